@@ -1,0 +1,138 @@
+// Reverse mode on types: one instantiation for each edge. A gradient is an ordinary graph, so it has gradients too.
+#pragma once
+
+#include <tuple>
+#include <utility>
+#include <weft/autodiff/tape.hpp>
+#include <weft/ops/cond.hpp>
+#include <weft/ops/reduce.hpp>
+
+namespace weft {
+namespace detail {
+
+template <hash_t Y, int Capacity> inline constexpr frozen_tape<Capacity> tape_attempt{tape(definition_of<Y>::value)};
+
+// The graph is walked again only if the guessed capacity was too small.
+template <hash_t Y> struct tape_of {
+  static constexpr int guess = 8 + definition_of<Y>::value.weight;
+  static constexpr int capacity = larger(guess, tape_attempt<Y, guess>.needed());
+  static constexpr const auto& value = tape_attempt<Y, capacity>;
+};
+
+template <hash_t Y> struct tape_entries {
+  using item_type = tape_entry;
+  static constexpr auto value = trimmed<tape_of<Y>::value.entries.size>(tape_of<Y>::value.entries);
+};
+
+template <hash_t Y> struct tape_results {
+  static constexpr auto value = trimmed<tape_of<Y>::value.results.size>(tape_of<Y>::value.results);
+
+  static constexpr int sum_for(hash_t source) {
+    for (int i = 0; i < value.size; ++i) {
+      if (value.items[i].source == source) return value.items[i].sum;
+    }
+    return none;
+  }
+};
+
+template <int I, class G, class Self, class Op, class... Inputs> constexpr auto pull(G g, definition<Self, Op, Inputs...>) {
+  using input = mp::mp_at_c<mp::mp_list<Inputs...>, I>;
+  return sum_to<typename input::shape_type>(Op::template gradient<I>(g, Self{}, Inputs{}...));
+}
+
+template <hash_t Y, int Inside, int Outside, class G> constexpr auto leave_branches(G g) {
+  if constexpr (Inside == Outside) {
+    return g;
+  } else {
+    constexpr tape_branch branch = tape_of<Y>::value.branches.items[Inside];
+    constexpr hash_t predicate = branch.predicate;
+    constexpr int parent = branch.parent;
+    constexpr auto nothing = zeros_of<dtype_of<G>, shape_of<G>>();
+    if constexpr (branch.taken) {
+      return leave_branches<Y, parent, Outside>(cond_op::build(node_with<predicate>(), g, nothing));
+    } else {
+      return leave_branches<Y, parent, Outside>(cond_op::build(node_with<predicate>(), nothing, g));
+    }
+  }
+}
+
+template <hash_t Y, int Entry> constexpr auto running_sum() {
+  if constexpr (Entry == seed_entry) {
+    using y = typename definition_of<Y>::self;
+    return decltype(spread_to<shape_of<y>>(typed<dtype_of<y>>(one))){};
+  } else {
+    constexpr tape_entry entry = item_of<tape_entries<Y>, Entry>();
+    constexpr hash_t user = entry.user;
+    constexpr int input = entry.input, user_sum = entry.user_sum, earlier = entry.earlier;
+    constexpr int inside = entry.inside, outside = entry.outside;
+    using term = decltype(leave_branches<Y, inside, outside>(pull<input>(running_sum<Y, user_sum>(), definition_of<user>{})));
+    if constexpr (earlier == none) {
+      return term{};
+    } else {
+      return decltype(add_op::build(running_sum<Y, earlier>(), term{})){};
+    }
+  }
+}
+
+// In tape order, so that depth never meets the limit on nested instantiation.
+template <hash_t Y, int... Entry> constexpr auto sweep(std::integer_sequence<int, Entry...>) {
+  constexpr std::size_t forced[] = {sizeof(running_sum<Y, Entry>())...};
+  return forced[0] > 0;
+}
+
+template <hash_t Y> inline constexpr bool swept = sweep<Y>(std::make_integer_sequence<int, tape_entries<Y>::value.size>{});
+
+// A gradient mentions forward nodes whichever branch they lie in, so only y says which effects run.
+struct gradient_of_op : passes_gradient {
+  static constexpr operation describe() {
+    return {.what = role::alias, .name = "gradient", .options = option::silent, .differentiable = 1};
+  }
+};
+
+template <class Y> constexpr bool has_gradient_for(hash_t source) { return tape_results<Y::id>::sum_for(source) != none; }
+
+template <class Y, class X> constexpr auto bare_gradient(Y, X) {
+  constexpr hash_t y = Y::id;
+  constexpr int sum = tape_results<y>::sum_for(source_id(record_of<X>));
+  if constexpr (sum == none) {
+    return zeros_of<dtype_of<X>, shape_of<X>>();
+  } else {
+    static_assert(swept<y>);
+    return running_sum<y, sum>();
+  }
+}
+
+struct gradient_rule : rule {
+  WEFT_DETAIL_NAMED("gradient")
+  static constexpr domain accepts = domain::floating;
+  static constexpr int loner = 1;
+  static constexpr domain loner_accepts = domain::floating;
+
+  template <class Y, class X> static constexpr auto build(Y y, X x) {
+    if constexpr ((record_of<X>.op->options & option::source) == 0) {
+      WEFT_DETAIL_REFUSE("gradient: x must be a placeholder, a variable, or a value marked with watch<\"name\">(x)", X);
+    } else if constexpr (has_trait<trait::effects, Y>) {
+      return make<gradient_of_op, dtype_of<X>, shape_of<X>>(bare_gradient(y, x), y);
+    } else {
+      return bare_gradient(y, x);
+    }
+  }
+};
+
+}  // namespace detail
+
+// The gradient of the sum of y's elements with respect to x; zeros if y does not depend on x.
+template <tensor_operand Y, tensor_operand X> constexpr auto gradient(const Y& y, const X& x) {
+  if constexpr (concrete<Y> || concrete<X>) {
+    WEFT_DETAIL_REFUSE("gradient: takes symbolic tensors; for concrete ones, call it inside fuse", Y, X);
+  } else {
+    return detail::call<detail::gradient_rule>(y, x);
+  }
+}
+
+// A std::tuple with the gradient for each x.
+template <symbolic Y, symbolic... X> constexpr auto gradients(Y y, X... x) { return std::make_tuple(weft::gradient(y, x)...); }
+
+template <symbolic Y, symbolic... X> constexpr auto gradients(Y y, std::tuple<X...>) { return weft::gradients(y, X{}...); }
+
+}  // namespace weft

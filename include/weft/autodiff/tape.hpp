@@ -1,0 +1,141 @@
+// The order in which reverse mode visits a graph's edges. Plain constexpr code; gradient.hpp instantiates it.
+#pragma once
+
+#include <weft/graph/branches.hpp>
+#include <weft/graph/flatten.hpp>
+#include <weft/support/frozen.hpp>
+
+namespace weft::detail {
+
+inline constexpr int seed_entry = 0;
+
+// Adds one edge's contribution to its input's running sum.
+struct tape_entry {
+  hash_t user = 0;
+  int input = 0;
+  int user_sum = 0;  // the entry that completed the user's own gradient
+  int earlier = 0;   // the entry that holds the input's sum so far
+  int inside = always;  // the contribution leaves the branches from here up to `outside`
+  int outside = always;
+};
+
+struct tape_branch {
+  hash_t predicate = 0;
+  bool taken = false;
+  int parent = always;
+};
+
+struct tape_result {
+  hash_t source = 0;  // a node's id, or a variable's name
+  int sum = 0;
+};
+
+constexpr hash_t source_id(const record& node) { return node.what == role::read ? node.op->variable->name_id : node.id; }
+
+class tape {
+ public:
+  table<tape_entry> entries;
+  table<tape_branch> branches;
+  table<tape_result> results;
+
+  constexpr explicit tape(const record& y)
+      : graph_(y), active_(graph_.size()), sum_(graph_.size(), none), branch_(graph_.size(), none) {
+    mark_active();
+    entries.push({});
+    const int root = graph_.size() - 1;
+    place_in_branches(root);
+    if (active_[root]) running_sum(root) = seed_entry;
+    for (int n = root; n >= 0; --n) {
+      if (active_[n]) pull_back(n);
+    }
+    for (int g = 0; g < guards_.size(); ++g) {
+      branches.push({g == always ? 0 : graph_.nodes[guards_[g].predicate].source->id, guards_[g].taken, guards_[g].parent});
+    }
+  }
+
+ private:
+  static constexpr bool passes(unsigned differentiable, int input) {
+    return ((differentiable >> static_cast<unsigned>(input < 31 ? input : 31)) & 1U) != 0;
+  }
+
+  constexpr void mark_active() {
+    for (int n = 0; n < graph_.size(); ++n) {
+      const flat_node& node = graph_.nodes[n];
+      has_cond_ = has_cond_ || node.what == role::cond;
+      if (!is_floating(node.source->type)) continue;
+      const operation& op = *node.source->op;
+      bool active = (op.options & option::source) != 0;
+      for (int k = 0; k < node.arity && !active; ++k) {
+        active = passes(op.differentiable, k) && active_[graph_.inputs[node.first_input + k]];
+      }
+      active_[n] = active;
+    }
+  }
+
+  constexpr int branch_of_edge(int n, int k) {
+    if (graph_.nodes[n].what != role::cond || k == 0) return branch_[n];
+    return guards_.enter(branch_[n], graph_.input(n, 0), k == 1);
+  }
+
+  constexpr void place_in_branches(int root) {
+    if (!has_cond_) return;
+    branch_[root] = always;
+    for (int n = root; n >= 0; --n) {
+      for (int k = 0; k < graph_.nodes[n].arity; ++k) {
+        int& branch = branch_[graph_.input(n, k)];
+        branch = guards_.common(branch, branch_of_edge(n, k));
+      }
+    }
+  }
+
+  [[nodiscard]] constexpr bool is_source(int n) const { return (graph_.op(n).options & option::source) != 0; }
+
+  // All reads of a variable share one sum.
+  constexpr int& running_sum(int n) {
+    if (!is_source(n)) return sum_[n];
+    const hash_t id = source_id(*graph_.nodes[n].source);
+    const int number = sources_.insert(id);
+    if (number == results.size()) results.push({id, none});
+    return results[number].sum;
+  }
+
+  // A source's sum may be asked for, so it must hold outside every branch.
+  constexpr void pull_back(int n) {
+    const flat_node& node = graph_.nodes[n];
+    const unsigned differentiable = node.source->op->differentiable;
+    const int own = differentiable == 0 ? none : running_sum(n);
+    for (int k = 0; own != none && k < node.arity; ++k) {
+      const int input = graph_.inputs[node.first_input + k];
+      if (!passes(differentiable, k) || !active_[input]) continue;
+      tape_entry entry{node.source->id, k, own};
+      if (has_cond_) {
+        entry.inside = branch_of_edge(n, k);
+        entry.outside = is_source(input) ? always : branch_[input];
+      }
+      int& sum = running_sum(input);
+      entry.earlier = sum;
+      sum = entries.push(entry);
+    }
+  }
+
+  flat_graph graph_;
+  table<bool> active_;  // is real and depends on a source
+  table<int> sum_;
+  table<int> branch_;
+  guard_table guards_;
+  hash_index sources_;
+  bool has_cond_ = false;
+};
+
+template <int Capacity> struct frozen_tape {
+  frozen<tape_entry, Capacity> entries;
+  frozen<tape_branch, Capacity> branches;
+  frozen<tape_result, Capacity> results;
+
+  constexpr explicit frozen_tape(const tape& source)
+      : entries(source.entries), branches(source.branches), results(source.results) {}
+
+  [[nodiscard]] constexpr int needed() const { return larger(entries.size, larger(branches.size, results.size)); }
+};
+
+}  // namespace weft::detail

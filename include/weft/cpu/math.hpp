@@ -1,0 +1,75 @@
+// Functions of packs of reals.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <weft/cpu/pack.hpp>
+
+namespace weft::detail::host {
+
+template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> fma(pack<T, Arch> a, pack<T, Arch> b, pack<T, Arch> c) {
+  using P = pack<T, Arch>;
+  WEFT_DETAIL_EACH_PART(P, xsimd::fma(a.parts[at], b.parts[at], c.parts[at]));
+}
+
+#define WEFT_DETAIL_FROM_XSIMD(inlining, function, theirs)                          \
+  template <class T, class Arch> inlining pack<T, Arch> function(pack<T, Arch> x) { \
+    using P = pack<T, Arch>;                                                        \
+    WEFT_DETAIL_EACH_PART(P, xsimd::theirs(x.parts[at]));                           \
+  }
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, sqrt, sqrt)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, floor, floor)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, nearest_even, nearbyint)
+// One copy of each long function compiles sooner, and rounds alike wherever it is called from.
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, exp, exp)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, expm1, expm1)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, log, log)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, log1p, log1p)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tanh, tanh)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, erf, erf)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, sin, sin)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, cos, cos)
+#undef WEFT_DETAIL_FROM_XSIMD
+
+// The highest power's coefficient comes first.
+template <class P, class... C> WEFT_DETAIL_INLINE P polynomial(P x, float first, C... rest) {
+  P sum(first);
+  ((sum = fma(sum, x, P(rest))), ...);
+  return sum;
+}
+
+// 2^n * exp(r), with |r| <= ln(2) / 2. The coefficients are Cephes's. Results below the smallest normal number are 0.
+template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> exp(pack<float, Arch> x) {
+  using P = pack<float, Arch>;
+  using part = typename P::part;
+  using whole = xsimd::batch<std::int32_t, Arch>;
+  const auto vanishes = x.parts[0] < part(-87.3365F);
+  x.parts[0] = xsimd::select(vanishes, part(0.0F), xsimd::select(part(89.0F) < x.parts[0], part(89.0F), x.parts[0]));
+
+  constexpr float shifter = 12582912.0F;  // 1.5 * 2^23: adding it leaves the nearest integer in the low bits
+  const P shifted = fma(x, P(1.44269504F), P(shifter));
+  const P n = shifted - shifter;
+  const P r = fma(n, P(2.12194440e-4F), fma(n, P(-0.693359375F), x));
+  const P tail = polynomial(r, 1.9875691500e-4F, 1.3981999507e-3F, 8.3334519073e-3F, 4.1665795894e-2F, 1.6666665459e-1F, 0.5F);
+  const P mantissa = fma(tail, r * r, r) + 1.0F;
+
+  // In two factors, because 2^128 is no float.
+  const whole exponent = (bits_as<whole>(shifted) & whole(0x7FFFFF)) - whole(0x400000 - 254);
+  const whole half = exponent >> 1;
+  P result = mantissa * bits_as<P>(half << 23) * bits_as<P>((exponent - half) << 23);
+  result.parts[0] = xsimd::select(vanishes, part(0.0F), result.parts[0]);
+  return result;
+}
+
+// A polynomial near 0, where 1 - 2 / (exp(2x) + 1) would cancel.
+template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> tanh(pack<float, Arch> x) {
+  using P = pack<float, Arch>;
+  const P size = abs(x);
+  const P square = x * x;
+  const P series = polynomial(square, -5.70498872745e-3F, 2.06390887954e-2F, -5.37397155531e-2F, 1.33314422036e-1F, -3.33332819422e-1F);
+  const P near = fma(series * square, size, size);
+  const P far = 1.0F - 2.0F / (exp(size + size) + 1.0F);
+  return select(size < 0.625F, near, far) | (x & P(-0.0F));
+}
+
+}  // namespace weft::detail::host

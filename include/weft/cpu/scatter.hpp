@@ -1,0 +1,48 @@
+#pragma once
+
+#include <type_traits>
+#include <weft/cpu/memory.hpp>
+#include <weft/cpu/tile.hpp>
+
+namespace weft::detail::host {
+
+// Each thread owns some rows of the destination and applies their updates in order, so repeated indices give one result.
+// Combine is an element-wise operation, or void to replace.
+template <class Combine, class T, class Index, class Target> struct scatter_driver {
+  using arch = typename Target::arch;
+  static constexpr int lanes = lanes_of<arch>;
+  static constexpr index_t least_parallel_elements = 65536;
+
+  template <bool Full> WEFT_DETAIL_INLINE static void update(T* to, const T* from, int count) {
+    if constexpr (std::is_void_v<Combine>) {
+      store<Full>(to, load<arch, Full>(from, count), count);
+    } else {
+      store<Full>(to, Combine::apply(load<arch, Full>(to, count), load<arch, Full>(from, count)), count);
+    }
+  }
+
+  static void run(const void*, const launch& l) {
+    const index_t outer = l.geometry()[0], updates = l.geometry()[1], length = l.geometry()[2], inner = l.geometry()[3];
+    const auto* indices = reinterpret_cast<const Index*>(l.base(0));
+    const auto* rows = reinterpret_cast<const T*>(l.base(1));
+    auto* table = reinterpret_cast<T*>(l.base(2));
+    const bool worth_threads = inner >= lanes && outer * updates * inner >= least_parallel_elements;
+    Target::in_parallel(worth_threads ? l.threads : 1, [&](int member, int team) {
+      for (index_t group = 0; group < outer; ++group) {
+        for (index_t i = 0; i < updates; ++i) {
+          const index_t index = indices[i];
+          if (index < 0 || index >= length || (team > 1 && index % team != member)) continue;
+          T* to = table + (group * length + index) * inner;
+          const T* from = rows + (group * updates + i) * inner;
+          index_t c = 0;
+          for (; c + lanes <= inner; c += lanes) update<true>(to + c, from + c, lanes);
+          if (c < inner) update<false>(to + c, from + c, static_cast<int>(inner - c));
+        }
+      }
+    });
+  }
+
+  static kernel::workspace need(const void*, const launch&) { return {}; }
+};
+
+}  // namespace weft::detail::host

@@ -1,0 +1,58 @@
+// The instruction set and threading of this translation unit. All code that depends on them takes the target as a
+// template parameter, so files built with different flags never emit one symbol with two bodies.
+#pragma once
+
+#include <type_traits>
+#include <weft/shape/extent.hpp>
+#include <xsimd/xsimd.hpp>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
+#error "weft: kernels rely on NaN and infinity, so they cannot be built with -ffast-math or -ffinite-math-only"
+#endif
+
+namespace weft::detail::host {
+
+// Packs have no narrow lanes, and xsimd 8's code for those in AVX-512BW does not compile without optimisation.
+using native_arch = std::conditional_t<std::is_base_of_v<xsimd::avx512dq, xsimd::default_arch>, xsimd::avx512dq, xsimd::default_arch>;
+
+template <class Arch, bool Threaded> struct target;
+
+#ifdef _OPENMP
+template <class Arch> struct target<Arch, true> {
+  using arch = Arch;
+  static int available_threads() { return omp_get_max_threads(); }
+
+  // Calls work(member, team) on each thread. The team may be smaller than asked for.
+  template <class Work> static void in_parallel(int threads, const Work& work) {
+    if (threads == 1) return work(0, 1);
+#pragma omp parallel num_threads(threads)
+    work(omp_get_thread_num(), omp_get_num_threads());
+  }
+};
+using native = target<native_arch, true>;
+#else
+template <class Arch> struct target<Arch, false> {
+  using arch = Arch;
+  static int available_threads() { return 1; }
+  template <class Work> static void in_parallel(int, const Work& work) { work(0, 1); }
+};
+using native = target<native_arch, false>;
+#endif
+
+struct interval {
+  index_t first;
+  index_t end;
+};
+
+// One member's share of [0, count), cut at multiples of `grain`.
+inline interval share_of(index_t count, index_t member, index_t team, index_t grain = 1) {
+  const index_t grains = divide_up(count, grain);
+  const auto boundary = [&](index_t m) { return smaller(count, (grains / team * m + smaller(m, grains % team)) * grain); };
+  return {boundary(member), boundary(member + 1)};
+}
+
+}  // namespace weft::detail::host

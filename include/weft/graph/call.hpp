@@ -1,0 +1,288 @@
+// The door to every operation. It checks element types, gives literals theirs, and then builds the node, or hands
+// concrete operands to the adaptor in runtime/lazy.hpp.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <tuple>
+#include <type_traits>
+#include <weft/graph/literal.hpp>
+#include <weft/support/macros.hpp>
+
+namespace weft {
+namespace detail {
+
+// The base of tensors, views and lazy expressions.
+struct concrete_tag {};
+
+enum class operand_kind : std::uint8_t { foreign, refused, node, literal, scalar, concrete };
+
+template <class A>
+inline constexpr operand_kind kind_of = std::is_arithmetic_v<A>                  ? operand_kind::scalar
+                                        : std::is_convertible_v<A*, concrete_tag*> ? operand_kind::concrete
+                                                                                 : operand_kind::foreign;
+template <> inline constexpr operand_kind kind_of<invalid> = operand_kind::refused;
+template <class T, class S, hash_t Id> inline constexpr operand_kind kind_of<expr<T, S, Id>> = operand_kind::node;
+template <class E, std::uint64_t B> inline constexpr operand_kind kind_of<literal<E, B>> = operand_kind::literal;
+
+// Compared as integers: == on enumerators would consider weft's own operator, whose constraints lead back here.
+template <class A, operand_kind Kind>
+inline constexpr bool is_kind = static_cast<int>(kind_of<std::remove_cvref_t<A>>) == static_cast<int>(Kind);
+
+}  // namespace detail
+
+// Anything that an operation takes, plain numbers included.
+template <class A>
+concept operand = !detail::is_kind<A, detail::operand_kind::foreign>;
+
+// An operand that is not a plain number.
+template <class A>
+concept tensor_operand = operand<A> && !detail::is_kind<A, detail::operand_kind::scalar>;
+
+// A node or a literal.
+template <class A>
+concept symbolic = tensor_operand<A> && !detail::is_kind<A, detail::operand_kind::concrete>;
+
+// A tensor, a view or a lazy expression.
+template <class A>
+concept concrete = detail::is_kind<A, detail::operand_kind::concrete>;
+
+namespace detail {
+
+template <class T> inline constexpr bool is_tuple = false;
+template <class... T> inline constexpr bool is_tuple<std::tuple<T...>> = true;
+
+template <class T>
+concept tuple_argument = is_tuple<std::remove_cvref_t<T>>;
+
+enum class domain : std::uint8_t { any, numeric, signed_numeric, floating, integer, boolean };
+
+constexpr bool admits(domain wanted, dtype type) {
+  switch (wanted) {
+    case domain::numeric:
+      return type != dtype::boolean;
+    case domain::signed_numeric:
+      return type != dtype::boolean && type != dtype::uint8;
+    case domain::floating:
+      return is_floating(type);
+    case domain::integer:
+      return !is_floating(type) && type != dtype::boolean;
+    case domain::boolean:
+      return type == dtype::boolean;
+    default:
+      return true;
+  }
+}
+
+// The mistakes that any operation can meet.
+enum class fault : std::uint8_t {
+  ok,
+  passed_on,
+  no_value,
+  plain_scalar,
+  mixed_kinds,
+  mixed_types,
+  needs_numeric,
+  needs_signed,
+  needs_floating,
+  needs_integer,
+  needs_boolean,
+  needs_variable,
+  literal_misfit,
+  broadcast,
+  unequal_shapes,
+  unequal_other_axes,
+  axis,
+  empty_axis,
+  empty_list,
+};
+
+// The base of every operation's rule, which adds WEFT_DETAIL_NAMED and a static build(operands...).
+struct rule {
+  static constexpr domain accepts = domain::any;  // of the peers, which share one element type
+  static constexpr int loner = none;              // the position of an operand that is not a peer: indices, a mask
+  static constexpr domain loner_accepts = domain::integer;
+};
+
+#define WEFT_DETAIL_FAULT(code, message)                             \
+  else if constexpr (Fault == ::weft::detail::fault::code) {         \
+    static_assert(::weft::detail::accepted<Shown>, "weft: " message); \
+  }
+
+// A static_assert takes only a literal, so each operation gets its own copy of the common messages.
+#define WEFT_DETAIL_NAMED(operation_name)                                                                            \
+  static constexpr const char* name = operation_name;                                                                \
+  template <::weft::detail::fault Fault, class Shown> static constexpr void complain() {                             \
+    if constexpr (Fault == ::weft::detail::fault::passed_on) {                                                       \
+    }                                                                                                                \
+    WEFT_DETAIL_FAULT(no_value, operation_name ": an operand has effects but no value")                              \
+    WEFT_DETAIL_FAULT(plain_scalar, operation_name ": a graph is a type, so it cannot hold a plain number; write "   \
+                                                   "0.5_k or constant<0.5>, or feed a placeholder")                  \
+    WEFT_DETAIL_FAULT(mixed_kinds, operation_name ": a concrete tensor cannot meet a placeholder or a variable; "    \
+                                                  "feed it to a placeholder")                                        \
+    WEFT_DETAIL_FAULT(mixed_types, operation_name ": element types must be equal; convert one with cast")            \
+    WEFT_DETAIL_FAULT(needs_numeric, operation_name ": needs numbers, not bool; convert with cast")                  \
+    WEFT_DETAIL_FAULT(needs_signed, operation_name ": needs a signed element type; convert with cast")               \
+    WEFT_DETAIL_FAULT(needs_floating, operation_name ": needs a floating-point element type; convert with cast")     \
+    WEFT_DETAIL_FAULT(needs_integer, operation_name ": needs an integer element type")                               \
+    WEFT_DETAIL_FAULT(needs_boolean, operation_name ": needs the element type bool")                                 \
+    WEFT_DETAIL_FAULT(needs_variable, operation_name ": the first operand must be a variable") \
+    WEFT_DETAIL_FAULT(literal_misfit, operation_name ": the number does not fit the tensor's element type")          \
+    WEFT_DETAIL_FAULT(broadcast, operation_name ": shapes must broadcast: from the last axis, equal or 1")           \
+    WEFT_DETAIL_FAULT(unequal_shapes, operation_name ": shapes must be equal")                                       \
+    WEFT_DETAIL_FAULT(unequal_other_axes, operation_name ": shapes must be equal on every other axis") \
+    WEFT_DETAIL_FAULT(axis, operation_name ": each axis must be in [-rank, rank) and appear once")                   \
+    WEFT_DETAIL_FAULT(empty_axis, operation_name ": the axis must not be empty") \
+    WEFT_DETAIL_FAULT(empty_list, operation_name ": needs at least one tensor") \
+  }
+
+template <class Rule, fault Fault, class... Shown> constexpr invalid refuse() {
+  if (false) Rule::template complain<Fault, offending<Shown...>>();
+  return {};
+}
+
+template <auto... Values> struct axes {};
+
+// What the checks need to know of an operand, so that they run once for each operation and element type.
+template <class T, bool NeedsSession> struct node_of {};
+template <class T> struct concrete_of {};
+
+template <class T, class S, hash_t Id> constexpr auto summarize(const expr<T, S, Id>*) {
+  constexpr bool needs_session = (definition_of<Id>::value.traits & trait::needs_session) != 0;
+  return node_of<T, needs_session>{};
+}
+template <class A> constexpr auto summarize(const A*) {
+  if constexpr (kind_of<A> == operand_kind::concrete) {
+    return concrete_of<typename A::value_type>{};
+  } else {
+    return A{};
+  }
+}
+template <class A> using summary_of = decltype(summarize(static_cast<const std::remove_cvref_t<A>*>(nullptr)));
+
+struct operand_facts {
+  operand_kind kind;
+  dtype type = dtype::nothing;
+  bool needs_session = false;
+  unsigned fits = ~0U;  // a bit for each dtype
+};
+
+template <class T, bool NeedsSession> constexpr operand_facts facts(node_of<T, NeedsSession>) {
+  return {operand_kind::node, dtype_code<T>, NeedsSession};
+}
+template <class T> constexpr operand_facts facts(concrete_of<T>) { return {operand_kind::concrete, dtype_code<T>}; }
+constexpr operand_facts facts(invalid) { return {operand_kind::refused}; }
+template <class T>
+  requires std::is_arithmetic_v<T>
+constexpr operand_facts facts(T) {
+  return {operand_kind::scalar, dtype_code<T>, false, std::is_floating_point_v<T> ? 3U : ~0U};
+}
+template <class Exact, std::uint64_t Bits> constexpr operand_facts facts(literal<Exact, Bits> n) {
+  unsigned fits = 0;
+  unsigned bit = 1;
+  for (const bool fit : {n.template fits<float>(), n.template fits<double>(), n.template fits<std::int32_t>(),
+                         n.template fits<std::int64_t>(), n.template fits<std::uint8_t>(), n.template fits<bool>()}) {
+    fits |= fit ? bit : 0;
+    bit *= 2;
+  }
+  return {operand_kind::literal, dtype::nothing, false, fits};
+}
+
+struct admission {
+  fault problem = fault::ok;
+  bool deferred = false;
+  dtype peers = dtype::nothing;
+  dtype loner = dtype::nothing;
+};
+
+constexpr dtype default_type(domain wanted) {
+  if (wanted == domain::boolean) return dtype::boolean;
+  return wanted == domain::integer ? dtype::int32 : dtype::float32;
+}
+
+constexpr fault misfit(domain wanted) {
+  return static_cast<fault>(static_cast<int>(fault::needs_numeric) + static_cast<int>(wanted) - 1);
+}
+
+constexpr admission admit(std::initializer_list<operand_facts> operands, domain accepts, int loner, domain loner_accepts) {
+  admission result;
+  bool needs_session = false;
+  bool has_scalar = false;
+  bool mixed = false;
+  dtype scalar_type = dtype::nothing;
+  int position = 0;
+  for (const operand_facts& operand : operands) {
+    dtype& shared = position++ == loner ? result.loner : result.peers;
+    if (operand.kind == operand_kind::refused) return {fault::passed_on};
+    if (operand.kind == operand_kind::node && operand.type == dtype::nothing) result.problem = fault::no_value;
+    if (operand.kind == operand_kind::node || operand.kind == operand_kind::concrete) {
+      mixed = mixed || (shared != dtype::nothing && shared != operand.type);
+      shared = operand.type;
+    }
+    if (operand.kind == operand_kind::scalar && position - 1 != loner) scalar_type = smaller(scalar_type, operand.type);
+    has_scalar = has_scalar || operand.kind == operand_kind::scalar;
+    needs_session = needs_session || operand.needs_session;
+    result.deferred = result.deferred || operand.kind == operand_kind::concrete;
+  }
+  if (operands.size() == 0) return {fault::empty_list};
+  if (result.problem != fault::ok) return result;
+  if (has_scalar && !result.deferred) return {fault::plain_scalar};
+  if (needs_session && result.deferred) return {fault::mixed_kinds};
+  if (mixed) return {fault::mixed_types};
+  if (result.peers == dtype::nothing) result.peers = scalar_type == dtype::nothing ? default_type(accepts) : scalar_type;
+  if (result.loner == dtype::nothing) result.loner = default_type(loner_accepts);
+  if (!admits(accepts, result.peers)) return {misfit(accepts)};
+  if (!admits(loner_accepts, result.loner)) return {misfit(loner_accepts)};
+  position = 0;
+  for (const operand_facts& operand : operands) {
+    const dtype type = position++ == loner ? result.loner : result.peers;
+    if (((operand.fits >> static_cast<unsigned>(type)) & 1U) == 0) return {fault::literal_misfit};
+  }
+  return result;
+}
+
+template <class Rule, class... Summaries> struct admitted {
+  static constexpr admission value = admit({facts(Summaries{})...}, Rule::accepts, Rule::loner, Rule::loner_accepts);
+  static constexpr fault problem = value.problem;
+  static constexpr bool deferred = value.deferred;
+  static constexpr bool has_literal = any_of({is_literal<Summaries>...});
+
+  template <int I> static constexpr auto zero_for() {
+    constexpr dtype type = I == Rule::loner ? value.loner : value.peers;
+    return zero_of<type>();
+  }
+};
+
+template <class Rule, class Admitted, int... I, class... A>
+constexpr auto build_typed(std::integer_sequence<int, I...>, A... a) {
+  return Rule::build(typed<decltype(Admitted::template zero_for<I>())>(a)...);
+}
+
+template <class Rule, class Admitted, int... I, class... A> auto defer(std::integer_sequence<int, I...>, A&&... a);
+
+// Only the type of the built node matters, so the builder is never evaluated, and never reaches the object file.
+template <class Rule, class... A> constexpr auto call([[maybe_unused]] A&&... a) {
+  using checked = admitted<Rule, summary_of<A>...>;
+  if constexpr (checked::problem != fault::ok) {
+    constexpr fault problem = checked::problem;
+    return refuse<Rule, problem, summary_of<A>...>();
+  } else if constexpr (checked::deferred) {
+    return defer<Rule, checked>(std::make_integer_sequence<int, sizeof...(A)>{}, static_cast<A&&>(a)...);
+  } else if constexpr (checked::has_literal) {
+    return decltype(build_typed<Rule, checked>(std::make_integer_sequence<int, sizeof...(A)>{}, std::remove_cvref_t<A>{}...)){};
+  } else {
+    return decltype(Rule::build(std::remove_cvref_t<A>{}...)){};
+  }
+}
+
+template <class Rule, class Tuple, std::size_t... I> constexpr auto call_with_elements([[maybe_unused]] Tuple&& list, std::index_sequence<I...>) {
+  return call<Rule>(std::get<I>(static_cast<Tuple&&>(list))...);
+}
+
+// For operations that take a list either as a tuple or as separate arguments.
+template <class Rule, class Tuple> constexpr auto call_with_tuple(Tuple&& list) {
+  return call_with_elements<Rule>(WEFT_DETAIL_FORWARD(list), std::make_index_sequence<std::tuple_size_v<std::remove_cvref_t<Tuple>>>{});
+}
+
+}  // namespace detail
+}  // namespace weft

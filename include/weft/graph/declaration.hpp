@@ -1,0 +1,107 @@
+// What a variable is: a name, a shape and an initializer. A use of it is a read on some clock.
+#pragma once
+
+#include <weft/graph/clock.hpp>
+#include <weft/graph/flatten.hpp>
+#include <weft/support/frozen.hpp>
+
+namespace weft::detail {
+
+template <class Name, class T, class Shape, hash_t Initializer, bool Trainable, bool Local> struct declaration {
+  using name_type = Name;
+  using value_type = T;
+  using shape_type = Shape;
+  static constexpr hash_t initializer = Initializer;
+  static constexpr variable_info info{Name::chars,
+                                      Name::id,
+                                      hash({Name::id, Initializer, Trainable, Local}),
+                                      dtype_code<T>,
+                                      &measured<Shape>::value,
+                                      &definition_of<Initializer>::value,
+                                      Trainable,
+                                      Local};
+  static_assert(sizeof(registry::define<info.id, declaration>) > 0);
+};
+
+template <hash_t Id> using declaration_with = registry::find<Id>;
+
+template <class Declaration> struct read_op {
+  using declared = Declaration;
+  static constexpr operation describe() {
+    return {.what = role::read,
+            .name = "variable",
+            .tag = mix(hash_text("read"), Declaration::info.id),
+            .options = option::source,
+            .traits = trait::needs_session,
+            .label = Declaration::info.name,
+            .variable = &Declaration::info};
+  }
+};
+
+template <class Declaration> constexpr auto read_at(auto clock) {
+  return make<read_op<Declaration>, typename Declaration::value_type, typename Declaration::shape_type>(clock);
+}
+
+template <class E> constexpr bool is_variable_node() {
+  if constexpr (is_node<E>) {
+    return record_of<E>.what == role::read;
+  } else {
+    return false;
+  }
+}
+
+template <class V> using declaration_of = typename op_of<V>::declared;
+
+constexpr bool uses_variable(role what) { return what == role::read || is_write(what); }
+
+// The variables that a graph uses, in order of first use; optionally those of their initializers too.
+constexpr table<const variable_info*> variables_in(const record& root, bool through_initializers) {
+  flat_graph graph(root, trait::needs_session);
+  table<const variable_info*> found;
+  hash_index seen;
+  for (int n = 0; n < graph.size(); ++n) {
+    if (!uses_variable(graph.nodes[n].what)) continue;
+    const variable_info* variable = graph.op(n).variable;
+    if (seen.insert(variable->id) < found.size()) continue;
+    found.push(variable);
+    if (through_initializers) graph.add(*variable->initializer);
+  }
+  return found;
+}
+
+// The ids of the declarations that Filter::keeps.
+template <hash_t Root, class Filter, int Capacity> struct selected_variables {
+  using item_type = hash_t;
+
+  static constexpr table<hash_t> collect() {
+    table<hash_t> ids;
+    for (const variable_info* variable : variables_in(definition_of<Root>::value, Filter::through_initializers)) {
+      if (Filter::keeps(*variable)) ids.push(variable->id);
+    }
+    return ids;
+  }
+
+  static constexpr frozen<hash_t, Capacity> value{collect()};
+};
+
+template <class Source, int I> constexpr auto nth_declaration() {
+  constexpr hash_t id = item_of<Source, I>();
+  return declaration_with<id>{};
+}
+
+template <class Source, int... I> constexpr auto list_declarations(std::integer_sequence<int, I...>) {
+  return mp::mp_list<decltype(nth_declaration<Source, I>())...>{};
+}
+
+// An mp_list of declarations. The graph is walked again only if the guessed capacity was too small.
+template <class Filter, int Capacity = 255, class E> constexpr auto select_variables(E graph) {
+  constexpr hash_t root = E::id;
+  constexpr int count = selected_variables<root, Filter, Capacity>::value.size;
+  if constexpr (count > Capacity) {
+    return select_variables<Filter, count>(graph);
+  } else {
+    return list_declarations<selected_variables<root, Filter, Capacity>>(std::make_integer_sequence<int, count>{});
+  }
+}
+
+}  // namespace weft::detail

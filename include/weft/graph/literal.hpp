@@ -1,0 +1,114 @@
+// Numbers in types. A literal has no element type until it meets a tensor.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <weft/graph/decimal.hpp>
+#include <weft/graph/node.hpp>
+
+namespace weft {
+namespace detail {
+
+// Exact is std::int64_t or double.
+template <class Exact, std::uint64_t Bits> struct literal : found_by_adl {
+  using value_type = float;  // when there is no tensor to meet
+  using shape_type = shape<>;
+  static constexpr Exact value = from_bits<Exact>(Bits);
+
+  template <class T> static constexpr bool fits() {
+    using limits = std::numeric_limits<T>;
+    constexpr auto real = static_cast<double>(value);
+    if constexpr (std::floating_point<T>) {
+      constexpr double infinity = std::numeric_limits<double>::infinity();
+      return real != real || real == infinity || real == -infinity ||
+             (real >= double{limits::lowest()} && real <= double{limits::max()});
+    } else if constexpr (std::integral<Exact>) {
+      return value >= std::int64_t{limits::lowest()} && value <= std::int64_t{limits::max()};
+    } else {
+      return real >= static_cast<double>(limits::lowest()) && real < static_cast<double>(limits::max()) + 1 &&
+             static_cast<double>(static_cast<std::int64_t>(real)) == real;
+    }
+  }
+};
+
+template <class E> inline constexpr bool is_literal = false;
+template <class Exact, std::uint64_t Bits> inline constexpr bool is_literal<literal<Exact, Bits>> = true;
+
+// nvcc respells a class-type argument as number{members...}, which must rebuild the same value.
+struct number {
+  enum class raw : std::uint64_t {};
+  raw bits;
+  bool integer;
+
+  // NOLINTBEGIN(google-explicit-constructor): made from a template argument
+  template <std::floating_point T> constexpr number(T value) : bits{to_bits(static_cast<double>(value))}, integer(false) {}
+  template <std::integral T> constexpr number(T value) : bits{static_cast<std::uint64_t>(value)}, integer(true) {}
+  // NOLINTEND(google-explicit-constructor)
+  constexpr number(raw value, bool is_integer) : bits(value), integer(is_integer) {}
+};
+
+template <number Number> constexpr auto make_literal() {
+  constexpr auto bits = static_cast<std::uint64_t>(Number.bits);
+  if constexpr (Number.integer) {
+    return literal<std::int64_t, bits>{};
+  } else {
+    return literal<double, bits>{};
+  }
+}
+
+template <class T, std::uint64_t Bits> struct constant_op {
+  static constexpr operation describe() {
+    return {.what = role::constant,
+            .name = "constant",
+            .tag = hash({hash_text("constant"), static_cast<hash_t>(dtype_code<T>), Bits}),
+            .bits = Bits};
+  }
+};
+
+template <class T, std::uint64_t Bits> constexpr auto constant_with_bits() {
+  return decltype(make<constant_op<T, Bits>, T, shape<>>()){};
+}
+
+// A literal as a scalar of type T; a node unchanged.
+template <class T, class Exact, std::uint64_t Bits> constexpr auto typed(literal<Exact, Bits>) {
+  constexpr std::uint64_t bits = to_bits(static_cast<T>(literal<Exact, Bits>::value));
+  return constant_with_bits<T, bits>();
+}
+template <class T, class U, class Shape, hash_t Id> constexpr auto typed(expr<U, Shape, Id> e) { return e; }
+
+inline constexpr literal<std::int64_t, 0> zero{};
+inline constexpr literal<std::int64_t, 1> one{};
+inline constexpr literal<std::int64_t, 2> two{};
+
+// Arithmetic on two literals is exact, or done in double, and gives a literal. Compute::value is the result.
+template <class Compute> constexpr auto computed_literal() {
+  constexpr std::uint64_t bits = to_bits(Compute::value);
+  if constexpr (std::floating_point<decltype(Compute::value)>) {
+    return literal<double, bits>{};
+  } else {
+    return literal<std::int64_t, bits>{};
+  }
+}
+
+}  // namespace detail
+
+// The literal for any constant expression: constant<1.0 / 3>.
+template <detail::number Value> inline constexpr auto constant = detail::make_literal<Value>();
+
+inline namespace literals {
+
+template <char... Digits> constexpr auto operator""_k() {
+  constexpr char text[] = {Digits..., 0};
+  constexpr detail::parsed_number parsed = detail::parse_number(text);
+  static_assert(parsed.valid, "weft: _k: the number does not fit in an int64 or a double");
+  constexpr std::uint64_t bits = parsed.bits;
+  if constexpr (parsed.integer) {
+    return detail::literal<std::int64_t, bits>{};
+  } else {
+    return detail::literal<double, bits>{};
+  }
+}
+
+}  // namespace literals
+}  // namespace weft

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <weft/graph/node.hpp>
+#include <weft/support/text.hpp>
+
+namespace weft {
+namespace detail {
+
+template <class Name> struct placeholder_op {
+  static constexpr operation describe() {
+    return {.what = role::placeholder,
+            .name = "placeholder",
+            .tag = mix(hash_text("placeholder"), Name::id),
+            .options = option::source,
+            .traits = trait::needs_session,
+            .label = Name::chars};
+  }
+};
+
+template <class T, char... C, auto... E> constexpr auto make_placeholder(text<C...>, shape<E...>) {
+  return make<placeholder_op<text<C...>>, T, shape<E...>>();
+}
+
+}  // namespace detail
+
+// A tensor that each run is given as `x = value`.
+template <detail::name Name, element T, extent_argument auto... Extents>
+inline constexpr auto placeholder = detail::make_placeholder<T>(detail::spell<Name>(), detail::declared_shape<Extents...>());
+
+}  // namespace weft

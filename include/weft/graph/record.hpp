@@ -1,0 +1,111 @@
+// A graph as linked constants, for the passes that are ordinary constexpr code.
+#pragma once
+
+#include <cstdint>
+#include <weft/shape/dtype.hpp>
+#include <weft/shape/shape.hpp>
+
+namespace weft::detail {
+
+// The primitives. A `clock` input places a node in time: see docs/architecture.md.
+enum class role : std::uint8_t {
+  placeholder,
+  constant,
+  iota,          // each element is its own row-major position
+  extent_value,  // a run-time extent as a scalar
+  random_key,    // (clock)
+  read,          // (clock)
+  write,         // (clock, value)
+  scatter,       // (clock, indices, rows) into a variable
+  check,         // (clock, condition, left, right)
+  clock,         // (), or (clock, previous step) for a step of a sequence
+  group,         // (anything...)
+  alias,         // (value, anything...): the value, with the effects of all inputs
+  depend,        // an alias whose other inputs also run before the value's effects
+  cond,          // (predicate, if true, if false)
+  map,
+  reshape,
+  transpose,
+  broadcast,
+  slice,
+  concat,
+  reduce,
+  contract,     // (left, right), with equal batch axes
+  gather,       // (table, indices)
+  scatter_sum,  // (indices, rows) into zeros
+};
+
+constexpr bool is_index_map(role r) { return r >= role::reshape && r <= role::slice; }
+constexpr bool is_write(role r) { return r == role::write || r == role::scatter; }
+constexpr bool is_effect(role r) { return r >= role::write && r <= role::check; }
+
+// What a node or any of its ancestors does.
+namespace trait {
+inline constexpr unsigned timed = 1;  // depends on the step in which it runs
+inline constexpr unsigned writes = 2;
+inline constexpr unsigned checks = 4;
+inline constexpr unsigned draws = 8;
+inline constexpr unsigned needs_session = 16;  // reaches a placeholder or a variable
+inline constexpr unsigned effects = writes | checks;
+}  // namespace trait
+
+// Variations on a role.
+namespace option {
+inline constexpr unsigned cheap = 1;       // map: may be repeated for every element of a broadcast
+inline constexpr unsigned source = 2;      // a gradient may be taken with respect to it
+inline constexpr unsigned earlier = 4;     // alias: `before`
+inline constexpr unsigned silent = 8;      // alias: the effects that only the value reaches do not run
+inline constexpr unsigned additive = 16;   // write, scatter: commutes with its like
+inline constexpr unsigned per_axis = 32;   // reshape: no axis changes its size
+inline constexpr unsigned initializer = 64;  // clock: draws ignore the stream and the step
+inline constexpr unsigned checked = 128;  // slice: may lie outside a run-time extent
+}  // namespace option
+
+struct record;
+
+struct variable_info {
+  const char* name;
+  hash_t name_id;
+  hash_t id;  // of the whole declaration
+  dtype type;
+  const shape_value* shape;
+  const record* initializer;
+  bool trainable;
+  bool local;
+};
+
+struct operation {
+  role what;
+  const char* name;
+  hash_t tag = hash_text(name);  // program-wide: the name and every attribute
+  unsigned options = 0;
+  unsigned traits = 0;
+  unsigned differentiable = 0;  // a bit for each input; the last stands for all the rest
+  const char* label = "";       // the user's name for the node, or a check's message
+  const variable_info* variable = nullptr;
+  int axis = 0;               // reduce: the first axis
+  index_t number = 0;         // reduce: one past the last axis; slice: the step; clock: the step's number
+  std::uint64_t bits = 0;     // constant: the value; transpose: the permutation; reduce: the result for no elements
+  extent where{};             // slice: the first index; extent_value: the extent
+  const operation* combine = nullptr;  // additive write or scatter: the map of old and new
+  int level = 0;  // let: a number above that of every `let` in its body
+};
+
+inline constexpr int max_weight = 4096;
+
+struct record {
+  hash_t id;
+  const operation* op;
+  role what;
+  dtype type;
+  const shape_value* shape;
+  hash_t shape_id;
+  bool empty;  // has no elements whatever the run-time extents are
+  int arity;
+  const record* const* inputs;
+  unsigned traits;
+    int level;
+  int weight;  // its size as a tree, up to max_weight: a guess for the size of tables
+};
+
+}  // namespace weft::detail

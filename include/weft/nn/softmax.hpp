@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <weft/ops/statistics.hpp>
+
+namespace weft {
+namespace detail {
+
+template <class Formula, index_t Axis> struct along_axis : Formula {
+  static constexpr domain accepts = domain::floating;
+
+  template <class X> static constexpr auto build(X x, auto... others) {
+    constexpr int axis = normalize_axis(Axis, shape_of<X>::rank);
+    if constexpr (axis == none) {
+      return refuse<Formula, fault::axis, shape_of<X>>();
+    } else {
+      constexpr int mask = 1 << axis;
+      return Formula::template over<mask>(x, others...);
+    }
+  }
+};
+
+// With its largest element at 0, so that exp cannot overflow.
+template <int Mask> constexpr auto shifted_logits(auto x) { return x - reduce_kept<max_reducer, Mask>(x); }
+template <int Mask> constexpr auto sum_of_exponentials(auto shifted) { return reduce_kept<sum_reducer, Mask>(weft::exp(shifted)); }
+
+struct softmax_formula : rule {
+  WEFT_DETAIL_NAMED("softmax")
+
+  template <int Mask> static constexpr auto over(auto x) {
+    const auto z = shifted_logits<Mask>(x);
+    return with_own_gradient<softmax_formula, Mask>(weft::exp(z) * weft::reciprocal(sum_of_exponentials<Mask>(z)), x);
+  }
+
+  template <hash_t Mask, int> static constexpr auto gradient(auto g, auto y, auto) {
+    return chain(g, y) - chain(reduce_kept<sum_reducer, Mask>(chain(g, y)), y);
+  }
+};
+
+struct log_softmax_formula : rule {
+  WEFT_DETAIL_NAMED("log_softmax")
+
+  template <int Mask> static constexpr auto over(auto x) {
+    const auto z = shifted_logits<Mask>(x);
+    return with_own_gradient<log_softmax_formula, Mask>(z - weft::log(sum_of_exponentials<Mask>(z)), x);
+  }
+
+  template <hash_t Mask, int> static constexpr auto gradient(auto g, auto, auto x) {
+    return g - chain(reduce_kept<sum_reducer, Mask>(g), softmax_formula::over<Mask>(x));
+  }
+};
+
+struct masked_softmax_formula : rule {
+  WEFT_DETAIL_NAMED("masked_softmax")
+  static constexpr int loner = 1;
+  static constexpr domain loner_accepts = domain::boolean;
+
+  template <int Mask, class X, class Keep> static constexpr auto over(X x, Keep keep) {
+    if constexpr (!broadcasts_to(value_of<shape_of<Keep>>, value_of<shape_of<X>>)) {
+      return refuse<masked_softmax_formula, fault::broadcast, shape_of<X>, shape_of<Keep>>();
+    } else {
+      const auto logits = weft::where(keep, x, identity_constant<max_reducer, dtype_of<X>>());
+      return weft::where(keep, softmax_formula::over<Mask>(logits), zero);
+    }
+  }
+};
+
+}  // namespace detail
+
+namespace nn {
+
+template <std::int64_t Axis = -1, tensor_operand X> constexpr auto softmax(X&& logits) {
+  return detail::call<detail::along_axis<detail::softmax_formula, Axis>>(WEFT_DETAIL_FORWARD(logits));
+}
+
+template <std::int64_t Axis = -1, tensor_operand X> constexpr auto log_softmax(X&& logits) {
+  return detail::call<detail::along_axis<detail::log_softmax_formula, Axis>>(WEFT_DETAIL_FORWARD(logits));
+}
+
+// Softmax over the places where `keep` is true, and 0 elsewhere. A row with none gives zeros and has no gradient.
+template <std::int64_t Axis = -1, tensor_operand X, tensor_operand Keep> constexpr auto masked_softmax(X&& logits, Keep&& keep) {
+  return detail::call<detail::along_axis<detail::masked_softmax_formula, Axis>>(WEFT_DETAIL_FORWARD(logits), WEFT_DETAIL_FORWARD(keep));
+}
+
+}  // namespace nn
+}  // namespace weft

@@ -1,0 +1,68 @@
+// Assertions, and the checks that other operations carry.
+#pragma once
+
+#include <weft/graph/clock.hpp>
+#include <weft/ops/arithmetic.hpp>
+#include <weft/ops/fill.hpp>
+
+namespace weft {
+namespace detail {
+
+// Rule::failure is the message, with a {} for each of the two values shown.
+template <class Rule> struct check_op {
+  static constexpr operation describe() {
+    return {.what = role::check,
+            .name = Rule::name,
+            .tag = hash({hash_text("check"), hash_text(Rule::name), hash_text(Rule::failure)}),
+            .traits = trait::checks,
+            .label = Rule::failure};
+  }
+};
+
+// `left` and `right` broadcast to the shape of `holds`.
+template <class Rule> constexpr auto check(auto holds, auto left, auto right) {
+  return make_effect<check_op<Rule>>(start, holds, left, right);
+}
+
+template <class Rule, auto Limit, class Indices> constexpr auto check_indices(Indices indices) {
+  using wide = std::common_type_t<dtype_of<Indices>, index_type<Limit>>;
+  const auto index = cast_op<wide>::build(indices);
+  const auto limit = extent_as<wide, Limit>();
+  return check<Rule>(index >= zero && index < limit, index, limit);
+}
+
+template <class Self, class Comparison> struct assertion : rule {
+  static constexpr domain accepts = Comparison::accepts;
+  template <class A, class B> static constexpr auto build(A a, B b) {
+    if constexpr (!broadcastable<A, B>) {
+      return refuse<Self, fault::broadcast, shape_of<A>, shape_of<B>>();
+    } else {
+      using both = spelled_shape<broadcast_of<shape_of<A>, shape_of<B>>>;
+      const auto left = conform<Self, both, true>(a);
+      const auto right = conform<Self, both, true>(b);
+      return check<Self>(Comparison::build(left, right), left, right);
+    }
+  }
+};
+
+#define WEFT_DETAIL_ASSERTION(function, comparison, symbol)                      \
+  namespace detail {                                                             \
+  struct function##_rule : assertion<function##_rule, comparison> {              \
+    WEFT_DETAIL_NAMED(#function)                                                 \
+    static constexpr const char* failure = "{} " symbol " {} does not hold";     \
+  };                                                                             \
+  }                                                                              \
+  WEFT_DETAIL_BINARY(function, function##_rule)
+
+}  // namespace detail
+
+// Each is an effect that throws weft::error unless the comparison holds for every element.
+WEFT_DETAIL_ASSERTION(assert_equal, equal_op, "==")
+WEFT_DETAIL_ASSERTION(assert_none_equal, not_equal_op, "!=")
+WEFT_DETAIL_ASSERTION(assert_less, less_op, "<")
+WEFT_DETAIL_ASSERTION(assert_less_equal, less_equal_op, "<=")
+WEFT_DETAIL_ASSERTION(assert_greater, greater_op, ">")
+WEFT_DETAIL_ASSERTION(assert_greater_equal, greater_equal_op, ">=")
+#undef WEFT_DETAIL_ASSERTION
+
+}  // namespace weft

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <initializer_list>
+#include <tuple>
+#include <weft/graph/call.hpp>
+#include <weft/graph/clock.hpp>
+
+namespace weft {
+namespace detail {
+
+template <class T> inline constexpr bool is_graph_list = false;
+template <class... T> inline constexpr bool is_graph_list<std::tuple<T...>> = !any_of({!(symbolic<T> || is_graph_list<T>)...});
+
+}  // namespace detail
+
+// A node, a literal, or a tuple of these.
+template <class T>
+concept graph_argument = symbolic<T> || detail::is_graph_list<std::remove_cvref_t<T>>;
+
+namespace detail {
+
+struct group_op {
+  static constexpr operation describe() { return {.what = role::group, .name = "group"}; }
+};
+
+template <class E> constexpr auto as_node(E e) {
+  if constexpr (is_literal<E>) {
+    return typed<float>(e);
+  } else {
+    return e;
+  }
+}
+
+template <class E> struct flat_list {
+  using type = mp::mp_list<decltype(as_node(E{}))>;
+};
+template <class... E> struct flat_list<std::tuple<E...>> {
+  using type = mp::mp_append<mp::mp_list<>, typename flat_list<std::remove_cvref_t<E>>::type...>;
+};
+
+// The nodes in some graph arguments, as an mp_list.
+template <class... E> constexpr auto nodes_in() { return typename flat_list<std::tuple<E...>>::type{}; }
+
+template <class... E> constexpr auto group_of(mp::mp_list<E...>) {
+  if constexpr (any_invalid<E...>) {
+    return invalid{};
+  } else {
+    return make_effect<group_op>(E{}...);
+  }
+}
+
+// One node that reaches all the arguments.
+template <class... E> constexpr auto gathered(E...) { return group_of(nodes_in<E...>()); }
+
+constexpr bool repeats_a_write(std::initializer_list<const record*> nodes) {
+  hash_index seen(static_cast<int>(nodes.size()));
+  for (const record* node : nodes) {
+    const int known = seen.size();
+    if ((node->traits & trait::writes) != 0 && seen.insert(node->id) < known) return true;
+  }
+  return false;
+}
+
+template <class... E> constexpr auto checked_group(mp::mp_list<E...> nodes) {
+  if constexpr (any_invalid<E...>) {
+    return invalid{};
+  } else if constexpr (repeats_a_write({&record_of<E>...})) {
+    WEFT_DETAIL_REFUSE("group: one effect is listed twice but would run once; use sequence to repeat it", E...);
+  } else {
+    return group_of(nodes);
+  }
+}
+
+}  // namespace detail
+
+// Runs the effects of all its arguments, in no order.
+template <graph_argument... E> constexpr auto group(E...) { return detail::checked_group(detail::nodes_in<E...>()); }
+
+constexpr auto no_op() { return weft::group(); }
+
+}  // namespace weft

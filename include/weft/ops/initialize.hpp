@@ -1,0 +1,52 @@
+// The effects that give variables their first values.
+#pragma once
+
+#include <weft/ops/assign.hpp>
+#include <weft/ops/variable.hpp>
+
+namespace weft {
+namespace detail {
+
+template <bool Local> struct direct_dependency {
+  static constexpr bool through_initializers = false;
+  static constexpr bool keeps(const variable_info& variable) { return variable.local == Local; }
+};
+
+template <class Declaration> constexpr auto initialization();
+
+template <class... Declarations> constexpr auto initializations(mp::mp_list<Declarations...>) {
+  return make_effect<group_op>(initialization<Declarations>()...);
+}
+
+// The initializer's reads follow the initializations of the variables that it reads.
+template <class Declaration> constexpr auto initialization() {
+  constexpr auto value = node_with<Declaration::initializer>();
+  if constexpr (has_trait<trait::needs_session, decltype(node_with<Declaration::initializer>())>) {
+    constexpr bool local = Declaration::info.local;
+    constexpr decltype(initializations(select_variables<direct_dependency<local>>(value))) earlier{};
+    return decltype(assign_rule::write(read_at<Declaration>(start), substitute(value, start, with_effects(start, earlier)))){};
+  } else {
+    return decltype(assign_rule::write(read_at<Declaration>(start), value)){};
+  }
+}
+
+template <collection Which, class Root> constexpr auto initialize_all(Root root) {
+  if constexpr (any_invalid<Root>) {
+    return invalid{};
+  } else {
+    return initializations(select_variables<variable_filter<Which>>(root));
+  }
+}
+
+}  // namespace detail
+
+// Initializes every global variable that the graphs reach, each after those that its initializer reads.
+template <graph_argument First, graph_argument... Rest> constexpr auto global_variables_initializer(First first, Rest... rest) {
+  return detail::initialize_all<detail::collection::global>(detail::gathered(first, rest...));
+}
+
+template <graph_argument First, graph_argument... Rest> constexpr auto local_variables_initializer(First first, Rest... rest) {
+  return detail::initialize_all<detail::collection::local>(detail::gathered(first, rest...));
+}
+
+}  // namespace weft

@@ -1,0 +1,72 @@
+// The base of element-wise operations.
+//
+// An operation gives `apply`, written over packs of lanes (kernel/instruction.hpp lists their functions), or
+// `apply_scalar`, written over plain numbers; and `gradient<I>(g, y, inputs...)`, the gradient for input I in the
+// broadcast shape.
+#pragma once
+
+#include <weft/ops/reshape.hpp>
+
+namespace weft::detail {
+
+template <class Op, class Result, class First, class... Rest> constexpr auto make_map(First first, Rest... rest) {
+  using lead = typename First::shape_type;
+  if constexpr (((Rest::shape_type::rank == 0 || std::is_same_v<typename Rest::shape_type, lead>)&&...)) {
+    return make<Op, Result, lead>(first, rest...);
+  } else if constexpr (!broadcast_of<lead, typename Rest::shape_type...>::possible) {
+    return refuse<Op, fault::broadcast, lead, typename Rest::shape_type...>();
+  } else {
+    using result = spelled_shape<broadcast_of<lead, typename Rest::shape_type...>>;
+    return make<Op, Result, result>(conform<Op, result, true>(first), conform<Op, result, true>(rest)...);
+  }
+}
+
+template <class Op> struct elementwise : rule {
+  static constexpr domain accepts = domain::numeric;
+  static constexpr bool cheap = true;
+  static constexpr bool differentiable = true;
+  static constexpr hash_t attribute = 0;
+  template <class T> using result = T;
+
+  static constexpr operation describe() {
+    return {.what = role::map,
+            .name = Op::name,
+            .tag = mix(hash_text(Op::name), Op::attribute),
+            .options = Op::cheap ? option::cheap : 0,
+            .differentiable = Op::differentiable ? ~0U : 0};
+  }
+
+  template <class First, class... Rest> static constexpr auto build(First first, Rest... rest) {
+    return make_map<Op, typename Op::template result<typename First::value_type>>(first, rest...);
+  }
+};
+
+// For functions of a real number that take many instructions.
+template <class Op> struct transcendental : elementwise<Op> {
+  static constexpr domain accepts = domain::floating;
+  static constexpr bool cheap = false;
+};
+
+template <class Op> struct predicate : elementwise<Op> {
+  template <class T> using result = bool;
+};
+
+// Lets a composite operation refuse shapes in its own name.
+template <class... X> inline constexpr bool broadcastable = broadcast_of<typename X::shape_type...>::possible;
+template <class... X> inline constexpr bool equally_shaped = common_of<typename X::shape_type...>::possible;
+
+}  // namespace weft::detail
+
+#define WEFT_DETAIL_UNARY(function, rule)                            \
+  template <tensor_operand X> constexpr auto function(X&& x) {       \
+    return ::weft::detail::call<::weft::detail::rule>(static_cast<X&&>(x)); \
+  }
+
+#define WEFT_DETAIL_BINARY(function, rule)                                    \
+  template <operand A, operand B>                                             \
+    requires tensor_operand<A> || tensor_operand<B>                           \
+  constexpr auto function(A&& a, B&& b) {                                     \
+    return ::weft::detail::call<::weft::detail::rule>(static_cast<A&&>(a), static_cast<B&&>(b)); \
+  }
+
+#define WEFT_DETAIL_APPLY WEFT_DETAIL_INLINE static auto apply

@@ -1,0 +1,149 @@
+// Functions of real numbers.
+#pragma once
+
+#include <cmath>
+#include <numbers>
+#include <weft/ops/arithmetic.hpp>
+
+namespace weft {
+namespace detail {
+
+struct exp_op : transcendental<exp_op> {
+  WEFT_DETAIL_NAMED("exp")
+  WEFT_DETAIL_APPLY(auto x) { return exp(x); }
+  template <int> static constexpr auto gradient(auto g, auto y, auto) { return chain(g, y); }
+};
+
+struct expm1_op : transcendental<expm1_op> {
+  WEFT_DETAIL_NAMED("expm1")
+  WEFT_DETAIL_APPLY(auto x) { return expm1(x); }
+  template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain(g, exp_op::build(x)); }
+};
+
+struct log_op : transcendental<log_op> {
+  WEFT_DETAIL_NAMED("log")
+  WEFT_DETAIL_APPLY(auto x) { return log(x); }
+  template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain_divide(g, x); }
+};
+
+struct log1p_op : transcendental<log1p_op> {
+  WEFT_DETAIL_NAMED("log1p")
+  WEFT_DETAIL_APPLY(auto x) { return log1p(x); }
+  template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain_divide(g, x + one); }
+};
+
+struct sqrt_op : transcendental<sqrt_op> {
+  WEFT_DETAIL_NAMED("sqrt")
+  WEFT_DETAIL_APPLY(auto x) { return sqrt(x); }
+  template <int> static constexpr auto gradient(auto g, auto y, auto) { return chain_divide(g, y + y); }
+};
+
+struct rsqrt_op : transcendental<rsqrt_op> {
+  WEFT_DETAIL_NAMED("rsqrt")
+  template <class P> WEFT_DETAIL_APPLY(P x) { return P(1) / sqrt(x); }
+  template <int> static constexpr auto gradient(auto g, auto y, auto) { return chain(g, y * constant<-0.5> * y * y); }
+};
+
+struct reciprocal_op : transcendental<reciprocal_op> {
+  WEFT_DETAIL_NAMED("reciprocal")
+  template <class P> WEFT_DETAIL_APPLY(P x) { return P(1) / x; }
+  template <int> static constexpr auto gradient(auto g, auto y, auto) { return -chain(chain(g, y), y); }
+};
+
+struct tanh_op : transcendental<tanh_op> {
+  WEFT_DETAIL_NAMED("tanh")
+  WEFT_DETAIL_APPLY(auto x) { return tanh(x); }
+  template <int> static constexpr auto gradient(auto g, auto y, auto) { return chain(g, one - y * y); }
+};
+
+struct sigmoid_op : transcendental<sigmoid_op> {
+  WEFT_DETAIL_NAMED("sigmoid")
+  template <class P> WEFT_DETAIL_APPLY(P x) { return P(1) / (P(1) + exp(-x)); }
+  template <int> static constexpr auto gradient(auto g, auto y, auto) { return chain(g, y * (one - y)); }
+};
+
+struct erf_op : transcendental<erf_op> {
+  WEFT_DETAIL_NAMED("erf")
+  WEFT_DETAIL_APPLY(auto x) { return erf(x); }
+  template <int> static constexpr auto gradient(auto g, auto, auto x) {
+    return chain(g, exp_op::build(-(x * x)) * constant<2 * std::numbers::inv_sqrtpi>);
+  }
+};
+
+struct sin_op : transcendental<sin_op> {
+  WEFT_DETAIL_NAMED("sin")
+  WEFT_DETAIL_APPLY(auto x) { return sin(x); }
+  template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain(g, cos(x)); }
+};
+
+struct cos_op : transcendental<cos_op> {
+  WEFT_DETAIL_NAMED("cos")
+  WEFT_DETAIL_APPLY(auto x) { return cos(x); }
+  template <int> static constexpr auto gradient(auto g, auto, auto x) { return -chain(g, sin_op::build(x)); }
+};
+
+template <class Op> struct rounding : elementwise<Op> {
+  static constexpr domain accepts = domain::floating;
+  static constexpr bool differentiable = false;
+};
+
+struct floor_op : rounding<floor_op> {
+  WEFT_DETAIL_NAMED("floor")
+  WEFT_DETAIL_APPLY(auto x) { return floor(x); }
+};
+
+struct ceil_op : rounding<ceil_op> {
+  WEFT_DETAIL_NAMED("ceil")
+  WEFT_DETAIL_APPLY(auto x) { return -floor(-x); }
+};
+
+struct round_op : rounding<round_op> {
+  WEFT_DETAIL_NAMED("round")
+  WEFT_DETAIL_APPLY(auto x) { return nearest_even(x); }
+};
+
+struct pow_op : transcendental<pow_op> {
+  WEFT_DETAIL_NAMED("pow")
+  template <class T> static T apply_scalar(T base, T exponent) { return std::pow(base, exponent); }
+
+  template <class A, class B> static constexpr auto build(A base, B exponent) {
+    using T = dtype_of<A>;
+    if constexpr (std::is_same_v<B, decltype(typed<T>(two))>) {
+      return square_op::build(base);
+    } else if constexpr (std::is_same_v<B, decltype(typed<T>(constant<3>))>) {
+      return square_op::build(base) * base;
+    } else {
+      return make_map<pow_op, T>(base, exponent);
+    }
+  }
+
+  // Finite at a base of 0, where the textbook formulas multiply 0 by infinity.
+  template <int I> static constexpr auto gradient(auto g, auto y, auto base, auto exponent) {
+    if constexpr (I == 0) {
+      return chain(g, chain(exponent, build(base, exponent - one)));
+    } else {
+      return chain(g, chain(log_op::build(weft::where(base > zero, base, one)), y));
+    }
+  }
+};
+
+}  // namespace detail
+
+WEFT_DETAIL_UNARY(exp, exp_op)
+WEFT_DETAIL_UNARY(expm1, expm1_op)
+WEFT_DETAIL_UNARY(log, log_op)
+WEFT_DETAIL_UNARY(log1p, log1p_op)
+WEFT_DETAIL_UNARY(sqrt, sqrt_op)
+WEFT_DETAIL_UNARY(rsqrt, rsqrt_op)
+WEFT_DETAIL_UNARY(reciprocal, reciprocal_op)
+WEFT_DETAIL_UNARY(tanh, tanh_op)
+WEFT_DETAIL_UNARY(sigmoid, sigmoid_op)
+WEFT_DETAIL_UNARY(erf, erf_op)
+WEFT_DETAIL_UNARY(sin, sin_op)
+WEFT_DETAIL_UNARY(cos, cos_op)
+WEFT_DETAIL_UNARY(floor, floor_op)
+WEFT_DETAIL_UNARY(ceil, ceil_op)
+WEFT_DETAIL_UNARY(round, round_op)
+WEFT_DETAIL_BINARY(pow, pow_op)
+
+}  // namespace weft

@@ -1,0 +1,186 @@
+// Counter-based random numbers: each element is a pure function of a key and its own position.
+#pragma once
+
+#include <cstdint>
+#include <numbers>
+#include <weft/graph/clock.hpp>
+#include <weft/ops/fill.hpp>
+#include <weft/ops/math.hpp>
+
+namespace weft {
+namespace detail {
+
+// The session supplies the value.
+template <class Name> struct random_key_op {
+  static constexpr operation describe() {
+    return {.what = role::random_key,
+            .name = "random_key",
+            .tag = mix(hash_text("random_key"), Name::id),
+            .traits = trait::draws,
+            .label = Name::chars};
+  }
+};
+
+// Threefry-2x32 with 20 rounds (Salmon et al., 2011), which needs only 32-bit adds, rotations and xors.
+struct random_bits_op : elementwise<random_bits_op> {
+  WEFT_DETAIL_NAMED("random_bits")
+  static constexpr bool cheap = false;
+
+  template <int A, int B, int C, int D> WEFT_DETAIL_INLINE static void four_rounds(auto& x, auto& y) {
+    const auto round = [&](int bits) {
+      x = x + y;
+      y = (y.shifted_left(bits) | y.shifted_right(32 - bits)) ^ x;
+    };
+    round(A), round(B), round(C), round(D);
+  }
+
+  template <class P> WEFT_DETAIL_NOINLINE static P apply(P key, P counter) {
+    using word = decltype(key.template to<std::int32_t>());
+    const word key_low = key.template to<std::int32_t>();
+    const word key_high = key.shifted_right(32).template to<std::int32_t>();
+    const word keys[] = {key_low, key_high, key_low ^ key_high ^ word(0x1BD11BDA)};
+    word x = counter.template to<std::int32_t>() + key_low;
+    word y = counter.shifted_right(32).template to<std::int32_t>() + key_high;
+    for (int group = 1; group <= 5; ++group) {
+      group % 2 == 1 ? four_rounds<13, 15, 26, 6>(x, y) : four_rounds<17, 29, 16, 24>(x, y);
+      x = x + keys[group % 3];
+      y = y + keys[(group + 1) % 3] + word(group);
+    }
+    return (x.template to<std::int64_t>() & P(0xFFFFFFFF)) | y.template to<std::int64_t>().shifted_left(32);
+  }
+};
+
+// Count bits from bit First, as a fraction in [0, 1).
+template <class T, int First, int Count> struct fraction_op : elementwise<fraction_op<T, First, Count>> {
+  WEFT_DETAIL_NAMED("fraction")
+  static constexpr hash_t attribute = hash({static_cast<hash_t>(dtype_code<T>), First, Count});
+  template <class> using result = T;
+
+  template <class P> WEFT_DETAIL_APPLY(P bits) {
+    using narrow = std::conditional_t<Count < 32, std::int32_t, std::int64_t>;
+    const P field = bits.shifted_right(First) & P((std::int64_t{1} << Count) - 1);
+    return field.template to<narrow>().template to<T>() * static_cast<T>(1.0 / static_cast<double>(std::int64_t{1} << Count));
+  }
+};
+
+// The normal quantile within two deviations of the mean, for a probability in [0, 1) of that range. The polynomial is
+// the central branch of Giles's approximation to erfinv.
+struct truncated_quantile_op : transcendental<truncated_quantile_op> {
+  WEFT_DETAIL_NAMED("truncated_quantile")
+  static constexpr bool differentiable = false;
+
+  template <class P> WEFT_DETAIL_NOINLINE static P apply(P probability) {
+    using T = typename P::value_type;
+    const P x = (probability * T(2) - T(1)) * T(0.9544997361036416);
+    const P w = -log((T(1) - x) * (T(1) + x)) - T(2.5);
+    P sum = T(2.81022636e-08);
+    for (const double c : {3.43273939e-07, -3.5233877e-06, -4.39150654e-06, 2.1858087e-04, -1.25372503e-03,
+                           -4.17768164e-03, 2.46640727e-01, 1.50140941}) {
+      sum = fma(sum, w, P(T(c)));
+    }
+    return least(greatest(sum * x * std::numbers::sqrt2_v<T>, P(-2)), P(2));
+  }
+};
+
+// An integer in [low, high) from random bits. The bias is below (high - low) / 2^64.
+struct random_integer_op : elementwise<random_integer_op> {
+  WEFT_DETAIL_NAMED("random_integer")
+  static constexpr bool cheap = false;
+  static std::int64_t apply_scalar(std::int64_t bits, std::int64_t low, std::int64_t high) {
+    const auto first = static_cast<std::uint64_t>(low);
+    const std::uint64_t width = static_cast<std::uint64_t>(high) - first;
+    return high <= low ? low : static_cast<std::int64_t>(first + static_cast<std::uint64_t>(bits) % width);
+  }
+};
+
+template <class Name, class Shape> constexpr auto random_bits(auto clock) {
+  const auto key = make<random_key_op<Name>, std::int64_t, shape<>>(clock);
+  return make<random_bits_op, std::int64_t, Shape>(key, make<iota_op, std::int64_t, Shape>());
+}
+
+template <class T> constexpr auto unit_fraction(auto bits) {
+  return fraction_op<T, 0, std::is_same_v<T, float> ? 24 : 53>::build(bits);
+}
+
+// A distribution turns random bits and two parameters of type T into draws.
+struct uniform_distribution : rule {
+  WEFT_DETAIL_NAMED("random::uniform")
+  static constexpr domain accepts = domain::numeric;
+
+  template <class T> static constexpr auto draw(auto bits, auto low, auto high) {
+    if constexpr (std::integral<T>) {
+      return weft::cast<T>(random_integer_op::build(bits, weft::cast<std::int64_t>(low), weft::cast<std::int64_t>(high)));
+    } else {
+      const auto value = low + unit_fraction<T>(bits) * (high - low);
+      return weft::where(value == high, low, value);  // rounding can reach the excluded end
+    }
+  }
+};
+
+struct normal_distribution : rule {
+  WEFT_DETAIL_NAMED("random::normal")
+  static constexpr domain accepts = domain::floating;
+
+  // Box and Muller's transform.
+  template <class T> static constexpr auto draw(auto bits, auto mean, auto deviation) {
+    constexpr int count = std::is_same_v<T, float> ? 24 : 32;
+    const auto radius = weft::sqrt(weft::log(one - fraction_op<T, 0, count>::build(bits)) * constant<-2>);
+    const auto angle = fraction_op<T, 32, count>::build(bits) * constant<2 * std::numbers::pi>;
+    return radius * weft::cos(angle) * deviation + mean;
+  }
+};
+
+struct truncated_normal_distribution : rule {
+  WEFT_DETAIL_NAMED("random::truncated_normal")
+  static constexpr domain accepts = domain::floating;
+
+  template <class T> static constexpr auto draw(auto bits, auto mean, auto deviation) {
+    return truncated_quantile_op::build(unit_fraction<T>(bits)) * deviation + mean;
+  }
+};
+
+// The first operand only brings the element type.
+template <class Distribution, class Name, class Shape> struct draw_rule : Distribution {
+  template <class Like, class A, class B> static constexpr auto build(Like, A a, B b) {
+    if constexpr (!broadcasts_to(value_of<shape_of<A>>, value_of<Shape>) ||
+                  !broadcasts_to(value_of<shape_of<B>>, value_of<Shape>)) {
+      return refuse<draw_rule, fault::broadcast, Shape, shape_of<A>, shape_of<B>>();
+    } else {
+      return reshape_to<Shape>(Distribution::template draw<dtype_of<Like>>(random_bits<Name, Shape>(start), a, b));
+    }
+  }
+};
+
+template <class Distribution, name Name, class T, auto... E> constexpr auto draw(auto a, auto b) {
+  return call<draw_rule<Distribution, decltype(spell<Name>()), decltype(declared_shape<E...>())>>(typed<T>(zero), a, b);
+}
+
+using zero_literal = literal<std::int64_t, 0>;
+using one_literal = literal<std::int64_t, 1>;
+
+}  // namespace detail
+
+namespace random {
+
+// In [low, high).
+template <detail::name Name, element T, extent_argument auto... Extents, operand Low = detail::zero_literal,
+          operand High = detail::one_literal>
+constexpr auto uniform(Low low = {}, High high = {}) {
+  return detail::draw<detail::uniform_distribution, Name, T, Extents...>(low, high);
+}
+
+template <detail::name Name, element T, extent_argument auto... Extents, operand Mean = detail::zero_literal,
+          operand Deviation = detail::one_literal>
+constexpr auto normal(Mean mean = {}, Deviation deviation = {}) {
+  return detail::draw<detail::normal_distribution, Name, T, Extents...>(mean, deviation);
+}
+
+// A normal distribution cut off at two deviations from the mean.
+template <detail::name Name, element T, extent_argument auto... Extents, operand Mean = detail::zero_literal,
+          operand Deviation = detail::one_literal>
+constexpr auto truncated_normal(Mean mean = {}, Deviation deviation = {}) {
+  return detail::draw<detail::truncated_normal_distribution, Name, T, Extents...>(mean, deviation);
+}
+
+}  // namespace random
+}  // namespace weft

@@ -1,0 +1,107 @@
+// Reductions that are composed of several.
+#pragma once
+
+#include <cstdint>
+#include <weft/ops/check.hpp>
+#include <weft/ops/identity.hpp>
+#include <weft/ops/math.hpp>
+#include <weft/ops/reduce.hpp>
+
+namespace weft {
+namespace detail {
+
+// The value that an extreme of no elements has: infinity, or the end of an integer's range.
+template <class Reducer, class T> constexpr auto identity_constant() {
+  constexpr std::uint64_t bits = to_bits(Reducer::template identity<T>());
+  return constant_with_bits<T, bits>();
+}
+
+template <class Self, class Reducer, index_t Axis> struct arg_extreme : rule {
+  static constexpr domain accepts = domain::numeric;
+  static constexpr const char* failure = "the axis is empty: its extent is {} and must be above {}";
+
+  template <class X> static constexpr auto without_nan(X x) {
+    if constexpr (std::floating_point<dtype_of<X>>) {
+      return weft::where(weft::is_nan(x), identity_constant<Reducer, dtype_of<X>>(), x);
+    } else {
+      return x;
+    }
+  }
+
+  template <int axis, class X> static constexpr auto along(X x) {
+    const auto position = positions_along<shape_of<X>, axis>();
+    const auto never = identity_constant<min_reducer, dtype_of<decltype(position)>>();
+    const auto wins = without_nan(x) == reduce_kept<Reducer, 1 << axis>(without_nan(x));
+    const auto first = reduce_kept<min_reducer, 1 << axis>(weft::where(wins, position, never));
+    return weft::cast<std::int64_t>(remove_axis<axis>(first));
+  }
+
+  template <class X> static constexpr auto build(X x) {
+    using from = shape_of<X>;
+    constexpr int axis = normalize_axis(Axis, from::rank);
+    if constexpr (axis == none) {
+      return refuse<Self, fault::axis, from>();
+    } else if constexpr (is_exactly(value_of<from>.axes[axis], 0)) {
+      return refuse<Self, fault::empty_axis, from>();
+    } else if constexpr (is_static(value_of<from>.axes[axis])) {
+      return along<axis>(x);
+    } else {
+      constexpr auto length = axis_of<from, axis>();
+      const auto size = extent_as<std::int64_t, length>();
+      return with_effects(along<axis>(x), check<Self>(size > zero, size, typed<std::int64_t>(zero)));
+    }
+  }
+};
+
+template <index_t Axis> struct argmax_rule : arg_extreme<argmax_rule<Axis>, max_reducer, Axis> {
+  WEFT_DETAIL_NAMED("argmax")
+};
+
+template <index_t Axis> struct argmin_rule : arg_extreme<argmin_rule<Axis>, min_reducer, Axis> {
+  WEFT_DETAIL_NAMED("argmin")
+};
+
+struct logsumexp_reducer : rule {
+  WEFT_DETAIL_NAMED("reduce_logsumexp")
+  static constexpr domain accepts = domain::floating;
+  template <int Mask> static constexpr auto over(auto x) {
+    const auto largest = weft::stop_gradient(reduce_kept<max_reducer, Mask>(x));
+    const auto shift = weft::where(weft::is_finite(largest), largest, zero);
+    return weft::log(reduce_kept<sum_reducer, Mask>(weft::exp(x - shift))) + shift;
+  }
+};
+
+struct norm_reducer : rule {
+  WEFT_DETAIL_NAMED("norm")
+  static constexpr domain accepts = domain::floating;
+
+  // Scaled by the largest element, so that the squares neither overflow nor vanish.
+  template <int Mask> static constexpr auto over(auto x) {
+    const auto largest = reduce_kept<max_reducer, Mask>(weft::abs(x));
+    const auto scale = weft::where(weft::is_finite(largest) && largest > zero, largest, one);
+    const auto length = weft::sqrt(reduce_kept<sum_reducer, Mask>(weft::square(x / scale))) * scale;
+    return with_own_gradient<norm_reducer, Mask>(length, x);
+  }
+
+  template <hash_t, int> static constexpr auto gradient(auto g, auto y, auto x) {
+    return chain(g, weft::where(y == zero, zero, x / y));
+  }
+};
+
+}  // namespace detail
+
+// The first index of the extreme, as int64. NaN is skipped.
+template <std::int64_t Axis, tensor_operand X> constexpr auto argmax(X&& x) {
+  return detail::call<detail::argmax_rule<Axis>>(WEFT_DETAIL_FORWARD(x));
+}
+
+template <std::int64_t Axis, tensor_operand X> constexpr auto argmin(X&& x) {
+  return detail::call<detail::argmin_rule<Axis>>(WEFT_DETAIL_FORWARD(x));
+}
+
+WEFT_DETAIL_REDUCTION(reduce_logsumexp, logsumexp_reducer)
+
+// The Euclidean norm. Its gradient at 0 is 0.
+WEFT_DETAIL_REDUCTION(norm, norm_reducer)
+
+}  // namespace weft

@@ -1,0 +1,93 @@
+// The graph that is scheduled and fused. It has no aliases, clocks or index maps: edges carry views, and each state of
+// a variable is a node of its own.
+#pragma once
+
+#include <initializer_list>
+#include <weft/plan/tables.hpp>
+#include <weft/plan/view.hpp>
+
+namespace weft::detail::plan {
+
+enum class node_kind : std::uint8_t {
+  constant,
+  source,    // memory that is given, or a state of a variable
+  assembly,  // memory that stores fill
+  copy,
+  map,
+  gather,
+  reduce,
+  contract,
+  check,
+  store,
+  scatter,
+};
+
+constexpr bool is_computed(node_kind kind) { return kind >= node_kind::copy; }
+
+struct edge {
+  int node = none;
+  int view = contiguous;
+};
+
+// reduce: [outer, length, inner] to [outer, inner]. contract: [outer, rows, length] by [outer, length, inner].
+// gather and scatter: between [outer, length, inner] and [outer, rows, inner].
+struct geometry {
+  size outer, length, inner, rows;
+};
+
+struct node {
+  node_kind kind;
+  dtype type;
+  const operation* op;
+  size count;  // of its result
+  size range;  // that it iterates over
+  int guard = always;
+  int buffer = none;  // where its result is, or where it stores
+  int first_edge = 0;
+  int arity = 0;
+  int target = contiguous;  // store: the view of the buffer
+  int shape = none;         // its geometry
+  int cuts = none;
+  int after = none;     // a list of nodes that must have finished
+  int replaced_by = none;  // a state of a variable: the next store to it
+  int origin = none;    // check, store or scatter: the graph's node
+};
+
+struct dataflow {
+  table<node> nodes;
+  table<edge> edges;
+  table<geometry> geometries;
+  table<cut_set> cut_sets;
+  list_pool lists;
+  view_table views;
+  table<int> checks;
+  table<int> sinks;  // stores to variables, and results
+
+  table<buffer> buffers;
+  table<placeholder_entry> placeholders;
+  table<draw_entry> draws;
+  table<size> extents;  // that are used as values
+  table<constraint> constraints;
+  table<guard> guards;  // their predicates are nodes
+
+  constexpr int add(node made, const edge* inputs, int arity) {
+    made.first_edge = edges.size();
+    made.arity = arity;
+    for (int k = 0; k < arity; ++k) edges.push(inputs[k]);
+    return nodes.push(made);
+  }
+
+  constexpr int add(node made, std::initializer_list<edge> inputs) {
+    return add(made, inputs.begin(), static_cast<int>(inputs.size()));
+  }
+
+  constexpr void run_after(int later, int earlier) {
+    if (later != none && earlier != none) lists.prepend(nodes[later].after, earlier);
+  }
+
+  [[nodiscard]] constexpr bool writes_variable(const node& n) const {
+    return n.kind >= node_kind::store && buffers[n.buffer].where == storage::variable;
+  }
+};
+
+}  // namespace weft::detail::plan

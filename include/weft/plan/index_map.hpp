@@ -1,0 +1,69 @@
+// Applies one transpose, slice or broadcast to a view.
+#pragma once
+
+#include <weft/graph/record.hpp>
+#include <weft/plan/view.hpp>
+
+namespace weft::detail::plan {
+
+struct index_map {
+  role what;
+  const operation* op;  // unused by a broadcast
+  int from;             // shapes
+  int to;
+};
+
+class index_mapper {
+ public:
+  constexpr index_mapper(size_table& sizes, view_table& views) : sizes_(sizes), views_(views) {}
+
+  // `none` if the result is no view.
+  constexpr int apply(const index_map& map, int view, size source_count) {
+    if (map.what == role::reshape) return view;
+    if (source_count == unit && view <= repeated) return sizes_.count(map.to) == unit ? contiguous : repeated;
+    if (view != contiguous) return compute(map, view, source_count);
+    // Equal layers ask for the same few.
+    const hash_t shapes = (static_cast<hash_t>(map.from) << 32U) + static_cast<hash_t>(map.to);
+    const int known = asked_.insert(mix(map.what == role::broadcast ? 0 : map.op->tag, shapes));
+    if (known == answers_.size()) answers_.push(compute(map, view, sizes_.count(map.from)));
+    return answers_[known];
+  }
+
+ private:
+  constexpr int compute(const index_map& map, int view, size source_count) {
+    const int rank = sizes_.rank(map.from);
+    size lengths[max_rank]{};
+    for (int a = 0; a < rank; ++a) lengths[a] = sizes_.axis(map.from, rank - 1 - a);
+    const split_modes axes = split(views_.modes(view, sizes_.count(map.from)), lengths, rank);
+    if (!axes.possible) return none;
+
+    mode_list result{};
+    int offset = views_.offset(view);
+    const int result_rank = sizes_.rank(map.to);
+    for (int a = 0; a < result_rank; ++a) {
+      const int axis = result_rank - 1 - a;
+      const int from = map.what == role::transpose ? rank - 1 - source_axis(map.op->bits, axis) : a;
+      const int first = from < rank ? axes.ends[from] : 0;
+      const int last = from < rank ? axes.ends[from + 1] : 0;
+      if (first == last) {
+        result.push_merging({sizes_.axis(map.to, axis), nought});
+      } else if (map.what != role::slice || axis != map.op->axis) {
+        for (int i = first; i < last; ++i) result.push_merging(axes.modes.items[i]);
+      } else if (last == first + 1) {
+        const size stride = axes.modes.items[first].stride;
+        offset = views_.add_offset(offset, sizes_.of(map.op->where) * stride);
+        result.push_merging({sizes_.axis(map.to, axis), stride * size{map.op->number, 0}});
+      } else {
+        return none;
+      }
+    }
+    return views_.make(result, offset, source_count);
+  }
+
+  size_table& sizes_;
+  view_table& views_;
+  hash_index asked_;
+  table<int> answers_;
+};
+
+}  // namespace weft::detail::plan

@@ -1,0 +1,80 @@
+// Third pass: under which conditions each effect runs and each value is needed. A value that nothing needs is dead.
+#pragma once
+
+#include <weft/graph/branches.hpp>
+#include <weft/graph/flatten.hpp>
+
+namespace weft::detail::plan {
+
+// The inputs [first_value_input, arity) are values; any before them is a clock.
+constexpr int first_value_input(role what) { return what >= role::random_key && what <= role::check ? 1 : 0; }
+
+// The graph's last node lists the fetches.
+class liveness {
+ public:
+  guard_table guards;
+  table<int> runs;    // exact: the guard of an effect, or `none`
+  table<int> needed;  // one path that holds whenever the value is used, or `none`
+
+  constexpr liveness(const flat_graph& graph, const table<int>& same)
+      : runs(graph.size(), always), needed(graph.size(), none), graph_(graph), same_(same) {
+    const int root = graph.size() - 1;
+    trace_branches(root);
+    need_inputs(root, 0, always);
+    for (int n = root - 1; n >= 0; --n) {
+      const role what = graph.nodes[n].what;
+      if (what >= role::map) {
+        if (needed[n] != none) need_inputs(n, 0, needed[n]);
+      } else if (what == role::cond) {
+        visit_cond(n);
+      } else if (is_effect(what) && runs[n] != none) {
+        need_inputs(n, 1, guards.common(runs[n], none));
+      }
+    }
+  }
+
+  constexpr int branch(int cond, int k, int outer) { return guards.enter(outer, same_[graph_.input(cond, 0)], k == 1); }
+
+ private:
+  constexpr void trace_branches(int root) {
+    bool has_cond = false;
+    for (const flat_node& node : graph_.nodes) has_cond = has_cond || node.what == role::cond;
+    if (!has_cond) return;
+    for (int n = 0; n < root; ++n) runs[n] = none;
+    for (int n = root; n >= 0; --n) {
+      const flat_node& node = graph_.nodes[n];
+      if (runs[n] == none || (node.source->traits & trait::effects) == 0) continue;
+      for (int k = (node.source->op->options & option::silent) != 0 ? 1 : 0; k < node.arity; ++k) {
+        int& input = runs[graph_.input(n, k)];
+        input = guards.either(input, node.what == role::cond && k > 0 ? branch(n, k, runs[n]) : runs[n]);
+      }
+    }
+  }
+
+  constexpr void need(int input, int when) {
+    const int value = same_[input];
+    const record& node = *graph_.nodes[value].source;
+    if (node.empty || node.type == dtype::nothing) return;
+    int& path = needed[value];
+    path = path == none || path == when ? when : guards.common(path, when);
+  }
+
+  constexpr void need_inputs(int n, int first, int when) {
+    const flat_node& node = graph_.nodes[n];
+    for (int k = first; k < node.arity; ++k) need(graph_.inputs[node.first_input + k], when);
+  }
+
+  constexpr void visit_cond(int n) {
+    const record& node = *graph_.nodes[n].source;
+    const bool guards_effects = ((node.inputs[1]->traits | node.inputs[2]->traits) & trait::effects) != 0;
+    if (guards_effects && runs[n] != none) need(graph_.input(n, 0), guards.common(runs[n], none));
+    if (needed[n] == none) return;
+    need(graph_.input(n, 0), needed[n]);
+    for (const int k : {1, 2}) need(graph_.input(n, k), branch(n, k, needed[n]));
+  }
+
+  const flat_graph& graph_;
+  const table<int>& same_;
+};
+
+}  // namespace weft::detail::plan

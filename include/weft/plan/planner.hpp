@@ -1,0 +1,42 @@
+// Runs the passes in order. This is ordinary code: the compiler evaluates it, and tests can also call it at run time.
+#pragma once
+
+#include <weft/plan/conflicts.hpp>
+#include <weft/plan/emit.hpp>
+#include <weft/plan/lower.hpp>
+#include <weft/plan/schedule.hpp>
+
+namespace weft::detail::plan {
+
+class planner {
+ public:
+  refusal problem;
+  size_table sizes{problem};
+  dataflow flow;
+  emitted out;
+  table<variable_entry> variables;
+
+  // The inputs of `fetches` are the program's results.
+  constexpr explicit planner(const record& fetches) {
+    const flat_graph graph(fetches);
+    const effect_order order(graph, problem);
+    if (problem.refused()) return;
+    const table<int> same = find_equal_values(graph, order);
+    liveness live(graph, same);
+    conflict_search(graph, order, same, live).run(problem);
+    if (problem.refused()) return;
+    lowering(graph, order, same, live, sizes, flow).run();
+    if (problem.refused()) return;
+    const table<int> schedule = scheduler(flow, problem).run();
+    if (problem.refused()) return;
+    emitter(flow, fusion(flow, sizes, schedule), order, out).run();
+    for (const variable_history& history : order.variables) {
+      const variable_info& info = *history.info;
+      variables.push({info.name, info.id, info.type, info.shape, info.local});
+    }
+    for (int k = 0; k < fetches.arity; ++k) sizes.shape_index(*fetches.inputs[k]->shape, fetches.inputs[k]->shape_id);
+    for (const constraint& c : flow.constraints) sizes.of(c.left), sizes.of(c.right);
+  }
+};
+
+}  // namespace weft::detail::plan

@@ -1,0 +1,151 @@
+// What the planner hands to a back end and to the session. 
+#pragma once
+
+#include <cstdint>
+#include <weft/graph/branches.hpp>
+#include <weft/graph/record.hpp>
+#include <weft/plan/size.hpp>
+
+namespace weft::detail::plan {
+
+enum class storage : std::uint8_t {
+  arena,
+  feed,      // index: of the placeholder
+  output,    // index: of the fetch
+  variable,  // index: of the variable
+  extent,    // index: of the size
+  key,       // index: of the draw
+  position,  // no memory: an element is its own offset
+};
+
+struct buffer {
+  storage where;
+  dtype type;
+  int index;
+  size count;
+};
+
+struct placeholder_entry {
+  hash_t id;
+  const char* name;
+};
+
+struct variable_entry {
+  const char* name;
+  hash_t id;
+  dtype type;
+  const shape_value* shape;
+  bool local;
+};
+
+struct draw_entry {
+  const char* name;
+  hash_t path;
+  bool initializer;
+};
+
+// A relation between run-time extents that each run checks first.
+struct constraint {
+  const char* operation;
+  const char* message;
+  extent left;
+  extent right;
+  bool at_most;
+};
+
+struct check_entry {
+  const char* operation;
+  const char* message;
+};
+
+// If the check fails, the variable gets back the value that it had before the step.
+struct undo_entry {
+  int check;
+  int step;
+  int variable;
+};
+
+enum class direction : std::uint8_t { read, write, update };
+
+struct access {
+  int buffer;
+  direction way;
+  bool in_step;  // touches element i in iteration i alone
+  int first_offset;  // the offset is a sum of sizes
+  int offsets;
+};
+
+enum class step_kind : std::uint8_t {
+  elements,   // any part of the range may run on its own
+  rows,       // whole rows
+  long_rows,  // rows that are reduced in pieces
+  columns,    // rows that are reduced across
+  product,    // a matrix product and its epilogue
+  scatter,
+};
+
+// One kernel launch. Its sizes, from first_size: the length of each loop, innermost first; then each loop access's
+// stride in each loop. The sizes from first_parameter are its instructions'; those from first_geometry its kind's.
+struct step {
+  step_kind kind;
+  bool whole_rows;
+  int recipe;
+  int guard;
+  int first_access;
+  int loop_accesses;
+  int accesses;
+  int first_size;
+  int loops;
+  int row_loops;  // how many of the loops lie within a row
+  int first_parameter;
+  int first_geometry;
+  int first_check;
+};
+
+enum class opcode : std::uint8_t {
+  constant,    // tag: the bits
+  load,        // slot: the access
+  position,    // slot: the access
+  product,     // the matrix product's tile
+  map,         // tag: the operation
+  gather,      // slot: the table's access; parameter: its axis and stride
+    gather_row,  // the same, with one index for the whole pack
+  reduce,      // tag: the reducer; the result is the row's
+  partial,     // as reduce, for a piece of a long row. slot: the result's access; parameter: the accumulator
+  accumulate,  // as partial, across rows
+  check,       // slot: its number in the step
+  store,       // slot: the access
+  keep,        // slot: a row of scratch memory, for a later pass
+  recall,
+  scatter,  // tag: the combining operation, or 0
+};
+
+// How an access moves along the innermost loop.
+enum class movement : std::uint8_t { fixed, contiguous, strided };
+
+inline constexpr int max_arity = 6;
+
+// Section 0 runs once. Odd sections run once for each row, and each even one is a pass over the row's elements.
+struct instruction {
+  opcode code;
+  dtype type;
+  movement move;
+  int section;
+  int slot;
+  int parameter;
+  hash_t tag;
+  const char* name;
+  int arity;
+  int in[max_arity];
+};
+
+// A kernel without node names or sizes, so that equal layers share it.
+struct recipe {
+  step_kind kind;
+  bool segmented;  // a row has more than one loop
+  int accesses;
+  int first;
+  int count;
+};
+
+}  // namespace weft::detail::plan

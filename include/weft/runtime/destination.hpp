@@ -1,0 +1,55 @@
+// Where the result of a run goes.
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <weft/runtime/executor.hpp>
+#include <weft/runtime/tensor.hpp>
+
+namespace weft::detail {
+
+// The layout for a tensor of the shape Wanted that receives a value of the shape Computed.
+template <class Wanted, class Computed> layout<Wanted> layout_in(const extent_values& extents) {
+  if constexpr (is_static(value_of<Wanted>) && is_static(value_of<Computed>)) {
+    return {};
+  } else {
+    return layout<Wanted>::from_axes([&](int axis) { return extents.of(value_of<Computed>.axes[axis]); });
+  }
+}
+
+template <class E> tensor_for<E> fresh_tensor(const extent_values& extents) {
+  return inside::uninitialized<tensor_for<E>>(layout_in<shape_of<E>, shape_of<E>>(extents));
+}
+
+// Whether a tensor of the shape Given could hold, or be fed as, one of the shape Declared.
+template <class Given, class Declared> constexpr bool may_match() { return common_of<Given, Declared>::possible; }
+
+// The caller's tensor or view. A tensor of another size is replaced, but only once the run has succeeded.
+template <class Tensor, class E> class callers_memory {
+ public:
+  callers_memory(Tensor& target, const extent_values& extents) : target_(target) {
+    const auto sizes = layout_in<shape_of<Tensor>, shape_of<E>>(extents);
+    if (sizes.same_as(inside::of(target).sizes) && (target.data() != nullptr || sizes.count() == 0)) return;
+    if constexpr (owns_elements<Tensor>) {
+      replacement_.emplace(inside::uninitialized<Tensor>(sizes));
+    } else {
+      std::string needed;
+      for (int axis = 0; axis < sizes.rank; ++axis) needed += (axis == 0 ? "" : ", ") + std::to_string(sizes[axis]);
+      fail("tensor_view", "the result has the sizes [" + needed + "], which the view does not have");
+    }
+  }
+
+  output where() { return replacement_ ? output{replacement_->data(), true} : output{target_.data(), false}; }
+
+  void commit() {
+    if constexpr (owns_elements<Tensor>) {
+      if (replacement_) target_ = std::move(*replacement_);
+    }
+  }
+
+ private:
+  Tensor& target_;
+  std::optional<Tensor> replacement_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,63 @@
+// Elements with their layout. Copying one of these is cheap: it shares or borrows all but the smallest arrays.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <type_traits>
+#include <weft/graph/call.hpp>
+#include <weft/runtime/layout.hpp>
+#include <weft/runtime/memory.hpp>
+
+namespace weft::detail {
+
+inline constexpr index_t most_inline_bytes = 256;
+
+template <class T, index_t Count> struct inline_store {
+  std::array<T, larger<index_t>(Count, 1)> items{};
+  inline_store() = default;
+  explicit inline_store(index_t) {}
+  [[nodiscard]] T* data() { return items.data(); }
+  [[nodiscard]] const T* data() const { return items.data(); }
+};
+
+// Shared with the lazy expressions that read it, which may outlive the tensor.
+template <class T> struct shared_store {
+  std::shared_ptr<std::byte> block;
+  shared_store() = default;
+  explicit shared_store(index_t count) : block(allocate(count * index_t{sizeof(T)})) {}
+  [[nodiscard]] T* data() const { return reinterpret_cast<T*>(block.get()); }
+};
+
+template <class T> struct borrowed_store {
+  T* first;
+  [[nodiscard]] T* data() const { return first; }
+};
+
+template <class T, class Shape>
+using owning_store = std::conditional_t<(layout<Shape>::most_elements <= most_inline_bytes / index_t{sizeof(T)}),
+                                        inline_store<T, layout<Shape>::most_elements>, shared_store<T>>;
+
+template <class T, class Shape, class Store> struct elements {
+  using value_type = T;
+  using shape_type = Shape;
+
+  [[no_unique_address]] layout<Shape> sizes;
+  Store store;
+
+  // Only a tensor that was moved from has no memory.
+  [[nodiscard]] const T* readable() const {
+    if (store.data() == nullptr && sizes.count() > 0) fail("tensor", "its elements were moved away");
+    return store.data();
+  }
+};
+
+// The library's way to a tensor's or a view's elements.
+struct inside {
+  template <class Tensor> static auto& of(Tensor& t) { return t.elements_; }
+  template <class Tensor, class Layout> static Tensor uninitialized(const Layout& sizes) { return Tensor(inside{}, sizes); }
+};
+
+template <class A>
+concept stored_tensor = concrete<A> && requires(A a) { a.data(); };
+
+}  // namespace weft::detail

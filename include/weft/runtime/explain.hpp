@@ -1,0 +1,133 @@
+// What a program will do, without running it.
+#pragma once
+
+#include <span>
+#include <string>
+#include <weft/kernel/launch.hpp>
+#include <weft/plan/arena.hpp>
+#include <weft/runtime/fetch.hpp>
+#include <weft/runtime/lazy.hpp>
+
+namespace weft {
+namespace detail {
+
+class program_report {
+ public:
+  explicit program_report(const plan::program_tables& program) : program_(program), bounds_(plan::symbol_bounds(program)) {
+    for (const plan::size& s : program.sizes) sizes_.push(evaluate(s, bounds_.begin()));
+  }
+
+  [[nodiscard]] std::string text(std::span<const step_time> times = {}) const {
+    std::string lines = std::to_string(program_.steps.size()) + (program_.steps.size() == 1 ? " kernel" : " kernels") +
+                        ", arena of " + std::to_string(plan::place_in_arena(program_).bytes) + " bytes\n";
+    for (std::size_t i = 0; i < program_.steps.size(); ++i) {
+      const plan::step& s = program_.steps[i];
+      lines += std::to_string(i + 1) + ". " + range_of(s) + (s.guard == always ? "" : " under cond") + ": " + operations_of(s) + "; " +
+               std::to_string(bytes_of(s)) + " bytes, " + std::to_string(flops_of(s)) + " flops";
+      if (!times.empty() && times[i].runs > 0) {
+        lines += ", " + std::to_string(static_cast<std::int64_t>(times[i].seconds * 1e9) / times[i].runs) + " ns";
+      }
+      lines += '\n';
+    }
+    return lines;
+  }
+
+ private:
+  using opcode = plan::opcode;
+
+  [[nodiscard]] kernel::launch at_bounds(const plan::step& s) const { return {&s, sizes_.begin()}; }
+
+  [[nodiscard]] std::span<const plan::instruction> instructions_of(const plan::step& s) const {
+    return program_.instructions.subspan(program_.recipes[s.recipe].first, program_.recipes[s.recipe].count);
+  }
+
+  [[nodiscard]] std::string range_of(const plan::step& s) const {
+    const kernel::launch l = at_bounds(s);
+    const auto axis = [&](int i) { return std::to_string(l.geometry()[i]); };
+    if (s.kind == plan::step_kind::product) return "product " + axis(0) + " x [" + axis(1) + ", " + axis(2) + "] by [" + axis(2) + ", " + axis(3) + ']';
+    if (s.kind == plan::step_kind::scatter) return "scatter [" + axis(0) + ", " + axis(1) + ", " + axis(3) + ']';
+    if (s.kind == plan::step_kind::elements) return "loop [" + std::to_string(l.rows() * l.row_length()) + ']';
+    return "rows [" + std::to_string(l.rows()) + ", " + std::to_string(l.row_length()) + ']';
+  }
+
+  [[nodiscard]] std::string operations_of(const plan::step& s) const {
+    std::string names;
+    const auto add = [&](const std::string& name) { names += (names.empty() ? "" : ", ") + name; };
+    for (const plan::instruction& i : instructions_of(s)) {
+      if (*i.name != 0) add(i.code == opcode::check ? std::string("check of ") + i.name : i.name);
+    }
+    for (const plan::access& a : program_.accesses.subspan(s.first_access, s.accesses)) {
+      const plan::buffer& b = program_.buffers[a.buffer];
+      if (b.where == plan::storage::variable && a.way != plan::direction::read) add(std::string("write ") + program_.variables[b.index].name);
+    }
+    return names.empty() ? "copy" : names;
+  }
+
+  [[nodiscard]] index_t bytes_of(const plan::step& s) const {
+    const kernel::launch l = at_bounds(s);
+    index_t bytes = 0;
+    for (int a = 0; a < s.accesses; ++a) {
+      const plan::access& own = program_.accesses[s.first_access + a];
+      const plan::buffer& b = program_.buffers[own.buffer];
+      index_t touched = evaluate(b.count, bounds_.begin());
+      if (a < s.loop_accesses) touched = smaller(touched, l.rows() * l.row_length());
+      if (own.way == plan::direction::update) touched = 2 * l.geometry()[0] * l.geometry()[1] * l.geometry()[3];
+      if (b.where != plan::storage::position) bytes += touched * size_of(b.type);
+    }
+    return bytes;
+  }
+
+  // Each element-wise operation and each term of a reduction counts as one.
+  [[nodiscard]] index_t flops_of(const plan::step& s) const {
+    const kernel::launch l = at_bounds(s);
+    if (s.kind == plan::step_kind::scatter) return l.geometry()[0] * l.geometry()[1] * l.geometry()[3];
+    index_t flops = 0;
+    for (const plan::instruction& i : instructions_of(s)) {
+      const index_t repeats = i.section == 0 ? 1 : l.rows() * (i.section % 2 == 1 ? 1 : l.row_length());
+      if (i.code == opcode::product) flops += repeats * 2 * l.geometry()[2];
+      if (i.code == opcode::map || (i.code >= opcode::reduce && i.code <= opcode::accumulate)) flops += repeats;
+    }
+    return flops;
+  }
+
+  plan::program_tables program_;
+  table<index_t> bounds_, sizes_;
+};
+
+template <class F> using program_of = decltype(plan::program_for(fetched_nodes<F>{}));
+
+template <class F> constexpr auto inspected_program() {
+  if constexpr (concrete<F>) {
+    return plan::program_for(mp::mp_list<decltype(held_traits<decltype(hold<void>(std::declval<const F&>()))>::template graph<0>())>{});
+  } else {
+    return program_of<F>{};
+  }
+}
+
+template <class F>
+concept inspectable = fetch_argument<F> || concrete<F>;
+
+}  // namespace detail
+
+// How many kernels a run launches. A later release may need fewer.
+template <detail::inspectable F> constexpr int kernel_count(const F&) {
+  using program = decltype(detail::inspected_program<F>());
+  if constexpr (detail::any_invalid<program>) {
+    return 0;
+  } else {
+    constexpr int count = program::steps.size;
+    return count;
+  }
+}
+
+// A line for each kernel, with run-time extents at their bounds. The text is for people, and may change.
+template <detail::inspectable F> std::string explain(const F&) {
+  using program = decltype(detail::inspected_program<F>());
+  if constexpr (detail::any_invalid<program>) {
+    return {};
+  } else {
+    return detail::program_report(program::tables()).text();
+  }
+}
+
+}  // namespace weft

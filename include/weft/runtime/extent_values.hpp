@@ -1,0 +1,143 @@
+// The values of run-time extents in one run, found from the sizes of its feeds.
+#pragma once
+
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <weft/shape/shape.hpp>
+#include <weft/support/error.hpp>
+
+namespace weft::detail {
+
+inline std::string to_text(const extent& e) {
+  std::string text = e.factor == 1 && e.degree > 0 ? "" : std::to_string(e.factor);
+  for (int i = 0; i < e.degree; ++i) {
+    const symbol& s = *e.symbols[i];
+    if (!text.empty()) text += '*';
+    if (s.kind <= symbol_kind::bounded) {
+      text += s.name;
+    } else if (s.kind == symbol_kind::least) {
+      text += "min(" + to_text(s.left) + ", " + to_text(s.right) + ')';
+    } else {
+      const char* sign = s.kind == symbol_kind::sum ? " + " : (s.kind == symbol_kind::excess ? " - " : " / ");
+      text += '(' + to_text(s.left) + sign + to_text(s.right) + ')';
+    }
+  }
+  return text;
+}
+
+inline std::string to_text(const shape_value& s) {
+  std::string text = "[";
+  for (int axis = 0; axis < s.rank; ++axis) text += (axis == 0 ? "" : ", ") + to_text(s.axes[axis]);
+  return text + ']';
+}
+
+// A feed, or a concrete operand.
+struct input {
+  hash_t id;
+  const char* name;
+  const void* data;
+  const shape_value* declared;
+  bool proved;  // its sizes are static and the declared ones
+  index_t sizes[max_rank];
+};
+
+// The one run-time symbol whose value the size of an axis gives, or `none`.
+constexpr int solvable_symbol(const extent& axis) {
+  int found = none;
+  for (int i = 0; i < axis.degree; ++i) {
+    if (axis.symbols[i]->kind == symbol_kind::fixed) continue;
+    if (found != none) return none;
+    found = i;
+  }
+  return found;
+}
+
+// The name of a run-time extent that `s` depends on and the feeds do not give, or "".
+constexpr const char* unbound_name(const symbol& s, std::initializer_list<const shape_value*> feeds) {
+  if (s.kind == symbol_kind::fixed) return "";
+  for (const shape_value* feed : feeds) {
+    for (int axis = 0; axis < feed->rank; ++axis) {
+      const int solvable = solvable_symbol(feed->axes[axis]);
+      if (solvable != none && feed->axes[axis].symbols[solvable]->id == s.id) return "";
+    }
+  }
+  for (const extent* part : {&s.left, &s.right}) {
+    for (int i = 0; i < part->degree; ++i) {
+      if (const char* name = unbound_name(*part->symbols[i], feeds); *name != 0) return name;
+    }
+  }
+  return s.name;
+}
+
+class extent_values {
+ public:
+  static constexpr index_t unknown = -1;
+
+  // Named extents first, so that a derived one is checked against them where it can be.
+  explicit extent_values(std::span<const input> inputs) {
+    for (const bool derived : {false, true}) {
+      for (const input& feed : inputs) {
+        for (int axis = 0; !feed.proved && axis < feed.declared->rank; ++axis) solve(feed, axis, derived);
+      }
+    }
+    for (const input& feed : inputs) {
+      for (int axis = 0; !feed.proved && axis < feed.declared->rank; ++axis) {
+        const index_t wanted = of(feed.declared->axes[axis]);
+        if (wanted != unknown && wanted != feed.sizes[axis]) refuse(feed, axis, "is " + std::to_string(wanted));
+      }
+    }
+  }
+
+  [[nodiscard]] index_t of(const symbol& s) const {
+    if (s.kind == symbol_kind::fixed) return s.bound;
+    for (int i = 0; i < count_; ++i) {
+      if (known_[i].id == s.id) return known_[i].value;
+    }
+    if (s.kind == symbol_kind::bounded) return unknown;
+    const index_t left = of(s.left);
+    const index_t right = of(s.right);
+    return left == unknown || right == unknown ? unknown : apply_derivation(s.kind, left, right);
+  }
+
+  [[nodiscard]] index_t of(const extent& e) const {
+    index_t value = e.factor;
+    for (int i = 0; i < e.degree; ++i) {
+      const index_t factor = of(*e.symbols[i]);
+      if (factor == unknown) return unknown;
+      value *= factor;
+    }
+    return value;
+  }
+
+ private:
+  struct binding {
+    hash_t id;
+    index_t value;
+  };
+
+  static constexpr int capacity = 255;
+
+  [[noreturn]] static void refuse(const input& feed, int axis, const std::string& rule) {
+    fail("run", std::string("axis ") + std::to_string(axis) + " of \"" + feed.name + "\" has the size " + std::to_string(feed.sizes[axis]) +
+                    ", but its extent " + to_text(feed.declared->axes[axis]) + ' ' + rule);
+  }
+
+  void solve(const input& feed, int axis, bool derived) {
+    const extent& declared = feed.declared->axes[axis];
+    const int solvable = solvable_symbol(declared);
+    if (solvable == none) return;
+    const symbol& s = *declared.symbols[solvable];
+    if ((s.kind != symbol_kind::bounded) != derived || of(s) != unknown) return;
+    const index_t factor = unnamed(declared).factor;
+    if (feed.sizes[axis] > bound_of(declared)) refuse(feed, axis, "is at most " + std::to_string(bound_of(declared)));
+    if (factor > 0 && feed.sizes[axis] % factor != 0) refuse(feed, axis, "is a multiple of " + std::to_string(factor));
+    if (count_ == capacity) fail("run", "the feeds have more than 255 different run-time extents");
+    known_[count_++] = {s.id, factor == 0 ? 0 : feed.sizes[axis] / factor};
+  }
+
+  binding known_[capacity];
+  int count_ = 0;
+};
+
+}  // namespace weft::detail

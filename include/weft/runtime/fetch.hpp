@@ -1,0 +1,119 @@
+// What a run is asked for, and what it returns.
+#pragma once
+
+#include <boost/hana/ext/std/tuple.hpp>
+#include <boost/hana/for_each.hpp>
+#include <boost/hana/unpack.hpp>
+#include <tuple>
+#include <utility>
+#include <weft/ops/group.hpp>
+#include <weft/runtime/destination.hpp>
+
+namespace weft {
+
+// In the results of a run, the place of a fetch that has no value to return.
+struct done {};
+
+namespace detail {
+
+// Target is a reference to a tensor, or a view.
+template <class Target, class E> struct routed {
+  Target target;
+};
+
+template <class F> struct fetch_traits {
+  static constexpr bool valid = symbolic<F>;
+  template <class G = F> using nodes = mp::mp_list<decltype(as_node(G{}))>;
+};
+template <class Target, class E> struct fetch_traits<routed<Target, E>> {
+  static constexpr bool valid = true;
+  template <class = void> using nodes = mp::mp_list<E>;
+};
+template <class... F> struct fetch_traits<std::tuple<F...>> {
+  static constexpr bool valid = !any_of({!fetch_traits<std::remove_cvref_t<F>>::valid...});
+  template <class Empty = mp::mp_list<>> using nodes = mp::mp_append<Empty, typename fetch_traits<std::remove_cvref_t<F>>::template nodes<>...>;
+};
+
+}  // namespace detail
+
+// A symbolic expression, `into(...)`, or a tuple of these.
+template <class F>
+concept fetch_argument = detail::fetch_traits<std::remove_cvref_t<F>>::valid;
+
+namespace detail {
+
+template <class F> using fetched_nodes = typename fetch_traits<std::remove_cvref_t<F>>::template nodes<>;
+
+// A fetch during its run. It lists where its nodes' values go, and afterwards gives its result.
+template <class F> class pending {
+  using node = decltype(as_node(F{}));
+
+ public:
+  pending(const F&, const extent_values& extents) : value_(fresh_tensor<node>(extents)) {}
+  void list(output*& next) { *next++ = {value_.data()}; }
+  auto result() { return std::move(value_); }
+
+ private:
+  tensor_for<node> value_;
+};
+
+template <class Shape, hash_t Id> class pending<expr<void, Shape, Id>> {
+ public:
+  pending(const expr<void, Shape, Id>&, const extent_values&) {}
+  static void list(output*& next) { ++next; }
+  static done result() { return {}; }
+};
+
+template <class Target, class E> class pending<routed<Target, E>> {
+ public:
+  pending(const routed<Target, E>& fetch, const extent_values& extents) : memory_(const_cast<std::remove_reference_t<Target>&>(fetch.target), extents) {}
+  void list(output*& next) { *next++ = memory_.where(); }
+  done result() {
+    memory_.commit();
+    return {};
+  }
+
+ private:
+  callers_memory<std::remove_reference_t<Target>, E> memory_;
+};
+
+template <class... F> class pending<std::tuple<F...>> {
+  using items = std::tuple<pending<std::remove_cvref_t<F>>...>;
+
+ public:
+  pending(const std::tuple<F...>& fetches, const extent_values& extents)
+      : items_(boost::hana::unpack(fetches, [&](const auto&... f) { return items(pending<std::remove_cvref_t<F>>(f, extents)...); })) {}
+
+  void list(output*& next) {
+    boost::hana::for_each(items_, [&](auto& item) { item.list(next); });
+  }
+
+  auto result() {
+    return boost::hana::unpack(items_, [](auto&... item) { return std::tuple<decltype(item.result())...>{item.result()...}; });
+  }
+
+ private:
+  items items_;
+};
+
+}  // namespace detail
+
+// Several fetches for one run, whose results are a std::tuple of the same form.
+template <fetch_argument... F> constexpr auto fetch(F... fetches) { return std::tuple<F...>(fetches...); }
+
+// A fetch whose value is written to the caller's tensor or view. A failed run leaves that memory unchanged.
+template <detail::stored_tensor Target, symbolic E> constexpr auto into(Target&& target, E) {
+  using plain = std::remove_cvref_t<Target>;
+  using node = decltype(detail::as_node(E{}));
+  if constexpr (detail::any_invalid<E>) {
+    return detail::invalid{};
+  } else if constexpr (std::is_const_v<std::remove_pointer_t<decltype(target.data())>> || (detail::owns_elements<plain> && !std::is_lvalue_reference_v<Target>)) {
+    WEFT_DETAIL_REFUSE("into: the destination must be a tensor or view that can be written, and no temporary tensor", Target);
+  } else if constexpr (!std::is_same_v<dtype_of<plain>, dtype_of<node>> || !detail::may_match<shape_of<plain>, shape_of<node>>()) {
+    WEFT_DETAIL_REFUSE("into: the destination must have the result's element type and shape", dtype_of<plain>, shape_of<plain>, dtype_of<node>, shape_of<node>);
+  } else {
+    return detail::routed<std::conditional_t<detail::owns_elements<plain>, plain&, plain>, node>{target};
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,101 @@
+// The sizes of a concrete tensor, and the position of its elements.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <string>
+#include <weft/runtime/extent_values.hpp>
+
+namespace weft::detail {
+
+template <class Shape> class layout {
+  static constexpr const shape_value& shape = value_of<Shape>;
+
+  // For each axis, its place among the run-time ones, or `none`; then their number.
+  static constexpr std::array<int, Shape::rank + 1> places = [] {
+    std::array<int, Shape::rank + 1> result{};
+    for (int axis = 0; axis < Shape::rank; ++axis) result[axis] = is_static(shape.axes[axis]) ? none : result.back()++;
+    return result;
+  }();
+
+  static constexpr std::array<index_t, Shape::rank + 1> bounds = [] {
+    std::array<index_t, Shape::rank + 1> result{};
+    for (int axis = 0; axis < Shape::rank; ++axis) result[axis] = bound_of(shape.axes[axis]);
+    result.back() = bound_of(shape.count());
+    return result;
+  }();
+
+ public:
+  static constexpr int rank = Shape::rank;
+  static constexpr int run_time_axes = places.back();
+  static constexpr index_t most_elements = bounds.back();
+
+  // Every run-time extent is 0.
+  layout() = default;
+
+  // From a size for each run-time axis.
+  explicit layout(const std::array<index_t, run_time_axes>& sizes) {
+    for (int axis = 0; axis < rank; ++axis) {
+      if (places[axis] != none) set(axis, sizes[places[axis]]);
+    }
+  }
+
+  // From size_of_axis(axis) for every axis.
+  template <class Sizes> static layout from_axes(const Sizes& size_of_axis) {
+    layout result;
+    for (int axis = 0; axis < rank; ++axis) result.set(axis, size_of_axis(axis));
+    return result;
+  }
+
+  [[nodiscard]] index_t operator[](int axis) const {
+    if constexpr (run_time_axes > 0) {
+      if (places[axis] != none) return sizes_[places[axis]];
+    }
+    return bounds[axis];
+  }
+
+  [[nodiscard]] index_t count() const {
+    if constexpr (run_time_axes == 0) return most_elements;
+    index_t product = 1;
+    for (int axis = 0; axis < rank; ++axis) product *= (*this)[axis];
+    return product;
+  }
+
+  [[nodiscard]] index_t checked_extent(int axis) const {
+    const int own = normalize_axis(axis, rank);
+    if (own == none) fail("tensor", "there is no axis " + std::to_string(axis) + " in " + to_text(shape));
+    return (*this)[own];
+  }
+
+  [[nodiscard]] index_t offset(const std::array<index_t, rank>& index) const {
+    index_t position = 0;
+    for (int axis = 0; axis < rank; ++axis) {
+      if (index[axis] < 0 || index[axis] >= (*this)[axis]) refuse_index(axis, index[axis]);
+      position = position * (*this)[axis] + index[axis];
+    }
+    return position;
+  }
+
+  [[nodiscard]] bool same_as(const layout& other) const { return sizes_ == other.sizes_; }
+
+ private:
+  [[noreturn]] void refuse_index(int axis, index_t index) const {
+    fail("tensor", "index " + std::to_string(index) + " is outside [0, " + std::to_string((*this)[axis]) + ") on axis " + std::to_string(axis));
+  }
+
+  void set(int axis, index_t size) {
+    const bool fits = places[axis] == none ? size == bounds[axis] : size >= 0 && size <= bounds[axis] && size % unnamed(shape.axes[axis]).factor == 0;
+    if (!fits) {
+      fail("tensor", "axis " + std::to_string(axis) + " of " + to_text(shape) + " cannot have the size " + std::to_string(size) +
+                         (places[axis] == none ? "" : "; its bound is " + std::to_string(bounds[axis])));
+    }
+    if constexpr (run_time_axes > 0) {
+      if (places[axis] != none) sizes_[places[axis]] = size;
+    }
+  }
+
+  [[no_unique_address]] std::array<index_t, run_time_axes> sizes_{};
+};
+
+}  // namespace weft::detail

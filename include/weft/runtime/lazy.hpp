@@ -1,0 +1,271 @@
+// Concrete expressions. Each holds its operands, builds the same graph as a symbolic one on stand-in leaves, and feeds
+// the operands to that graph's program.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <limits>
+#include <tuple>
+#include <utility>
+#include <weft/ops/group.hpp>
+#include <weft/ops/identity.hpp>
+#include <weft/runtime/destination.hpp>
+#include <weft/runtime/engine.hpp>
+
+namespace weft {
+namespace detail {
+
+template <int Slot> struct operand_op {
+  static constexpr operation describe() {
+    return {.what = role::placeholder, .name = "operand", .tag = mix(hash_text("operand"), Slot), .label = "operand"};
+  }
+};
+
+// A tensor knows the size of an axis such as batch * length, but not its factors, so the product becomes one symbol.
+template <auto Extent> constexpr auto as_one_symbol() {
+  if constexpr (unnamed(extent_of(Extent)).degree > 1) {
+    return derived_dim<symbol_kind::sum, Extent, 0>::is::dim;
+  } else {
+    return Extent;
+  }
+}
+
+template <auto... E> constexpr auto operand_shape(shape<E...>) { return declared_shape<as_one_symbol<E>()...>(); }
+
+// How each kind of held operand appears in the graph: its number of leaves, its node when its first leaf is numbered
+// First, and its inputs. This one is for literals and for nodes that need no session.
+template <class Held> struct held_traits {
+  static constexpr int leaves = 0;
+  template <int> static constexpr auto graph() { return Held{}; }
+  template <int> using stand_ins = mp::mp_list<>;
+  template <int> static void list_inputs(const Held&, input*) {}
+};
+
+template <class T, class Shape, class Store> struct held_traits<elements<T, Shape, Store>> {
+  static constexpr int leaves = 1;
+  template <int First> static constexpr auto graph() { return make<operand_op<First>, T, decltype(operand_shape(Shape{}))>(); }
+  template <int First> using stand_ins = mp::mp_list<decltype(graph<First>())>;
+  template <int First> static void list_inputs(const elements<T, Shape, Store>& held, input* inputs) {
+    inputs[First] = input_for<decltype(graph<First>())>(held);
+  }
+};
+
+template <class Rule, class Positions, class... Held> struct application;
+
+template <class Rule, int... I, class... Held> struct application<Rule, std::integer_sequence<int, I...>, Held...> {
+  static constexpr int leaves_before(int position) {
+    constexpr int counts[sizeof...(Held)] = {held_traits<Held>::leaves...};
+    int sum = 0;
+    for (int i = 0; i < position; ++i) sum += counts[i];
+    return sum;
+  }
+
+  static constexpr int leaves = leaves_before(sizeof...(Held));
+
+  template <int First> static constexpr auto graph() {
+    return decltype(Rule::build(held_traits<Held>::template graph<First + leaves_before(I)>()...)){};
+  }
+
+  template <int First> using stand_ins = mp::mp_append<typename held_traits<Held>::template stand_ins<First + leaves_before(I)>...>;
+
+  template <int First> static void list_inputs(const auto& held, input* inputs) {
+    (held_traits<Held>::template list_inputs<First + leaves_before(I)>(std::get<I>(held.operands), inputs), ...);
+  }
+};
+
+template <class Rule, class... Held> using application_of = application<Rule, std::make_integer_sequence<int, sizeof...(Held)>, Held...>;
+
+template <class Rule, class... Held> struct lazy : concrete_tag, found_by_adl {
+  using value_type = dtype_of<decltype(application_of<Rule, Held...>::template graph<0>())>;
+  using shape_type = shape_of<decltype(application_of<Rule, Held...>::template graph<0>())>;
+
+  std::tuple<Held...> operands;
+
+  // A scalar expression evaluates when it is converted: `if (loss < 0.1f)`.
+  template <class T, class Target = host::native>
+    requires(shape_type::rank == 0 && std::same_as<T, value_type>)
+  explicit operator T() const {
+    tensor<T> result;
+    evaluate_into<Target>(result, *this);
+    return *result.data();
+  }
+};
+
+template <class Rule, class... Held> struct held_traits<lazy<Rule, Held...>> : application_of<Rule, Held...> {};
+
+template <class T, class Number> T exactly(Number number) {
+  if constexpr (std::integral<T> && std::integral<Number>) {
+    const auto converted = static_cast<T>(number);
+    if (static_cast<Number>(converted) != number || (converted > T{}) != (number > Number{})) {
+      fail("tensor", std::to_string(number) + " does not fit the element type " + name_of(dtype_code<T>));
+    }
+  }
+  return static_cast<T>(number);
+}
+
+// An operand as an expression holds it. A number or a literal takes the type T.
+template <class T, class A> auto hold(A&& a) {
+  using plain = std::remove_cvref_t<A>;
+  if constexpr (std::is_arithmetic_v<plain>) {
+    elements<T, shape<>, inline_store<T, 1>> scalar;
+    *scalar.store.data() = exactly<T>(a);
+    return scalar;
+  } else if constexpr (symbolic<plain>) {
+    return typed<T>(a);
+  } else if constexpr (stored_tensor<plain>) {
+    return inside::of(a);
+  } else {
+    return plain(static_cast<A&&>(a));
+  }
+}
+
+template <class Rule, class... Held> auto make_lazy(Held... held) {
+  if constexpr (any_invalid<decltype(application_of<Rule, Held...>::template graph<0>())>) {
+    return invalid{};
+  } else {
+    return lazy<Rule, Held...>{{}, {}, std::tuple<Held...>(std::move(held)...)};
+  }
+}
+
+template <class Rule, class Admitted, int... I, class... A> auto defer(std::integer_sequence<int, I...>, A&&... a) {
+  return make_lazy<Rule>(hold<decltype(Admitted::template zero_for<I>())>(static_cast<A&&>(a))...);
+}
+
+inline engine& concrete_engine() {
+  thread_local engine own({});
+  return own;
+}
+
+// Calls run(extents, finish), where finish(output) runs the program. Held must not change in between.
+template <class Target, class Held, class Run> auto run_held(const Held& held, Run run) {
+  using traits = held_traits<Held>;
+  using graph = decltype(traits::template graph<0>());
+  using program = decltype(runnable_program(mp::mp_list<graph>{}, typename traits::template stand_ins<0>{}));
+  if constexpr (any_invalid<program>) {
+    return invalid{};
+  } else {
+    std::array<input, traits::leaves> inputs;
+    traits::template list_inputs<0>(held, inputs.data());
+    const extent_values extents(inputs);
+    return run(extents, [&](output result) { concrete_engine().executor_for(compiled_for<Target, program>).run(inputs, extents, {&result, 1}); });
+  }
+}
+
+struct eval_rule : rule {
+  WEFT_DETAIL_NAMED("eval")
+  template <class X> static constexpr auto build(X x) {
+    if constexpr (has_trait<trait::needs_session, X>) {
+      WEFT_DETAIL_REFUSE("eval: a placeholder or a variable needs session.run", X);
+    } else {
+      return x;
+    }
+  }
+};
+
+// The first operand is the destination. Its sizes matter only when a scalar fills it.
+struct store_rule : rule {
+  WEFT_DETAIL_NAMED("assignment")
+  template <class To, class X> static constexpr auto build(To, X x) {
+    if constexpr (shape_of<X>::rank == 0) {
+      return spread_to<shape_of<To>>(x);
+    } else if constexpr (!may_match<shape_of<To>, shape_of<X>>()) {
+      return refuse<store_rule, fault::unequal_shapes, shape_of<To>, shape_of<X>>();
+    } else {
+      return x;
+    }
+  }
+};
+
+template <class Target, class Destination, class Source> void evaluate_into(Destination& destination, const Source& source) {
+  using T = dtype_of<Destination>;
+  using checked = decltype(call<store_rule>(destination, source));
+  if constexpr (!any_invalid<checked>) {
+    const auto store = [&](const auto& held) {
+      using graph = decltype(held_traits<std::remove_cvref_t<decltype(held)>>::template graph<0>());
+      run_held<Target>(held, [&](const extent_values& extents, auto finish) {
+        callers_memory<Destination, graph> memory(destination, extents);
+        finish(memory.where());
+        memory.commit();
+      });
+    };
+    if constexpr (shape_of<decltype(hold<T>(source))>::rank == 0 && shape_of<Destination>::rank > 0) {
+      store(call<store_rule>(destination, source));
+    } else {
+      store(hold<T>(source));
+    }
+  }
+}
+
+template <int Position> struct parameter_name {
+  static constexpr const char* chars = "parameter";
+  static constexpr hash_t id = mix(hash_text(chars), Position);
+};
+
+template <class Function> struct fused_rule {
+  template <int Position, class X> static constexpr auto parameter(X x) {
+    if constexpr (is_node<X>) {
+      return watch_op<parameter_name<Position>>::build(x);
+    } else {
+      return x;
+    }
+  }
+
+  template <int... I, class... X> static constexpr auto applied(std::integer_sequence<int, I...>, X... x) {
+    using result = std::remove_cvref_t<decltype(std::declval<const Function&>()(parameter<I>(x)...))>;
+    if constexpr (!symbolic<result>) {
+      WEFT_DETAIL_REFUSE("fuse: the function must return one tensor, made from its parameters and literals", result);
+    } else {
+      return as_node(result{});
+    }
+  }
+
+  template <class... X> static constexpr auto build(X... x) { return applied(std::make_integer_sequence<int, sizeof...(X)>{}, x...); }
+};
+
+template <class Function> struct fused_function {
+  template <class A> static auto held(A&& a) {
+    using plain = std::remove_cvref_t<A>;
+    if constexpr (symbolic<plain>) {
+      return a;
+    } else if constexpr (std::is_arithmetic_v<plain>) {
+      static_assert(element<plain>, "weft: fuse: a plain number must have one of weft's element types");
+      return hold<plain>(a);
+    } else {
+      return hold<void>(static_cast<A&&>(a));
+    }
+  }
+
+  template <operand... A> constexpr auto operator()(A&&... a) const {
+    if constexpr (any_invalid<A...>) {
+      return invalid{};
+    } else if constexpr ((symbolic<A> && ...)) {
+      return fused_rule<Function>::build(a...);
+    } else if constexpr (any_of({facts(summary_of<A>{}).needs_session...})) {
+      WEFT_DETAIL_REFUSE("fuse: a concrete operand cannot meet a placeholder or a variable; feed it to a placeholder", summary_of<A>...);
+    } else {
+      return make_lazy<fused_rule<Function>>(held(static_cast<A&&>(a))...);
+    }
+  }
+};
+
+}  // namespace detail
+
+// The value of a concrete expression, or of a symbolic one without placeholders and variables, as a tensor.
+template <tensor_operand X, class Target = detail::host::native> auto eval(const X& x) {
+  using checked = decltype(detail::call<detail::eval_rule>(x));
+  if constexpr (detail::any_invalid<checked>) {
+    return detail::invalid{};
+  } else {
+    return detail::run_held<Target>(detail::hold<dtype_of<X>>(x), [](const detail::extent_values& extents, auto finish) {
+      auto result = detail::fresh_tensor<checked>(extents);
+      finish(detail::output{result.data()});
+      return result;
+    });
+  }
+}
+
+// A generic function as one operation. Inside it the parameters are symbolic, so a value that is used twice is computed
+// once, and `gradient` can be taken with respect to a parameter.
+template <class Function> constexpr auto fuse(Function) { return detail::fused_function<Function>{}; }
+
+}  // namespace weft

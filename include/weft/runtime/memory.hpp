@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <string>
+#include <weft/shape/extent.hpp>
+#include <weft/support/error.hpp>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+namespace weft::detail {
+
+// The same for every instruction set, so that memory may be freed in a file built with other flags.
+inline constexpr std::align_val_t memory_alignment{64};
+
+struct release_memory {
+  void operator()(std::byte* memory) const { ::operator delete(memory, memory_alignment); }
+};
+
+using memory_block = std::unique_ptr<std::byte, release_memory>;
+
+// Uninitialized, so pages that are never used cost nothing.
+inline memory_block allocate(index_t bytes) {
+  memory_block block(static_cast<std::byte*>(::operator new(static_cast<std::size_t>(bytes), memory_alignment, std::nothrow)));
+  if (!block) fail("allocate", "there is no memory for " + std::to_string(bytes) + " bytes");
+#ifdef __linux__
+  constexpr index_t page = 4096;
+  constexpr index_t huge_page = index_t{2} << 20U;
+  if (bytes >= 2 * huge_page) {
+    const index_t skipped = page - static_cast<index_t>(reinterpret_cast<std::uintptr_t>(block.get()) % page);
+    ::madvise(block.get() + skipped, static_cast<std::size_t>((bytes - skipped) / page * page), MADV_HUGEPAGE);  // a hint
+  }
+#endif
+  return block;
+}
+
+// Memory whose contents need not survive growing.
+class scratch_memory {
+ public:
+  [[nodiscard]] std::byte* data() const { return block_.get(); }
+
+  void reserve(index_t bytes) {
+    if (block_ && bytes <= bytes_) return;
+    block_ = allocate(bytes);
+    bytes_ = bytes;
+  }
+
+ private:
+  memory_block block_;
+  index_t bytes_ = 0;
+};
+
+}  // namespace weft::detail

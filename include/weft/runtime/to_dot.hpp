@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <weft/runtime/explain.hpp>
+
+namespace weft {
+namespace detail {
+
+// Graphviz reads backslashes and HTML entities inside a quoted label.
+inline std::string dot_escaped(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    if (c == '"' || c == '\\') {
+      escaped += {'\\', c};
+    } else if (c == '&') {
+      escaped += "&amp;";
+    } else if (c == '\n') {
+      escaped += "\\n";
+    } else {
+      escaped += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
+    }
+  }
+  return escaped;
+}
+
+inline std::string dot_label(const record& node) {
+  std::string label = node.op->name;
+  const bool has_name = *node.op->label != 0 && (node.what <= role::scatter || node.what == role::alias);
+  if (has_name) label += std::string(" ") + node.op->label;
+  if (node.what == role::constant) label = element_text(node.type, node.op->bits);
+  if (node.type != dtype::nothing) label += std::string("\n") + name_of(node.type) + to_text(*node.shape);
+  return dot_escaped(label);
+}
+
+// Edges that only carry order are dashed.
+inline std::string dot_text(const record& fetches) {
+  const flat_graph graph(fetches);
+  const int first_clock = graph.find(start.id);
+  std::string text = "digraph weft {\n  node [shape=box];\n";
+  for (int n = 0; n + 1 < graph.size(); ++n) {
+    if (n == first_clock) continue;
+    const record& node = *graph.nodes[n].source;
+    text += "  n" + std::to_string(n) + " [label=\"" + dot_label(node) + "\"];\n";
+    for (int k = 0; k < node.arity; ++k) {
+      const int input = graph.input(n, k);
+      const bool orders = node.inputs[k]->type == dtype::nothing || node.what == role::clock || node.what == role::group;
+      if (input != first_clock) text += "  n" + std::to_string(input) + " -> n" + std::to_string(n) + (orders ? " [style=dashed];\n" : ";\n");
+    }
+  }
+  return text + "}\n";
+}
+
+}  // namespace detail
+
+// The graph as written, before any pass, in Graphviz's language.
+template <graph_argument... E> std::string to_dot(E... graphs) {
+  using root = decltype(detail::gathered(graphs...));
+  if constexpr (detail::any_invalid<root>) {
+    return {};
+  } else {
+    return detail::dot_text(detail::record_of<root>);
+  }
+}
+
+}  // namespace weft

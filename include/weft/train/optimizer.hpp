@@ -1,0 +1,162 @@
+// What all optimizers share: choosing variables, taking gradients, and naming slots.
+#pragma once
+
+#include <tuple>
+#include <utility>
+#include <weft/autodiff/gradient.hpp>
+#include <weft/ops/assign.hpp>
+#include <weft/ops/variable.hpp>
+
+namespace weft {
+namespace detail {
+
+template <class V> constexpr bool is_real_variable() {
+  if constexpr (is_variable_node<V>()) {
+    return std::floating_point<dtype_of<V>>;
+  } else {
+    return false;
+  }
+}
+
+template <class Loss> struct has_gradient_in {
+  template <class V> using fn = mp::mp_bool<has_gradient_for<Loss>(source_id(record_of<V>))>;
+};
+
+template <class... Declarations> constexpr auto reads_of(mp::mp_list<Declarations...>) {
+  return mp::mp_list<decltype(read_at<Declarations>(start))...>{};
+}
+
+template <class Loss, class... V> constexpr auto pair_with_gradients(Loss loss, mp::mp_list<V...>) {
+  return mp::mp_list<std::pair<decltype(gradient_rule::build(loss, V{})), V>...>{};
+}
+
+// An mp_list of (gradient, variable) for the variables that the loss has a gradient for, or `invalid`.
+template <class Loss, class... V> constexpr auto gradients_for(Loss loss, mp::mp_list<V...>) {
+  if constexpr (any_invalid<Loss, V...>) {
+    return invalid{};
+  } else if constexpr (!is_node<Loss> || !std::floating_point<dtype_of<Loss>>) {
+    WEFT_DETAIL_REFUSE("minimize: the loss must be a floating-point tensor", Loss);
+  } else if constexpr (any_of({!is_real_variable<V>()...})) {
+    WEFT_DETAIL_REFUSE("minimize: the list must hold floating-point variables", V...);
+  } else if constexpr (mp::mp_none_of_q<mp::mp_list<V...>, has_gradient_in<Loss>>::value) {
+    WEFT_DETAIL_REFUSE("minimize: there is no variable to train: none is selected, or the loss has no gradient for any", Loss);
+  } else {
+    return pair_with_gradients(loss, mp::mp_copy_if_q<mp::mp_list<V...>, has_gradient_in<Loss>>{});
+  }
+}
+
+template <class Loss, class... Variables> constexpr auto selected_gradients(Loss loss, Variables...) {
+  if constexpr (sizeof...(Variables) > 0 || !is_node<Loss>) {
+    return gradients_for(loss, nodes_in<Variables...>());
+  } else {
+    return gradients_for(loss, reads_of(select_variables<variable_filter<collection::trainable>>(loss)));
+  }
+}
+
+template <class... Pairs> constexpr auto as_tuple(mp::mp_list<Pairs...>) { return std::tuple<Pairs...>{}; }
+constexpr invalid as_tuple(invalid) { return {}; }
+
+// Makes the state that an optimizer keeps for one variable.
+template <class Variable, class Optimizer> struct slot_maker {
+  template <name Slot, class T = dtype_of<Variable>, class Shape = shape_of<Variable>> static constexpr auto zeros() {
+    using own = declaration_of<Variable>;
+    constexpr auto path = join_path(join_path(typename own::name_type{}, Optimizer{}), spell<Slot>());
+    return declare<T>(path, Shape{}, zeros_initializer, untrainable);
+  }
+};
+
+// Method::update(variable, gradient, slots, settings...) gives the effects of one step for one variable.
+template <class Method, class Name, class... Settings> class optimizer {
+ public:
+  // One step on the given variables, or on all trainable ones that the loss has a gradient for.
+  template <symbolic Loss, graph_argument... Variables> constexpr auto minimize(Loss, Variables...) const {
+    return decltype(apply(selected_gradients(Loss{}, Variables{}...))){};
+  }
+
+  // Takes a tuple of (gradient, variable) pairs.
+  template <class... G, class... V> constexpr auto apply_gradients(std::tuple<std::pair<G, V>...>) const {
+    return decltype(apply(mp::mp_list<std::pair<G, V>...>{})){};
+  }
+  [[nodiscard]] constexpr invalid apply_gradients(invalid) const { return {}; }
+
+  // The same optimizer with other slots: <variable>/<scope>/<slot>.
+  template <scope_argument Scope> constexpr auto named(Scope) const { return optimizer<Method, typename Scope::text_type, Settings...>{}; }
+
+ private:
+  template <class G, class V> static constexpr auto update(std::pair<G, V>) {
+    if constexpr (any_invalid<G, V>) {
+      return invalid{};
+    } else if constexpr (!is_real_variable<V>()) {
+      WEFT_DETAIL_REFUSE("apply_gradients: the second of each pair must be a floating-point variable", V);
+    } else if constexpr (!std::is_same_v<dtype_of<G>, dtype_of<V>> || !equally_shaped<G, V>) {
+      WEFT_DETAIL_REFUSE("apply_gradients: a gradient must have its variable's element type and shape", quoted<typename declaration_of<V>::name_type>, shape_of<V>, shape_of<G>);
+    } else {
+      return decltype(Method::update(V{}, G{}, slot_maker<V, Name>{}, Settings{}...)){};
+    }
+  }
+
+  template <class... Pairs> static constexpr auto update_each(mp::mp_list<Pairs...>) { return weft::group(update(Pairs{})...); }
+
+  // Last layer first, the order in which gradients appear, so that each can be used and freed at once.
+  template <class... Pairs> static constexpr auto apply(mp::mp_list<Pairs...>) {
+    if constexpr (sizeof...(Pairs) == 0) {
+      WEFT_DETAIL_REFUSE("apply_gradients: there is no variable to train", Name);
+    } else {
+      return update_each(mp::mp_reverse<mp::mp_list<Pairs...>>{});
+    }
+  }
+  static constexpr invalid apply(invalid) { return {}; }
+};
+
+struct refused_optimizer {
+  constexpr invalid minimize(auto...) const { return {}; }
+  constexpr invalid apply_gradients(auto) const { return {}; }
+  constexpr refused_optimizer named(auto) const { return {}; }
+};
+
+template <class Setting> constexpr bool is_real_scalar() {
+  if constexpr (symbolic<Setting>) {
+    return shape_of<Setting>::rank == 0 && std::floating_point<dtype_of<Setting>>;
+  } else {
+    return false;
+  }
+}
+
+template <class Method, name Name, class... Settings> constexpr auto make_optimizer(Settings...) {
+  if constexpr (any_invalid<Settings...>) {
+    return refused_optimizer{};
+  } else if constexpr (!(is_real_scalar<Settings>() && ...)) {
+    WEFT_DETAIL_COMPLAIN("optimizer: each setting must be a symbolic real scalar: write 0.01_k, or feed a placeholder", Settings...)
+    return refused_optimizer{};
+  } else {
+    return optimizer<Method, decltype(spell<Name>()), Settings...>{};
+  }
+}
+
+}  // namespace detail
+
+namespace train {
+
+// A std::tuple of (gradient, variable) pairs, for the given variables or all trainable ones. Those that the loss has no
+// gradient for are left out.
+template <symbolic Loss, graph_argument... Variables> constexpr auto compute_gradients(Loss loss, Variables... variables) {
+  return detail::as_tuple(detail::selected_gradients(loss, variables...));
+}
+
+// Replaces each gradient by change(gradient), or change(gradient, variable).
+template <class... G, class... V, class Change> constexpr auto transform(std::tuple<std::pair<G, V>...>, Change change) {
+  const auto changed = [&](auto gradient, auto variable) {
+    if constexpr (std::invocable<Change&, decltype(gradient), decltype(variable)>) {
+      return std::make_pair(change(gradient, variable), variable);
+    } else {
+      return std::make_pair(change(gradient), variable);
+    }
+  };
+  return std::make_tuple(changed(G{}, V{})...);
+}
+
+}  // namespace train
+
+using train::transform;
+
+}  // namespace weft
