@@ -15,20 +15,22 @@ struct cpu {};
 
 namespace detail::host {
 
-template <class I> using is_product = mp::mp_bool<I::code == opcode::product>;
+template <hash_t Id, int N> kernel::nth<Id, N> only_instruction(std::integer_sequence<int, N>);
 
-template <class Target, class Kernel> constexpr kernel::compiled compile(Kernel) {
-  using instructions = typename Kernel::instructions;
-  if constexpr (Kernel::kind == plan::step_kind::scatter) {
-    using only = mp::mp_first<instructions>;
+template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integral_constant<hash_t, Id>) {
+  using fused = kernel::with_id<Id>;
+  
+  if constexpr (fused::kind == plan::step_kind::scatter) {
+    using only = kernel::nth<Id, 0>;
     constexpr auto index_type = static_cast<dtype>(only::parameter);
     using driver = scatter_driver<typename only::op, typename only::value_type, decltype(zero_of<index_type>()), Target>;
     return {nullptr, &driver::run, &driver::need};
-  } else if constexpr (Kernel::kind == plan::step_kind::product) {
-    using driver = matmul_driver<typename mp::mp_first<mp::mp_copy_if<instructions, is_product>>::value_type, Target>;
-    return {&loop_body<typename Target::arch, Kernel>::code, &driver::run, &driver::need};
+  } else if constexpr (fused::kind == plan::step_kind::product) {
+    using product = decltype(only_instruction<Id>(kernel::numbers<Id, kernel::any_section, opcode::product, opcode::product>{}));
+ using driver = matmul_driver<typename product::value_type, Target>;
+    return {&loop_body<typename Target::arch, Id>::code, &driver::run, &driver::need};
   } else {
-    return {&loop_body<typename Target::arch, Kernel>::code, &loop_driver<Target>::run, &loop_driver<Target>::need};
+    return {&loop_body<typename Target::arch, Id>::code, &loop_driver<Target>::run, &loop_driver<Target>::need};
   }
 }
 

@@ -1,4 +1,4 @@
-// Executes a kernel's instructions on packs. After inlining, its registers are the processor's.
+// What each instruction does on packs. Nothing here names a register or a kernel, so all kernels share these functions.
 #pragma once
 
 #include <cstddef>
@@ -26,32 +26,14 @@ struct place {
   int count = 1;
 };
 
-template <class Register, class Arch> struct cell {
-  pack<typename Register::value_type, Arch> value;
-};
-
 // An access's position at the start of a segment.
-template <int Slot> struct stream {
+struct stream {
   std::byte* base;
   index_t offset;
   index_t stride;
 };
 
-template <class Arch, class Slots, class Instructions> struct machine;
-
-template <class Arch, int... Slot, class... Instruction>
-struct machine<Arch, std::integer_sequence<int, Slot...>, mp::mp_list<Instruction...>>
-    : cell<typename Instruction::result, Arch>..., stream<Slot>... {
-  WEFT_DETAIL_INLINE explicit machine([[maybe_unused]] const launch& l) {
-    ((stream<Slot>::base = l.base(Slot), stream<Slot>::stride = l.strides(Slot)[0]), ...);
-  }
-
-  WEFT_DETAIL_INLINE void point_at([[maybe_unused]] const index_t* offsets) { ((stream<Slot>::offset = offsets[Slot]), ...); }
-};
-
-template <class Register, class Arch> WEFT_DETAIL_INLINE auto& value_in(cell<Register, Arch>& m) { return m.value; }
-
-template <class T, int Slot, movement Move> WEFT_DETAIL_INLINE T* address_in(const stream<Slot>& s, index_t column) {
+template <class T, movement Move> WEFT_DETAIL_INLINE T* address_in(const stream& s, index_t column) {
   const index_t along = Move == movement::fixed ? 0 : (Move == movement::contiguous ? column : column * s.stride);
   return reinterpret_cast<T*>(s.base) + (s.offset + along);
 }
@@ -81,79 +63,84 @@ template <class Reducer, class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> i
   return value;
 }
 
-template <class Arch, width Width, opcode Code, class Op, movement Move, int Slot, int Parameter, class Result, class... In>
-WEFT_DETAIL_INLINE void execute(kernel::instruction<Code, Op, Move, Slot, Parameter, Result, In...>, auto& m, [[maybe_unused]] const place& at) {
-  using T = typename Result::value_type;
+template <class Op, class... Packs>
+concept takes_packs = requires(Packs... in) { Op::apply(in...); };
+
+template <class Op, width Width, class T, class Arch, class... In>
+WEFT_DETAIL_INLINE pack<T, Arch> apply_scalar_function(int count, In... in) {
+  if constexpr (Width == width::single) {
+    return Op::apply_scalar(in[0]...);
+  } else {
+    return apply_by_lane<Op, T, Arch>(Width == width::full ? lanes_of<Arch> : count, in...);
+  }
+}
+
+// The instructions that move through an access.
+template <width Width, opcode Code, movement Move, class T, class Arch, class... In>
+WEFT_DETAIL_INLINE void transfer([[maybe_unused]] pack<T, Arch>& result, const stream& s, const place& at, [[maybe_unused]] int parameter, In... in) {
   using P = pack<T, Arch>;
   constexpr bool full = Width == width::full;
-  [[maybe_unused]] P& result = value_in<Result>(m);
   [[maybe_unused]] const int count = full ? P::lanes : at.count;
-  [[maybe_unused]] const index_t column = at.segment_start + at.column;
 
-  if constexpr (Code == opcode::constant) {
-    result = from_bits<T>(Op::value);
-  } else if constexpr (Code == opcode::map) {
-    if constexpr (requires { Op::apply(value_in<In>(m)...); }) {
-      result = Op::apply(value_in<In>(m)...);
-    } else if constexpr (Width == width::single) {
-      result = Op::apply_scalar(value_in<In>(m)[0]...);
-    } else {
-      result = apply_by_lane<Op, T, Arch>(count, value_in<In>(m)...);
-    }
-  } else if constexpr (Code == opcode::load) {
-    const T* from = address_in<T, Slot, Move>(m, at.column);
-    if constexpr (Move == movement::fixed) {
-      result = *from;
-    } else if constexpr (Move == movement::contiguous) {
-      result = load<Arch, full>(from, count);
-    } else {
-      result = load_strided<Arch>(from, static_cast<stream<Slot>&>(m).stride, count);
-    }
-  } else if constexpr (Code == opcode::store) {
-    T* to = address_in<T, Slot, Move>(m, at.column);
-    if constexpr (Move == movement::fixed) {
-      *to = (value_in<In>(m), ...)[0];
-    } else if constexpr (Move == movement::contiguous) {
-      store<full>(to, value_in<In>(m)..., count);
-    } else {
-      store_strided(to, static_cast<stream<Slot>&>(m).stride, value_in<In>(m)..., count);
-    }
-  } else if constexpr (Code == opcode::position) {
-    const stream<Slot>& s = m;
+  if constexpr (Code == opcode::position) {
     const index_t stride = Move == movement::strided ? s.stride : index_t{Move == movement::contiguous};
     const auto lane = bits_as<pack<std::int32_t, Arch>>(lane_numbers<xsimd::batch<std::int32_t, Arch>>()).template to<T>();
     result = P(static_cast<T>(s.offset + at.column * stride)) + lane * P(static_cast<T>(stride));
-  } else if constexpr (Code == opcode::product) {
+  } else if constexpr (Code == opcode::load && Move == movement::fixed) {
+    result = *address_in<T, Move>(s, at.column);
+  } else if constexpr (Code == opcode::load && Move == movement::contiguous) {
+    result = load<Arch, full>(address_in<T, Move>(s, at.column), count);
+  } else if constexpr (Code == opcode::load) {
+    result = load_strided<Arch>(address_in<T, Move>(s, at.column), s.stride, count);
+  } else if constexpr (Code == opcode::store && Move == movement::fixed) {
+    *address_in<T, Move>(s, at.column) = (in, ...)[0];
+  } else if constexpr (Code == opcode::store && Move == movement::contiguous) {
+    store<full>(address_in<T, Move>(s, at.column), in..., count);
+  } else if constexpr (Code == opcode::store) {
+    store_strided(address_in<T, Move>(s, at.column), s.stride, in..., count);
+  } else if constexpr (Code == opcode::gather && Width != width::single) {
+    result = gather_by_lane(address_in<T, Move>(s, at.column), s.stride, in..., at.step.parameters() + parameter, count);
+  } else {
+    const index_t* axis = at.step.parameters() + parameter;
+    const index_t index = (in, ...)[0];
+    result = T{};
+    if (index >= 0 && index < axis[0]) {
+      transfer<Width, opcode::load, Move>(result, {s.base, s.offset + index * axis[1], s.stride}, at, 0);
+    }
+  }
+}
+
+template <class T, class Arch>
+WEFT_DETAIL_INLINE void verify(int check, const place& at, int count, pack<bool, Arch> holds, pack<T, Arch> left, pack<T, Arch> right) {
+  const pack<bool, Arch> failed = (!holds) & first_lanes<Arch>(count);
+  if (any(failed)) [[unlikely]] {
+    report_failure(at.step, check, at.row * at.step.row_length() + at.segment_start + at.column, failed, left, right);
+  }
+}
+
+// The instructions that work on the tile's own memory, or on a running total.
+template <width Width, opcode Code, class Op, class T, class Arch, class... In>
+WEFT_DETAIL_INLINE void execute([[maybe_unused]] pack<T, Arch>& result, const place& at, [[maybe_unused]] int slot, [[maybe_unused]] int parameter, In... in) {
+  constexpr bool full = Width == width::full;
+  const int count = full ? lanes_of<Arch> : at.count;
+  [[maybe_unused]] const index_t column = at.segment_start + at.column;
+
+  if constexpr (Code == opcode::product) {
     const T* row = reinterpret_cast<const T*>(at.part.product) + (at.row - at.part.first_row) * at.part.product_stride;
     result = load<Arch, true>(row + (column - at.part.first_column), count);  // its rows are padded to whole packs
-  } else if constexpr (Code == opcode::gather || Code == opcode::gather_row) {
-    const index_t* axis = at.step.parameters() + Parameter;
-    const auto indices = (value_in<In>(m), ...);
-    const T* first = address_in<T, Slot, Move>(m, at.column);
-    if constexpr (Code == opcode::gather_row || Width == width::single) {
-      const index_t index = indices[0];
-      const bool inside = index >= 0 && index < axis[0];
-      result = !inside ? P(T{}) : (Move == movement::fixed ? P(first[index * axis[1]]) : load<Arch, full>(first + index * axis[1], count));
-    } else {
-      result = gather_by_lane(first, static_cast<stream<Slot>&>(m).stride, indices, axis, count);
-    }
+  } else if constexpr ((Code == opcode::reduce || Code == opcode::partial) && full) {
+    result = Op::combine(result, in...);
   } else if constexpr (Code == opcode::reduce || Code == opcode::partial) {
-    const P term = (value_in<In>(m), ...);
-    result = Op::combine(result, full ? term : select(first_lanes<Arch>(count), term, identity_of<Op, T, Arch>()));
+    result = Op::combine(result, select(first_lanes<Arch>(count), in..., identity_of<Op, T, Arch>()));
   } else if constexpr (Code == opcode::accumulate) {
-    T* totals = reinterpret_cast<T*>(at.part.accumulators[Parameter]) + column;
-    store<full>(totals, Op::combine(load<Arch, full>(totals, count), value_in<In>(m)...), count);
+    T* totals = reinterpret_cast<T*>(at.part.accumulators[parameter]) + column;
+    store<full>(totals, Op::combine(load<Arch, full>(totals, count), in...), count);
   } else if constexpr (Code == opcode::check) {
-    using inputs = mp::mp_list<In...>;
-    const auto failed = (!value_in<mp::mp_first<inputs>>(m)) & first_lanes<Arch>(count);
-    if (any(failed)) [[unlikely]] {
-      report_failure(at.step, Slot, at.row * at.step.row_length() + column, failed, value_in<mp::mp_second<inputs>>(m), value_in<mp::mp_third<inputs>>(m));
-    }
+    verify(slot, at, count, in...);
   } else {
-    static_assert(Code == opcode::keep || Code == opcode::recall);
-    T* kept = reinterpret_cast<T*>(at.part.scratch + Slot * kept_row_bytes(at.part.end_column)) + column;
+    T* kept = reinterpret_cast<T*>(at.part.scratch + slot * kept_row_bytes(at.part.end_column)) + column;
     if constexpr (Code == opcode::keep) {
-      store<true>(kept, value_in<In>(m)..., count);
+      store<true>(kept, in..., count);
     } else {
       result = load<Arch, true>(kept, count);
     }

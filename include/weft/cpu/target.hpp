@@ -4,7 +4,17 @@
 
 #include <type_traits>
 #include <weft/shape/extent.hpp>
+
+// GCC 12 warns about the deliberately undefined operands inside its own AVX-512 intrinsics.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <xsimd/xsimd.hpp>
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
 
 #ifdef _OPENMP
 #include <omp.h>

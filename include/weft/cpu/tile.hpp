@@ -36,6 +36,8 @@ inline constexpr int most_uniforms = plan::most_nodes * (plan::max_arity + 2);
 // A row that is kept for a later pass, padded so that it is always moved in whole packs.
 inline index_t kept_row_bytes(index_t length) { return (round_up<index_t>(length, 16) + 16) * 8; }
 
+inline void no_prologue(const launch&, std::uint64_t*) {}
+
 struct loop_code {
   void (*prologue)(const launch&, std::uint64_t* uniforms);
   void (*body)(const launch&, const tile&);

@@ -94,14 +94,12 @@ template <class Source, int... I> constexpr auto list_declarations(std::integer_
 }
 
 // An mp_list of declarations. The graph is walked again only if the guessed capacity was too small.
-template <class Filter, int Capacity = 255, class E> constexpr auto select_variables(E graph) {
+template <class Filter, class E> constexpr auto select_variables(E) {
   constexpr hash_t root = E::id;
-  constexpr int count = selected_variables<root, Filter, Capacity>::value.size;
-  if constexpr (count > Capacity) {
-    return select_variables<Filter, count>(graph);
-  } else {
-    return list_declarations<selected_variables<root, Filter, Capacity>>(std::make_integer_sequence<int, count>{});
-  }
+  constexpr int guess = record_of<E>.weight;
+  constexpr int count = selected_variables<root, Filter, guess>::value.size;
+  constexpr int capacity = larger(guess, count);
+  return list_declarations<selected_variables<root, Filter, capacity>>(std::make_integer_sequence<int, count>{});
 }
 
 }  // namespace weft::detail

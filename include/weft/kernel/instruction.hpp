@@ -1,4 +1,4 @@
-// A fused kernel as a type: a list of sections, each a list of instructions over numbered registers. It mentions no node
+// A fused kernel as a type: a list of instructions over numbered registers, in sections. It mentions no node
 // and no size, so equal layers, and equal parts of different programs, are one instantiation.
 //
 // A back end runs each map as Op::apply on packs of lanes. A pack has value_type, a constructor from one element, the
@@ -6,7 +6,7 @@
 // select, unless_zero, greatest, least, abs, fma, sqrt, floor, nearest_even, exp, expm1, log, log1p, tanh, erf, sin, cos.
 #pragma once
 
-#include <boost/mp11/algorithm.hpp>
+#include <boost/mp11/utility.hpp>
 #include <utility>
 #include <weft/plan/program.hpp>
 
@@ -21,24 +21,59 @@ template <int Number, class T> struct reg {
 };
 
 // Op is the operation or the reducer, or holds a constant's bits. plan::opcode says what Slot and Parameter mean.
-template <opcode Code, class Op, movement Move, int Slot, int Parameter, class Result, class... Inputs> struct instruction {
+template <int Section, opcode Code, class Op, movement Move, int Slot, int Parameter, class Result, class... Inputs> struct instruction {
   using op = Op;
   using result = Result;
   using value_type = typename Result::value_type;
   using inputs = mp::mp_list<Inputs...>;
+  static constexpr int section = Section;
   static constexpr opcode code = Code;
   static constexpr movement move = Move;
   static constexpr int slot = Slot;
   static constexpr int parameter = Parameter;
 };
 
-template <plan::step_kind Kind, bool Segmented, int Accesses, class... Sections> struct fused {
-  using sections = mp::mp_list<Sections...>;
-  using instructions = mp::mp_append<Sections...>;
+template <plan::step_kind Kind, bool Segmented, int Accesses, class... Instructions> struct fused : Instructions... {
   static constexpr plan::step_kind kind = Kind;
   static constexpr bool segmented = Segmented;
   static constexpr int accesses = Accesses;
+  static constexpr int size = sizeof...(Instructions);
+  static constexpr opcode codes[sizeof...(Instructions)] = {Instructions::code...};
+  static constexpr int sections[sizeof...(Instructions)] = {Instructions::section...};
 };
+
+// Like a node, a kernel is named by a hash. Each class that is instantiated with its whole type, as MP11's algorithms
+// would, has a name of many kilobytes, and those make GCC twice as slow with -g.
+template <hash_t Id> using with_id = registry::find<Id>;
+
+template <int N, int Section, opcode Code, class Op, movement Move, int Slot, int Parameter, class T, class... Inputs>
+instruction<Section, Code, Op, Move, Slot, Parameter, reg<N, T>, Inputs...> base_numbered(const instruction<Section, Code, Op, Move, Slot, Parameter, reg<N, T>, Inputs...>*);
+
+template <hash_t Id, int N> struct numbered {
+  using type = decltype(base_numbered<N>(static_cast<const with_id<Id>*>(nullptr)));
+};
+
+template <hash_t Id, int N> using nth = typename numbered<Id, N>::type;
+
+inline constexpr int any_section = -1;
+
+// The instructions in a section whose codes lie in [First, Last].
+template <hash_t Id, int Section, opcode First, opcode Last> struct selection {
+  static constexpr auto found = [] {
+    frozen<int, with_id<Id>::size> result;
+    for (int n = 0; n < with_id<Id>::size; ++n) {
+      const bool in_section = Section == any_section || with_id<Id>::sections[n] == Section;
+      if (in_section && with_id<Id>::codes[n] >= First && with_id<Id>::codes[n] <= Last) result.items[result.size++] = n;
+    }
+    return result;
+  }();
+
+  template <int... I> static std::integer_sequence<int, found.items[I]...> list(std::integer_sequence<int, I...>);
+};
+
+// Their numbers, as a std::integer_sequence.
+template <hash_t Id, int Section, opcode First = opcode::constant, opcode Last = opcode::scatter>
+using numbers = decltype(selection<Id, Section, First, Last>::list(std::make_integer_sequence<int, selection<Id, Section, First, Last>::found.size>{}));
 
 // One recipe of a program, as a constant of its own: nvcc copies all of a constant for each instantiation that reads it.
 template <class Program, int Number> struct listing {
@@ -48,12 +83,6 @@ template <class Program, int Number> struct listing {
     for (; own.size < header.count; ++own.size) own.items[own.size] = Program::instructions.items[header.first + own.size];
     return own;
   }();
-
-  static constexpr int start_of(int section) {
-    int first = 0;
-    while (first < value.size && value.items[first].section < section) ++first;
-    return first;
-  }
 };
 
 template <class Listing, int I> constexpr auto lift_register() {
@@ -76,39 +105,30 @@ template <opcode Code, hash_t Tag> constexpr auto lift_operation() {
   }
 }
 
-template <class Listing, int First, int Offset, int... K> constexpr auto lift_instruction(std::integer_sequence<int, K...>) {
-  constexpr int at = First + Offset;
-  constexpr plan::instruction own = Listing::value.items[at];
+template <class Listing, int I, int... K> constexpr auto lift_instruction(std::integer_sequence<int, K...>) {
+  constexpr plan::instruction own = Listing::value.items[I];
   constexpr opcode code = own.code;
   constexpr movement move = own.move;
-  constexpr int slot = own.slot, parameter = own.parameter;
+  constexpr int section = own.section, slot = own.slot, parameter = own.parameter;
   constexpr hash_t tag = own.tag;
-  return instruction<code, typename decltype(lift_operation<code, tag>())::type, move, slot, parameter,
-                     decltype(lift_register<Listing, at>()), decltype(lift_input<Listing, at, K>())...>{};
+  return instruction<section, code, typename decltype(lift_operation<code, tag>())::type, move, slot, parameter,
+                     decltype(lift_register<Listing, I>()), decltype(lift_input<Listing, I, K>())...>{};
 }
 
-template <class Listing, int First, int... Offset> constexpr auto lift_instructions(std::integer_sequence<int, Offset...>) {
-  return mp::mp_list<decltype(lift_instruction<Listing, First, Offset>(
-      std::make_integer_sequence<int, Listing::value.items[First + Offset].arity>{}))...>{};
-}
-
-template <class Listing, int Section> constexpr auto lift_section() {
-  constexpr int first = Listing::start_of(Section);
-  constexpr int count = Listing::start_of(Section + 1) - first;
-  return lift_instructions<Listing, first>(std::make_integer_sequence<int, count>{});
-}
-
-template <class Listing, int... Section> constexpr auto lift_sections(std::integer_sequence<int, Section...>) {
+template <class Listing, int... I> constexpr auto lift_instructions(std::integer_sequence<int, I...>) {
   constexpr plan::step_kind kind = Listing::header.kind;
   constexpr bool segmented = Listing::header.segmented;
   constexpr int accesses = Listing::header.accesses;
-  return fused<kind, segmented, accesses, decltype(lift_section<Listing, Section>())...>{};
+  constexpr hash_t id = Listing::header.id;
+  using type = fused<kind, segmented, accesses, decltype(lift_instruction<Listing, I>(std::make_integer_sequence<int, Listing::value.items[I].arity>{}))...>;
+  static_assert(sizeof(registry::define<id, type>) > 0);
+  return std::integral_constant<hash_t, id>{};
 }
 
+// Returns the id of the kernel's type.
 template <class Program, int Number> constexpr auto lift() {
   using own = listing<Program, Number>;
-  constexpr int sections = own::value.items[own::value.size - 1].section + 1;
-  return lift_sections<own>(std::make_integer_sequence<int, sections>{});
+  return lift_instructions<own>(std::make_integer_sequence<int, own::header.count>{});
 }
 
 }  // namespace weft::detail::kernel

@@ -82,7 +82,7 @@ class emitter {
     }
     if (opaque != none) emit_opaque_operands(flow_.nodes[opaque]);
     step_.accesses = out_.accesses.size() - step_.first_access;
-    step_.recipe = out_.book.intern({shape_.kind, step_.row_loops > 1, step_.loop_accesses, 0, 0}, draft_);
+    step_.recipe = out_.book.intern({shape_.kind, step_.row_loops > 1, step_.loop_accesses, 0, 0, 0}, draft_);
     out_.steps.push(step_);
   }
 

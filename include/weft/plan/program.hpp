@@ -23,7 +23,7 @@ namespace weft::detail::plan {
   X(variable_entry, variables, variables, 1)                 \
   X(const symbol*, symbols, sizes.symbols, 1)                \
   X(recipe, recipes, out.book.recipes, 1)                    \
-  X(instruction, instructions, out.book.instructions, 3)
+  X(instruction, instructions, out.book.instructions, 2)
 
 struct program_tables {
 #define WEFT_DETAIL_SPAN(type, name, source, share) std::span<type const> name;
@@ -31,41 +31,62 @@ struct program_tables {
 #undef WEFT_DETAIL_SPAN
 };
 
-template <int Capacity> struct frozen_plan {
+struct plan_summary {
   refusal problem;
-  int needed = 0;
+  int capacity = 0;  // that would hold every table
+#define WEFT_DETAIL_COUNT(type, name, source, share) int name = 0;
+  WEFT_DETAIL_TABLES(WEFT_DETAIL_COUNT)
+#undef WEFT_DETAIL_COUNT
+};
+
+template <int Capacity> struct roomy_plan {
+  plan_summary summary;
 #define WEFT_DETAIL_MEMBER(type, name, source, share) frozen<type, (share) * Capacity> name;
   WEFT_DETAIL_TABLES(WEFT_DETAIL_MEMBER)
 #undef WEFT_DETAIL_MEMBER
+
+  constexpr explicit roomy_plan(const planner& made) : summary{made.problem} {
+#define WEFT_DETAIL_FILL(type, name, source, share) \
+  name.fill(made.source);                           \
+  summary.name = name.size;                         \
+  summary.capacity = larger(summary.capacity, divide_up(name.size, share));
+    WEFT_DETAIL_TABLES(WEFT_DETAIL_FILL)
+#undef WEFT_DETAIL_FILL
+  }
 };
 
-template <int Capacity> constexpr frozen_plan<Capacity> freeze(const record& fetches) {
-  const planner made(fetches);
-  frozen_plan<Capacity> result;
-  result.problem = made.problem;
-#define WEFT_DETAIL_FREEZE(type, name, source, share) \
-  result.name.fill(made.source);                      \
-  result.needed = larger(result.needed, divide_up(made.source.size(), share));
-  WEFT_DETAIL_TABLES(WEFT_DETAIL_FREEZE)
-#undef WEFT_DETAIL_FREEZE
-  return result;
-}
+template <hash_t Root, int Capacity> inline constexpr roomy_plan<Capacity> attempt{planner(definition_of<Root>::value)};
 
-template <hash_t Root, int Capacity> inline constexpr frozen_plan<Capacity> attempt = freeze<Capacity>(definition_of<Root>::value);
+template <hash_t Root> inline constexpr int guessed_capacity = 8 + definition_of<Root>::value.weight / 3;
+template <hash_t Root> inline constexpr plan_summary summary_for = attempt<Root, guessed_capacity<Root>>.summary;
+
+// nvcc copies a constant each time it is read, so the roomy one is read only twice.
+template <hash_t Root> struct exact_plan {
+#define WEFT_DETAIL_MEMBER(type, name, source, share) frozen<type, summary_for<Root>.name> name;
+  WEFT_DETAIL_TABLES(WEFT_DETAIL_MEMBER)
+#undef WEFT_DETAIL_MEMBER
+
+  template <int Capacity> constexpr explicit exact_plan(const roomy_plan<Capacity>& roomy) {
+#define WEFT_DETAIL_TRIM(type, name, source, share) name.fill(roomy.name);
+    WEFT_DETAIL_TABLES(WEFT_DETAIL_TRIM)
+#undef WEFT_DETAIL_TRIM
+  }
+};
 
 // The graph is planned again only if the guessed capacity was too small.
 template <hash_t Root> struct program {
-  static constexpr int guess = 8 + definition_of<Root>::value.weight / 2;
-  static constexpr int capacity = larger(guess, attempt<Root, guess>.needed);
-  static constexpr refusal problem = attempt<Root, capacity>.problem;
-  static constexpr const char* chars = problem.name;
+  static constexpr plan_summary summary = summary_for<Root>;
+  static constexpr const char* chars = summary.problem.name;
+  static constexpr int capacity = larger(guessed_capacity<Root>, summary.capacity);
+  static constexpr exact_plan<Root> whole{attempt<Root, capacity>};
 
-#define WEFT_DETAIL_TRIM(type, name, source, share) \
-  static constexpr auto name = trimmed<attempt<Root, capacity>.name.size>(attempt<Root, capacity>.name);
-  WEFT_DETAIL_TABLES(WEFT_DETAIL_TRIM)
-#undef WEFT_DETAIL_TRIM
+  // The parts that templates read.
+  static constexpr auto placeholders = whole.placeholders;
+  static constexpr auto symbols = whole.symbols;
+  static constexpr auto recipes = whole.recipes;
+  static constexpr auto instructions = whole.instructions;
 
-#define WEFT_DETAIL_VIEW(type, name, source, share) {name.items, static_cast<std::size_t>(name.size)},
+#define WEFT_DETAIL_VIEW(type, name, source, share) {whole.name.items, static_cast<std::size_t>(summary.name)},
   static constexpr program_tables tables() { return {WEFT_DETAIL_TABLES(WEFT_DETAIL_VIEW)}; }
 #undef WEFT_DETAIL_VIEW
 };
@@ -77,7 +98,7 @@ struct fetch_op {
 };
 
 template <hash_t Root> constexpr auto checked_program() {
-  constexpr mistake what = program<Root>::problem.what;
+  constexpr mistake what = summary_for<Root>.problem.what;
   if constexpr (what == mistake::ok) {
     return program<Root>{};
   } else if constexpr (what == mistake::variable_redeclared) {

@@ -28,6 +28,7 @@ class recipe_book {
     }
     const int number = known_.insert(id);
     if (number < recipes.size()) return number;
+    header.id = id;
     header.first = instructions.size();
     arrange(draft);
     header.count = instructions.size() - header.first;

@@ -46,11 +46,11 @@ struct draw_entry {
 
 // A relation between run-time extents that each run checks first.
 struct constraint {
-  const char* operation;
-  const char* message;
-  extent left;
-  extent right;
-  bool at_most;
+  const char* operation = nullptr;
+  const char* message = nullptr;
+  extent left{};
+  extent right{};
+  bool at_most = false;
 };
 
 struct check_entry {
@@ -120,6 +120,10 @@ enum class opcode : std::uint8_t {
   scatter,  // tag: the combining operation, or 0
 };
 
+constexpr bool uses_access(opcode code) {
+  return code == opcode::load || code == opcode::position || code == opcode::gather || code == opcode::gather_row || code == opcode::store;
+}
+
 // How an access moves along the innermost loop.
 enum class movement : std::uint8_t { fixed, contiguous, strided };
 
@@ -146,6 +150,7 @@ struct recipe {
   int accesses;
   int first;
   int count;
+  hash_t id;
 };
 
 }  // namespace weft::detail::plan

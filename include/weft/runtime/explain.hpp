@@ -115,7 +115,7 @@ template <detail::inspectable F> constexpr int kernel_count(const F&) {
   if constexpr (detail::any_invalid<program>) {
     return 0;
   } else {
-    constexpr int count = program::steps.size;
+    constexpr int count = program::summary.steps;
     return count;
   }
 }

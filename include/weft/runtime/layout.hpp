@@ -10,19 +10,19 @@
 namespace weft::detail {
 
 template <class Shape> class layout {
-  static constexpr const shape_value& shape = value_of<Shape>;
+  
 
   // For each axis, its place among the run-time ones, or `none`; then their number.
   static constexpr std::array<int, Shape::rank + 1> places = [] {
     std::array<int, Shape::rank + 1> result{};
-    for (int axis = 0; axis < Shape::rank; ++axis) result[axis] = is_static(shape.axes[axis]) ? none : result.back()++;
+    for (int axis = 0; axis < Shape::rank; ++axis) result[axis] = is_static(value_of<Shape>.axes[axis]) ? none : result.back()++;
     return result;
   }();
 
   static constexpr std::array<index_t, Shape::rank + 1> bounds = [] {
     std::array<index_t, Shape::rank + 1> result{};
-    for (int axis = 0; axis < Shape::rank; ++axis) result[axis] = bound_of(shape.axes[axis]);
-    result.back() = bound_of(shape.count());
+    for (int axis = 0; axis < Shape::rank; ++axis) result[axis] = bound_of(value_of<Shape>.axes[axis]);
+    result.back() = bound_of(value_of<Shape>.count());
     return result;
   }();
 
@@ -64,7 +64,7 @@ template <class Shape> class layout {
 
   [[nodiscard]] index_t checked_extent(int axis) const {
     const int own = normalize_axis(axis, rank);
-    if (own == none) fail("tensor", "there is no axis " + std::to_string(axis) + " in " + to_text(shape));
+    if (own == none) fail("tensor", "there is no axis " + std::to_string(axis) + " in " + to_text(value_of<Shape>));
     return (*this)[own];
   }
 
@@ -85,9 +85,9 @@ template <class Shape> class layout {
   }
 
   void set(int axis, index_t size) {
-    const bool fits = places[axis] == none ? size == bounds[axis] : size >= 0 && size <= bounds[axis] && size % unnamed(shape.axes[axis]).factor == 0;
+    const bool fits = places[axis] == none ? size == bounds[axis] : size >= 0 && size <= bounds[axis] && size % unnamed(value_of<Shape>.axes[axis]).factor == 0;
     if (!fits) {
-      fail("tensor", "axis " + std::to_string(axis) + " of " + to_text(shape) + " cannot have the size " + std::to_string(size) +
+      fail("tensor", "axis " + std::to_string(axis) + " of " + to_text(value_of<Shape>) + " cannot have the size " + std::to_string(size) +
                          (places[axis] == none ? "" : "; its bound is " + std::to_string(bounds[axis])));
     }
     if constexpr (run_time_axes > 0) {

@@ -17,11 +17,15 @@ template <class T, int Capacity> struct frozen {
     if (size > Capacity) return;
     for (int i = 0; i < size; ++i) items[i] = source[i];
   }
+
+  template <int Other> constexpr void fill(const frozen<T, Other>& source) {
+    for (size = 0; size < source.size; ++size) items[size] = source.items[size];
+  }
 };
 
 template <int Size, class T, int Capacity> constexpr frozen<T, Size> trimmed(const frozen<T, Capacity>& source) {
   frozen<T, Size> result;
-  for (; result.size < Size; ++result.size) result.items[result.size] = source.items[result.size];
+  result.fill(source);
   return result;
 }
 

@@ -1,5 +1,7 @@
+// Adam's formulas are single operations, because a model repeats them for every variable and each node costs compile time.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <weft/ops/math.hpp>
 #include <weft/train/optimizer.hpp>
@@ -7,23 +9,45 @@
 namespace weft {
 namespace detail {
 
-struct adam_method {
-  // In double, because 1 - beta^t cancels.
-  static constexpr auto corrected_rate(auto rate, auto beta1, auto beta2, auto step) {
-    const auto correction = [&](auto beta) { return one - weft::pow(weft::cast<double>(beta), weft::cast<double>(step)); };
-    return weft::cast<double>(rate) * weft::sqrt(correction(beta2)) / correction(beta1);
-  }
+template <class Op> struct update_formula : transcendental<Op> {
+  static constexpr bool differentiable = false;
+};
 
+// Moves an average towards x, or towards its square.
+template <bool Squared> struct average_op : update_formula<average_op<Squared>> {
+  WEFT_DETAIL_NAMED("moving_average")
+  static constexpr bool cheap = true;
+  static constexpr hash_t attribute = Squared;
+  WEFT_DETAIL_APPLY(auto average, auto x, auto weight) { return fma((Squared ? x * x : x) - average, weight, average); }
+};
+
+// In double, because 1 - beta^step cancels.
+template <class T> struct adam_rate_op : update_formula<adam_rate_op<T>> {
+  WEFT_DETAIL_NAMED("adam_rate")
+  static constexpr hash_t attribute = static_cast<hash_t>(dtype_code<T>);
+  static T apply_scalar(std::int64_t step, double rate, double beta1, double beta2) {
+    const auto steps = static_cast<double>(step);
+    return static_cast<T>(rate * std::sqrt(1 - std::pow(beta2, steps)) / (1 - std::pow(beta1, steps)));
+  }
+};
+
+struct adam_step_op : update_formula<adam_step_op> {
+  WEFT_DETAIL_NAMED("adam_step")
+  WEFT_DETAIL_APPLY(auto m, auto v, auto rate, auto epsilon) { return m * rate / (sqrt(v) + epsilon); }
+};
+
+struct adam_method {
   template <class V, class Slots>
   static constexpr auto update(V variable, auto gradient, Slots, auto rate, auto beta1, auto beta2, auto epsilon) {
     using T = dtype_of<V>;
+    using S = shape_of<V>;
     const auto m = Slots::template zeros<"m">();
     const auto v = Slots::template zeros<"v">();
-    const auto step = weft::assign_add(Slots::template zeros<"step", std::int64_t, shape<>>(), one);
-    const auto mean = weft::assign_add(m, (gradient - m) * weft::cast<T>(one - beta1));
-    const auto second_moment = weft::assign_add(v, (weft::square(gradient) - v) * weft::cast<T>(one - beta2));
-    const auto size = weft::cast<T>(corrected_rate(rate, beta1, beta2, step));
-    return weft::assign_sub(variable, mean * size / (weft::sqrt(second_moment) + weft::cast<T>(epsilon)));
+    const auto step = assign_add_rule::write(Slots::template zeros<"step", std::int64_t, shape<>>(), typed<std::int64_t>(one));
+    const auto new_m = assign_rule::write(m, make<average_op<false>, T, S>(m, gradient, weft::cast<T>(one - beta1)));
+    const auto new_v = assign_rule::write(v, make<average_op<true>, T, S>(v, gradient, weft::cast<T>(one - beta2)));
+    const auto size = make<adam_rate_op<T>, T, shape<>>(step, weft::cast<double>(rate), weft::cast<double>(beta1), weft::cast<double>(beta2));
+    return assign_sub_rule::write(variable, make<adam_step_op, T, S>(new_m, new_v, size, weft::cast<T>(epsilon)));
   }
 };
 

@@ -91,7 +91,7 @@ template <class Method, class Name, class... Settings> class optimizer {
     } else if constexpr (!std::is_same_v<dtype_of<G>, dtype_of<V>> || !equally_shaped<G, V>) {
       WEFT_DETAIL_REFUSE("apply_gradients: a gradient must have its variable's element type and shape", quoted<typename declaration_of<V>::name_type>, shape_of<V>, shape_of<G>);
     } else {
-      return decltype(Method::update(V{}, G{}, slot_maker<V, Name>{}, Settings{}...)){};
+      return decltype(Method::update(V{}, write_rule<assign_rule, void>::fitted<shape_of<V>>(as_node(G{})), slot_maker<V, Name>{}, Settings{}...)){};
     }
   }
 
