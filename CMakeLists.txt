@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.22)
+project(weft VERSION 0.1.0 DESCRIPTION "A tensor language whose graphs are types" LANGUAGES CXX)
+
+option(WEFT_OPENMP "Use threads if OpenMP is found" ON)
+option(WEFT_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_TESTS "Build the tests" OFF)
+option(WEFT_BUILD_EXAMPLES "Build the examples" OFF)
+option(WEFT_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(WEFT_NATIVE "Build tests, examples and benchmarks for this machine's processor" ON)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+
+add_library(weft INTERFACE)
+add_library(weft::weft ALIAS weft)
+target_compile_features(weft INTERFACE cxx_std_20)
+target_include_directories(weft INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
+# The compiler plans each program, and a large one exceeds its default limits.
+set(gcc_limits -fconstexpr-ops-limit=4000000000 -fconstexpr-loop-limit=100000000 -fconstexpr-depth=4096)
+set(clang_limits -fconstexpr-steps=2000000000 -fconstexpr-depth=4096)
+set(nvcc_limits -Xcudafe=--max_cost_constexpr_call=2000000000)
+list(TRANSFORM gcc_limits PREPEND -Xcompiler= OUTPUT_VARIABLE nvcc_host_limits)
+target_compile_options(
+  weft INTERFACE "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:${gcc_limits}>"
+                 "$<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang>:${clang_limits}>"
+                 "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:${nvcc_limits};${nvcc_host_limits}>")
+
+weft_use_headers(weft mp11 boost/mp11.hpp https://github.com/boostorg/mp11.git boost-1.81.0)
+weft_use_headers(weft hana boost/hana.hpp https://github.com/boostorg/hana.git boost-1.81.0)
+weft_use_headers(weft preprocessor boost/preprocessor.hpp https://github.com/boostorg/preprocessor.git boost-1.81.0)
+# This header is new in xsimd 8, so an older installation is passed over.
+weft_use_headers(weft xsimd xsimd/arch/xsimd_isa.hpp https://github.com/xtensor-stack/xsimd.git 8.1.0)
+
+if(WEFT_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+  if(OpenMP_CXX_FOUND)
+    target_link_libraries(weft INTERFACE $<BUILD_INTERFACE:OpenMP::OpenMP_CXX>)
+  endif()
+endif()
+
+if(WEFT_INSTALL)
+  include(cmake/install.cmake)
+endif()
+
+if(WEFT_BUILD_TESTS OR WEFT_BUILD_EXAMPLES OR WEFT_BUILD_BENCHMARKS)
+  include(cmake/programs.cmake)
+endif()
+if(WEFT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()
+if(WEFT_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(WEFT_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

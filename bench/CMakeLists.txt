@@ -1,0 +1,10 @@
+find_package(benchmark QUIET)
+if(NOT benchmark_FOUND)
+  set(BENCHMARK_ENABLE_TESTING OFF)
+  set(BENCHMARK_ENABLE_INSTALL OFF)
+  FetchContent_Declare(benchmark GIT_REPOSITORY https://github.com/google/benchmark.git GIT_TAG v1.7.1 GIT_SHALLOW ON)
+  FetchContent_MakeAvailable(benchmark)
+endif()
+
+weft_add_program(weft_bench matmul.cpp mlp.cpp)
+target_link_libraries(weft_bench PRIVATE benchmark::benchmark_main)

@@ -1,0 +1,22 @@
+include(FetchContent)
+
+# Gives `target` a header-only library: the installed one that has `header`, or else the pinned release.
+function(weft_use_headers target name header repository tag)
+  find_path(WEFT_${name}_INCLUDE_DIR ${header})
+  mark_as_advanced(WEFT_${name}_INCLUDE_DIR)
+  set(directory ${WEFT_${name}_INCLUDE_DIR})
+  if(NOT directory)
+    message(STATUS "weft: ${header} is not installed; fetching ${repository} at ${tag}")
+    # Only its headers are wanted, and SOURCE_SUBDIR names a folder without a CMakeLists.txt.
+    FetchContent_Declare(weft_${name} GIT_REPOSITORY ${repository} GIT_TAG ${tag} GIT_SHALLOW ON SOURCE_SUBDIR include)
+    FetchContent_MakeAvailable(weft_${name})
+    set(directory ${weft_${name}_SOURCE_DIR})
+    if(EXISTS ${directory}/include)
+      set(directory ${directory}/include)
+    endif()
+    set_property(TARGET ${target} APPEND PROPERTY WEFT_FETCHED_DIRECTORIES ${directory})
+  endif()
+  set_property(TARGET ${target} APPEND PROPERTY WEFT_HEADERS ${header})
+  set_property(TARGET ${target} APPEND PROPERTY WEFT_HEADER_DIRECTORIES ${directory})
+  target_include_directories(${target} SYSTEM INTERFACE $<BUILD_INTERFACE:${directory}>)
+endfunction()

@@ -1,0 +1,28 @@
+include(CMakePackageConfigHelpers)
+
+set(package_directory ${CMAKE_INSTALL_DATADIR}/cmake/weft)
+set(bundled_directory ${CMAKE_INSTALL_INCLUDEDIR}/weft-dependencies)
+
+install(DIRECTORY include/weft DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(TARGETS weft EXPORT weft-targets)
+install(EXPORT weft-targets NAMESPACE weft:: DESTINATION ${package_directory})
+
+# What had to be fetched is installed too, where it cannot hide a system's own copy.
+get_property(fetched TARGET weft PROPERTY WEFT_FETCHED_DIRECTORIES)
+foreach(directory IN LISTS fetched)
+  install(DIRECTORY ${directory}/ DESTINATION ${bundled_directory})
+endforeach()
+
+get_property(required_headers TARGET weft PROPERTY WEFT_HEADERS)
+get_property(header_directories TARGET weft PROPERTY WEFT_HEADER_DIRECTORIES)
+if(fetched)
+  list(REMOVE_ITEM header_directories ${fetched})
+endif()
+list(REMOVE_DUPLICATES header_directories)
+
+configure_package_config_file(cmake/weft-config.cmake.in weft-config.cmake INSTALL_DESTINATION ${package_directory}
+                              PATH_VARS bundled_directory)
+write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(FILES ${PROJECT_BINARY_DIR}/weft-config.cmake ${PROJECT_BINARY_DIR}/weft-config-version.cmake
+        DESTINATION ${package_directory})

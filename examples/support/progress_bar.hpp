@@ -1,0 +1,39 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+#include <string>
+
+// One line for an epoch. It is redrawn on a terminal, and printed once elsewhere.
+class progress_bar {
+ public:
+  progress_bar(int epoch, int epochs, std::int64_t images) : epoch_(epoch), epochs_(epochs), total_(images) {}
+
+  void advance(std::int64_t images, float mean_loss) {
+    done_ += images;
+    loss_ += static_cast<double>(images) * mean_loss;
+    const std::int64_t filled = width * done_ / total_;
+    if (done_ < total_ && (!on_terminal_ || filled == filled_)) return;
+    filled_ = filled;
+
+    const std::string bar(static_cast<std::size_t>(filled), '#');
+    const auto done = static_cast<double>(done_);
+    const double seconds = std::chrono::duration<double>(clock::now() - start_).count();
+    std::printf("%sepoch %2d/%d [%-*s] loss %.4f %8.0f images/s%s", on_terminal_ ? "\r" : "", epoch_, epochs_, width,
+                bar.c_str(), loss_ / done, done / seconds, done_ == total_ ? "\n" : "");
+    std::fflush(stdout);
+  }
+
+ private:
+  using clock = std::chrono::steady_clock;
+  static constexpr int width = 30;
+
+  int epoch_, epochs_;
+  std::int64_t total_, done_ = 0, filled_ = -1;
+  double loss_ = 0;
+  bool on_terminal_ = isatty(STDOUT_FILENO) != 0;
+  clock::time_point start_ = clock::now();
+};

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <weft/weft.hpp>
+
+inline constexpr auto total = weft::variable<"total", float, 100>(weft::zeros_initializer);
+inline constexpr auto amounts = weft::placeholder<"amounts", float, 100>;
+inline constexpr auto deposit = weft::assign_add(total, amounts);
+
+// In wide.cpp, which is built for a wider instruction set than baseline.cpp.
+void deposit_elsewhere(weft::session<>& session, const weft::tensor<float, 100>& values);
+weft::tensor<float, 100> one_two_three();

@@ -1,0 +1,4 @@
+#pragma once
+
+// Heap allocations by all threads and libraries of this process.
+long allocations_so_far();

@@ -1,0 +1,80 @@
+// A training step allocates nothing, gives the same bits on any number of threads, and survives a bad batch.
+#include <cstdint>
+
+#include "support/allocations.hpp"
+#include "support/values.hpp"
+
+using namespace weft::literals;
+using weft::scope, weft::tensor;
+
+namespace {
+
+constexpr auto batch = weft::dim<"batch", weft::up_to<200>>;
+constexpr auto tokens = weft::placeholder<"tokens", std::int32_t, batch, 5>;
+constexpr auto labels = weft::placeholder<"labels", std::int32_t, batch>;
+constexpr auto table = weft::variable<"table", float, 50, 67>();
+constexpr auto embedded = weft::reshape<-1, 335>(weft::gather(table, tokens));
+constexpr auto hidden = weft::tanh(weft::layers::dense<150>(scope<"hidden">, embedded + weft::random::normal<"noise", float, batch, 335>(0_k, 0.01_k)));
+constexpr auto logits = weft::layers::dense<7>(scope<"output">, hidden);
+constexpr auto loss = weft::reduce_mean(weft::nn::sparse_softmax_cross_entropy_with_logits(labels, logits));
+constexpr auto step = weft::train::adam(0.01_k).minimize(loss);
+
+struct trainer {
+  weft::session<> session;
+  tensor<std::int32_t, batch, 5> x = uniformly_filled(tensor<std::int32_t, batch, 5>(200), 1, 0, 50);
+  tensor<std::int32_t, batch> y = uniformly_filled(tensor<std::int32_t, batch>(200), 2, 0, 7);
+  tensor<float, 200, 7> scores;
+
+  explicit trainer(int threads) : session({.seed = 3, .threads = threads}) { session.run(weft::global_variables_initializer(step)); }
+
+  float train(int size) {
+    return std::get<0>(session.run(weft::fetch(loss, step, weft::into(weft::tensor_view<float, batch, 7>(scores.data(), size), logits)),
+                                   tokens = weft::tensor_view<const std::int32_t, batch, 5>(x.data(), size),
+                                   labels = weft::tensor_view<const std::int32_t, batch>(y.data(), size)));
+  }
+
+  values state() {
+    values all;
+    const auto append = [&](const auto& t) { all.items.insert(all.items.end(), t.begin(), t.end()); };
+    std::apply([&](const auto&... t) { (append(t), ...); }, session.run(weft::variables(step)));
+    return all;
+  }
+};
+
+}  // namespace
+
+TEST_CASE("no allocation after the first run, at any batch size") {
+  for (const int threads : {1, 2}) {
+    const long at_start = allocations_so_far();
+    trainer t(threads);
+    t.train(200);
+    const long before = allocations_so_far();
+    for (const int size : {200, 37, 1, 200}) t.train(size);
+    const long after = allocations_so_far();
+    CHECK(before > at_start);
+    CHECK(after == before);
+  }
+}
+
+TEST_CASE("the same bits on 1, 2 and 5 threads") {
+  const auto trained_on = [](int threads) {
+    trainer t(threads);
+    const float first = t.train(200);
+    for (const int size : {200, 200, 131, 200, 200, 200}) t.train(size);
+    CHECK(t.train(200) < first / 2);
+    return t.state();
+  };
+  const values alone = trained_on(1);
+  CHECK(trained_on(2) == alone);
+  CHECK(trained_on(5) == alone);
+}
+
+TEST_CASE("a bad batch changes nothing, not even the next draw") {
+  trainer t(2), untroubled(2);
+  const std::int32_t label = std::exchange(t.y(150), 7);
+  CHECK_FAILS(t.train(200), "weft: sparse_softmax_cross_entropy_with_logits: label 7 is outside [0, 7)");
+  t.y(150) = label;
+  t.train(200);
+  untroubled.train(200);
+  CHECK(t.state() == untroubled.state());
+}
