@@ -24,7 +24,8 @@ template <int... I> void multiply_and_add(std::integer_sequence<int, I...>) {
 
 void fma_peak(benchmark::State& state) {
   for ([[maybe_unused]] auto _ : state) {
-    target::in_parallel(threads_of(state), [](int, int) { multiply_and_add(std::make_integer_sequence<int, chains>{}); });
+    target::in_parallel(threads_of(state),
+                        [](int, int) { multiply_and_add(std::make_integer_sequence<int, chains>{}); });
   }
   report_flops(state, 2.0 * vector::size * chains * steps * threads_of(state));
 }

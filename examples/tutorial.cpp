@@ -1,1 +1,105 @@
-int main(){}
+// The code of docs/tutorial.md and docs/ordering.md. Each `// [name]` pair marks an excerpt.
+#include <cmath>
+#include <cstdio>
+#include <exception>
+#include <stdexcept>
+#include <string>
+#include <weft/weft.hpp>
+
+using namespace weft::literals;
+
+namespace {
+
+void expect(double got, double wanted) {
+  if (std::abs(got - wanted) > 0.01)
+    throw std::runtime_error(std::to_string(got) + " is not " + std::to_string(wanted));
+}
+
+void concrete() {
+  // [concrete]
+  weft::tensor<float, 2, 2> a{{1, 2}, {3, 4}};
+  a += weft::transpose(a);                                          // the right side is read first
+  const auto sums = weft::eval(weft::reduce_sum<0>(a * 2.0F + 1));  // one loop; a tensor<float, 2>
+
+  float mine[2] = {0, 0};
+  weft::tensor_view<float, 2> view(mine);
+  view = sums / 2;  // {8, 14}
+  // [concrete]
+  expect(mine[1], 14);
+
+  // [fuse]
+  const auto slope = weft::fuse([](auto x) { return weft::gradient(weft::tanh(x) * x, x); });
+  view = slope(view);
+  // [fuse]
+  expect(mine[0], 1);
+}
+
+// [graph]
+constexpr auto points = weft::dim<"points", weft::up_to<100>>;
+constexpr auto x = weft::placeholder<"x", float, points, 1>;
+constexpr auto y = weft::placeholder<"y", float, points, 1>;
+constexpr auto w = weft::variable<"w", float, 1, 1>(weft::glorot_uniform_initializer);
+constexpr auto b = weft::variable<"b", float>(weft::zeros_initializer);
+
+constexpr auto prediction = weft::matmul(x, w) + b;
+constexpr auto loss = weft::losses::mean_squared_error(y, prediction);
+constexpr auto step = weft::train::sgd(0.1_k).minimize(loss);
+// [graph]
+
+void training() {
+  // [training]
+  const weft::tensor<float, points, 1> inputs{{0}, {1}, {2}}, targets{{1}, {3}, {5}};
+  weft::session session({.seed = 1});
+  session.run(weft::global_variables_initializer(step));
+  for (int i = 0; i < 200; ++i) session.run(step, x = inputs, y = targets);
+  const auto [slope, offset] = session.run(weft::fetch(w, b));  // about 2 and 1
+  // [training]
+  expect(slope(0, 0), 2);
+  expect(offset, 1);
+
+  // [into]
+  float input = 10, output = 0;
+  using one_point = weft::tensor_view<float, 1, 1>;
+  session.run(weft::into(one_point(&output), prediction), x = one_point(&input));
+  // [into]
+  expect(output, 21);
+}
+
+// [layers]
+constexpr auto residual = [](auto own, auto h) { return h + weft::nn::relu(weft::layers::dense<8>(own, h)); };
+constexpr auto features = weft::layers::dense<8>(weft::scope<"input">, x);
+constexpr auto network = weft::unroll<3>(weft::scope<"block">, features, residual);  // block/0/kernel, ...
+static_assert(weft::kernel_count(network) == 4);
+// [layers]
+
+void ordering() {
+  // [counter]
+  constexpr auto v = weft::variable<"v", float>(5_k);
+  constexpr auto increment = weft::assign(v, v + 1_k);
+  // [counter]
+  weft::session session;
+  const auto run = [&](auto graph) -> float {
+    session.run(weft::global_variables_initializer(v));
+    return session.run(graph);
+  };
+  // [orders]
+  expect(run(increment + v), 6 + 5);                                // rules 1 and 2
+  expect(run(weft::sequence(increment, increment, v * 10_k)), 70);  // rule 3
+  expect(run(weft::let(v, [=](auto old) { return weft::sequence(increment, old); })), 5);
+  expect(run(weft::control_dependencies(increment)(v) * 10_k), 60);  // rule 4
+  expect(run(weft::control_dependencies(increment)(weft::before(v * 10_k))), 50);
+  expect(run(weft::sequence(weft::cond(v > 9_k, increment, weft::no_op()), v)), 5);  // rule 6
+  // [orders]
+}
+
+}  // namespace
+
+int main() try {
+  concrete();
+  training();
+  ordering();
+  std::fputs(weft::explain(network).c_str(), stdout);
+} catch (const std::exception& failure) {
+  std::fprintf(stderr, "%s\n", failure.what());
+  return 1;
+}

@@ -13,6 +13,12 @@ function(weft_add_test name)
   add_test(NAME ${name} COMMAND ${target})
 endfunction()
 
+# For the tests that call a compiler themselves.
+get_property(directories TARGET weft PROPERTY WEFT_HEADER_DIRECTORIES)
+list(REMOVE_ITEM directories ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
+list(TRANSFORM directories PREPEND -I)
+set(include_flags -I${PROJECT_SOURCE_DIR}/include ${directories})
+
 option(WEFT_TEST_WITH_NVCC "Build some tests with nvcc in place of the usual ones" OFF)
 if(WEFT_TEST_WITH_NVCC)
   enable_language(CUDA)
@@ -21,6 +27,7 @@ if(WEFT_TEST_WITH_NVCC)
     set_source_files_properties(${source}.cpp PROPERTIES LANGUAGE CUDA)
     weft_add_test(nvcc/${source} ${source}.cpp)
   endforeach()
+  add_subdirectory(rejected)
   return()
 endif()
 
@@ -39,3 +46,38 @@ target_link_libraries(link_wide PRIVATE weft_program weft_native)
 add_executable(link_baseline link/baseline.cpp)
 target_link_libraries(link_baseline PRIVATE weft_program test_main link_wide)
 add_test(NAME link/two_files COMMAND link_baseline)
+
+# The tests above use this machine's widest vectors, and the `sanitize` preset its narrowest.
+include(CheckCXXSourceRuns)
+check_cxx_source_runs([[int main() { return !__builtin_cpu_supports("avx512f"); }]] WEFT_HAS_AVX512)
+if(WEFT_NATIVE AND WEFT_HAS_AVX512)
+  foreach(name elementwise matmul)
+    add_executable(avx2_${name} unit/${name}.cpp)
+    target_link_libraries(avx2_${name} PRIVATE weft_program test_main)
+    target_compile_options(avx2_${name} PRIVATE -mavx2 -mfma)
+    add_test(NAME avx2/${name} COMMAND avx2_${name})
+  endforeach()
+endif()
+
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
+add_library(each_header_alone OBJECT)
+target_link_libraries(each_header_alone PRIVATE weft_program)
+foreach(header IN LISTS headers)
+  file(CONFIGURE OUTPUT alone/${header}.cpp CONTENT "#include <${header}>\n")
+  target_sources(each_header_alone PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp)
+endforeach()
+
+add_subdirectory(rejected)
+
+foreach(way install fetch bare)
+  add_test(NAME package/${way}
+           COMMAND ${CMAKE_COMMAND} -DWAY=${way} -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}
+                   -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package/${way} -DGENERATOR=${CMAKE_GENERATOR}
+                   -DCOMPILER=${CMAKE_CXX_COMPILER} "-DFLAGS=${include_flags}"
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/package/use.cmake)
+endforeach()
+
+foreach(check excerpts layers)
+  add_test(NAME project/${check}
+           COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/project/${check}.cmake)
+endforeach()

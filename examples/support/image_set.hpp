@@ -49,7 +49,8 @@ class image_set {
   static constexpr std::int64_t area = std::int64_t{side} * side;
   static constexpr std::uint32_t most_items = 1'000'000;
 
-  static std::vector<std::uint8_t> read_idx(std::filesystem::path path, std::initializer_list<std::uint32_t> item_shape) {
+  static std::vector<std::uint8_t> read_idx(std::filesystem::path path,
+                                            std::initializer_list<std::uint32_t> item_shape) {
     if (!std::filesystem::exists(path)) path += ".gz";
     const auto require = [&](bool holds, const char* cause) {
       if (!holds) throw std::runtime_error(path.string() + ": " + cause);

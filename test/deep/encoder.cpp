@@ -19,14 +19,16 @@ constexpr auto batch = weft::dim<"batch", weft::up_to<8>>;
 constexpr auto layer_norm(auto own, auto x) {
   const auto centered = x - weft::reduce_mean<weft::keepdims, -1>(x);
   const auto variance = weft::reduce_mean<weft::keepdims, -1>(weft::square(centered));
-  return centered * weft::rsqrt(variance + 1e-5_k) * weft::get_variable<float, width>(own / scope<"gain">, weft::ones_initializer) +
+  return centered * weft::rsqrt(variance + 1e-5_k) *
+             weft::get_variable<float, width>(own / scope<"gain">, weft::ones_initializer) +
          weft::get_variable<float, width>(own / scope<"bias">, weft::zeros_initializer);
 }
 
 constexpr auto gelu(auto x) { return 0.5_k * x * (1_k + weft::erf(x * weft::constant<1 / std::numbers::sqrt2>)); }
 
 constexpr auto split_heads(auto own, auto x) {
-  return weft::transpose<0, 2, 1, 3>(weft::reshape<-1, length, heads, width / heads>(weft::layers::dense<width>(own, x)));
+  return weft::transpose<0, 2, 1, 3>(
+      weft::reshape<-1, length, heads, width / heads>(weft::layers::dense<width>(own, x)));
 }
 
 constexpr auto attention(auto own, auto x) {
@@ -46,7 +48,8 @@ constexpr auto encoder_layer = [](auto own, auto x) {
 
 constexpr auto inputs = weft::placeholder<"inputs", float, batch, length, width>;
 constexpr auto targets = weft::placeholder<"targets", float, batch, length, width>;
-constexpr auto loss = weft::losses::mean_squared_error(targets, weft::unroll<LAYERS>(scope<"layer">, inputs, encoder_layer));
+constexpr auto loss =
+    weft::losses::mean_squared_error(targets, weft::unroll<LAYERS>(scope<"layer">, inputs, encoder_layer));
 constexpr auto step = weft::train::adam(0.003_k).minimize(loss);
 
 }  // namespace

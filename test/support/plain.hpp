@@ -11,7 +11,9 @@ namespace plain {
 
 using index = std::vector<std::int64_t>;
 
-inline std::int64_t count(const index& shape) { return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies<>()); }
+inline std::int64_t count(const index& shape) {
+  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies<>());
+}
 
 struct array {
   index shape;

@@ -1,4 +1,5 @@
-// Builds a graph from a seed at compile time, and the same computation on plain arrays at run time. Every value has rank
+// Builds a graph from a seed at compile time, and the same computation on plain arrays at run time. Every value has
+// rank
 // 3. Later nodes pick their operands among all earlier ones, so nodes are shared.
 #pragma once
 
@@ -26,7 +27,8 @@ constexpr int pick(unsigned seed, unsigned question, unsigned choices) {
   return static_cast<int>((x >> 33U) % choices);
 }
 
-template <class E, int Axis> inline constexpr weft::detail::extent axis = weft::detail::value_of<weft::shape_of<E>>.axes[Axis];
+template <class E, int Axis> inline constexpr weft::detail::extent axis =
+    weft::detail::value_of<weft::shape_of<E>>.axes[Axis];
 template <class E> inline constexpr weft::detail::extent elements = weft::detail::value_of<weft::shape_of<E>>.count();
 
 template <auto... E> constexpr auto reshape_like(weft::shape<E...>, auto x) { return weft::reshape<E...>(x); }
@@ -47,7 +49,8 @@ template <int Axis = 0, class L, class X> auto adapt(const twin<L>& like, const 
 
 template <class L, class X> auto stretch(const twin<L>& like, const twin<X>& x) {
   const auto small = adapt(like, x);
-  return both(broadcast_like(weft::shape_of<L>{}, small.graph), plain::zip(like.reference, small.reference, [](double, double b) { return b; }));
+  return both(broadcast_like(weft::shape_of<L>{}, small.graph),
+              plain::zip(like.reference, small.reference, [](double, double b) { return b; }));
 }
 
 template <int Which, class A, class B> auto elementwise(const twin<A>& x, const twin<B>& y) {
@@ -69,14 +72,16 @@ template <int Which, int Axis, class A> auto rearranged(const twin<A>& x) {
   constexpr A a{};
   const plain::array& r = x.reference;
   if constexpr (Which == 0) {
-    return both(weft::transpose<(Axis + 1) % 3, Axis, (Axis + 2) % 3>(a), plain::transpose(r, {(Axis + 1) % 3, Axis, (Axis + 2) % 3}));
+    return both(weft::transpose<(Axis + 1) % 3, Axis, (Axis + 2) % 3>(a),
+                plain::transpose(r, {(Axis + 1) % 3, Axis, (Axis + 2) % 3}));
   } else if constexpr (Which == 1) {
     return both(weft::reshape<1, 1, -1>(a), {{1, 1, plain::count(r.shape)}, r.items});
   } else {
     constexpr int step = Which == 2 ? 2 : -1;
     plain::index kept;
     for (std::int64_t i = step > 0 ? 0 : r.shape[Axis] - 1; i >= 0 && i < r.shape[Axis]; i += step) kept.push_back(i);
-    return both(weft::strided_slice<weft::every<Axis == 0 ? step : 1>, weft::every<Axis == 1 ? step : 1>, weft::every<Axis == 2 ? step : 1>>(a),
+    return both(weft::strided_slice<weft::every<Axis == 0 ? step : 1>, weft::every<Axis == 1 ? step : 1>,
+                                    weft::every<Axis == 2 ? step : 1>>(a),
                 plain::take(r, Axis, kept));
   }
 }
@@ -87,7 +92,8 @@ template <int Which, int Axis, class A> auto reduced(const twin<A>& x) {
   if constexpr (Which == 0) {
     return both(a - weft::reduce_max<weft::keepdims, Axis>(a), plain::zip(r, plain::max(r, Axis), std::minus<>()));
   } else if constexpr (Which == 1) {
-    return both(weft::reduce_mean<weft::keepdims, Axis, (Axis + 2) % 3>(a), plain::mean(plain::mean(r, Axis), (Axis + 2) % 3));
+    return both(weft::reduce_mean<weft::keepdims, Axis, (Axis + 2) % 3>(a),
+                plain::mean(plain::mean(r, Axis), (Axis + 2) % 3));
   } else {
     const plain::array e = plain::map(r, [](double v) { return std::exp(v); });
     return both(weft::nn::softmax<Axis>(a), plain::zip(e, plain::sum(e, Axis), std::divides<>()));
@@ -107,10 +113,12 @@ template <unsigned Seed, class A, class B> auto next_node(const twin<A>& x, cons
   } else if constexpr (kind == 6 && small) {
     const auto other = stretch(x, y);
     const plain::array product = plain::matmul(x.reference, plain::transpose(other.reference, {0, 2, 1}));
-    return both(weft::tanh(weft::matmul(A{}, weft::matrix_transpose(other.graph)) * 0.25_k), plain::map(product, [](double v) { return std::tanh(v * 0.25); }));
+    return both(weft::tanh(weft::matmul(A{}, weft::matrix_transpose(other.graph)) * 0.25_k),
+                plain::map(product, [](double v) { return std::tanh(v * 0.25); }));
   } else if constexpr (kind == 7 && is_static(axis<A, along>)) {
     constexpr std::int64_t last = bound_of(axis<A, along>) - 1;
-    constexpr auto indices = weft::stack(weft::cast<int>(weft::constant<last>), weft::cast<int>(0_k), weft::cast<int>(weft::constant<last>));
+    constexpr auto indices =
+        weft::stack(weft::cast<int>(weft::constant<last>), weft::cast<int>(0_k), weft::cast<int>(weft::constant<last>));
     return both(weft::gather<along>(A{}, indices), plain::take(x.reference, along, {last, 0, last}));
   } else {
     return elementwise<variant % 4>(x, adapt(x, y));
@@ -146,8 +154,10 @@ template <class T, unsigned Seed> class trial {
     const auto second = both(v, at.v);
     const auto pool = grow<Seed, steps>(first, second, both(x, at.x));
     const auto& last = std::get<steps + 2>(pool);
-    return std::make_tuple(elementwise<0>(last, adapt(last, std::get<steps + 1>(pool))), std::get<3 + pick(Seed, 5, steps)>(pool),
-                           stretch(first, std::get<pick(Seed, 6, steps + 3)>(pool)), stretch(second, std::get<pick(Seed, 7, steps + 3)>(pool)));
+    return std::make_tuple(elementwise<0>(last, adapt(last, std::get<steps + 1>(pool))),
+                           std::get<3 + pick(Seed, 5, steps)>(pool),
+                           stretch(first, std::get<pick(Seed, 6, steps + 3)>(pool)),
+                           stretch(second, std::get<pick(Seed, 7, steps + 3)>(pool)));
   }
 
   static double total(const leaves& at) {
@@ -156,7 +166,7 @@ template <class T, unsigned Seed> class trial {
   }
 
   // Along one direction, which tests every element of the gradient at once.
-  static void check_gradient(const leaves& at, plain::array leaves::*leaf, const auto& gradient) {
+  static void check_gradient(const leaves& at, plain::array leaves::* leaf, const auto& gradient) {
     constexpr double step = 1e-7;
     const auto direction = uniformly_filled(gradient, Seed);
     leaves up = at, down = at;
@@ -185,8 +195,8 @@ template <class T, unsigned Seed> class trial {
       const auto [result, middle, new_u, change] = build(at);
       const auto loss = weft::reduce_sum(weft::square(result.graph));
       const auto updates = weft::group(weft::assign(u, new_u.graph), weft::assign_add(v, change.graph));
-      const auto [got, got_middle, dx, dv, _] =
-          session.run(weft::fetch(result.graph, middle.graph, weft::gradient(loss, x), weft::gradient(loss, v), updates), x = fed);
+      const auto [got, got_middle, dx, dv, _] = session.run(
+          weft::fetch(result.graph, middle.graph, weft::gradient(loss, x), weft::gradient(loss, v), updates), x = fed);
       const auto [got_u, got_v] = session.run(weft::fetch(u, v));
 
       CHECK(plain::from(got).shape == result.reference.shape);

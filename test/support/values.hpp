@@ -31,7 +31,8 @@ struct values {
   friend bool operator==(const values& a, const values& b) {
     const double tolerance = std::max(a.tolerance, b.tolerance);
     return std::equal(a.items.begin(), a.items.end(), b.items.begin(), b.items.end(), [&](double x, double y) {
-      return x == y || (std::isnan(x) && std::isnan(y)) || (std::isfinite(y) && std::abs(x - y) <= tolerance * std::max(1.0, std::abs(y)));
+      return x == y || (std::isnan(x) && std::isnan(y)) ||
+             (std::isfinite(y) && std::abs(x - y) <= tolerance * std::max(1.0, std::abs(y)));
     });
   }
 
@@ -54,7 +55,8 @@ template <class Shape, class E> constexpr bool has_shape(const E&) { return std:
 
 template <class Tensor> Tensor uniformly_filled(Tensor t, unsigned seed, double low = -1, double high = 1) {
   std::mt19937 random(seed);
-  for (auto& x : t) x = static_cast<weft::dtype_of<Tensor>>(low + (high - low) * (static_cast<double>(random()) / 0x1p32));
+  for (auto& x : t)
+    x = static_cast<weft::dtype_of<Tensor>>(low + (high - low) * (static_cast<double>(random()) / 0x1p32));
   return t;
 }
 

@@ -17,26 +17,32 @@ template <class T> tensor<T, length> samples() {
   auto x = uniformly_filled(tensor<T, length>(3001), 1);
   for (int i = 0; i < 3001; ++i) x(i) *= static_cast<T>(std::pow(10.0, i % 7 - 4));
   int at = 0;
-  for (const float special : {0.0F, -0.0F, 1.0F, -1.0F, 0.5F, 1.5F, 2.5F, -2.5F, 1e-20F, 1e-40F, 88.7F, 89.0F, -200.0F, 1e30F, -1e30F, inf, -inf, not_a_number}) {
+  for (const float special : {0.0F, -0.0F, 1.0F, -1.0F, 0.5F, 1.5F, 2.5F, -2.5F, 1e-20F, 1e-40F, 88.7F, 89.0F, 709.7F,
+                              -200.0F, 1e30F, -1e30F, inf, -inf, not_a_number}) {
     x(at++ * 7) = special;
   }
   return x;
 }
 
-template <class T> void check_function(const std::string& name, const tensor<T, length>& got, double (*reference)(double), double ulps = 4) {
+template <class T> void check_function(const std::string& name, const tensor<T, length>& got,
+                                       double (*reference)(double), double ulps = 4) {
   const auto x = samples<T>();
   for (int i = 0; i < x.extent(0); ++i) {
     const auto wanted = static_cast<T>(reference(x(i)));
     const double slack = ulps * std::numeric_limits<T>::epsilon() * std::abs(wanted) + std::numeric_limits<T>::min();
-    const bool close = got(i) == wanted || (std::isnan(wanted) && std::isnan(got(i))) || (std::isfinite(wanted) && std::abs(got(i) - wanted) <= slack);
-    if (!close) FAIL_CHECK(name << "(" << x(i) << ") is " << got(i) << ", not " << wanted);
+    const bool close = got(i) == wanted || (std::isnan(wanted) && std::isnan(got(i))) ||
+                       (std::isfinite(wanted) && std::abs(got(i) - wanted) <= slack);
+    if (close) continue;
+    FAIL_CHECK(name << "(" << x(i) << ") is " << got(i) << ", not " << wanted);
+    break;
   }
   CHECK(got.size() == x.size());
 }
 
 }  // namespace
 
-#define CHECK_FUNCTION(function, formula) check_function<T>(#function, weft::function(samples<T>()), [](double x) { return formula; })
+#define CHECK_FUNCTION(function, formula) \
+  check_function<T>(#function, weft::function(samples<T>()), [](double x) { return formula; })
 
 TEST_CASE_TEMPLATE("functions are within four units in the last place", T, float, double) {
   CHECK_FUNCTION(exp, std::exp(x));
@@ -55,11 +61,13 @@ TEST_CASE_TEMPLATE("functions are within four units in the last place", T, float
   CHECK_FUNCTION(round, std::nearbyint(x));
   CHECK_FUNCTION(sign, x > 0 ? 1 : (x < 0 ? -1 : x));
   CHECK_FUNCTION(nn::softplus, x > 40 ? x : std::log1p(std::exp(x)));
-  check_function<T>("pow", weft::pow(weft::abs(samples<T>()), 1.5), [](double x) { return std::pow(std::abs(x), 1.5); });
+  check_function<T>("pow", weft::pow(weft::abs(samples<T>()), 1.5),
+                    [](double x) { return std::pow(std::abs(x), 1.5); });
 }
 
 TEST_CASE("extremes") {
-  CHECK(flat(weft::exp(tensor<float, length>{-inf, -200, -88.5, 89, inf, not_a_number})) == values{0, 0, 0, inf, inf, not_a_number});
+  CHECK(flat(weft::exp(tensor<float, length>{-inf, -200, -88.5, 89, inf, not_a_number})) ==
+        values{0, 0, 0, inf, inf, not_a_number});
   CHECK(flat(weft::tanh(tensor<float, length>{50, -inf, 1e-20F})) == values{1, -1, 1e-20F});
   CHECK(bool(weft::reduce_all(weft::tanh(weft::range<300001, float>() * 1e-5_k + 7_k) <= tensor<float>(1))));
   const float silu = weft::eval(weft::nn::silu(tensor<float>(-200)));
@@ -94,7 +102,8 @@ TEST_CASE_TEMPLATE("comparisons and selection", T, float, double, std::int32_t, 
   const auto bit = [](auto condition, int weight) { return weft::cast<std::int32_t>(condition) * weight; };
   values bits, chosen;
   for (int i = 0; i < 37; ++i) {
-    bits.items.push_back((a(i) < b(i) ? 1 : 0) + (a(i) <= b(i) ? 2 : 0) + (a(i) == b(i) ? 4 : 0) + (a(i) != b(i) ? 8 : 0));
+    bits.items.push_back((a(i) < b(i) ? 1 : 0) + (a(i) <= b(i) ? 2 : 0) + (a(i) == b(i) ? 4 : 0) +
+                         (a(i) != b(i) ? 8 : 0));
     chosen.items.push_back(static_cast<double>(std::max(a(i), b(i))));
   }
   CHECK(flat(bit(a < b, 1) + bit(b >= a, 2) + bit(a == b, 4) + bit(a != b, 8)) == bits);
@@ -103,15 +112,18 @@ TEST_CASE_TEMPLATE("comparisons and selection", T, float, double, std::int32_t, 
 
 TEST_CASE("logic, and NaN in comparisons") {
   const tensor<bool, 4> a{false, false, true, true}, b{false, true, false, true};
-  CHECK(flat(weft::stack(a && b, a || b, weft::logical_xor(a, b), !a)) == values{0, 0, 0, 1, 0, 1, 1, 1, 0, 1, 1, 0, 1, 1, 0, 0});
+  CHECK(flat(weft::stack(a && b, a || b, weft::logical_xor(a, b), !a)) ==
+        values{0, 0, 0, 1, 0, 1, 1, 1, 0, 1, 1, 0, 1, 1, 0, 0});
   const tensor<float, 3> x{1, inf, not_a_number};
-  CHECK(flat(weft::stack(weft::is_nan(x), weft::is_inf(x), weft::is_finite(x), x != 1, x <= 1)) == values{0, 0, 1, 0, 1, 0, 1, 0, 0, 0, 1, 1, 1, 0, 0});
+  CHECK(flat(weft::stack(weft::is_nan(x), weft::is_inf(x), weft::is_finite(x), x != 1, x <= 1)) ==
+        values{0, 0, 1, 0, 1, 0, 1, 0, 0, 0, 1, 1, 1, 0, 0});
 }
 
 TEST_CASE("integers wrap, and divide as reals") {
   CHECK(flat(tensor<std::uint8_t, 2>{200, 3} * 2 - 7) == values{137, 255});
   CHECK(flat(tensor<std::int32_t, 1>{2147483647} + 1) == values{-2147483648.0});
-  CHECK(weft::eval(-tensor<std::int64_t, 1>{3037000499} * 3037000499_k + 9007199254740993_k)(0) == -3037000499LL * 3037000499LL + 9007199254740993LL);
+  CHECK(weft::eval(-tensor<std::int64_t, 1>{3037000499} * 3037000499_k + 9007199254740993_k)(0) ==
+        -3037000499LL * 3037000499LL + 9007199254740993LL);
   const auto quotient = tensor<std::int32_t, 2>{7, -7} / 2;
   static_assert(std::is_same_v<weft::dtype_of<decltype(quotient)>, double>);
   CHECK(flat(quotient) == values{3.5, -3.5});
@@ -136,6 +148,8 @@ TEST_CASE("broadcasting") {
 
 static_assert(decltype(0.1_k)::value == 0.1 && decltype(1e-310_k)::value == 1e-310 && decltype(0x1.8p3_k)::value == 12);
 static_assert(decltype(1.7976931348623157e308_k)::value == std::numeric_limits<double>::max());
-static_assert(decltype(0.30000000000000004441_k)::value == 0.1 + 0.2 && decltype(9007199254740993.0_k)::value == 0x1p53);
-static_assert(decltype(1'000_k)::value == 1000 && decltype(0xFF_k)::value == 255 && decltype(0b11_k)::value == 3 && decltype(010_k)::value == 8);
+static_assert(decltype(0.30000000000000004441_k)::value == 0.1 + 0.2 &&
+              decltype(9007199254740993.0_k)::value == 0x1p53);
+static_assert(decltype(1'000_k)::value == 1000 && decltype(0xFF_k)::value == 255 && decltype(0b11_k)::value == 3 &&
+              decltype(010_k)::value == 8);
 static_assert(decltype(-(1_k - 0.25_k) / 3_k)::value == -0.25 && decltype(weft::constant<1.0 / 3>)::value == 1.0 / 3);

@@ -21,16 +21,27 @@ TEST_CASE_TEMPLATE("products of every size around the tile's edges", T, float, d
   constexpr auto bt = weft::placeholder<"bt", T, batch, columns, depth>;
   constexpr auto bias = weft::placeholder<"bias", T, columns>;
   weft::session session({.threads = 3});
-  for (const auto [n, m, k, w] : {std::array{1, 1, 1, 1}, {1, 1, 70, 300}, {2, 7, 3, 17}, {9, 13, 33, 64}, {1, 49, 130, 65}, {3, 5, 0, 4}, {1, 0, 3, 4},
-                                  {1, 600, 17, 1}, {1, 485, 1025, 3}, {1, 14, 2100, 131}, {2, 100, 40, 257}}) {
+  for (const auto [n, m, k, w] : {std::array{1, 1, 1, 1},
+                                  {1, 1, 70, 300},
+                                  {2, 7, 3, 17},
+                                  {9, 13, 33, 64},
+                                  {1, 49, 130, 65},
+                                  {3, 5, 0, 4},
+                                  {1, 0, 3, 4},
+                                  {1, 600, 17, 1},
+                                  {1, 485, 1025, 3},
+                                  {1, 14, 2100, 131},
+                                  {2, 100, 40, 257}}) {
     INFO(n, " x [", m, ", ", k, "] by [", k, ", ", w, "]");
     const auto left = uniformly_filled(tensor<T, batch, rows, depth>(n, m, k), 1);
     const auto right = uniformly_filled(tensor<T, batch, depth, columns>(n, k, w), 2);
     const auto offsets = uniformly_filled(tensor<T, columns>(w), 3);
     const plain::array product = plain::matmul(plain::from(left), plain::from(right));
-    const values wanted(plain::zip(product, plain::from(offsets), std::plus<>()).items, std::is_same_v<T, float> ? 1e-4 : 1e-12);
+    const values wanted(plain::zip(product, plain::from(offsets), std::plus<>()).items,
+                        std::is_same_v<T, float> ? 1e-4 : 1e-12);
     CHECK(flat(session.run(weft::matmul(a, b) + bias, a = left, b = right, bias = offsets)) == wanted);
-    CHECK(flat(session.run(weft::matmul(matrix_transpose(at), matrix_transpose(bt)) + bias, at = matrix_transpose(left), bt = matrix_transpose(right), bias = offsets)) == wanted);
+    CHECK(flat(session.run(weft::matmul(matrix_transpose(at), matrix_transpose(bt)) + bias, at = matrix_transpose(left),
+                           bt = matrix_transpose(right), bias = offsets)) == wanted);
   }
 }
 
@@ -41,7 +52,8 @@ TEST_CASE("operands with any layout") {
   left.shape = {1, 15, 24};
   plain::array right = plain::from(weft::eval(weft::strided_slice<weft::every<-2>, weft::every<3>>(w)));
   right.shape = {1, 24, 7};
-  CHECK(flat(weft::matmul(weft::reshape<15, 24>(weft::transpose<2, 0, 3, 1>(x)), weft::strided_slice<weft::every<-2>, weft::every<3>>(w))) ==
+  CHECK(flat(weft::matmul(weft::reshape<15, 24>(weft::transpose<2, 0, 3, 1>(x)),
+                          weft::strided_slice<weft::every<-2>, weft::every<3>>(w))) ==
         values(plain::matmul(left, right).items, 1e-5));
 }
 
@@ -50,7 +62,8 @@ TEST_CASE("batch axes broadcast, and integers multiply exactly") {
   const tensor<std::int32_t, 2, 2, 1> b{{{10}, {100}}, {{1}, {-1}}};
   CHECK(flat(weft::matmul(a, b)) == values{210, -1, 370, -7});
   CHECK(flat(weft::matmul(a, weft::ones<std::int32_t, 2, 3>())) == values{3, 3, 3, 1, 1, 1});
-  CHECK(flat(weft::matmul(weft::cast<std::int64_t>(b) * 100000, weft::cast<std::int64_t>(matrix_transpose(b)) * 100000)).items[3] == 1e14);
+  CHECK(flat(weft::matmul(weft::cast<std::int64_t>(b) * 100000, weft::cast<std::int64_t>(matrix_transpose(b)) * 100000))
+            .items[3] == 1e14);
   CHECK(flat(weft::matmul(tensor<float, 2, 0>{}, tensor<float, 0, 1>{})) == values{0, 0});
 }
 
@@ -62,8 +75,12 @@ TEST_CASE("results do not depend on the number of threads") {
   const auto vector = uniformly_filled(tensor<float, 56, 1>{}, 7);
   const auto terms = uniformly_filled(tensor<float, 1000000>{}, 8);
   constexpr auto grid = weft::reshape<1000, 1000>(line);
-  constexpr auto everything = weft::concat<0>(weft::reshape<-1>(weft::matmul(m, v)), weft::reshape<1>(weft::reduce_sum(line)), weft::reduce_sum<0>(weft::nn::softmax(grid)));
-  const auto on = [&](int threads) { return flat(weft::session({.threads = threads}).run(everything, m = matrix, v = vector, line = terms)); };
+  constexpr auto everything =
+      weft::concat<0>(weft::reshape<-1>(weft::matmul(m, v)), weft::reshape<1>(weft::reduce_sum(line)),
+                      weft::reduce_sum<0>(weft::nn::softmax(grid)));
+  const auto on = [&](int threads) {
+    return flat(weft::session({.threads = threads}).run(everything, m = matrix, v = vector, line = terms));
+  };
   const values first = on(1);
   for (const int threads : {1, 2, 6}) CHECK(on(threads) == first);
 }

@@ -4,7 +4,8 @@
 #include "support/values.hpp"
 
 using namespace weft::literals;
-using weft::assign, weft::assign_add, weft::cond, weft::control_dependencies, weft::fetch, weft::group, weft::sequence, weft::tensor;
+using weft::assign, weft::assign_add, weft::cond, weft::control_dependencies, weft::fetch, weft::group, weft::sequence,
+    weft::tensor;
 
 namespace {
 
@@ -45,7 +46,8 @@ TEST_CASE_FIXTURE(started, "1: scatters change rows") {
   CHECK(run(weft::scatter_update(m, rows, updates), rows = which, updates = amounts) == values{30, 40, 50, 60});
   CHECK(run(weft::scatter_sub(m, 1_k - weft::range<2>(), m)) == values{-20, -20, 20, 20});
   const tensor<std::int32_t, 3> bad{1, 2, 0};
-  CHECK_FAILS(session.run(weft::scatter_add(m, rows, updates), rows = bad, updates = amounts), "weft: scatter_add: index 2 is outside [0, 2)");
+  CHECK_FAILS(session.run(weft::scatter_add(m, rows, updates), rows = bad, updates = amounts),
+              "weft: scatter_add: index 2 is outside [0, 2)");
   CHECK(run(m) == values{-20, -20, 20, 20});
 }
 
@@ -76,12 +78,14 @@ TEST_CASE_FIXTURE(started, "3: each step of a sequence is evaluated anew") {
 
 TEST_CASE_FIXTURE(started, "3: let carries a value through later steps") {
   constexpr auto nested = weft::let(v, [](auto first) {
-    return sequence(increment, weft::let(v, [=](auto second) { return sequence(increment, first * 100_k + second * 10_k + v); }));
+    return sequence(increment,
+                    weft::let(v, [=](auto second) { return sequence(increment, first * 100_k + second * 10_k + v); }));
   });
   CHECK(run(nested) == values{567});
   CHECK(run(sequence(assign(v, 1_k), nested)) == values{123});
   CHECK(run(weft::let(count_c, [](auto once) { return sequence(once, once, once + c); })) == values{2});
-  CHECK(run(weft::let(v * v, [](auto square) { return sequence(increment, weft::gradient(square * square, v)); })) == values{108});
+  CHECK(run(weft::let(v * v, [](auto square) { return sequence(increment, weft::gradient(square * square, v)); })) ==
+        values{108});
 }
 
 TEST_CASE_FIXTURE(started, "4: control dependencies") {
@@ -107,12 +111,14 @@ TEST_CASE_FIXTURE(started, "6: only the taken branch has effects and checks") {
   CHECK(run(branches, p = false) == values{2});
   CHECK(state() == values{5, 1, 1});
   CHECK_NOTHROW(session.run(cond(p, x_is_zero, weft::no_op()), p = false, x = 1));
-  CHECK_FAILS(session.run(cond(p, x_is_zero, weft::no_op()), p = true, x = 1), "weft: assert_equal: 1 == 0 does not hold");
+  CHECK_FAILS(session.run(cond(p, x_is_zero, weft::no_op()), p = true, x = 1),
+              "weft: assert_equal: 1 == 0 does not hold");
   CHECK(run(sequence(cond(increment > 5_k, assign(v, 0_k), weft::no_op()), v)) == values{0});
 }
 
 TEST_CASE_FIXTURE(started, "6: nested branches, and an effect that two conds share") {
-  constexpr auto nested = sequence(cond(p, cond(q, assign(v, 1_k), assign(v, 2_k)), cond(q, assign(v, 3_k), weft::no_op())), v);
+  constexpr auto nested =
+      sequence(cond(p, cond(q, assign(v, 1_k), assign(v, 2_k)), cond(q, assign(v, 3_k), weft::no_op())), v);
   constexpr auto shared = cond(p, count_c * 2_k, 0_k) + cond(q, count_c * 2_k, 0_k);
   values seen, sums;
   for (const int bits : {3, 2, 1, 0}) {
@@ -184,7 +190,8 @@ TEST_CASE_FIXTURE(started, "9: a failed check stops the writes that are not orde
 }
 
 TEST_CASE_FIXTURE(started, "9: with two sequences, only the failing one's earlier write stays") {
-  constexpr auto both = group(sequence(count_c, weft::assert_less(x, 1_k)), sequence(count_d, weft::assert_greater(x, -1_k)));
+  constexpr auto both =
+      group(sequence(count_c, weft::assert_less(x, 1_k)), sequence(count_d, weft::assert_greater(x, -1_k)));
   CHECK_THROWS_AS(session.run(both, x = 1), weft::error);
   CHECK(state() == values{5, 1, 0});
   CHECK_THROWS_AS(session.run(both, x = -1), weft::error);

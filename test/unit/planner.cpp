@@ -16,7 +16,8 @@ constexpr auto b = weft::variable<"b", float, 256>();
 constexpr auto upstream = weft::placeholder<"upstream", float, batch, 256>;
 
 constexpr auto centered = x - weft::reduce_mean<keepdims, 1>(x);
-constexpr auto normalized = centered * weft::rsqrt(weft::reduce_mean<keepdims, 1>(centered * centered) + 1e-5_k) * (b + 1_k);
+constexpr auto normalized =
+    centered * weft::rsqrt(weft::reduce_mean<keepdims, 1>(centered * centered) + 1e-5_k) * (b + 1_k);
 
 // Index maps cost no pass.
 static_assert(kernel_count(weft::exp(weft::transpose(weft::tanh(x * 2_k) + x))) == 1);
@@ -24,7 +25,8 @@ static_assert(kernel_count(weft::strided_slice<weft::all, weft::every<2>>(weft::
 static_assert(kernel_count(weft::stack<1>(x + 1_k, weft::exp(x), x)) == 1);
 // Siblings share a loop.
 static_assert(kernel_count(fetch(weft::exp(x), weft::tanh(x), upstream + 1_k)) == 1);
-static_assert(kernel_count(weft::train::adam().apply_gradients(std::make_tuple(std::pair(weft::placeholder<"g", float, 256>, b)))) == 1);
+static_assert(kernel_count(weft::train::adam().apply_gradients(
+                  std::make_tuple(std::pair(weft::placeholder<"g", float, 256>, b)))) == 1);
 // Reductions take their producers, and row-wise chains are one kernel.
 static_assert(kernel_count(weft::reduce_mean(x * x)) == 1);
 static_assert(kernel_count(fetch(weft::reduce_sum<0>(x * x), weft::reduce_max<0>(x))) == 1);
@@ -51,7 +53,8 @@ TEST_CASE("a chain needs two temporaries and one recipe, however long it is") {
 
 TEST_CASE("the planner runs at run time too, and temporaries that are alive together never overlap") {
   constexpr auto step = weft::train::adam().minimize(weft::reduce_mean(deep * normalized));
-  const weft::detail::plan::planner made(weft::detail::record_of<decltype(weft::detail::make<weft::detail::plan::fetch_op, void, weft::shape<>>(step))>);
+  const weft::detail::plan::planner made(
+      weft::detail::record_of<decltype(weft::detail::make<weft::detail::plan::fetch_op, void, weft::shape<>>(step))>);
   CHECK(made.out.steps.size() == kernel_count(step));
 
   const auto tables = weft::detail::program_of<decltype(step)>::tables();
@@ -71,7 +74,8 @@ TEST_CASE("the planner runs at run time too, and temporaries that are alive toge
 
 TEST_CASE("explain lists kernels, bytes and flops") {
   CHECK(weft::explain(weft::nn::relu(weft::matmul(x, w) + b)) ==
-        "1 kernel, arena of 0 bytes\n1. product 1 x [64, 256] by [256, 256]: matmul, add, relu; 394240 bytes, 8421376 flops\n");
+        "1 kernel, arena of 0 bytes\n1. product 1 x [64, 256] by [256, 256]: matmul, add, relu; 394240 bytes, 8421376 "
+        "flops\n");
 }
 
 TEST_CASE("a profiling session times each kernel") {

@@ -19,7 +19,8 @@ summary summarize(const values& sample) {
   const auto n = static_cast<double>(x.size());
   const double mean = std::accumulate(x.begin(), x.end(), 0.0) / n;
   const double square = std::inner_product(x.begin(), x.end(), x.begin(), 0.0) / n;
-  return {mean, std::sqrt(square - mean * mean), *std::min_element(x.begin(), x.end()), *std::max_element(x.begin(), x.end())};
+  return {mean, std::sqrt(square - mean * mean), *std::min_element(x.begin(), x.end()),
+          *std::max_element(x.begin(), x.end())};
 }
 
 summary initial(auto variable) {
@@ -35,7 +36,8 @@ constexpr auto noise = weft::random::uniform<"noise", float, 3>();
 TEST_CASE("the generator gives Random123's known answers") {
   const auto bits = [](std::uint64_t key, std::uint64_t counter) {
     using scalar = weft::tensor<std::int64_t>;
-    return static_cast<std::uint64_t>(std::int64_t(weft::detail::call<weft::detail::random_bits_op>(scalar(static_cast<std::int64_t>(key)), scalar(static_cast<std::int64_t>(counter)))));
+    return static_cast<std::uint64_t>(std::int64_t(weft::detail::call<weft::detail::random_bits_op>(
+        scalar(static_cast<std::int64_t>(key)), scalar(static_cast<std::int64_t>(counter)))));
   };
   CHECK(bits(0, 0) == 0x99ba4efe6b200159);
   CHECK(bits(~0ULL, ~0ULL) == 0xbb002be71cb996fc);
@@ -68,7 +70,8 @@ TEST_CASE("one draw for each run and step") {
 
   constexpr auto x = weft::placeholder<"x", float, 3>;
   constexpr auto dropped = weft::where(noise > 0.5_k, x, 0_k);
-  const auto [forward, backward] = session.run(weft::fetch(dropped, weft::gradient(dropped, x)), x = weft::tensor<float, 3>{1, 1, 1});
+  const auto [forward, backward] =
+      session.run(weft::fetch(dropped, weft::gradient(dropped, x)), x = weft::tensor<float, 3>{1, 1, 1});
   CHECK(flat(forward) == flat(backward));
 }
 
@@ -102,10 +105,15 @@ TEST_CASE("initializers ignore the stream") {
 TEST_CASE("initializers have TensorFlow's ranges") {
   const summary kernel = initial(weft::variable<"kernel", float, 3, 3, 40, 80>());
   CHECK(values{kernel.lowest, kernel.highest} == values{-0.0745, 0.0745}.within(1e-4));
-  CHECK(values{initial(weft::variable<"vector", float, 30000>(weft::glorot_uniform_initializer)).highest} == values{0.01}.within(1e-5));
-  CHECK(values{initial(weft::variable<"normal", float, 300, 500>(weft::glorot_normal_initializer)).deviation} == values{0.05}.within(5e-4));
-  CHECK(values{initial(weft::variable<"cut", float, count>(weft::truncated_normal_initializer(0_k, 0.1_k))).deviation} == values{0.08796}.within(1e-3));
-  CHECK(values{initial(weft::variable<"unit", float, count>(weft::random_normal_initializer)).deviation} == values{1}.within(0.01));
+  CHECK(values{initial(weft::variable<"vector", float, 30000>(weft::glorot_uniform_initializer)).highest} ==
+        values{0.01}.within(1e-5));
+  CHECK(values{initial(weft::variable<"normal", float, 300, 500>(weft::glorot_normal_initializer)).deviation} ==
+        values{0.05}.within(5e-4));
+  CHECK(
+      values{initial(weft::variable<"cut", float, count>(weft::truncated_normal_initializer(0_k, 0.1_k))).deviation} ==
+      values{0.08796}.within(1e-3));
+  CHECK(values{initial(weft::variable<"unit", float, count>(weft::random_normal_initializer)).deviation} ==
+        values{1}.within(0.01));
   CHECK(initial(weft::variable<"counts", std::int64_t, 5>()).highest == 0);
   CHECK(initial(weft::variable<"ones", std::uint8_t, 5>(weft::ones_initializer)).lowest == 1);
 }

@@ -15,11 +15,14 @@ constexpr auto inner = weft::dim<"inner", weft::up_to<5000>>;
 TEST_CASE("sums and maxima over every choice of axes") {
   constexpr auto x = weft::placeholder<"x", float, outer, middle, inner>;
   weft::session session({.threads = 3});
-  for (const auto [a, b, c] : {std::array{1, 1, 1}, {3, 5, 7}, {2, 130, 33}, {129, 3, 16}, {2, 3, 4999}, {70, 70, 31}}) {
+  for (const auto [a, b, c] :
+       {std::array{1, 1, 1}, {3, 5, 7}, {2, 130, 33}, {129, 3, 16}, {2, 3, 4999}, {70, 70, 31}}) {
     const auto fed = uniformly_filled(tensor<float, outer, middle, inner>(a, b, c), 1);
     const plain::array r = plain::from(fed);
     const auto [first, second, third, ends, everything] =
-        session.run(weft::fetch(weft::reduce_sum<0>(x), weft::reduce_max<1>(x), weft::reduce_mean<-1>(x), weft::reduce_sum<2, 0>(x), weft::reduce_mean(x)), x = fed);
+        session.run(weft::fetch(weft::reduce_sum<0>(x), weft::reduce_max<1>(x), weft::reduce_mean<-1>(x),
+                                weft::reduce_sum<2, 0>(x), weft::reduce_mean(x)),
+                    x = fed);
     CHECK(flat(first) == values(plain::sum(r, 0).items, 1e-5));
     CHECK(flat(second) == values(plain::max(r, 1).items));
     CHECK(flat(third) == values(plain::mean(r, 2).items, 1e-6));
@@ -32,7 +35,8 @@ TEST_CASE_TEMPLATE("reductions of nothing", Empty, tensor<float, 0, 3>, tensor<f
   const Empty x;
   CHECK(flat(weft::stack(weft::reduce_sum<0>(x), weft::reduce_prod<0>(x))) == values{0, 0, 0, 1, 1, 1});
   CHECK(flat(weft::reduce_mean<0>(x)) == values{not_a_number, not_a_number, not_a_number});
-  CHECK(flat(weft::stack(weft::reduce_max(x), weft::reduce_min(x), weft::reduce_logsumexp(x))) == values{-inf, inf, -inf});
+  CHECK(flat(weft::stack(weft::reduce_max(x), weft::reduce_min(x), weft::reduce_logsumexp(x))) ==
+        values{-inf, inf, -inf});
   CHECK(flat(weft::stack(weft::reduce_any(x > 0), weft::reduce_all(x > 0))) == values{0, 1});
   CHECK(flat(weft::reduce_mean(weft::cast<std::int32_t>(x))) == values{0});
   CHECK(weft::eval(weft::reduce_sum<1>(x)).extent(0) == 0);
@@ -67,9 +71,13 @@ TEST_CASE("softmax and its losses") {
   const double near = std::log1p(std::exp(-1.0)), far = std::log1p(std::exp(-2.0));
   CHECK(flat(weft::nn::softmax<0>(logits)) == values{1, 1, 0, 0});
   CHECK(flat(weft::nn::log_softmax(logits)) == values{-1 - near, -near, -2 - far, -far}.within(1e-6));
-  CHECK(flat(weft::nn::sparse_softmax_cross_entropy_with_logits(tensor<std::int32_t, 2>{0, 1}, logits)) == values{1 + near, far}.within(1e-6));
-  CHECK(flat(weft::nn::softmax_cross_entropy_with_logits(tensor<float, 3>{0.5, 0, 0.5}, tensor<float, 3>{1, -inf, 0})) == values{0.5 + near}.within(1e-6));
-  CHECK(flat(weft::nn::sigmoid_cross_entropy_with_logits(tensor<float, 2>{0, 1}, tensor<float, 2>{1000, 2})) == values{1000, far}.within(1e-6));
+  CHECK(flat(weft::nn::sparse_softmax_cross_entropy_with_logits(tensor<std::int32_t, 2>{0, 1}, logits)) ==
+        values{1 + near, far}.within(1e-6));
+  CHECK(flat(weft::nn::softmax_cross_entropy_with_logits(
+            tensor<float, 3>{0.5, 0, 0.5}, tensor<float, 3>{1, -inf, 0})) == values{0.5 + near}.within(1e-6));
+  CHECK(flat(weft::nn::sigmoid_cross_entropy_with_logits(tensor<float, 2>{0, 1}, tensor<float, 2>{1000, 2})) ==
+        values{1000, far}.within(1e-6));
   CHECK(flat(weft::losses::mean_squared_error(tensor<float, 2>{1, 3}, tensor<float, 2>{1, 5})) == values{2});
-  CHECK_FAILS(weft::eval(weft::nn::sparse_softmax_cross_entropy_with_logits(tensor<std::int32_t, 2>{0, 2}, logits)), "label 2 is outside [0, 2)");
+  CHECK_FAILS(weft::eval(weft::nn::sparse_softmax_cross_entropy_with_logits(tensor<std::int32_t, 2>{0, 2}, logits)),
+              "label 2 is outside [0, 2)");
 }

@@ -14,7 +14,8 @@ constexpr auto tokens = weft::placeholder<"tokens", std::int32_t, batch, 5>;
 constexpr auto labels = weft::placeholder<"labels", std::int32_t, batch>;
 constexpr auto table = weft::variable<"table", float, 50, 67>();
 constexpr auto embedded = weft::reshape<-1, 335>(weft::gather(table, tokens));
-constexpr auto hidden = weft::tanh(weft::layers::dense<150>(scope<"hidden">, embedded + weft::random::normal<"noise", float, batch, 335>(0_k, 0.01_k)));
+constexpr auto hidden = weft::tanh(weft::layers::dense<150>(
+    scope<"hidden">, embedded + weft::random::normal<"noise", float, batch, 335>(0_k, 0.01_k)));
 constexpr auto logits = weft::layers::dense<7>(scope<"output">, hidden);
 constexpr auto loss = weft::reduce_mean(weft::nn::sparse_softmax_cross_entropy_with_logits(labels, logits));
 constexpr auto step = weft::train::adam(0.01_k).minimize(loss);
@@ -25,12 +26,15 @@ struct trainer {
   tensor<std::int32_t, batch> y = uniformly_filled(tensor<std::int32_t, batch>(200), 2, 0, 7);
   tensor<float, 200, 7> scores;
 
-  explicit trainer(int threads) : session({.seed = 3, .threads = threads}) { session.run(weft::global_variables_initializer(step)); }
+  explicit trainer(int threads) : session({.seed = 3, .threads = threads}) {
+    session.run(weft::global_variables_initializer(step));
+  }
 
   float train(int size) {
-    return std::get<0>(session.run(weft::fetch(loss, step, weft::into(weft::tensor_view<float, batch, 7>(scores.data(), size), logits)),
-                                   tokens = weft::tensor_view<const std::int32_t, batch, 5>(x.data(), size),
-                                   labels = weft::tensor_view<const std::int32_t, batch>(y.data(), size)));
+    return std::get<0>(session.run(
+        weft::fetch(loss, step, weft::into(weft::tensor_view<float, batch, 7>(scores.data(), size), logits)),
+        tokens = weft::tensor_view<const std::int32_t, batch, 5>(x.data(), size),
+        labels = weft::tensor_view<const std::int32_t, batch>(y.data(), size)));
   }
 
   values state() {

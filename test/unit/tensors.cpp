@@ -86,7 +86,8 @@ TEST_CASE("assignment reads the right side first") {
 TEST_CASE("a failed assignment changes nothing") {
   auto target = counting(tensor<float, batch>(3));
   const auto table = counting(tensor<float, 200>{}) + 10;
-  CHECK_FAILS(target = weft::gather(table, tensor<std::int32_t, batch>{1, 2, 200}), "weft: gather: index 200 is outside [0, 200)");
+  CHECK_FAILS(target = weft::gather(table, tensor<std::int32_t, batch>{1, 2, 200}),
+              "weft: gather: index 200 is outside [0, 200)");
   CHECK_FAILS(target = weft::gather(table, tensor<std::int32_t, batch>{-1}), "index -1");
   CHECK(flat(target) == values{0, 1, 2});
   target = weft::gather(table, tensor<std::int32_t, batch>{5});

@@ -22,7 +22,8 @@ values trajectory(auto step, auto variable, int steps) {
 
 TEST_CASE("optimizers take TensorFlow's steps") {
   CHECK(trajectory(weft::train::sgd(0.25_k).minimize(w * w), w, 3) == values{0.5, 0.25, 0.125});
-  CHECK(trajectory(weft::train::adam(0.1_k, 0.9_k, 0.999_k, 0.1_k).minimize(w), w, 2) == values{0.975975, 0.945079}.within(1e-6));
+  CHECK(trajectory(weft::train::adam(0.1_k, 0.9_k, 0.999_k, 0.1_k).minimize(w), w, 2) ==
+        values{0.975975, 0.945079}.within(1e-6));
 }
 
 TEST_CASE("Adam agrees with a plain loop") {
@@ -33,7 +34,8 @@ TEST_CASE("Adam agrees with a plain loop") {
     const double g = std::cos(value);
     m = 0.9 * m + 0.1 * g;
     v = 0.999 * v + 0.001 * g * g;
-    wanted.items.push_back(value -= 0.2 * std::sqrt(1 - std::pow(0.999, t)) / (1 - std::pow(0.9, t)) * m / (std::sqrt(v) + 1e-8));
+    wanted.items.push_back(value -= 0.2 * std::sqrt(1 - std::pow(0.999, t)) / (1 - std::pow(0.9, t)) * m /
+                                    (std::sqrt(v) + 1e-8));
   }
   CHECK(trajectory(weft::train::adam(0.2_k).minimize(weft::sin(z)), z, 30) == wanted.within(1e-12));
 }
@@ -44,9 +46,11 @@ TEST_CASE("scopes name, share and select variables") {
   constexpr auto y = layer(scope<"layers">, layer(scope<"layers">, weft::unroll<2>(scope<"layer">, x, layer)));
   static_assert(std::tuple_size_v<decltype(weft::variables(y))> == 6);
   static_assert(std::tuple_size_v<decltype(weft::trainable_variables(scope<"layer">, y))> == 4);
-  constexpr auto bias = weft::get_variable<float, 2>(scope<"layer"> / weft::nth<1> / scope<"bias">, weft::zeros_initializer);
+  constexpr auto bias =
+      weft::get_variable<float, 2>(scope<"layer"> / weft::nth<1> / scope<"bias">, weft::zeros_initializer);
   constexpr auto other_bias = weft::variable<"layers/bias", float, 2>(weft::zeros_initializer);
-  constexpr auto step = weft::train::adam(1_k).named(scope<"first">).minimize(y, weft::trainable_variables(scope<"layer">, y));
+  constexpr auto step =
+      weft::train::adam(1_k).named(scope<"first">).minimize(y, weft::trainable_variables(scope<"layer">, y));
   weft::session session;
   session.run(weft::global_variables_initializer(step));
   session.run(step, x = tensor<float, 2>{1, 2});
@@ -67,7 +71,8 @@ TEST_CASE("one name means one variable in a session") {
   session.run(weft::global_variables_initializer(w));
   constexpr auto longer = weft::variable<"w", float, 2>(1_k);
   constexpr auto other = weft::variable<"w", float>(2_k);
-  CHECK_FAILS(session.run(weft::global_variables_initializer(longer)), "\"w\" is already in this session as float32[], not float32[2]");
+  CHECK_FAILS(session.run(weft::global_variables_initializer(longer)),
+              "\"w\" is already in this session as float32[], not float32[2]");
   CHECK_FAILS(session.run(other), "another initializer");
   CHECK(float(session.run(w)) == 1);
   CHECK_FAILS(weft::session({.threads = -1}), "threads");
@@ -77,7 +82,8 @@ TEST_CASE("results take the form of the fetches") {
   constexpr auto x = weft::placeholder<"x", float, 100>;
   weft::session session;
   auto t = counting(tensor<float, 100>{});
-  const auto [pair, stored] = session.run(weft::fetch(weft::fetch(weft::reduce_max(x), x), weft::into(t, weft::strided_slice<weft::every<-1>>(x))), x = t);
+  const auto [pair, stored] = session.run(
+      weft::fetch(weft::fetch(weft::reduce_max(x), x), weft::into(t, weft::strided_slice<weft::every<-1>>(x))), x = t);
   static_assert(std::is_same_v<decltype(stored), const weft::done>);
   CHECK(values{std::get<0>(pair), std::get<1>(pair)(1), t(1), t(99)} == values{99, 1, 98, 0});
 }

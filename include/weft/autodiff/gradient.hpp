@@ -35,7 +35,8 @@ template <hash_t Y> struct tape_results {
   }
 };
 
-template <int I, class G, class Self, class Op, class... Inputs> constexpr auto pull(G g, definition<Self, Op, Inputs...>) {
+template <int I, class G, class Self, class Op, class... Inputs>
+constexpr auto pull(G g, definition<Self, Op, Inputs...>) {
   using input = mp::mp_at_c<mp::mp_list<Inputs...>, I>;
   return sum_to<typename input::shape_type>(Op::template gradient<I>(g, Self{}, Inputs{}...));
 }
@@ -65,7 +66,8 @@ template <hash_t Y, int Entry> constexpr auto running_sum() {
     constexpr hash_t user = entry.user;
     constexpr int input = entry.input, user_sum = entry.user_sum, earlier = entry.earlier;
     constexpr int inside = entry.inside, outside = entry.outside;
-    using term = decltype(leave_branches<Y, inside, outside>(pull<input>(running_sum<Y, user_sum>(), definition_of<user>{})));
+    using term =
+        decltype(leave_branches<Y, inside, outside>(pull<input>(running_sum<Y, user_sum>(), definition_of<user>{})));
     if constexpr (earlier == none) {
       return term{};
     } else {
@@ -80,16 +82,20 @@ template <hash_t Y, int... Entry> constexpr auto sweep(std::integer_sequence<int
   return forced[0] > 0;
 }
 
-template <hash_t Y> inline constexpr bool swept = sweep<Y>(std::make_integer_sequence<int, tape_entries<Y>::value.size>{});
+template <hash_t Y> inline constexpr bool swept =
+    sweep<Y>(std::make_integer_sequence<int, tape_entries<Y>::value.size>{});
 
-// A gradient mentions forward nodes whichever branch they lie in, so only y says which effects run.
+// A gradient keeps y, for its effects and its variables. Only y says which effects run, because the gradient mentions
+// forward nodes whichever branch they lie in.
 struct gradient_of_op : passes_gradient {
   static constexpr operation describe() {
     return {.what = role::alias, .name = "gradient", .options = option::silent, .differentiable = 1};
   }
 };
 
-template <class Y> constexpr bool has_gradient_for(hash_t source) { return tape_results<Y::id>::sum_for(source) != none; }
+template <class Y> constexpr bool has_gradient_for(hash_t source) {
+  return tape_results<Y::id>::sum_for(source) != none;
+}
 
 template <class Y, class X> constexpr auto bare_gradient(Y, X) {
   constexpr hash_t y = Y::id;
@@ -111,10 +117,8 @@ struct gradient_rule : rule {
   template <class Y, class X> static constexpr auto build(Y y, X x) {
     if constexpr ((record_of<X>.op->options & option::source) == 0) {
       WEFT_DETAIL_REFUSE("gradient: x must be a placeholder, a variable, or a value marked with watch<\"name\">(x)", X);
-    } else if constexpr (has_trait<trait::effects, Y>) {
-      return make<gradient_of_op, dtype_of<X>, shape_of<X>>(bare_gradient(y, x), y);
     } else {
-      return bare_gradient(y, x);
+      return make<gradient_of_op, dtype_of<X>, shape_of<X>>(bare_gradient(y, x), y);
     }
   }
 };
@@ -131,8 +135,12 @@ template <tensor_operand Y, tensor_operand X> constexpr auto gradient(const Y& y
 }
 
 // A std::tuple with the gradient for each x.
-template <symbolic Y, symbolic... X> constexpr auto gradients(Y y, X... x) { return std::make_tuple(weft::gradient(y, x)...); }
+template <symbolic Y, symbolic... X> constexpr auto gradients(Y y, X... x) {
+  return std::make_tuple(weft::gradient(y, x)...);
+}
 
-template <symbolic Y, symbolic... X> constexpr auto gradients(Y y, std::tuple<X...>) { return weft::gradients(y, X{}...); }
+template <symbolic Y, symbolic... X> constexpr auto gradients(Y y, std::tuple<X...>) {
+  return weft::gradients(y, X{}...);
+}
 
 }  // namespace weft

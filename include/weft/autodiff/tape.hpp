@@ -13,8 +13,8 @@ inline constexpr int seed_entry = 0;
 struct tape_entry {
   hash_t user = 0;
   int input = 0;
-  int user_sum = 0;  // the entry that completed the user's own gradient
-  int earlier = 0;   // the entry that holds the input's sum so far
+  int user_sum = 0;     // the entry that completed the user's own gradient
+  int earlier = 0;      // the entry that holds the input's sum so far
   int inside = always;  // the contribution leaves the branches from here up to `outside`
   int outside = always;
 };
@@ -30,7 +30,9 @@ struct tape_result {
   int sum = 0;
 };
 
-constexpr hash_t source_id(const record& node) { return node.what == role::read ? node.op->variable->name_id : node.id; }
+constexpr hash_t source_id(const record& node) {
+  return node.what == role::read ? node.op->variable->name_id : node.id;
+}
 
 class tape {
  public:
@@ -49,7 +51,8 @@ class tape {
       if (active_[n]) pull_back(n);
     }
     for (int g = 0; g < guards_.size(); ++g) {
-      branches.push({g == always ? 0 : graph_.nodes[guards_[g].predicate].source->id, guards_[g].taken, guards_[g].parent});
+      branches.push(
+          {g == always ? 0 : graph_.nodes[guards_[g].predicate].source->id, guards_[g].taken, guards_[g].parent});
     }
   }
 

@@ -25,7 +25,8 @@ template <class Reducer, class T, class Arch> struct accumulation {
   }
 
   static void finish(std::byte* totals, index_t count, index_t terms) {
-    update(totals, count, [&](const T* own, index_t, int n) { return Reducer::finish(load<Arch, false>(own, n), terms); });
+    update(totals, count,
+           [&](const T* own, index_t, int n) { return Reducer::finish(load<Arch, false>(own, n), terms); });
   }
 
   static constexpr accumulator_code code(int access) { return {access, sizeof(T), &clear, &merge, &finish}; }

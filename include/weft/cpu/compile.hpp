@@ -19,27 +19,30 @@ template <hash_t Id, int N> kernel::nth<Id, N> only_instruction(std::integer_seq
 
 template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integral_constant<hash_t, Id>) {
   using fused = kernel::with_id<Id>;
-  
+
   if constexpr (fused::kind == plan::step_kind::scatter) {
     using only = kernel::nth<Id, 0>;
     constexpr auto index_type = static_cast<dtype>(only::parameter);
-    using driver = scatter_driver<typename only::op, typename only::value_type, decltype(zero_of<index_type>()), Target>;
+    using driver =
+        scatter_driver<typename only::op, typename only::value_type, decltype(zero_of<index_type>()), Target>;
     return {nullptr, &driver::run, &driver::need};
   } else if constexpr (fused::kind == plan::step_kind::product) {
-    using product = decltype(only_instruction<Id>(kernel::numbers<Id, kernel::any_section, opcode::product, opcode::product>{}));
- using driver = matmul_driver<typename product::value_type, Target>;
+    using product =
+        decltype(only_instruction<Id>(kernel::numbers<Id, kernel::any_section, opcode::product, opcode::product>{}));
+    using driver = matmul_driver<typename product::value_type, Target>;
     return {&loop_body<typename Target::arch, Id>::code, &driver::run, &driver::need};
   } else {
     return {&loop_body<typename Target::arch, Id>::code, &loop_driver<Target>::run, &loop_driver<Target>::need};
   }
 }
 
-template <class Target, class Program, int... Recipe> constexpr auto compile_each(std::integer_sequence<int, Recipe...>) {
+template <class Target, class Program, int... Recipe>
+constexpr auto compile_each(std::integer_sequence<int, Recipe...>) {
   return std::array<kernel::compiled, sizeof...(Recipe)>{compile<Target>(kernel::lift<Program, Recipe>())...};
 }
 
-template <class Target, class Program>
-inline constexpr auto kernels_of = compile_each<Target, Program>(std::make_integer_sequence<int, Program::recipes.size>{});
+template <class Target, class Program> inline constexpr auto kernels_of =
+    compile_each<Target, Program>(std::make_integer_sequence<int, Program::recipes.size>{});
 
 }  // namespace detail::host
 }  // namespace weft

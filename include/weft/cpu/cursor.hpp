@@ -12,8 +12,12 @@ template <int Accesses> class cursor {
   index_t offsets[Accesses + 1];
 
   // Starts at iteration `position`, which must exist.
-  WEFT_DETAIL_NOINLINE cursor(const kernel::launch& l, int first_loop, int last_loop, const index_t* origins, index_t position)
-      : lengths_(l.lengths() + first_loop), strides_(l.strides(0) + first_loop), pitch_(l.step->loops), loops_(last_loop - first_loop) {
+  WEFT_DETAIL_NOINLINE cursor(const kernel::launch& l, int first_loop, int last_loop, const index_t* origins,
+                              index_t position)
+      : lengths_(l.lengths() + first_loop),
+        strides_(l.strides(0) + first_loop),
+        pitch_(l.step->loops),
+        loops_(last_loop - first_loop) {
     for (int a = 0; a < Accesses; ++a) {
       offsets[a] = origins[a];
       steps_[a] = loops_ == 0 ? 0 : strides_[a * pitch_];

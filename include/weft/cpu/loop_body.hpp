@@ -13,8 +13,8 @@ template <class Register, class Arch> struct cell {
 };
 
 template <class Arch, hash_t Id, class Numbers> struct cells;
-template <class Arch, hash_t Id, int... N>
-struct cells<Arch, Id, std::integer_sequence<int, N...>> : cell<typename kernel::nth<Id, N>::result, Arch>... {};
+template <class Arch, hash_t Id, int... N> struct cells<Arch, Id, std::integer_sequence<int, N...>>
+    : cell<typename kernel::nth<Id, N>::result, Arch>... {};
 
 template <class I> constexpr int cost_of(int lanes) {
   if constexpr (I::section == 0) {
@@ -34,7 +34,8 @@ template <class Arch, hash_t Id> class loop_body {
   using fused = kernel::with_id<Id>;
   using walker = cursor<fused::accesses>;
   static constexpr int lanes = lanes_of<Arch>;
-  static constexpr index_t block = 128 * index_t{lanes};  // each lane adds this many terms at a time, which bounds rounding errors
+  static constexpr index_t block =
+      128 * index_t{lanes};  // each lane adds this many terms at a time, which bounds rounding errors
 
   template <int N> using nth = kernel::nth<Id, N>;
   template <int N> using cell_of = cell<typename nth<N>::result, Arch>;
@@ -48,15 +49,19 @@ template <class Arch, hash_t Id> class loop_body {
     stream streams[fused::accesses + 1];
   };
 
-  template <int... A> WEFT_DETAIL_INLINE static void open([[maybe_unused]] state& m, [[maybe_unused]] const launch& l, std::integer_sequence<int, A...>) {
+  template <int... A> WEFT_DETAIL_INLINE static void open([[maybe_unused]] state& m, [[maybe_unused]] const launch& l,
+                                                          std::integer_sequence<int, A...>) {
     ((m.streams[A].base = l.base(A), m.streams[A].stride = l.strides(A)[0]), ...);
   }
 
-  template <int... A> WEFT_DETAIL_INLINE static void point([[maybe_unused]] state& m, [[maybe_unused]] const index_t* offsets, std::integer_sequence<int, A...>) {
+  template <int... A> WEFT_DETAIL_INLINE static void point([[maybe_unused]] state& m,
+                                                           [[maybe_unused]] const index_t* offsets,
+                                                           std::integer_sequence<int, A...>) {
     ((m.streams[A].offset = offsets[A]), ...);
   }
 
-  template <width Width, int N, class... In> WEFT_DETAIL_INLINE static void step(state& m, [[maybe_unused]] const place& at, mp::mp_list<In...>) {
+  template <width Width, int N, class... In>
+  WEFT_DETAIL_INLINE static void step(state& m, [[maybe_unused]] const place& at, mp::mp_list<In...>) {
     using I = nth<N>;
     using op = typename I::op;
     using T = typename I::value_type;
@@ -65,7 +70,8 @@ template <class Arch, hash_t Id> class loop_body {
       constexpr T value = from_bits<T>(op::value);
       result = value;
     } else if constexpr (plan::uses_access(I::code)) {
-      transfer<Width, I::code, I::move>(result, m.streams[I::slot], at, I::parameter, static_cast<cell<In, Arch>&>(m).value...);
+      transfer<Width, I::code, I::move>(result, m.streams[I::slot], at, I::parameter,
+                                        static_cast<cell<In, Arch>&>(m).value...);
     } else if constexpr (I::code != opcode::map) {
       execute<Width, I::code, op>(result, at, I::slot, I::parameter, static_cast<cell<In, Arch>&>(m).value...);
     } else if constexpr (takes_packs<op, pack<typename In::value_type, Arch>...>) {
@@ -75,7 +81,9 @@ template <class Arch, hash_t Id> class loop_body {
     }
   }
 
-  template <width Width, int... N> WEFT_DETAIL_INLINE static void run(std::integer_sequence<int, N...>, [[maybe_unused]] state& m, [[maybe_unused]] const place& at) {
+  template <width Width, int... N> WEFT_DETAIL_INLINE static void run(std::integer_sequence<int, N...>,
+                                                                      [[maybe_unused]] state& m,
+                                                                      [[maybe_unused]] const place& at) {
     (step<Width, N>(m, at, typename nth<N>::inputs{}), ...);
   }
 
@@ -96,7 +104,8 @@ template <class Arch, hash_t Id> class loop_body {
     total.value = nth<N>::op::combine(total.value, latest.value);
   }
 
-  template <int N> WEFT_DETAIL_INLINE static void conclude([[maybe_unused]] cell_of<N>& result, const cell_of<N>& totals, const place& at) {
+  template <int N> WEFT_DETAIL_INLINE static void conclude([[maybe_unused]] cell_of<N>& result,
+                                                           const cell_of<N>& totals, const place& at) {
     using I = nth<N>;
     const auto total = across_lanes<typename I::op>(totals.value);
     if constexpr (I::code == opcode::reduce) {
@@ -119,8 +128,8 @@ template <class Arch, hash_t Id> class loop_body {
     }
   }
 
-  template <int S, int... R>
-  WEFT_DETAIL_INLINE static void run_pass(std::integer_sequence<int, R...>, state& m, place& at, [[maybe_unused]] const walker& rows) {
+  template <int S, int... R> WEFT_DETAIL_INLINE static void run_pass(std::integer_sequence<int, R...>, state& m,
+                                                                     place& at, [[maybe_unused]] const walker& rows) {
     registers totals;
     (reset<R>(totals), ...);
     at.column = at.part.first_column;
@@ -141,7 +150,8 @@ template <class Arch, hash_t Id> class loop_body {
     (conclude<R>(m, totals, at), ...);
   }
 
-  template <int S> WEFT_DETAIL_INLINE static void run_section(state& m, place& at, [[maybe_unused]] const walker& rows) {
+  template <int S>
+  WEFT_DETAIL_INLINE static void run_section(state& m, place& at, [[maybe_unused]] const walker& rows) {
     at.segment_start = at.column = 0;
     at.count = 1;
     if constexpr (S % 2 == 1) {
@@ -151,9 +161,11 @@ template <class Arch, hash_t Id> class loop_body {
     }
   }
 
-  template <int N> static constexpr bool is_passed_on = nth<N>::code != opcode::constant && nth<N>::code != opcode::store;
+  template <int N> static constexpr bool is_passed_on =
+      nth<N>::code != opcode::constant && nth<N>::code != opcode::store;
 
-  template <int N> WEFT_DETAIL_INLINE static void save([[maybe_unused]] const cell_of<N>& uniform, [[maybe_unused]] std::uint64_t* uniforms) {
+  template <int N> WEFT_DETAIL_INLINE static void save([[maybe_unused]] const cell_of<N>& uniform,
+                                                       [[maybe_unused]] std::uint64_t* uniforms) {
     if constexpr (is_passed_on<N>) uniforms[N] = to_bits(uniform.value[0]);
   }
 
@@ -174,8 +186,9 @@ template <class Arch, hash_t Id> class loop_body {
     (save<U>(m, uniforms), ...);
   }
 
-  template <int... U, int... S>
-  WEFT_DETAIL_INLINE static void run_rows(std::integer_sequence<int, U...>, std::integer_sequence<int, S...>, const launch& l, const tile& part) {
+  template <int... U, int... S> WEFT_DETAIL_INLINE static void run_rows(std::integer_sequence<int, U...>,
+                                                                        std::integer_sequence<int, S...>,
+                                                                        const launch& l, const tile& part) {
     state m;
     open(m, l, all_accesses{});
     place at{l, part, part.first_row};
@@ -211,7 +224,8 @@ template <class Arch, hash_t Id> class loop_body {
   }
 
  public:
-  static constexpr loop_code code = describe(all_instructions{}, kernel::numbers<Id, kernel::any_section, opcode::partial, opcode::accumulate>{});
+  static constexpr loop_code code =
+      describe(all_instructions{}, kernel::numbers<Id, kernel::any_section, opcode::partial, opcode::accumulate>{});
 };
 
 }  // namespace weft::detail::host

@@ -15,7 +15,8 @@ template <class Target> class loop_driver {
     std::uint64_t uniforms[most_uniforms];
     code.prologue(l, uniforms);
     const tile whole{uniforms, 0, l.rows(), 0, l.row_length()};
-    const bool worth_threads = whole.end_row * whole.end_column / lanes_of<typename Target::arch> * code.cost >= least_parallel_cost;
+    const bool worth_threads =
+        whole.end_row * whole.end_column / lanes_of<typename Target::arch> * code.cost >= least_parallel_cost;
     const int threads = worth_threads ? l.threads : 1;
     if (code.accumulator_count > 0) {
       reduction(code, l, whole).run(threads);
@@ -68,10 +69,12 @@ template <class Target> class loop_driver {
 
     void run(int threads) const {
       Target::in_parallel(threads, [this](int member, int team) {
-        const bool by_columns = across_rows_ && !launch_.step->whole_rows && groups_ * blocks_ < 2 * static_cast<index_t>(team);
+        const bool by_columns =
+            across_rows_ && !launch_.step->whole_rows && groups_ * blocks_ < 2 * static_cast<index_t>(team);
         const interval units = by_columns ? interval{0, groups_ * blocks_} : share_of(groups_ * blocks_, member, team);
         const interval columns = by_columns ? share_of(breadth_, member, team, column_grain) : interval{0, breadth_};
-        for (index_t unit = units.first; unit < units.end; ++unit) run_block(unit / blocks_, unit % blocks_, columns, member);
+        for (index_t unit = units.first; unit < units.end; ++unit)
+          run_block(unit / blocks_, unit % blocks_, columns, member);
       });
       for (int a = 0; a < code_.accumulator_count; ++a) {
         for (index_t distance = 1; distance < blocks_; distance *= 2) {
@@ -99,10 +102,12 @@ template <class Target> class loop_driver {
         code_.accumulators[a].clear(own[a] + columns.first * size, columns.end - columns.first);
       }
       const interval terms{block * block_, smaller(terms_, (block + 1) * block_)};
-      const interval rows = across_rows_ ? interval{group * terms_ + terms.first, group * terms_ + terms.end} : interval{group, group + 1};
+      const interval rows = across_rows_ ? interval{group * terms_ + terms.first, group * terms_ + terms.end}
+                                         : interval{group, group + 1};
       if (!across_rows_) columns = terms;
       if (rows.first == rows.end) return;
-      code_.body(launch_, {whole_.uniforms, rows.first, rows.end, columns.first, columns.end, launch_.scratch_of(member), own});
+      code_.body(launch_,
+                 {whole_.uniforms, rows.first, rows.end, columns.first, columns.end, launch_.scratch_of(member), own});
     }
 
     const loop_code& code_;

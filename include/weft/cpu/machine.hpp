@@ -38,20 +38,23 @@ template <class T, movement Move> WEFT_DETAIL_INLINE T* address_in(const stream&
   return reinterpret_cast<T*>(s.base) + (s.offset + along);
 }
 
-template <class T, class Arch>
-WEFT_DETAIL_NOINLINE void report_failure(const launch& l, int check, index_t position, pack<bool, Arch> failed, pack<T, Arch> left, pack<T, Arch> right) {
+template <class T, class Arch> WEFT_DETAIL_NOINLINE void report_failure(const launch& l, int check, index_t position,
+                                                                        pack<bool, Arch> failed, pack<T, Arch> left,
+                                                                        pack<T, Arch> right) {
   int lane = 0;
   while (!failed[lane]) ++lane;
   l.failure->report({check, position + lane, dtype_code<T>, to_bits(left[lane]), to_bits(right[lane])});
 }
 
-template <class Op, class T, class Arch, class... In> WEFT_DETAIL_NOINLINE pack<T, Arch> apply_by_lane(int count, In... in) {
+template <class Op, class T, class Arch, class... In>
+WEFT_DETAIL_NOINLINE pack<T, Arch> apply_by_lane(int count, In... in) {
   return pack<T, Arch>::from_lanes(count, [&](int i) { return Op::apply_scalar(in[i]...); });
 }
 
 // Indices outside [0, limit) give zeros. A check elsewhere reports them.
 template <class T, class Index, class Arch>
-WEFT_DETAIL_NOINLINE pack<T, Arch> gather_by_lane(const T* first, index_t stride, pack<Index, Arch> indices, const index_t* axis, int count) {
+WEFT_DETAIL_NOINLINE pack<T, Arch> gather_by_lane(const T* first, index_t stride, pack<Index, Arch> indices,
+                                                  const index_t* axis, int count) {
   return pack<T, Arch>::from_lanes(count, [&](int i) {
     const index_t index = indices[i];
     return index >= 0 && index < axis[0] ? first[i * stride + index * axis[1]] : T{};
@@ -77,14 +80,16 @@ WEFT_DETAIL_INLINE pack<T, Arch> apply_scalar_function(int count, In... in) {
 
 // The instructions that move through an access.
 template <width Width, opcode Code, movement Move, class T, class Arch, class... In>
-WEFT_DETAIL_INLINE void transfer([[maybe_unused]] pack<T, Arch>& result, const stream& s, const place& at, [[maybe_unused]] int parameter, In... in) {
+WEFT_DETAIL_INLINE void transfer([[maybe_unused]] pack<T, Arch>& result, const stream& s, const place& at,
+                                 [[maybe_unused]] int parameter, In... in) {
   using P = pack<T, Arch>;
   constexpr bool full = Width == width::full;
   [[maybe_unused]] const int count = full ? P::lanes : at.count;
 
   if constexpr (Code == opcode::position) {
     const index_t stride = Move == movement::strided ? s.stride : index_t{Move == movement::contiguous};
-    const auto lane = bits_as<pack<std::int32_t, Arch>>(lane_numbers<xsimd::batch<std::int32_t, Arch>>()).template to<T>();
+    const auto lane =
+        bits_as<pack<std::int32_t, Arch>>(lane_numbers<xsimd::batch<std::int32_t, Arch>>()).template to<T>();
     result = P(static_cast<T>(s.offset + at.column * stride)) + lane * P(static_cast<T>(stride));
   } else if constexpr (Code == opcode::load && Move == movement::fixed) {
     result = *address_in<T, Move>(s, at.column);
@@ -99,7 +104,8 @@ WEFT_DETAIL_INLINE void transfer([[maybe_unused]] pack<T, Arch>& result, const s
   } else if constexpr (Code == opcode::store) {
     store_strided(address_in<T, Move>(s, at.column), s.stride, in..., count);
   } else if constexpr (Code == opcode::gather && Width != width::single) {
-    result = gather_by_lane(address_in<T, Move>(s, at.column), s.stride, in..., at.step.parameters() + parameter, count);
+    result =
+        gather_by_lane(address_in<T, Move>(s, at.column), s.stride, in..., at.step.parameters() + parameter, count);
   } else {
     const index_t* axis = at.step.parameters() + parameter;
     const index_t index = (in, ...)[0];
@@ -110,8 +116,9 @@ WEFT_DETAIL_INLINE void transfer([[maybe_unused]] pack<T, Arch>& result, const s
   }
 }
 
-template <class T, class Arch>
-WEFT_DETAIL_INLINE void verify(int check, const place& at, int count, pack<bool, Arch> holds, pack<T, Arch> left, pack<T, Arch> right) {
+template <class T, class Arch> WEFT_DETAIL_INLINE void verify(int check, const place& at, int count,
+                                                              pack<bool, Arch> holds, pack<T, Arch> left,
+                                                              pack<T, Arch> right) {
   const pack<bool, Arch> failed = (!holds) & first_lanes<Arch>(count);
   if (any(failed)) [[unlikely]] {
     report_failure(at.step, check, at.row * at.step.row_length() + at.segment_start + at.column, failed, left, right);
@@ -120,7 +127,8 @@ WEFT_DETAIL_INLINE void verify(int check, const place& at, int count, pack<bool,
 
 // The instructions that work on the tile's own memory, or on a running total.
 template <width Width, opcode Code, class Op, class T, class Arch, class... In>
-WEFT_DETAIL_INLINE void execute([[maybe_unused]] pack<T, Arch>& result, const place& at, [[maybe_unused]] int slot, [[maybe_unused]] int parameter, In... in) {
+WEFT_DETAIL_INLINE void execute([[maybe_unused]] pack<T, Arch>& result, const place& at, [[maybe_unused]] int slot,
+                                [[maybe_unused]] int parameter, In... in) {
   constexpr bool full = Width == width::full;
   const int count = full ? lanes_of<Arch> : at.count;
   [[maybe_unused]] const index_t column = at.segment_start + at.column;

@@ -1,8 +1,8 @@
 // Functions of packs of reals.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
-#include <limits>
 #include <weft/cpu/pack.hpp>
 
 namespace weft::detail::host {
@@ -21,8 +21,8 @@ WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, sqrt, sqrt)
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, floor, floor)
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, nearest_even, nearbyint)
 // One copy of each long function compiles sooner, and rounds alike wherever it is called from.
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, exp, exp)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, expm1, expm1)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, moderate_exp, exp)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, moderate_expm1, expm1)
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, log, log)
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, log1p, log1p)
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tanh, tanh)
@@ -30,6 +30,18 @@ WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, erf, erf)
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, sin, sin)
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, cos, cos)
 #undef WEFT_DETAIL_FROM_XSIMD
+
+// xsimd overflows a little too early.
+template <class Arch> WEFT_DETAIL_INLINE pack<double, Arch> exp(pack<double, Arch> x) {
+  const pack<bool, Arch> large = 700.0 < x;
+  const pack<double, Arch> y = moderate_exp(select(large, x * 0.5, x));
+  return select(large, y * y, y);
+}
+
+// xsimd 8's has only the accuracy of a float.
+template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> erf(pack<double, Arch> x) {
+  return pack<double, Arch>::from_lanes(lanes_of<Arch>, [&](int i) { return std::erf(x[i]); });
+}
 
 // The highest power's coefficient comes first.
 template <class P, class... C> WEFT_DETAIL_INLINE P polynomial(P x, float first, C... rest) {
@@ -50,7 +62,8 @@ template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> exp(pack<float, Arch>
   const P shifted = fma(x, P(1.44269504F), P(shifter));
   const P n = shifted - shifter;
   const P r = fma(n, P(2.12194440e-4F), fma(n, P(-0.693359375F), x));
-  const P tail = polynomial(r, 1.9875691500e-4F, 1.3981999507e-3F, 8.3334519073e-3F, 4.1665795894e-2F, 1.6666665459e-1F, 0.5F);
+  const P tail =
+      polynomial(r, 1.9875691500e-4F, 1.3981999507e-3F, 8.3334519073e-3F, 4.1665795894e-2F, 1.6666665459e-1F, 0.5F);
   const P mantissa = fma(tail, r * r, r) + 1.0F;
 
   // In two factors, because 2^128 is no float.
@@ -61,12 +74,17 @@ template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> exp(pack<float, Arch>
   return result;
 }
 
+template <class T, class Arch> WEFT_DETAIL_NOINLINE pack<T, Arch> expm1(pack<T, Arch> x) {
+  return select(T(40) < x, exp(x), moderate_expm1(x));
+}
+
 // A polynomial near 0, where 1 - 2 / (exp(2x) + 1) would cancel.
 template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> tanh(pack<float, Arch> x) {
   using P = pack<float, Arch>;
   const P size = abs(x);
   const P square = x * x;
-  const P series = polynomial(square, -5.70498872745e-3F, 2.06390887954e-2F, -5.37397155531e-2F, 1.33314422036e-1F, -3.33332819422e-1F);
+  const P series = polynomial(square, -5.70498872745e-3F, 2.06390887954e-2F, -5.37397155531e-2F, 1.33314422036e-1F,
+                              -3.33332819422e-1F);
   const P near = fma(series * square, size, size);
   const P far = 1.0F - 2.0F / (exp(size + size) + 1.0F);
   return select(size < 0.625F, near, far) | (x & P(-0.0F));

@@ -12,7 +12,8 @@
 namespace weft::detail::host {
 
 template <class Element, class Target> class matmul_driver {
-  using T = typename std::conditional_t<std::is_integral_v<Element>, std::make_unsigned<Element>, std::type_identity<Element>>::type;
+  using T = typename std::conditional_t<std::is_integral_v<Element>, std::make_unsigned<Element>,
+                                        std::type_identity<Element>>::type;
   using batch = xsimd::batch<T, typename Target::arch>;
   using tiles = register_tile<batch>;
 
@@ -22,7 +23,7 @@ template <class Element, class Target> class matmul_driver {
   static constexpr index_t block_elements = (sizeof(batch) == 64 ? 512 : 256) * index_t{1024} / sizeof(T);
   static constexpr index_t widest = 256;
   static constexpr index_t strip = 48;
-  static constexpr index_t tallest = 10 * strip;  // of the sums that wait for further blocks of depth
+  static constexpr index_t tallest = 10 * strip;          // of the sums that wait for further blocks of depth
   static constexpr index_t least_parallel_cost = 24'000;  // vector multiply-adds
 
  public:
@@ -54,9 +55,16 @@ template <class Element, class Target> class matmul_driver {
   };
 
   matmul_driver(const loop_code& code, const launch& l, const std::uint64_t* uniforms)
-      : code_(code), launch_(l), uniforms_(uniforms), batches_(l.geometry()[0]), rows_(l.geometry()[1]), depth_(l.geometry()[2]), columns_(l.geometry()[3]) {
+      : code_(code),
+        launch_(l),
+        uniforms_(uniforms),
+        batches_(l.geometry()[0]),
+        rows_(l.geometry()[1]),
+        depth_(l.geometry()[2]),
+        columns_(l.geometry()[3]) {
     const index_t* geometry = l.geometry() + 4;
-    for (strided_axis* axis : {&a_.depth, &a_.across, &a_batches_, &b_.across, &b_.depth, &b_batches_}) *axis = strided_axis::take(geometry);
+    for (strided_axis* axis : {&a_.depth, &a_.across, &a_batches_, &b_.across, &b_.depth, &b_batches_})
+      *axis = strided_axis::take(geometry);
     const int first = l.step->loop_accesses;
     a_.data = reinterpret_cast<const T*>(l.base(first)) + (depth_ == 0 ? 0 : l.origins[first]);
     b_.data = reinterpret_cast<const T*>(l.base(first + 1)) + (depth_ == 0 ? 0 : l.origins[first + 1]);
@@ -89,7 +97,8 @@ template <class Element, class Target> class matmul_driver {
       columns = share_of(columns_, member % groups, groups, panel);
     }
     T* const scratch = reinterpret_cast<T*>(launch_.scratch_of(static_cast<int>(member)));
-    job j{0, a_, b_, {}, {}, {}, scratch, scratch + block_elements, scratch + block_elements + strip * deepest, 0, false};
+    job j{0, a_,   b_, {}, {}, {}, scratch, scratch + block_elements, scratch + block_elements + strip * deepest,
+          0, false};
     const index_t height = depth_ > block_depth_ ? tallest : rows_;
     for (j.batch_number = batches.first; j.batch_number < batches.end; ++j.batch_number) {
       j.a.data = a_.data + (depth_ == 0 ? 0 : a_batches_.offset(j.batch_number));
@@ -113,21 +122,34 @@ template <class Element, class Target> class matmul_driver {
       j.depth = {k, smaller(k + block_depth_, depth_)};
       for (index_t column = j.columns.first; column < j.columns.end && depth_ > 0; column += panel) {
         const interval across{column, smaller(column + panel, j.columns.end)};
-        if (!reads_in_place(j, across)) panel_packer<batch>::pack(packed_panel(j, column), pitch_of(across), j.b, j.depth, across);
+        if (!reads_in_place(j, across))
+          panel_packer<batch>::pack(packed_panel(j, column), pitch_of(across), j.b, j.depth, across);
       }
-      for (index_t row = j.rows.first; row < j.rows.end; row += strip) multiply_strip(j, {row, smaller(row + strip, j.rows.end)});
+      for (index_t row = j.rows.first; row < j.rows.end; row += strip)
+        multiply_strip(j, {row, smaller(row + strip, j.rows.end)});
     }
   }
 
   static index_t pitch_of(interval across) { return round_up(across.end - across.first, lanes); }
-  static bool reads_in_place(const job& j, interval across) { return j.b_in_place && (across.end - across.first) % lanes == 0; }
-  static T* packed_panel(const job& j, index_t column) { return j.packed_b + (column - j.columns.first) * (j.depth.end - j.depth.first); }
+  static bool reads_in_place(const job& j, interval across) {
+    return j.b_in_place && (across.end - across.first) % lanes == 0;
+  }
+  static T* packed_panel(const job& j, index_t column) {
+    return j.packed_b + (column - j.columns.first) * (j.depth.end - j.depth.first);
+  }
 
   void multiply_strip(const job& j, interval rows) const {
     const bool a_in_place = j.a.depth.is_contiguous() || depth_ == 0;
     if (!a_in_place) panel_packer<batch>::pack(j.packed_a, pitch_of(rows), j.a, j.depth, rows);
     T* const sums = j.sums + (depth_ > block_depth_ ? (rows.first - j.rows.first) * j.sums_step : 0);
-    typename tiles::operands o{j.depth.end - j.depth.first, {}, a_in_place ? 1 : pitch_of(rows), nullptr, 0, nullptr, j.sums_step, j.depth.first > 0};
+    typename tiles::operands o{j.depth.end - j.depth.first,
+                               {},
+                               a_in_place ? 1 : pitch_of(rows),
+                               nullptr,
+                               0,
+                               nullptr,
+                               j.sums_step,
+                               j.depth.first > 0};
     for (index_t row = rows.first; row < rows.end; row += tiles::rows) {
       for (int r = 0; r < tiles::rows && depth_ > 0; ++r) {
         const index_t own = smaller(row + r, rows.end - 1);
@@ -139,13 +161,14 @@ template <class Element, class Target> class matmul_driver {
         o.b = in_place ? j.b.data + (j.b.depth.offset(j.depth.first) + column) : packed_panel(j, column);
         o.b_step = in_place ? j.b.depth.stride() : pitch_of(across);
         o.c = sums + (row - rows.first) * j.sums_step + (column - j.columns.first);
-        tiles::multiply(static_cast<int>(smaller<index_t>(rows.end - row, tiles::rows)), static_cast<int>(pitch_of(across) / lanes), o);
+        tiles::multiply(static_cast<int>(smaller<index_t>(rows.end - row, tiles::rows)),
+                        static_cast<int>(pitch_of(across) / lanes), o);
       }
     }
     if (j.depth.end < depth_) return;
     const index_t above = j.batch_number * rows_;
-    code_.body(launch_, {uniforms_, above + rows.first, above + rows.end, j.columns.first, j.columns.end, nullptr, nullptr,
-                         reinterpret_cast<const std::byte*>(sums), j.sums_step});
+    code_.body(launch_, {uniforms_, above + rows.first, above + rows.end, j.columns.first, j.columns.end, nullptr,
+                         nullptr, reinterpret_cast<const std::byte*>(sums), j.sums_step});
   }
 
   const loop_code& code_;

@@ -11,7 +11,8 @@ template <class Arch, class T> WEFT_DETAIL_INLINE pack<T, Arch> load_strided(con
   return pack<T, Arch>::from_lanes(count, [&](int i) { return from[i * stride]; });
 }
 
-template <class T, class Arch> WEFT_DETAIL_INLINE void store_strided(T* to, index_t stride, pack<T, Arch> x, int count) {
+template <class T, class Arch>
+WEFT_DETAIL_INLINE void store_strided(T* to, index_t stride, pack<T, Arch> x, int count) {
   typename pack<T, Arch>::lane all[lanes_of<Arch>];
   copy_bits(all, x);
   for (int i = 0; i < count; ++i) to[i * stride] = static_cast<T>(all[i]);
@@ -25,14 +26,16 @@ template <class Arch> struct byte_vectors {
 };
 
 // If Full, count is the number of lanes.
-template <class Arch, bool Full, class T> WEFT_DETAIL_INLINE pack<T, Arch> load(const T* from, [[maybe_unused]] int count) {
+template <class Arch, bool Full, class T>
+WEFT_DETAIL_INLINE pack<T, Arch> load(const T* from, [[maybe_unused]] int count) {
   using P = pack<T, Arch>;
   using part = typename P::part;
   if constexpr (sizeof(T) == 1 && Full) {
     using vectors = byte_vectors<Arch>;
     typename vectors::bytes raw;
     std::memcpy(&raw, from, sizeof raw);
-    const typename vectors::words wide = __builtin_convertvector(__builtin_convertvector(raw, typename vectors::halves), typename vectors::words);
+    const typename vectors::words wide =
+        __builtin_convertvector(__builtin_convertvector(raw, typename vectors::halves), typename vectors::words);
     return bits_as<pack<std::uint8_t, Arch>>(wide).template to<T>();
   } else if constexpr (sizeof(T) == 1) {
     return load_strided<Arch>(from, 1, count);
@@ -44,13 +47,15 @@ template <class Arch, bool Full, class T> WEFT_DETAIL_INLINE pack<T, Arch> load(
   }
 }
 
-template <bool Full, class T, class Arch> WEFT_DETAIL_INLINE void store(T* to, pack<T, Arch> x, [[maybe_unused]] int count) {
+template <bool Full, class T, class Arch>
+WEFT_DETAIL_INLINE void store(T* to, pack<T, Arch> x, [[maybe_unused]] int count) {
   using P = pack<T, Arch>;
   if constexpr (sizeof(T) == 1 && Full) {
     using vectors = byte_vectors<Arch>;
     typename vectors::words wide;
     copy_bits(wide, x.template to<std::uint8_t>());
-    const typename vectors::bytes raw = __builtin_convertvector(__builtin_convertvector(wide, typename vectors::halves), typename vectors::bytes);
+    const typename vectors::bytes raw =
+        __builtin_convertvector(__builtin_convertvector(wide, typename vectors::halves), typename vectors::bytes);
     std::memcpy(to, &raw, sizeof raw);
   } else if constexpr (sizeof(T) == 1) {
     store_strided(to, 1, x, count);

@@ -12,16 +12,16 @@ namespace weft::detail::host {
 template <class Arch> inline constexpr int lanes_of = static_cast<int>(xsimd::batch<float, Arch>::size);
 
 // An expression over the registers `at` of some packs, as a pack.
-#define WEFT_DETAIL_EACH_PART(Result, expression)   \
-  Result result;                                    \
-  {                                                 \
-    constexpr int at = 0;                           \
-    result.parts[at] = (expression);                \
-  }                                                 \
-  if constexpr (Result::part_count == 2) {          \
-    constexpr int at = Result::part_count - 1;      \
-    result.parts[at] = (expression);                \
-  }                                                 \
+#define WEFT_DETAIL_EACH_PART(Result, expression) \
+  Result result;                                  \
+  {                                               \
+    constexpr int at = 0;                         \
+    result.parts[at] = (expression);              \
+  }                                               \
+  if constexpr (Result::part_count == 2) {        \
+    constexpr int at = Result::part_count - 1;    \
+    result.parts[at] = (expression);              \
+  }                                               \
   return result
 
 template <class T, class Arch> struct pack {
@@ -37,7 +37,7 @@ template <class T, class Arch> struct pack {
   pack() = default;
   WEFT_DETAIL_INLINE pack(T value) {  // NOLINT(google-explicit-constructor): lets operations mix in constants
     parts[0] = part(std::same_as<T, bool> ? -static_cast<lane>(value) : static_cast<lane>(value));
- if constexpr (part_count == 2) parts[1] = parts[0];
+    if constexpr (part_count == 2) parts[1] = parts[0];
   }
 
   [[nodiscard]] WEFT_DETAIL_INLINE T operator[](int i) const {
@@ -49,18 +49,29 @@ template <class T, class Arch> struct pack {
   // Lane i is make(i) for i < count, and 0 beyond.
   template <class Make> WEFT_DETAIL_INLINE static pack from_lanes(int count, Make make) {
     lane all[lanes]{};
-    for (int i = 0; i < count; ++i) all[i] = std::same_as<T, bool> ? -static_cast<lane>(make(i)) : static_cast<lane>(make(i));
+    for (int i = 0; i < count; ++i)
+      all[i] = std::same_as<T, bool> ? -static_cast<lane>(make(i)) : static_cast<lane>(make(i));
     return bits_as<pack>(all);
   }
 
   template <class To> [[nodiscard]] WEFT_DETAIL_INLINE pack<To, Arch> to() const;
 
-  [[nodiscard]] WEFT_DETAIL_INLINE pack shifted_left(int bits) const { WEFT_DETAIL_EACH_PART(pack, wrapped(unsigned_part(at) << bits)); }
-  [[nodiscard]] WEFT_DETAIL_INLINE pack shifted_right(int bits) const { WEFT_DETAIL_EACH_PART(pack, wrapped(unsigned_part(at) >> bits)); }
+  [[nodiscard]] WEFT_DETAIL_INLINE pack shifted_left(int bits) const {
+    WEFT_DETAIL_EACH_PART(pack, wrapped(unsigned_part(at) << bits));
+  }
+  [[nodiscard]] WEFT_DETAIL_INLINE pack shifted_right(int bits) const {
+    WEFT_DETAIL_EACH_PART(pack, wrapped(unsigned_part(at) >> bits));
+  }
 
-  WEFT_DETAIL_INLINE friend pack operator+(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, wrapped(a.unsigned_part(at) + b.unsigned_part(at))); }
-  WEFT_DETAIL_INLINE friend pack operator-(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, wrapped(a.unsigned_part(at) - b.unsigned_part(at))); }
-  WEFT_DETAIL_INLINE friend pack operator*(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, wrapped(rounded(a.unsigned_part(at) * b.unsigned_part(at)))); }
+  WEFT_DETAIL_INLINE friend pack operator+(pack a, pack b) {
+    WEFT_DETAIL_EACH_PART(pack, wrapped(a.unsigned_part(at) + b.unsigned_part(at)));
+  }
+  WEFT_DETAIL_INLINE friend pack operator-(pack a, pack b) {
+    WEFT_DETAIL_EACH_PART(pack, wrapped(a.unsigned_part(at) - b.unsigned_part(at)));
+  }
+  WEFT_DETAIL_INLINE friend pack operator*(pack a, pack b) {
+    WEFT_DETAIL_EACH_PART(pack, wrapped(rounded(a.unsigned_part(at) * b.unsigned_part(at))));
+  }
   WEFT_DETAIL_INLINE friend pack operator&(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, a.parts[at] & b.parts[at]); }
   WEFT_DETAIL_INLINE friend pack operator|(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, a.parts[at] | b.parts[at]); }
   WEFT_DETAIL_INLINE friend pack operator^(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, a.parts[at] ^ b.parts[at]); }
@@ -73,10 +84,14 @@ template <class T, class Arch> struct pack {
     }
   }
 
-  WEFT_DETAIL_INLINE pack operator-() const { return std::integral<T> ? pack(0) - *this : *this ^ pack(static_cast<T>(-0.0)); }
+  WEFT_DETAIL_INLINE pack operator-() const {
+    return std::integral<T> ? pack(0) - *this : *this ^ pack(static_cast<T>(-0.0));
+  }
   WEFT_DETAIL_INLINE pack operator!() const { return *this ^ pack(true); }
 
-  WEFT_DETAIL_INLINE friend pack<bool, Arch> operator==(pack a, pack b) { return truth(a.parts[0] == b.parts[0], a.last() == b.last()); }
+  WEFT_DETAIL_INLINE friend pack<bool, Arch> operator==(pack a, pack b) {
+    return truth(a.parts[0] == b.parts[0], a.last() == b.last());
+  }
   WEFT_DETAIL_INLINE friend pack<bool, Arch> operator!=(pack a, pack b) { return !(a == b); }
   WEFT_DETAIL_INLINE friend pack<bool, Arch> operator<(pack a, pack b) { return ordered_below(a, b); }
   WEFT_DETAIL_INLINE friend pack<bool, Arch> operator<=(pack a, pack b) {
@@ -144,7 +159,8 @@ WEFT_DETAIL_INLINE pack<bool, Arch> pack<T, Arch>::truth(Mask low, [[maybe_unuse
   }
 }
 
-template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> select(pack<bool, Arch> mask, pack<T, Arch> a, pack<T, Arch> b) {
+template <class T, class Arch>
+WEFT_DETAIL_INLINE pack<T, Arch> select(pack<bool, Arch> mask, pack<T, Arch> a, pack<T, Arch> b) {
   if constexpr (pack<T, Arch>::part_count == 1) {
     return b ^ ((a ^ b) & bits_as<pack<T, Arch>>(mask));
   } else {
@@ -191,7 +207,9 @@ template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> greatest(pack<T,
   if constexpr (std::integral<T>) {
     return select(a < b, b, a);
   } else {
-    WEFT_DETAIL_EACH_PART(P, xsimd::select(a.parts[at] == a.parts[at], xsimd::select(b.parts[at] < a.parts[at], a.parts[at], b.parts[at]), a.parts[at]));
+    WEFT_DETAIL_EACH_PART(
+        P, xsimd::select(a.parts[at] == a.parts[at], xsimd::select(b.parts[at] < a.parts[at], a.parts[at], b.parts[at]),
+                         a.parts[at]));
   }
 }
 
@@ -200,7 +218,9 @@ template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> least(pack<T, Ar
   if constexpr (std::integral<T>) {
     return select(b < a, b, a);
   } else {
-    WEFT_DETAIL_EACH_PART(P, xsimd::select(a.parts[at] == a.parts[at], xsimd::select(a.parts[at] < b.parts[at], a.parts[at], b.parts[at]), a.parts[at]));
+    WEFT_DETAIL_EACH_PART(
+        P, xsimd::select(a.parts[at] == a.parts[at], xsimd::select(a.parts[at] < b.parts[at], a.parts[at], b.parts[at]),
+                         a.parts[at]));
   }
 }
 
@@ -218,7 +238,8 @@ template <int Distance> struct exchange {
 };
 
 // Combines all lanes pairwise, and leaves the result in each of them.
-template <class Reducer, int Distance = 1, class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> across_lanes(pack<T, Arch> x) {
+template <class Reducer, int Distance = 1, class T, class Arch>
+WEFT_DETAIL_INLINE pack<T, Arch> across_lanes(pack<T, Arch> x) {
   using P = pack<T, Arch>;
   if constexpr (Distance == P::lanes) {
     return x;

@@ -46,12 +46,14 @@ template <class Batch> class panel_packer {
   static constexpr int lanes = Batch::size;
 
  public:
-  WEFT_DETAIL_NOINLINE static void pack(T* to, index_t pitch, const matrix_operand<T>& from, interval depth, interval across) {
+  WEFT_DETAIL_NOINLINE static void pack(T* to, index_t pitch, const matrix_operand<T>& from, interval depth,
+                                        interval across) {
     if (from.across.is_contiguous()) return copy_rows(to, pitch, from, depth, across);
     index_t offsets[widest_panel];
     for (index_t i = across.first; i < across.end; ++i) offsets[i - across.first] = from.across.offset(i);
     const index_t count = across.end - across.first;
-    if (from.depth.is_contiguous()) return transpose(to, pitch, from.data + depth.first, offsets, count, depth.end - depth.first);
+    if (from.depth.is_contiguous())
+      return transpose(to, pitch, from.data + depth.first, offsets, count, depth.end - depth.first);
     for (index_t k = depth.first; k < depth.end; ++k, to += pitch) {
       const T* row = from.data + from.depth.offset(k);
       for (index_t i = 0; i < pitch; ++i) to[i] = i < count ? row[offsets[i]] : T{};
@@ -74,7 +76,8 @@ template <class Batch> class panel_packer {
       for (index_t k = 0; k < depth; k += lanes) {
         const auto length = static_cast<int>(smaller<index_t>(depth - k, lanes));
         Batch square[lanes];
-        for (int r = 0; r < lanes; ++r) square[r] = i + r < count ? load_first<Batch>(from + offsets[i + r] + k, length) : Batch(T{});
+        for (int r = 0; r < lanes; ++r)
+          square[r] = i + r < count ? load_first<Batch>(from + offsets[i + r] + k, length) : Batch(T{});
         transpose_square(square);
         for (int r = 0; r < length; ++r) square[r].store_unaligned(to + (k + r) * pitch + i);
       }

@@ -50,14 +50,16 @@ template <class Batch> class register_tile {
   }
 
   template <int Vectors, int... Row, int... I>
-  WEFT_DETAIL_INLINE static void unrolled(const operands& o, std::integer_sequence<int, Row...>, std::integer_sequence<int, I...>) {
+  WEFT_DETAIL_INLINE static void unrolled(const operands& o, std::integer_sequence<int, Row...>,
+                                          std::integer_sequence<int, I...>) {
     Batch sums[] = {(static_cast<void>(I), Batch(T{}))...};
     const T* const a[] = {o.a[Row]...};
     const index_t a_step = o.a_step, b_step = o.b_step, c_step = o.c_step;
     index_t a_at = 0, b_at = 0;
     for (index_t k = o.depth; k > 0; --k, a_at += a_step, b_at += b_step) {
       const T* b = o.b + b_at;
-      ((sums[I] = xsimd::fma(Batch(a[I / Vectors][a_at]), Batch::load_unaligned(b + I % Vectors * lanes), sums[I])), ...);
+      ((sums[I] = xsimd::fma(Batch(a[I / Vectors][a_at]), Batch::load_unaligned(b + I % Vectors * lanes), sums[I])),
+       ...);
     }
     T* const c = o.c;
     if (o.add) ((sums[I] += Batch::load_unaligned(c + I / Vectors * c_step + I % Vectors * lanes)), ...);

@@ -10,7 +10,8 @@
 namespace weft::detail::host {
 
 template <class T, int Lanes> struct compiler_vector {
-  typedef T type __attribute__((vector_size(sizeof(T) * Lanes)));  // NOLINT(modernize-use-using): GCC drops the attribute
+  typedef T type
+      __attribute__((vector_size(sizeof(T) * Lanes)));  // NOLINT(modernize-use-using): GCC drops the attribute
 };
 
 template <class To, class From> WEFT_DETAIL_INLINE void copy_bits(To& to, const From& from) {
@@ -38,7 +39,8 @@ template <class T, class Arch> WEFT_DETAIL_INLINE xsimd::batch<T, Arch> rounded(
 
 // Lane i of the result is lane Pick::lane(i) of a followed by b.
 template <class Pick, class T, class Arch, int... I>
-WEFT_DETAIL_INLINE xsimd::batch<T, Arch> shuffled(xsimd::batch<T, Arch> a, xsimd::batch<T, Arch> b, std::integer_sequence<int, I...>) {
+WEFT_DETAIL_INLINE xsimd::batch<T, Arch> shuffled(xsimd::batch<T, Arch> a, xsimd::batch<T, Arch> b,
+                                                  std::integer_sequence<int, I...>) {
   typename compiler_vector<T, sizeof...(I)>::type x, y;
   copy_bits(x, a);
   copy_bits(y, b);
@@ -95,7 +97,8 @@ template <int Width, int Half> struct interleaving {
   template <int I> static constexpr int lane = I % 2 * Width + Half * (Width / 2) + I / 2;
 };
 
-template <class Batch, int... I> WEFT_DETAIL_INLINE void interleave_rows(Batch* rows, std::integer_sequence<int, I...>) {
+template <class Batch, int... I>
+WEFT_DETAIL_INLINE void interleave_rows(Batch* rows, std::integer_sequence<int, I...>) {
   constexpr int width = sizeof...(I);
   const Batch mixed[] = {shuffled<interleaving<width, I % 2>>(rows[I / 2], rows[I / 2 + width / 2])...};
   ((rows[I] = mixed[I]), ...);

@@ -6,8 +6,8 @@
 
 namespace weft::detail::host {
 
-// Each thread owns some rows of the destination and applies their updates in order, so repeated indices give one result.
-// Combine is an element-wise operation, or void to replace.
+// Each thread owns some rows of the destination and applies their updates in order, so repeated indices give one
+// result. Combine is an element-wise operation, or void to replace.
 template <class Combine, class T, class Index, class Target> struct scatter_driver {
   using arch = typename Target::arch;
   static constexpr int lanes = lanes_of<arch>;

@@ -27,7 +27,8 @@
 namespace weft::detail::host {
 
 // Packs have no narrow lanes, and xsimd 8's code for those in AVX-512BW does not compile without optimisation.
-using native_arch = std::conditional_t<std::is_base_of_v<xsimd::avx512dq, xsimd::default_arch>, xsimd::avx512dq, xsimd::default_arch>;
+using native_arch =
+    std::conditional_t<std::is_base_of_v<xsimd::avx512dq, xsimd::default_arch>, xsimd::avx512dq, xsimd::default_arch>;
 
 template <class Arch, bool Threaded> struct target;
 
@@ -61,7 +62,9 @@ struct interval {
 // One member's share of [0, count), cut at multiples of `grain`.
 inline interval share_of(index_t count, index_t member, index_t team, index_t grain = 1) {
   const index_t grains = divide_up(count, grain);
-  const auto boundary = [&](index_t m) { return smaller(count, (grains / team * m + smaller(m, grains % team)) * grain); };
+  const auto boundary = [&](index_t m) {
+    return smaller(count, (grains / team * m + smaller(m, grains % team)) * grain);
+  };
   return {boundary(member), boundary(member + 1)};
 }
 

@@ -17,17 +17,17 @@ struct concrete_tag {};
 
 enum class operand_kind : std::uint8_t { foreign, refused, node, literal, scalar, concrete };
 
-template <class A>
-inline constexpr operand_kind kind_of = std::is_arithmetic_v<A>                  ? operand_kind::scalar
-                                        : std::is_convertible_v<A*, concrete_tag*> ? operand_kind::concrete
-                                                                                 : operand_kind::foreign;
+template <class A> inline constexpr operand_kind kind_of = std::is_arithmetic_v<A> ? operand_kind::scalar
+                                                           : std::is_convertible_v<A*, concrete_tag*>
+                                                               ? operand_kind::concrete
+                                                               : operand_kind::foreign;
 template <> inline constexpr operand_kind kind_of<invalid> = operand_kind::refused;
 template <class T, class S, hash_t Id> inline constexpr operand_kind kind_of<expr<T, S, Id>> = operand_kind::node;
 template <class E, std::uint64_t B> inline constexpr operand_kind kind_of<literal<E, B>> = operand_kind::literal;
 
 // Compared as integers: == on enumerators would consider weft's own operator, whose constraints lead back here.
-template <class A, operand_kind Kind>
-inline constexpr bool is_kind = static_cast<int>(kind_of<std::remove_cvref_t<A>>) == static_cast<int>(Kind);
+template <class A, operand_kind Kind> inline constexpr bool is_kind =
+    static_cast<int>(kind_of<std::remove_cvref_t<A>>) == static_cast<int>(Kind);
 
 }  // namespace detail
 
@@ -104,36 +104,38 @@ struct rule {
   static constexpr domain loner_accepts = domain::integer;
 };
 
-#define WEFT_DETAIL_FAULT(code, message)                             \
-  else if constexpr (Fault == ::weft::detail::fault::code) {         \
+#define WEFT_DETAIL_FAULT(code, message)                              \
+  else if constexpr (Fault == ::weft::detail::fault::code) {          \
     static_assert(::weft::detail::accepted<Shown>, "weft: " message); \
   }
 
 // A static_assert takes only a literal, so each operation gets its own copy of the common messages.
-#define WEFT_DETAIL_NAMED(operation_name)                                                                            \
-  static constexpr const char* name = operation_name;                                                                \
-  template <::weft::detail::fault Fault, class Shown> static constexpr void complain() {                             \
-    if constexpr (Fault == ::weft::detail::fault::passed_on) {                                                       \
-    }                                                                                                                \
-    WEFT_DETAIL_FAULT(no_value, operation_name ": an operand has effects but no value")                              \
-    WEFT_DETAIL_FAULT(plain_scalar, operation_name ": a graph is a type, so it cannot hold a plain number; write "   \
-                                                   "0.5_k or constant<0.5>, or feed a placeholder")                  \
-    WEFT_DETAIL_FAULT(mixed_kinds, operation_name ": a concrete tensor cannot meet a placeholder or a variable; "    \
-                                                  "feed it to a placeholder")                                        \
-    WEFT_DETAIL_FAULT(mixed_types, operation_name ": element types must be equal; convert one with cast")            \
-    WEFT_DETAIL_FAULT(needs_numeric, operation_name ": needs numbers, not bool; convert with cast")                  \
-    WEFT_DETAIL_FAULT(needs_signed, operation_name ": needs a signed element type; convert with cast")               \
-    WEFT_DETAIL_FAULT(needs_floating, operation_name ": needs a floating-point element type; convert with cast")     \
-    WEFT_DETAIL_FAULT(needs_integer, operation_name ": needs an integer element type")                               \
-    WEFT_DETAIL_FAULT(needs_boolean, operation_name ": needs the element type bool")                                 \
-    WEFT_DETAIL_FAULT(needs_variable, operation_name ": the first operand must be a variable") \
-    WEFT_DETAIL_FAULT(literal_misfit, operation_name ": the number does not fit the tensor's element type")          \
-    WEFT_DETAIL_FAULT(broadcast, operation_name ": shapes must broadcast: from the last axis, equal or 1")           \
-    WEFT_DETAIL_FAULT(unequal_shapes, operation_name ": shapes must be equal")                                       \
-    WEFT_DETAIL_FAULT(unequal_other_axes, operation_name ": shapes must be equal on every other axis") \
-    WEFT_DETAIL_FAULT(axis, operation_name ": each axis must be in [-rank, rank) and appear once")                   \
-    WEFT_DETAIL_FAULT(empty_axis, operation_name ": the axis must not be empty") \
-    WEFT_DETAIL_FAULT(empty_list, operation_name ": needs at least one tensor") \
+#define WEFT_DETAIL_NAMED(operation_name)                                                                        \
+  static constexpr const char* name = operation_name;                                                            \
+  template <::weft::detail::fault Fault, class Shown> static constexpr void complain() {                         \
+    if constexpr (Fault == ::weft::detail::fault::passed_on) {                                                   \
+    }                                                                                                            \
+    WEFT_DETAIL_FAULT(no_value, operation_name ": an operand has effects but no value")                          \
+    WEFT_DETAIL_FAULT(plain_scalar, operation_name                                                               \
+                      ": a graph is a type, so it cannot hold a plain number; write "                            \
+                      "0.5_k or constant<0.5>, or feed a placeholder")                                           \
+    WEFT_DETAIL_FAULT(mixed_kinds, operation_name                                                                \
+                      ": a concrete tensor cannot meet a placeholder or a variable; "                            \
+                      "feed it to a placeholder")                                                                \
+    WEFT_DETAIL_FAULT(mixed_types, operation_name ": element types must be equal; convert one with cast")        \
+    WEFT_DETAIL_FAULT(needs_numeric, operation_name ": needs numbers, not bool; convert with cast")              \
+    WEFT_DETAIL_FAULT(needs_signed, operation_name ": needs a signed element type; convert with cast")           \
+    WEFT_DETAIL_FAULT(needs_floating, operation_name ": needs a floating-point element type; convert with cast") \
+    WEFT_DETAIL_FAULT(needs_integer, operation_name ": needs an integer element type")                           \
+    WEFT_DETAIL_FAULT(needs_boolean, operation_name ": needs the element type bool")                             \
+    WEFT_DETAIL_FAULT(needs_variable, operation_name ": the first operand must be a variable")                   \
+    WEFT_DETAIL_FAULT(literal_misfit, operation_name ": the number does not fit the tensor's element type")      \
+    WEFT_DETAIL_FAULT(broadcast, operation_name ": shapes must broadcast: from the last axis, equal or 1")       \
+    WEFT_DETAIL_FAULT(unequal_shapes, operation_name ": shapes must be equal")                                   \
+    WEFT_DETAIL_FAULT(unequal_other_axes, operation_name ": shapes must be equal on every other axis")           \
+    WEFT_DETAIL_FAULT(axis, operation_name ": each axis must be in [-rank, rank) and appear once")               \
+    WEFT_DETAIL_FAULT(empty_axis, operation_name ": the axis must not be empty")                                 \
+    WEFT_DETAIL_FAULT(empty_list, operation_name ": needs at least one tensor")                                  \
   }
 
 template <class Rule, fault Fault, class... Shown> constexpr invalid refuse() {
@@ -204,7 +206,8 @@ constexpr fault misfit(domain wanted) {
   return static_cast<fault>(static_cast<int>(fault::needs_numeric) + static_cast<int>(wanted) - 1);
 }
 
-constexpr admission admit(std::initializer_list<operand_facts> operands, domain accepts, int loner, domain loner_accepts) {
+constexpr admission admit(std::initializer_list<operand_facts> operands, domain accepts, int loner,
+                          domain loner_accepts) {
   admission result;
   bool needs_session = false;
   bool has_scalar = false;
@@ -229,7 +232,8 @@ constexpr admission admit(std::initializer_list<operand_facts> operands, domain 
   if (has_scalar && !result.deferred) return {fault::plain_scalar};
   if (needs_session && result.deferred) return {fault::mixed_kinds};
   if (mixed) return {fault::mixed_types};
-  if (result.peers == dtype::nothing) result.peers = scalar_type == dtype::nothing ? default_type(accepts) : scalar_type;
+  if (result.peers == dtype::nothing)
+    result.peers = scalar_type == dtype::nothing ? default_type(accepts) : scalar_type;
   if (result.loner == dtype::nothing) result.loner = default_type(loner_accepts);
   if (!admits(accepts, result.peers)) return {misfit(accepts)};
   if (!admits(loner_accepts, result.loner)) return {misfit(loner_accepts)};
@@ -269,19 +273,22 @@ template <class Rule, class... A> constexpr auto call([[maybe_unused]] A&&... a)
   } else if constexpr (checked::deferred) {
     return defer<Rule, checked>(std::make_integer_sequence<int, sizeof...(A)>{}, static_cast<A&&>(a)...);
   } else if constexpr (checked::has_literal) {
-    return decltype(build_typed<Rule, checked>(std::make_integer_sequence<int, sizeof...(A)>{}, std::remove_cvref_t<A>{}...)){};
+    return decltype(build_typed<Rule, checked>(std::make_integer_sequence<int, sizeof...(A)>{},
+                                               std::remove_cvref_t<A>{}...)){};
   } else {
     return decltype(Rule::build(std::remove_cvref_t<A>{}...)){};
   }
 }
 
-template <class Rule, class Tuple, std::size_t... I> constexpr auto call_with_elements([[maybe_unused]] Tuple&& list, std::index_sequence<I...>) {
+template <class Rule, class Tuple, std::size_t... I>
+constexpr auto call_with_elements([[maybe_unused]] Tuple&& list, std::index_sequence<I...>) {
   return call<Rule>(std::get<I>(static_cast<Tuple&&>(list))...);
 }
 
 // For operations that take a list either as a tuple or as separate arguments.
 template <class Rule, class Tuple> constexpr auto call_with_tuple(Tuple&& list) {
-  return call_with_elements<Rule>(WEFT_DETAIL_FORWARD(list), std::make_index_sequence<std::tuple_size_v<std::remove_cvref_t<Tuple>>>{});
+  return call_with_elements<Rule>(WEFT_DETAIL_FORWARD(list),
+                                  std::make_index_sequence<std::tuple_size_v<std::remove_cvref_t<Tuple>>>{});
 }
 
 }  // namespace detail

@@ -42,7 +42,8 @@ struct number {
   bool integer;
 
   // NOLINTBEGIN(google-explicit-constructor): made from a template argument
-  template <std::floating_point T> constexpr number(T value) : bits{to_bits(static_cast<double>(value))}, integer(false) {}
+  template <std::floating_point T> constexpr number(T value)
+      : bits{to_bits(static_cast<double>(value))}, integer(false) {}
   template <std::integral T> constexpr number(T value) : bits{static_cast<std::uint64_t>(value)}, integer(true) {}
   // NOLINTEND(google-explicit-constructor)
   constexpr number(raw value, bool is_integer) : bits(value), integer(is_integer) {}

@@ -67,11 +67,12 @@ template <class Self, class Op, class... Inputs> struct definition {
   static constexpr const record* linked[sizeof...(Inputs) + 1] = {&definition_of<Inputs::id>::value..., nullptr};
   static constexpr record value =
       link({Self::id, &described<Op>::info, described<Op>::info.what, dtype_code<typename Self::value_type>,
-            &measured<typename Self::shape_type>::value, measured<typename Self::shape_type>::id, measured<typename Self::shape_type>::empty, sizeof...(Inputs), linked, 0, 0, 1});
+            &measured<typename Self::shape_type>::value, measured<typename Self::shape_type>::id,
+            measured<typename Self::shape_type>::empty, sizeof...(Inputs), linked, 0, 0, 1});
 };
 
-template <class Op, class T, class Shape>
-inline constexpr hash_t signature = hash({described<Op>::info.tag, static_cast<hash_t>(dtype_code<T>), measured<Shape>::id});
+template <class Op, class T, class Shape> inline constexpr hash_t signature =
+    hash({described<Op>::info.tag, static_cast<hash_t>(dtype_code<T>), measured<Shape>::id});
 
 // A function with a local constant, not a class with a member type: nvcc follows the spelling of typedefs and of
 // template arguments through every ancestor.
@@ -97,8 +98,8 @@ constexpr bool any_of(std::initializer_list<bool> flags) {
   return false;
 }
 
-template <unsigned Traits, class... E>
-inline constexpr bool has_trait = any_of({((record_of<E>.traits & Traits) != 0)...});
+template <unsigned Traits, class... E> inline constexpr bool has_trait =
+    any_of({((record_of<E>.traits & Traits) != 0)...});
 
 template <class... E> inline constexpr bool any_invalid = any_of({std::is_same_v<std::remove_cvref_t<E>, invalid>...});
 

@@ -24,7 +24,7 @@ template <class T, char... C, auto... E> constexpr auto make_placeholder(text<C.
 }  // namespace detail
 
 // A tensor that each run is given as `x = value`.
-template <detail::name Name, element T, extent_argument auto... Extents>
-inline constexpr auto placeholder = detail::make_placeholder<T>(detail::spell<Name>(), detail::declared_shape<Extents...>());
+template <detail::name Name, element T, extent_argument auto... Extents> inline constexpr auto placeholder =
+    detail::make_placeholder<T>(detail::spell<Name>(), detail::declared_shape<Extents...>());
 
 }  // namespace weft

@@ -51,14 +51,14 @@ inline constexpr unsigned effects = writes | checks;
 
 // Variations on a role.
 namespace option {
-inline constexpr unsigned cheap = 1;       // map: may be repeated for every element of a broadcast
-inline constexpr unsigned source = 2;      // a gradient may be taken with respect to it
-inline constexpr unsigned earlier = 4;     // alias: `before`
-inline constexpr unsigned silent = 8;      // alias: the effects that only the value reaches do not run
-inline constexpr unsigned additive = 16;   // write, scatter: commutes with its like
-inline constexpr unsigned per_axis = 32;   // reshape: no axis changes its size
+inline constexpr unsigned cheap = 1;         // map: may be repeated for every element of a broadcast
+inline constexpr unsigned source = 2;        // a gradient may be taken with respect to it
+inline constexpr unsigned earlier = 4;       // alias: `before`
+inline constexpr unsigned silent = 8;        // alias: the effects that only the value reaches do not run
+inline constexpr unsigned additive = 16;     // write, scatter: commutes with its like
+inline constexpr unsigned per_axis = 32;     // reshape: no axis changes its size
 inline constexpr unsigned initializer = 64;  // clock: draws ignore the stream and the step
-inline constexpr unsigned checked = 128;  // slice: may lie outside a run-time extent
+inline constexpr unsigned checked = 128;     // slice: may lie outside a run-time extent
 }  // namespace option
 
 struct record;
@@ -83,12 +83,12 @@ struct operation {
   unsigned differentiable = 0;  // a bit for each input; the last stands for all the rest
   const char* label = "";       // the user's name for the node, or a check's message
   const variable_info* variable = nullptr;
-  int axis = 0;               // reduce: the first axis
-  index_t number = 0;         // reduce: one past the last axis; slice: the step; clock: the step's number
-  std::uint64_t bits = 0;     // constant: the value; transpose: the permutation; reduce: the result for no elements
-  extent where{};             // slice: the first index; extent_value: the extent
+  int axis = 0;            // reduce: the first axis
+  index_t number = 0;      // reduce: one past the last axis; slice: the step; clock: the step's number
+  std::uint64_t bits = 0;  // constant: the value; transpose: the permutation; reduce: the result for no elements
+  extent where{};          // slice: the first index; extent_value: the extent
   const operation* combine = nullptr;  // additive write or scatter: the map of old and new
-  int level = 0;  // let: a number above that of every `let` in its body
+  int level = 0;                       // let: a number above that of every `let` in its body
 };
 
 inline constexpr int max_weight = 4096;
@@ -104,7 +104,7 @@ struct record {
   int arity;
   const record* const* inputs;
   unsigned traits;
-    int level;
+  int level;
   int weight;  // its size as a tree, up to max_weight: a guess for the size of tables
 };
 

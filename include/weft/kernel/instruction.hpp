@@ -3,7 +3,8 @@
 //
 // A back end runs each map as Op::apply on packs of lanes. A pack has value_type, a constructor from one element, the
 // arithmetic, comparison and bitwise operators, to<T>(), shifted_left(n) and shifted_right(n), and these functions:
-// select, unless_zero, greatest, least, abs, fma, sqrt, floor, nearest_even, exp, expm1, log, log1p, tanh, erf, sin, cos.
+// select, unless_zero, greatest, least, abs, fma, sqrt, floor, nearest_even, exp, expm1, log, log1p, tanh, erf, sin,
+// cos.
 #pragma once
 
 #include <boost/mp11/utility.hpp>
@@ -21,7 +22,8 @@ template <int Number, class T> struct reg {
 };
 
 // Op is the operation or the reducer, or holds a constant's bits. plan::opcode says what Slot and Parameter mean.
-template <int Section, opcode Code, class Op, movement Move, int Slot, int Parameter, class Result, class... Inputs> struct instruction {
+template <int Section, opcode Code, class Op, movement Move, int Slot, int Parameter, class Result, class... Inputs>
+struct instruction {
   using op = Op;
   using result = Result;
   using value_type = typename Result::value_type;
@@ -47,7 +49,8 @@ template <plan::step_kind Kind, bool Segmented, int Accesses, class... Instructi
 template <hash_t Id> using with_id = registry::find<Id>;
 
 template <int N, int Section, opcode Code, class Op, movement Move, int Slot, int Parameter, class T, class... Inputs>
-instruction<Section, Code, Op, Move, Slot, Parameter, reg<N, T>, Inputs...> base_numbered(const instruction<Section, Code, Op, Move, Slot, Parameter, reg<N, T>, Inputs...>*);
+instruction<Section, Code, Op, Move, Slot, Parameter, reg<N, T>, Inputs...> base_numbered(
+    const instruction<Section, Code, Op, Move, Slot, Parameter, reg<N, T>, Inputs...>*);
 
 template <hash_t Id, int N> struct numbered {
   using type = decltype(base_numbered<N>(static_cast<const with_id<Id>*>(nullptr)));
@@ -63,7 +66,8 @@ template <hash_t Id, int Section, opcode First, opcode Last> struct selection {
     frozen<int, with_id<Id>::size> result;
     for (int n = 0; n < with_id<Id>::size; ++n) {
       const bool in_section = Section == any_section || with_id<Id>::sections[n] == Section;
-      if (in_section && with_id<Id>::codes[n] >= First && with_id<Id>::codes[n] <= Last) result.items[result.size++] = n;
+      if (in_section && with_id<Id>::codes[n] >= First && with_id<Id>::codes[n] <= Last)
+        result.items[result.size++] = n;
     }
     return result;
   }();
@@ -72,15 +76,18 @@ template <hash_t Id, int Section, opcode First, opcode Last> struct selection {
 };
 
 // Their numbers, as a std::integer_sequence.
-template <hash_t Id, int Section, opcode First = opcode::constant, opcode Last = opcode::scatter>
-using numbers = decltype(selection<Id, Section, First, Last>::list(std::make_integer_sequence<int, selection<Id, Section, First, Last>::found.size>{}));
+template <hash_t Id, int Section, opcode First = opcode::constant, opcode Last = opcode::scatter> using numbers =
+    decltype(selection<Id, Section, First, Last>::list(
+        std::make_integer_sequence<int, selection<Id, Section, First, Last>::found.size>{}));
 
-// One recipe of a program, as a constant of its own: nvcc copies all of a constant for each instantiation that reads it.
+// One recipe of a program, as a constant of its own: nvcc copies all of a constant for each instantiation that reads
+// it.
 template <class Program, int Number> struct listing {
   static constexpr plan::recipe header = Program::recipes.items[Number];
   static constexpr auto value = [] {
     frozen<plan::instruction, header.count> own;
-    for (; own.size < header.count; ++own.size) own.items[own.size] = Program::instructions.items[header.first + own.size];
+    for (; own.size < header.count; ++own.size)
+      own.items[own.size] = Program::instructions.items[header.first + own.size];
     return own;
   }();
 };
@@ -120,7 +127,9 @@ template <class Listing, int... I> constexpr auto lift_instructions(std::integer
   constexpr bool segmented = Listing::header.segmented;
   constexpr int accesses = Listing::header.accesses;
   constexpr hash_t id = Listing::header.id;
-  using type = fused<kind, segmented, accesses, decltype(lift_instruction<Listing, I>(std::make_integer_sequence<int, Listing::value.items[I].arity>{}))...>;
+  using type = fused<kind, segmented, accesses,
+                     decltype(lift_instruction<Listing, I>(
+                         std::make_integer_sequence<int, Listing::value.items[I].arity>{}))...>;
   static_assert(sizeof(registry::define<id, type>) > 0);
   return std::integral_constant<hash_t, id>{};
 }

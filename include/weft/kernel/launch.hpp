@@ -21,7 +21,8 @@ class check_failure {
   void report(const finding& found) {
     while (busy_.test_and_set(std::memory_order_acquire)) {
     }
-    const bool earlier = found.check < first_.check || (found.check == first_.check && found.position < first_.position);
+    const bool earlier =
+        found.check < first_.check || (found.check == first_.check && found.position < first_.position);
     if (first_.check == none || earlier) first_ = found;
     busy_.clear(std::memory_order_release);
   }
@@ -41,9 +42,9 @@ struct workspace {
 
 struct launch {
   const plan::step* step;
-  const index_t* sizes;  // the values of the program's sizes in this run
+  const index_t* sizes;                    // the values of the program's sizes in this run
   const plan::access* accesses = nullptr;  // the step's own
-  const index_t* origins = nullptr;  // the offset of each of them
+  const index_t* origins = nullptr;        // the offset of each of them
   std::byte* const* buffers = nullptr;
   std::byte* shared_scratch = nullptr;
   std::byte* thread_scratch = nullptr;
@@ -52,7 +53,9 @@ struct launch {
   check_failure* failure = nullptr;
 
   [[nodiscard]] const index_t* lengths() const { return sizes + step->first_size; }
-  [[nodiscard]] const index_t* strides(int access) const { return lengths() + static_cast<index_t>(access + 1) * step->loops; }
+  [[nodiscard]] const index_t* strides(int access) const {
+    return lengths() + static_cast<index_t>(access + 1) * step->loops;
+  }
   [[nodiscard]] const index_t* parameters() const { return sizes + step->first_parameter; }
   [[nodiscard]] const index_t* geometry() const { return sizes + step->first_geometry; }
   [[nodiscard]] std::byte* base(int access) const { return buffers[accesses[access].buffer]; }

@@ -28,7 +28,9 @@ struct softmax_cross_entropy_rule : paired_loss<softmax_cross_entropy_rule> {
   static constexpr int least_rank = 1;
 
   // A class with the label 0 adds nothing, even if its logit is minus infinity.
-  static constexpr auto of(auto labels, auto logits) { return -weft::reduce_sum<-1>(chain(labels, nn::log_softmax(logits))); }
+  static constexpr auto of(auto labels, auto logits) {
+    return -weft::reduce_sum<-1>(chain(labels, nn::log_softmax(logits)));
+  }
 };
 
 struct sigmoid_cross_entropy_rule : paired_loss<sigmoid_cross_entropy_rule> {
@@ -50,7 +52,9 @@ struct sigmoid_cross_entropy_rule : paired_loss<sigmoid_cross_entropy_rule> {
 
 struct mean_squared_error_rule : paired_loss<mean_squared_error_rule> {
   WEFT_DETAIL_NAMED("mean_squared_error")
-  static constexpr auto of(auto labels, auto predictions) { return weft::reduce_mean(weft::squared_difference(predictions, labels)); }
+  static constexpr auto of(auto labels, auto predictions) {
+    return weft::reduce_mean(weft::squared_difference(predictions, labels));
+  }
 };
 
 struct sparse_cross_entropy_rule : rule {
@@ -67,12 +71,16 @@ struct sparse_cross_entropy_rule : rule {
     const auto z = shifted_logits<1 << last>(logits);
     const auto chosen = reduce_kept<sum_reducer, 1 << last>(weft::where(is_position<classes>(labels), z, zero));
     const auto loss = remove_axis<last>(weft::log(sum_of_exponentials<1 << last>(z)) - chosen);
-    return with_effects(with_own_gradient<sparse_cross_entropy_rule, 0>(loss, labels, logits), check_indices<sparse_cross_entropy_rule, classes>(labels));
+    return with_effects(with_own_gradient<sparse_cross_entropy_rule, 0>(loss, labels, logits),
+                        check_indices<sparse_cross_entropy_rule, classes>(labels));
   }
 
   template <class Labels, class X> static constexpr auto build(Labels labels, X logits) {
     if constexpr (shape_of<X>::rank == 0 || !common_of<shape_of<Labels>, rows_of<X>>::possible) {
-      WEFT_DETAIL_REFUSE("sparse_softmax_cross_entropy_with_logits: the labels must have the shape of the logits without their last axis", shape_of<Labels>, shape_of<X>);
+      WEFT_DETAIL_REFUSE(
+          "sparse_softmax_cross_entropy_with_logits: the labels must have the shape of the logits without their last "
+          "axis",
+          shape_of<Labels>, shape_of<X>);
     } else {
       return of(conform<sparse_cross_entropy_rule, rows_of<X>>(labels), logits);
     }

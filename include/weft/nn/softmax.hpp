@@ -22,7 +22,9 @@ template <class Formula, index_t Axis> struct along_axis : Formula {
 
 // With its largest element at 0, so that exp cannot overflow.
 template <int Mask> constexpr auto shifted_logits(auto x) { return x - reduce_kept<max_reducer, Mask>(x); }
-template <int Mask> constexpr auto sum_of_exponentials(auto shifted) { return reduce_kept<sum_reducer, Mask>(weft::exp(shifted)); }
+template <int Mask> constexpr auto sum_of_exponentials(auto shifted) {
+  return reduce_kept<sum_reducer, Mask>(weft::exp(shifted));
+}
 
 struct softmax_formula : rule {
   WEFT_DETAIL_NAMED("softmax")
@@ -78,8 +80,10 @@ template <std::int64_t Axis = -1, tensor_operand X> constexpr auto log_softmax(X
 }
 
 // Softmax over the places where `keep` is true, and 0 elsewhere. A row with none gives zeros and has no gradient.
-template <std::int64_t Axis = -1, tensor_operand X, tensor_operand Keep> constexpr auto masked_softmax(X&& logits, Keep&& keep) {
-  return detail::call<detail::along_axis<detail::masked_softmax_formula, Axis>>(WEFT_DETAIL_FORWARD(logits), WEFT_DETAIL_FORWARD(keep));
+template <std::int64_t Axis = -1, tensor_operand X, tensor_operand Keep>
+constexpr auto masked_softmax(X&& logits, Keep&& keep) {
+  return detail::call<detail::along_axis<detail::masked_softmax_formula, Axis>>(WEFT_DETAIL_FORWARD(logits),
+                                                                                WEFT_DETAIL_FORWARD(keep));
 }
 
 }  // namespace nn

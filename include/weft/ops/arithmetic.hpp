@@ -209,11 +209,12 @@ WEFT_DETAIL_BINARY(operator/, divide_op)
 WEFT_DETAIL_UNARY(operator-, negative_op)
 
 // Two literals give a literal, which still takes the type of the tensor that it meets.
-#define WEFT_DETAIL_LITERAL_OPERATOR(symbol)                                                    \
-  template <class T, std::uint64_t A, class U, std::uint64_t B>                                 \
-  constexpr auto operator symbol(detail::literal<T, A>, detail::literal<U, B>) {                \
-    constexpr char which = #symbol[0];                                                          \
-    return detail::computed_literal<detail::literal_arithmetic<which, detail::literal<T, A>, detail::literal<U, B>>>(); \
+#define WEFT_DETAIL_LITERAL_OPERATOR(symbol)                                                \
+  template <class T, std::uint64_t A, class U, std::uint64_t B>                             \
+  constexpr auto operator symbol(detail::literal<T, A>, detail::literal<U, B>) {            \
+    constexpr char which = #symbol[0];                                                      \
+    return detail::computed_literal<                                                        \
+        detail::literal_arithmetic<which, detail::literal<T, A>, detail::literal<U, B>>>(); \
   }
 WEFT_DETAIL_LITERAL_OPERATOR(+)
 WEFT_DETAIL_LITERAL_OPERATOR(-)

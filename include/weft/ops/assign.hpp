@@ -34,8 +34,8 @@ template <class Self, class Combine> struct write_rule : rule {
   }
 
   // A literal fills any shape; a tensor never broadcasts.
-  template <class Shape, class X>
-  static constexpr bool fits = record_of<X>.what == role::constant || common_of<Shape, shape_of<X>>::possible;
+  template <class Shape, class X> static constexpr bool fits =
+      record_of<X>.what == role::constant || common_of<Shape, shape_of<X>>::possible;
 
   template <class Shape> static constexpr auto fitted(auto x) { return spread_to<Shape>(conform<Self, Shape>(x)); }
 };
@@ -47,7 +47,8 @@ template <class Self, class Combine> struct assignment : write_rule<Self, Combin
     if constexpr (!is_variable_node<V>()) {
       return refuse<Self, fault::needs_variable, V>();
     } else if constexpr (!Self::template fits<shape_of<V>, X>) {
-      return refuse<Self, fault::unequal_shapes, quoted<typename declaration_of<V>::name_type>, shape_of<V>, shape_of<X>>();
+      return refuse<Self, fault::unequal_shapes, quoted<typename declaration_of<V>::name_type>, shape_of<V>,
+                    shape_of<X>>();
     } else {
       return Self::write(variable, Self::template fitted<shape_of<V>>(value));
     }
@@ -97,9 +98,9 @@ struct scatter_sub_rule : scattering<scatter_sub_rule, subtract_op> {
 
 }  // namespace detail
 
-#define WEFT_DETAIL_ASSIGNMENT(function)                                                  \
-  template <symbolic V, operand X> constexpr auto function(V variable, X&& value) {       \
-    return detail::call<detail::function##_rule>(variable, static_cast<X&&>(value));      \
+#define WEFT_DETAIL_ASSIGNMENT(function)                                             \
+  template <symbolic V, operand X> constexpr auto function(V variable, X&& value) {  \
+    return detail::call<detail::function##_rule>(variable, static_cast<X&&>(value)); \
   }
 WEFT_DETAIL_ASSIGNMENT(assign)
 WEFT_DETAIL_ASSIGNMENT(assign_add)
@@ -107,8 +108,8 @@ WEFT_DETAIL_ASSIGNMENT(assign_sub)
 #undef WEFT_DETAIL_ASSIGNMENT
 
 // Each changes the listed rows, in the order of the indices: repeated indices add up, or the last update stays.
-#define WEFT_DETAIL_SCATTER(function)                                                                        \
-  template <symbolic V, operand I, operand X> constexpr auto function(V variable, I&& indices, X&& rows) {   \
+#define WEFT_DETAIL_SCATTER(function)                                                                          \
+  template <symbolic V, operand I, operand X> constexpr auto function(V variable, I&& indices, X&& rows) {     \
     return detail::call<detail::function##_rule>(variable, static_cast<I&&>(indices), static_cast<X&&>(rows)); \
   }
 WEFT_DETAIL_SCATTER(scatter_update)

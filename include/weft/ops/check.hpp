@@ -8,20 +8,19 @@
 namespace weft {
 namespace detail {
 
-// Rule::failure is the message, with a {} for each of the two values shown.
-template <class Rule> struct check_op {
+template <class Name, class Failure> struct check_op {
   static constexpr operation describe() {
     return {.what = role::check,
-            .name = Rule::name,
-            .tag = hash({hash_text("check"), hash_text(Rule::name), hash_text(Rule::failure)}),
+            .name = Name::chars,
+            .tag = hash({hash_text("check"), hash_text(Name::chars), hash_text(Failure::chars)}),
             .traits = trait::checks,
-            .label = Rule::failure};
+            .label = Failure::chars};
   }
 };
 
-// `left` and `right` broadcast to the shape of `holds`.
+// Rule::failure is the message, with a {} for each of `left` and `right`. These broadcast to the shape of `holds`.
 template <class Rule> constexpr auto check(auto holds, auto left, auto right) {
-  return make_effect<check_op<Rule>>(start, holds, left, right);
+  return make_effect<check_op<wording_of<&Rule::name>, wording_of<&Rule::failure>>>(start, holds, left, right);
 }
 
 template <class Rule, auto Limit, class Indices> constexpr auto check_indices(Indices indices) {
@@ -45,13 +44,13 @@ template <class Self, class Comparison> struct assertion : rule {
   }
 };
 
-#define WEFT_DETAIL_ASSERTION(function, comparison, symbol)                      \
-  namespace detail {                                                             \
-  struct function##_rule : assertion<function##_rule, comparison> {              \
-    WEFT_DETAIL_NAMED(#function)                                                 \
-    static constexpr const char* failure = "{} " symbol " {} does not hold";     \
-  };                                                                             \
-  }                                                                              \
+#define WEFT_DETAIL_ASSERTION(function, comparison, symbol)                  \
+  namespace detail {                                                         \
+  struct function##_rule : assertion<function##_rule, comparison> {          \
+    WEFT_DETAIL_NAMED(#function)                                             \
+    static constexpr const char* failure = "{} " symbol " {} does not hold"; \
+  };                                                                         \
+  }                                                                          \
   WEFT_DETAIL_BINARY(function, function##_rule)
 
 }  // namespace detail

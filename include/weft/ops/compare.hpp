@@ -90,7 +90,9 @@ struct where_op : elementwise<where_op> {
   static constexpr domain loner_accepts = domain::boolean;
   WEFT_DETAIL_APPLY(auto p, auto a, auto b) { return select(p, a, b); }
 
-  template <class A> static constexpr auto build(auto p, A a, auto b) { return make_map<where_op, dtype_of<A>>(p, a, b); }
+  template <class A> static constexpr auto build(auto p, A a, auto b) {
+    return make_map<where_op, dtype_of<A>>(p, a, b);
+  }
 
   template <int I, class G> static constexpr auto gradient(G g, auto, auto p, auto, auto) {
     if constexpr (I == 1) {

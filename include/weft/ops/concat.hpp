@@ -58,7 +58,8 @@ template <int Axis, class Shape, class First, class... Rest> constexpr auto join
   if constexpr (sizeof...(Rest) == 0) {
     return first;
   } else {
-    constexpr auto total = axis_sums<Axis, shape_of<First>, shape_of<Rest>...>::template of_first<1 + sizeof...(Rest)>();
+    constexpr auto total =
+        axis_sums<Axis, shape_of<First>, shape_of<Rest>...>::template of_first<1 + sizeof...(Rest)>();
     return make<concat_op<Axis>, dtype_of<First>, with_axis<Shape, Axis, total>>(first, rest...);
   }
 }
@@ -144,7 +145,8 @@ template <int Axis> struct ignoring_axis {
 template <index_t Axis> struct concat_rule : rule {
   WEFT_DETAIL_NAMED("concat")
 
-  template <int axis, class... X> using other_axes = common_of<typename ignoring_axis<axis>::template of<shape_of<X>>...>;
+  template <int axis, class... X> using other_axes =
+      common_of<typename ignoring_axis<axis>::template of<shape_of<X>>...>;
 
   template <int axis, class Others, class X> static constexpr auto fitted(X x) {
     constexpr auto length = axis_of<shape_of<X>, axis>();
@@ -160,7 +162,7 @@ template <index_t Axis> struct concat_rule : rule {
       return refuse_first_pair<concat_rule, fault::unequal_other_axes, ignoring_axis<axis>, shape_of<X>...>();
     } else {
       using others = spelled_shape<other_axes<axis, X...>>;
- return join<axis, others>(fitted<axis, others>(x)...);
+      return join<axis, others>(fitted<axis, others>(x)...);
     }
   }
 };

@@ -16,8 +16,8 @@ struct cond_op : rule, passes_gradient {
   static constexpr operation describe() { return {.what = role::cond, .name = name, .differentiable = 6}; }
 
   // A literal fills the other branch's shape.
-  template <class X, class Other>
-  using branch_shape = shape_of<std::conditional_t<record_of<X>.what == role::constant, Other, X>>;
+  template <class X, class Other> using branch_shape =
+      shape_of<std::conditional_t<record_of<X>.what == role::constant, Other, X>>;
 
   template <class A, class B> static constexpr auto build(auto predicate, A a, B b) {
     using common = common_of<branch_shape<A, B>, branch_shape<B, A>>;
@@ -47,7 +47,8 @@ template <class P, class A, class B> constexpr auto choose(P predicate, A a, B b
   if constexpr (any_invalid<P, A, B>) {
     return invalid{};
   } else if constexpr (!std::is_same_v<dtype_of<P>, bool> || shape_of<P>::rank != 0) {
-    WEFT_DETAIL_REFUSE("cond: the predicate must be a bool scalar; use where to choose by element", dtype_of<P>, shape_of<P>);
+    WEFT_DETAIL_REFUSE("cond: the predicate must be a bool scalar; use where to choose by element", dtype_of<P>,
+                       shape_of<P>);
   } else if constexpr (only_effects<A, B>()) {
     return make_effect<cond_op>(predicate, a, b);
   } else {

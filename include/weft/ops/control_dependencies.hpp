@@ -76,9 +76,10 @@ template <class Dependencies> struct dependency_block {
     } else if constexpr (is_variable_node<node>()) {
       return read_at<declaration_of<node>>(make_effect<depend_op>(input_of<0>(node{}), Dependencies{}));
     } else if constexpr (unclear_read<node, Dependencies>::chars[0] != 0) {
-      WEFT_DETAIL_REFUSE("control_dependencies: the expression reads a variable that the dependencies write; put "
-                         "before(...) around that part for the earlier value, or use sequence for the later one",
-                         quoted<unclear_read<node, Dependencies>>);
+      WEFT_DETAIL_REFUSE(
+          "control_dependencies: the expression reads a variable that the dependencies write; put "
+          "before(...) around that part for the earlier value, or use sequence for the later one",
+          quoted<unclear_read<node, Dependencies>>);
     } else {
       return make<depend_op, dtype_of<node>, shape_of<node>>(node{}, Dependencies{});
     }

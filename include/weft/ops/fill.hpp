@@ -49,7 +49,9 @@ template <class Shape> struct fill_rule : rule {
 
 template <std::uint64_t Value> struct like_rule : rule {
   WEFT_DETAIL_NAMED("zeros_like or ones_like")
-  template <class X> static constexpr auto build(X) { return spread_to<shape_of<X>>(typed<dtype_of<X>>(literal<std::int64_t, Value>{})); }
+  template <class X> static constexpr auto build(X) {
+    return spread_to<shape_of<X>>(typed<dtype_of<X>>(literal<std::int64_t, Value>{}));
+  }
 };
 
 struct iota_op {
@@ -65,9 +67,9 @@ template <auto Extent> struct extent_value_op {
   }
 };
 
-template <auto Extent>
-using index_type = std::conditional_t<bound_of(extent_of(Extent)) <= std::numeric_limits<std::int32_t>::max(),
-                                      std::int32_t, std::int64_t>;
+template <auto Extent> using index_type =
+    std::conditional_t<bound_of(extent_of(Extent)) <= std::numeric_limits<std::int32_t>::max(), std::int32_t,
+                       std::int64_t>;
 
 template <class T, auto Extent> constexpr auto extent_as() {
   if constexpr (is_static(extent_of(Extent))) {

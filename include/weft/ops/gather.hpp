@@ -20,7 +20,8 @@ template <int Axis> struct gather_op {
             .axis = Axis};
   }
   template <class Table, class Indices> static constexpr auto build(Table table, Indices indices) {
-    return make<gather_op, dtype_of<Table>, spliced<shape_of<Table>, Axis, Axis + 1, shape_of<Indices>>>(table, indices);
+    return make<gather_op, dtype_of<Table>, spliced<shape_of<Table>, Axis, Axis + 1, shape_of<Indices>>>(table,
+                                                                                                         indices);
   }
   template <int, class Table> static constexpr auto gradient(auto g, auto, Table, auto indices) {
     return make<scatter_sum_op<Axis>, dtype_of<Table>, shape_of<Table>>(indices, g);
@@ -79,7 +80,8 @@ constexpr auto gather(Table&& table, Indices&& indices) {
 }
 
 // An index outside [0, Depth) gives a row of zeros.
-template <extent_argument auto Depth, element T = float, tensor_operand Indices> constexpr auto one_hot(Indices&& indices) {
+template <extent_argument auto Depth, element T = float, tensor_operand Indices>
+constexpr auto one_hot(Indices&& indices) {
   return detail::call<detail::one_hot_rule<Depth, T>>(WEFT_DETAIL_FORWARD(indices));
 }
 

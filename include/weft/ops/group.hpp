@@ -9,7 +9,8 @@ namespace weft {
 namespace detail {
 
 template <class T> inline constexpr bool is_graph_list = false;
-template <class... T> inline constexpr bool is_graph_list<std::tuple<T...>> = !any_of({!(symbolic<T> || is_graph_list<T>)...});
+template <class... T> inline constexpr bool is_graph_list<std::tuple<T...>> =
+    !any_of({!(symbolic<T> || is_graph_list<T>)...});
 
 }  // namespace detail
 

@@ -24,7 +24,8 @@ template <class Declaration> constexpr auto initialization() {
   if constexpr (has_trait<trait::needs_session, decltype(node_with<Declaration::initializer>())>) {
     constexpr bool local = Declaration::info.local;
     constexpr decltype(initializations(select_variables<direct_dependency<local>>(value))) earlier{};
-    return decltype(assign_rule::write(read_at<Declaration>(start), substitute(value, start, with_effects(start, earlier)))){};
+    return decltype(assign_rule::write(read_at<Declaration>(start),
+                                       substitute(value, start, with_effects(start, earlier)))){};
   } else {
     return decltype(assign_rule::write(read_at<Declaration>(start), value)){};
   }
@@ -41,11 +42,13 @@ template <collection Which, class Root> constexpr auto initialize_all(Root root)
 }  // namespace detail
 
 // Initializes every global variable that the graphs reach, each after those that its initializer reads.
-template <graph_argument First, graph_argument... Rest> constexpr auto global_variables_initializer(First first, Rest... rest) {
+template <graph_argument First, graph_argument... Rest>
+constexpr auto global_variables_initializer(First first, Rest... rest) {
   return detail::initialize_all<detail::collection::global>(detail::gathered(first, rest...));
 }
 
-template <graph_argument First, graph_argument... Rest> constexpr auto local_variables_initializer(First first, Rest... rest) {
+template <graph_argument First, graph_argument... Rest>
+constexpr auto local_variables_initializer(First first, Rest... rest) {
   return detail::initialize_all<detail::collection::local>(detail::gathered(first, rest...));
 }
 

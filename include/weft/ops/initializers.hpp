@@ -98,7 +98,8 @@ inline constexpr detail::random_initializer<detail::uniform_distribution, detail
     random_uniform_initializer{};
 inline constexpr detail::random_initializer<detail::normal_distribution, detail::zero_literal, detail::one_literal>
     random_normal_initializer{};
-inline constexpr detail::random_initializer<detail::truncated_normal_distribution, detail::zero_literal, detail::one_literal>
+inline constexpr detail::random_initializer<detail::truncated_normal_distribution, detail::zero_literal,
+                                            detail::one_literal>
     truncated_normal_initializer{};
 
 // One value for all elements, or a literal for each in row-major order.

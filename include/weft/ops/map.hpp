@@ -11,7 +11,7 @@ namespace weft::detail {
 
 template <class Op, class Result, class First, class... Rest> constexpr auto make_map(First first, Rest... rest) {
   using lead = typename First::shape_type;
-  if constexpr (((Rest::shape_type::rank == 0 || std::is_same_v<typename Rest::shape_type, lead>)&&...)) {
+  if constexpr (((Rest::shape_type::rank == 0 || std::is_same_v<typename Rest::shape_type, lead>) && ...)) {
     return make<Op, Result, lead>(first, rest...);
   } else if constexpr (!broadcast_of<lead, typename Rest::shape_type...>::possible) {
     return refuse<Op, fault::broadcast, lead, typename Rest::shape_type...>();
@@ -57,15 +57,15 @@ template <class... X> inline constexpr bool equally_shaped = common_of<typename 
 
 }  // namespace weft::detail
 
-#define WEFT_DETAIL_UNARY(function, rule)                            \
-  template <tensor_operand X> constexpr auto function(X&& x) {       \
+#define WEFT_DETAIL_UNARY(function, rule)                                   \
+  template <tensor_operand X> constexpr auto function(X&& x) {              \
     return ::weft::detail::call<::weft::detail::rule>(static_cast<X&&>(x)); \
   }
 
-#define WEFT_DETAIL_BINARY(function, rule)                                    \
-  template <operand A, operand B>                                             \
-    requires tensor_operand<A> || tensor_operand<B>                           \
-  constexpr auto function(A&& a, B&& b) {                                     \
+#define WEFT_DETAIL_BINARY(function, rule)                                                       \
+  template <operand A, operand B>                                                                \
+    requires tensor_operand<A> || tensor_operand<B>                                              \
+  constexpr auto function(A&& a, B&& b) {                                                        \
     return ::weft::detail::call<::weft::detail::rule>(static_cast<A&&>(a), static_cast<B&&>(b)); \
   }
 

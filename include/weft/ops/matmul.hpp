@@ -48,7 +48,8 @@ struct matmul_rule : rule {
     } else {
       using batch = spelled_shape<broadcast_of<batch_of<left>, batch_of<right>>>;
       return contract_op::into<spliced<shape<rows, columns>, 0, 0, batch>>(
-          fitted<spliced<shape<rows, depth>, 0, 0, batch>>(a), fitted<spliced<shape<depth, columns>, 0, 0, batch>>(deep));
+          fitted<spliced<shape<rows, depth>, 0, 0, batch>>(a),
+          fitted<spliced<shape<depth, columns>, 0, 0, batch>>(deep));
     }
   }
 

@@ -57,9 +57,10 @@ template <class T, int First, int Count> struct fraction_op : elementwise<fracti
   template <class> using result = T;
 
   template <class P> WEFT_DETAIL_APPLY(P bits) {
-    using narrow = std::conditional_t<Count < 32, std::int32_t, std::int64_t>;
+    using narrow = std::conditional_t < Count<32, std::int32_t, std::int64_t>;
     const P field = bits.shifted_right(First) & P((std::int64_t{1} << Count) - 1);
-    return field.template to<narrow>().template to<T>() * static_cast<T>(1.0 / static_cast<double>(std::int64_t{1} << Count));
+    return field.template to<narrow>().template to<T>() *
+           static_cast<T>(1.0 / static_cast<double>(std::int64_t{1} << Count));
   }
 };
 
@@ -99,7 +100,7 @@ template <class Name, class Shape> constexpr auto random_bits(auto clock) {
 }
 
 template <class T> constexpr auto unit_fraction(auto bits) {
-  return fraction_op<T, 0, std::is_same_v<T, float> ? 24 : 53>::build(bits);
+  return fraction_op < T, 0, std::is_same_v<T, float> ? 24 : 53 > ::build(bits);
 }
 
 // A distribution turns random bits and two parameters of type T into draws.
@@ -109,7 +110,8 @@ struct uniform_distribution : rule {
 
   template <class T> static constexpr auto draw(auto bits, auto low, auto high) {
     if constexpr (std::integral<T>) {
-      return weft::cast<T>(random_integer_op::build(bits, weft::cast<std::int64_t>(low), weft::cast<std::int64_t>(high)));
+      return weft::cast<T>(
+          random_integer_op::build(bits, weft::cast<std::int64_t>(low), weft::cast<std::int64_t>(high)));
     } else {
       const auto value = low + unit_fraction<T>(bits) * (high - low);
       return weft::where(value == high, low, value);  // rounding can reach the excluded end

@@ -23,7 +23,8 @@ template <auto... Arguments> struct axis_list {
 
   static constexpr int mask(int rank) {
     int result = takes_all ? (1 << rank) - 1 : 0;
-    for (const int bit : {0, (std::integral<decltype(Arguments)> ? axis_mask({static_cast<index_t>(Arguments)}, rank) : 0)...}) {
+    for (const int bit :
+         {0, (std::integral<decltype(Arguments)> ? axis_mask({static_cast<index_t>(Arguments)}, rank) : 0)...}) {
       if (bit == none || (result & bit) != 0) return none;
       result |= bit;
     }
@@ -221,9 +222,9 @@ inline constexpr detail::keepdims_flag keepdims = detail::keepdims_flag::set;
 // In a reduction's angle brackets: an empty list of axes, which reduces nothing. No arguments at all reduce everything.
 inline constexpr detail::no_axes_flag no_axes = detail::no_axes_flag::set;
 
-#define WEFT_DETAIL_REDUCTION(function, reducer)                                                   \
+#define WEFT_DETAIL_REDUCTION(function, reducer)                                                        \
   template <detail::reduction_argument auto... Axes, tensor_operand X> constexpr auto function(X&& x) { \
-    return detail::call<detail::reduction_rule<detail::reducer, Axes...>>(static_cast<X&&>(x));    \
+    return detail::call<detail::reduction_rule<detail::reducer, Axes...>>(static_cast<X&&>(x));         \
   }
 
 WEFT_DETAIL_REDUCTION(reduce_sum, sum_reducer)

@@ -30,11 +30,11 @@ template <class Shape, class X> constexpr auto reshape_to(X x) {
   }
 }
 
-template <class Rule> struct conform_op : reshape_op {
+template <class Name> struct conform_op : reshape_op {
   static constexpr operation describe() {
     return {.what = role::reshape,
-            .name = Rule::name,
-            .tag = mix(hash_text("conform"), hash_text(Rule::name)),
+            .name = Name::chars,
+            .tag = mix(hash_text("conform"), hash_text(Name::chars)),
             .options = option::per_axis,
             .differentiable = 1,
             .label = "run-time extents must be equal"};
@@ -45,7 +45,7 @@ template <class Rule> struct conform_op : reshape_op {
 template <class Rule, class Target, bool Broadcasting = false, class X> constexpr auto conform(X x) {
   using source = conformed_source<typename X::shape_type, Target, Broadcasting>;
   if constexpr (source::differs) {
-    return make<conform_op<Rule>, typename X::value_type, spelled_shape<source>>(x);
+    return make<conform_op<wording_of<&Rule::name>>, typename X::value_type, spelled_shape<source>>(x);
   } else {
     return x;
   }
@@ -133,7 +133,9 @@ constexpr int axis_mask(std::initializer_list<index_t> axes, int rank) {
   return static_cast<int>(mask);
 }
 
-constexpr bool in_mask(int mask, int axis) { return ((static_cast<unsigned>(mask) >> static_cast<unsigned>(axis)) & 1U) != 0; }
+constexpr bool in_mask(int mask, int axis) {
+  return ((static_cast<unsigned>(mask) >> static_cast<unsigned>(axis)) & 1U) != 0;
+}
 
 constexpr int unit_axes(const shape_value& s) {
   int mask = 0;

@@ -61,7 +61,9 @@ template <class X, int Number> constexpr auto held_clock() {
   return make_effect<clock_op<identity>>();
 }
 
-template <int Number, class X> constexpr auto held(X x) { return before_op::build(substitute(x, start, held_clock<X, Number>())); }
+template <int Number, class X> constexpr auto held(X x) {
+  return before_op::build(substitute(x, start, held_clock<X, Number>()));
+}
 
 template <int Number, class X, class Body> constexpr auto close_let(X x, Body body) {
   const auto later = substitute(body, start, with_effects(start, x));

@@ -105,7 +105,8 @@ template <auto... Arguments> struct strided_slice_rule : rule {
 
   template <class X> static constexpr auto build(X x) {
     if constexpr (ellipses > 1 || named_axes > shape_of<X>::rank) {
-      WEFT_DETAIL_REFUSE("strided_slice: takes at most one index or range for each axis, and one ellipsis", shape_of<X>);
+      WEFT_DETAIL_REFUSE("strided_slice: takes at most one index or range for each axis, and one ellipsis",
+                         shape_of<X>);
     } else {
       return from_axis<shape_of<X>, 0, Arguments...>(x);
     }
@@ -142,7 +143,8 @@ template <index_t... Numbers> struct slice_rule : rule {
 
   template <class X> static constexpr auto build(X x) {
     if constexpr (sizeof...(Numbers) != 2 * shape_of<X>::rank) {
-      WEFT_DETAIL_REFUSE("slice: takes a beginning for each axis, then a size for each axis", shape_of<X>, axes<Numbers...>);
+      WEFT_DETAIL_REFUSE("slice: takes a beginning for each axis, then a size for each axis", shape_of<X>,
+                         axes<Numbers...>);
     } else if constexpr (!fits(value_of<shape_of<X>>)) {
       WEFT_DETAIL_REFUSE("slice: the slice must lie inside the tensor", shape_of<X>, axes<Numbers...>);
     } else {
@@ -159,7 +161,8 @@ template <index_t Axis, index_t Index> struct unstack_rule : rule {
   }
 };
 
-template <index_t Axis, int... I> constexpr auto unstack_each([[maybe_unused]] const auto& x, std::integer_sequence<int, I...>) {
+template <index_t Axis, int... I>
+constexpr auto unstack_each([[maybe_unused]] const auto& x, std::integer_sequence<int, I...>) {
   return std::make_tuple(call<unstack_rule<Axis, I>>(x)...);
 }
 
@@ -169,7 +172,8 @@ template <index_t Axis, int... I> constexpr auto unstack_each([[maybe_unused]] c
 template <std::int64_t Begin, std::int64_t End, std::int64_t Step = 1>
   requires(Step != 0)
 inline constexpr auto between = detail::slice_range<Begin, End, Step>::is::range;  // Begin:End:Step
-template <std::int64_t Begin, std::int64_t Step = 1> inline constexpr auto from = between<Begin, detail::open_end, Step>;
+template <std::int64_t Begin, std::int64_t Step = 1> inline constexpr auto from =
+    between<Begin, detail::open_end, Step>;
 template <std::int64_t End, std::int64_t Step = 1> inline constexpr auto until = between<detail::open_end, End, Step>;
 template <std::int64_t Step> inline constexpr auto every = between<detail::open_end, detail::open_end, Step>;
 inline constexpr auto all = every<1>;

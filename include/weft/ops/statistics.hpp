@@ -99,6 +99,13 @@ template <std::int64_t Axis, tensor_operand X> constexpr auto argmin(X&& x) {
   return detail::call<detail::argmin_rule<Axis>>(WEFT_DETAIL_FORWARD(x));
 }
 
+template <tensor_operand X> constexpr auto argmax(const X&) {
+  WEFT_DETAIL_REFUSE("argmax: needs its axis, as in argmax<1>(x)", shape_of<X>);
+}
+template <tensor_operand X> constexpr auto argmin(const X&) {
+  WEFT_DETAIL_REFUSE("argmin: needs its axis, as in argmin<1>(x)", shape_of<X>);
+}
+
 WEFT_DETAIL_REDUCTION(reduce_logsumexp, logsumexp_reducer)
 
 // The Euclidean norm. Its gradient at 0 is 0.

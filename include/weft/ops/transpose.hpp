@@ -79,7 +79,8 @@ struct matrix_transpose_rule : rule {
     if constexpr (rank < 2) {
       WEFT_DETAIL_REFUSE("matrix_transpose: needs rank 2 or more", shape_of<X>);
     } else {
-      constexpr permutation order = unpermuted(rank - 2) | place_axis(rank - 2, rank - 1) | place_axis(rank - 1, rank - 2);
+      constexpr permutation order =
+          unpermuted(rank - 2) | place_axis(rank - 2, rank - 1) | place_axis(rank - 1, rank - 2);
       return permute<order>(x);
     }
   }

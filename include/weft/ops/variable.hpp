@@ -38,8 +38,10 @@ template <class Name, class T, class Shape, class Initializer> constexpr auto in
   if constexpr (!is_static(value_of<Shape>)) {
     WEFT_DETAIL_REFUSE("variable: a variable cannot have a run-time extent", quoted<Name>, Shape);
   } else if constexpr (concrete<Initializer>) {
-    WEFT_DETAIL_REFUSE("variable: an initializer is part of the graph, so it cannot be a concrete tensor; "
-                       "initialize from a placeholder and feed that", quoted<Name>);
+    WEFT_DETAIL_REFUSE(
+        "variable: an initializer is part of the graph, so it cannot be a concrete tensor; "
+        "initialize from a placeholder and feed that",
+        quoted<Name>);
   } else if constexpr (shaped_initializer<Initializer>) {
     return call<initial_value_rule<Name, Shape>>(typed<T>(zero), Initializer::template build<T, Shape, Name>());
   } else if constexpr (is_node<Initializer>) {
@@ -96,27 +98,27 @@ inline constexpr detail::untrainable_flag untrainable{};
 inline constexpr detail::local_flag local{};
 
 // The default initializer is Glorot uniform for reals, and zeros otherwise.
-template <detail::name Name, element T, extent_argument auto... Extents, class Initializer = detail::default_initializer,
-          detail::variable_flag... Flags>
+template <detail::name Name, element T, extent_argument auto... Extents,
+          class Initializer = detail::default_initializer, detail::variable_flag... Flags>
   requires detail::initializer_argument<Initializer> || detail::variable_flag<Initializer>
 constexpr auto variable(Initializer initializer = {}, Flags... flags) {
   return detail::declare<T>(detail::spell<Name>(), detail::declared_shape<Extents...>(), initializer, flags...);
 }
 
 // The variable whose name is the scope.
-template <element T, extent_argument auto... Extents, scope_argument Scope, class Initializer = detail::default_initializer,
-          detail::variable_flag... Flags>
+template <element T, extent_argument auto... Extents, scope_argument Scope,
+          class Initializer = detail::default_initializer, detail::variable_flag... Flags>
   requires detail::initializer_argument<Initializer> || detail::variable_flag<Initializer>
 constexpr auto get_variable(Scope, Initializer initializer = {}, Flags... flags) {
   return detail::declare<T>(typename Scope::text_type{}, detail::declared_shape<Extents...>(), initializer, flags...);
 }
 
 // Each takes graphs, or a scope and then graphs, and returns a std::tuple in order of first use.
-#define WEFT_DETAIL_COLLECTION(function, which)                                   \
-  template <class First, graph_argument... Rest>                                  \
-    requires scope_argument<First> || graph_argument<First>                       \
-  constexpr auto function(First first, Rest... rest) {                            \
-    return detail::list_variables<detail::collection::which>(first, rest...);     \
+#define WEFT_DETAIL_COLLECTION(function, which)                               \
+  template <class First, graph_argument... Rest>                              \
+    requires scope_argument<First> || graph_argument<First>                   \
+  constexpr auto function(First first, Rest... rest) {                        \
+    return detail::list_variables<detail::collection::which>(first, rest...); \
   }
 WEFT_DETAIL_COLLECTION(variables, all)
 WEFT_DETAIL_COLLECTION(global_variables, global)

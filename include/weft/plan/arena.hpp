@@ -1,5 +1,5 @@
-// Places a program's temporaries in one block, so that those whose lifetimes do not meet share memory. The session calls
-// this once for each program, at run time, where it costs microseconds and not compile time.
+// Places a program's temporaries in one block, so that those whose lifetimes do not meet share memory. The session
+// calls this once for each program, at run time, where it costs microseconds and not compile time.
 #pragma once
 
 #include <weft/plan/program.hpp>

@@ -33,12 +33,15 @@ class builder {
 
   constexpr edge addressable(edge from, size count) {
     const node& source = flow_.nodes[from.node];
-    const bool generated = source.kind == node_kind::constant ||
-                           (source.kind == node_kind::source && flow_.buffers[source.buffer].where == storage::position);
+    const bool generated =
+        source.kind == node_kind::constant ||
+        (source.kind == node_kind::source && flow_.buffers[source.buffer].where == storage::position);
     return generated ? copy(from, count) : from;
   }
 
-  constexpr edge dense(edge from, size count) { return from.view == contiguous ? addressable(from, count) : copy(from, count); }
+  constexpr edge dense(edge from, size count) {
+    return from.view == contiguous ? addressable(from, count) : copy(from, count);
+  }
 
   constexpr edge apply(const index_map& map, edge from) {
     if (map.what == role::reshape) return from;
@@ -55,7 +58,8 @@ class builder {
   constexpr int add(node made, edge* inputs, int arity, std::initializer_list<size> required = {}) {
     made.guard = guard;
     bool has_cuts = required.size() > 0 || flow_.views.has_cuts(made.target);
-    for (int k = 0; k < arity && !has_cuts; ++k) has_cuts = inputs[k].view > repeated && flow_.views.has_cuts(inputs[k].view);
+    for (int k = 0; k < arity && !has_cuts; ++k)
+      has_cuts = inputs[k].view > repeated && flow_.views.has_cuts(inputs[k].view);
     if (has_cuts) {
       cut_set cuts{};
       for (const size cut : required) cuts.add(cut);

@@ -8,7 +8,8 @@ namespace weft::detail::plan {
 
 class conflict_search {
  public:
-  constexpr conflict_search(const flat_graph& graph, const effect_order& order, const table<int>& same, const liveness& live)
+  constexpr conflict_search(const flat_graph& graph, const effect_order& order, const table<int>& same,
+                            const liveness& live)
       : graph_(graph), order_(order), same_(same), live_(live) {}
 
   constexpr void run(refusal& problem) const {

@@ -48,9 +48,9 @@ struct node {
   int target = contiguous;  // store: the view of the buffer
   int shape = none;         // its geometry
   int cuts = none;
-  int after = none;     // a list of nodes that must have finished
+  int after = none;        // a list of nodes that must have finished
   int replaced_by = none;  // a state of a variable: the next store to it
-  int origin = none;    // check, store or scatter: the graph's node
+  int origin = none;       // check, store or scatter: the graph's node
 };
 
 struct dataflow {

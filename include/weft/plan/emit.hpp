@@ -57,7 +57,8 @@ class emitter {
 
   constexpr void emit(const fused_kernel& kernel) {
     shape_ = kernel.shape;
-    step_ = {shape_.kind, shape_.whole_rows, 0, shape_.guard, out_.accesses.size(), 0, 0, out_.sizes.size(), 0, 0, 0, 0, out_.checks.size()};
+    step_ = {shape_.kind, shape_.whole_rows, 0, shape_.guard, out_.accesses.size(), 0, 0, out_.sizes.size(), 0, 0, 0,
+             0,           out_.checks.size()};
     draft_.truncate(0);
     loads_.truncate(0);
     parameters_.truncate(0);
@@ -111,7 +112,8 @@ class emitter {
       access& entry = out_.accesses[a];
       int term = entry.first_offset <= repeated ? none : flow_.views.offset(entry.first_offset);
       entry.first_offset = out_.sizes.size();
-      for (; term != none; term = flow_.views.offsets[term].next, ++entry.offsets) out_.sizes.push(flow_.views.offsets[term].value);
+      for (; term != none; term = flow_.views.offsets[term].next, ++entry.offsets)
+        out_.sizes.push(flow_.views.offsets[term].value);
     }
   }
 
@@ -145,11 +147,14 @@ class emitter {
     if (known.stamp == stamp) return known.instruction;
     const node& source = flow_.nodes[input.node];
     if (source.kind == node_kind::constant) {
-      known = {stamp, draft_.push({opcode::constant, source.type, movement::fixed, level::uniform, 0, 0, source.op->bits, "", 0, {}})};
+      known = {stamp,
+               draft_.push(
+                   {opcode::constant, source.type, movement::fixed, level::uniform, 0, 0, source.op->bits, "", 0, {}})};
       return known.instruction;
     }
     for (const known_load& load : loads_) {
-      if (load.from.node == input.node && load.from.view == input.view && load.level == reader_level) return load.instruction;
+      if (load.from.node == input.node && load.from.view == input.view && load.level == reader_level)
+        return load.instruction;
     }
     const loop_access from = add_access(source.buffer, direction::read, input.view, reader_level, true);
     const opcode code = flow_.buffers[source.buffer].where == storage::position ? opcode::position : opcode::load;
@@ -179,7 +184,8 @@ class emitter {
     const int value = self.kind == node_kind::copy ? made.in[0] : draft_.push(made);
     if (made.code > opcode::reduce) return;
     results_[n] = {kernel_ + 1, value};
-    if (place.stored || self.buffer != none) write(value, buffer_of(n), contiguous, made.code == opcode::reduce ? level::row : own_level);
+    if (place.stored || self.buffer != none)
+      write(value, buffer_of(n), contiguous, made.code == opcode::reduce ? level::row : own_level);
   }
 
   constexpr void specialize(instruction& made, int n, int own_level) {
@@ -188,9 +194,19 @@ class emitter {
     made.tag = 0;
     if (self.kind == node_kind::gather) {
       const edge table = flow_.edges[self.first_edge];
-      const loop_access from = add_access(flow_.nodes[table.node].buffer, direction::read, table.view, own_level, false);
+      const loop_access from =
+          add_access(flow_.nodes[table.node].buffer, direction::read, table.view, own_level, false);
       const bool one_index = made.section < level::element && from.move != movement::strided;
-      made = {one_index ? opcode::gather_row : opcode::gather, made.type, from.move, larger(made.section, from.level), from.slot, parameters_.size(), 0, made.name, 1, {made.in[0]}};
+      made = {one_index ? opcode::gather_row : opcode::gather,
+              made.type,
+              from.move,
+              larger(made.section, from.level),
+              from.slot,
+              parameters_.size(),
+              0,
+              made.name,
+              1,
+              {made.in[0]}};
       parameters_.push(flow_.geometries[self.shape].length);
       parameters_.push(flow_.geometries[self.shape].inner);
     } else if (self.kind == node_kind::check) {
@@ -252,7 +268,8 @@ class emitter {
       return;
     }
     for (int i = writes_.size() - 1; i >= 0; --i) {
-      if (!order_.precedes(writes_[i].origin, self.origin)) out_.undos.push({out_.checks.size(), writes_[i].step, writes_[i].variable});
+      if (!order_.precedes(writes_[i].origin, self.origin))
+        out_.undos.push({out_.checks.size(), writes_[i].step, writes_[i].variable});
     }
   }
 

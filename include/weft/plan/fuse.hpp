@@ -1,6 +1,6 @@
-// Seventh pass: groups nodes into kernels. It walks the schedule backwards. A node joins the first kernel that reads it,
-// or a kernel of its siblings that runs early enough, or else starts a new one in front of all the others. Nodes only
-// ever move later, up to a deadline, so no cycle can arise.
+// Seventh pass: groups nodes into kernels. It walks the schedule backwards. A node joins the first kernel that reads
+// it, or a kernel of its siblings that runs early enough, or else starts a new one in front of all the others. Nodes
+// only ever move later, up to a deadline, so no cycle can arise.
 #pragma once
 
 #include <weft/plan/kernel_shape.hpp>
@@ -34,7 +34,10 @@ class fusion {
   table<fused_kernel> kernels;
 
   constexpr fusion(dataflow& flow, const size_table& sizes, const table<int>& order)
-      : places(flow.nodes.size(), placement{}), flow_(flow), fitter_(flow, sizes), latest_in_family_(flow.nodes.size(), none) {
+      : places(flow.nodes.size(), placement{}),
+        flow_(flow),
+        fitter_(flow, sizes),
+        latest_in_family_(flow.nodes.size(), none) {
     for (const int n : order) survey(n);
     for (int i = order.size() - 1; i >= 0; --i) place(order[i]);
   }
@@ -109,7 +112,8 @@ class fusion {
   }
 
   static constexpr bool loops_over(const node& reader, int k) {
-    return reader.kind != node_kind::contract && reader.kind != node_kind::scatter && (reader.kind != node_kind::gather || k > 0);
+    return reader.kind != node_kind::contract && reader.kind != node_kind::scatter &&
+           (reader.kind != node_kind::gather || k > 0);
   }
 
   // A kernel may overwrite what it reads only element by element.
@@ -128,8 +132,10 @@ class fusion {
     const node& source = flow_.nodes[input.node];
     if (source.kind == node_kind::constant) return;
     placement& place = places[input.node];
-    const bool in_step = input.view == contiguous ? source.count == self.range
-                                                  : (input.view == repeated ? source.count == unit : flow_.views.repeats_each(input.view, source.count));
+    const bool in_step =
+        input.view == contiguous
+            ? source.count == self.range
+            : (input.view == repeated ? source.count == unit : flow_.views.repeats_each(input.view, source.count));
     place.deadline = larger(place.deadline, own.kernel + (in_step && loops_over(self, k) ? 0 : 1));
     if (place.first_reader != none && place.first_reader != own.kernel) place.stored = true;
     if (own.kernel > place.first_reader) {
@@ -142,7 +148,8 @@ class fusion {
   constexpr bool join(int n, int kernel, bool needs_uniform) {
     placement& own = places[n];
     if (kernel < own.deadline) return false;
-    const fit result = fitter_.join(kernels[kernel].shape, {&flow_.nodes[n], kernel == own.first_reader, needs_uniform, own.row_hint});
+    const fit result =
+        fitter_.join(kernels[kernel].shape, {&flow_.nodes[n], kernel == own.first_reader, needs_uniform, own.row_hint});
     if (result == fit::refused) return false;
     own.kernel = kernel;
     own.uniform = result == fit::uniform;
@@ -150,7 +157,8 @@ class fusion {
   }
 
   constexpr bool join_as_root(int n, int kernel, bool needs_uniform = false) {
-    if (kernel <= places[n].first_reader || kernels[kernel].roots >= most_roots || !join(n, kernel, needs_uniform)) return false;
+    if (kernel <= places[n].first_reader || kernels[kernel].roots >= most_roots || !join(n, kernel, needs_uniform))
+      return false;
     ++kernels[kernel].roots;
     return true;
   }
@@ -171,7 +179,9 @@ class fusion {
   }
 
   // Strangers share a loop only if both are small, or few kernels would be alike enough to share their code.
-  [[nodiscard]] constexpr bool is_small_root(int n) const { return places[n].first_reader == none && places[n].cone <= small_cone; }
+  [[nodiscard]] constexpr bool is_small_root(int n) const {
+    return places[n].first_reader == none && places[n].cone <= small_cone;
+  }
 
   constexpr void start_kernel(int n) {
     int& latest = latest_in_family_[family_of(n)];

@@ -26,9 +26,9 @@ struct kernel_shape {
 // A node, and what is known about its place.
 struct candidate {
   const node* self;
-  bool as_producer;   // the kernel reads it
+  bool as_producer;    // the kernel reads it
   bool needs_uniform;  // the kernel's scalar nodes read it
-  size row_hint;      // the length of the rows whose reduction it depends on, or `nought`
+  size row_hint;       // the length of the rows whose reduction it depends on, or `nought`
 };
 
 enum class fit : std::uint8_t { refused, uniform, looped };
@@ -43,7 +43,14 @@ class kernel_fitter {
   }
 
   constexpr kernel_shape start(const node& n) {
-    kernel_shape kernel{n.kind == node_kind::scatter ? step_kind::scatter : step_kind::elements, n.guard, n.range, nought, nought, false, 0, none};
+    kernel_shape kernel{n.kind == node_kind::scatter ? step_kind::scatter : step_kind::elements,
+                        n.guard,
+                        n.range,
+                        nought,
+                        nought,
+                        false,
+                        0,
+                        none};
     if (n.kind != node_kind::scatter) join(kernel, {&n, n.kind == node_kind::contract, false, nought});
     return kernel;
   }
@@ -51,7 +58,8 @@ class kernel_fitter {
   // Changes the kernel only if the node fits.
   constexpr fit join(kernel_shape& kernel, const candidate& c) {
     const node& n = *c.self;
-    if (kernel.guard != n.guard || kernel.kind == step_kind::scatter || n.kind == node_kind::scatter) return fit::refused;
+    if (kernel.guard != n.guard || kernel.kind == step_kind::scatter || n.kind == node_kind::scatter)
+      return fit::refused;
     if (kernel.nodes >= most_nodes) return fit::refused;
     const bool pointwise = n.kind != node_kind::reduce && n.kind != node_kind::contract;
     if (pointwise && n.count == unit && kernel.count != unit && n.kind != node_kind::check && n.cuts == none &&
@@ -66,8 +74,9 @@ class kernel_fitter {
     }
     kernel_shape changed = kernel;
     cut_set cuts = kernel.cuts == none ? cut_set{} : flow_.cut_sets[kernel.cuts];
-    const bool fits = pointwise ? place_pointwise(changed, cuts, c)
-                                : (n.kind == node_kind::reduce ? place_reduction(changed, cuts, c) : place_product(changed, c));
+    const bool fits =
+        pointwise ? place_pointwise(changed, cuts, c)
+                  : (n.kind == node_kind::reduce ? place_reduction(changed, cuts, c) : place_product(changed, c));
     if (!fits || (changed.row != nought && !cuts.add(changed.row))) return fit::refused;
     if (changed.kind == step_kind::product && changed.row != unit && cuts.cuts[0] != changed.row) return fit::refused;
     ++changed.nodes;
@@ -85,7 +94,8 @@ class kernel_fitter {
   }
 
   static constexpr bool work_on_rows(kernel_shape& kernel, size length) {
-    if (kernel.kind == step_kind::product || kernel.kind == step_kind::long_rows || !kernel.row_can_be(length)) return false;
+    if (kernel.kind == step_kind::product || kernel.kind == step_kind::long_rows || !kernel.row_can_be(length))
+      return false;
     if (kernel.kind == step_kind::elements) kernel.kind = step_kind::rows;
     kernel.row = length;
     kernel.whole_rows = true;
@@ -96,7 +106,8 @@ class kernel_fitter {
     const node& n = *c.self;
     if (n.range == kernel.count) return add_cuts(cuts, n, unit);
     const size length = kernel.count / n.range;
-    const bool worthwhile = kernel.row == length || c.row_hint == length || (n.kind == node_kind::check && n.range != unit);
+    const bool worthwhile =
+        kernel.row == length || c.row_hint == length || (n.kind == node_kind::check && n.range != unit);
     return length != nought && worthwhile && sizes_.bound(length) <= longest_row && work_on_rows(kernel, length) &&
            add_cuts(cuts, n, length);
   }
@@ -104,7 +115,8 @@ class kernel_fitter {
   constexpr bool place_reduction(kernel_shape& kernel, cut_set& cuts, const candidate& c) const {
     const node& n = *c.self;
     const geometry& g = flow_.geometries[n.shape];
-    if (!is_row_reduction(n)) return !c.as_producer && place_unfinished_reduction(kernel, n, g) && add_cuts(cuts, n, unit);
+    if (!is_row_reduction(n))
+      return !c.as_producer && place_unfinished_reduction(kernel, n, g) && add_cuts(cuts, n, unit);
     if (c.as_producer && n.count == kernel.count && kernel.kind == step_kind::elements) {
       // What the kernel has done for each element, it now does for each row.
       kernel.count = n.range;
@@ -118,7 +130,8 @@ class kernel_fitter {
     const step_kind kind = g.inner == unit ? step_kind::long_rows : step_kind::columns;
     const size row = g.inner == unit ? g.length : g.inner;
     const bool alike = kernel.kind == kind && kernel.reduced == g.length;
-    const bool free = kernel.kind == step_kind::elements || (kernel.kind == step_kind::rows && kind == step_kind::columns);
+    const bool free =
+        kernel.kind == step_kind::elements || (kernel.kind == step_kind::rows && kind == step_kind::columns);
     if (n.range != kernel.count || !kernel.row_can_be(row) || !(alike || free)) return false;
     kernel.kind = kind;
     kernel.row = row;

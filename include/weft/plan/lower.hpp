@@ -66,7 +66,8 @@ class lowering {
 
   constexpr shaped_edge operand(int n, int k) {
     const int input = same_[graph_.input(n, k)];
-    return {value_[input], value_[input].node == none ? shape_of_record(*graph_.nodes[input].source) : moved_.shape[input]};
+    return {value_[input],
+            value_[input].node == none ? shape_of_record(*graph_.nodes[input].source) : moved_.shape[input]};
   }
 
   constexpr edge state(int variable, int version) {
@@ -79,7 +80,9 @@ class lowering {
   constexpr edge lower_leaf(int n) {
     const record& node = *graph_.nodes[n].source;
     const operation& op = *node.op;
-    const auto given = [&](storage where, int index) { return build_.memory(node_kind::source, where, index, node.type, count(n)); };
+    const auto given = [&](storage where, int index) {
+      return build_.memory(node_kind::source, where, index, node.type, count(n));
+    };
     switch (node.what) {
       case role::constant:
         return build_.filled(op, node.type, unit);
@@ -207,7 +210,7 @@ class lowering {
     return build_.add({node_kind::check, dtype::boolean, &graph_.op(n), range, range}, inputs, 3);
   }
 
-    // A store cannot read other elements of the variable that it overwrites.
+  // A store cannot read other elements of the variable that it overwrites.
   constexpr shaped_edge apart_from(int variable, shaped_edge x) {
     const bool same_memory = x.value.node != none && flow_.nodes[x.value.node].buffer == variable;
     return {same_memory ? build_.copy(x.value, sizes_.count(x.shape)) : x.value, x.shape};
@@ -218,9 +221,11 @@ class lowering {
     const int variable = order_.variable[n];
     if (node.what == role::scatter) {
       value_[n] = state(variable, order_.version[n] + 1);
-      return build_.scatter(*node.op, variable, shape_of_record(node), apart_from(variable, operand(n, 1)), apart_from(variable, operand(n, 2)));
+      return build_.scatter(*node.op, variable, shape_of_record(node), apart_from(variable, operand(n, 1)),
+                            apart_from(variable, operand(n, 2)));
     }
-    value_[n] = ((node.op->options & option::additive) != 0 ? operand(n, 1) : apart_from(variable, operand(n, 1))).value;
+    value_[n] =
+        ((node.op->options & option::additive) != 0 ? operand(n, 1) : apart_from(variable, operand(n, 1))).value;
     if ((node.op->options & option::additive) != 0) {
       const edge old = state(variable, order_.version[n]);
       value_[n] = {build_.add({node_kind::map, node.type, node.op->combine, count(n), count(n)}, {old, value_[n]})};
@@ -289,7 +294,8 @@ class lowering {
     }
     for (int n = 0; n < flow_.nodes.size(); ++n) {
       for (int g = flow_.nodes[n].guard; g > always; g = flow_.guards[g].otherwise) {
-        for (int path = g; path != always; path = flow_.guards[path].parent) flow_.run_after(n, flow_.guards[path].predicate);
+        for (int path = g; path != always; path = flow_.guards[path].parent)
+          flow_.run_after(n, flow_.guards[path].predicate);
       }
     }
   }

@@ -121,7 +121,8 @@ class effect_order {
     words_ = writes.size() / 64 + 1;
     for (int i = 0; i < graph_.size() * words_; ++i) ancestors_.push(0);
     for (int i = 0; i < graph_.size(); ++i) check_depth_.push(0);
-    for (const int w : writes) ancestors_[w * words_ + bit_[w] / 64] = std::uint64_t{1} << static_cast<unsigned>(bit_[w] % 64);
+    for (const int w : writes)
+      ancestors_[w * words_ + bit_[w] / 64] = std::uint64_t{1} << static_cast<unsigned>(bit_[w] % 64);
     for (bool changed = true; changed;) {
       for (int n = 0; n < graph_.size(); ++n) {
         const flat_node& node = graph_.nodes[n];

@@ -17,7 +17,8 @@ class primitive_builder : public builder {
 
   constexpr edge reduce(const operation& op, dtype type, shaped_edge x) {
     const auto last = static_cast<int>(op.number);
-    const geometry g{sizes_.span(x.shape, 0, op.axis), sizes_.span(x.shape, op.axis, last), sizes_.span(x.shape, last), unit};
+    const geometry g{sizes_.span(x.shape, 0, op.axis), sizes_.span(x.shape, op.axis, last), sizes_.span(x.shape, last),
+                     unit};
     if (x.value.node == none) return filled(op, type, g.outer * g.inner);
     node made{node_kind::reduce, type, op.combine, g.outer * g.inner, sizes_.count(x.shape)};
     made.shape = flow_.geometries.push(g);
@@ -30,8 +31,9 @@ class primitive_builder : public builder {
                      sizes_.axis(a.shape, rank - 2)};
     const size count = g.outer * g.rows * g.inner;
     if (a.value.node == none) return filled(op, type, count);
-    return {add_opaque({node_kind::contract, type, &op, count, count}, g,
-                       {as_matrices(a.value, g.outer, g.rows, g.length), as_matrices(b.value, g.outer, g.length, g.inner)})};
+    return {add_opaque(
+        {node_kind::contract, type, &op, count, count}, g,
+        {as_matrices(a.value, g.outer, g.rows, g.length), as_matrices(b.value, g.outer, g.length, g.inner)})};
   }
 
   constexpr edge gather(const operation& op, dtype type, shaped_edge table, shaped_edge indices) {
@@ -41,7 +43,8 @@ class primitive_builder : public builder {
     const size table_count = sizes_.count(table.shape);
     const edge source = dense(table.value, table_count);
     mode_list rows{};
-    for (const mode m : {mode{g.inner, unit}, mode{g.rows, nought}, mode{g.outer, g.length * g.inner}}) rows.push_merging(m);
+    for (const mode m : {mode{g.inner, unit}, mode{g.rows, nought}, mode{g.outer, g.length * g.inner}})
+      rows.push_merging(m);
     node made{node_kind::gather, type, &op, count, count};
     made.shape = flow_.geometries.push(g);
     return {add(made, {{source.node, flow_.views.make(rows, none, table_count)}, spread_indices(indices.value, g)})};

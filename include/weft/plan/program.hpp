@@ -9,20 +9,20 @@
 namespace weft::detail::plan {
 
 // X(type, name, where the planner has it, entries for each unit of capacity)
-#define WEFT_DETAIL_TABLES(X)                                \
-  X(step, steps, out.steps, 1)                               \
-  X(access, accesses, out.accesses, 4)                       \
-  X(size, sizes, out.sizes, 12)                              \
-  X(check_entry, checks, out.checks, 1)                      \
-  X(undo_entry, undos, out.undos, 1)                         \
-  X(buffer, buffers, flow.buffers, 2)                        \
-  X(placeholder_entry, placeholders, flow.placeholders, 1)   \
-  X(draw_entry, draws, flow.draws, 1)                        \
-  X(constraint, constraints, flow.constraints, 1)            \
-  X(guard, guards, flow.guards, 1)                           \
-  X(variable_entry, variables, variables, 1)                 \
-  X(const symbol*, symbols, sizes.symbols, 1)                \
-  X(recipe, recipes, out.book.recipes, 1)                    \
+#define WEFT_DETAIL_TABLES(X)                              \
+  X(step, steps, out.steps, 1)                             \
+  X(access, accesses, out.accesses, 4)                     \
+  X(size, sizes, out.sizes, 12)                            \
+  X(check_entry, checks, out.checks, 1)                    \
+  X(undo_entry, undos, out.undos, 1)                       \
+  X(buffer, buffers, flow.buffers, 2)                      \
+  X(placeholder_entry, placeholders, flow.placeholders, 1) \
+  X(draw_entry, draws, flow.draws, 1)                      \
+  X(constraint, constraints, flow.constraints, 1)          \
+  X(guard, guards, flow.guards, 1)                         \
+  X(variable_entry, variables, variables, 1)               \
+  X(const symbol*, symbols, sizes.symbols, 1)              \
+  X(recipe, recipes, out.book.recipes, 1)                  \
   X(instruction, instructions, out.book.instructions, 2)
 
 struct program_tables {
@@ -102,15 +102,19 @@ template <hash_t Root> constexpr auto checked_program() {
   if constexpr (what == mistake::ok) {
     return program<Root>{};
   } else if constexpr (what == mistake::variable_redeclared) {
-    WEFT_DETAIL_REFUSE("variable: one name is declared with two shapes, element types, initializers or flags", quoted<program<Root>>);
+    WEFT_DETAIL_REFUSE("variable: one name is declared with two shapes, element types, initializers or flags",
+                       quoted<program<Root>>);
   } else if constexpr (what == mistake::placeholder_redeclared) {
     WEFT_DETAIL_REFUSE("placeholder: one name is declared with two shapes or element types", quoted<program<Root>>);
   } else if constexpr (what == mistake::dim_redeclared) {
     WEFT_DETAIL_REFUSE("dim: one name is declared with two bounds", quoted<program<Root>>);
   } else if constexpr (what == mistake::unordered_writes) {
-    WEFT_DETAIL_REFUSE("run: two writes to one variable have no order; order them with sequence or control_dependencies", quoted<program<Root>>);
+    WEFT_DETAIL_REFUSE(
+        "run: two writes to one variable have no order; order them with sequence or control_dependencies",
+        quoted<program<Root>>);
   } else if constexpr (what == mistake::cyclic_order) {
-    WEFT_DETAIL_REFUSE("run: effects wait for each other in a circle; use sequence to run one of them twice", quoted<program<Root>>);
+    WEFT_DETAIL_REFUSE("run: effects wait for each other in a circle; use sequence to run one of them twice",
+                       quoted<program<Root>>);
   } else {
     WEFT_DETAIL_REFUSE("run: a program may have at most 255 different run-time extents", program<Root>);
   }

@@ -35,7 +35,8 @@ class pushdown {
     }
     for (int n = graph.size() - 1; n >= 0; --n) {
       const role what = graph.nodes[n].what;
-      const bool reads_values = n == graph.size() - 1 || (is_effect(what) ? live.runs[n] : live.needed[n]) != none;
+      const bool reads_values =
+          n == graph.size() - 1 || what == role::cond || (is_effect(what) ? live.runs[n] : live.needed[n]) != none;
       if (reads_values) offer_to_inputs(n);
     }
   }
@@ -53,7 +54,8 @@ class pushdown {
     shape[n] = sizes_.shape_index(*node.source->shape, node.source->shape_id);
     bool anchored = node.what == role::contract || node.what == role::reduce;
     if (node.what == role::map || node.what == role::reshape) {
-      for (int k = 0; k < node.arity && !anchored; ++k) anchored = anchored_[same_[graph_.inputs[node.first_input + k]]];
+      for (int k = 0; k < node.arity && !anchored; ++k)
+        anchored = anchored_[same_[graph_.inputs[node.first_input + k]]];
     }
     anchored_[n] = anchored;
   }
@@ -88,7 +90,8 @@ class pushdown {
     for (int k = first_value_input(what); k < node.arity; ++k) {
       const int input = same_[graph_.inputs[node.first_input + k]];
       const role source = graph_.nodes[input].what;
-      if (anchored_[input] || (source != role::map && !is_index_map(source)) || graph_.nodes[input].source->empty) continue;
+      if (anchored_[input] || (source != role::map && !is_index_map(source)) || graph_.nodes[input].source->empty)
+        continue;
       int offer = no_maps;
       if (what == role::map) {
         offer = through_map(n, input);

@@ -19,7 +19,8 @@ class recipe_book {
   table<instruction> instructions;
 
   constexpr int intern(recipe header, const table<instruction>& draft) {
-    hash_t id = mix(static_cast<hash_t>(header.kind) * 2 + (header.segmented ? 1 : 0), static_cast<hash_t>(header.accesses));
+    hash_t id =
+        mix(static_cast<hash_t>(header.kind) * 2 + (header.segmented ? 1 : 0), static_cast<hash_t>(header.accesses));
     for (const instruction& i : draft) {
       auto fields = static_cast<hash_t>(i.code) + 16 * static_cast<hash_t>(i.type) + 128 * static_cast<hash_t>(i.move) +
                     512 * static_cast<hash_t>(i.section + 4 * (i.slot + 1024 * i.parameter));
@@ -37,9 +38,9 @@ class recipe_book {
 
  private:
   struct timing {
-    int ready = 0;              // the first pass that could use its value
-    std::uint64_t passes = 0;   // that use it
-    int latest = none;          // its most recent copy in the recipe
+    int ready = 0;             // the first pass that could use its value
+    std::uint64_t passes = 0;  // that use it
+    int latest = none;         // its most recent copy in the recipe
     int kept = none;
   };
 
@@ -89,7 +90,8 @@ class recipe_book {
   constexpr void append_in_pass(const instruction& next, int section, int i, table<timing>& times) {
     timing& time = times[i];
     if (time.kept != none) {
-      time.latest = append({opcode::recall, next.type, movement::contiguous, 0, time.kept, 0, 0, "", 0, {}}, section, times);
+      time.latest =
+          append({opcode::recall, next.type, movement::contiguous, 0, time.kept, 0, 0, "", 0, {}}, section, times);
       return;
     }
     time.latest = append(next, section, times);

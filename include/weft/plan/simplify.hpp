@@ -17,7 +17,8 @@ constexpr draw_site site_of(const record& key) {
   for (const record* clock = &key; clock->arity > 0;) {
     clock = clock->inputs[0];
     if ((clock->op->options & option::initializer) != 0) return {site.path, true};
-    if (clock->what == role::clock && clock->op->number > 0) site.path = mix(site.path, static_cast<hash_t>(clock->op->number));
+    if (clock->what == role::clock && clock->op->number > 0)
+      site.path = mix(site.path, static_cast<hash_t>(clock->op->number));
   }
   return site;
 }

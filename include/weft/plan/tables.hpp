@@ -1,4 +1,4 @@
-// What the planner hands to a back end and to the session. 
+// What the planner hands to a back end and to the session.
 #pragma once
 
 #include <cstdint>
@@ -70,7 +70,7 @@ enum class direction : std::uint8_t { read, write, update };
 struct access {
   int buffer;
   direction way;
-  bool in_step;  // touches element i in iteration i alone
+  bool in_step;      // touches element i in iteration i alone
   int first_offset;  // the offset is a sum of sizes
   int offsets;
 };
@@ -109,7 +109,7 @@ enum class opcode : std::uint8_t {
   product,     // the matrix product's tile
   map,         // tag: the operation
   gather,      // slot: the table's access; parameter: its axis and stride
-    gather_row,  // the same, with one index for the whole pack
+  gather_row,  // the same, with one index for the whole pack
   reduce,      // tag: the reducer; the result is the row's
   partial,     // as reduce, for a piece of a long row. slot: the result's access; parameter: the accumulator
   accumulate,  // as partial, across rows
@@ -121,7 +121,8 @@ enum class opcode : std::uint8_t {
 };
 
 constexpr bool uses_access(opcode code) {
-  return code == opcode::load || code == opcode::position || code == opcode::gather || code == opcode::gather_row || code == opcode::store;
+  return code == opcode::load || code == opcode::position || code == opcode::gather || code == opcode::gather_row ||
+         code == opcode::store;
 }
 
 // How an access moves along the innermost loop.

@@ -33,9 +33,9 @@ template <class T> struct borrowed_store {
   [[nodiscard]] T* data() const { return first; }
 };
 
-template <class T, class Shape>
-using owning_store = std::conditional_t<(layout<Shape>::most_elements <= most_inline_bytes / index_t{sizeof(T)}),
-                                        inline_store<T, layout<Shape>::most_elements>, shared_store<T>>;
+template <class T, class Shape> using owning_store =
+    std::conditional_t<(layout<Shape>::most_elements <= most_inline_bytes / index_t{sizeof(T)}),
+                       inline_store<T, layout<Shape>::most_elements>, shared_store<T>>;
 
 template <class T, class Shape, class Store> struct elements {
   using value_type = T;
@@ -54,7 +54,9 @@ template <class T, class Shape, class Store> struct elements {
 // The library's way to a tensor's or a view's elements.
 struct inside {
   template <class Tensor> static auto& of(Tensor& t) { return t.elements_; }
-  template <class Tensor, class Layout> static Tensor uninitialized(const Layout& sizes) { return Tensor(inside{}, sizes); }
+  template <class Tensor, class Layout> static Tensor uninitialized(const Layout& sizes) {
+    return Tensor(inside{}, sizes);
+  }
 };
 
 template <class A>

@@ -16,8 +16,8 @@ struct compiled_program {
 };
 
 // Its address names the program for one target.
-template <class Target, class Program>
-inline constexpr compiled_program compiled_for{Program::tables(), host::kernels_of<Target, Program>, &Target::available_threads};
+template <class Target, class Program> inline constexpr compiled_program compiled_for{
+    Program::tables(), host::kernels_of<Target, Program>, &Target::available_threads};
 
 inline constexpr int most_threads = 1024;
 
@@ -25,7 +25,8 @@ class engine {
  public:
   explicit engine(const session_options& options) {
     if (options.threads < 0 || options.threads > most_threads) {
-      fail("session", "threads must be in [0, " + std::to_string(most_threads) + "], not " + std::to_string(options.threads));
+      fail("session",
+           "threads must be in [0, " + std::to_string(most_threads) + "], not " + std::to_string(options.threads));
     }
     state_.options = options;
   }
@@ -35,7 +36,9 @@ class engine {
   executor& executor_for(const compiled_program& program) {
     std::unique_ptr<executor>& known = executors_[&program];
     const int threads = state_.options.threads;
-    if (!known) known = std::make_unique<executor>(program.tables, program.kernels, state_, threads > 0 ? threads : program.available_threads());
+    if (!known)
+      known = std::make_unique<executor>(program.tables, program.kernels, state_,
+                                         threads > 0 ? threads : program.available_threads());
     return *known;
   }
 
@@ -72,9 +75,11 @@ template <class Fetches, class... Fed> constexpr auto runnable_program(Fetches f
   if constexpr (any_invalid<program, Fed...>) {
     return invalid{};
   } else if constexpr (missing_feed<program, Fed...>::placeholder::chars[0] != 0) {
-    WEFT_DETAIL_REFUSE("run: a placeholder is not fed; add `placeholder = value`", quoted<typename missing_feed<program, Fed...>::placeholder>);
+    WEFT_DETAIL_REFUSE("run: a placeholder is not fed; add `placeholder = value`",
+                       quoted<typename missing_feed<program, Fed...>::placeholder>);
   } else if constexpr (missing_feed<program, Fed...>::dim::chars[0] != 0) {
-    WEFT_DETAIL_REFUSE("run: no feed has this run-time extent as an axis, so its size is unknown", quoted<typename missing_feed<program, Fed...>::dim>);
+    WEFT_DETAIL_REFUSE("run: no feed has this run-time extent as an axis, so its size is unknown",
+                       quoted<typename missing_feed<program, Fed...>::dim>);
   } else {
     return program{};
   }

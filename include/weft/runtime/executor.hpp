@@ -26,7 +26,8 @@ struct step_time {
 
 class executor {
  public:
-  executor(const plan::program_tables& program, std::span<const kernel::compiled> kernels, session_state& state, int threads)
+  executor(const plan::program_tables& program, std::span<const kernel::compiled> kernels, session_state& state,
+           int threads)
       : program_(program),
         kernels_(kernels),
         state_(state),
@@ -43,7 +44,8 @@ class executor {
     evaluate_sizes();
     reserve_scratch();
     for (const plan::variable_entry& variable : program.variables) variables_.push_back(&state.variable(variable));
-    for (const plan::draw_entry& draw : program.draws) draws_.push_back({hash_text(draw.name), &state.draws[draw.name], 0});
+    for (const plan::draw_entry& draw : program.draws)
+      draws_.push_back({hash_text(draw.name), &state.draws[draw.name], 0});
     for (const plan::undo_entry& undo : program.undos) backups_.push_back({allocate(variables_[undo.variable]->bytes)});
     bind_buffers();
   }
@@ -63,14 +65,24 @@ class executor {
 
     kernel::check_failure failure;
     std::byte* const shared = bound_arena_ + arena_.bytes;
-    kernel::launch l{nullptr, sizes_.data(), nullptr, nullptr, buffers_.data(), shared, shared + scratch_.shared, scratch_.per_thread, threads_, &failure};
+    kernel::launch l{nullptr,
+                     sizes_.data(),
+                     nullptr,
+                     nullptr,
+                     buffers_.data(),
+                     shared,
+                     shared + scratch_.shared,
+                     scratch_.per_thread,
+                     threads_,
+                     &failure};
     for (const plan::step& s : program_.steps) {
       if (s.guard == always || holds(s.guard)) run_step(s, l);
     }
 
     for (const result& r : results_) {
       void* const destination = outputs[program_.buffers[r.buffer].index].data;
-      if (buffers_[r.buffer] != destination) std::memcpy(destination, buffers_[r.buffer], static_cast<std::size_t>(range_of(r.buffer).bytes));
+      if (buffers_[r.buffer] != destination)
+        std::memcpy(destination, buffers_[r.buffer], static_cast<std::size_t>(range_of(r.buffer).bytes));
     }
     for (const draw& d : draws_) d.counter->runs += std::exchange(d.counter->drew, false) ? 1 : 0;
   }
@@ -95,7 +107,9 @@ class executor {
     bool initialized = false;
   };
 
-  [[nodiscard]] std::span<const plan::access> accesses_of(const plan::step& s) const { return program_.accesses.subspan(s.first_access, s.accesses); }
+  [[nodiscard]] std::span<const plan::access> accesses_of(const plan::step& s) const {
+    return program_.accesses.subspan(s.first_access, s.accesses);
+  }
 
   [[nodiscard]] memory_range range_of(int buffer) const {
     const plan::buffer& b = program_.buffers[buffer];
@@ -177,7 +191,9 @@ class executor {
       const index_t left = extents.of(c.left);
       const index_t right = extents.of(c.right);
       if (c.at_most ? left <= right : left == right) continue;
-      const auto shown = [](const extent& e, index_t value) { return (e.degree == 0 ? "" : to_text(e) + " = ") + std::to_string(value); };
+      const auto shown = [](const extent& e, index_t value) {
+        return (e.degree == 0 ? "" : to_text(e) + " = ") + std::to_string(value);
+      };
       fail(c.operation, c.message + (": " + shown(c.left, left)) + " against " + shown(c.right, right));
     }
   }
@@ -192,7 +208,8 @@ class executor {
       for_each_variable(s, [&](int v, plan::direction way) {
         if (way != plan::direction::write && s.guard == always && !assigned[v]) require_value(v);
       });
-      for_each_variable(s, [&](int v, plan::direction way) { assigned[v] = assigned[v] || way == plan::direction::write; });
+      for_each_variable(
+          s, [&](int v, plan::direction way) { assigned[v] = assigned[v] || way == plan::direction::write; });
     }
   }
 
@@ -205,7 +222,8 @@ class executor {
   void require_value(int variable) const {
     const stored_variable& v = *variables_[variable];
     if (v.initialized) return;
-    fail("run", std::string("the variable \"") + v.declared.name + "\" has no value yet; run " + (v.declared.local ? "local" : "global") + "_variables_initializer first");
+    fail("run", std::string("the variable \"") + v.declared.name + "\" has no value yet; run " +
+                    (v.declared.local ? "local" : "global") + "_variables_initializer first");
   }
 
   [[nodiscard]] bool holds(int g) const {
@@ -216,13 +234,16 @@ class executor {
 
   void run_step(const plan::step& s, kernel::launch& l) {
     const auto number = static_cast<int>(&s - program_.steps.data());
-    if (!initialized_) for_each_variable(s, [&](int v, plan::direction way) { way == plan::direction::write ? void() : require_value(v); });
+    if (!initialized_)
+      for_each_variable(s,
+                        [&](int v, plan::direction way) { way == plan::direction::write ? void() : require_value(v); });
     if (!backups_.empty()) back_up(number);
     l.step = &s;
     l.accesses = program_.accesses.data() + s.first_access;
     l.origins = origins_.data() + s.first_access;
     const kernel::compiled& code = kernels_[s.recipe];
-    const auto started = state_.options.profile ? std::chrono::steady_clock::now() : std::chrono::steady_clock::time_point{};
+    const auto started =
+        state_.options.profile ? std::chrono::steady_clock::now() : std::chrono::steady_clock::time_point{};
     code.run(code.code, l);
     if (state_.options.profile) {
       times_[number].seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();

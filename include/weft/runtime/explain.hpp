@@ -13,7 +13,8 @@ namespace detail {
 
 class program_report {
  public:
-  explicit program_report(const plan::program_tables& program) : program_(program), bounds_(plan::symbol_bounds(program)) {
+  explicit program_report(const plan::program_tables& program)
+      : program_(program), bounds_(plan::symbol_bounds(program)) {
     for (const plan::size& s : program.sizes) sizes_.push(evaluate(s, bounds_.begin()));
   }
 
@@ -22,8 +23,9 @@ class program_report {
                         ", arena of " + std::to_string(plan::place_in_arena(program_).bytes) + " bytes\n";
     for (std::size_t i = 0; i < program_.steps.size(); ++i) {
       const plan::step& s = program_.steps[i];
-      lines += std::to_string(i + 1) + ". " + range_of(s) + (s.guard == always ? "" : " under cond") + ": " + operations_of(s) + "; " +
-               std::to_string(bytes_of(s)) + " bytes, " + std::to_string(flops_of(s)) + " flops";
+      lines += std::to_string(i + 1) + ". " + range_of(s) + (s.guard == always ? "" : " under cond") + ": " +
+               operations_of(s) + "; " + std::to_string(bytes_of(s)) + " bytes, " + std::to_string(flops_of(s)) +
+               " flops";
       if (!times.empty() && times[i].runs > 0) {
         lines += ", " + std::to_string(static_cast<std::int64_t>(times[i].seconds * 1e9) / times[i].runs) + " ns";
       }
@@ -44,7 +46,8 @@ class program_report {
   [[nodiscard]] std::string range_of(const plan::step& s) const {
     const kernel::launch l = at_bounds(s);
     const auto axis = [&](int i) { return std::to_string(l.geometry()[i]); };
-    if (s.kind == plan::step_kind::product) return "product " + axis(0) + " x [" + axis(1) + ", " + axis(2) + "] by [" + axis(2) + ", " + axis(3) + ']';
+    if (s.kind == plan::step_kind::product)
+      return "product " + axis(0) + " x [" + axis(1) + ", " + axis(2) + "] by [" + axis(2) + ", " + axis(3) + ']';
     if (s.kind == plan::step_kind::scatter) return "scatter [" + axis(0) + ", " + axis(1) + ", " + axis(3) + ']';
     if (s.kind == plan::step_kind::elements) return "loop [" + std::to_string(l.rows() * l.row_length()) + ']';
     return "rows [" + std::to_string(l.rows()) + ", " + std::to_string(l.row_length()) + ']';
@@ -58,7 +61,8 @@ class program_report {
     }
     for (const plan::access& a : program_.accesses.subspan(s.first_access, s.accesses)) {
       const plan::buffer& b = program_.buffers[a.buffer];
-      if (b.where == plan::storage::variable && a.way != plan::direction::read) add(std::string("write ") + program_.variables[b.index].name);
+      if (b.where == plan::storage::variable && a.way != plan::direction::read)
+        add(std::string("write ") + program_.variables[b.index].name);
     }
     return names.empty() ? "copy" : names;
   }
@@ -98,7 +102,8 @@ template <class F> using program_of = decltype(plan::program_for(fetched_nodes<F
 
 template <class F> constexpr auto inspected_program() {
   if constexpr (concrete<F>) {
-    return plan::program_for(mp::mp_list<decltype(held_traits<decltype(hold<void>(std::declval<const F&>()))>::template graph<0>())>{});
+    return plan::program_for(
+        mp::mp_list<decltype(held_traits<decltype(hold<void>(std::declval<const F&>()))>::template graph<0>())>{});
   } else {
     return program_of<F>{};
   }

@@ -119,8 +119,9 @@ class extent_values {
   static constexpr int capacity = 255;
 
   [[noreturn]] static void refuse(const input& feed, int axis, const std::string& rule) {
-    fail("run", std::string("axis ") + std::to_string(axis) + " of \"" + feed.name + "\" has the size " + std::to_string(feed.sizes[axis]) +
-                    ", but its extent " + to_text(feed.declared->axes[axis]) + ' ' + rule);
+    fail("run", std::string("axis ") + std::to_string(axis) + " of \"" + feed.name + "\" has the size " +
+                    std::to_string(feed.sizes[axis]) + ", but its extent " + to_text(feed.declared->axes[axis]) + ' ' +
+                    rule);
   }
 
   void solve(const input& feed, int axis, bool derived) {

@@ -26,14 +26,17 @@ template <class Target, class Value> constexpr auto checked_feed(mp::mp_identity
     WEFT_DETAIL_REFUSE("run: only a placeholder can be fed; a variable is changed with assign", Target);
   } else if constexpr (std::is_arithmetic_v<given>) {
     if constexpr (shape_of<Target>::rank != 0 || (std::floating_point<given> && !std::floating_point<T>)) {
-      WEFT_DETAIL_REFUSE("run: a number can only feed a scalar placeholder of its kind", quoted<label_of<Target>>, T, shape_of<Target>, given);
+      WEFT_DETAIL_REFUSE("run: a number can only feed a scalar placeholder of its kind", quoted<label_of<Target>>, T,
+                         shape_of<Target>, given);
     } else {
       return Target{};
     }
   } else if constexpr (!concrete<given>) {
-    WEFT_DETAIL_REFUSE("run: a feed must be a tensor, a tensor_view, a concrete expression or a number", quoted<label_of<Target>>, given);
+    WEFT_DETAIL_REFUSE("run: a feed must be a tensor, a tensor_view, a concrete expression or a number",
+                       quoted<label_of<Target>>, given);
   } else if constexpr (!std::is_same_v<dtype_of<given>, T> || !may_match<shape_of<given>, shape_of<Target>>()) {
-    WEFT_DETAIL_REFUSE("run: a feed must have its placeholder's element type and shape", quoted<label_of<Target>>, T, shape_of<Target>, dtype_of<given>, shape_of<given>);
+    WEFT_DETAIL_REFUSE("run: a feed must have its placeholder's element type and shape", quoted<label_of<Target>>, T,
+                       shape_of<Target>, dtype_of<given>, shape_of<given>);
   } else {
     return Target{};
   }
@@ -51,11 +54,12 @@ template <class... Fed> constexpr auto distinct_feeds(mp::mp_list<Fed...> fed) {
 }
 
 // The placeholders of some feeds, as an mp_list.
-template <class... Feeds>
-using fed_placeholders = decltype(distinct_feeds(mp::mp_list<decltype(checked_feed(mp::mp_identity<std::remove_cvref_t<Feeds>>{}))...>{}));
+template <class... Feeds> using fed_placeholders =
+    decltype(distinct_feeds(mp::mp_list<decltype(checked_feed(mp::mp_identity<std::remove_cvref_t<Feeds>>{}))...>{}));
 
 // A feed's elements for the length of a run: the caller's own, or those of a number or an evaluated expression.
-template <class Target, class Placeholder, class Value> decltype(auto) fed_elements(const feed<Placeholder, Value>& fed) {
+template <class Target, class Placeholder, class Value>
+decltype(auto) fed_elements(const feed<Placeholder, Value>& fed) {
   using given = std::remove_cvref_t<Value>;
   if constexpr (stored_tensor<given>) {
     return inside::of(std::as_const(fed.value));

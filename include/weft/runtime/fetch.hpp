@@ -31,7 +31,8 @@ template <class Target, class E> struct fetch_traits<routed<Target, E>> {
 };
 template <class... F> struct fetch_traits<std::tuple<F...>> {
   static constexpr bool valid = !any_of({!fetch_traits<std::remove_cvref_t<F>>::valid...});
-  template <class Empty = mp::mp_list<>> using nodes = mp::mp_append<Empty, typename fetch_traits<std::remove_cvref_t<F>>::template nodes<>...>;
+  template <class Empty = mp::mp_list<>> using nodes =
+      mp::mp_append<Empty, typename fetch_traits<std::remove_cvref_t<F>>::template nodes<>...>;
 };
 
 }  // namespace detail
@@ -64,9 +65,16 @@ template <class Shape, hash_t Id> class pending<expr<void, Shape, Id>> {
   static done result() { return {}; }
 };
 
+template <> class pending<invalid> {
+ public:
+  pending(const invalid&, const extent_values&) {}
+  static invalid result() { return {}; }
+};
+
 template <class Target, class E> class pending<routed<Target, E>> {
  public:
-  pending(const routed<Target, E>& fetch, const extent_values& extents) : memory_(const_cast<std::remove_reference_t<Target>&>(fetch.target), extents) {}
+  pending(const routed<Target, E>& fetch, const extent_values& extents)
+      : memory_(const_cast<std::remove_reference_t<Target>&>(fetch.target), extents) {}
   void list(output*& next) { *next++ = memory_.where(); }
   done result() {
     memory_.commit();
@@ -82,14 +90,16 @@ template <class... F> class pending<std::tuple<F...>> {
 
  public:
   pending(const std::tuple<F...>& fetches, const extent_values& extents)
-      : items_(boost::hana::unpack(fetches, [&](const auto&... f) { return items(pending<std::remove_cvref_t<F>>(f, extents)...); })) {}
+      : items_(boost::hana::unpack(
+            fetches, [&](const auto&... f) { return items(pending<std::remove_cvref_t<F>>(f, extents)...); })) {}
 
   void list(output*& next) {
     boost::hana::for_each(items_, [&](auto& item) { item.list(next); });
   }
 
   auto result() {
-    return boost::hana::unpack(items_, [](auto&... item) { return std::tuple<decltype(item.result())...>{item.result()...}; });
+    return boost::hana::unpack(items_,
+                               [](auto&... item) { return std::tuple<decltype(item.result())...>{item.result()...}; });
   }
 
  private:
@@ -107,10 +117,14 @@ template <detail::stored_tensor Target, symbolic E> constexpr auto into(Target&&
   using node = decltype(detail::as_node(E{}));
   if constexpr (detail::any_invalid<E>) {
     return detail::invalid{};
-  } else if constexpr (std::is_const_v<std::remove_pointer_t<decltype(target.data())>> || (detail::owns_elements<plain> && !std::is_lvalue_reference_v<Target>)) {
-    WEFT_DETAIL_REFUSE("into: the destination must be a tensor or view that can be written, and no temporary tensor", Target);
-  } else if constexpr (!std::is_same_v<dtype_of<plain>, dtype_of<node>> || !detail::may_match<shape_of<plain>, shape_of<node>>()) {
-    WEFT_DETAIL_REFUSE("into: the destination must have the result's element type and shape", dtype_of<plain>, shape_of<plain>, dtype_of<node>, shape_of<node>);
+  } else if constexpr (std::is_const_v<std::remove_pointer_t<decltype(target.data())>> ||
+                       (detail::owns_elements<plain> && !std::is_lvalue_reference_v<Target>)) {
+    WEFT_DETAIL_REFUSE("into: the destination must be a tensor or view that can be written, and no temporary tensor",
+                       Target);
+  } else if constexpr (!std::is_same_v<dtype_of<plain>, dtype_of<node>> ||
+                       !detail::may_match<shape_of<plain>, shape_of<node>>()) {
+    WEFT_DETAIL_REFUSE("into: the destination must have the result's element type and shape", dtype_of<plain>,
+                       shape_of<plain>, dtype_of<node>, shape_of<node>);
   } else {
     return detail::routed<std::conditional_t<detail::owns_elements<plain>, plain&, plain>, node>{target};
   }

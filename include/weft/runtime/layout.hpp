@@ -10,12 +10,11 @@
 namespace weft::detail {
 
 template <class Shape> class layout {
-  
-
   // For each axis, its place among the run-time ones, or `none`; then their number.
   static constexpr std::array<int, Shape::rank + 1> places = [] {
     std::array<int, Shape::rank + 1> result{};
-    for (int axis = 0; axis < Shape::rank; ++axis) result[axis] = is_static(value_of<Shape>.axes[axis]) ? none : result.back()++;
+    for (int axis = 0; axis < Shape::rank; ++axis)
+      result[axis] = is_static(value_of<Shape>.axes[axis]) ? none : result.back()++;
     return result;
   }();
 
@@ -81,13 +80,17 @@ template <class Shape> class layout {
 
  private:
   [[noreturn]] void refuse_index(int axis, index_t index) const {
-    fail("tensor", "index " + std::to_string(index) + " is outside [0, " + std::to_string((*this)[axis]) + ") on axis " + std::to_string(axis));
+    fail("tensor", "index " + std::to_string(index) + " is outside [0, " + std::to_string((*this)[axis]) +
+                       ") on axis " + std::to_string(axis));
   }
 
   void set(int axis, index_t size) {
-    const bool fits = places[axis] == none ? size == bounds[axis] : size >= 0 && size <= bounds[axis] && size % unnamed(value_of<Shape>.axes[axis]).factor == 0;
+    const bool fits = places[axis] == none
+                          ? size == bounds[axis]
+                          : size >= 0 && size <= bounds[axis] && size % unnamed(value_of<Shape>.axes[axis]).factor == 0;
     if (!fits) {
-      fail("tensor", "axis " + std::to_string(axis) + " of " + to_text(value_of<Shape>) + " cannot have the size " + std::to_string(size) +
+      fail("tensor", "axis " + std::to_string(axis) + " of " + to_text(value_of<Shape>) + " cannot have the size " +
+                         std::to_string(size) +
                          (places[axis] == none ? "" : "; its bound is " + std::to_string(bounds[axis])));
     }
     if constexpr (run_time_axes > 0) {

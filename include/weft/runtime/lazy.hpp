@@ -43,7 +43,9 @@ template <class Held> struct held_traits {
 
 template <class T, class Shape, class Store> struct held_traits<elements<T, Shape, Store>> {
   static constexpr int leaves = 1;
-  template <int First> static constexpr auto graph() { return make<operand_op<First>, T, decltype(operand_shape(Shape{}))>(); }
+  template <int First> static constexpr auto graph() {
+    return make<operand_op<First>, T, decltype(operand_shape(Shape{}))>();
+  }
   template <int First> using stand_ins = mp::mp_list<decltype(graph<First>())>;
   template <int First> static void list_inputs(const elements<T, Shape, Store>& held, input* inputs) {
     inputs[First] = input_for<decltype(graph<First>())>(held);
@@ -66,14 +68,16 @@ template <class Rule, int... I, class... Held> struct application<Rule, std::int
     return decltype(Rule::build(held_traits<Held>::template graph<First + leaves_before(I)>()...)){};
   }
 
-  template <int First> using stand_ins = mp::mp_append<typename held_traits<Held>::template stand_ins<First + leaves_before(I)>...>;
+  template <int First> using stand_ins =
+      mp::mp_append<typename held_traits<Held>::template stand_ins<First + leaves_before(I)>...>;
 
   template <int First> static void list_inputs(const auto& held, input* inputs) {
     (held_traits<Held>::template list_inputs<First + leaves_before(I)>(std::get<I>(held.operands), inputs), ...);
   }
 };
 
-template <class Rule, class... Held> using application_of = application<Rule, std::make_integer_sequence<int, sizeof...(Held)>, Held...>;
+template <class Rule, class... Held> using application_of =
+    application<Rule, std::make_integer_sequence<int, sizeof...(Held)>, Held...>;
 
 template <class Rule, class... Held> struct lazy : concrete_tag, found_by_adl {
   using value_type = dtype_of<decltype(application_of<Rule, Held...>::template graph<0>())>;
@@ -147,7 +151,9 @@ template <class Target, class Held, class Run> auto run_held(const Held& held, R
     std::array<input, traits::leaves> inputs;
     traits::template list_inputs<0>(held, inputs.data());
     const extent_values extents(inputs);
-    return run(extents, [&](output result) { concrete_engine().executor_for(compiled_for<Target, program>).run(inputs, extents, {&result, 1}); });
+    return run(extents, [&](output result) {
+      concrete_engine().executor_for(compiled_for<Target, program>).run(inputs, extents, {&result, 1});
+    });
   }
 }
 
@@ -176,7 +182,8 @@ struct store_rule : rule {
   }
 };
 
-template <class Target, class Destination, class Source> void evaluate_into(Destination& destination, const Source& source) {
+template <class Target, class Destination, class Source>
+void evaluate_into(Destination& destination, const Source& source) {
   using T = dtype_of<Destination>;
   using checked = decltype(call<store_rule>(destination, source));
   if constexpr (!any_invalid<checked>) {
@@ -219,7 +226,9 @@ template <class Function> struct fused_rule {
     }
   }
 
-  template <class... X> static constexpr auto build(X... x) { return applied(std::make_integer_sequence<int, sizeof...(X)>{}, x...); }
+  template <class... X> static constexpr auto build(X... x) {
+    return applied(std::make_integer_sequence<int, sizeof...(X)>{}, x...);
+  }
 };
 
 template <class Function> struct fused_function {
@@ -241,7 +250,8 @@ template <class Function> struct fused_function {
     } else if constexpr ((symbolic<A> && ...)) {
       return fused_rule<Function>::build(a...);
     } else if constexpr (any_of({facts(summary_of<A>{}).needs_session...})) {
-      WEFT_DETAIL_REFUSE("fuse: a concrete operand cannot meet a placeholder or a variable; feed it to a placeholder", summary_of<A>...);
+      WEFT_DETAIL_REFUSE("fuse: a concrete operand cannot meet a placeholder or a variable; feed it to a placeholder",
+                         summary_of<A>...);
     } else {
       return make_lazy<fused_rule<Function>>(held(static_cast<A&&>(a))...);
     }
@@ -256,11 +266,12 @@ template <tensor_operand X, class Target = detail::host::native> auto eval(const
   if constexpr (detail::any_invalid<checked>) {
     return detail::invalid{};
   } else {
-    return detail::run_held<Target>(detail::hold<dtype_of<X>>(x), [](const detail::extent_values& extents, auto finish) {
-      auto result = detail::fresh_tensor<checked>(extents);
-      finish(detail::output{result.data()});
-      return result;
-    });
+    return detail::run_held<Target>(detail::hold<dtype_of<X>>(x),
+                                    [](const detail::extent_values& extents, auto finish) {
+                                      auto result = detail::fresh_tensor<checked>(extents);
+                                      finish(detail::output{result.data()});
+                                      return result;
+                                    });
   }
 }
 

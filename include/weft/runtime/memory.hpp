@@ -25,14 +25,16 @@ using memory_block = std::unique_ptr<std::byte, release_memory>;
 
 // Uninitialized, so pages that are never used cost nothing.
 inline memory_block allocate(index_t bytes) {
-  memory_block block(static_cast<std::byte*>(::operator new(static_cast<std::size_t>(bytes), memory_alignment, std::nothrow)));
+  memory_block block(
+      static_cast<std::byte*>(::operator new(static_cast<std::size_t>(bytes), memory_alignment, std::nothrow)));
   if (!block) fail("allocate", "there is no memory for " + std::to_string(bytes) + " bytes");
 #ifdef __linux__
   constexpr index_t page = 4096;
   constexpr index_t huge_page = index_t{2} << 20U;
   if (bytes >= 2 * huge_page) {
     const index_t skipped = page - static_cast<index_t>(reinterpret_cast<std::uintptr_t>(block.get()) % page);
-    ::madvise(block.get() + skipped, static_cast<std::size_t>((bytes - skipped) / page * page), MADV_HUGEPAGE);  // a hint
+    ::madvise(block.get() + skipped, static_cast<std::size_t>((bytes - skipped) / page * page),
+              MADV_HUGEPAGE);  // a hint
   }
 #endif
   return block;

@@ -24,7 +24,7 @@ template <std::same_as<cpu> Backend = cpu> class session {
     using fed = detail::fed_placeholders<Feeds...>;
     using program = decltype(detail::runnable_program(detail::fetched_nodes<Fetch>{}, fed{}));
     if constexpr (detail::any_invalid<program>) {
-      return detail::invalid{};
+      return decltype(std::declval<detail::pending<Fetch>>().result()){};  // so that no second error follows
     } else {
       return run_program(detail::compiled_for<Target, program>, fetches, fed{}, detail::fed_elements<Target>(feeds)...);
     }
@@ -37,7 +37,8 @@ template <std::same_as<cpu> Backend = cpu> class session {
     if constexpr (detail::any_invalid<program>) {
       return {};
     } else {
-      return detail::program_report(program::tables()).text(engine().executor_for(detail::compiled_for<Target, program>).times());
+      return detail::program_report(program::tables())
+          .text(engine().executor_for(detail::compiled_for<Target, program>).times());
     }
   }
 
@@ -48,7 +49,8 @@ template <std::same_as<cpu> Backend = cpu> class session {
   }
 
   template <class Fetch, class... Placeholders, class... Elements>
-  auto run_program(const detail::compiled_program& program, const Fetch& fetches, boost::mp11::mp_list<Placeholders...>, const Elements&... given) {
+  auto run_program(const detail::compiled_program& program, const Fetch& fetches, boost::mp11::mp_list<Placeholders...>,
+                   const Elements&... given) {
     const std::array<detail::input, sizeof...(Elements)> inputs{detail::input_for<Placeholders>(given)...};
     const detail::extent_values extents(inputs);
     detail::pending<Fetch> results(fetches, extents);

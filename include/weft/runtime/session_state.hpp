@@ -44,15 +44,17 @@ struct session_state {
     const plan::variable_entry& known = found->second.declared;
     const std::string ours = name_of(known.type) + to_text(*known.shape);
     const std::string theirs = name_of(wanted.type) + to_text(*wanted.shape);
-    fail("variable", std::string("\"") + wanted.name + "\" is already in this session " +
-                         (ours == theirs ? "with another initializer or other flags" : "as " + ours + ", not " + theirs));
+    fail("variable",
+         std::string("\"") + wanted.name + "\" is already in this session " +
+             (ours == theirs ? "with another initializer or other flags" : "as " + ours + ", not " + theirs));
   }
 
   stored_variable& variable(const plan::variable_entry& declared) {
     const auto found = variables.find(declared.name);
     if (found != variables.end()) return found->second;
     const index_t bytes = bound_of(declared.shape->count()) * size_of(declared.type);
-    return variables.emplace(declared.name, stored_variable{declared, bytes, allocate(bytes), bytes == 0}).first->second;
+    return variables.emplace(declared.name, stored_variable{declared, bytes, allocate(bytes), bytes == 0})
+        .first->second;
   }
 
   [[nodiscard]] hash_t key_for(const plan::draw_entry& draw, hash_t name, const draw_counter& counter) const {

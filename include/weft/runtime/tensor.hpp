@@ -38,7 +38,8 @@ template <int Rank, class List, class T> void copy_list(const List& list, const 
 }
 
 // Defined in lazy.hpp.
-template <class Target, class Destination, class Source> void evaluate_into(Destination& destination, const Source& source);
+template <class Target, class Destination, class Source>
+void evaluate_into(Destination& destination, const Source& source);
 
 // What tensors and views have in common. Self gives data().
 template <class Self, class Shape> class array_interface : public concrete_tag {
@@ -54,21 +55,25 @@ template <class Self, class Shape> class array_interface : public concrete_tag {
   // An index outside its axis throws.
   template <std::integral... I>
     requires(sizeof...(I) == rank)
-  decltype(auto) operator()(I... index) { return self().data()[sizes().offset({static_cast<index_t>(index)...})]; }
+  decltype(auto) operator()(I... index) {
+    return self().data()[sizes().offset({static_cast<index_t>(index)...})];
+  }
 
   template <std::integral... I>
     requires(sizeof...(I) == rank)
-  decltype(auto) operator()(I... index) const { return self().data()[sizes().offset({static_cast<index_t>(index)...})]; }
+  decltype(auto) operator()(I... index) const {
+    return self().data()[sizes().offset({static_cast<index_t>(index)...})];
+  }
 
   auto begin() { return self().data(); }
   auto end() { return self().data() + size(); }
   [[nodiscard]] auto begin() const { return self().data(); }
   [[nodiscard]] auto end() const { return self().data() + size(); }
 
-#define WEFT_DETAIL_COMPOUND(symbol)                                                     \
-  template <operand X, class Target = host::native> Self& operator symbol##=(const X& x) { \
-    evaluate_into<Target>(self(), self() symbol x);                                      \
-    return self();                                                                       \
+#define WEFT_DETAIL_COMPOUND(symbol)                                                        \
+  template <operand X, class Target = host::native> Self& operator symbol##=(const X & x) { \
+    evaluate_into<Target>(self(), self() symbol x);                                         \
+    return self();                                                                          \
   }
   WEFT_DETAIL_COMPOUND(+)
   WEFT_DETAIL_COMPOUND(-)
@@ -88,8 +93,8 @@ template <class Self, class Shape> class array_interface : public concrete_tag {
 }  // namespace detail
 
 // A row-major array with value semantics. Up to 256 bytes are held inline, and more on the heap.
-template <element T, extent_argument auto... Extents>
-class tensor : public detail::array_interface<tensor<T, Extents...>, decltype(detail::declared_shape<Extents...>())> {
+template <element T, extent_argument auto... Extents> class tensor
+    : public detail::array_interface<tensor<T, Extents...>, decltype(detail::declared_shape<Extents...>())> {
   using shape_t = decltype(detail::declared_shape<Extents...>());
   using layout = detail::layout<shape_t>;
   using store = detail::owning_store<T, shape_t>;
@@ -180,7 +185,8 @@ class tensor : public detail::array_interface<tensor<T, Extents...>, decltype(de
 // Row-major memory that someone else owns. T may be const. Assignment writes the elements; it never rebinds the view.
 template <class T, extent_argument auto... Extents>
   requires element<std::remove_const_t<T>>
-class tensor_view : public detail::array_interface<tensor_view<T, Extents...>, decltype(detail::declared_shape<Extents...>())> {
+class tensor_view
+    : public detail::array_interface<tensor_view<T, Extents...>, decltype(detail::declared_shape<Extents...>())> {
   using shape_t = decltype(detail::declared_shape<Extents...>());
   using layout = detail::layout<shape_t>;
 
@@ -190,14 +196,17 @@ class tensor_view : public detail::array_interface<tensor_view<T, Extents...>, d
   // With a size for each run-time axis. A size above its bound throws.
   template <std::integral... Sizes>
     requires(sizeof...(Sizes) == layout::run_time_axes)
-  explicit tensor_view(T* first, Sizes... sizes) : elements_{layout(std::array<detail::index_t, sizeof...(Sizes)>{static_cast<detail::index_t>(sizes)...}), {first}} {
+  explicit tensor_view(T* first, Sizes... sizes)
+      : elements_{layout(std::array<detail::index_t, sizeof...(Sizes)>{static_cast<detail::index_t>(sizes)...}),
+                  {first}} {
     if (first == nullptr && this->size() > 0) detail::fail("tensor_view", "the pointer is null");
   }
 
   template <detail::stored_tensor Other>
     requires(!std::same_as<std::remove_const_t<Other>, tensor_view> && std::same_as<shape_of<Other>, shape_t> &&
              std::is_convertible_v<decltype(std::declval<Other&>().data()), T*>)
-  tensor_view(Other& other) : elements_{detail::inside::of(other).sizes, {other.data()}} {}  // NOLINT(google-explicit-constructor)
+  tensor_view(Other& other)
+      : elements_{detail::inside::of(other).sizes, {other.data()}} {}  // NOLINT(google-explicit-constructor)
 
   tensor_view(const tensor_view&) = default;
   ~tensor_view() = default;

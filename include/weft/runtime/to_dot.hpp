@@ -44,8 +44,10 @@ inline std::string dot_text(const record& fetches) {
     text += "  n" + std::to_string(n) + " [label=\"" + dot_label(node) + "\"];\n";
     for (int k = 0; k < node.arity; ++k) {
       const int input = graph.input(n, k);
-      const bool orders = node.inputs[k]->type == dtype::nothing || node.what == role::clock || node.what == role::group;
-      if (input != first_clock) text += "  n" + std::to_string(input) + " -> n" + std::to_string(n) + (orders ? " [style=dashed];\n" : ";\n");
+      const bool orders =
+          node.inputs[k]->type == dtype::nothing || node.what == role::clock || node.what == role::group;
+      if (input != first_clock)
+        text += "  n" + std::to_string(input) + " -> n" + std::to_string(n) + (orders ? " [style=dashed];\n" : ";\n");
     }
   }
   return text + "}\n";

@@ -145,7 +145,7 @@ template <detail::name Name, auto Size>
   requires std::integral<decltype(Size)> || std::same_as<decltype(Size), detail::upper_bound>
 inline constexpr auto dim = detail::make_dim<Size>(detail::spell<Name>());
 
-template <extent_argument auto... Extents>
-inline constexpr auto product = detail::spell_extent<detail::product_source<Extents...>, 0>();
+template <extent_argument auto... Extents> inline constexpr auto product =
+    detail::spell_extent<detail::product_source<Extents...>, 0>();
 
 }  // namespace weft

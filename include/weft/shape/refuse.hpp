@@ -5,8 +5,6 @@
 #include <weft/shape/shape.hpp>
 #include <weft/support/text.hpp>
 
-
-
 namespace weft::detail {
 
 // Any base from namespace weft lets unqualified calls and operators find weft's functions.
@@ -47,11 +45,11 @@ template <class Source> using quoted = decltype(quote<Source>());
 }  // namespace weft::detail
 
 // The assertion sits in a function that is named but never run, so the code around it still compiles.
-#define WEFT_DETAIL_COMPLAIN(message, ...)                                                    \
-  if (false) {                                                                                \
-    [](auto shown) -> void {                                                                  \
-      static_assert(::weft::detail::accepted<decltype(shown)>, "weft: " message);             \
-    }(::weft::detail::offending<__VA_ARGS__>{});                                              \
+#define WEFT_DETAIL_COMPLAIN(message, ...)                                        \
+  if (false) {                                                                    \
+    [](auto shown) -> void {                                                      \
+      static_assert(::weft::detail::accepted<decltype(shown)>, "weft: " message); \
+    }(::weft::detail::offending<__VA_ARGS__>{});                                  \
   }
 
 #define WEFT_DETAIL_REFUSE(message, ...)     \

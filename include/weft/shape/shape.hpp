@@ -140,11 +140,10 @@ template <class Shape, int First, int Last, class Middle> struct splice_source {
   }();
 };
 
-template <class Shape, int First, int Last, class Middle = shape<>>
-using spliced = spelled_shape<splice_source<Shape, First, Last, Middle>>;
+template <class Shape, int First, int Last, class Middle = shape<>> using spliced =
+    spelled_shape<splice_source<Shape, First, Last, Middle>>;
 
-template <class Shape, int First, int Last>
-using subshape = spliced<spliced<Shape, Last, Shape::rank>, 0, First>;
+template <class Shape, int First, int Last> using subshape = spliced<spliced<Shape, Last, Shape::rank>, 0, First>;
 
 }  // namespace detail
 

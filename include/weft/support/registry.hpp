@@ -20,15 +20,15 @@ template <hash_t Id, hash_t Shelf = Id % 64> struct key;
 template <hash_t Id, class Definition, hash_t Shelf = Id % 64> struct define;
 template <hash_t Id, hash_t Shelf = Id % 64> struct lookup;
 
-#define WEFT_DETAIL_SHELF(z, n, unused)                                                    \
-  template <hash_t Id> struct key<Id, n> {                                                 \
-    friend constexpr auto shelf##n(key);                                                   \
-  };                                                                                       \
-  template <hash_t Id, class Definition> struct define<Id, Definition, n> {                \
-    friend constexpr auto shelf##n(key<Id, n>) { return Definition{}; }                    \
-  };                                                                                       \
-  template <hash_t Id> struct lookup<Id, n> {                                              \
-    using type = decltype(shelf##n(key<Id, n>{}));                                         \
+#define WEFT_DETAIL_SHELF(z, n, unused)                                     \
+  template <hash_t Id> struct key<Id, n> {                                  \
+    friend constexpr auto shelf##n(key);                                    \
+  };                                                                        \
+  template <hash_t Id, class Definition> struct define<Id, Definition, n> { \
+    friend constexpr auto shelf##n(key<Id, n>) { return Definition{}; }     \
+  };                                                                        \
+  template <hash_t Id> struct lookup<Id, n> {                               \
+    using type = decltype(shelf##n(key<Id, n>{}));                          \
   };
 BOOST_PP_REPEAT(64, WEFT_DETAIL_SHELF, ~)
 #undef WEFT_DETAIL_SHELF

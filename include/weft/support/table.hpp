@@ -1,4 +1,5 @@
-// Containers for constant evaluation. Compilers interpret every call, and std::vector makes about ten for each one here.
+// Containers for constant evaluation. Compilers interpret every call, and std::vector makes about ten for each one
+// here.
 #pragma once
 
 #include <weft/support/hash.hpp>

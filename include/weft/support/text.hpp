@@ -54,6 +54,16 @@ constexpr std::size_t text_length(const char* chars) {
   return length;
 }
 
+// The string at *Chars as a type, so that equal strings from different places are one type.
+template <char... C> struct wording {
+  static constexpr char chars[sizeof...(C) + 1] = {C..., 0};
+};
+
+template <const char* const* Chars, std::size_t... I> wording<(*Chars)[I]...> spell_wording(std::index_sequence<I...>);
+
+template <const char* const* Chars> using wording_of =
+    decltype(spell_wording<Chars>(std::make_index_sequence<text_length(*Chars)>{}));
+
 // Whether `path` is `prefix` or lies below it: "a/b" is below "a", and "ab" is not.
 constexpr bool is_under(const char* path, const char* prefix) {
   if (*prefix == 0) return true;

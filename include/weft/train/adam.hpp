@@ -1,4 +1,5 @@
-// Adam's formulas are single operations, because a model repeats them for every variable and each node costs compile time.
+// Adam's formulas are single operations, because a model repeats them for every variable and each node costs compile
+// time.
 #pragma once
 
 #include <cmath>
@@ -43,10 +44,12 @@ struct adam_method {
     using S = shape_of<V>;
     const auto m = Slots::template zeros<"m">();
     const auto v = Slots::template zeros<"v">();
-    const auto step = assign_add_rule::write(Slots::template zeros<"step", std::int64_t, shape<>>(), typed<std::int64_t>(one));
+    const auto step =
+        assign_add_rule::write(Slots::template zeros<"step", std::int64_t, shape<>>(), typed<std::int64_t>(one));
     const auto new_m = assign_rule::write(m, make<average_op<false>, T, S>(m, gradient, weft::cast<T>(one - beta1)));
     const auto new_v = assign_rule::write(v, make<average_op<true>, T, S>(v, gradient, weft::cast<T>(one - beta2)));
-    const auto size = make<adam_rate_op<T>, T, shape<>>(step, weft::cast<double>(rate), weft::cast<double>(beta1), weft::cast<double>(beta2));
+    const auto size = make<adam_rate_op<T>, T, shape<>>(step, weft::cast<double>(rate), weft::cast<double>(beta1),
+                                                        weft::cast<double>(beta2));
     return assign_sub_rule::write(variable, make<adam_step_op, T, S>(new_m, new_v, size, weft::cast<T>(epsilon)));
   }
 };
@@ -57,7 +60,8 @@ namespace train {
 
 // TensorFlow's Adam, in which epsilon joins the uncorrected second moment. Its slots are m, v and step.
 template <operand Rate = decltype(detail::make_literal<0.001>()), operand Beta1 = decltype(detail::make_literal<0.9>()),
-          operand Beta2 = decltype(detail::make_literal<0.999>()), operand Epsilon = decltype(detail::make_literal<1e-8>())>
+          operand Beta2 = decltype(detail::make_literal<0.999>()),
+          operand Epsilon = decltype(detail::make_literal<1e-8>())>
 constexpr auto adam(Rate rate = {}, Beta1 beta1 = {}, Beta2 beta2 = {}, Epsilon epsilon = {}) {
   return detail::make_optimizer<detail::adam_method, "adam">(rate, beta1, beta2, epsilon);
 }

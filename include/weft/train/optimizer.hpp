@@ -39,7 +39,8 @@ template <class Loss, class... V> constexpr auto gradients_for(Loss loss, mp::mp
   } else if constexpr (any_of({!is_real_variable<V>()...})) {
     WEFT_DETAIL_REFUSE("minimize: the list must hold floating-point variables", V...);
   } else if constexpr (mp::mp_none_of_q<mp::mp_list<V...>, has_gradient_in<Loss>>::value) {
-    WEFT_DETAIL_REFUSE("minimize: there is no variable to train: none is selected, or the loss has no gradient for any", Loss);
+    WEFT_DETAIL_REFUSE("minimize: there is no variable to train: none is selected, or the loss has no gradient for any",
+                       Loss);
   } else {
     return pair_with_gradients(loss, mp::mp_copy_if_q<mp::mp_list<V...>, has_gradient_in<Loss>>{});
   }
@@ -80,7 +81,9 @@ template <class Method, class Name, class... Settings> class optimizer {
   [[nodiscard]] constexpr invalid apply_gradients(invalid) const { return {}; }
 
   // The same optimizer with other slots: <variable>/<scope>/<slot>.
-  template <scope_argument Scope> constexpr auto named(Scope) const { return optimizer<Method, typename Scope::text_type, Settings...>{}; }
+  template <scope_argument Scope> constexpr auto named(Scope) const {
+    return optimizer<Method, typename Scope::text_type, Settings...>{};
+  }
 
  private:
   template <class G, class V> static constexpr auto update(std::pair<G, V>) {
@@ -89,13 +92,17 @@ template <class Method, class Name, class... Settings> class optimizer {
     } else if constexpr (!is_real_variable<V>()) {
       WEFT_DETAIL_REFUSE("apply_gradients: the second of each pair must be a floating-point variable", V);
     } else if constexpr (!std::is_same_v<dtype_of<G>, dtype_of<V>> || !equally_shaped<G, V>) {
-      WEFT_DETAIL_REFUSE("apply_gradients: a gradient must have its variable's element type and shape", quoted<typename declaration_of<V>::name_type>, shape_of<V>, shape_of<G>);
+      WEFT_DETAIL_REFUSE("apply_gradients: a gradient must have its variable's element type and shape",
+                         quoted<typename declaration_of<V>::name_type>, shape_of<V>, shape_of<G>);
     } else {
-      return decltype(Method::update(V{}, write_rule<assign_rule, void>::fitted<shape_of<V>>(as_node(G{})), slot_maker<V, Name>{}, Settings{}...)){};
+      return decltype(Method::update(V{}, write_rule<assign_rule, void>::fitted<shape_of<V>>(as_node(G{})),
+                                     slot_maker<V, Name>{}, Settings{}...)){};
     }
   }
 
-  template <class... Pairs> static constexpr auto update_each(mp::mp_list<Pairs...>) { return weft::group(update(Pairs{})...); }
+  template <class... Pairs> static constexpr auto update_each(mp::mp_list<Pairs...>) {
+    return weft::group(update(Pairs{})...);
+  }
 
   // Last layer first, the order in which gradients appear, so that each can be used and freed at once.
   template <class... Pairs> static constexpr auto apply(mp::mp_list<Pairs...>) {
@@ -126,7 +133,8 @@ template <class Method, name Name, class... Settings> constexpr auto make_optimi
   if constexpr (any_invalid<Settings...>) {
     return refused_optimizer{};
   } else if constexpr (!(is_real_scalar<Settings>() && ...)) {
-    WEFT_DETAIL_COMPLAIN("optimizer: each setting must be a symbolic real scalar: write 0.01_k, or feed a placeholder", Settings...)
+    WEFT_DETAIL_COMPLAIN("optimizer: each setting must be a symbolic real scalar: write 0.01_k, or feed a placeholder",
+                         Settings...)
     return refused_optimizer{};
   } else {
     return optimizer<Method, decltype(spell<Name>()), Settings...>{};
@@ -139,12 +147,14 @@ namespace train {
 
 // A std::tuple of (gradient, variable) pairs, for the given variables or all trainable ones. Those that the loss has no
 // gradient for are left out.
-template <symbolic Loss, graph_argument... Variables> constexpr auto compute_gradients(Loss loss, Variables... variables) {
+template <symbolic Loss, graph_argument... Variables>
+constexpr auto compute_gradients(Loss loss, Variables... variables) {
   return detail::as_tuple(detail::selected_gradients(loss, variables...));
 }
 
 // Replaces each gradient by change(gradient), or change(gradient, variable).
-template <class... G, class... V, class Change> constexpr auto transform(std::tuple<std::pair<G, V>...>, Change change) {
+template <class... G, class... V, class Change>
+constexpr auto transform(std::tuple<std::pair<G, V>...>, Change change) {
   const auto changed = [&](auto gradient, auto variable) {
     if constexpr (std::invocable<Change&, decltype(gradient), decltype(variable)>) {
       return std::make_pair(change(gradient, variable), variable);

@@ -16,7 +16,9 @@ struct sgd_method {
 namespace train {
 
 // variable -= rate * gradient
-template <operand Rate> constexpr auto sgd(Rate rate) { return detail::make_optimizer<detail::sgd_method, "sgd">(rate); }
+template <operand Rate> constexpr auto sgd(Rate rate) {
+  return detail::make_optimizer<detail::sgd_method, "sgd">(rate);
+}
 
 }  // namespace train
 }  // namespace weft

@@ -1,0 +1,14 @@
+# A user's project. It finds an installed weft, or fetches one if it is given a repository.
+cmake_minimum_required(VERSION 3.22)
+project(user LANGUAGES CXX)
+
+if(WEFT_REPOSITORY)
+  include(FetchContent)
+  FetchContent_Declare(weft GIT_REPOSITORY ${WEFT_REPOSITORY} GIT_TAG main)
+  FetchContent_MakeAvailable(weft)
+else()
+  find_package(weft 0.1 REQUIRED)
+endif()
+
+add_executable(user user.cpp)
+target_link_libraries(user PRIVATE weft::weft)

@@ -1,0 +1,28 @@
+# cmake -DWAY=install|fetch|bare -P use.cmake: builds and runs user.cpp as a user would.
+function(run)
+  execute_process(COMMAND ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+file(REMOVE_RECURSE ${WORK})
+file(MAKE_DIRECTORY ${WORK}/build)
+if(WAY STREQUAL bare)
+  run(${COMPILER} -std=c++20 ${FLAGS} ${CMAKE_CURRENT_LIST_DIR}/user.cpp -o ${WORK}/build/user)
+else()
+  if(WAY STREQUAL install)
+    run(${CMAKE_COMMAND} --install ${BUILD} --prefix ${WORK}/installed)
+    file(RENAME ${WORK}/installed ${WORK}/moved)
+    set(option -DCMAKE_PREFIX_PATH=${WORK}/moved)
+  else()
+    # A repository of its own, so that the test sees uncommitted changes and works in an unpacked archive.
+    file(COPY ${SOURCE}/CMakeLists.txt ${SOURCE}/cmake ${SOURCE}/include DESTINATION ${WORK}/origin)
+    set(git git -C ${WORK}/origin -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false)
+    run(${git} init --quiet --initial-branch=main)
+    run(${git} add --all)
+    run(${git} commit --quiet --message=test)
+    set(option -DWEFT_REPOSITORY=file://${WORK}/origin)
+  endif()
+  run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR} -B ${WORK}/build -G ${GENERATOR} -DCMAKE_CXX_COMPILER=${COMPILER}
+      ${option})
+  run(${CMAKE_COMMAND} --build ${WORK}/build)
+endif()
+run(${WORK}/build/user)

@@ -1,0 +1,27 @@
+set(source ${CMAKE_CURRENT_SOURCE_DIR}/cases.cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+
+set(flags -std=c++20 -w ${include_flags})
+
+if(WEFT_TEST_WITH_NVCC)
+  set(command ${CMAKE_CUDA_COMPILER} ${flags} -x cu -cuda -o /dev/null ${source})
+else()
+  add_library(accepted OBJECT cases.cpp)
+  target_link_libraries(accepted PRIVATE weft_program)
+  # The source lines are left out of the errors, so that a phrase cannot be found in its own case.
+  set(command ${CMAKE_CXX_COMPILER} ${flags} -fsyntax-only ${source}
+              $<IF:$<CXX_COMPILER_ID:GNU>,-fno-diagnostics-show-caret,-fno-caret-diagnostics>)
+endif()
+
+file(STRINGS cases.cpp cases REGEX "^#(el)?if defined")
+foreach(case IN LISTS cases)
+  string(REGEX MATCH "defined\\(case_([a-z_]+)\\) +// (.*)" unused "${case}")
+  set(name ${CMAKE_MATCH_1})
+  string(REPLACE " | " ";" phrases "${CMAKE_MATCH_2}")
+  if(WEFT_TEST_WITH_NVCC)
+    list(GET phrases 0 phrases)
+  endif()
+  add_test(NAME rejected/${name}
+           COMMAND ${CMAKE_COMMAND} "-DCOMMAND=${command};-Dcase_${name}" "-DPHRASES=${phrases}"
+                   -DANY_NUMBER_OF_ERRORS=${WEFT_TEST_WITH_NVCC} -P ${CMAKE_CURRENT_SOURCE_DIR}/expect_refusal.cmake)
+endforeach()

@@ -1,0 +1,230 @@
+// clang-format off
+// Programs that must not compile. Each case is compiled alone, and must give exactly one error, which points into this
+// file and contains every phrase of the comment. Without a case the file must compile.
+#include <cstdint>
+#include <tuple>
+#include <utility>
+#include <weft/weft.hpp>
+
+using namespace weft::literals;
+using weft::placeholder, weft::scope, weft::tensor;
+
+inline constexpr auto batch = weft::dim<"batch", weft::up_to<8>>;
+inline constexpr auto m = placeholder<"m", float, 2, 3>;
+inline constexpr auto t = placeholder<"t", float, 3, 2>;
+inline constexpr auto rows = placeholder<"rows", float, batch, 3>;
+inline constexpr auto ids = placeholder<"ids", std::int32_t, 3>;
+inline constexpr auto flag = placeholder<"flag", bool>;
+inline constexpr auto v = weft::variable<"counter", float>(weft::zeros_initializer);
+inline constexpr auto u = weft::variable<"other", float>(weft::zeros_initializer);
+
+void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<float, 2, 3>& given) {
+#if defined(case_add_shapes)  // weft: add: shapes must broadcast | shape<2, 3> | shape<3, 2>
+  session.run(weft::reduce_sum(weft::exp(m + t) * 2_k));
+#elif defined(case_concrete_shapes)  // weft: multiply: shapes must broadcast | shape<2, 3> | shape<3, 2>
+  given = given * weft::transpose(given) + 1;
+#elif defined(case_different_names)  // weft: add: shapes must broadcast
+  weft::zeros<float, weft::dim<"heads", 4>>() + weft::zeros<float, weft::dim<"layers", 4>>();
+#elif defined(case_beyond_the_bound)  // weft: add: shapes must broadcast | shape<9, 3>
+  rows + weft::zeros<float, 9, 3>();
+#elif defined(case_mixed_types)  // weft: add: element types must be equal | cast
+  m + ids;
+#elif defined(case_plain_number)  // weft: multiply: | 0.5_k
+  m * 0.5F;
+#elif defined(case_literal_too_fine)  // weft: multiply: the number does not fit
+  ids * 0.5_k;
+#elif defined(case_literal_too_large)  // weft: _k: the number does not fit
+  99999999999999999999_k;
+#elif defined(case_mixed_kinds)  // weft: add: a concrete tensor cannot meet a placeholder
+  given + m;
+#elif defined(case_effect_as_value)  // weft: add: an operand has effects but no value
+  weft::no_op() + m;
+#elif defined(case_needs_floating)  // weft: exp: needs a floating-point
+  weft::exp(ids);
+#elif defined(case_needs_numeric)  // weft: add: needs numbers
+  flag + flag;
+#elif defined(case_needs_signed)  // weft: negative: needs a signed
+  -weft::cast<std::uint8_t>(ids);
+#elif defined(case_needs_integer)  // weft: gather: needs an integer
+  weft::gather(m, t);
+#elif defined(case_needs_boolean)  // weft: where: needs the element type bool
+  weft::where(m, m, m);
+#elif defined(case_clip_shapes)  // weft: clip_by_value: shapes must broadcast
+  weft::clip_by_value(m, 0_k, t);
+#elif defined(case_add_n_shapes)  // weft: add_n: shapes must be equal | shape<2, 3> | shape<3>
+  weft::add_n(m, weft::zeros<float, 3>());
+#elif defined(case_negative_extent)  // weft: shape: an extent must not be negative
+  placeholder<"bad", float, -1>;
+#elif defined(case_too_large)  // weft: shape: a tensor holds at most
+  placeholder<"bad", float, 1LL << 40, 1LL << 40>;
+#elif defined(case_rank_too_high)  // weft: shape: the highest rank is 12
+  placeholder<"bad", float, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1>;
+#elif defined(case_empty_bound)  // weft: dim: a bound must be positive
+  weft::dim<"bad", weft::up_to<0>>;
+#elif defined(case_reshape_count)  // weft: reshape: the element counts must be equal | shape<2, 3> | shape<7>
+  weft::reshape<7>(m);
+#elif defined(case_reshape_run_time_count)  // weft: reshape: the element counts must be equal
+  weft::reshape<batch, 2>(rows);
+#elif defined(case_reshape_remainder)  // weft: reshape: the given extents must divide | shape<2, 3>
+  weft::reshape<4, -1>(m);
+#elif defined(case_reshape_two_unknowns)  // weft: reshape: at most one extent may be -1
+  weft::reshape<-1, -1>(m);
+#elif defined(case_reshape_ambiguous)  // weft: reshape: -1 beside an extent of 0 | shape<3, 0>
+  weft::reshape<0, -1>(weft::zeros<float, 3, 0>());
+#elif defined(case_squeeze_extent)  // weft: squeeze: each axis must have the extent 1
+  weft::squeeze<0>(m);
+#elif defined(case_expand_dims_axis)  // weft: expand_dims: each axis must be in
+  weft::expand_dims<3>(m);
+#elif defined(case_transpose_axes)  // weft: transpose: the axes must list every axis once
+  weft::transpose<0, 0>(m);
+#elif defined(case_matrix_transpose_rank)  // weft: matrix_transpose: needs rank 2
+  weft::matrix_transpose(ids);
+#elif defined(case_broadcast_to_shape)  // weft: broadcast_to: shapes must broadcast
+  weft::broadcast_to<3>(m);
+#elif defined(case_fill_value)  // weft: fill: the value must be a scalar
+  weft::fill<2, 3>(m);
+#elif defined(case_slice_outside)  // weft: slice: the slice must lie inside
+  weft::slice<1, 0, 2, 3>(m);
+#elif defined(case_slice_arguments)  // weft: slice: takes a beginning for each axis
+  weft::slice<0, 1>(m);
+#elif defined(case_index_outside)  // weft: strided_slice: an index lies outside
+  weft::strided_slice<weft::all, 3>(m);
+#elif defined(case_too_many_indices)  // weft: strided_slice: takes at most one index
+  weft::strided_slice<0, 0, 0>(m);
+#elif defined(case_concat_shapes)  // weft: concat: shapes must be equal on every other axis | shape<2, 3> | shape<3, 2>
+  weft::concat<0>(m, m, t);
+#elif defined(case_stack_shapes)  // weft: parallel_stack: shapes must be equal | shape<2, 3> | shape<3, 2>
+  weft::parallel_stack(m, t);
+#elif defined(case_stack_nothing)  // weft: parallel_stack: needs at least one tensor
+  weft::parallel_stack(std::tuple<>{});
+#elif defined(case_unstack_run_time)  // weft: unstack: the axis must have a static extent
+  weft::unstack<0>(rows);
+#elif defined(case_reduce_axis)  // weft: reduce_sum: each axis must be in | shape<2, 3>
+  weft::reduce_sum<2>(m);
+#elif defined(case_reduce_axis_twice)  // weft: reduce_mean: | appear once
+  weft::reduce_mean<1, -1>(m);
+#elif defined(case_argmax_empty)  // weft: argmax: the axis must not be empty
+  weft::argmax<0>(weft::zeros<float, 0>());
+#elif defined(case_argmax_no_axis)  // weft: argmax: needs its axis
+  weft::argmax(m);
+#elif defined(case_softmax_axis)  // weft: softmax: each axis must be in
+  weft::nn::softmax<2>(m);
+#elif defined(case_matmul_depth)  // weft: matmul: the left operand needs as many columns | shape<2, 3>
+  weft::matmul(m, m) + 1_k;
+#elif defined(case_matmul_rank)  // weft: matmul: both operands need rank 2
+  weft::matmul(m, weft::zeros<float, 3>());
+#elif defined(case_matmul_batch)  // weft: matmul: the axes before the last two must broadcast
+  weft::matmul(weft::stack(m, m), weft::stack(t, t, t));
+#elif defined(case_loss_broadcast)  // weft: mean_squared_error: shapes must be equal | shape<2> | shape<2, 1>
+  weft::losses::mean_squared_error(weft::zeros<float, 2>(), weft::zeros<float, 2, 1>());
+#elif defined(case_label_shape)  // weft: sparse_softmax_cross_entropy_with_logits: the labels must have | shape<3>
+  weft::nn::sparse_softmax_cross_entropy_with_logits(ids, m);
+#elif defined(case_random_parameters)  // weft: random::normal: shapes must broadcast
+  weft::random::normal<"noise", float, 3>(m);
+#elif defined(case_dense_width)  // weft: dense: the input needs a last axis with a static extent
+  weft::layers::dense<4>(scope<"a">, weft::transpose(rows));
+#elif defined(case_dense_type)  // weft: dense: needs a floating-point
+  weft::layers::dense<4>(scope<"a">, ids);
+#elif defined(case_deep_mistake)  // weft: add: shapes must broadcast | shape<2, 4> | shape<2, 3>
+  session.run(weft::train::adam().minimize(weft::unroll<4>(scope<"layer">, m, [](auto own, auto x) { return weft::layers::dense<4>(own, x) + x; })));
+#elif defined(case_short_constant)  // weft: constant_initializer: needs one value, or one for each element | short | shape<4>
+  weft::variable<"short", float, 4>(weft::constant_initializer(1_k, 2_k));
+#elif defined(case_constant_number)  // weft: constant_initializer: | 0.5_k
+  weft::variable<"bad", float>(weft::constant_initializer(0.5F));
+#elif defined(case_constant_misfit)  // weft: constant_initializer: a value does not fit
+  weft::variable<"bad", std::uint8_t, 2>(weft::constant_initializer(1_k, 256_k));
+#elif defined(case_constant_list_of_nodes)  // weft: constant_initializer: a list must hold literals
+  weft::constant_initializer(v, u);
+#elif defined(case_glorot_integers)  // weft: glorot initializer: needs a floating-point variable
+  weft::variable<"bad", std::int32_t>(weft::glorot_uniform_initializer);
+#elif defined(case_initializer_shape)  // weft: variable: the initializer must be a scalar or have | weights | shape<3, 2>
+  weft::variable<"weights", float, 2, 3>(t);
+#elif defined(case_initializer_concrete)  // weft: variable: an initializer is part of the graph
+  weft::variable<"bad", float, 2, 3>(given);
+#elif defined(case_variable_run_time)  // weft: variable: a variable cannot have a run-time extent
+  weft::variable<"bad", float, batch>();
+#elif defined(case_variable_twice)  // weft: variable: one name is declared with two | counter
+  session.run(v + weft::variable<"counter", float>(weft::ones_initializer));
+#elif defined(case_placeholder_twice)  // weft: placeholder: one name is declared with two | rows
+  weft::kernel_count(weft::fetch(rows, placeholder<"rows", float>));
+#elif defined(case_dim_twice)  // weft: dim: one name is declared with two bounds | batch
+  weft::kernel_count(weft::fetch(rows, weft::range<weft::dim<"batch", weft::up_to<9>>>()));
+#elif defined(case_assign_placeholder)  // weft: assign: the first operand must be a variable
+  weft::assign(m, m);
+#elif defined(case_assign_shape)  // weft: assign_add: shapes must be equal | counter
+  weft::assign_add(v, m);
+#elif defined(case_scatter_rows)  // weft: scatter_add: shapes must be equal | shape<3, 3> | shape<2, 3>
+  weft::scatter_add(weft::variable<"table", float, 5, 3>(), ids, m);
+#elif defined(case_effect_twice)  // weft: group: one effect is listed twice | sequence
+  weft::group(weft::assign_add(v, 1_k), weft::assign_add(v, 1_k));
+#elif defined(case_unclear_read)  // weft: control_dependencies: | before(...) | sequence | counter
+  weft::control_dependencies(weft::assign(v, v + 1_k))(v + 1_k);
+#elif defined(case_unordered_writes)  // weft: run: two writes to one variable have no order | counter
+  session.run(weft::group(weft::assign(v, v + 1_k), weft::assign(v, v + 10_k)));
+#elif defined(case_addition_beside_assign)  // weft: run: two writes to one variable have no order | counter
+  session.run(weft::group(weft::assign_add(v, 1_k), weft::assign(v, 2_k)));
+#elif defined(case_addition_with_value)  // weft: run: two writes to one variable have no order | counter
+  session.run(weft::fetch(weft::assign_add(v, 1_k), weft::group(weft::assign_add(v, 2_k))));
+#elif defined(case_addition_seen_by_a_read)  // weft: run: two writes to one variable have no order | counter
+  session.run(weft::fetch(weft::sequence(weft::assign_add(v, 1_k), v), weft::group(weft::assign_add(v, 2_k))));
+#elif defined(case_write_beside_branch)  // weft: run: two writes to one variable have no order | counter
+  session.run(weft::group(weft::cond(flag, weft::assign(v, 1_k), weft::no_op()), weft::assign(v, 2_k)), flag = true);
+#elif defined(case_circular_order)  // weft: run: effects wait for each other in a circle
+  constexpr auto a = weft::assign(v, 1_k);
+  constexpr auto b = weft::assign(u, 1_k);
+  session.run(weft::group(weft::control_dependencies(a)(b), weft::control_dependencies(b)(a)));
+#elif defined(case_cond_predicate)  // weft: cond: the predicate must be a bool scalar
+  weft::cond(m > 0_k, m, m);
+#elif defined(case_cond_shapes)  // weft: cond: shapes must be equal | shape<2, 3> | shape<3, 2>
+  weft::cond(flag, m, t);
+#elif defined(case_let_body)  // weft: let: the body must return one symbolic
+  weft::let(v, [](auto) { return 1; });
+#elif defined(case_gradient_of_intermediate)  // weft: gradient: x must be a placeholder, a variable, or | watch
+  weft::gradient(weft::exp(m * 2_k), m * 2_k);
+#elif defined(case_gradient_of_integers)  // weft: gradient: needs a floating-point
+  weft::gradient(m, ids);
+#elif defined(case_gradient_of_concrete)  // weft: gradient: takes symbolic tensors | fuse
+  weft::gradient(given * 2, given);
+#elif defined(case_empty_selection)  // weft: minimize: there is no variable to train
+  weft::train::sgd(1_k).minimize(v * v, weft::trainable_variables(scope<"nothing">, v * v));
+#elif defined(case_integer_loss)  // weft: minimize: the loss must be a floating-point
+  weft::train::sgd(1_k).minimize(ids);
+#elif defined(case_train_a_placeholder)  // weft: minimize: the list must hold floating-point variables
+  weft::train::sgd(1_k).minimize(m, m);
+#elif defined(case_plain_rate)  // weft: optimizer: each setting must be a symbolic real scalar | 0.01_k
+  session.run(weft::train::adam(0.01).minimize(v * v));
+#elif defined(case_gradient_shape)  // weft: apply_gradients: a gradient must have its variable's | counter
+  weft::train::sgd(1_k).apply_gradients(std::make_tuple(std::pair(m, v)));
+#elif defined(case_gradient_without_variable)  // weft: apply_gradients: the second of each pair must be
+  weft::train::sgd(1_k).apply_gradients(std::make_tuple(std::pair(m, m)));
+#elif defined(case_no_gradients)  // weft: apply_gradients: there is no variable to train
+  weft::train::sgd(1_k).apply_gradients(std::tuple<>{});
+#elif defined(case_missing_feed)  // weft: run: a placeholder is not fed | "t"
+  const auto [product, same] = session.run(weft::fetch(weft::matmul(m, t), m), m = given);
+  given = same * product(0, 0);
+#elif defined(case_missing_extent)  // weft: run: no feed has this run-time extent | batch
+  session.run(weft::range<batch>());
+#elif defined(case_feed_shape)  // weft: run: a feed must have its placeholder's element type and shape | shape<3, 2> | shape<2, 3>
+  session.run(t, t = given);
+#elif defined(case_feed_number)  // weft: run: a number can only feed a scalar
+  session.run(m, m = 1.0F);
+#elif defined(case_feed_graph)  // weft: run: a feed must be a tensor
+  session.run(m, m = m * 2_k);
+#elif defined(case_feed_variable)  // weft: run: only a placeholder can be fed
+  session.run(v, v = 1.0F);
+#elif defined(case_feed_twice)  // weft: run: a placeholder is fed twice
+  session.run(m, m = given, m = given);
+#elif defined(case_into_shape)  // weft: into: the destination must have | shape<2, 3> | shape<3, 2>
+  session.run(weft::into(given, weft::transpose(m)), m = given);
+#elif defined(case_into_const)  // weft: into: the destination must be a tensor or view that can be written
+  session.run(weft::into(std::as_const(given), m), m = given);
+#elif defined(case_assignment_shape)  // weft: assignment: shapes must be equal | shape<2, 3> | shape<3, 2>
+  given = weft::transpose(given);
+#elif defined(case_eval_placeholder)  // weft: eval: a placeholder or a variable needs session.run
+  weft::eval(m);
+#elif defined(case_fuse_result)  // weft: fuse: the function must return one tensor
+  weft::fuse([&](auto x) { return x + given; })(given);
+#elif defined(case_fuse_placeholder)  // weft: fuse: a concrete operand cannot meet a placeholder
+  weft::fuse([](auto a, auto b) { return a + b; })(given, m);
+#endif
+}
