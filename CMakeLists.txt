@@ -21,6 +21,8 @@ target_include_directories(weft INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 set(gcc_limits -fconstexpr-ops-limit=4000000000 -fconstexpr-loop-limit=100000000 -fconstexpr-depth=4096)
 set(clang_limits -fconstexpr-steps=2000000000 -fconstexpr-depth=4096)
 set(nvcc_limits -Xcudafe=--max_cost_constexpr_call=2000000000)
+# Before 3.25.2, CMake does not know that nvcc has C++20.
+list(APPEND nvcc_limits "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:CUDA_STANDARD>>>:-std=c++20>")
 list(TRANSFORM gcc_limits PREPEND -Xcompiler= OUTPUT_VARIABLE nvcc_host_limits)
 target_compile_options(
   weft INTERFACE "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:${gcc_limits}>"

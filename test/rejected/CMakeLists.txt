@@ -9,8 +9,12 @@ else()
   add_library(accepted OBJECT cases.cpp)
   target_link_libraries(accepted PRIVATE weft_program)
   # The source lines are left out of the errors, so that a phrase cannot be found in its own case.
-  set(command ${CMAKE_CXX_COMPILER} ${flags} -fsyntax-only ${source}
-              $<IF:$<CXX_COMPILER_ID:GNU>,-fno-diagnostics-show-caret,-fno-caret-diagnostics>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    list(APPEND flags -fno-diagnostics-show-caret)
+  else()
+    list(APPEND flags -fno-caret-diagnostics)
+  endif()
+  set(command ${CMAKE_CXX_COMPILER} ${flags} -fsyntax-only ${source})
 endif()
 
 file(STRINGS cases.cpp cases REGEX "^#(el)?if defined")

@@ -77,7 +77,6 @@ constexpr permutation place_axis(int axis, int source) {
 }  // namespace detail
 
 template <auto... Extents> struct shape {
-  static_assert(sizeof...(Extents) <= detail::max_rank, "weft: shape: the highest rank is 12");
   static constexpr int rank = sizeof...(Extents);
 };
 
@@ -85,6 +84,7 @@ namespace detail {
 
 template <class Shape> struct measured;
 template <auto... E> struct measured<shape<E...>> {
+  static_assert(sizeof...(E) <= max_rank, "weft: shape: the highest rank is 12");
   static constexpr shape_value value = make_shape_value({extent_of(E)...});
   static constexpr hash_t id = id_of(value);
   static constexpr bool empty = ((bound_of(extent_of(E)) == 0) || ...);
