@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <weft/cpu/pack.hpp>
 
 namespace weft::detail::host {
@@ -18,24 +19,57 @@ template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> fma(pack<T, Arch
     WEFT_DETAIL_EACH_PART(P, xsimd::theirs(x.parts[at]));                           \
   }
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, sqrt, sqrt)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, floor, floor)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, nearest_even, nearbyint)
 // One copy of each long function compiles sooner, and rounds alike wherever it is called from.
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, moderate_exp, exp)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, moderate_expm1, expm1)
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, log, log)
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, log1p, log1p)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tanh, tanh)
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, erf, erf)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, sin, sin)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, cos, cos)
+// These convert to integers inside, which is undefined for large arguments and NaN. Their callers keep those out.
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, tame_floor, floor)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, tame_nearest_even, nearbyint)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_exp, exp)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_expm1, expm1)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_tanh, tanh)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_sin, sin)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_cos, cos)
 #undef WEFT_DETAIL_FROM_XSIMD
 
-// xsimd overflows a little too early.
-template <class Arch> WEFT_DETAIL_INLINE pack<double, Arch> exp(pack<double, Arch> x) {
-  const pack<bool, Arch> large = 700.0 < x;
-  const pack<double, Arch> y = moderate_exp(select(large, x * 0.5, x));
-  return select(large, y * y, y);
+// function(x) where |x| < limit, and `beyond` elsewhere.
+template <class P> WEFT_DETAIL_INLINE P below(typename P::value_type limit, P (*function)(P), P x, P beyond) {
+  const auto inside = abs(x) < limit;
+  return select(inside, function(select(inside, x, P(0))), beyond);
+}
+
+template <class T> inline constexpr T always_whole = 1 / std::numeric_limits<T>::epsilon();
+template <class T> inline constexpr T infinite = std::numeric_limits<T>::infinity();
+
+template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> floor(pack<T, Arch> x) {
+  return below(always_whole<T>, &tame_floor<T, Arch>, x, x);
+}
+
+template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> nearest_even(pack<T, Arch> x) {
+  return below(always_whole<T>, &tame_nearest_even<T, Arch>, x, x);
+}
+
+template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> sin(pack<T, Arch> x) {
+  return below(infinite<T>, &tame_sin<T, Arch>, x, x * T(0));
+}
+
+template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> cos(pack<T, Arch> x) {
+  return below(infinite<T>, &tame_cos<T, Arch>, x, x * T(0));
+}
+
+template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> tanh(pack<double, Arch> x) {
+  using P = pack<double, Arch>;
+  return below(25.0, &tame_tanh<double, Arch>, x, least(greatest(x, P(-1)), P(1)));
+}
+
+// xsimd overflows and vanishes a little too early, so the ends of the range are squares.
+template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> exp(pack<double, Arch> x) {
+  using P = pack<double, Arch>;
+  const auto extreme = 700.0 < abs(x);
+  const P y =
+      below(700.5, &tame_exp<double, Arch>, select(extreme, x * 0.5, x), select(x < 0.0, P(0), x * infinite<double>));
+  return select(extreme, y * y, y);
 }
 
 // xsimd 8's has only the accuracy of a float.
@@ -75,7 +109,7 @@ template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> exp(pack<float, Arch>
 }
 
 template <class T, class Arch> WEFT_DETAIL_NOINLINE pack<T, Arch> expm1(pack<T, Arch> x) {
-  return select(T(40) < x, exp(x), moderate_expm1(x));
+  return below(T(10), &tame_expm1<T, Arch>, x, exp(x) - T(1));
 }
 
 // A polynomial near 0, where 1 - 2 / (exp(2x) + 1) would cancel.
