@@ -1,17 +1,23 @@
 find_package(ZLIB REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/fashion_mnist.cmake)
 
-weft_add_program(fashion_mnist fashion_mnist.cpp)
-target_link_libraries(fashion_mnist PRIVATE ZLIB::ZLIB)
 file(CONFIGURE OUTPUT data_folder.hpp
      CONTENT "#pragma once\ninline constexpr const char* data_folder = R\"path(@fashion_mnist_directory@)path\";\n" @ONLY)
-target_include_directories(fashion_mnist PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+function(weft_add_demo name accuracy)
+  weft_add_program(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE ZLIB::ZLIB)
+  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  if(WEFT_BUILD_TESTS)
+    add_test(NAME examples/${name} COMMAND ${name})
+    set_tests_properties(examples/${name} PROPERTIES PASS_REGULAR_EXPRESSION "test accuracy: ${accuracy}" RUN_SERIAL ON)
+  endif()
+endfunction()
+
+weft_add_demo(fashion_mnist "0\\.(8[7-9]|9)")
+weft_add_demo(fashion_mnist_cnn "0\\.9")
 
 weft_add_program(tutorial tutorial.cpp)
-
 if(WEFT_BUILD_TESTS)
   add_test(NAME examples/tutorial COMMAND tutorial)
-  add_test(NAME examples/fashion_mnist COMMAND fashion_mnist)
-  set_tests_properties(examples/fashion_mnist PROPERTIES PASS_REGULAR_EXPRESSION "test accuracy: 0\\.(8[7-9]|9)"
-                                                         RUN_SERIAL ON)
 endif()

@@ -13,6 +13,12 @@ function(weft_add_test name)
   add_test(NAME ${name} COMMAND ${target})
 endfunction()
 
+# For files with many small programs, which the optimizer would spend most of the build on.
+function(weft_add_quick_test name)
+  weft_add_test(${name} ${name}.cpp)
+  set_source_files_properties(${name}.cpp PROPERTIES COMPILE_OPTIONS -O0)
+endfunction()
+
 # For the tests that call a compiler themselves.
 get_property(directories TARGET weft PROPERTY WEFT_HEADER_DIRECTORIES)
 list(REMOVE_ITEM directories ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
@@ -23,7 +29,7 @@ option(WEFT_TEST_WITH_NVCC "Build some tests with nvcc in place of the usual one
 if(WEFT_TEST_WITH_NVCC)
   enable_language(CUDA)
   target_compile_options(weft_program INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${OpenMP_CXX_FLAGS}>)
-  foreach(source unit/ordering unit/layout unit/training unit/tensors deep/encoder)
+  foreach(source unit/ordering unit/layout unit/training unit/tensors unit/loops deep/encoder)
     set_source_files_properties(${source}.cpp PROPERTIES LANGUAGE CUDA)
     weft_add_test(nvcc/${source} ${source}.cpp)
   endforeach()
@@ -35,8 +41,20 @@ endif()
 weft_add_test(deep/encoder deep/encoder.cpp)
 target_compile_options(deep_encoder PRIVATE -g)
 
+add_library(tensorflow_reader STATIC support/tensorflow.cpp)
+target_link_libraries(tensorflow_reader PRIVATE weft_program test_main)
+target_compile_definitions(tensorflow_reader PRIVATE "EXPECTED_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}/tensorflow/expected\"")
+foreach(name recurrent convolution network optimizers algebra elementwise layout indexing loops statistics)
+  weft_add_quick_test(tensorflow/${name})
+  target_link_libraries(tensorflow_${name} PRIVATE tensorflow_reader)
+endforeach()
+
+foreach(name semantics effects updates loops draws)
+  weft_add_quick_test(unit/${name})
+endforeach()
+
 foreach(name random_graphs structural_gradients elementwise_gradients elementwise layout ordering reductions tensors
-             matmul random training planner huge)
+             matmul random training planner half forks huge)
   weft_add_test(unit/${name} unit/${name}.cpp)
 endforeach()
 weft_add_test(unit/steady_state unit/steady_state.cpp support/allocations.cpp)
@@ -46,6 +64,7 @@ target_link_libraries(link_wide PRIVATE weft_program weft_native)
 add_executable(link_baseline link/baseline.cpp)
 target_link_libraries(link_baseline PRIVATE weft_program test_main link_wide)
 add_test(NAME link/two_files COMMAND link_baseline)
+weft_add_test(link/twins link/first_twin.cpp link/second_twin.cpp)
 
 # The tests above use this machine's widest vectors, and the `sanitize` preset its narrowest.
 include(CheckCXXSourceRuns)

@@ -88,7 +88,7 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
 #elif defined(case_slice_arguments)  // weft: slice: takes a beginning for each axis
   weft::slice<0, 1>(m);
 #elif defined(case_index_outside)  // weft: strided_slice: an index lies outside
-  weft::strided_slice<weft::all, 3>(m);
+  weft::strided_slice<weft::whole, 3>(m);
 #elif defined(case_too_many_indices)  // weft: strided_slice: takes at most one index
   weft::strided_slice<0, 0, 0>(m);
 #elif defined(case_concat_shapes)  // weft: concat: shapes must be equal on every other axis | shape<2, 3> | shape<3, 2>

@@ -34,7 +34,10 @@ inline array tabulate(const index& shape, const std::function<double(index)>& el
   index where(shape.size());
   for (std::int64_t i = count(shape); i > 0; --i) {
     result.items.push_back(element(where));
-    for (std::size_t a = shape.size(); a-- > 0 && ++where[a] == shape[a];) where[a] = 0;
+    for (std::size_t a = shape.size(); a > 0; --a) {
+      if (++where[a - 1] < shape[a - 1]) break;
+      where[a - 1] = 0;
+    }
   }
   return result;
 }

@@ -5,7 +5,7 @@
 #include "support/values.hpp"
 
 using namespace weft::literals;
-using weft::all, weft::between, weft::every, weft::shape, weft::strided_slice, weft::tensor;
+using weft::whole, weft::between, weft::every, weft::shape, weft::strided_slice, weft::tensor;
 
 namespace {
 constexpr auto batch = weft::dim<"batch", weft::up_to<8>>;
@@ -72,7 +72,7 @@ TEST_CASE_TEMPLATE("slices follow Python", Line, tensor<float, 6>, tensor<float,
 
 TEST_CASE("slices of several axes") {
   const auto x = counting(tensor<float, 2, 3, 4>{});
-  const auto part = strided_slice<weft::ellipsis, weft::newaxis, every<-2>>(strided_slice<all, 1>(x));
+  const auto part = strided_slice<weft::ellipsis, weft::newaxis, every<-2>>(strided_slice<whole, 1>(x));
   static_assert(std::is_same_v<weft::shape_of<decltype(part)>, shape<2, 1, 2>>);
   CHECK(flat(part) == values{7, 5, 19, 17});
   CHECK(flat(weft::slice<1, 0, 2, 1, 2, -1>(x)) == values{14, 15, 18, 19});

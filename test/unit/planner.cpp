@@ -21,7 +21,7 @@ constexpr auto normalized =
 
 // Index maps cost no pass.
 static_assert(kernel_count(weft::exp(weft::transpose(weft::tanh(x * 2_k) + x))) == 1);
-static_assert(kernel_count(weft::strided_slice<weft::all, weft::every<2>>(weft::exp(x) + b) * 2_k) == 1);
+static_assert(kernel_count(weft::strided_slice<weft::whole, weft::every<2>>(weft::exp(x) + b) * 2_k) == 1);
 static_assert(kernel_count(weft::stack<1>(x + 1_k, weft::exp(x), x)) == 1);
 // Siblings share a loop.
 static_assert(kernel_count(fetch(weft::exp(x), weft::tanh(x), upstream + 1_k)) == 1);

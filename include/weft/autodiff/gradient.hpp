@@ -5,6 +5,7 @@
 #include <utility>
 #include <weft/autodiff/tape.hpp>
 #include <weft/ops/cond.hpp>
+#include <weft/ops/cotangents.hpp>
 #include <weft/ops/reduce.hpp>
 
 namespace weft {
@@ -38,7 +39,18 @@ template <hash_t Y> struct tape_results {
 template <int I, class G, class Self, class Op, class... Inputs>
 constexpr auto pull(G g, definition<Self, Op, Inputs...>) {
   using input = mp::mp_at_c<mp::mp_list<Inputs...>, I>;
-  return sum_to<typename input::shape_type>(Op::template gradient<I>(g, Self{}, Inputs{}...));
+  using gradient = decltype(Op::template gradient<I>(g, Self{}, Inputs{}...));
+  if constexpr (is_cotangents<gradient>) {
+    return gradient{};
+  } else {
+    return sum_to<typename input::shape_type>(gradient{});
+  }
+}
+
+constexpr auto accumulated(auto a, auto b) { return add_op::build(a, b); }
+
+template <class... A, class... B> constexpr auto accumulated(cotangents<A...>, cotangents<B...>) {
+  return cotangents<A..., B...>{};
 }
 
 template <hash_t Y, int Inside, int Outside, class G> constexpr auto leave_branches(G g) {
@@ -57,6 +69,11 @@ template <hash_t Y, int Inside, int Outside, class G> constexpr auto leave_branc
   }
 }
 
+template <hash_t Y, int Inside, int Outside, class... Key, class... G>
+constexpr auto leave_branches(cotangents<cotangent<Key, G>...>) {
+  return cotangents<cotangent<Key, decltype(leave_branches<Y, Inside, Outside>(G{}))>...>{};
+}
+
 template <hash_t Y, int Entry> constexpr auto running_sum() {
   if constexpr (Entry == seed_entry) {
     using y = typename definition_of<Y>::self;
@@ -71,7 +88,7 @@ template <hash_t Y, int Entry> constexpr auto running_sum() {
     if constexpr (earlier == none) {
       return term{};
     } else {
-      return decltype(add_op::build(running_sum<Y, earlier>(), term{})){};
+      return decltype(accumulated(running_sum<Y, earlier>(), term{})){};
     }
   }
 }
@@ -111,6 +128,7 @@ template <class Y, class X> constexpr auto bare_gradient(Y, X) {
 struct gradient_rule : rule {
   WEFT_DETAIL_NAMED("gradient")
   static constexpr domain accepts = domain::floating;
+  static constexpr bool widens = false;
   static constexpr int loner = 1;
   static constexpr domain loner_accepts = domain::floating;
 
@@ -135,7 +153,7 @@ template <tensor_operand Y, tensor_operand X> constexpr auto gradient(const Y& y
 }
 
 // A std::tuple with the gradient for each x.
-template <symbolic Y, symbolic... X> constexpr auto gradients(Y y, X... x) {
+template <symbolic Y, symbolic... X> constexpr auto gradients([[maybe_unused]] Y y, X... x) {
   return std::make_tuple(weft::gradient(y, x)...);
 }
 

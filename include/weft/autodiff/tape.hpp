@@ -57,15 +57,12 @@ class tape {
   }
 
  private:
-  static constexpr bool passes(unsigned differentiable, int input) {
-    return ((differentiable >> static_cast<unsigned>(input < 31 ? input : 31)) & 1U) != 0;
-  }
-
   constexpr void mark_active() {
     for (int n = 0; n < graph_.size(); ++n) {
       const flat_node& node = graph_.nodes[n];
       has_cond_ = has_cond_ || node.what == role::cond;
-      if (!is_floating(node.source->type)) continue;
+      const bool is_loop = node.what == role::loop || node.what == role::call;
+      if (!is_floating(node.source->type) && !is_loop) continue;
       const operation& op = *node.source->op;
       bool active = (op.options & option::source) != 0;
       for (int k = 0; k < node.arity && !active; ++k) {

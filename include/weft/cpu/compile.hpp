@@ -6,6 +6,7 @@
 #include <weft/cpu/loop_body.hpp>
 #include <weft/cpu/loops.hpp>
 #include <weft/cpu/matmul.hpp>
+#include <weft/cpu/routine.hpp>
 #include <weft/cpu/scatter.hpp>
 
 namespace weft {
@@ -26,6 +27,10 @@ template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integ
     using driver =
         scatter_driver<typename only::op, typename only::value_type, decltype(zero_of<index_type>()), Target>;
     return {nullptr, &driver::run, &driver::need};
+  } else if constexpr (fused::kind == plan::step_kind::routine) {
+    using op = typename kernel::nth<Id, 0>::op;
+    using driver = routine_driver<op, Target, decltype(&op::template run<Target>)>;
+    return {nullptr, &driver::run, &driver::need};
   } else if constexpr (fused::kind == plan::step_kind::product) {
     using product =
         decltype(only_instruction<Id>(kernel::numbers<Id, kernel::any_section, opcode::product, opcode::product>{}));
@@ -35,14 +40,6 @@ template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integ
     return {&loop_body<typename Target::arch, Id>::code, &loop_driver<Target>::run, &loop_driver<Target>::need};
   }
 }
-
-template <class Target, class Program, int... Recipe>
-constexpr auto compile_each(std::integer_sequence<int, Recipe...>) {
-  return std::array<kernel::compiled, sizeof...(Recipe)>{compile<Target>(kernel::lift<Program, Recipe>())...};
-}
-
-template <class Target, class Program> inline constexpr auto kernels_of =
-    compile_each<Target, Program>(std::make_integer_sequence<int, Program::recipes.size>{});
 
 }  // namespace detail::host
 }  // namespace weft

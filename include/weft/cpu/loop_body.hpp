@@ -74,6 +74,8 @@ template <class Arch, hash_t Id> class loop_body {
                                         static_cast<cell<In, Arch>&>(m).value...);
     } else if constexpr (I::code != opcode::map) {
       execute<Width, I::code, op>(result, at, I::slot, I::parameter, static_cast<cell<In, Arch>&>(m).value...);
+    } else if constexpr ((half_precision<typename In::value_type> || ...) && !op::converts) {
+      result = apply_widened<op, Width, T, Arch>(at.count, widen_pack(static_cast<cell<In, Arch>&>(m).value)...);
     } else if constexpr (takes_packs<op, pack<typename In::value_type, Arch>...>) {
       result = op::apply(static_cast<cell<In, Arch>&>(m).value...);
     } else {

@@ -78,6 +78,15 @@ WEFT_DETAIL_INLINE pack<T, Arch> apply_scalar_function(int count, In... in) {
   }
 }
 
+template <class Op, width Width, class T, class Arch, class... In>
+WEFT_DETAIL_INLINE pack<T, Arch> apply_widened([[maybe_unused]] int count, In... in) {
+  if constexpr (takes_packs<Op, In...>) {
+    return Op::apply(in...).template to<T>();
+  } else {
+    return apply_scalar_function<Op, Width, widened<T>, Arch>(count, in...).template to<T>();
+  }
+}
+
 // The instructions that move through an access.
 template <width Width, opcode Code, movement Move, class T, class Arch, class... In>
 WEFT_DETAIL_INLINE void transfer([[maybe_unused]] pack<T, Arch>& result, const stream& s, const place& at,

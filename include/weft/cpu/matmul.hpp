@@ -52,6 +52,7 @@ template <class Element, class Target> class matmul_driver {
     T* sums;
     index_t sums_step;
     bool b_in_place;
+    index_t* a_offsets;  // the patches of a convolution are read where they lie
   };
 
   matmul_driver(const loop_code& code, const launch& l, const std::uint64_t* uniforms)
@@ -97,8 +98,9 @@ template <class Element, class Target> class matmul_driver {
       columns = share_of(columns_, member % groups, groups, panel);
     }
     T* const scratch = reinterpret_cast<T*>(launch_.scratch_of(static_cast<int>(member)));
-    job j{0, a_,   b_, {}, {}, {}, scratch, scratch + block_elements, scratch + block_elements + strip * deepest,
-          0, false};
+    index_t a_offsets[deepest];
+    job j{0, a_,    b_,       {}, {}, {}, scratch, scratch + block_elements, scratch + block_elements + strip * deepest,
+          0, false, a_offsets};
     const index_t height = depth_ > block_depth_ ? tallest : rows_;
     for (j.batch_number = batches.first; j.batch_number < batches.end; ++j.batch_number) {
       j.a.data = a_.data + (depth_ == 0 ? 0 : a_batches_.offset(j.batch_number));
@@ -120,6 +122,7 @@ template <class Element, class Target> class matmul_driver {
     j.b_in_place = j.b.across.is_contiguous() && j.b.depth.is_linear() && (few_rereads || fits_l1);
     for (index_t k = 0; k == 0 || k < depth_; k += block_depth_) {
       j.depth = {k, smaller(k + block_depth_, depth_)};
+      if (!j.a.depth.is_linear()) j.a.depth.list_offsets(j.a_offsets, j.depth);
       for (index_t column = j.columns.first; column < j.columns.end && depth_ > 0; column += panel) {
         const interval across{column, smaller(column + panel, j.columns.end)};
         if (!reads_in_place(j, across))
@@ -139,12 +142,14 @@ template <class Element, class Target> class matmul_driver {
   }
 
   void multiply_strip(const job& j, interval rows) const {
-    const bool a_in_place = j.a.depth.is_contiguous() || depth_ == 0;
+    const bool listed = !j.a.depth.is_linear() && depth_ > 0;
+    const bool a_in_place = j.a.depth.is_contiguous() || depth_ == 0 || listed;
     if (!a_in_place) panel_packer<batch>::pack(j.packed_a, pitch_of(rows), j.a, j.depth, rows);
     T* const sums = j.sums + (depth_ > block_depth_ ? (rows.first - j.rows.first) * j.sums_step : 0);
     typename tiles::operands o{j.depth.end - j.depth.first,
                                {},
                                a_in_place ? 1 : pitch_of(rows),
+                               listed ? j.a_offsets : nullptr,
                                nullptr,
                                0,
                                nullptr,
@@ -153,7 +158,8 @@ template <class Element, class Target> class matmul_driver {
     for (index_t row = rows.first; row < rows.end; row += tiles::rows) {
       for (int r = 0; r < tiles::rows && depth_ > 0; ++r) {
         const index_t own = smaller(row + r, rows.end - 1);
-        o.a[r] = a_in_place ? j.a.data + (j.a.across.offset(own) + j.depth.first) : j.packed_a + (own - rows.first);
+        o.a[r] = a_in_place ? j.a.data + (j.a.across.offset(own) + (listed ? 0 : j.depth.first))
+                            : j.packed_a + (own - rows.first);
       }
       for (index_t column = j.columns.first; column < j.columns.end; column += panel) {
         const interval across{column, smaller(column + panel, j.columns.end)};

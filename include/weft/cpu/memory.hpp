@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <weft/cpu/pack.hpp>
+#include <weft/cpu/short_real.hpp>
 
 namespace weft::detail::host {
 
@@ -15,7 +16,7 @@ template <class T, class Arch>
 WEFT_DETAIL_INLINE void store_strided(T* to, index_t stride, pack<T, Arch> x, int count) {
   typename pack<T, Arch>::lane all[lanes_of<Arch>];
   copy_bits(all, x);
-  for (int i = 0; i < count; ++i) to[i * stride] = static_cast<T>(all[i]);
+  for (int i = 0; i < count; ++i) to[i * stride] = pack<T, Arch>::from_lane(all[i]);
 }
 
 // GCC converts between widths one doubling at a time, and otherwise lane by lane.
@@ -37,7 +38,12 @@ WEFT_DETAIL_INLINE pack<T, Arch> load(const T* from, [[maybe_unused]] int count)
     const typename vectors::words wide =
         __builtin_convertvector(__builtin_convertvector(raw, typename vectors::halves), typename vectors::words);
     return bits_as<pack<std::uint8_t, Arch>>(wide).template to<T>();
-  } else if constexpr (sizeof(T) == 1) {
+  } else if constexpr (sizeof(T) == 2 && Full) {
+    typename byte_vectors<Arch>::halves raw;
+    std::memcpy(&raw, from, sizeof raw);
+    const auto wide = __builtin_convertvector(raw, typename byte_vectors<Arch>::words);
+    return bits_as<P>(wide);
+  } else if constexpr (sizeof(T) < 4) {
     return load_strided<Arch>(from, 1, count);
   } else if constexpr (Full) {
     WEFT_DETAIL_EACH_PART(P, part::load_unaligned(from + at * P::part_lanes));
@@ -57,7 +63,12 @@ WEFT_DETAIL_INLINE void store(T* to, pack<T, Arch> x, [[maybe_unused]] int count
     const typename vectors::bytes raw =
         __builtin_convertvector(__builtin_convertvector(wide, typename vectors::halves), typename vectors::bytes);
     std::memcpy(to, &raw, sizeof raw);
-  } else if constexpr (sizeof(T) == 1) {
+  } else if constexpr (sizeof(T) == 2 && Full) {
+    typename byte_vectors<Arch>::words wide;
+    copy_bits(wide, x);
+    const auto raw = __builtin_convertvector(wide, typename byte_vectors<Arch>::halves);
+    std::memcpy(static_cast<void*>(to), &raw, sizeof raw);
+  } else if constexpr (sizeof(T) < 4) {
     store_strided(to, 1, x, count);
   } else if constexpr (Full) {
     x.parts[0].store_unaligned(to);

@@ -1,5 +1,5 @@
 // A pack has as many lanes as a register has floats, whatever its element type, so one loop can mix types. Eight-byte
-// elements take two registers. uint8 and bool are widened to 32 bits, and true is all ones.
+// elements take two registers. Narrow elements are widened to 32 bits: true is all ones, and a 16-bit real is its bits.
 #pragma once
 
 #include <concepts>
@@ -26,7 +26,7 @@ template <class Arch> inline constexpr int lanes_of = static_cast<int>(xsimd::ba
 
 template <class T, class Arch> struct pack {
   using value_type = T;
-  using lane = std::conditional_t<sizeof(T) == 1, std::int32_t, T>;
+  using lane = std::conditional_t<(sizeof(T) < 4), std::int32_t, T>;
   using part = xsimd::batch<lane, Arch>;
   static constexpr int lanes = lanes_of<Arch>;
   static constexpr int part_count = sizeof(lane) / 4;
@@ -36,21 +36,36 @@ template <class T, class Arch> struct pack {
 
   pack() = default;
   WEFT_DETAIL_INLINE pack(T value) {  // NOLINT(google-explicit-constructor): lets operations mix in constants
-    parts[0] = part(std::same_as<T, bool> ? -static_cast<lane>(value) : static_cast<lane>(value));
+    parts[0] = part(to_lane(value));
     if constexpr (part_count == 2) parts[1] = parts[0];
   }
 
   [[nodiscard]] WEFT_DETAIL_INLINE T operator[](int i) const {
     lane all[lanes];
     copy_bits(all, parts);
-    return static_cast<T>(all[i]);
+    return from_lane(all[i]);
+  }
+
+  WEFT_DETAIL_INLINE static lane to_lane(T value) {
+    if constexpr (half_precision<T>) {
+      return value.bits;
+    } else {
+      return std::same_as<T, bool> ? -static_cast<lane>(value) : static_cast<lane>(value);
+    }
+  }
+
+  WEFT_DETAIL_INLINE static T from_lane(lane value) {
+    if constexpr (half_precision<T>) {
+      return T::from_bits(static_cast<std::uint16_t>(value));
+    } else {
+      return static_cast<T>(value);
+    }
   }
 
   // Lane i is make(i) for i < count, and 0 beyond.
   template <class Make> WEFT_DETAIL_INLINE static pack from_lanes(int count, Make make) {
     lane all[lanes]{};
-    for (int i = 0; i < count; ++i)
-      all[i] = std::same_as<T, bool> ? -static_cast<lane>(make(i)) : static_cast<lane>(make(i));
+    for (int i = 0; i < count; ++i) all[i] = to_lane(static_cast<T>(make(i)));
     return bits_as<pack>(all);
   }
 
@@ -180,6 +195,10 @@ template <class T, class Arch> template <class To> WEFT_DETAIL_INLINE pack<To, A
   using result = pack<To, Arch>;
   if constexpr (std::same_as<To, T>) {
     return *this;
+  } else if constexpr (half_precision<T>) {
+    return to_float(*this).template to<To>();
+  } else if constexpr (half_precision<To>) {
+    return from_float(to<float>(), To{});
   } else if constexpr (std::same_as<To, bool>) {
     return *this != pack(T{});
   } else if constexpr (std::same_as<T, bool>) {

@@ -30,6 +30,15 @@ struct strided_axis {
     }
     return loops == 0 ? 0 : sum + i * mode[1];
   }
+
+  // Divides once for each run of the innermost loop.
+  void list_offsets(index_t* offsets, interval range) const {
+    const index_t run = loops == 0 ? 1 : modes[0];
+    for (index_t i = range.first; i < range.end;) {
+      const index_t end = smaller(range.end, (i / run + 1) * run);
+      for (index_t at = offset(i); i < end; ++i, at += stride()) *offsets++ = at;
+    }
+  }
 };
 
 // `depth` is the axis that the product sums over; `across` is the other.
@@ -50,7 +59,7 @@ template <class Batch> class panel_packer {
                                         interval across) {
     if (from.across.is_contiguous()) return copy_rows(to, pitch, from, depth, across);
     index_t offsets[widest_panel];
-    for (index_t i = across.first; i < across.end; ++i) offsets[i - across.first] = from.across.offset(i);
+    from.across.list_offsets(offsets, across);
     const index_t count = across.end - across.first;
     if (from.depth.is_contiguous())
       return transpose(to, pitch, from.data + depth.first, offsets, count, depth.end - depth.first);

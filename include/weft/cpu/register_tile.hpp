@@ -23,6 +23,7 @@ template <class Batch> class register_tile {
     index_t depth;
     const T* a[rows];  // each row of the left operand
     index_t a_step;
+    const index_t* a_offsets;  // of each step of depth, where they are not evenly spaced; or null
     const T* b;
     index_t b_step;
     T* c;
@@ -33,23 +34,25 @@ template <class Batch> class register_tile {
   // Rounds the rows up to an even number, so a[row_count] must be readable and its row of c writable.
   static void multiply(int row_count, int vector_count, const operands& o) {
     static constexpr auto table = make_table(std::make_integer_sequence<int, rows / 2 * vectors>{});
-    table.entries[(row_count - 1) / 2 * vectors + vector_count - 1](o);
+    table.entries[o.a_offsets != nullptr ? 1 : 0][(row_count - 1) / 2 * vectors + vector_count - 1](o);
   }
 
  private:
   struct function_table {
-    void (*entries[rows / 2 * vectors])(const operands&);
+    void (*entries[2][rows / 2 * vectors])(const operands&);
   };
 
   template <int... I> static constexpr function_table make_table(std::integer_sequence<int, I...>) {
-    return {{&sized<2 * (I / vectors + 1), I % vectors + 1>...}};
+    return {{{&sized<2 * (I / vectors + 1), I % vectors + 1, false>...},
+             {&sized<2 * (I / vectors + 1), I % vectors + 1, true>...}}};
   }
 
-  template <int Rows, int Vectors> __attribute__((flatten)) static void sized(const operands& o) {
-    unrolled<Vectors>(o, std::make_integer_sequence<int, Rows>{}, std::make_integer_sequence<int, Rows * Vectors>{});
+  template <int Rows, int Vectors, bool Listed> __attribute__((flatten)) static void sized(const operands& o) {
+    unrolled<Vectors, Listed>(o, std::make_integer_sequence<int, Rows>{},
+                              std::make_integer_sequence<int, Rows * Vectors>{});
   }
 
-  template <int Vectors, int... Row, int... I>
+  template <int Vectors, bool Listed, int... Row, int... I>
   WEFT_DETAIL_INLINE static void unrolled(const operands& o, std::integer_sequence<int, Row...>,
                                           std::integer_sequence<int, I...>) {
     Batch sums[] = {(static_cast<void>(I), Batch(T{}))...};
@@ -57,6 +60,7 @@ template <class Batch> class register_tile {
     const index_t a_step = o.a_step, b_step = o.b_step, c_step = o.c_step;
     index_t a_at = 0, b_at = 0;
     for (index_t k = o.depth; k > 0; --k, a_at += a_step, b_at += b_step) {
+      if constexpr (Listed) a_at = o.a_offsets[o.depth - k];
       const T* b = o.b + b_at;
       ((sums[I] = xsimd::fma(Batch(a[I / Vectors][a_at]), Batch::load_unaligned(b + I % Vectors * lanes), sums[I])),
        ...);

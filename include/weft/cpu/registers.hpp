@@ -10,8 +10,8 @@
 namespace weft::detail::host {
 
 template <class T, int Lanes> struct compiler_vector {
-  typedef T type
-      __attribute__((vector_size(sizeof(T) * Lanes)));  // NOLINT(modernize-use-using): GCC drops the attribute
+  // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute
+  typedef T type __attribute__((vector_size(sizeof(T) * Lanes)));
 };
 
 template <class To, class From> WEFT_DETAIL_INLINE void copy_bits(To& to, const From& from) {

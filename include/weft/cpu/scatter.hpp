@@ -17,7 +17,10 @@ template <class Combine, class T, class Index, class Target> struct scatter_driv
     if constexpr (std::is_void_v<Combine>) {
       store<Full>(to, load<arch, Full>(from, count), count);
     } else {
-      store<Full>(to, Combine::apply(load<arch, Full>(to, count), load<arch, Full>(from, count)), count);
+      store<Full>(to,
+                  Combine::apply(widen_pack(load<arch, Full>(to, count)), widen_pack(load<arch, Full>(from, count)))
+                      .template to<T>(),
+                  count);
     }
   }
 

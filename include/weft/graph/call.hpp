@@ -95,6 +95,21 @@ enum class fault : std::uint8_t {
   axis,
   empty_axis,
   empty_list,
+  needs_symbolic,
+  state_changes,
+  unequal_lengths,
+  rank,
+  coordinates,
+  prefix,
+  unequal_paired_axes,
+  not_square,
+  window_settings,
+  window_too_large,
+  needs_static,
+  channels,
+  output_size,
+  weights,
+  lengths,
 };
 
 // The base of every operation's rule, which adds WEFT_DETAIL_NAMED and a static build(operands...).
@@ -102,6 +117,7 @@ struct rule {
   static constexpr domain accepts = domain::any;  // of the peers, which share one element type
   static constexpr int loner = none;              // the position of an operand that is not a peer: indices, a mask
   static constexpr domain loner_accepts = domain::integer;
+  static constexpr bool widens = true;  // if it accepts only numbers, computes 16-bit reals in float32
 };
 
 #define WEFT_DETAIL_FAULT(code, message)                              \
@@ -110,33 +126,61 @@ struct rule {
   }
 
 // A static_assert takes only a literal, so each operation gets its own copy of the common messages.
-#define WEFT_DETAIL_NAMED(operation_name)                                                                        \
-  static constexpr const char* name = operation_name;                                                            \
-  template <::weft::detail::fault Fault, class Shown> static constexpr void complain() {                         \
-    if constexpr (Fault == ::weft::detail::fault::passed_on) {                                                   \
-    }                                                                                                            \
-    WEFT_DETAIL_FAULT(no_value, operation_name ": an operand has effects but no value")                          \
-    WEFT_DETAIL_FAULT(plain_scalar, operation_name                                                               \
-                      ": a graph is a type, so it cannot hold a plain number; write "                            \
-                      "0.5_k or constant<0.5>, or feed a placeholder")                                           \
-    WEFT_DETAIL_FAULT(mixed_kinds, operation_name                                                                \
-                      ": a concrete tensor cannot meet a placeholder or a variable; "                            \
-                      "feed it to a placeholder")                                                                \
-    WEFT_DETAIL_FAULT(mixed_types, operation_name ": element types must be equal; convert one with cast")        \
-    WEFT_DETAIL_FAULT(needs_numeric, operation_name ": needs numbers, not bool; convert with cast")              \
-    WEFT_DETAIL_FAULT(needs_signed, operation_name ": needs a signed element type; convert with cast")           \
-    WEFT_DETAIL_FAULT(needs_floating, operation_name ": needs a floating-point element type; convert with cast") \
-    WEFT_DETAIL_FAULT(needs_integer, operation_name ": needs an integer element type")                           \
-    WEFT_DETAIL_FAULT(needs_boolean, operation_name ": needs the element type bool")                             \
-    WEFT_DETAIL_FAULT(needs_variable, operation_name ": the first operand must be a variable")                   \
-    WEFT_DETAIL_FAULT(literal_misfit, operation_name ": the number does not fit the tensor's element type")      \
-    WEFT_DETAIL_FAULT(broadcast, operation_name ": shapes must broadcast: from the last axis, equal or 1")       \
-    WEFT_DETAIL_FAULT(unequal_shapes, operation_name ": shapes must be equal")                                   \
-    WEFT_DETAIL_FAULT(unequal_other_axes, operation_name ": shapes must be equal on every other axis")           \
-    WEFT_DETAIL_FAULT(axis, operation_name ": each axis must be in [-rank, rank) and appear once")               \
-    WEFT_DETAIL_FAULT(empty_axis, operation_name ": the axis must not be empty")                                 \
-    WEFT_DETAIL_FAULT(empty_list, operation_name ": needs at least one tensor")                                  \
+#define WEFT_DETAIL_COMPLAINTS(operation_name)                                                                         \
+  template <::weft::detail::fault Fault, class Shown> static constexpr void complain() {                               \
+    if constexpr (Fault == ::weft::detail::fault::passed_on) {                                                         \
+    }                                                                                                                  \
+    WEFT_DETAIL_FAULT(no_value, operation_name ": an operand has effects but no value")                                \
+    WEFT_DETAIL_FAULT(plain_scalar, operation_name                                                                     \
+                      ": a graph is a type, so it cannot hold a plain number; write "                                  \
+                      "0.5_k or constant<0.5>, or feed a placeholder")                                                 \
+    WEFT_DETAIL_FAULT(mixed_kinds, operation_name                                                                      \
+                      ": a concrete tensor cannot meet a placeholder or a variable; "                                  \
+                      "feed it to a placeholder")                                                                      \
+    WEFT_DETAIL_FAULT(mixed_types, operation_name ": element types must be equal; convert one with cast")              \
+    WEFT_DETAIL_FAULT(needs_numeric, operation_name ": needs numbers, not bool; convert with cast")                    \
+    WEFT_DETAIL_FAULT(needs_signed, operation_name ": needs a signed element type; convert with cast")                 \
+    WEFT_DETAIL_FAULT(needs_floating, operation_name ": needs a floating-point element type; convert with cast")       \
+    WEFT_DETAIL_FAULT(needs_integer, operation_name ": needs an integer element type")                                 \
+    WEFT_DETAIL_FAULT(needs_boolean, operation_name ": needs the element type bool")                                   \
+    WEFT_DETAIL_FAULT(needs_variable, operation_name ": the first operand must be a variable")                         \
+    WEFT_DETAIL_FAULT(literal_misfit, operation_name ": the number does not fit the tensor's element type")            \
+    WEFT_DETAIL_FAULT(broadcast, operation_name ": shapes must broadcast: from the last axis, equal or 1")             \
+    WEFT_DETAIL_FAULT(unequal_shapes, operation_name ": shapes must be equal")                                         \
+    WEFT_DETAIL_FAULT(unequal_other_axes, operation_name ": shapes must be equal on every other axis")                 \
+    WEFT_DETAIL_FAULT(axis, operation_name ": each axis must be in [-rank, rank) and appear once")                     \
+    WEFT_DETAIL_FAULT(empty_axis, operation_name ": the axis must not be empty")                                       \
+    WEFT_DETAIL_FAULT(empty_list, operation_name ": needs at least one tensor")                                        \
+    WEFT_DETAIL_FAULT(needs_symbolic, operation_name ": the function must return symbolic tensors")                    \
+    WEFT_DETAIL_FAULT(state_changes, operation_name ": the state must keep its nesting, element types and shapes")     \
+    WEFT_DETAIL_FAULT(rank, operation_name ": an operand has the wrong rank")                                          \
+    WEFT_DETAIL_FAULT(coordinates,                                                                                     \
+                      operation_name ": the last axis of the indices must be static, and at most the rank")            \
+    WEFT_DETAIL_FAULT(prefix, operation_name ": the second operand must have the first axes of the first")             \
+    WEFT_DETAIL_FAULT(unequal_paired_axes, operation_name ": axes that are paired must be equal")                      \
+    WEFT_DETAIL_FAULT(not_square, operation_name ": the last two axes must be equal")                                  \
+    WEFT_DETAIL_FAULT(window_settings,                                                                                 \
+                      operation_name ": sizes, strides and dilations must be positive, and one or one for each axis")  \
+    WEFT_DETAIL_FAULT(window_too_large, operation_name ": without padding, the window must fit in the input")          \
+    WEFT_DETAIL_FAULT(needs_static, operation_name ": the axes that size its variables or its window must be static")  \
+    WEFT_DETAIL_FAULT(channels, operation_name ": the operands must agree on the number of channels")                  \
+    WEFT_DETAIL_FAULT(output_size,                                                                                     \
+                      operation_name ": needs an output size for each spatial axis, which convolves to the input's")   \
+    WEFT_DETAIL_FAULT(weights,                                                                                         \
+                      operation_name ": the weights must be a scalar, or have the values' rank and broadcast to them") \
+    WEFT_DETAIL_FAULT(lengths, operation_name ": needs one integer length for each sequence")                          \
+    WEFT_DETAIL_FAULT(unequal_lengths, operation_name ": the first axes must be equal")                                \
   }
+
+#define WEFT_DETAIL_NAMED(operation_name)             \
+  static constexpr const char* name = operation_name; \
+  WEFT_DETAIL_COMPLAINTS(operation_name)
+
+// For code that only needs a name to refuse in.
+#define WEFT_DETAIL_NAME(operation) \
+  struct operation##_name : rule {  \
+    WEFT_DETAIL_NAMED(#operation)   \
+  };
 
 template <class Rule, fault Fault, class... Shown> constexpr invalid refuse() {
   if (false) Rule::template complain<Fault, offending<Shown...>>();
@@ -162,6 +206,8 @@ template <class A> constexpr auto summarize(const A*) {
 }
 template <class A> using summary_of = decltype(summarize(static_cast<const std::remove_cvref_t<A>*>(nullptr)));
 
+inline constexpr unsigned real_types = 0b11000011;
+
 struct operand_facts {
   operand_kind kind;
   dtype type = dtype::nothing;
@@ -177,13 +223,14 @@ constexpr operand_facts facts(invalid) { return {operand_kind::refused}; }
 template <class T>
   requires std::is_arithmetic_v<T>
 constexpr operand_facts facts(T) {
-  return {operand_kind::scalar, dtype_code<T>, false, std::is_floating_point_v<T> ? 3U : ~0U};
+  return {operand_kind::scalar, dtype_code<T>, false, std::is_floating_point_v<T> ? real_types : ~0U};
 }
 template <class Exact, std::uint64_t Bits> constexpr operand_facts facts(literal<Exact, Bits> n) {
   unsigned fits = 0;
   unsigned bit = 1;
   for (const bool fit : {n.template fits<float>(), n.template fits<double>(), n.template fits<std::int32_t>(),
-                         n.template fits<std::int64_t>(), n.template fits<std::uint8_t>(), n.template fits<bool>()}) {
+                         n.template fits<std::int64_t>(), n.template fits<std::uint8_t>(), n.template fits<bool>(),
+                         n.template fits<float16>(), n.template fits<bfloat16>()}) {
     fits |= fit ? bit : 0;
     bit *= 2;
   }
@@ -207,7 +254,7 @@ constexpr fault misfit(domain wanted) {
 }
 
 constexpr admission admit(std::initializer_list<operand_facts> operands, domain accepts, int loner,
-                          domain loner_accepts) {
+                          domain loner_accepts, bool widens) {
   admission result;
   bool needs_session = false;
   bool has_scalar = false;
@@ -239,27 +286,44 @@ constexpr admission admit(std::initializer_list<operand_facts> operands, domain 
   if (!admits(loner_accepts, result.loner)) return {misfit(loner_accepts)};
   position = 0;
   for (const operand_facts& operand : operands) {
-    const dtype type = position++ == loner ? result.loner : result.peers;
+    dtype type = position++ == loner ? result.loner : result.peers;
+    if (is_half(type) && widens) type = dtype::float32;
     if (((operand.fits >> static_cast<unsigned>(type)) & 1U) == 0) return {fault::literal_misfit};
   }
   return result;
 }
 
 template <class Rule, class... Summaries> struct admitted {
-  static constexpr admission value = admit({facts(Summaries{})...}, Rule::accepts, Rule::loner, Rule::loner_accepts);
+  static constexpr bool may_widen = Rule::widens && Rule::accepts != domain::any;
+  static constexpr admission value =
+      admit({facts(Summaries{})...}, Rule::accepts, Rule::loner, Rule::loner_accepts, may_widen);
+  static constexpr bool widens = may_widen && is_half(value.peers);
   static constexpr fault problem = value.problem;
   static constexpr bool deferred = value.deferred;
   static constexpr bool has_literal = any_of({is_literal<Summaries>...});
 
   template <int I> static constexpr auto zero_for() {
     constexpr dtype type = I == Rule::loner ? value.loner : value.peers;
-    return zero_of<type>();
+    constexpr dtype computed = widens && is_half(type) ? dtype::float32 : type;
+    return zero_of<computed>();
   }
 };
 
+// Defined in ops/cast.hpp.
+template <class Rule, class Half> struct in_float32;
+
+template <class Rule, class Admitted> constexpr auto rule_for() {
+  if constexpr (Admitted::widens) {
+    constexpr dtype half = Admitted::value.peers;
+    return mp::mp_identity<in_float32<Rule, decltype(zero_of<half>())>>{};
+  } else {
+    return mp::mp_identity<Rule>{};
+  }
+}
+
 template <class Rule, class Admitted, int... I, class... A>
 constexpr auto build_typed(std::integer_sequence<int, I...>, A... a) {
-  return Rule::build(typed<decltype(Admitted::template zero_for<I>())>(a)...);
+  return decltype(rule_for<Rule, Admitted>())::type::build(typed<decltype(Admitted::template zero_for<I>())>(a)...);
 }
 
 template <class Rule, class Admitted, int... I, class... A> auto defer(std::integer_sequence<int, I...>, A&&... a);
@@ -271,12 +335,22 @@ template <class Rule, class... A> constexpr auto call([[maybe_unused]] A&&... a)
     constexpr fault problem = checked::problem;
     return refuse<Rule, problem, summary_of<A>...>();
   } else if constexpr (checked::deferred) {
-    return defer<Rule, checked>(std::make_integer_sequence<int, sizeof...(A)>{}, static_cast<A&&>(a)...);
-  } else if constexpr (checked::has_literal) {
+    return defer<typename decltype(rule_for<Rule, checked>())::type, checked>(
+        std::make_integer_sequence<int, sizeof...(A)>{}, static_cast<A&&>(a)...);
+  } else if constexpr (checked::has_literal || checked::widens) {
     return decltype(build_typed<Rule, checked>(std::make_integer_sequence<int, sizeof...(A)>{},
                                                std::remove_cvref_t<A>{}...)){};
   } else {
     return decltype(Rule::build(std::remove_cvref_t<A>{}...)){};
+  }
+}
+
+// For operations with two results. A mistake is reported once.
+template <class First, class Second> constexpr auto call_pair(const auto&... a) {
+  if constexpr (any_invalid<decltype(call<First>(a...))>) {
+    return std::pair<invalid, invalid>{};
+  } else {
+    return std::make_pair(call<First>(a...), call<Second>(a...));
   }
 }
 

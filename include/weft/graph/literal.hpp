@@ -10,6 +10,14 @@
 namespace weft {
 namespace detail {
 
+template <class T> constexpr double largest_real() {
+  if constexpr (half_precision<T>) {
+    return T::largest;
+  } else {
+    return std::numeric_limits<T>::max();
+  }
+}
+
 // Exact is std::int64_t or double.
 template <class Exact, std::uint64_t Bits> struct literal : found_by_adl {
   using value_type = float;  // when there is no tensor to meet
@@ -19,10 +27,10 @@ template <class Exact, std::uint64_t Bits> struct literal : found_by_adl {
   template <class T> static constexpr bool fits() {
     using limits = std::numeric_limits<T>;
     constexpr auto real = static_cast<double>(value);
-    if constexpr (std::floating_point<T>) {
+    if constexpr (real_element<T>) {
       constexpr double infinity = std::numeric_limits<double>::infinity();
       return real != real || real == infinity || real == -infinity ||
-             (real >= double{limits::lowest()} && real <= double{limits::max()});
+             (real >= -largest_real<T>() && real <= largest_real<T>());
     } else if constexpr (std::integral<Exact>) {
       return value >= std::int64_t{limits::lowest()} && value <= std::int64_t{limits::max()};
     } else {
@@ -78,9 +86,15 @@ template <class T, class Exact, std::uint64_t Bits> constexpr auto typed(literal
 }
 template <class T, class U, class Shape, hash_t Id> constexpr auto typed(expr<U, Shape, Id> e) { return e; }
 
-inline constexpr literal<std::int64_t, 0> zero{};
-inline constexpr literal<std::int64_t, 1> one{};
+using zero_literal = literal<std::int64_t, 0>;
+using one_literal = literal<std::int64_t, 1>;
+
+inline constexpr zero_literal zero{};
+inline constexpr one_literal one{};
 inline constexpr literal<std::int64_t, 2> two{};
+
+// For default arguments.
+template <number Value> using literal_for = decltype(make_literal<Value>());
 
 // Arithmetic on two literals is exact, or done in double, and gives a literal. Compute::value is the result.
 template <class Compute> constexpr auto computed_literal() {

@@ -18,6 +18,8 @@ enum class role : std::uint8_t {
   write,         // (clock, value)
   scatter,       // (clock, indices, rows) into a variable
   check,         // (clock, condition, left, right)
+  call,          // (clock, operands...): a step that the session runs itself, and that may fail
+  loop,          // (clock, operands...): a loop without effects. One with effects is a call.
   clock,         // (), or (clock, previous step) for a step of a sequence
   group,         // (anything...)
   alias,         // (value, anything...): the value, with the effects of all inputs
@@ -28,16 +30,28 @@ enum class role : std::uint8_t {
   transpose,
   broadcast,
   slice,
+  window,  // an axis as overlapping runs of its elements
   concat,
+  embed,  // the opposite of slicing every axis: zeros around and between the elements
   reduce,
   contract,     // (left, right), with equal batch axes
   gather,       // (table, indices)
   scatter_sum,  // (indices, rows) into zeros
+  routine,
+  result,  // (loop): one of its values
 };
 
-constexpr bool is_index_map(role r) { return r >= role::reshape && r <= role::slice; }
+constexpr bool is_index_map(role r) { return r >= role::reshape && r <= role::window; }
 constexpr bool is_write(role r) { return r == role::write || r == role::scatter; }
-constexpr bool is_effect(role r) { return r >= role::write && r <= role::check; }
+constexpr bool is_check(role r) { return r == role::check || r == role::call; }
+constexpr bool is_effect(role r) { return r >= role::write && r <= role::call; }
+
+// The inputs [first_value_input, arity) are values; any before them is a clock.
+constexpr int first_value_input(role what) { return what >= role::random_key && what <= role::loop ? 1 : 0; }
+
+constexpr bool passes(unsigned differentiable, int input) {
+  return ((differentiable >> static_cast<unsigned>(input < 31 ? input : 31)) & 1U) != 0;
+}
 
 // What a node or any of its ancestors does.
 namespace trait {
@@ -46,7 +60,11 @@ inline constexpr unsigned writes = 2;
 inline constexpr unsigned checks = 4;
 inline constexpr unsigned draws = 8;
 inline constexpr unsigned needs_session = 16;  // reaches a placeholder or a variable
+inline constexpr unsigned updates = 32;        // reaches a moving statistic that waits for an optimizer
+inline constexpr unsigned defaults = 64;       // reaches a placeholder with a default
+inline constexpr unsigned calls_host = 128;
 inline constexpr unsigned effects = writes | checks;
+inline constexpr unsigned fresh = writes | draws | calls_host;
 }  // namespace trait
 
 // Variations on a role.
@@ -59,6 +77,12 @@ inline constexpr unsigned additive = 16;     // write, scatter: commutes with it
 inline constexpr unsigned per_axis = 32;     // reshape: no axis changes its size
 inline constexpr unsigned initializer = 64;  // clock: draws ignore the stream and the step
 inline constexpr unsigned checked = 128;     // slice: may lie outside a run-time extent
+inline constexpr unsigned delegated = 256;   // write: done by its input, a loop
+inline constexpr unsigned fresh = 512;       // call, loop: may give other values for the same operands
+inline constexpr unsigned binds = 1024;      // call: gives the extent `where` its value
+inline constexpr unsigned stand_in = 2048;   // placeholder: see stand_in.hpp
+inline constexpr unsigned site = 4096;       // random_key: only says where in the program it is
+inline constexpr unsigned at_least = 8192;   // reshape: the axis needs `number` elements
 }  // namespace option
 
 struct record;
@@ -83,12 +107,16 @@ struct operation {
   unsigned differentiable = 0;  // a bit for each input; the last stands for all the rest
   const char* label = "";       // the user's name for the node, or a check's message
   const variable_info* variable = nullptr;
-  int axis = 0;            // reduce: the first axis
-  index_t number = 0;      // reduce: one past the last axis; slice: the step; clock: the step's number
-  std::uint64_t bits = 0;  // constant: the value; transpose: the permutation; reduce: the result for no elements
-  extent where{};          // slice: the first index; extent_value: the extent
-  const operation* combine = nullptr;  // additive write or scatter: the map of old and new
-  int level = 0;                       // let: a number above that of every `let` in its body
+  int axis = 0;        // reduce: the first axis
+  index_t number = 0;  // reduce: one past the last axis; slice, window: the step; clock: its number; call, loop: the
+                       // operands it reads
+  std::uint64_t bits =
+      0;  // constant: the value; transpose: the permutation; reduce: the result for no elements; window: the dilation
+  extent where{};                        // slice: the first index; extent_value: the extent
+  const operation* combine = nullptr;    // additive write or scatter: the map of old and new
+  int level = 0;                         // let, loop: a number above that of every one in its body
+  const shape_value* extents = nullptr;  // routine: its sizes; embed: where the first element goes
+  const shape_value* steps = nullptr;    // embed
 };
 
 inline constexpr int max_weight = 4096;

@@ -76,7 +76,7 @@ template <hash_t Id, int Section, opcode First, opcode Last> struct selection {
 };
 
 // Their numbers, as a std::integer_sequence.
-template <hash_t Id, int Section, opcode First = opcode::constant, opcode Last = opcode::scatter> using numbers =
+template <hash_t Id, int Section, opcode First = opcode::constant, opcode Last = opcode::result> using numbers =
     decltype(selection<Id, Section, First, Last>::list(
         std::make_integer_sequence<int, selection<Id, Section, First, Last>::found.size>{}));
 

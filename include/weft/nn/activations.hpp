@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weft/ops/fill.hpp>
 #include <weft/ops/identity.hpp>
 #include <weft/ops/math.hpp>
 
@@ -46,6 +47,62 @@ struct silu_rule : rule {
   static constexpr auto build(auto x) { return x * weft::sigmoid(x); }
 };
 
+struct relu6_rule : rule {
+  WEFT_DETAIL_NAMED("relu6")
+  static constexpr domain accepts = domain::numeric;
+  static constexpr auto build(auto x) { return weft::where(x >= constant<6>, constant<6>, relu_op::build(x)); }
+};
+
+struct elu_rule : rule {
+  WEFT_DETAIL_NAMED("elu")
+  static constexpr domain accepts = domain::floating;
+  static constexpr auto build(auto x) { return weft::where(x < zero, weft::expm1(x), x); }
+};
+
+struct selu_rule : rule {
+  WEFT_DETAIL_NAMED("selu")
+  static constexpr domain accepts = domain::floating;
+  static constexpr auto build(auto x) {
+    return weft::where(x < zero, weft::expm1(x) * constant<1.6732632423543772>, x) * constant<1.0507009873554805>;
+  }
+};
+
+struct bipolar_elu_rule : rule {
+  WEFT_DETAIL_NAMED("bipolar_elu")
+  static constexpr domain accepts = domain::floating;
+  template <class X> static constexpr auto build(X x) {
+    if constexpr (shape_of<X>::rank == 0) {
+      return refuse<bipolar_elu_rule, fault::rank, shape_of<X>>();
+    } else {
+      constexpr auto channels = axis_of<shape_of<X>, shape_of<X>::rank - 1>();
+      constexpr auto half = derive<symbol_kind::quotient, channels, 2>();
+      const auto first = weft::range<channels, std::int64_t>() < extent_as<std::int64_t, half>();
+      const auto y = elu_rule::build(weft::where(first, x, -x));
+      return weft::where(first, y, -y);
+    }
+  }
+};
+
+// chain makes minus infinity give 0.
+struct gelu_rule : rule {
+  WEFT_DETAIL_NAMED("gelu")
+  static constexpr domain accepts = domain::floating;
+  static constexpr auto build(auto x) {
+    return chain((weft::erf(x * constant<0.70710678118654752>) + one) * constant<0.5>, x);
+  }
+};
+
+// (1 + tanh(u)) / 2 is sigmoid(2 u), which costs less and does not cancel.
+struct gelu_tanh_rule : rule {
+  WEFT_DETAIL_NAMED("gelu_tanh")
+  static constexpr domain accepts = domain::floating;
+  static constexpr auto build(auto x) {
+    return chain(
+        weft::sigmoid(x * (weft::square(x) * constant<1.5957691216057308 * 0.044715> + constant<1.5957691216057308>)),
+        x);
+  }
+};
+
 }  // namespace detail
 
 WEFT_DETAIL_UNARY(log_sigmoid, log_sigmoid_rule)
@@ -58,8 +115,16 @@ using weft::tanh;
 WEFT_DETAIL_UNARY(relu, relu_op)
 WEFT_DETAIL_UNARY(softplus, softplus_rule)
 WEFT_DETAIL_UNARY(silu, silu_rule)
+WEFT_DETAIL_UNARY(relu6, relu6_rule)
+WEFT_DETAIL_UNARY(elu, elu_rule)
+WEFT_DETAIL_UNARY(selu, selu_rule)
+WEFT_DETAIL_UNARY(gelu, gelu_rule)
+WEFT_DETAIL_UNARY(gelu_tanh, gelu_tanh_rule)
 
-template <tensor_operand X, operand Slope = decltype(detail::make_literal<0.2>())>
+// elu(x) in the first half of the last axis, and -elu(-x) in the rest.
+WEFT_DETAIL_UNARY(bipolar_elu, bipolar_elu_rule)
+
+template <tensor_operand X, operand Slope = detail::literal_for<0.2>>
 constexpr auto leaky_relu(X&& x, Slope slope = {}) {
   return detail::call<detail::leaky_relu_rule>(WEFT_DETAIL_FORWARD(x), slope);
 }

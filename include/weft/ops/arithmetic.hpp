@@ -226,9 +226,8 @@ template <class T, std::uint64_t A> constexpr auto operator-(detail::literal<T, 
   return detail::computed_literal<detail::literal_negation<detail::literal<T, A>>>();
 }
 
-template <tensor_operand X, operand L, operand H> constexpr auto clip_by_value(X&& x, L&& low, H&& high) {
-  return detail::call<detail::clip_rule>(WEFT_DETAIL_FORWARD(x), WEFT_DETAIL_FORWARD(low), WEFT_DETAIL_FORWARD(high));
-}
+// Takes (x, low, high).
+WEFT_DETAIL_TERNARY(clip_by_value, clip_rule)
 
 template <tensor_operand... X> constexpr auto add_n(X&&... x) {
   return detail::call<detail::add_n_rule>(WEFT_DETAIL_FORWARD(x)...);

@@ -27,6 +27,7 @@ template <class Rule, class Declaration> struct write_op {
 
 template <class Self, class Combine> struct write_rule : rule {
   using combine = Combine;
+  static constexpr bool widens = false;
   static constexpr domain accepts = std::is_void_v<Combine> ? domain::any : domain::numeric;
 
   template <class V> static constexpr auto write(V variable, auto... operands) {

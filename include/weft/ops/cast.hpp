@@ -8,6 +8,7 @@ namespace detail {
 template <class To> struct cast_op : elementwise<cast_op<To>> {
   WEFT_DETAIL_NAMED("cast")
   static constexpr domain accepts = domain::any;
+  static constexpr bool converts = true;
   static constexpr hash_t attribute = static_cast<hash_t>(dtype_code<To>);
   WEFT_DETAIL_APPLY(auto x) { return x.template to<To>(); }
 
@@ -20,6 +21,21 @@ template <class To> struct cast_op : elementwise<cast_op<To>> {
   }
 
   template <int, class X> static constexpr auto gradient(auto g, auto, X) { return cast_op<dtype_of<X>>::build(g); }
+};
+
+template <class X> constexpr auto widen(X x) { return cast_op<widened<dtype_of<X>>>::build(x); }
+
+// Back to T, if x is what T is computed in.
+template <class T, class X> constexpr auto narrow(X x) {
+  if constexpr (is_node<X> && half_precision<T> && std::is_same_v<dtype_of<X>, float>) {
+    return cast_op<T>::build(x);
+  } else {
+    return x;
+  }
+}
+
+template <class Rule, class Half> struct in_float32 {
+  static constexpr auto build(auto... x) { return narrow<Half>(Rule::build(widen(x)...)); }
 };
 
 }  // namespace detail

@@ -1,35 +1,16 @@
-// The concat and slice primitives, each the other's gradient, and the operations that join tensors.
+// The operations that join tensors.
 #pragma once
 
 #include <cstdint>
 #include <utility>
+#include <weft/ops/embed.hpp>
 #include <weft/ops/fill.hpp>
 #include <weft/ops/map.hpp>
 
 namespace weft {
 namespace detail {
 
-template <class Shape, int Axis, auto Length> using with_axis = spliced<Shape, Axis, Axis + 1, shape<Length>>;
-
-template <int Axis, auto Start, index_t Step, bool Checked> struct slice_op;
 template <int Axis> struct concat_op;
-
-// Length elements of an axis, from Start. Step is positive. Unless Checked, the caller has made sure that they exist.
-template <int Axis, auto Start, auto Length, index_t Step = 1, bool Checked = false, class X>
-constexpr auto slice_axis(X x) {
-  using result = with_axis<shape_of<X>, Axis, Length>;
-  if constexpr (Step == 1 && is_exactly(extent_of(Start), 0) && std::is_same_v<result, shape_of<X>>) {
-    return x;
-  } else {
-    return make<slice_op<Axis, Start, Step, Checked>, dtype_of<X>, result>(x);
-  }
-}
-
-template <int Axis, class X> constexpr auto reverse_axis(X x) {
-  constexpr auto length = axis_of<shape_of<X>, Axis>();
-  constexpr auto last = derive<symbol_kind::excess, length, 1>();
-  return make<slice_op<Axis, last, -1, false>, dtype_of<X>, shape_of<X>>(x);
-}
 
 // Sums of the first lengths along Axis of some shapes.
 template <int Axis, class... Shapes> struct axis_sums {
@@ -77,53 +58,6 @@ template <int Axis> struct concat_op {
     constexpr auto first = axis_sums<Axis, shape_of<X>...>::template of_first<I>();
     constexpr auto length = axis_of<part, Axis>();
     return reshape_to<part>(slice_axis<Axis, first, length>(g));
-  }
-};
-
-template <int Axis, auto Before, auto After, class X> constexpr auto pad_axis(X x) {
-  using from = shape_of<X>;
-  return join<Axis, from>(zeros_of<dtype_of<X>, with_axis<from, Axis, Before>>(), x,
-                          zeros_of<dtype_of<X>, with_axis<from, Axis, After>>());
-}
-
-// Follows each element along Axis with Step - 1 zeros, and keeps at most Limit elements.
-template <int Axis, index_t Step, auto Limit, class X> constexpr auto dilate_axis(X x) {
-  if constexpr (Step == 1) {
-    return x;
-  } else {
-    constexpr auto length = axis_of<shape_of<X>, Axis>();
-    constexpr auto dilated = product<length, Step>;
-    constexpr auto gap = product<Step - 1>;
-    constexpr auto kept = derive<symbol_kind::least, dilated, Limit>();
-    const auto spaced = pad_axis<Axis + 1, 0, gap>(insert_axis<Axis + 1>(x));
-    return slice_axis<Axis, 0, kept>(reshape_to<with_axis<shape_of<X>, Axis, dilated>>(spaced));
-  }
-}
-
-template <int Axis, auto Start, index_t Step, bool Checked> struct slice_op {
-  static constexpr operation describe() {
-    return {.what = role::slice,
-            .name = "slice",
-            .tag = hash({hash_text("slice"), Axis, id_of(extent_of(Start)), static_cast<hash_t>(Step), Checked}),
-            .options = Checked ? option::checked : 0,
-            .differentiable = 1,
-            .label = "the slice needs more elements than the run-time extent has",
-            .axis = Axis,
-            .number = Step,
-            .where = extent_of(Start)};
-  }
-
-  template <int, class X> static constexpr auto gradient(auto g, auto, X) {
-    if constexpr (Step == -1) {
-      return reverse_axis<Axis>(g);
-    } else {
-      constexpr auto whole = axis_of<shape_of<X>, Axis>();
-      constexpr auto room = derive<symbol_kind::excess, whole, Start>();
-      constexpr auto dilated = dilate_axis<Axis, Step, room>(decltype(g){});
-      constexpr auto used = axis_of<shape_of<decltype(dilated)>, Axis>();
-      constexpr auto after = derive<symbol_kind::excess, room, used>();
-      return reshape_to<shape_of<X>>(pad_axis<Axis, Start, after>(dilated));
-    }
   }
 };
 

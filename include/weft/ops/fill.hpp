@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <weft/ops/arithmetic.hpp>
 #include <weft/ops/cast.hpp>
 
 namespace weft {
@@ -80,6 +81,14 @@ template <class T, auto Extent> constexpr auto extent_as() {
   }
 }
 
+struct size_rule : rule {
+  WEFT_DETAIL_NAMED("size")
+  template <class X> static constexpr auto build(X) {
+    constexpr auto count = count_of<shape_of<X>>();
+    return extent_as<index_type<count>, count>();
+  }
+};
+
 // Each element's index along Axis, in a shape that broadcasts to Shape.
 template <class Shape, int Axis> constexpr auto positions_along() {
   constexpr auto length = axis_of<Shape, Axis>();
@@ -112,6 +121,25 @@ WEFT_DETAIL_UNARY(ones_like, like_rule<1>)
 template <extent_argument auto Length, element T = detail::index_type<Length>> constexpr auto range() {
   using line = decltype(detail::declared_shape<Length>());
   return detail::cast_op<T>::build(detail::make<detail::iota_op, detail::index_type<Length>, line>());
+}
+
+// Start, Start + Step, ..., up to but without Limit.
+template <std::int64_t Start, std::int64_t Limit, std::int64_t Step = 1, element T = std::int32_t>
+  requires(Step != 0)
+constexpr auto range() {
+  constexpr std::int64_t count = detail::larger<std::int64_t>((Limit - Start + Step + (Step < 0 ? 1 : -1)) / Step, 0);
+  constexpr auto first = static_cast<std::uint64_t>(Start), step = static_cast<std::uint64_t>(Step);
+  return weft::cast<T>(weft::range<count, std::int64_t>() * detail::literal<std::int64_t, step>{} +
+                       detail::literal<std::int64_t, first>{});
+}
+
+// The number of elements, and of axes, as scalars.
+template <tensor_operand X> constexpr auto size(X&& x) {
+  return detail::call<detail::size_rule>(WEFT_DETAIL_FORWARD(x));
+}
+
+template <tensor_operand X> constexpr auto rank(const X&) {
+  return detail::extent_as<std::int32_t, shape_of<X>::rank>();
 }
 
 // An extent as a scalar: int32, or int64 if its bound needs it.

@@ -10,6 +10,11 @@ namespace detail {
 
 template <int Axis> struct scatter_sum_op;
 
+// Unchecked. Indices outside the table are skipped.
+template <class Table, int Axis = 0, class X> constexpr auto sum_rows(auto indices, X rows) {
+  return narrow<dtype_of<X>>(make<scatter_sum_op<Axis>, widened<dtype_of<X>>, Table>(indices, widen(rows)));
+}
+
 // An index outside the axis gives 0 here and is skipped in a scatter. Public operations add the check.
 template <int Axis> struct gather_op {
   static constexpr operation describe() {
@@ -24,7 +29,7 @@ template <int Axis> struct gather_op {
                                                                                                          indices);
   }
   template <int, class Table> static constexpr auto gradient(auto g, auto, Table, auto indices) {
-    return make<scatter_sum_op<Axis>, dtype_of<Table>, shape_of<Table>>(indices, g);
+    return sum_rows<shape_of<Table>, Axis>(indices, g);
   }
 };
 

@@ -2,8 +2,10 @@
 
 #include <initializer_list>
 #include <tuple>
+#include <utility>
 #include <weft/graph/call.hpp>
 #include <weft/graph/clock.hpp>
+#include <weft/graph/rewrite.hpp>
 
 namespace weft {
 namespace detail {
@@ -11,6 +13,7 @@ namespace detail {
 template <class T> inline constexpr bool is_graph_list = false;
 template <class... T> inline constexpr bool is_graph_list<std::tuple<T...>> =
     !any_of({!(symbolic<T> || is_graph_list<T>)...});
+template <class A, class B> inline constexpr bool is_graph_list<std::pair<A, B>> = is_graph_list<std::tuple<A, B>>;
 
 }  // namespace detail
 
@@ -19,10 +22,6 @@ template <class T>
 concept graph_argument = symbolic<T> || detail::is_graph_list<std::remove_cvref_t<T>>;
 
 namespace detail {
-
-struct group_op {
-  static constexpr operation describe() { return {.what = role::group, .name = "group"}; }
-};
 
 template <class E> constexpr auto as_node(E e) {
   if constexpr (is_literal<E>) {
@@ -38,6 +37,8 @@ template <class E> struct flat_list {
 template <class... E> struct flat_list<std::tuple<E...>> {
   using type = mp::mp_append<mp::mp_list<>, typename flat_list<std::remove_cvref_t<E>>::type...>;
 };
+
+template <class A, class B> struct flat_list<std::pair<A, B>> : flat_list<std::tuple<A, B>> {};
 
 // The nodes in some graph arguments, as an mp_list.
 template <class... E> constexpr auto nodes_in() { return typename flat_list<std::tuple<E...>>::type{}; }

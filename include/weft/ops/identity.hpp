@@ -1,27 +1,11 @@
 // Operations that pass a value on unchanged.
 #pragma once
 
+#include <weft/graph/rewrite.hpp>
 #include <weft/ops/map.hpp>
 
 namespace weft {
 namespace detail {
-
-struct passes_gradient {
-  template <int> static constexpr auto gradient(auto g, auto...) { return g; }
-};
-
-struct with_effects_op : passes_gradient {
-  static constexpr operation describe() { return {.what = role::alias, .name = "with_effects", .differentiable = 1}; }
-};
-
-// x, in a graph that also runs the effects of `others`. It adds no order between them.
-template <class X, class... Others> constexpr auto with_effects(X x, Others... others) {
-  if constexpr (has_trait<trait::effects, Others...>) {
-    return make<with_effects_op, dtype_of<X>, shape_of<X>>(x, others...);
-  } else {
-    return x;
-  }
-}
 
 template <class Name> struct watch_op : rule, passes_gradient {
   WEFT_DETAIL_NAMED("watch")

@@ -12,18 +12,17 @@ template <bool Local> struct direct_dependency {
   static constexpr bool keeps(const variable_info& variable) { return variable.local == Local; }
 };
 
-template <class Declaration> constexpr auto initialization();
+template <class Dependency, class Declaration> constexpr auto initialization();
 
-template <class... Declarations> constexpr auto initializations(mp::mp_list<Declarations...>) {
-  return make_effect<group_op>(initialization<Declarations>()...);
+template <class Dependency, class... Declarations> constexpr auto initializations(mp::mp_list<Declarations...>) {
+  return make_effect<group_op>(initialization<Dependency, Declarations>()...);
 }
 
 // The initializer's reads follow the initializations of the variables that it reads.
-template <class Declaration> constexpr auto initialization() {
+template <class Dependency, class Declaration> constexpr auto initialization() {
   constexpr auto value = node_with<Declaration::initializer>();
   if constexpr (has_trait<trait::needs_session, decltype(node_with<Declaration::initializer>())>) {
-    constexpr bool local = Declaration::info.local;
-    constexpr decltype(initializations(select_variables<direct_dependency<local>>(value))) earlier{};
+    constexpr decltype(initializations<Dependency>(select_variables<Dependency>(value))) earlier{};
     return decltype(assign_rule::write(read_at<Declaration>(start),
                                        substitute(value, start, with_effects(start, earlier)))){};
   } else {
@@ -31,11 +30,27 @@ template <class Declaration> constexpr auto initialization() {
   }
 }
 
+template <hash_t... Chosen> struct chosen_dependency {
+  static constexpr bool through_initializers = false;
+  static constexpr bool keeps(const variable_info& variable) { return any_of({(variable.id == Chosen)...}); }
+};
+
+template <class... V> constexpr auto initialize_only(mp::mp_list<V...>) {
+  if constexpr (any_invalid<V...>) {
+    return invalid{};
+  } else if constexpr (any_of({!is_variable_node<V>()...})) {
+    WEFT_DETAIL_REFUSE("variables_initializer: the list must hold variables", V...);
+  } else {
+    return initializations<chosen_dependency<declaration_of<V>::info.id...>>(mp::mp_list<declaration_of<V>...>{});
+  }
+}
+
 template <collection Which, class Root> constexpr auto initialize_all(Root root) {
   if constexpr (any_invalid<Root>) {
     return invalid{};
   } else {
-    return initializations(select_variables<variable_filter<Which>>(root));
+    return initializations<direct_dependency<Which == collection::local>>(
+        select_variables<variable_filter<Which>>(root));
   }
 }
 
@@ -45,6 +60,11 @@ template <collection Which, class Root> constexpr auto initialize_all(Root root)
 template <graph_argument First, graph_argument... Rest>
 constexpr auto global_variables_initializer(First first, Rest... rest) {
   return detail::initialize_all<detail::collection::global>(detail::gathered(first, rest...));
+}
+
+// Initializes only the given variables. Their initializers read the others as they are.
+template <graph_argument... Variables> constexpr auto variables_initializer(Variables...) {
+  return detail::initialize_only(detail::nodes_in<Variables...>());
 }
 
 template <graph_argument First, graph_argument... Rest>

@@ -50,50 +50,11 @@ template <class Distribution, class A, class B> struct random_initializer : init
   }
 };
 
-// TensorFlow's fans: the last two axes, each times all the earlier ones.
-template <class Shape> struct glorot_variance {
-  static constexpr double value = [] {
-    constexpr int rank = Shape::rank;
-    const index_t field = bound_of(value_of<Shape>.count(0, rank - 2));
-    const index_t fan_in = field * bound_of(value_of<Shape>.count(larger(rank - 2, 0), larger(rank - 1, 1)));
-    const index_t fan_out = field * bound_of(value_of<Shape>.count(larger(rank - 1, 0)));
-    return 2.0 / static_cast<double>(larger<index_t>(fan_in + fan_out, 2));
-  }();
-};
-
-template <bool Uniform> struct glorot_initializer : initializer_tag {
-  constexpr glorot_initializer operator()() const { return {}; }
-
-  template <class T, class Shape, class Name> static constexpr auto build() {
-    constexpr auto variance = computed_literal<glorot_variance<Shape>>();
-    if constexpr (!std::floating_point<T>) {
-      WEFT_DETAIL_REFUSE("glorot initializer: needs a floating-point variable", quoted<Name>, T);
-    } else if constexpr (Uniform) {
-      const auto limit = weft::sqrt(typed<T>(variance * constant<3>));
-      return initial_draw_rule<uniform_distribution, Name, Shape>::build(limit, -limit, limit);
-    } else {
-      // Truncation narrows a unit normal to this deviation.
-      const auto deviation = weft::sqrt(typed<T>(variance)) / constant<0.87962566103423978>;
-      return initial_draw_rule<truncated_normal_distribution, Name, Shape>::build(deviation, typed<T>(zero), deviation);
-    }
-  }
-};
-
-// TensorFlow's default.
-struct default_initializer : initializer_tag {
-  template <class T, class Shape, class Name> static constexpr auto build() {
-    return std::conditional_t<std::floating_point<T>, glorot_initializer<true>,
-                              filled_initializer<0>>::template build<T, Shape, Name>();
-  }
-};
-
 }  // namespace detail
 
 // Each may be used as it stands or called: zeros_initializer, random_normal_initializer(0_k, 0.02_k).
 inline constexpr detail::filled_initializer<0> zeros_initializer{};
 inline constexpr detail::filled_initializer<1> ones_initializer{};
-inline constexpr detail::glorot_initializer<true> glorot_uniform_initializer{};
-inline constexpr detail::glorot_initializer<false> glorot_normal_initializer{};
 inline constexpr detail::random_initializer<detail::uniform_distribution, detail::zero_literal, detail::one_literal>
     random_uniform_initializer{};
 inline constexpr detail::random_initializer<detail::normal_distribution, detail::zero_literal, detail::one_literal>

@@ -24,6 +24,7 @@ template <class Op, class Result, class First, class... Rest> constexpr auto mak
 template <class Op> struct elementwise : rule {
   static constexpr domain accepts = domain::numeric;
   static constexpr bool cheap = true;
+  static constexpr bool converts = false;  // takes 16-bit reals as they are
   static constexpr bool differentiable = true;
   static constexpr hash_t attribute = 0;
   template <class T> using result = T;
@@ -67,6 +68,11 @@ template <class... X> inline constexpr bool equally_shaped = common_of<typename 
     requires tensor_operand<A> || tensor_operand<B>                                              \
   constexpr auto function(A&& a, B&& b) {                                                        \
     return ::weft::detail::call<::weft::detail::rule>(static_cast<A&&>(a), static_cast<B&&>(b)); \
+  }
+
+#define WEFT_DETAIL_TERNARY(function, rule)                                                                           \
+  template <tensor_operand A, operand B, operand C> constexpr auto function(A&& a, B&& b, C&& c) {                    \
+    return ::weft::detail::call<::weft::detail::rule>(static_cast<A&&>(a), static_cast<B&&>(b), static_cast<C&&>(c)); \
   }
 
 #define WEFT_DETAIL_APPLY WEFT_DETAIL_INLINE static auto apply

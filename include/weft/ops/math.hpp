@@ -144,6 +144,5 @@ WEFT_DETAIL_UNARY(cos, cos_op)
 WEFT_DETAIL_UNARY(floor, floor_op)
 WEFT_DETAIL_UNARY(ceil, ceil_op)
 WEFT_DETAIL_UNARY(round, round_op)
-WEFT_DETAIL_BINARY(pow, pow_op)
 
 }  // namespace weft

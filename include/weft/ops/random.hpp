@@ -157,9 +157,6 @@ template <class Distribution, name Name, class T, auto... E> constexpr auto draw
   return call<draw_rule<Distribution, decltype(spell<Name>()), decltype(declared_shape<E...>())>>(typed<T>(zero), a, b);
 }
 
-using zero_literal = literal<std::int64_t, 0>;
-using one_literal = literal<std::int64_t, 1>;
-
 }  // namespace detail
 
 namespace random {

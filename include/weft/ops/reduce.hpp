@@ -84,7 +84,11 @@ template <class Reducer, int Mask, class X> constexpr auto reduce_kept(X x) {
     constexpr permutation order = gathered.order;
     constexpr int first = gathered.first;
     constexpr int last = gathered.last;
-    return reshape_to<collapsed<from, mask, true>>(reduce_range<Reducer, first, last>(permute<order>(x)));
+    if constexpr (half_precision<dtype_of<X>>) {
+      return narrow<dtype_of<X>>(reduce_kept<Reducer, Mask>(widen(x)));
+    } else {
+      return reshape_to<collapsed<from, mask, true>>(reduce_range<Reducer, first, last>(permute<order>(x)));
+    }
   }
 }
 

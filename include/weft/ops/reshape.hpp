@@ -110,6 +110,11 @@ template <int Axis, class X> constexpr auto remove_axis(X x) {
   return reshape_to<spliced<shape_of<X>, Axis, Axis + 1>>(x);
 }
 
+template <int First, int Last, class X> constexpr auto merge_axes(X x) {
+  constexpr auto count = count_of<shape_of<X>, First, Last>();
+  return reshape_to<spliced<shape_of<X>, First, Last, shape<count>>>(x);
+}
+
 template <index_t Axis> struct expand_dims_rule : rule {
   WEFT_DETAIL_NAMED("expand_dims")
   template <class X> static constexpr auto build(X x) {

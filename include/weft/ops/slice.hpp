@@ -54,8 +54,7 @@ constexpr auto take_range(X x, slice_range<Begin, End, Step>) {
         return derive<symbol_kind::excess, end, begin>();
       }
     }();
-    constexpr auto padded = derive<symbol_kind::sum, covered, Step - 1>();
-    constexpr auto length = derive<symbol_kind::quotient, padded, Step>();
+    constexpr auto length = extent_divided_up<covered, Step>();
     return slice_axis<Axis, begin, length, Step>(x);
   }
 }
@@ -153,19 +152,6 @@ template <index_t... Numbers> struct slice_rule : rule {
   }
 };
 
-template <index_t Axis, index_t Index> struct unstack_rule : rule {
-  WEFT_DETAIL_NAMED("unstack")
-  template <class X> static constexpr auto build(X x) {
-    constexpr int axis = normalize_axis(Axis, shape_of<X>::rank);
-    return take_index<axis, Index>(x);
-  }
-};
-
-template <index_t Axis, int... I>
-constexpr auto unstack_each([[maybe_unused]] const auto& x, std::integer_sequence<int, I...>) {
-  return std::make_tuple(call<unstack_rule<Axis, I>>(x)...);
-}
-
 }  // namespace detail
 
 // Arguments of strided_slice, with Python's meaning. An integer takes one index and drops its axis.
@@ -176,11 +162,11 @@ template <std::int64_t Begin, std::int64_t Step = 1> inline constexpr auto from 
     between<Begin, detail::open_end, Step>;
 template <std::int64_t End, std::int64_t Step = 1> inline constexpr auto until = between<detail::open_end, End, Step>;
 template <std::int64_t Step> inline constexpr auto every = between<detail::open_end, detail::open_end, Step>;
-inline constexpr auto all = every<1>;
+inline constexpr auto whole = every<1>;
 inline constexpr detail::newaxis_flag newaxis = detail::newaxis_flag::set;
 inline constexpr detail::ellipsis_flag ellipsis = detail::ellipsis_flag::set;
 
-// strided_slice<all, from<1>, -1>(x) is x[:, 1:, -1].
+// strided_slice<whole, from<1>, -1>(x) is x[:, 1:, -1].
 template <detail::slice_argument auto... Arguments, tensor_operand X> constexpr auto strided_slice(X&& x) {
   return detail::call<detail::strided_slice_rule<Arguments...>>(WEFT_DETAIL_FORWARD(x));
 }
@@ -188,22 +174,6 @@ template <detail::slice_argument auto... Arguments, tensor_operand X> constexpr 
 // A beginning for each axis, then a size for each axis. The size -1 takes the rest.
 template <std::int64_t... BeginningsThenSizes, tensor_operand X> constexpr auto slice(X&& x) {
   return detail::call<detail::slice_rule<BeginningsThenSizes...>>(WEFT_DETAIL_FORWARD(x));
-}
-
-// A std::tuple of the tensors along Axis.
-template <std::int64_t Axis = 0, tensor_operand X> constexpr auto unstack(const X& x) {
-  using whole = shape_of<X>;
-  constexpr int axis = detail::normalize_axis(Axis, whole::rank);
-  if constexpr (detail::any_invalid<X>) {
-    return detail::invalid{};
-  } else if constexpr (axis == detail::none) {
-    return detail::refuse<detail::unstack_rule<Axis, 0>, detail::fault::axis, whole>();
-  } else if constexpr (!is_static(detail::value_of<whole>.axes[axis])) {
-    WEFT_DETAIL_REFUSE("unstack: the axis must have a static extent", whole);
-  } else {
-    constexpr auto count = static_cast<int>(bound_of(detail::value_of<whole>.axes[axis]));
-    return detail::unstack_each<Axis>(x, std::make_integer_sequence<int, count>{});
-  }
 }
 
 }  // namespace weft

@@ -88,6 +88,30 @@ struct norm_reducer : rule {
   }
 };
 
+struct count_nonzero_reducer : rule {
+  WEFT_DETAIL_NAMED("count_nonzero")
+  template <int Mask> static constexpr auto over(auto x) {
+    return reduce_kept<sum_reducer, Mask>(weft::cast<std::int64_t>(x != zero));
+  }
+};
+
+// From the mean, so that a large offset cancels exactly.
+template <int Mask> constexpr auto variance_over(auto x) {
+  return reduce_kept<mean_reducer, Mask>(weft::squared_difference(x, reduce_kept<mean_reducer, Mask>(x)));
+}
+
+struct moments_reducer : rule {
+  WEFT_DETAIL_NAMED("moments")
+  static constexpr domain accepts = domain::floating;
+  template <int Mask> static constexpr auto over(auto x) { return reduce_kept<mean_reducer, Mask>(x); }
+};
+
+struct variance_reducer : rule {
+  WEFT_DETAIL_NAMED("reduce_variance")
+  static constexpr domain accepts = domain::floating;
+  template <int Mask> static constexpr auto over(auto x) { return variance_over<Mask>(x); }
+};
+
 }  // namespace detail
 
 // The first index of the extreme, as int64. NaN is skipped.
@@ -110,5 +134,21 @@ WEFT_DETAIL_REDUCTION(reduce_logsumexp, logsumexp_reducer)
 
 // The Euclidean norm. Its gradient at 0 is 0.
 WEFT_DETAIL_REDUCTION(norm, norm_reducer)
+
+// As int64.
+WEFT_DETAIL_REDUCTION(count_nonzero, count_nonzero_reducer)
+
+// The population variance.
+WEFT_DETAIL_REDUCTION(reduce_variance, variance_reducer)
+
+namespace nn {
+
+// (mean, population variance)
+template <detail::reduction_argument auto... Axes, tensor_operand X> constexpr auto moments(const X& x) {
+  return detail::call_pair<detail::reduction_rule<detail::moments_reducer, Axes...>,
+                           detail::reduction_rule<detail::variance_reducer, Axes...>>(x);
+}
+
+}  // namespace nn
 
 }  // namespace weft

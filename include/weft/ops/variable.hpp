@@ -1,12 +1,14 @@
 // Declaring variables, and listing those of a graph.
 #pragma once
 
+#include <string_view>
 #include <tuple>
 #include <weft/graph/declaration.hpp>
 #include <weft/graph/scope.hpp>
 #include <weft/graph/substitute.hpp>
 #include <weft/ops/group.hpp>
 #include <weft/ops/initializers.hpp>
+#include <weft/ops/scaled_initializers.hpp>
 
 namespace weft {
 namespace detail {
@@ -43,7 +45,8 @@ template <class Name, class T, class Shape, class Initializer> constexpr auto in
         "initialize from a placeholder and feed that",
         quoted<Name>);
   } else if constexpr (shaped_initializer<Initializer>) {
-    return call<initial_value_rule<Name, Shape>>(typed<T>(zero), Initializer::template build<T, Shape, Name>());
+    return call<initial_value_rule<Name, Shape>>(typed<T>(zero),
+                                                 narrow<T>(Initializer::template build<widened<T>, Shape, Name>()));
   } else if constexpr (is_node<Initializer>) {
     return call<initial_value_rule<Name, Shape>>(typed<T>(zero), substitute(initializer, start, initializer_clock));
   } else {
@@ -60,7 +63,7 @@ constexpr auto declare(Name, Shape, Initializer initializer, Flags...) {
   } else {
     constexpr hash_t id = decltype(initial_value<Name, T, Shape>(initializer))::id;
     constexpr bool local = (std::is_same_v<Flags, local_flag> || ...);
-    constexpr bool trainable = sizeof...(Flags) == 0 && std::floating_point<T>;
+    constexpr bool trainable = sizeof...(Flags) == 0 && real_element<T>;
     return decltype(read_at<declaration<Name, T, Shape, id, trainable, local>>(start)){};
   }
 }
@@ -111,6 +114,20 @@ template <element T, extent_argument auto... Extents, scope_argument Scope,
   requires detail::initializer_argument<Initializer> || detail::variable_flag<Initializer>
 constexpr auto get_variable(Scope, Initializer initializer = {}, Flags... flags) {
   return detail::declare<T>(typename Scope::text_type{}, detail::declared_shape<Extents...>(), initializer, flags...);
+}
+
+// What an initializer would give a variable with this name and shape, as a tensor.
+template <detail::name Name, element T, extent_argument auto... Extents, detail::initializer_argument Initializer>
+constexpr auto initial_value(Initializer initializer) {
+  return detail::initial_value<decltype(detail::spell<Name>()), T, decltype(detail::declared_shape<Extents...>())>(
+      initializer);
+}
+
+// For choosing variables by name at compile time.
+template <symbolic V>
+  requires(detail::is_variable_node<V>())
+constexpr std::string_view name_of(V) {
+  return detail::declaration_of<V>::info.name;
 }
 
 // Each takes graphs, or a scope and then graphs, and returns a std::tuple in order of first use.

@@ -20,9 +20,15 @@ enum class node_kind : std::uint8_t {
   check,
   store,
   scatter,
+  routine,  // works on whole arrays, on the back end
+  call,     // the same, in the session
 };
 
 constexpr bool is_computed(node_kind kind) { return kind >= node_kind::copy; }
+
+// Whether it is a kernel by itself.
+constexpr bool stands_alone(node_kind kind) { return kind >= node_kind::scatter; }
+constexpr bool is_opaque(node_kind kind) { return kind == node_kind::contract || stands_alone(kind); }
 
 struct edge {
   int node = none;
@@ -50,7 +56,18 @@ struct node {
   int cuts = none;
   int after = none;        // a list of nodes that must have finished
   int replaced_by = none;  // a state of a variable: the next store to it
-  int origin = none;       // check, store or scatter: the graph's node
+  int origin = none;       // an effect: the graph's node
+  int results = none;      // routine or call: a list of the assemblies that it fills, last first
+  int overwrites = none;   // call: a list of the graph's nodes for the writes of a loop
+
+  [[nodiscard]] constexpr bool may_fail() const {
+    return kind == node_kind::check || (kind == node_kind::call && origin != none);
+  }
+};
+
+struct binding {
+  const symbol* dim;
+  int node;
 };
 
 struct dataflow {
@@ -68,6 +85,7 @@ struct dataflow {
   table<draw_entry> draws;
   table<size> extents;  // that are used as values
   table<constraint> constraints;
+  table<binding> bindings;
   table<guard> guards;  // their predicates are nodes
 
   constexpr int add(node made, const edge* inputs, int arity) {
@@ -86,6 +104,7 @@ struct dataflow {
   }
 
   [[nodiscard]] constexpr bool writes_variable(const node& n) const {
+    if (n.kind >= node_kind::routine) return n.overwrites != none;
     return n.kind >= node_kind::store && buffers[n.buffer].where == storage::variable;
   }
 };

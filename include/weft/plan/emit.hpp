@@ -64,11 +64,12 @@ class emitter {
     parameters_.truncate(0);
     accumulators_ = 0;
     int opaque = none;
+    if (shape_.kind >= step_kind::routine) return emit_on_arrays(flow_.nodes[flow_.lists[kernel.members].value]);
     if (shape_.kind != step_kind::scatter) emit_loops();
     for (int list = kernel.members; list != none;) {
       const list_pool::cell cell = flow_.lists[list];
       const node_kind kind = flow_.nodes[cell.value].kind;
-      if (kind == node_kind::contract || kind == node_kind::scatter) opaque = cell.value;
+      if (is_opaque(kind)) opaque = cell.value;
       emit_member(cell.value);
       list = cell.next;
     }
@@ -82,6 +83,42 @@ class emitter {
       out_.sizes.push(shape_.reduced);
     }
     if (opaque != none) emit_opaque_operands(flow_.nodes[opaque]);
+    finish_step();
+  }
+
+  constexpr void emit_on_arrays(const node& self) {
+    const auto add = [&](opcode code, const operation& op, const char* name) {
+      draft_.push({code, dtype::uint8, movement::fixed, level::uniform, 0, 0, op.tag, name, 0, {}});
+    };
+    add(opcode::routine, *self.op, self.op->name);
+    for (int k = 0; k < self.arity; ++k) {
+      push_access(flow_.nodes[flow_.edges[self.first_edge + k].node].buffer, direction::read, contiguous, false);
+    }
+    for (int list = self.results; list != none; list = flow_.lists[list].next) {
+      const node& result = flow_.nodes[flow_.lists[list].value];
+      push_access(result.buffer, direction::write, contiguous, false);
+      if (result.op->what == role::result) add(opcode::result, *result.op, "");
+    }
+    if (self.may_fail()) {
+      note_effect(self);
+      out_.checks.push({self.op->name, ""});
+    }
+    for (int list = self.overwrites; list != none; list = flow_.lists[list].next) {
+      const int write = flow_.lists[list].value;
+      push_access(order_.variable[write], direction::write, contiguous, false);
+      writes_.push({write, out_.steps.size(), order_.variable[write]});
+    }
+    emit_offsets(step_.first_access);
+    step_.first_geometry = out_.sizes.size();
+    if (self.shape != none) emit_geometry(flow_.geometries[self.shape]);
+    finish_step();
+  }
+
+  constexpr void emit_geometry(geometry g) {
+    for (const size length : {g.outer, g.rows, g.length, g.inner}) out_.sizes.push(length);
+  }
+
+  constexpr void finish_step() {
     step_.accesses = out_.accesses.size() - step_.first_access;
     step_.recipe = out_.book.intern({shape_.kind, step_.row_loops > 1, step_.loop_accesses, 0, 0, 0}, draft_);
     out_.steps.push(step_);
@@ -174,7 +211,7 @@ class emitter {
     const int own_level = place.uniform ? level::uniform : (self.range == shape_.count ? level::element : level::row);
     if (self.origin != none) note_effect(self);
     instruction made{opcode::map, self.type, movement::fixed, level::uniform, 0, 0, self.op->tag, self.op->name, 0, {}};
-    const bool opaque = self.kind == node_kind::contract || self.kind == node_kind::scatter;
+    const bool opaque = is_opaque(self.kind);
     for (int k = self.kind == node_kind::gather ? 1 : 0; !opaque && k < self.arity; ++k) {
       const int input = made.in[made.arity++] = read(flow_.edges[self.first_edge + k], own_level);
       made.section = larger(made.section, draft_[input].section);
@@ -240,7 +277,7 @@ class emitter {
   constexpr void emit_opaque_operands(const node& self) {
     const geometry g = flow_.geometries[self.shape];
     const int first = out_.accesses.size();
-    for (const size length : {g.outer, g.rows, g.length, g.inner}) out_.sizes.push(length);
+    emit_geometry(g);
     for (int k = 0; k < 2; ++k) {
       const edge input = flow_.edges[self.first_edge + k];
       push_access(flow_.nodes[input.node].buffer, direction::read, input.view, false);
@@ -263,7 +300,7 @@ class emitter {
   // Two sequences can each put a write before a check. One write must then run before the other's check, and be undone
   // if that fails.
   constexpr void note_effect(const node& self) {
-    if (self.kind != node_kind::check) {
+    if (!self.may_fail()) {
       writes_.push({self.origin, out_.steps.size(), self.buffer});
       return;
     }

@@ -68,7 +68,7 @@ class fusion {
       for (int list = self.after; list != none; list = flow_.lists[list].next) unite(n, flow_.lists[list].value);
     }
     if (self.kind == node_kind::contract || self.kind == node_kind::reduce) place.cone = large_cone;
-    if (self.kind == node_kind::contract || self.kind == node_kind::scatter) return;
+    if (is_opaque(self.kind)) return;
     for (int k = 0; k < self.arity; ++k) {
       const edge input = flow_.edges[self.first_edge + k];
       if (input.view != contiguous || flow_.nodes[input.node].kind == node_kind::constant) continue;
@@ -99,7 +99,7 @@ class fusion {
     own.stored = own.stored || (own.first_reader != none && own.first_reader != own.kernel);
     flow_.lists.prepend(kernels[own.kernel].members, n);
     if (writes) first_write_ = larger(first_write_, own.kernel);
-    if (self.kind == node_kind::check) first_check_ = own.kernel;
+    if (self.kind >= node_kind::check && self.may_fail()) first_check_ = own.kernel;
     if (self.after != none) finish_before(self.after, own.kernel, none);
     for (int k = 0; k < self.arity; ++k) note_read(self, own, k);
   }
@@ -112,8 +112,7 @@ class fusion {
   }
 
   static constexpr bool loops_over(const node& reader, int k) {
-    return reader.kind != node_kind::contract && reader.kind != node_kind::scatter &&
-           (reader.kind != node_kind::gather || k > 0);
+    return !is_opaque(reader.kind) && (reader.kind != node_kind::gather || k > 0);
   }
 
   // A kernel may overwrite what it reads only element by element.
@@ -165,7 +164,7 @@ class fusion {
 
   constexpr bool join_sibling(int n) {
     const node& self = flow_.nodes[n];
-    if (self.kind == node_kind::contract || self.kind == node_kind::scatter || kernels.empty()) return false;
+    if (is_opaque(self.kind) || kernels.empty()) return false;
     if (self.kind == node_kind::store) {
       const placement& value = places[flow_.edges[self.first_edge].node];
       if (join_as_root(n, value.first_reader, value.needs_uniform && self.count == unit)) return true;

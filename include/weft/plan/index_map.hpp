@@ -1,4 +1,4 @@
-// Applies one transpose, slice or broadcast to a view.
+// Applies one transpose, slice, window or broadcast to a view.
 #pragma once
 
 #include <weft/graph/record.hpp>
@@ -36,6 +36,7 @@ class index_mapper {
     for (int a = 0; a < rank; ++a) lengths[a] = sizes_.axis(map.from, rank - 1 - a);
     const split_modes axes = split(views_.modes(view, sizes_.count(map.from)), lengths, rank);
     if (!axes.possible) return none;
+    if (map.what == role::window) return windows(map, axes, views_.offset(view), source_count);
 
     mode_list result{};
     int offset = views_.offset(view);
@@ -57,6 +58,21 @@ class index_mapper {
         return none;
       }
     }
+    return views_.make(result, offset, source_count);
+  }
+
+  constexpr int windows(const index_map& map, const split_modes& axes, int offset, size source_count) {
+    const int axis = map.op->axis;
+    const int own = sizes_.rank(map.from) - 1 - axis;
+    const int first = axes.ends[own];
+    const int last = axes.ends[own + 1];
+    if (last > first + 1) return none;
+    mode_list result{};
+    for (int i = 0; i < first; ++i) result.push_merging(axes.modes.items[i]);
+    const size stride = first == last ? nought : axes.modes.items[first].stride;
+    result.push_merging({sizes_.axis(map.to, axis + 1), stride * size{static_cast<index_t>(map.op->bits), 0}});
+    result.push_merging({sizes_.axis(map.to, axis), stride * size{map.op->number, 0}});
+    for (int i = last; i < axes.modes.count; ++i) result.push_merging(axes.modes.items[i]);
     return views_.make(result, offset, source_count);
   }
 

@@ -43,23 +43,18 @@ class kernel_fitter {
   }
 
   constexpr kernel_shape start(const node& n) {
-    kernel_shape kernel{n.kind == node_kind::scatter ? step_kind::scatter : step_kind::elements,
-                        n.guard,
-                        n.range,
-                        nought,
-                        nought,
-                        false,
-                        0,
-                        none};
-    if (n.kind != node_kind::scatter) join(kernel, {&n, n.kind == node_kind::contract, false, nought});
+    const step_kind whole_arrays = n.kind == node_kind::routine ? step_kind::routine : step_kind::call;
+    const step_kind alone = n.kind == node_kind::scatter ? step_kind::scatter : whole_arrays;
+    kernel_shape kernel{
+        stands_alone(n.kind) ? alone : step_kind::elements, n.guard, n.range, nought, nought, false, 0, none};
+    if (!stands_alone(n.kind)) join(kernel, {&n, n.kind == node_kind::contract, false, nought});
     return kernel;
   }
 
   // Changes the kernel only if the node fits.
   constexpr fit join(kernel_shape& kernel, const candidate& c) {
     const node& n = *c.self;
-    if (kernel.guard != n.guard || kernel.kind == step_kind::scatter || n.kind == node_kind::scatter)
-      return fit::refused;
+    if (kernel.guard != n.guard || kernel.kind >= step_kind::scatter || stands_alone(n.kind)) return fit::refused;
     if (kernel.nodes >= most_nodes) return fit::refused;
     const bool pointwise = n.kind != node_kind::reduce && n.kind != node_kind::contract;
     if (pointwise && n.count == unit && kernel.count != unit && n.kind != node_kind::check && n.cuts == none &&

@@ -6,8 +6,10 @@
 
 namespace weft::detail::plan {
 
-// The inputs [first_value_input, arity) are values; any before them is a clock.
-constexpr int first_value_input(role what) { return what >= role::random_key && what <= role::check ? 1 : 0; }
+// A loop's inputs after its operands are only there for gradients.
+constexpr int operands_end(const record& node) {
+  return node.what == role::call || node.what == role::loop ? 1 + static_cast<int>(node.op->number) : node.arity;
+}
 
 // The graph's last node lists the fetches.
 class liveness {
@@ -23,8 +25,10 @@ class liveness {
     need_inputs(root, 0, always);
     for (int n = root - 1; n >= 0; --n) {
       const role what = graph.nodes[n].what;
-      if (what >= role::map) {
-        if (needed[n] != none) need_inputs(n, 0, needed[n]);
+      if (what == role::result) {
+        if (needed[n] != none) require(graph.input(n, 0), needed[n]);
+      } else if (what >= role::map || what == role::loop) {
+        if (needed[n] != none) need_inputs(n, first_value_input(what), needed[n]);
       } else if (what == role::cond) {
         visit_cond(n);
       } else if (is_effect(what) && runs[n] != none) {
@@ -54,14 +58,18 @@ class liveness {
   constexpr void need(int input, int when) {
     const int value = same_[input];
     const record& node = *graph_.nodes[value].source;
-    if (node.empty || node.type == dtype::nothing) return;
+    if (!node.empty && node.type != dtype::nothing) require(value, when);
+  }
+
+  constexpr void require(int value, int when) {
     int& path = needed[value];
     path = path == none || path == when ? when : guards.common(path, when);
   }
 
   constexpr void need_inputs(int n, int first, int when) {
     const flat_node& node = graph_.nodes[n];
-    for (int k = first; k < node.arity; ++k) need(graph_.inputs[node.first_input + k], when);
+    const int last = operands_end(*node.source);
+    for (int k = first; k < last; ++k) need(graph_.inputs[node.first_input + k], when);
   }
 
   constexpr void visit_cond(int n) {

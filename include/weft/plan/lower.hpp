@@ -48,6 +48,8 @@ class lowering {
         lower_map(n);
       } else if (is_index_map(what)) {
         lower_index_map(n);
+      } else if (what == role::call || what == role::loop) {
+        lower_call(n);
       } else if (is_effect(what)) {
         lower_effect(n);
       } else {
@@ -94,7 +96,8 @@ class lowering {
         return given(storage::extent, flow_.extents.push(sizes_.of(op.where)));
       case role::random_key: {
         const draw_site site = site_of(node);
-        return given(storage::key, flow_.draws.push({op.label, site.path, site.initializer}));
+        return given(storage::key,
+                     flow_.draws.push({op.label, site.path, site.initializer, (op.options & option::site) != 0}));
       }
       default:
         return given(storage::position, 0);
@@ -144,6 +147,8 @@ class lowering {
       const extent end{op.where.factor + bound_of(node.shape->axes[op.axis])};
       flow_.constraints.push({op.name, op.label, end, before.axes[op.axis], true});
     }
+    if ((op.options & option::at_least) != 0)
+      flow_.constraints.push({op.name, op.label, {op.number}, before.axes[op.axis], true});
     if (node.what != role::reshape) return true;
     const bool proved = sizes_.count(from) == sizes_.count(to);
     if ((op.options & option::per_axis) == 0) {
@@ -171,12 +176,43 @@ class lowering {
         return build_.scatter_sum(op, node.type, moved_.shape[n], operand(n, 0), operand(n, 1));
       case role::cond:
         return lower_cond(n, node.type);
-      default: {
-        table<shaped_edge> parts;
-        for (int k = 0; k < node.arity; ++k) parts.push(operand(n, k));
-        return build_.concat(op.axis, node.type, moved_.shape[n], parts);
+      case role::embed:
+        return build_.embed(op, node.type, moved_.shape[n], operand(n, 0));
+      case role::routine:
+        return build_.result_of(build_.on_arrays(node_kind::routine, op, operands(n)), op, node.type, count(n));
+      case role::result: {
+        const int loop = effect_[graph_.input(n, 0)];
+        return loop == none ? build_.filled(copying, node.type, count(n))
+                            : build_.result_of(loop, op, node.type, count(n));
       }
+      default:
+        return build_.concat(op.axis, node.type, moved_.shape[n], operands(n));
     }
+  }
+
+  constexpr table<shaped_edge> operands(int n) {
+    table<shaped_edge> all;
+    const record& node = *graph_.nodes[n].source;
+    for (int k = first_value_input(node.what); k < operands_end(node); ++k) all.push(operand(n, k));
+    return all;
+  }
+
+  constexpr void lower_call(int n) {
+    const record& node = *graph_.nodes[n].source;
+    table<shaped_edge> given = operands(n);
+    int overwrites = none;
+    for (const int write : order_.writes) {
+      if ((graph_.op(write).options & option::delegated) == 0 || graph_.input(write, 1) != n) continue;
+      for (shaped_edge& x : given) x = apart_from(order_.variable[write], x);
+      flow_.lists.prepend(overwrites, write);
+    }
+    const int made = effect_[n] = build_.on_arrays(node_kind::call, *node.op, given);
+    flow_.nodes[made].overwrites = overwrites;
+    for (int list = overwrites; list != none; list = flow_.lists[list].next) effect_[flow_.lists[list].value] = made;
+    if (node.what == role::call) flow_.nodes[made].origin = n;
+    if ((node.op->options & option::binds) != 0) flow_.bindings.push({node.op->where.symbols[0], made});
+    if (node.type != dtype::nothing)
+      value_[n] = build_.result_of(made, *node.op, node.type, sizes_.count(shape_of_record(node)));
   }
 
   constexpr edge lower_cond(int n, dtype type) {
@@ -190,6 +226,7 @@ class lowering {
 
   constexpr void lower_effect(int n) {
     const record& node = *graph_.nodes[n].source;
+    if ((node.op->options & option::delegated) != 0) return;
     if (node.empty || node.inputs[1]->empty) {
       if (node.what == role::scatter && !node.empty) value_[n] = state(order_.variable[n], order_.version[n] + 1);
       return;
@@ -273,7 +310,8 @@ class lowering {
       if (effect_[check] == none) continue;
       flow_.checks.push(effect_[check]);
       for (const int write : order_.writes) {
-        if (order_.precedes(write, check)) flow_.run_after(effect_[check], effect_[write]);
+        if (order_.precedes(write, check) && effect_[write] != effect_[check])
+          flow_.run_after(effect_[check], effect_[write]);
       }
     }
   }

@@ -1,6 +1,7 @@
 // Runs the passes in order. This is ordinary code: the compiler evaluates it, and tests can also call it at run time.
 #pragma once
 
+#include <weft/plan/binding.hpp>
 #include <weft/plan/conflicts.hpp>
 #include <weft/plan/emit.hpp>
 #include <weft/plan/lower.hpp>
@@ -15,6 +16,7 @@ class planner {
   dataflow flow;
   emitted out;
   table<variable_entry> variables;
+  table<const symbol*> taken;  // the run-time extents that the program itself binds
 
   // The inputs of `fetches` are the program's results.
   constexpr explicit planner(const record& fetches) {
@@ -27,9 +29,11 @@ class planner {
     if (problem.refused()) return;
     lowering(graph, order, same, live, sizes, flow).run();
     if (problem.refused()) return;
+    binding_order(flow, sizes).run();
     const table<int> schedule = scheduler(flow, problem).run();
     if (problem.refused()) return;
     emitter(flow, fusion(flow, sizes, schedule), order, out).run();
+    for (const binding& bound : flow.bindings) taken.push(bound.dim);
     for (const variable_history& history : order.variables) {
       const variable_info& info = *history.info;
       variables.push({info.name, info.id, info.type, info.shape, info.local});

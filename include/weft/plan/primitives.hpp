@@ -96,6 +96,47 @@ class primitive_builder : public builder {
     return whole;
   }
 
+  constexpr edge embed(const operation& op, dtype type, int shape, shaped_edge x) {
+    const size count = sizes_.count(shape);
+    if (x.value.node == none) return filled(op, type, count);
+    mode_list places{};
+    int start = none;
+    for (int axis = sizes_.rank(shape) - 1; axis >= 0; --axis) {
+      const size stride = sizes_.span(shape, axis + 1);
+      places.push_merging({sizes_.axis(x.shape, axis), stride * size{op.steps->axes[axis].factor, 0}});
+      start = flow_.views.add_offset(start, sizes_.of(op.extents->axes[axis]) * stride);
+    }
+    const edge whole = memory(node_kind::assembly, storage::arena, 0, type, count);
+    const int cleared = store_into(whole, filled(op, type, count), count);
+    const int stored = store_into(whole, x.value, sizes_.count(x.shape), flow_.views.make(places, start, count));
+    flow_.run_after(stored, cleared);
+    return whole;
+  }
+
+  // A routine or a call. Its results are added later.
+  constexpr int on_arrays(node_kind kind, const operation& op, const table<shaped_edge>& operands) {
+    table<edge> inputs;
+    for (const shaped_edge& x : operands) {
+      const bool empty = x.value.node == none;
+      inputs.push(empty ? memory(node_kind::assembly, storage::arena, 0, dtype::uint8, nought)
+                        : dense(x.value, sizes_.count(x.shape)));
+    }
+    node made{kind, dtype::uint8, kind == node_kind::routine ? op.combine : &op, nought, nought, guard};
+    if (kind == node_kind::routine) {
+      const extent* own = op.extents->axes;
+      made.shape = flow_.geometries.push({sizes_.of(own[0]), sizes_.of(own[2]), sizes_.of(own[3]), sizes_.of(own[1])});
+    }
+    return flow_.add(made, inputs.begin(), inputs.size());
+  }
+
+  constexpr edge result_of(int producer, const operation& op, dtype type, size count) {
+    const edge whole = memory(node_kind::assembly, storage::arena, 0, type, count);
+    flow_.nodes[whole.node].op = &op;
+    flow_.run_after(whole.node, producer);
+    flow_.lists.prepend(flow_.nodes[producer].results, whole.node);
+    return whole;
+  }
+
  private:
   [[nodiscard]] constexpr geometry indexed(int table, int axis, int indices) const {
     return {sizes_.span(table, 0, axis), sizes_.axis(table, axis), sizes_.span(table, axis + 1), sizes_.count(indices)};

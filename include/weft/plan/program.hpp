@@ -22,6 +22,7 @@ namespace weft::detail::plan {
   X(guard, guards, flow.guards, 1)                         \
   X(variable_entry, variables, variables, 1)               \
   X(const symbol*, symbols, sizes.symbols, 1)              \
+  X(const symbol*, taken, taken, 1)                        \
   X(recipe, recipes, out.book.recipes, 1)                  \
   X(instruction, instructions, out.book.instructions, 2)
 
@@ -83,6 +84,7 @@ template <hash_t Root> struct program {
   // The parts that templates read.
   static constexpr auto placeholders = whole.placeholders;
   static constexpr auto symbols = whole.symbols;
+  static constexpr auto taken = whole.taken;
   static constexpr auto recipes = whole.recipes;
   static constexpr auto instructions = whole.instructions;
 

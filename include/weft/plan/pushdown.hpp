@@ -12,7 +12,7 @@ struct map_chain {
   index_map map;
   int next;
   int depth;
-  bool expands;  // includes a broadcast
+  bool expands;  // includes a broadcast or a window
 };
 
 inline constexpr int no_maps = -2;
@@ -63,13 +63,15 @@ class pushdown {
   constexpr int extend(int chain, index_map map) {
     const int depth = chain < 0 ? 0 : chains[chain].depth;
     if (depth == max_depth) return fixed;
-    return chains.push({map, chain, depth + 1, map.what == role::broadcast || (chain >= 0 && chains[chain].expands)});
+    return chains.push(
+        {map, chain, depth + 1,
+         map.what == role::broadcast || map.what == role::window || (chain >= 0 && chains[chain].expands)});
   }
 
   constexpr int through_view(int n, int input) {
     const role what = graph_.nodes[n].what;
     const int own = chain_[n];
-    if (own == fixed || (what == role::broadcast && readers_[n] > 1)) return fixed;
+    if (own == fixed || ((what == role::broadcast || what == role::window) && readers_[n] > 1)) return fixed;
     if (what == role::reshape) {
       const bool proved = sizes_.count(shape[n]) == sizes_.count(shape[input]);
       if (!proved || own == no_maps) return proved ? no_maps : fixed;
@@ -97,7 +99,7 @@ class pushdown {
         offer = through_map(n, input);
       } else if (is_index_map(what)) {
         offer = through_view(n, input);
-      } else if (what >= role::contract || what == role::scatter) {
+      } else if (what >= role::contract || what == role::scatter || what == role::call || what == role::loop) {
         offer = fixed;
       }
       ++readers_[input];

@@ -22,8 +22,8 @@ class recipe_book {
     hash_t id =
         mix(static_cast<hash_t>(header.kind) * 2 + (header.segmented ? 1 : 0), static_cast<hash_t>(header.accesses));
     for (const instruction& i : draft) {
-      auto fields = static_cast<hash_t>(i.code) + 16 * static_cast<hash_t>(i.type) + 128 * static_cast<hash_t>(i.move) +
-                    512 * static_cast<hash_t>(i.section + 4 * (i.slot + 1024 * i.parameter));
+      auto fields = static_cast<hash_t>(i.code) + 32 * static_cast<hash_t>(i.type) + 512 * static_cast<hash_t>(i.move) +
+                    2048 * static_cast<hash_t>(i.section + 4 * (i.slot + 1024 * i.parameter));
       for (int k = 0; k < i.arity; ++k) fields = fields * 1021 + static_cast<hash_t>(i.in[k]);
       id = mix(mix(id, fields), i.tag);
     }

@@ -78,7 +78,7 @@ class scheduler {
 
   constexpr void finish(int n) {
     const node_kind kind = flow_.nodes[n].kind;
-    if (kind == node_kind::check) ++checks_done_;
+    if (kind >= node_kind::check && flow_.nodes[n].may_fail()) ++checks_done_;
     if (kind >= node_kind::store && flow_.writes_variable(flow_.nodes[n])) clear_way_for(n);
     progress_[n] = done;
     if (kind != node_kind::constant) order_.push(n);

@@ -35,7 +35,7 @@ constexpr table<int> find_equal_values(const flat_graph& graph, const effect_ord
     same[n] = n;
     if (what == role::alias || what == role::depend) {
       same[n] = same[graph.inputs[node.first_input]];
-    } else if (what == role::write && (node.source->op->options & option::additive) == 0) {
+    } else if (what == role::write && (node.source->op->options & (option::additive | option::delegated)) == 0) {
       same[n] = same[graph.inputs[node.first_input + 1]];
     } else if (rereads && (what == role::read || what >= role::map)) {
       hash_t value = mix(node.source->op->tag, node.source->shape_id);

@@ -42,6 +42,7 @@ struct draw_entry {
   const char* name;
   hash_t path;
   bool initializer;
+  bool is_site;  // a loop's: only says where in the program it is
 };
 
 // A relation between run-time extents that each run checks first.
@@ -82,6 +83,8 @@ enum class step_kind : std::uint8_t {
   columns,    // rows that are reduced across
   product,    // a matrix product and its epilogue
   scatter,
+  routine,  // its accesses are the operands, then the results
+  call,     // the same, then the variables that it writes; run by the session
 };
 
 // One kernel launch. Its sizes, from first_size: the length of each loop, innermost first; then each loop access's
@@ -118,6 +121,8 @@ enum class opcode : std::uint8_t {
   keep,        // slot: a row of scratch memory, for a later pass
   recall,
   scatter,  // tag: the combining operation, or 0
+  routine,  // tag: the routine or the call
+  result,   // tag: which of its values a loop gives
 };
 
 constexpr bool uses_access(opcode code) {

@@ -57,6 +57,7 @@ struct inside {
   template <class Tensor, class Layout> static Tensor uninitialized(const Layout& sizes) {
     return Tensor(inside{}, sizes);
   }
+  template <class View> static View view(const auto& sizes, auto* first) { return View(inside{}, sizes, first); }
 };
 
 template <class A>

@@ -4,20 +4,11 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
-#include <weft/cpu/compile.hpp>
+#include <vector>
+#include <weft/ops/user_operation.hpp>
 #include <weft/runtime/executor.hpp>
 
 namespace weft::detail {
-
-struct compiled_program {
-  plan::program_tables tables;
-  std::span<const kernel::compiled> kernels;
-  int (*available_threads)();
-};
-
-// Its address names the program for one target.
-template <class Target, class Program> inline constexpr compiled_program compiled_for{
-    Program::tables(), host::kernels_of<Target, Program>, &Target::available_threads};
 
 inline constexpr int most_threads = 1024;
 
@@ -31,67 +22,88 @@ class engine {
     state_.options = options;
   }
 
-  [[nodiscard]] const session_options& options() const { return state_.options; }
+  // A fork of `parent`.
+  engine(engine& parent, const fork_options& given)
+      : engine(session_options{given.seed.value_or(parent.state_.options.seed),
+                               given.stream.value_or(parent.state_.options.stream),
+                               given.threads.value_or(parent.state_.options.threads),
+                               given.profile.value_or(parent.state_.options.profile)}) {
+    parent.require_idle("fork");
+    state_.globals = parent.state_.globals;
+    state_.draws = parent.state_.draws;
+    state_.functions = parent.state_.functions;
+    state_.printer = parent.state_.printer;
+    state_.read_only = "this session is a fork";
+    state_.has_forks = parent.state_.has_forks = true;
+  }
 
-  executor& executor_for(const compiled_program& program) {
-    std::unique_ptr<executor>& known = executors_[&program];
-    const int threads = state_.options.threads;
-    if (!known)
-      known = std::make_unique<executor>(program.tables, program.kernels, state_,
-                                         threads > 0 ? threads : program.available_threads());
-    return *known;
+  session_state& idle_state(const char* operation) {
+    require_idle(operation);
+    return state_;
+  }
+
+  std::span<const step_time> times(const compiled_program& program) { return prepared_for(program).own.times(); }
+
+  // Returns receive(extents, finish), where finish(outputs) brings the results there. The sizes of the results are
+  // known to `receive`, even those that the program itself binds.
+  template <class Receive> auto run(const compiled_program& program, std::span<const input> inputs, Receive receive) {
+    extent_values extents(inputs);
+    prepared& p = prepared_for(program);
+    if (p.own.binds_extents()) execute(p, inputs, extents, {});
+    return receive(std::as_const(extents), [&](std::span<const output> outputs) {
+      p.own.binds_extents() ? p.own.deliver(outputs) : execute(p, inputs, extents, outputs);
+    });
   }
 
  private:
-  session_state state_;
-  std::unordered_map<const compiled_program*, std::unique_ptr<executor>> executors_;
-};
+  struct prepared {
+    executor own;
+    std::vector<draw_counter*> counters;
 
-// The first placeholder that a program needs and the feeds lack, or else the first such run-time extent.
-template <class Program, class... Fed> struct missing_feed {
-  struct placeholder {
-    static constexpr const char* chars = [] {
-      for (int i = 0; i < Program::placeholders.size; ++i) {
-        if (!any_of({(Fed::id == Program::placeholders.items[i].id)...})) return Program::placeholders.items[i].name;
-      }
-      return "";
-    }();
+    prepared(const compiled_program& program, session_state& state, int threads)
+        : own(program, state, state.arena, threads) {
+      own.list_counters(counters);
+    }
   };
 
-  struct dim {
-    static constexpr const char* chars = [] {
-      for (int i = 0; i < Program::symbols.size; ++i) {
-        const char* name = unbound_name(*Program::symbols.items[i], {&value_of<shape_of<Fed>>...});
-        if (*name != 0) return name;
-      }
-      return "";
-    }();
+  struct busy {
+    bool& running;
+    explicit busy(bool& flag) : running(flag = true) {}
+    busy(const busy&) = delete;
+    busy& operator=(const busy&) = delete;
+    ~busy() { running = false; }
   };
-};
 
-// The program for some fetches, if the placeholders Fed are enough to run it; or `invalid`.
-template <class Fetches, class... Fed> constexpr auto runnable_program(Fetches fetches, mp::mp_list<Fed...>) {
-  using program = decltype(plan::program_for(fetches));
-  if constexpr (any_invalid<program, Fed...>) {
-    return invalid{};
-  } else if constexpr (missing_feed<program, Fed...>::placeholder::chars[0] != 0) {
-    WEFT_DETAIL_REFUSE("run: a placeholder is not fed; add `placeholder = value`",
-                       quoted<typename missing_feed<program, Fed...>::placeholder>);
-  } else if constexpr (missing_feed<program, Fed...>::dim::chars[0] != 0) {
-    WEFT_DETAIL_REFUSE("run: no feed has this run-time extent as an axis, so its size is unknown",
-                       quoted<typename missing_feed<program, Fed...>::dim>);
-  } else {
-    return program{};
+  void require_idle(const char* operation) const {
+    if (state_.running) fail(operation, "a host call cannot use the session that is running it");
   }
-}
 
-template <class Placeholder, class Elements> input input_for(const Elements& given) {
-  using declared = shape_of<Placeholder>;
-  constexpr bool proved = is_static(value_of<declared>) && is_static(value_of<shape_of<Elements>>);
-  constexpr const char* name = record_of<Placeholder>.op->label;
-  input result{Placeholder::id, name, given.readable(), &value_of<declared>, proved, {}};
-  for (int axis = 0; !proved && axis < declared::rank; ++axis) result.sizes[axis] = given.sizes[axis];
-  return result;
-}
+  prepared& prepared_for(const compiled_program& program) {
+    require_idle("run");
+    std::unique_ptr<prepared>& known = programs_[&program];
+    if (!known) {
+      require_distinct_operations();
+      const int threads = state_.options.threads;
+      known = std::make_unique<prepared>(program, state_, threads > 0 ? threads : program.available_threads());
+    }
+    return *known;
+  }
+
+  void execute(prepared& p, std::span<const input> inputs, extent_values& extents, std::span<const output> outputs) {
+    const char* const written = p.own.written_global();
+    if (written != nullptr && state_.read_only != nullptr) {
+      fail("run", std::string("the global variable \"") + written + "\" cannot be written: " + state_.read_only);
+    }
+    p.own.check_constraints(extents);
+    const busy mark(state_.running);
+    const variable_store::turn turn(state_.has_forks ? state_.globals.get() : nullptr, written != nullptr);
+    for (draw_counter* counter : p.counters) counter->drew = false;
+    p.own.run(inputs, extents, outputs);
+    for (draw_counter* counter : p.counters) counter->runs += std::exchange(counter->drew, false) ? 1 : 0;
+  }
+
+  session_state state_;
+  std::unordered_map<const compiled_program*, std::unique_ptr<prepared>> programs_;
+};
 
 }  // namespace weft::detail

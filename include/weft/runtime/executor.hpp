@@ -6,11 +6,12 @@
 #include <span>
 #include <string>
 #include <vector>
-#include <weft/kernel/launch.hpp>
 #include <weft/plan/arena.hpp>
 #include <weft/runtime/aliasing.hpp>
+#include <weft/runtime/call_step.hpp>
+#include <weft/runtime/draw_keys.hpp>
 #include <weft/runtime/failure_text.hpp>
-#include <weft/runtime/session_state.hpp>
+#include <weft/runtime/program_variables.hpp>
 
 namespace weft::detail {
 
@@ -26,43 +27,36 @@ struct step_time {
 
 class executor {
  public:
-  executor(const plan::program_tables& program, std::span<const kernel::compiled> kernels, session_state& state,
-           int threads)
-      : program_(program),
-        kernels_(kernels),
-        state_(state),
+  executor(const compiled_program& program, session_state& state, scratch_memory& memory, int threads)
+      : program_(program.tables),
+        kernels_(program.kernels),
+        memory_(memory),
         threads_(threads),
-        aliases_(program),
-        arena_(plan::place_in_arena(program)),
-        symbols_(program.symbols.size()),
-        sizes_(program.sizes.size()),
-        origins_(program.accesses.size()),
-        buffers_(program.buffers.size()),
-        times_(program.steps.size()) {
-    for (const plan::variable_entry& variable : program.variables) state.require_compatible(variable);
-    for (std::size_t i = 0; i < symbols_.size(); ++i) symbols_[i] = program.symbols[i]->bound;
+        profiles_(state.options.profile),
+        aliases_(program_),
+        arena_(plan::place_in_arena(program_)),
+        variables_(program_, state),
+        draws_(program_, state),
+        symbols_(program_.symbols.size()),
+        sizes_(program_.sizes.size()),
+        origins_(program_.accesses.size()),
+        buffers_(program_.buffers.size()),
+        times_(program_.steps.size()) {
+    for (std::size_t i = 0; i < symbols_.size(); ++i) symbols_[i] = program_.symbols[i]->bound;
     evaluate_sizes();
-    reserve_scratch();
-    for (const plan::variable_entry& variable : program.variables) variables_.push_back(&state.variable(variable));
-    for (const plan::draw_entry& draw : program.draws)
-      draws_.push_back({hash_text(draw.name), &state.draws[draw.name], 0});
-    for (const plan::undo_entry& undo : program.undos) backups_.push_back({allocate(variables_[undo.variable]->bytes)});
+    prepare_steps(state);
     bind_buffers();
   }
 
-  void run(std::span<const input> inputs, const extent_values& extents, std::span<const output> outputs) {
+  // Without outputs, the results wait for `deliver`.
+  void run(std::span<const input> inputs, extent_values& extents, std::span<const output> outputs,
+           draw_place place = 0) {
     resize(extents);
-    check_constraints(extents);
-    if (!initialized_) require_values();
-    if (state_.arena.data() != bound_arena_) bind_arena();
+    variables_.begin_run();
+    draws_.begin_run(place);
+    if (memory_.data() != bound_arena_) bind_arena();
     bind_inputs(inputs);
     bind_outputs(outputs);
-    for (std::size_t i = 0; i < draws_.size(); ++i) {
-      draws_[i].key = state_.key_for(program_.draws[i], draws_[i].name, *draws_[i].counter);
-      draws_[i].counter->drew = false;
-    }
-    for (backup& saved : backups_) saved.taken = false;
-
     kernel::check_failure failure;
     std::byte* const shared = bound_arena_ + arena_.bytes;
     kernel::launch l{nullptr,
@@ -76,40 +70,56 @@ class executor {
                      threads_,
                      &failure};
     for (const plan::step& s : program_.steps) {
-      if (s.guard == always || holds(s.guard)) run_step(s, l);
+      if (s.guard == always || holds(s.guard)) run_step(s, l, extents);
     }
-
-    for (const result& r : results_) {
-      void* const destination = outputs[program_.buffers[r.buffer].index].data;
-      if (buffers_[r.buffer] != destination)
-        std::memcpy(destination, buffers_[r.buffer], static_cast<std::size_t>(range_of(r.buffer).bytes));
+    for (const symbol* dim : program_.taken) {
+      if (extents.of(*dim) == extent_values::unknown) extents.bind(*dim, 0);  // its `take` lay in a branch not taken
     }
-    for (const draw& d : draws_) d.counter->runs += std::exchange(d.counter->drew, false) ? 1 : 0;
+    if (!outputs.empty()) deliver(outputs);
   }
 
+  void deliver(std::span<const output> outputs) const {
+    for (const result& r : results_) {
+      void* const destination = outputs[program_.buffers[r.buffer].index].data;
+      const index_t bytes = range_of(r.buffer).bytes;
+      if (buffers_[r.buffer] != destination && bytes > 0)
+        std::memcpy(destination, buffers_[r.buffer], static_cast<std::size_t>(bytes));
+    }
+  }
+
+  // Those on extents that are not bound yet are checked when they are.
+  void check_constraints(const extent_values& extents) const {
+    for (const plan::constraint& c : program_.constraints) {
+      const index_t left = extents.of(c.left);
+      const index_t right = extents.of(c.right);
+      if (left == extent_values::unknown || right == extent_values::unknown) continue;
+      if (c.at_most ? left <= right : left == right) continue;
+      const auto shown = [](const extent& e, index_t value) {
+        return (e.degree == 0 ? "" : to_text(e) + " = ") + std::to_string(value);
+      };
+      fail(c.operation, c.message + (": " + shown(c.left, left)) + " against " + shown(c.right, right));
+    }
+    for (const auto& call : calls_) {
+      if (call) call->check_constraints(extents);
+    }
+  }
+
+  void list_counters(std::vector<draw_counter*>& counters) const {
+    draws_.list_counters(counters);
+    for (const auto& call : calls_) {
+      if (call) call->list_counters(counters);
+    }
+  }
+
+  [[nodiscard]] bool binds_extents() const { return !program_.taken.empty(); }
+  [[nodiscard]] const char* written_global() const { return variables_.written_global(); }
   [[nodiscard]] std::span<const step_time> times() const { return times_; }
 
  private:
-  struct draw {
-    hash_t name;
-    draw_counter* counter;
-    hash_t key;
-  };
-
   struct result {
     int buffer;
     scratch_memory staging;
   };
-
-  struct backup {
-    memory_block memory;
-    bool taken = false;
-    bool initialized = false;
-  };
-
-  [[nodiscard]] std::span<const plan::access> accesses_of(const plan::step& s) const {
-    return program_.accesses.subspan(s.first_access, s.accesses);
-  }
 
   [[nodiscard]] memory_range range_of(int buffer) const {
     const plan::buffer& b = program_.buffers[buffer];
@@ -128,35 +138,40 @@ class executor {
   void resize(const extent_values& extents) {
     bool changed = false;
     for (std::size_t i = 0; i < symbols_.size(); ++i) {
-      const index_t value = extents.of(*program_.symbols[i]);
+      const index_t value = larger<index_t>(extents.of(*program_.symbols[i]), 0);
       changed = std::exchange(symbols_[i], value) != value || changed;
     }
     if (changed) evaluate_sizes();
   }
 
-  void reserve_scratch() {
+  void prepare_steps(session_state& state) {
     for (const plan::step& s : program_.steps) {
       const kernel::compiled& code = kernels_[s.recipe];
+      if (s.kind == plan::step_kind::call) {
+        calls_.resize(program_.steps.size());
+        calls_[&s - program_.steps.data()] = static_cast<const call_code*>(code.code)->make(state, threads_);
+        continue;
+      }
       const kernel::workspace need = code.need(code.code, {&s, sizes_.data()});
       scratch_.shared = larger(scratch_.shared, round_up(need.shared, plan::buffer_alignment));
       scratch_.per_thread = larger(scratch_.per_thread, round_up(need.per_thread, plan::buffer_alignment));
     }
-    state_.arena.reserve(arena_.bytes + scratch_.shared + threads_ * scratch_.per_thread);
+    memory_.reserve(arena_.bytes + scratch_.shared + threads_ * scratch_.per_thread);
   }
 
   void bind_buffers() {
     for (int b = 0; b < static_cast<int>(buffers_.size()); ++b) {
       const plan::buffer& own = program_.buffers[b];
-      if (own.where == plan::storage::variable) buffers_[b] = variables_[own.index]->memory.get();
+      if (own.where == plan::storage::variable) buffers_[b] = variables_.memory(own.index);
       if (own.where == plan::storage::extent) buffers_[b] = reinterpret_cast<std::byte*>(&sizes_[own.index]);
-      if (own.where == plan::storage::key) buffers_[b] = reinterpret_cast<std::byte*>(&draws_[own.index].key);
+      if (own.where == plan::storage::key) buffers_[b] = draws_.memory(own.index);
       if (own.where == plan::storage::feed) feeds_.push_back(b);
       if (own.where == plan::storage::output) results_.push_back({b, {}});
     }
   }
 
   void bind_arena() {
-    bound_arena_ = state_.arena.data();
+    bound_arena_ = memory_.data();
     for (int b = 0; b < static_cast<int>(buffers_.size()); ++b) {
       if (program_.buffers[b].where == plan::storage::arena) buffers_[b] = bound_arena_ + arena_.buffers[b].offset;
     }
@@ -174,56 +189,18 @@ class executor {
   // A result that could spoil a feed, or be left half written, is staged and copied at the end.
   void bind_outputs(std::span<const output> outputs) {
     for (result& r : results_) {
-      const output& given = outputs[program_.buffers[r.buffer].index];
-      buffers_[r.buffer] = static_cast<std::byte*>(given.data);
-      if (given.fresh) continue;
-      const memory_range to = range_of(r.buffer);
-      bool direct = !aliases_.precedes_a_check(r.buffer);
-      for (const int feed : feeds_) direct = direct && aliases_.may_overwrite(r.buffer, to, feed, range_of(feed));
-      if (direct || to.bytes == 0) continue;
+      if (!outputs.empty()) {
+        const output& given = outputs[program_.buffers[r.buffer].index];
+        buffers_[r.buffer] = static_cast<std::byte*>(given.data);
+        if (given.fresh) continue;
+        const memory_range to = range_of(r.buffer);
+        bool direct = !aliases_.precedes_a_check(r.buffer);
+        for (const int feed : feeds_) direct = direct && aliases_.may_overwrite(r.buffer, to, feed, range_of(feed));
+        if (direct || to.bytes == 0) continue;
+      }
       r.staging.reserve(arena_.buffers[r.buffer].bytes);
       buffers_[r.buffer] = r.staging.data();
     }
-  }
-
-  void check_constraints(const extent_values& extents) const {
-    for (const plan::constraint& c : program_.constraints) {
-      const index_t left = extents.of(c.left);
-      const index_t right = extents.of(c.right);
-      if (c.at_most ? left <= right : left == right) continue;
-      const auto shown = [](const extent& e, index_t value) {
-        return (e.degree == 0 ? "" : to_text(e) + " = ") + std::to_string(value);
-      };
-      fail(c.operation, c.message + (": " + shown(c.left, left)) + " against " + shown(c.right, right));
-    }
-  }
-
-  // Until every variable has a value: fails before anything is written if a step that is sure to run lacks one.
-  void require_values() {
-    initialized_ = true;
-    for (const stored_variable* variable : variables_) initialized_ = initialized_ && variable->initialized;
-    if (initialized_) return;
-    std::vector<bool> assigned(variables_.size());
-    for (const plan::step& s : program_.steps) {
-      for_each_variable(s, [&](int v, plan::direction way) {
-        if (way != plan::direction::write && s.guard == always && !assigned[v]) require_value(v);
-      });
-      for_each_variable(
-          s, [&](int v, plan::direction way) { assigned[v] = assigned[v] || way == plan::direction::write; });
-    }
-  }
-
-  template <class Visit> void for_each_variable(const plan::step& s, Visit visit) const {
-    for (const plan::access& a : accesses_of(s)) {
-      if (program_.buffers[a.buffer].where == plan::storage::variable) visit(program_.buffers[a.buffer].index, a.way);
-    }
-  }
-
-  void require_value(int variable) const {
-    const stored_variable& v = *variables_[variable];
-    if (v.initialized) return;
-    fail("run", std::string("the variable \"") + v.declared.name + "\" has no value yet; run " +
-                    (v.declared.local ? "local" : "global") + "_variables_initializer first");
   }
 
   [[nodiscard]] bool holds(int g) const {
@@ -232,68 +209,57 @@ class executor {
     return (holds(own.parent) && (*buffers_[own.predicate] != std::byte{0}) == own.taken) || holds(own.otherwise);
   }
 
-  void run_step(const plan::step& s, kernel::launch& l) {
+  void run_step(const plan::step& s, kernel::launch& l, extent_values& extents) {
     const auto number = static_cast<int>(&s - program_.steps.data());
-    if (!initialized_)
-      for_each_variable(s,
-                        [&](int v, plan::direction way) { way == plan::direction::write ? void() : require_value(v); });
-    if (!backups_.empty()) back_up(number);
+    variables_.before_step(s, number);
     l.step = &s;
     l.accesses = program_.accesses.data() + s.first_access;
     l.origins = origins_.data() + s.first_access;
     const kernel::compiled& code = kernels_[s.recipe];
-    const auto started =
-        state_.options.profile ? std::chrono::steady_clock::now() : std::chrono::steady_clock::time_point{};
-    code.run(code.code, l);
-    if (state_.options.profile) {
+    const auto started = profiles_ ? std::chrono::steady_clock::now() : std::chrono::steady_clock::time_point{};
+    s.kind == plan::step_kind::call ? run_call(number, l, extents) : code.run(code.code, l);
+    if (profiles_) {
       times_[number].seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
       ++times_[number].runs;
     }
-    if (l.failure->first().check != none) give_up(s.first_check + l.failure->first().check, l.failure->first());
-    if (!initialized_) for_each_variable(s, [&](int v, plan::direction) { variables_[v]->initialized = true; });
-    for (std::size_t a = 0; !draws_.empty() && a < static_cast<std::size_t>(s.accesses); ++a) {
-      const plan::buffer& b = program_.buffers[l.accesses[a].buffer];
-      if (b.where == plan::storage::key) draws_[b.index].counter->drew = true;
+    if (const auto& found = l.failure->first(); found.check != none) {
+      const int check = s.first_check + found.check;
+      variables_.undo_for(check);
+      fail(program_.checks[check].operation, failure_text(program_.checks[check], found));
     }
+    variables_.after_step(s);
+    draws_.after_step(s);
   }
 
-  void back_up(int step) {
-    for (std::size_t i = 0; i < backups_.size(); ++i) {
-      if (program_.undos[i].step != step) continue;
-      const stored_variable& v = *variables_[program_.undos[i].variable];
-      std::memcpy(backups_[i].memory.get(), v.memory.get(), static_cast<std::size_t>(v.bytes));
-      backups_[i].taken = true;
-      backups_[i].initialized = v.initialized;
+  void run_call(int number, const kernel::launch& l, extent_values& extents) {
+    try {
+      calls_[number]->run(l, extents);
+      if (!static_cast<const call_code*>(kernels_[l.step->recipe].code)->binds) return;
+      check_constraints(extents);
+      resize(extents);
+    } catch (...) {
+      variables_.undo_for(l.step->first_check);
+      throw;
     }
-  }
-
-  [[noreturn]] void give_up(int check, const kernel::check_failure::finding& found) {
-    for (std::size_t i = 0; i < backups_.size(); ++i) {
-      if (program_.undos[i].check != check || !backups_[i].taken) continue;
-      stored_variable& v = *variables_[program_.undos[i].variable];
-      std::memcpy(v.memory.get(), backups_[i].memory.get(), static_cast<std::size_t>(v.bytes));
-      v.initialized = backups_[i].initialized;
-    }
-    fail(program_.checks[check].operation, failure_text(program_.checks[check], found));
   }
 
   plan::program_tables program_;
   std::span<const kernel::compiled> kernels_;
-  session_state& state_;
+  scratch_memory& memory_;
   int threads_;
+  bool profiles_;
   alias_analysis aliases_;
   plan::arena_layout arena_;
+  program_variables variables_;
+  draw_keys draws_;
   kernel::workspace scratch_;
   std::byte* bound_arena_ = nullptr;
   std::vector<index_t> symbols_, sizes_, origins_;
   std::vector<std::byte*> buffers_;
   std::vector<int> feeds_;
   std::vector<result> results_;
-  std::vector<stored_variable*> variables_;
-  std::vector<draw> draws_;
-  std::vector<backup> backups_;
+  std::vector<std::unique_ptr<call_step>> calls_;  // for each step, if any is a call
   std::vector<step_time> times_;
-  bool initialized_ = false;
 };
 
 }  // namespace weft::detail

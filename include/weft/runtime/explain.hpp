@@ -49,6 +49,8 @@ class program_report {
     if (s.kind == plan::step_kind::product)
       return "product " + axis(0) + " x [" + axis(1) + ", " + axis(2) + "] by [" + axis(2) + ", " + axis(3) + ']';
     if (s.kind == plan::step_kind::scatter) return "scatter [" + axis(0) + ", " + axis(1) + ", " + axis(3) + ']';
+    if (s.kind == plan::step_kind::call) return "call";
+    if (s.kind == plan::step_kind::routine) return "routine " + axis(0) + " x [" + axis(1) + ", " + axis(2) + ']';
     if (s.kind == plan::step_kind::elements) return "loop [" + std::to_string(l.rows() * l.row_length()) + ']';
     return "rows [" + std::to_string(l.rows()) + ", " + std::to_string(l.row_length()) + ']';
   }
@@ -81,10 +83,11 @@ class program_report {
     return bytes;
   }
 
-  // Each element-wise operation and each term of a reduction counts as one.
+  // Each element-wise operation and each term of a reduction counts as one. Routines and loops are not counted.
   [[nodiscard]] index_t flops_of(const plan::step& s) const {
     const kernel::launch l = at_bounds(s);
     if (s.kind == plan::step_kind::scatter) return l.geometry()[0] * l.geometry()[1] * l.geometry()[3];
+    if (s.kind > plan::step_kind::scatter) return 0;
     index_t flops = 0;
     for (const plan::instruction& i : instructions_of(s)) {
       const index_t repeats = i.section == 0 ? 1 : l.rows() * (i.section % 2 == 1 ? 1 : l.row_length());

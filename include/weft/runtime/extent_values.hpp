@@ -53,9 +53,13 @@ constexpr int solvable_symbol(const extent& axis) {
   return found;
 }
 
-// The name of a run-time extent that `s` depends on and the feeds do not give, or "".
-constexpr const char* unbound_name(const symbol& s, std::initializer_list<const shape_value*> feeds) {
+// The name of a run-time extent that `s` depends on and neither the feeds nor a `take` give, or "".
+constexpr const char* unbound_name(const symbol& s, std::initializer_list<const shape_value*> feeds,
+                                   std::span<const symbol* const> taken) {
   if (s.kind == symbol_kind::fixed) return "";
+  for (const symbol* dim : taken) {
+    if (dim->id == s.id) return "";
+  }
   for (const shape_value* feed : feeds) {
     for (int axis = 0; axis < feed->rank; ++axis) {
       const int solvable = solvable_symbol(feed->axes[axis]);
@@ -64,7 +68,7 @@ constexpr const char* unbound_name(const symbol& s, std::initializer_list<const 
   }
   for (const extent* part : {&s.left, &s.right}) {
     for (int i = 0; i < part->degree; ++i) {
-      if (const char* name = unbound_name(*part->symbols[i], feeds); *name != 0) return name;
+      if (const char* name = unbound_name(*part->symbols[i], feeds, taken); *name != 0) return name;
     }
   }
   return s.name;
@@ -110,6 +114,15 @@ class extent_values {
     return value;
   }
 
+  void bind(const symbol& s, index_t value) {
+    if (count_ == capacity) fail("run", "there are more than 255 different run-time extents");
+    known_[count_++] = {s.id, value};
+  }
+
+  // What an iteration of a loop binds is forgotten after it.
+  [[nodiscard]] int count() const { return count_; }
+  void keep_first(int count) { count_ = count; }
+
  private:
   struct binding {
     hash_t id;
@@ -133,8 +146,7 @@ class extent_values {
     const index_t factor = unnamed(declared).factor;
     if (feed.sizes[axis] > bound_of(declared)) refuse(feed, axis, "is at most " + std::to_string(bound_of(declared)));
     if (factor > 0 && feed.sizes[axis] % factor != 0) refuse(feed, axis, "is a multiple of " + std::to_string(factor));
-    if (count_ == capacity) fail("run", "the feeds have more than 255 different run-time extents");
-    known_[count_++] = {s.id, factor == 0 ? 0 : feed.sizes[axis] / factor};
+    bind(s, factor == 0 ? 0 : feed.sizes[axis] / factor);
   }
 
   binding known_[capacity];

@@ -22,14 +22,14 @@ template <class Target, class Value> constexpr auto checked_feed(mp::mp_identity
   using T = dtype_of<Target>;
   if constexpr (any_invalid<given>) {
     return invalid{};
-  } else if constexpr (record_of<Target>.what != role::placeholder) {
+  } else if constexpr (record_of<Target>.what != role::placeholder && !has_default(record_of<Target>)) {
     WEFT_DETAIL_REFUSE("run: only a placeholder can be fed; a variable is changed with assign", Target);
   } else if constexpr (std::is_arithmetic_v<given>) {
-    if constexpr (shape_of<Target>::rank != 0 || (std::floating_point<given> && !std::floating_point<T>)) {
+    if constexpr (shape_of<Target>::rank != 0 || (std::floating_point<given> && !real_element<T>)) {
       WEFT_DETAIL_REFUSE("run: a number can only feed a scalar placeholder of its kind", quoted<label_of<Target>>, T,
                          shape_of<Target>, given);
     } else {
-      return Target{};
+      return feed_target(Target{});
     }
   } else if constexpr (!concrete<given>) {
     WEFT_DETAIL_REFUSE("run: a feed must be a tensor, a tensor_view, a concrete expression or a number",
@@ -38,7 +38,7 @@ template <class Target, class Value> constexpr auto checked_feed(mp::mp_identity
     WEFT_DETAIL_REFUSE("run: a feed must have its placeholder's element type and shape", quoted<label_of<Target>>, T,
                        shape_of<Target>, dtype_of<given>, shape_of<given>);
   } else {
-    return Target{};
+    return feed_target(Target{});
   }
 }
 

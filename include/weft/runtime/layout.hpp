@@ -47,6 +47,12 @@ template <class Shape> class layout {
     return result;
   }
 
+  static bool admits(int axis, index_t size) {
+    return places[axis] == none
+               ? size == bounds[axis]
+               : size >= 0 && size <= bounds[axis] && size % unnamed(value_of<Shape>.axes[axis]).factor == 0;
+  }
+
   [[nodiscard]] index_t operator[](int axis) const {
     if constexpr (run_time_axes > 0) {
       if (places[axis] != none) return sizes_[places[axis]];
@@ -85,10 +91,7 @@ template <class Shape> class layout {
   }
 
   void set(int axis, index_t size) {
-    const bool fits = places[axis] == none
-                          ? size == bounds[axis]
-                          : size >= 0 && size <= bounds[axis] && size % unnamed(value_of<Shape>.axes[axis]).factor == 0;
-    if (!fits) {
+    if (!admits(axis, size)) {
       fail("tensor", "axis " + std::to_string(axis) + " of " + to_text(value_of<Shape>) + " cannot have the size " +
                          std::to_string(size) +
                          (places[axis] == none ? "" : "; its bound is " + std::to_string(bounds[axis])));

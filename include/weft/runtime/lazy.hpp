@@ -11,6 +11,7 @@
 #include <weft/ops/identity.hpp>
 #include <weft/runtime/destination.hpp>
 #include <weft/runtime/engine.hpp>
+#include <weft/runtime/runnable.hpp>
 
 namespace weft {
 namespace detail {
@@ -88,7 +89,8 @@ template <class Rule, class... Held> struct lazy : concrete_tag, found_by_adl {
   // A scalar expression evaluates when it is converted: `if (loss < 0.1f)`.
   template <class T, class Target = host::native>
     requires(shape_type::rank == 0 && std::same_as<T, value_type>)
-  explicit operator T() const {
+  operator T() const {  // NOLINT(google-explicit-constructor)
+
     tensor<T> result;
     evaluate_into<Target>(result, *this);
     return *result.data();
@@ -150,10 +152,10 @@ template <class Target, class Held, class Run> auto run_held(const Held& held, R
   } else {
     std::array<input, traits::leaves> inputs;
     traits::template list_inputs<0>(held, inputs.data());
-    const extent_values extents(inputs);
-    return run(extents, [&](output result) {
-      concrete_engine().executor_for(compiled_for<Target, program>).run(inputs, extents, {&result, 1});
-    });
+    return concrete_engine().run(
+        compiled_for<Target, program>::value, inputs, [&](const extent_values& extents, auto finish) {
+          return run(extents, [&](output result) { finish(std::span<const output>(&result, 1)); });
+        });
   }
 }
 

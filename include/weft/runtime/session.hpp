@@ -2,12 +2,15 @@
 
 #include <array>
 #include <concepts>
+#include <functional>
 #include <memory>
 #include <string>
-#include <type_traits>
+#include <string_view>
+#include <weft/runtime/engine.hpp>
 #include <weft/runtime/explain.hpp>
 #include <weft/runtime/feed.hpp>
 #include <weft/runtime/fetch.hpp>
+#include <weft/runtime/host_function.hpp>
 
 namespace weft {
 
@@ -26,23 +29,54 @@ template <std::same_as<cpu> Backend = cpu> class session {
     if constexpr (detail::any_invalid<program>) {
       return decltype(std::declval<detail::pending<Fetch>>().result()){};  // so that no second error follows
     } else {
-      return run_program(detail::compiled_for<Target, program>, fetches, fed{}, detail::fed_elements<Target>(feeds)...);
+      return run_program(detail::compiled_for<Target, program>::value, fetches, fed{},
+                         detail::fed_elements<Target>(feeds)...);
     }
+  }
+
+  // A session for another thread. It reads this one's global variables and cannot write them. Its local variables are
+  // its own, and have no values yet. A run that writes global variables waits for the runs of all forks, and they for
+  // it.
+  [[nodiscard]] session fork(const fork_options& options = {}) {
+    return session(std::make_unique<detail::engine>(engine(), options));
+  }
+
+  // From now on, a run that could write a global variable throws.
+  void freeze() { engine().idle_state("freeze").read_only = "this session is frozen"; }
+
+  // Gives host_call<Name> its function. Each parameter, and the result if there is one, is a number, a tensor or a
+  // view.
+  template <detail::name Name, class Function> void bind([[maybe_unused]] Function function) {
+    if constexpr (requires { requires detail::adaptor_for<Function>::suits; }) {
+      const char* const name = decltype(detail::spell<Name>())::chars;
+      engine().idle_state("bind").functions[name] = detail::adaptor_for<Function>{name, std::move(function)};
+    } else {
+      WEFT_DETAIL_COMPLAIN("bind: the function's parameters and result must be numbers, tensors or views, and not auto",
+                           Function)
+    }
+  }
+
+  // Where `print` sends its lines, in place of the standard error stream.
+  void print_to(std::function<void(std::string_view)> printer) {
+    engine().idle_state("print_to").printer = std::move(printer);
   }
 
   // explain(fetches), with the mean time of each kernel in this session's runs. Needs the option `profile`.
   template <class Target = detail::host::native, fetch_argument Fetch> std::string profile(const Fetch&) {
     using program = detail::program_of<Fetch>;
-    if (!engine().options().profile) detail::fail("profile", "the session was made without {.profile = true}");
+    if (!engine().idle_state("profile").options.profile)
+      detail::fail("profile", "the session was made without {.profile = true}");
     if constexpr (detail::any_invalid<program>) {
       return {};
     } else {
       return detail::program_report(program::tables())
-          .text(engine().executor_for(detail::compiled_for<Target, program>).times());
+          .text(engine().times(detail::compiled_for<Target, program>::value));
     }
   }
 
  private:
+  explicit session(std::unique_ptr<detail::engine> own) : engine_(std::move(own)) {}
+
   detail::engine& engine() {
     if (!engine_) detail::fail("session", "it was moved from");
     return *engine_;
@@ -52,13 +86,14 @@ template <std::same_as<cpu> Backend = cpu> class session {
   auto run_program(const detail::compiled_program& program, const Fetch& fetches, boost::mp11::mp_list<Placeholders...>,
                    const Elements&... given) {
     const std::array<detail::input, sizeof...(Elements)> inputs{detail::input_for<Placeholders>(given)...};
-    const detail::extent_values extents(inputs);
-    detail::pending<Fetch> results(fetches, extents);
-    std::array<detail::output, boost::mp11::mp_size<detail::fetched_nodes<Fetch>>::value> outputs;
-    detail::output* next = outputs.data();
-    results.list(next);
-    engine().executor_for(program).run(inputs, extents, outputs);
-    return results.result();
+    return engine().run(program, inputs, [&](const detail::extent_values& extents, auto finish) {
+      detail::pending<Fetch> results(fetches, extents);
+      std::array<detail::output, boost::mp11::mp_size<detail::fetched_nodes<Fetch>>::value> outputs;
+      detail::output* next = outputs.data();
+      results.list(next);
+      finish(outputs);
+      return results.result();
+    });
   }
 
   std::unique_ptr<detail::engine> engine_;

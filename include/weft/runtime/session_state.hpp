@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
+#include <optional>
+#include <span>
 #include <string>
-#include <weft/plan/tables.hpp>
-#include <weft/runtime/extent_values.hpp>
-#include <weft/runtime/memory.hpp>
+#include <string_view>
+#include <weft/runtime/variable_store.hpp>
 
 namespace weft {
 
@@ -18,48 +20,43 @@ struct session_options {
   bool profile = false;      // times each kernel, for session.profile
 };
 
-namespace detail {
-
-struct stored_variable {
-  plan::variable_entry declared;
-  index_t bytes;
-  memory_block memory;
-  bool initialized = false;
+// What is left out is taken from the session that is forked.
+struct fork_options {
+  std::optional<std::uint64_t> seed{};
+  std::optional<std::uint64_t> stream{};
+  std::optional<int> threads{};
+  std::optional<bool> profile{};
 };
+
+namespace detail {
 
 struct draw_counter {
   std::uint64_t runs = 0;
   bool drew = false;  // in the run that is under way
 };
 
+// An operand or the result of a host call.
+struct host_array {
+  dtype type;
+  void* data;
+  int rank;
+  index_t sizes[max_rank];
+};
+
+// The last array is the result.
+using host_function = std::function<void(std::span<const host_array>)>;
+
 struct session_state {
   session_options options;
-  std::map<std::string, stored_variable, std::less<>> variables;
+  std::shared_ptr<variable_store> globals = std::make_shared<variable_store>();
+  variable_store locals;
   std::map<std::string, draw_counter, std::less<>> draws;
-  scratch_memory arena;  // programs run one at a time, so they share it
-
-  void require_compatible(const plan::variable_entry& wanted) const {
-    const auto found = variables.find(wanted.name);
-    if (found == variables.end() || found->second.declared.id == wanted.id) return;
-    const plan::variable_entry& known = found->second.declared;
-    const std::string ours = name_of(known.type) + to_text(*known.shape);
-    const std::string theirs = name_of(wanted.type) + to_text(*wanted.shape);
-    fail("variable",
-         std::string("\"") + wanted.name + "\" is already in this session " +
-             (ours == theirs ? "with another initializer or other flags" : "as " + ours + ", not " + theirs));
-  }
-
-  stored_variable& variable(const plan::variable_entry& declared) {
-    const auto found = variables.find(declared.name);
-    if (found != variables.end()) return found->second;
-    const index_t bytes = bound_of(declared.shape->count()) * size_of(declared.type);
-    return variables.emplace(declared.name, stored_variable{declared, bytes, allocate(bytes), bytes == 0})
-        .first->second;
-  }
-
-  [[nodiscard]] hash_t key_for(const plan::draw_entry& draw, hash_t name, const draw_counter& counter) const {
-    return hash({name, options.seed, draw.initializer ? 0 : options.stream, counter.runs, draw.path});
-  }
+  std::map<std::string, host_function, std::less<>> functions;
+  std::function<void(std::string_view)> printer;
+  scratch_memory arena;             // programs run one at a time, so they share it
+  const char* read_only = nullptr;  // why the global variables cannot be written
+  bool has_forks = false;
+  bool running = false;
 };
 
 }  // namespace detail

@@ -205,8 +205,8 @@ class tensor_view
   template <detail::stored_tensor Other>
     requires(!std::same_as<std::remove_const_t<Other>, tensor_view> && std::same_as<shape_of<Other>, shape_t> &&
              std::is_convertible_v<decltype(std::declval<Other&>().data()), T*>)
-  tensor_view(Other& other)
-      : elements_{detail::inside::of(other).sizes, {other.data()}} {}  // NOLINT(google-explicit-constructor)
+  tensor_view(Other& other)  // NOLINT(google-explicit-constructor)
+      : elements_{detail::inside::of(other).sizes, {other.data()}} {}
 
   tensor_view(const tensor_view&) = default;
   ~tensor_view() = default;
@@ -230,6 +230,9 @@ class tensor_view
 
  private:
   friend detail::inside;
+
+  tensor_view(detail::inside, const layout& sizes, T* first) : elements_{sizes, {first}} {}
+
   detail::elements<value_type, shape_t, detail::borrowed_store<T>> elements_;
 };
 

@@ -26,7 +26,8 @@ inline std::string dot_escaped(std::string_view text) {
 
 inline std::string dot_label(const record& node) {
   std::string label = node.op->name;
-  const bool has_name = *node.op->label != 0 && (node.what <= role::scatter || node.what == role::alias);
+  const bool has_name =
+      *node.op->label != 0 && (node.what <= role::scatter || node.what == role::alias || node.what == role::call);
   if (has_name) label += std::string(" ") + node.op->label;
   if (node.what == role::constant) label = element_text(node.type, node.op->bits);
   if (node.type != dtype::nothing) label += std::string("\n") + name_of(node.type) + to_text(*node.shape);

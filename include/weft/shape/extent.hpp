@@ -74,6 +74,15 @@ constexpr extent unnamed(const extent& e) {
   return result.factor == 0 ? extent{0} : result;
 }
 
+constexpr bool depends_on(const symbol& s, hash_t other) {
+  for (const extent* part : {&s.left, &s.right}) {
+    for (int i = 0; i < part->degree; ++i) {
+      if (depends_on(*part->symbols[i], other)) return true;
+    }
+  }
+  return s.id == other;
+}
+
 constexpr bool is_static(const extent& e) { return e.degree == 0 || unnamed(e).degree == 0; }
 constexpr bool is_exactly(const extent& e, index_t value) { return is_static(e) && bound_of(e) == value; }
 

@@ -4,15 +4,18 @@
 #include <tuple>
 #include <utility>
 #include <weft/autodiff/gradient.hpp>
+#include <weft/autodiff/loop_gradient.hpp>
 #include <weft/ops/assign.hpp>
+#include <weft/ops/pending_update.hpp>
 #include <weft/ops/variable.hpp>
+#include <weft/train/target.hpp>
 
 namespace weft {
 namespace detail {
 
 template <class V> constexpr bool is_real_variable() {
   if constexpr (is_variable_node<V>()) {
-    return std::floating_point<dtype_of<V>>;
+    return real_element<dtype_of<V>>;
   } else {
     return false;
   }
@@ -34,7 +37,7 @@ template <class Loss, class... V> constexpr auto pair_with_gradients(Loss loss, 
 template <class Loss, class... V> constexpr auto gradients_for(Loss loss, mp::mp_list<V...>) {
   if constexpr (any_invalid<Loss, V...>) {
     return invalid{};
-  } else if constexpr (!is_node<Loss> || !std::floating_point<dtype_of<Loss>>) {
+  } else if constexpr (!is_node<Loss> || !real_element<dtype_of<Loss>>) {
     WEFT_DETAIL_REFUSE("minimize: the loss must be a floating-point tensor", Loss);
   } else if constexpr (any_of({!is_real_variable<V>()...})) {
     WEFT_DETAIL_REFUSE("minimize: the list must hold floating-point variables", V...);
@@ -57,16 +60,35 @@ template <class Loss, class... Variables> constexpr auto selected_gradients(Loss
 template <class... Pairs> constexpr auto as_tuple(mp::mp_list<Pairs...>) { return std::tuple<Pairs...>{}; }
 constexpr invalid as_tuple(invalid) { return {}; }
 
-// Makes the state that an optimizer keeps for one variable.
-template <class Variable, class Optimizer> struct slot_maker {
-  template <name Slot, class T = dtype_of<Variable>, class Shape = shape_of<Variable>> static constexpr auto zeros() {
-    using own = declaration_of<Variable>;
-    constexpr auto path = join_path(join_path(typename own::name_type{}, Optimizer{}), spell<Slot>());
-    return declare<T>(path, Shape{}, zeros_initializer, untrainable);
+// Sums the gradients of Steps calls, and gives Method their mean on the last.
+template <class Method, int Steps> struct multistep_method {
+  static constexpr sparsity takes = sparsity::dense;
+
+  template <class Target> static constexpr auto update(Target target, auto gradient, auto... settings) {
+    const auto sum = Target::template slot<"gradient_sum">();
+    const auto calls = Target::template slot<"calls", std::int64_t, shape<>>();
+    const auto due = calls >= constant<Steps - 1>;
+    const auto step = weft::cond(
+        due, weft::group(Method::update(target, (sum + gradient) / constant<Steps>, settings...)), weft::no_op());
+    return weft::group(step, weft::assign(sum, weft::where(due, zero, sum + gradient)),
+                       weft::assign(calls, weft::where(due, zero, calls + one)));
   }
 };
 
-// Method::update(variable, gradient, slots, settings...) gives the effects of one step for one variable.
+constexpr auto step_counter() { return declare<std::int64_t>(spell<"global_step">(), shape<>{}, zeros_initializer); }
+
+struct is_step_counter {
+  static constexpr bool through_initializers = false;
+  static constexpr bool keeps(const variable_info& variable) {
+    return variable.id == declaration_of<decltype(step_counter())>::info.id;
+  }
+};
+
+template <class... V> struct is_layer_of {
+  template <class Update> using fn =
+      mp::mp_bool<any_of({is_under(declaration_of<V>::info.name, op_of<Update>::layer)...})>;
+};
+
 template <class Method, class Name, class... Settings> class optimizer {
  public:
   // One step on the given variables, or on all trainable ones that the loss has a gradient for.
@@ -85,23 +107,40 @@ template <class Method, class Name, class... Settings> class optimizer {
     return optimizer<Method, typename Scope::text_type, Settings...>{};
   }
 
+  // The same optimizer, stepping on every Steps-th call with the mean of their gradients.
+  template <int Steps>
+    requires(Steps > 0)
+  constexpr auto multistep() const {
+    return optimizer<multistep_method<Method, Steps>, Name, Settings...>{};
+  }
+
  private:
   template <class G, class V> static constexpr auto update(std::pair<G, V>) {
     if constexpr (any_invalid<G, V>) {
       return invalid{};
     } else if constexpr (!is_real_variable<V>()) {
       WEFT_DETAIL_REFUSE("apply_gradients: the second of each pair must be a floating-point variable", V);
-    } else if constexpr (!std::is_same_v<dtype_of<G>, dtype_of<V>> || !equally_shaped<G, V>) {
+    } else if constexpr (!std::is_same_v<widened<dtype_of<G>>, widened<dtype_of<V>>> || !equally_shaped<G, V>) {
       WEFT_DETAIL_REFUSE("apply_gradients: a gradient must have its variable's element type and shape",
                          quoted<typename declaration_of<V>::name_type>, shape_of<V>, shape_of<G>);
     } else {
-      return decltype(Method::update(V{}, write_rule<assign_rule, void>::fitted<shape_of<V>>(as_node(G{})),
-                                     slot_maker<V, Name>{}, Settings{}...)){};
+      return decltype(update_variable<Method, Name>(V{}, assign_rule::fitted<shape_of<V>>(as_node(G{})),
+                                                    Settings{}...)){};
     }
   }
 
-  template <class... Pairs> static constexpr auto update_each(mp::mp_list<Pairs...>) {
-    return weft::group(update(Pairs{})...);
+  template <class... Counters> static constexpr auto count_step(mp::mp_list<Counters...>) {
+    return make_effect<group_op>(weft::assign_add(read_at<Counters>(start), one)...);
+  }
+
+  template <class... G, class... V> static constexpr auto update_each(mp::mp_list<std::pair<G, V>...>) {
+    using updates = decltype(weft::group(update(std::pair<G, V>{})...));
+    if constexpr (any_invalid<updates>) {
+      return invalid{};
+    } else {
+      return weft::group(updates{}, run_pending_updates<is_layer_of<V...>>(gathered(G{}...)),
+                         count_step(select_variables<is_step_counter>(gathered(Settings{}...))));
+    }
   }
 
   // Last layer first, the order in which gradients appear, so that each can be used and freed at once.
@@ -119,11 +158,12 @@ struct refused_optimizer {
   constexpr invalid minimize(auto...) const { return {}; }
   constexpr invalid apply_gradients(auto) const { return {}; }
   constexpr refused_optimizer named(auto) const { return {}; }
+  template <int> constexpr refused_optimizer multistep() const { return {}; }
 };
 
 template <class Setting> constexpr bool is_real_scalar() {
   if constexpr (symbolic<Setting>) {
-    return shape_of<Setting>::rank == 0 && std::floating_point<dtype_of<Setting>>;
+    return shape_of<Setting>::rank == 0 && real_element<dtype_of<Setting>>;
   } else {
     return false;
   }
@@ -145,6 +185,9 @@ template <class Method, name Name, class... Settings> constexpr auto make_optimi
 
 namespace train {
 
+// The int64 variable "global_step". An optimizer whose settings read it adds 1 to it with each step.
+inline constexpr auto global_step = detail::step_counter();
+
 // A std::tuple of (gradient, variable) pairs, for the given variables or all trainable ones. Those that the loss has no
 // gradient for are left out.
 template <symbolic Loss, graph_argument... Variables>
@@ -164,6 +207,8 @@ constexpr auto transform(std::tuple<std::pair<G, V>...>, Change change) {
   };
   return std::make_tuple(changed(G{}, V{})...);
 }
+
+template <class Change> constexpr detail::invalid transform(detail::invalid, Change) { return {}; }
 
 }  // namespace train
 

@@ -1,0 +1,187 @@
+// The gradient of a loop is another loop, which runs the body's gradient over the iterations in the opposite order. The
+// forward loop keeps what cannot be computed again (states, reads, draws) or would cost too much (matrix products).
+#pragma once
+
+#include <weft/autodiff/gradient.hpp>
+#include <weft/ops/close_loop.hpp>
+
+namespace weft::detail {
+
+// A root whose gradient for each of its first Count inputs is the input Count places later.
+template <int Count> struct seeded_op {
+  static constexpr operation describe() {
+    return {.what = role::alias, .name = "seeded", .tag = mix(hash_text("seeded"), Count), .differentiable = ~0U};
+  }
+  template <int I, class... X> static constexpr auto gradient(auto, auto, X...) {
+    return mp::mp_at_c<mp::mp_list<X...>, Count + I % Count>{};
+  }
+};
+
+class saving_search {
+ public:
+  constexpr saving_search(flat_graph& graph, const record& body, const record& stand_ins, int carried)
+      : graph_(graph), forward_(graph.add(body) + 1) {
+    for (int k = 0; k < carried; ++k) carried_.insert(stand_ins.inputs[k]->id);
+    for (const flat_node& node : graph.nodes) {
+      plain_ = plain_ && node.what != role::cond && (node.source->op->options & option::binds) == 0;
+    }
+  }
+
+  [[nodiscard]] constexpr action decide(int n) const {
+    const record& node = *graph_.nodes[n].source;
+    if (node.type == dtype::nothing) {
+      return node.what == role::loop || (node.op->options & option::binds) != 0 ? action::rebuild_values : action::drop;
+    }
+    return is_saved(n, node) ? action::replace : action::rebuild_values;
+  }
+
+ private:
+  [[nodiscard]] constexpr bool is_saved(int n, const record& node) const {
+    if (node.what == role::placeholder) return carried_.find(node.id) != none;
+    if (node.what == role::contract) return plain_ && n < forward_;
+    if (node.what != role::result) return first_value_input(node.what) == 1;
+    return node.inputs[0]->what == role::call || (node.inputs[0]->op->options & option::fresh) != 0;
+  }
+
+  const flat_graph& graph_;
+  int forward_;  // the forward body's nodes come first
+  hash_index carried_;
+  bool plain_ = true;  // every node runs in every iteration, with one shape
+};
+
+template <hash_t Root, hash_t Body, hash_t StandIns, int Carried> struct saving : saving_search {
+  static constexpr hash_t root = Root;
+  static constexpr hash_t family = mix(Root, 1);
+
+  constexpr explicit saving(flat_graph& graph)
+      : saving_search(graph, definition_of<Body>::value, definition_of<StandIns>::value, Carried) {}
+
+  template <hash_t Id, int Slot> static constexpr auto replacement() { return stand_in<family, Slot>(node_with<Id>()); }
+
+  template <int... Slot> static constexpr auto saved(std::integer_sequence<int, Slot...>) {
+    return mp::mp_list<decltype(replacements<saving>::template node<Slot>())...>{};
+  }
+};
+
+struct binding_filter {
+  static constexpr unsigned traits = trait::checks;
+  static constexpr bool keeps(const record& node) { return (node.op->options & option::binds) != 0; }
+};
+
+// The backward loop, and for each kind of result the forward stand-ins that it has one for.
+template <class Loop, class States, class Sums, class Rows, class RowGradients> struct backward_loop {
+  using loop = Loop;
+  using states = States;
+  using sums = Sums;
+  using rows = Rows;
+  using row_gradients = RowGradients;
+};
+
+template <class Loop, class Given> struct loop_reversal {
+  using op = op_of<Loop>;
+  using stand_ins = inputs_with<op::stand_ins>;
+  using operands = mp::mp_rest<inputs_with<Loop::id>>;
+  // After the operands come reads of the variables that the body reads by itself.
+  using sources = mp::mp_append<stand_ins, mp::mp_drop_c<operands, op::operands>>;
+  static constexpr int first_fixed = op::carried + op::scanned;
+
+  template <class X> using is_real = mp::mp_bool<real_element<dtype_of<X>>>;
+  template <class Entry> using is_history = mp::mp_bool<Entry::key::kind == result_kind::history>;
+  template <class Entry> using stacked_node = decltype(node_with<Entry::key::key>());
+  template <class Entry> using gradient_in = typename Entry::node;
+  template <class X> using next_of = mp::mp_at<inputs_with<op::next>, mp::mp_find<stand_ins, X>>;
+  template <class X> using zeros_for = decltype(zeros_of<widened<dtype_of<X>>, shape_of<X>>());
+  template <class X> using history = decltype(history_of(Loop{}, X{}));
+  template <class X> using last_gradient =
+      decltype(cotangent_for<result_op<result_kind::last, mp::mp_find<stand_ins, X>::value>, dtype_of<X>, shape_of<X>>(
+          Given{}));
+
+  template <class Y> struct from {
+    template <class X> using fn = mp::mp_bool<has_gradient_for<Y>(source_id(record_of<X>))>;
+    template <class X> using gradient = decltype(bare_gradient(Y{}, X{}));
+    template <class X, class Sum> using added = decltype(add_op::build(Sum{}, widen(gradient<X>{})));
+  };
+
+  template <class... X> static constexpr auto seeded(mp::mp_list<X...>) {
+    return make<seeded_op<sizeof...(X) / 2>, float, shape<>>(X{}...);
+  }
+
+  template <class Op, class... X> static constexpr auto loop_on(mp::mp_list<X...>) {
+    return make_effect<Op>(weft::no_op(), X{}...);
+  }
+
+  static constexpr auto build() {
+    constexpr hash_t family = mix(described<op>::info.tag, 2);
+    using states = mp::mp_copy_if<sublist<stand_ins, 0, op::carried>, is_real>;
+    using stacked = mp::mp_copy_if<mp::mp_rename<Given, mp::mp_list>, is_history>;
+    using outputs = mp::mp_append<mp::mp_transform<next_of, states>, mp::mp_transform<stacked_node, stacked>>;
+    using seeds = decltype(stand_ins_for<family>(outputs{}));
+    using body = from<decltype(seeded(mp::mp_append<outputs, seeds>{}))>;
+    using sums = mp::mp_copy_if_q<mp::mp_drop_c<sources, first_fixed>, body>;
+    using rows = mp::mp_copy_if_q<sublist<stand_ins, op::carried, op::scanned>, body>;
+    constexpr int essential = mp::mp_size<states>::value;
+    constexpr int carried = essential + int{mp::mp_size<sums>::value};
+    constexpr int seed_count = mp::mp_size<seeds>::value;
+    using totals = decltype(stand_ins_for<family, seed_count>(mp::mp_transform<zeros_for, sums>{}));
+
+    constexpr hash_t forward = op::effects, forward_stand_ins = op::stand_ins;
+    constexpr int forward_carried = op::carried;
+    constexpr hash_t open = id_of_group(mp::mp_append<mp::mp_transform<body::template gradient, states>,
+                                                      mp::mp_transform<body::template added, sums, totals>,
+                                                      mp::mp_transform<body::template gradient, rows>,
+                                                      decltype(find_nodes<binding_filter>(node_with<forward>()))>{});
+    using policy = saving<open, forward, forward_stand_ins, forward_carried>;
+    constexpr hash_t effects = decltype(rewrite<policy>())::id;
+    using saved = decltype(policy::saved(replaced_slots<policy>{}));
+
+    constexpr bool counted = op::test != 0 || (op::flags & loop_flag::counted) != 0;
+    using count =
+        std::conditional_t<counted,
+                           mp::mp_list<decltype(make<result_op<result_kind::count, 0>, std::int64_t, shape<>>(Loop{}))>,
+                           mp::mp_list<>>;
+    constexpr hash_t saved_family = policy::family;
+    constexpr hash_t own_stand_ins = id_of_group(
+        mp::mp_append<mp::mp_take_c<seeds, essential>, totals, mp::mp_drop_c<seeds, essential>,
+                      decltype(stand_ins_for<saved_family>(saved{})), mp::mp_drop_c<stand_ins, forward_carried>,
+                      decltype(stand_ins_for<family, seed_count + carried>(count{}))>{});
+    using own_operands = mp::mp_append<mp::mp_transform<last_gradient, states>, mp::mp_transform<zeros_for, sums>,
+                                       mp::mp_transform<gradient_in, stacked>, mp::mp_transform<history, saved>,
+                                       sublist<operands, forward_carried, op::operands - forward_carried>, count>;
+    constexpr hash_t next = id_of_group(sublist<inputs_with<effects>, 0, carried>{});
+    constexpr int scanned = seed_count - essential + int{mp::mp_size<saved>::value} + op::scanned;
+    constexpr auto length = op::length;
+    constexpr unsigned flags = (~op::flags & loop_flag::reverse) | (counted ? loop_flag::counted : 0);
+    using own = loop_op<own_stand_ins, next, effects, 0, essential, scanned, length, flags, 0, 0>;
+    return backward_loop<decltype(loop_on<own>(own_operands{})), states, sums, rows,
+                         mp::mp_drop_c<inputs_with<effects>, carried>>{};
+  }
+};
+
+template <class... Entries, class Loop, int I>
+constexpr auto loop_gradient(cotangents<Entries...>, Loop, std::integral_constant<int, I>) {
+  using reversal = loop_reversal<Loop, cotangents<Entries...>>;
+  using source = mp::mp_at_c<typename reversal::sources, I>;
+  using operand = mp::mp_at_c<typename reversal::operands, I>;
+  if constexpr ((op_of<Loop>::flags & loop_flag::unbounded) != 0) {
+    WEFT_DETAIL_COMPLAIN("gradient: a while_loop needs a bound on its iterations for this, as in while_loop<100>(...)",
+                         Loop)
+    return zeros_of<dtype_of<operand>, shape_of<operand>>();
+  } else {
+    using backward = decltype(reversal::build());
+    constexpr int states = mp::mp_size<typename backward::states>::value;
+    if constexpr (mp::mp_contains<typename backward::states, source>::value) {
+      constexpr int k = mp::mp_find<typename backward::states, source>::value;
+      return last_value<k>(typename backward::loop{});
+    } else if constexpr (mp::mp_contains<typename backward::sums, source>::value) {
+      constexpr int k = states + int{mp::mp_find<typename backward::sums, source>::value};
+      return narrow<dtype_of<operand>>(last_value<k>(typename backward::loop{}));
+    } else if constexpr (mp::mp_contains<typename backward::rows, source>::value) {
+      using row = mp::mp_at<typename backward::row_gradients, mp::mp_find<typename backward::rows, source>>;
+      return history_of(typename backward::loop{}, row{});
+    } else {
+      return zeros_of<dtype_of<operand>, shape_of<operand>>();
+    }
+  }
+}
+
+}  // namespace weft::detail

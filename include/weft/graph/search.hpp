@@ -1,0 +1,50 @@
+// Lists the nodes of a graph that a filter keeps. Only nodes with one of Filter::traits are looked at.
+#pragma once
+
+#include <utility>
+#include <weft/graph/flatten.hpp>
+#include <weft/graph/node.hpp>
+#include <weft/support/frozen.hpp>
+
+namespace weft::detail {
+
+template <hash_t Root, class Filter> struct found_nodes {
+  using item_type = hash_t;
+
+  static constexpr table<hash_t> collect() {
+    const flat_graph graph(definition_of<Root>::value, Filter::traits);
+    table<hash_t> ids;
+    for (const flat_node& node : graph.nodes) {
+      if (Filter::keeps(*node.source)) ids.push(node.source->id);
+    }
+    return ids;
+  }
+
+  static constexpr int count = collect().size();
+  static constexpr frozen<hash_t, count> value{collect()};
+};
+
+template <class Source, int I> constexpr auto nth_node() {
+  constexpr hash_t id = item_of<Source, I>();
+  return node_with<id>();
+}
+
+template <class Source, int... I> constexpr auto list_nodes(std::integer_sequence<int, I...>) {
+  return mp::mp_list<decltype(nth_node<Source, I>())...>{};
+}
+
+// An mp_list, each node after its ancestors.
+template <class Filter, class E> constexpr auto find_nodes(E) {
+  if constexpr (has_trait<Filter::traits, E>) {
+    constexpr hash_t root = E::id;
+    return list_nodes<found_nodes<root, Filter>>(std::make_integer_sequence<int, found_nodes<root, Filter>::count>{});
+  } else {
+    return mp::mp_list<>{};
+  }
+}
+
+template <hash_t Id> using inputs_with = typename definition_of<Id>::inputs;
+
+template <class List, int First, int Count> using sublist = mp::mp_take_c<mp::mp_drop_c<List, First>, Count>;
+
+}  // namespace weft::detail

@@ -1,0 +1,158 @@
+// Attention without variables. Queries, keys and values are [..., length, depth].
+#pragma once
+
+#include <weft/nn/softmax.hpp>
+#include <weft/ops/diagonal.hpp>
+#include <weft/ops/matmul.hpp>
+#include <weft/ops/window.hpp>
+
+namespace weft {
+namespace detail {
+
+template <class Q, class K> constexpr auto attention_logits(Q queries, K keys) {
+  constexpr auto depth = axis_of<shape_of<Q>, shape_of<Q>::rank - 1>();
+  return matmul_rule::build(queries, matrix_transpose_rule::build(keys)) * weft::rsqrt(extent_as<dtype_of<Q>, depth>());
+}
+
+constexpr auto attention_weights(auto logits) { return nn::softmax(logits); }
+constexpr auto attention_weights(auto logits, auto keep) { return nn::masked_softmax(logits, keep); }
+
+template <class Q, class K, class V> constexpr fault attention_problem() {
+  constexpr shape_value q = value_of<shape_of<Q>>, k = value_of<shape_of<K>>, v = value_of<shape_of<V>>;
+  if constexpr (q.rank < 2 || k.rank < 2 || v.rank < 2) {
+    return fault::rank;
+  } else if constexpr (!broadcast_of<matmul_rule::batch_of<shape_of<Q>>, matmul_rule::batch_of<shape_of<K>>,
+                                     matmul_rule::batch_of<shape_of<V>>>::possible) {
+    return fault::broadcast;
+  } else {
+    const bool differ = compare_axes(q.axes[q.rank - 1], k.axes[k.rank - 1]) == equality::impossible ||
+                        compare_axes(k.axes[k.rank - 2], v.axes[v.rank - 2]) == equality::impossible;
+    return differ ? fault::unequal_paired_axes : fault::ok;
+  }
+}
+
+struct attention_rule : rule {
+  WEFT_DETAIL_NAMED("dot_product_attention")
+  static constexpr domain accepts = domain::floating;
+  static constexpr int loner = 3;
+  static constexpr domain loner_accepts = domain::boolean;
+
+  template <class Q, class K, class V> static constexpr auto build(Q queries, K keys, V values, auto... keep) {
+    constexpr fault problem = attention_problem<Q, K, V>();
+    if constexpr (problem != fault::ok) {
+      return refuse<attention_rule, problem, shape_of<Q>, shape_of<K>, shape_of<V>>();
+    } else {
+      return weft::matmul(attention_weights(attention_logits(queries, keys), keep...), values);
+    }
+  }
+};
+
+template <index_t Block> struct local_attention_rule : rule {
+  WEFT_DETAIL_NAMED("local_attention")
+  static constexpr domain accepts = domain::floating;
+  static constexpr auto block = product<Block>, two_blocks = product<2 * Block>;
+
+  // [..., blocks, 2 * Block, depth]: each block with the one before it.
+  template <auto Blocks, class X> static constexpr auto with_previous(X x) {
+    constexpr int axis = shape_of<X>::rank - 2;
+    constexpr auto covered = product<Blocks, Block>;
+    constexpr auto length = extent_sum<covered, Block>();
+    return windows<axis, Blocks, two_blocks, Block>(embed_axis<axis, length, block>(x));
+  }
+
+  template <auto Length, class X> static constexpr auto of_length(X x) {
+    return conform<local_attention_rule, with_axis<shape_of<X>, shape_of<X>::rank - 2, Length>>(x);
+  }
+
+  template <class Q> static constexpr auto attend(Q queries, auto keys, auto values) {
+    constexpr int axis = shape_of<Q>::rank - 2;
+    constexpr auto length = axis_of<shape_of<Q>, axis>();
+    constexpr auto blocks = extent_divided_up<length, Block>();
+    const auto own = reshape_to<spliced<shape_of<Q>, axis, axis + 1, shape<blocks, block>>>(
+        pad_axis_to_multiple<axis, Block>(queries));
+    using scores = shape<blocks, block, two_blocks>;
+    constexpr literal<std::int64_t, Block> size{};
+    const auto keep = above_diagonal<scores>() <= size &&
+                      (positions_along<scores, 0>() > zero || positions_along<scores, 2>() >= size);
+    using mixed = decltype(attention_rule::build(own, with_previous<blocks>(of_length<length>(keys)),
+                                                 with_previous<blocks>(of_length<length>(values)), keep));
+    constexpr int first = shape_of<mixed>::rank - 3;
+    return slice_axis<first, 0, length>(merge_axes<first, first + 2>(mixed{}));
+  }
+
+  template <class Q, class K, class V> static constexpr auto build(Q queries, K keys, V values) {
+    constexpr fault problem = attention_problem<Q, K, V>();
+    if constexpr (problem != fault::ok) {
+      return refuse<local_attention_rule, problem, shape_of<Q>, shape_of<K>, shape_of<V>>();
+    } else if constexpr (!equally_shaped<Q, K>) {
+      return refuse<local_attention_rule, fault::unequal_shapes, shape_of<Q>, shape_of<K>>();
+    } else {
+      return attend(queries, keys, values);
+    }
+  }
+};
+
+template <class T, auto Length, index_t Channels> constexpr auto sinusoids() {
+  constexpr index_t count = Channels / 2;
+  constexpr auto steps = static_cast<std::uint64_t>(larger<index_t>(count - 1, 1));
+  const auto rates =
+      weft::exp(weft::range<count, double>() * (constant<-9.210340371976184> / literal<std::int64_t, steps>{}));
+  const auto angles = insert_axis<1>(weft::range<Length, double>()) * rates;
+  constexpr auto channels = product<Channels>;
+  return embed_axis<1, channels, 0>(
+      weft::concat<1>(weft::cast<T>(weft::sin(angles)), weft::cast<T>(weft::cos(angles))));
+}
+
+struct timing_signal_rule : rule {
+  WEFT_DETAIL_NAMED("add_timing_signal")
+  static constexpr domain accepts = domain::floating;
+  template <class X> static constexpr auto build(X x) {
+    constexpr int rank = shape_of<X>::rank;
+    if constexpr (rank < 2) {
+      return refuse<timing_signal_rule, fault::rank, shape_of<X>>();
+    } else if constexpr (!is_static(value_of<shape_of<X>>.axes[rank - 1])) {
+      return refuse<timing_signal_rule, fault::needs_static, shape_of<X>>();
+    } else {
+      constexpr auto length = axis_of<shape_of<X>, rank - 2>();
+      constexpr index_t channels = bound_of(value_of<shape_of<X>>.axes[rank - 1]);
+      return x + sinusoids<dtype_of<X>, length, channels>();
+    }
+  }
+};
+
+}  // namespace detail
+
+namespace nn {
+
+// softmax(queries keys' / sqrt(depth)) values. `keep` broadcasts to [..., queries, keys]; a query that may see no key
+// gives zeros.
+template <tensor_operand Q, tensor_operand K, tensor_operand V, tensor_operand... Keep>
+  requires(sizeof...(Keep) <= 1)
+constexpr auto dot_product_attention(const Q& queries, const K& keys, const V& values, const Keep&... keep) {
+  return detail::call<detail::attention_rule>(queries, keys, values, keep...);
+}
+
+// Each position sees those up to itself in its own block, and the whole block before. The work is linear in the length.
+template <std::int64_t Block, tensor_operand Q, tensor_operand K, tensor_operand V>
+  requires(Block > 0)
+constexpr auto local_attention(const Q& queries, const K& keys, const V& values) {
+  return detail::call<detail::local_attention_rule<Block>>(queries, keys, values);
+}
+
+// True where a query may see a key: at its own position and before. The queries are the last of the keys' positions.
+template <extent_argument auto Queries, extent_argument auto Keys = Queries> constexpr auto causal_mask() {
+  const auto earlier = detail::extent_as<std::int64_t, Keys>() - detail::extent_as<std::int64_t, Queries>();
+  return detail::above_diagonal<decltype(detail::declared_shape<Queries, Keys>())>() <= earlier;
+}
+
+// [Length, Channels]: sines, then cosines, of the position, at time scales from 1 to 10000.
+template <element T, extent_argument auto Length, std::int64_t Channels>
+  requires detail::real_element<T> && (Channels >= 0)
+constexpr auto timing_signal() {
+  return detail::sinusoids<T, Length, Channels>();
+}
+
+WEFT_DETAIL_UNARY(add_timing_signal, timing_signal_rule)
+
+}  // namespace nn
+}  // namespace weft

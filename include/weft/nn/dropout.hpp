@@ -1,0 +1,76 @@
+#pragma once
+
+#include <weft/graph/scope.hpp>
+#include <weft/nn/mode.hpp>
+#include <weft/ops/check.hpp>
+#include <weft/ops/random.hpp>
+
+namespace weft {
+namespace detail {
+
+template <class Name, index_t... SharedAxes> struct dropout_rule : rule {
+  WEFT_DETAIL_NAMED("dropout")
+  static constexpr domain accepts = domain::floating;
+  static constexpr const char* failure = "the rate {} is outside [0, 1)";
+
+  template <class Rate> static constexpr bool is_possible() {
+    if constexpr (record_of<Rate>.what == role::constant) {
+      constexpr auto rate = from_bits<dtype_of<Rate>>(record_of<Rate>.op->bits);
+      return rate >= 0 && rate < 1;
+    } else {
+      return shape_of<Rate>::rank == 0;
+    }
+  }
+
+  template <class X, class Rate> static constexpr auto build(X x, Rate rate) {
+    constexpr int shared = axis_mask({SharedAxes...}, shape_of<X>::rank);
+    if constexpr (shared == none) {
+      return refuse<dropout_rule, fault::axis, shape_of<X>>();
+    } else if constexpr (!is_possible<Rate>()) {
+      WEFT_DETAIL_REFUSE("dropout: the rate must be a scalar in [0, 1)", shape_of<Rate>);
+    } else if constexpr (std::is_same_v<Rate, decltype(typed<dtype_of<X>>(zero))>) {
+      return x;
+    } else {
+      const auto draw = unit_fraction<float>(random_bits<Name, collapsed<shape_of<X>, shared, true>>(start));
+      const auto y = weft::where(draw >= weft::cast<float>(rate), x * weft::reciprocal(one - rate), zero);
+      if constexpr (record_of<Rate>.what == role::constant) {
+        return y;
+      } else {
+        return with_effects(y, check<dropout_rule>(rate >= zero && rate < one, rate, rate));
+      }
+    }
+  }
+};
+
+// The name of a draw that belongs to a scope and an input.
+template <class Scope, class X> constexpr auto name_for_input(Scope, X) {
+  constexpr auto high = static_cast<unsigned>(X::id >> 32U), low = static_cast<unsigned>(X::id);
+  return join_path(join_path(typename Scope::text_type{}, spell_number<high>()), spell_number<low>());
+}
+
+}  // namespace detail
+
+namespace nn {
+
+// In training, zeroes each element with the probability `rate` and scales the others by 1 / (1 - rate). Along the
+// SharedAxes, elements are dropped together.
+template <std::int64_t... SharedAxes, scope_argument Scope, symbolic X, operand Rate, class Mode = detail::no_mode>
+constexpr auto dropout(Scope own, X x, Rate rate, Mode mode = {}) {
+  if constexpr (detail::any_invalid<X, Rate, Mode>) {
+    return detail::invalid{};
+  } else if constexpr (!detail::is_mode<Mode>()) {
+    WEFT_DETAIL_REFUSE("dropout: needs a mode: training, inference or a bool scalar", Mode);
+  } else {
+    using name = decltype(detail::name_for_input(own, detail::as_node(x)));
+    using dropped = decltype(detail::call<detail::dropout_rule<name, SharedAxes...>>(x, rate));
+    return detail::by_mode(mode, [] { return dropped{}; }, [] { return X{}; });
+  }
+}
+
+}  // namespace nn
+
+namespace layers {
+using nn::dropout;
+}
+
+}  // namespace weft

@@ -1,0 +1,37 @@
+// Whether a model is being trained: a tag, or a bool scalar that a run decides.
+#pragma once
+
+#include <weft/ops/cond.hpp>
+
+namespace weft {
+namespace detail {
+
+template <bool Training> struct fixed_mode {};
+
+template <class Mode, class IfTraining, class Otherwise>
+constexpr auto by_mode(Mode mode, IfTraining if_training, Otherwise otherwise) {
+  if constexpr (std::is_same_v<Mode, fixed_mode<true>>) {
+    return if_training();
+  } else if constexpr (std::is_same_v<Mode, fixed_mode<false>>) {
+    return otherwise();
+  } else {
+    return choose(mode, if_training(), otherwise());
+  }
+}
+
+template <class Mode> constexpr bool is_mode() {
+  if constexpr (is_node<Mode>) {
+    return std::is_same_v<dtype_of<Mode>, bool> && shape_of<Mode>::rank == 0;
+  } else {
+    return std::is_same_v<Mode, fixed_mode<true>> || std::is_same_v<Mode, fixed_mode<false>>;
+  }
+}
+
+struct no_mode {};
+
+}  // namespace detail
+
+inline constexpr detail::fixed_mode<true> training{};
+inline constexpr detail::fixed_mode<false> inference{};
+
+}  // namespace weft

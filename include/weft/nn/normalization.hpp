@@ -1,0 +1,166 @@
+// Normalizations without variables.
+#pragma once
+
+#include <tuple>
+#include <weft/ops/statistics.hpp>
+#include <weft/ops/window.hpp>
+
+namespace weft {
+namespace detail {
+
+constexpr auto normalized(auto x, auto mean, auto variance, auto offset, auto scale, auto epsilon) {
+  return (x - mean) * (weft::rsqrt(variance + epsilon) * scale) + offset;
+}
+
+struct batch_normalization_rule : rule {
+  WEFT_DETAIL_NAMED("batch_normalization")
+  static constexpr domain accepts = domain::floating;
+  template <class... X> static constexpr auto build(X... x) {
+    if constexpr (!broadcastable<X...>) {
+      return refuse<batch_normalization_rule, fault::broadcast, shape_of<X>...>();
+    } else {
+      return normalized(x...);
+    }
+  }
+};
+
+// The statistics of each channel, in a shape that broadcasts to the input's.
+template <int Axis, class X> struct channel_moments {
+  static constexpr int mask = (1 << shape_of<X>::rank) - 1 - (1 << Axis);
+  using kept = collapsed<shape_of<X>, mask, true>;
+  using line = subshape<shape_of<X>, Axis, Axis + 1>;
+
+  static constexpr auto mean() { return reduce_kept<mean_reducer, mask>(X{}); }
+
+  // The variance's derivative for the mean is 0, so reverse mode need not find that out.
+  static constexpr auto variance() {
+    return reduce_kept<mean_reducer, mask>(weft::squared_difference(X{}, weft::stop_gradient(mean())));
+  }
+
+  static constexpr auto unbiased_variance() {
+    constexpr auto members = count_of<collapsed<shape_of<X>, 1 << Axis, true>>();
+    const auto count = extent_as<dtype_of<X>, members>();
+    return variance() * (count / weft::maximum(count - one, one));
+  }
+};
+
+template <bool ChannelsFirst, int Result> struct fused_batch_norm_rule : rule {
+  WEFT_DETAIL_NAMED("fused_batch_norm")
+  static constexpr domain accepts = domain::floating;
+
+  template <class X, class Epsilon, class... Vectors>
+  static constexpr auto build(X x, Epsilon epsilon, Vectors... vectors) {
+    constexpr int axis = ChannelsFirst ? 1 : shape_of<X>::rank - 1;
+    if constexpr (shape_of<X>::rank < 2 || shape_of<Epsilon>::rank != 0) {
+      return refuse<fused_batch_norm_rule, fault::rank, shape_of<X>, shape_of<Epsilon>>();
+    } else if constexpr (!common_of<typename channel_moments<axis, X>::line, shape_of<Vectors>...>::possible) {
+      return refuse<fused_batch_norm_rule, fault::channels, shape_of<X>, shape_of<Vectors>...>();
+    } else {
+      using own = channel_moments<axis, X>;
+      return of<own>(x, epsilon,
+                     reshape_to<typename own::kept>(conform<fused_batch_norm_rule, typename own::line>(vectors))...);
+    }
+  }
+
+  template <class Own>
+  static constexpr auto of(auto x, auto epsilon, auto scale, auto offset, auto mean, auto variance) {
+    return normalized(x, mean, variance, offset, scale, epsilon);
+  }
+
+  template <class Own> static constexpr auto of(auto x, auto epsilon, auto scale, auto offset) {
+    if constexpr (Result == 0) {
+      return of<Own>(x, epsilon, scale, offset, Own::mean(), Own::variance());
+    } else if constexpr (Result == 1) {
+      return reshape_to<typename Own::line>(Own::mean());
+    } else {
+      return reshape_to<typename Own::line>(Own::unbiased_variance());
+    }
+  }
+};
+
+template <auto... Axes> struct l2_normalize_rule : rule {
+  WEFT_DETAIL_NAMED("l2_normalize")
+  static constexpr domain accepts = domain::floating;
+  template <class X> static constexpr auto build(X x, auto epsilon) {
+    constexpr int mask = axis_list<Axes...>::mask(shape_of<X>::rank);
+    if constexpr (mask == none) {
+      return refuse<l2_normalize_rule, fault::axis, shape_of<X>>();
+    } else {
+      return x * weft::rsqrt(weft::maximum(reduce_kept<sum_reducer, mask>(weft::square(x)), epsilon));
+    }
+  }
+};
+
+struct l2_loss_rule : rule {
+  WEFT_DETAIL_NAMED("l2_loss")
+  static constexpr domain accepts = domain::floating;
+  static constexpr auto build(auto x) { return weft::reduce_sum(weft::square(x)) * constant<0.5>; }
+};
+
+template <bool ChannelsFirst> struct bias_add_rule : rule {
+  WEFT_DETAIL_NAMED("bias_add")
+  static constexpr domain accepts = domain::numeric;
+  template <class X, class B> static constexpr auto build(X x, B bias) {
+    constexpr int axis = ChannelsFirst ? 1 : shape_of<X>::rank - 1;
+    if constexpr (axis < 0 || axis >= shape_of<X>::rank) {
+      return refuse<bias_add_rule, fault::rank, shape_of<X>>();
+    } else if constexpr (!common_of<typename channel_moments<axis, X>::line, shape_of<B>>::possible) {
+      return refuse<bias_add_rule, fault::channels, shape_of<X>, shape_of<B>>();
+    } else {
+      using own = channel_moments<axis, X>;
+      return x + reshape_to<typename own::kept>(conform<bias_add_rule, typename own::line>(bias));
+    }
+  }
+};
+
+}  // namespace detail
+
+namespace nn {
+
+// (x - mean) * scale / sqrt(variance + epsilon) + offset
+template <tensor_operand X, operand M, operand V, operand O, operand S, operand E>
+constexpr auto batch_normalization(const X& x, const M& mean, const V& variance, const O& offset, const S& scale,
+                                   const E& epsilon) {
+  return detail::call<detail::batch_normalization_rule>(x, mean, variance, offset, scale, epsilon);
+}
+
+// (y, mean, variance) by the batch's own statistics. y uses the biased variance; the one returned is unbiased.
+template <std::same_as<detail::channels_first_flag> auto... First, tensor_operand X, tensor_operand S, tensor_operand O,
+          operand E = detail::literal_for<0.001>>
+constexpr auto fused_batch_norm(const X& x, const S& scale, const O& offset, const E& epsilon = {}) {
+  constexpr bool first = sizeof...(First) > 0;
+  const auto [y, mean] =
+      detail::call_pair<detail::fused_batch_norm_rule<first, 0>, detail::fused_batch_norm_rule<first, 1>>(
+          x, epsilon, scale, offset);
+  if constexpr (detail::any_invalid<decltype(y)>) {
+    return std::make_tuple(y, y, y);
+  } else {
+    return std::make_tuple(y, mean, detail::call<detail::fused_batch_norm_rule<first, 2>>(x, epsilon, scale, offset));
+  }
+}
+
+// y by the given statistics.
+template <std::same_as<detail::channels_first_flag> auto... First, tensor_operand X, tensor_operand S, tensor_operand O,
+          tensor_operand M, tensor_operand V, operand E = detail::literal_for<0.001>>
+constexpr auto fused_batch_norm(const X& x, const S& scale, const O& offset, const M& mean, const V& variance,
+                                const E& epsilon = {}) {
+  return detail::call<detail::fused_batch_norm_rule<(sizeof...(First) > 0), 0>>(x, epsilon, scale, offset, mean,
+                                                                                variance);
+}
+
+// x / sqrt(max(sum of squares, epsilon))
+template <std::int64_t... Axes, tensor_operand X, operand E = detail::literal_for<1e-12>>
+constexpr auto l2_normalize(X&& x, E epsilon = {}) {
+  return detail::call<detail::l2_normalize_rule<Axes...>>(WEFT_DETAIL_FORWARD(x), epsilon);
+}
+
+// Half the sum of squares.
+WEFT_DETAIL_UNARY(l2_loss, l2_loss_rule)
+
+template <std::same_as<detail::channels_first_flag> auto... First, tensor_operand X, tensor_operand B>
+constexpr auto bias_add(X&& x, B&& bias) {
+  return detail::call<detail::bias_add_rule<(sizeof...(First) > 0)>>(WEFT_DETAIL_FORWARD(x), WEFT_DETAIL_FORWARD(bias));
+}
+
+}  // namespace nn
+}  // namespace weft

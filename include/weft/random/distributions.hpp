@@ -1,0 +1,173 @@
+// Distributions over symbolic parameters. A sample's extents come before those of the parameters.
+#pragma once
+
+#include <numbers>
+#include <weft/nn/losses.hpp>
+#include <weft/ops/gather_nd.hpp>
+#include <weft/ops/random.hpp>
+#include <weft/ops/statistics.hpp>
+
+namespace weft {
+namespace detail {
+
+// The largest of the logits plus Gumbel noise. The result is [Samples..., batch...].
+template <class Name, class Samples> struct categorical_rule : rule {
+  WEFT_DETAIL_NAMED("random::categorical")
+  static constexpr domain accepts = domain::floating;
+
+  template <class X> static constexpr auto build(X logits) {
+    constexpr int rank = shape_of<X>::rank;
+    if constexpr (rank == 0) {
+      return refuse<categorical_rule, fault::rank, shape_of<X>>();
+    } else if constexpr (is_exactly(value_of<shape_of<X>>.axes[rank - 1], 0)) {
+      return refuse<categorical_rule, fault::empty_axis, shape_of<X>>();
+    } else {
+      // Strictly inside (0, 1), and fine enough near 1 for the rarest classes.
+      const auto fraction =
+          fraction_op<double, 0, 52>::build(random_bits<Name, spliced<shape_of<X>, 0, 0, Samples>>(start)) +
+          constant<0x1p-53>;
+      return weft::argmax<-1>(weft::cast<double>(logits) - weft::log(-weft::log(fraction)));
+    }
+  }
+};
+
+template <class Name, auto Count> struct multinomial_rule : categorical_rule<Name, shape<Count>> {
+  template <class X> static constexpr auto build(X logits) {
+    if constexpr (shape_of<X>::rank != 2) {
+      return refuse<multinomial_rule, fault::rank, shape_of<X>>();
+    } else {
+      return weft::transpose(categorical_rule<Name, shape<Count>>::build(logits));
+    }
+  }
+};
+
+inline constexpr literal_for<0.91893853320467274> log_root_two_pi{};
+
+// Mean and Deviation have one shape. With Vector, its last axis is one event.
+template <class Mean, class Deviation, bool Vector> struct normal {
+  [[nodiscard]] static constexpr Mean mean() { return {}; }
+  [[nodiscard]] static constexpr Deviation stddev() { return {}; }
+
+  // Reparameterized: gradients reach the mean and the deviation.
+  template <name Name, extent_argument auto... Extents> [[nodiscard]] static constexpr auto sample() {
+    using all = spliced<shape_of<Mean>, 0, 0, decltype(declared_shape<Extents...>())>;
+    return call<draw_rule<normal_distribution, decltype(spell<Name>()), all>>(Mean{}, Mean{}, Deviation{});
+  }
+
+  template <symbolic X> [[nodiscard]] static constexpr auto log_prob(X x) {
+    return per_event(weft::square((x - Mean{}) / Deviation{}) * constant<-0.5> - weft::log(Deviation{}) -
+                     log_root_two_pi);
+  }
+
+  template <symbolic X> [[nodiscard]] static constexpr auto prob(X x) { return weft::exp(log_prob(x)); }
+
+  template <symbolic X> [[nodiscard]] static constexpr auto cdf(X x)
+    requires(!Vector)
+  {
+    return (weft::erf((x - Mean{}) / (Deviation{} * constant<std::numbers::sqrt2>)) + one) * constant<0.5>;
+  }
+
+  [[nodiscard]] static constexpr auto entropy() {
+    return per_event(weft::log(Deviation{}) + (log_root_two_pi + constant<0.5>));
+  }
+
+  template <class M, class D> [[nodiscard]] static constexpr auto kl_divergence(normal<M, D, Vector>) {
+    const auto ratio = Deviation{} / D{};
+    return per_event((weft::square((Mean{} - M{}) / D{}) + weft::square(ratio) - one) * constant<0.5> -
+                     weft::log(ratio));
+  }
+
+ private:
+  static constexpr auto per_event(auto x) {
+    if constexpr (Vector) {
+      return weft::reduce_sum<-1>(x);
+    } else {
+      return x;
+    }
+  }
+};
+
+template <bool Vector, int Which> struct normal_parameter_rule : rule {
+  WEFT_DETAIL_NAMED("distributions::normal")
+  static constexpr domain accepts = domain::floating;
+
+  template <class M, class D> static constexpr auto build(M mean, D deviation) {
+    if constexpr (!broadcastable<M, D>) {
+      return refuse<normal_parameter_rule, fault::broadcast, shape_of<M>, shape_of<D>>();
+    } else if constexpr (Vector && shape_of<M>::rank + shape_of<D>::rank == 0) {
+      return refuse<normal_parameter_rule, fault::rank, shape_of<M>, shape_of<D>>();
+    } else {
+      using both = spelled_shape<broadcast_of<shape_of<M>, shape_of<D>>>;
+      return spread_to<both>(
+          conform<normal_parameter_rule, both, true>(std::get<Which>(std::make_pair(mean, deviation))));
+    }
+  }
+};
+
+template <bool Vector> constexpr auto make_normal(auto mean, auto deviation) {
+  using both = decltype(call_pair<normal_parameter_rule<Vector, 0>, normal_parameter_rule<Vector, 1>>(mean, deviation));
+  return normal<typename both::first_type, typename both::second_type, Vector>{};
+}
+
+template <class Logits> struct categorical {
+  template <name Name, extent_argument auto... Extents> [[nodiscard]] static constexpr auto sample() {
+    return call<categorical_rule<decltype(spell<Name>()), decltype(declared_shape<Extents...>())>>(Logits{});
+  }
+
+  [[nodiscard]] static constexpr auto mode() { return weft::argmax<-1>(Logits{}); }
+  [[nodiscard]] static constexpr auto probs() { return nn::softmax(Logits{}); }
+
+  // The classes may have more first axes than the logits. One outside their range throws.
+  template <symbolic X> [[nodiscard]] static constexpr auto log_prob(X classes) {
+    constexpr int more = larger(shape_of<X>::rank + 1 - shape_of<Logits>::rank, 0);
+    using all = spliced<shape_of<Logits>, 0, 0, subshape<shape_of<X>, 0, more>>;
+    return -nn::sparse_softmax_cross_entropy_with_logits(classes, call<broadcast_rule<all>>(Logits{}));
+  }
+
+  template <symbolic X> [[nodiscard]] static constexpr auto prob(X classes) { return weft::exp(log_prob(classes)); }
+
+  [[nodiscard]] static constexpr auto entropy() { return -expected(nn::log_softmax(Logits{})); }
+
+  template <class Other> [[nodiscard]] static constexpr auto kl_divergence(categorical<Other>) {
+    return expected(nn::log_softmax(Logits{}) - nn::log_softmax(Other{}));
+  }
+
+ private:
+  // A class that cannot occur adds nothing.
+  static constexpr auto expected(auto x) {
+    return weft::reduce_sum<-1>(probs() * weft::where(probs() > zero, x, zero));
+  }
+};
+
+}  // namespace detail
+
+namespace random {
+
+// int64 [batch, Count] from logits of [batch, classes].
+template <detail::name Name, extent_argument auto Count, tensor_operand X> constexpr auto categorical(X&& logits) {
+  return detail::call<detail::multinomial_rule<decltype(detail::spell<Name>()), product<Count>>>(
+      WEFT_DETAIL_FORWARD(logits));
+}
+
+template <detail::name Name, extent_argument auto Count, tensor_operand X> constexpr auto multinomial(X&& logits) {
+  return detail::call<detail::multinomial_rule<decltype(detail::spell<Name>()), product<Count>>>(
+      WEFT_DETAIL_FORWARD(logits));
+}
+
+}  // namespace random
+
+namespace distributions {
+
+template <symbolic Mean, symbolic Deviation> constexpr auto normal(Mean mean, Deviation deviation) {
+  return detail::make_normal<false>(mean, deviation);
+}
+
+template <symbolic Mean, symbolic Deviation> constexpr auto multivariate_normal_diag(Mean mean, Deviation deviation) {
+  return detail::make_normal<true>(mean, deviation);
+}
+
+// The classes lie along the last axis.
+template <symbolic Logits> constexpr auto categorical(Logits) { return detail::categorical<Logits>{}; }
+
+}  // namespace distributions
+}  // namespace weft

@@ -1,0 +1,96 @@
+// The steps for take, print and host_call.
+#pragma once
+
+#include <cstdio>
+#include <cstring>
+#include <span>
+#include <string>
+#include <vector>
+#include <weft/ops/host_call.hpp>
+#include <weft/runtime/call_step.hpp>
+#include <weft/runtime/failure_text.hpp>
+
+namespace weft::detail {
+
+class bind_step final : public call_step {
+ public:
+  explicit bind_step(const symbol& dim) : dim_(dim) {}
+
+  void run(const kernel::launch& l, extent_values& extents) override {
+    const index_t count = *reinterpret_cast<const index_t*>(l.base(0));
+    const index_t most = smaller(*reinterpret_cast<const index_t*>(l.base(1)), dim_.bound);
+    if (count < 0 || count > most) {
+      fail("take", "the count " + std::to_string(count) + " for " + dim_.name + " is outside [0, " +
+                       std::to_string(most) + ']');
+    }
+    const index_t known = extents.of(dim_);
+    if (known == extent_values::unknown) return extents.bind(dim_, count);
+    if (known != count) {
+      fail("take", "the count is " + std::to_string(count) + ", but " + dim_.name + " is already " +
+                       std::to_string(known) + " in this run");
+    }
+  }
+
+ private:
+  const symbol& dim_;
+};
+
+// A long axis shows three elements at each end.
+inline void append_elements(std::string& text, const host_array& array, int axis, index_t position) {
+  if (axis == array.rank) {
+    text += element_text(array.type, bits_at(array.type, array.data, position));
+    return;
+  }
+  const index_t length = array.sizes[axis];
+  text += '[';
+  for (index_t i = 0; i < length; ++i) {
+    if (i > 0) text += ' ';
+    if (i == 3 && length > 6) {
+      text += "... ";
+      i = length - 3;
+    }
+    append_elements(text, array, axis + 1, position * length + i);
+  }
+  text += ']';
+}
+
+class host_step final : public call_step {
+ public:
+  host_step(call_kind kind, const char* text, std::span<const array_info> declared, session_state& state)
+      : kind_(kind), text_(text), declared_(declared), state_(state), arrays_(declared.size()) {}
+
+  void run(const kernel::launch& l, extent_values& extents) override {
+    for (std::size_t k = 0; k < arrays_.size(); ++k) {
+      const auto [type, shape] = declared_[k];
+      arrays_[k] = {type, type == dtype::nothing ? nullptr : l.base(static_cast<int>(k)), shape->rank, {}};
+      for (int axis = 0; axis < shape->rank; ++axis)
+        arrays_[k].sizes[axis] = larger<index_t>(extents.of(shape->axes[axis]), 0);
+    }
+    if (kind_ == call_kind::print) return print();
+    const auto found = state_.functions.find(text_);
+    if (found == state_.functions.end())
+      fail("host_call", std::string("no function is bound to \"") + text_ + "\"; call session.bind first");
+    found->second(arrays_);
+  }
+
+ private:
+  void print() {
+    line_ = text_;
+    for (std::size_t k = 0; k + 1 < arrays_.size(); ++k) {
+      if (!line_.empty() && line_.back() != ' ') line_ += ' ';
+      append_elements(line_, arrays_[k], 0, 0);
+    }
+    if (state_.printer) return state_.printer(line_);
+    line_ += '\n';
+    std::fwrite(line_.data(), 1, line_.size(), stderr);
+  }
+
+  call_kind kind_;
+  const char* text_;
+  std::span<const array_info> declared_;
+  session_state& state_;
+  std::vector<host_array> arrays_;
+  std::string line_;
+};
+
+}  // namespace weft::detail

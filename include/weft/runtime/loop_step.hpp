@@ -1,0 +1,149 @@
+// Runs a loop's body once for each iteration. See ops/loop_op.hpp.
+#pragma once
+
+#include <cstring>
+#include <limits>
+#include <optional>
+#include <span>
+#include <vector>
+#include <weft/ops/loop_op.hpp>
+#include <weft/runtime/executor.hpp>
+
+namespace weft::detail {
+
+struct loop_operand {
+  hash_t id;  // of its stand-in
+  dtype type;
+  const shape_value* shape;
+};
+
+struct loop_result {
+  result_kind kind;
+  int carried;
+  dtype type;  // of one iteration's value
+  const shape_value* shape;
+};
+
+// The body's fetches are the next carried values, then a row for each result.
+struct loop_code {
+  const compiled_program* body;
+  const compiled_program* test;
+  std::span<const loop_operand> operands;
+  std::span<const loop_result> results;
+  int carried, essential, scanned;
+  const extent* length;
+  unsigned flags;
+};
+
+class loop_step final : public call_step {
+ public:
+  loop_step(const loop_code& code, session_state& state, int threads)
+      : code_(code),
+        body_(*code.body, state, memory_, threads),
+        inputs_(code.operands.size()),
+        outputs_(code.carried + code.results.size() + 1),
+        spares_(code.carried),
+        row_bytes_(code.scanned + code.results.size()) {
+    if (code.test != nullptr) test_.emplace(*code.test, state, memory_, threads);
+    for (std::size_t k = 0; k < inputs_.size(); ++k) inputs_[k].id = code.operands[k].id;
+    for (int k = 0; k < code.carried; ++k) {
+      bool needed = k < code.essential;
+      for (const loop_result& result : code.results)
+        needed = needed || (result.kind == result_kind::last && result.carried == k);
+      const index_t bytes = bound_of(code.operands[k].shape->count()) * size_of(code.operands[k].type);
+      if (needed) spares_[k] = {allocate(bytes), allocate(bytes)};
+    }
+  }
+
+  void run(const kernel::launch& l, extent_values& extents) override {
+    const auto operands = static_cast<int>(inputs_.size());
+    const auto bytes_of = [&](const auto& array) { return extents.of(array.shape->count()) * size_of(array.type); };
+    for (int k = 0; k < operands; ++k) inputs_[k].data = l.base(k);
+    for (int k = 0; k < code_.scanned; ++k) row_bytes_[k] = bytes_of(code_.operands[code_.carried + k]);
+    for (std::size_t r = 0; r < code_.results.size(); ++r) row_bytes_[code_.scanned + r] = bytes_of(code_.results[r]);
+
+    const index_t length = has(loop_flag::unbounded) ? std::numeric_limits<index_t>::max() : extents.of(*code_.length);
+    index_t last_operand = 0;
+    if (has(loop_flag::counted | loop_flag::draws))
+      std::memcpy(&last_operand, l.base(operands - 1), sizeof last_operand);
+    const index_t most = has(loop_flag::counted) ? smaller(larger<index_t>(last_operand, 0), length) : length;
+    const auto site = static_cast<draw_place>(last_operand);
+    index_t count = 0;
+    for (; count < most; ++count) {
+      const auto number = static_cast<hash_t>(count);
+      if (test_ && !goes_on(extents, place_within(site, 2 * number + 1))) break;
+      iterate(l, extents, has(loop_flag::reverse) ? most - 1 - count : count, place_within(site, 2 * number));
+    }
+    finish(l, count, length);
+  }
+
+  void check_constraints(const extent_values& extents) const override {
+    body_.check_constraints(extents);
+    if (test_) test_->check_constraints(extents);
+  }
+
+  void list_counters(std::vector<draw_counter*>& counters) const override {
+    body_.list_counters(counters);
+    if (test_) test_->list_counters(counters);
+  }
+
+ private:
+  [[nodiscard]] bool has(unsigned flag) const { return (code_.flags & flag) != 0; }
+
+  [[nodiscard]] std::byte* result_memory(const kernel::launch& l, std::size_t r) const {
+    return l.base(static_cast<int>(inputs_.size() + r));
+  }
+
+  void run_once(executor& program, extent_values& extents, std::span<const output> outputs, draw_place place) {
+    const int known = extents.count();
+    program.run(inputs_, extents, outputs, place);
+    extents.keep_first(known);
+  }
+
+  bool goes_on(extent_values& extents, draw_place place) {
+    bool holds = false;
+    const output result{&holds};
+    run_once(*test_, extents, {&result, 1}, place);
+    return holds;
+  }
+
+  void iterate(const kernel::launch& l, extent_values& extents, index_t row, draw_place place) {
+    for (int k = 0; k < code_.carried; ++k) outputs_[k].data = spares_[k].first.get();
+    for (int k = 0; k < code_.scanned; ++k)
+      inputs_[code_.carried + k].data = l.base(code_.carried + k) + row * row_bytes_[k];
+    for (std::size_t r = 0; r < code_.results.size(); ++r) {
+      if (code_.results[r].kind != result_kind::history) continue;
+      outputs_[code_.carried + r].data = result_memory(l, r) + row * row_bytes_[code_.scanned + r];
+    }
+    run_once(body_, extents, outputs_, place);
+    for (int k = 0; k < code_.carried; ++k) {
+      inputs_[k].data = outputs_[k].data;
+      std::swap(spares_[k].first, spares_[k].second);
+    }
+  }
+
+  void finish(const kernel::launch& l, index_t count, index_t length) const {
+    for (std::size_t r = 0; r < code_.results.size(); ++r) {
+      const loop_result& result = code_.results[r];
+      const index_t bytes = row_bytes_[code_.scanned + r];
+      if (bytes == 0) continue;
+      if (result.kind != result_kind::history) {
+        const void* value = result.kind == result_kind::count ? &count : inputs_[result.carried].data;
+        std::memcpy(result_memory(l, r), value, static_cast<std::size_t>(bytes));
+      } else if (count < length) {
+        std::memset(result_memory(l, r) + count * bytes, 0, static_cast<std::size_t>((length - count) * bytes));
+      }
+    }
+  }
+
+  const loop_code& code_;
+  scratch_memory memory_;  // the program around the loop is using the session's
+  executor body_;
+  std::optional<executor> test_;
+  std::vector<input> inputs_;
+  std::vector<output> outputs_;
+  std::vector<std::pair<memory_block, memory_block>> spares_;  // an iteration writes the first, and reads the second
+  std::vector<index_t> row_bytes_;
+};
+
+}  // namespace weft::detail

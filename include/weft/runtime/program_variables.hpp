@@ -1,0 +1,111 @@
+// The variables of one program: whether they have values, and copies for the writes that a failed check must undo.
+#pragma once
+
+#include <cstring>
+#include <string>
+#include <vector>
+#include <weft/plan/program.hpp>
+#include <weft/runtime/session_state.hpp>
+
+namespace weft::detail {
+
+class program_variables {
+ public:
+  program_variables(const plan::program_tables& program, session_state& state) : program_(program) {
+    for (const plan::variable_entry& variable : program.variables) {
+      state.globals->require_compatible(variable);
+      state.locals.require_compatible(variable);
+    }
+    for (const plan::variable_entry& variable : program.variables) {
+      variables_.push_back(&(variable.local ? state.locals : *state.globals).variable(variable));
+    }
+    for (const plan::undo_entry& undo : program.undos) backups_.push_back({allocate(variables_[undo.variable]->bytes)});
+    for (const plan::step& s : program.steps) {
+      for_each_use(s, [&](int v, plan::direction way) {
+        if (way != plan::direction::read && !program.variables[v].local) written_global_ = program.variables[v].name;
+      });
+    }
+  }
+
+  [[nodiscard]] std::byte* memory(int variable) const { return variables_[variable]->memory.get(); }
+
+  // The name of one that the program may write, or null.
+  [[nodiscard]] const char* written_global() const { return written_global_; }
+
+  void begin_run() {
+    if (!initialized_) require_values();
+    for (backup& saved : backups_) saved.taken = false;
+  }
+
+  void before_step(const plan::step& s, int number) {
+    if (!initialized_) {
+      for_each_use(s, [&](int v, plan::direction way) { way == plan::direction::write ? void() : require_value(v); });
+    }
+    for (std::size_t i = 0; i < backups_.size(); ++i) {
+      if (program_.undos[i].step != number) continue;
+      const stored_variable& v = *variables_[program_.undos[i].variable];
+      std::memcpy(backups_[i].memory.get(), v.memory.get(), static_cast<std::size_t>(v.bytes));
+      backups_[i].taken = true;
+      backups_[i].initialized = v.initialized;
+    }
+  }
+
+  // A loop's own program marks what it has written.
+  void after_step(const plan::step& s) {
+    if (initialized_ || s.kind == plan::step_kind::call) return;
+    for_each_use(s, [&](int v, plan::direction way) {
+      if (way == plan::direction::write) variables_[v]->initialized = true;
+    });
+  }
+
+  void undo_for(int check) {
+    for (std::size_t i = 0; i < backups_.size(); ++i) {
+      if (program_.undos[i].check != check || !backups_[i].taken) continue;
+      stored_variable& v = *variables_[program_.undos[i].variable];
+      std::memcpy(v.memory.get(), backups_[i].memory.get(), static_cast<std::size_t>(v.bytes));
+      v.initialized = backups_[i].initialized;
+    }
+  }
+
+ private:
+  struct backup {
+    memory_block memory;
+    bool taken = false;
+    bool initialized = false;
+  };
+
+  template <class Visit> void for_each_use(const plan::step& s, Visit visit) const {
+    for (const plan::access& a : program_.accesses.subspan(s.first_access, s.accesses)) {
+      if (program_.buffers[a.buffer].where == plan::storage::variable) visit(program_.buffers[a.buffer].index, a.way);
+    }
+  }
+
+  // Until every variable has a value: fails before anything is written if a step that is sure to run lacks one.
+  void require_values() {
+    initialized_ = true;
+    for (const stored_variable* variable : variables_) initialized_ = initialized_ && variable->initialized;
+    if (initialized_) return;
+    std::vector<bool> assigned(variables_.size());
+    for (const plan::step& s : program_.steps) {
+      for_each_use(s, [&](int v, plan::direction way) {
+        if (way != plan::direction::write && s.guard == always && !assigned[v]) require_value(v);
+      });
+      for_each_use(s, [&](int v, plan::direction way) { assigned[v] = assigned[v] || way == plan::direction::write; });
+    }
+  }
+
+  void require_value(int variable) const {
+    const stored_variable& v = *variables_[variable];
+    if (v.initialized) return;
+    fail("run", std::string("the variable \"") + v.declared.name + "\" has no value yet; run " +
+                    (v.declared.local ? "local" : "global") + "_variables_initializer first");
+  }
+
+  plan::program_tables program_;
+  std::vector<stored_variable*> variables_;
+  std::vector<backup> backups_;
+  const char* written_global_ = nullptr;
+  bool initialized_ = false;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,58 @@
+// The program for some fetches and feeds.
+#pragma once
+
+#include <weft/graph/rewrite.hpp>
+#include <weft/ops/default_placeholder.hpp>
+#include <weft/runtime/compile.hpp>
+
+namespace weft::detail {
+
+// The first placeholder that a program needs and the feeds lack, or else the first such run-time extent.
+template <class Program, class... Fed> struct missing_feed {
+  struct placeholder {
+    static constexpr const char* chars = [] {
+      for (int i = 0; i < Program::placeholders.size; ++i) {
+        if (!any_of({(Fed::id == Program::placeholders.items[i].id)...})) return Program::placeholders.items[i].name;
+      }
+      return "";
+    }();
+  };
+
+  struct dim {
+    static constexpr const char* chars = [] {
+      const std::span<const symbol* const> taken(Program::taken.items, Program::taken.size);
+      for (int i = 0; i < Program::symbols.size; ++i) {
+        const char* name = unbound_name(*Program::symbols.items[i], {&value_of<shape_of<Fed>>...}, taken);
+        if (*name != 0) return name;
+      }
+      return "";
+    }();
+  };
+};
+
+// The program for some fetches, if the placeholders Fed are enough to run it; or `invalid`.
+template <class Fetches, class... Fed> constexpr auto runnable_program(Fetches fetches, mp::mp_list<Fed...> fed) {
+  using program = decltype(plan::program_for(with_fed_defaults(fetches, fed)));
+  if constexpr (any_invalid<program, Fed...>) {
+    return invalid{};
+  } else if constexpr (missing_feed<program, Fed...>::placeholder::chars[0] != 0) {
+    WEFT_DETAIL_REFUSE("run: a placeholder is not fed; add `placeholder = value`",
+                       quoted<typename missing_feed<program, Fed...>::placeholder>);
+  } else if constexpr (missing_feed<program, Fed...>::dim::chars[0] != 0) {
+    WEFT_DETAIL_REFUSE("run: no feed has this run-time extent as an axis, so its size is unknown",
+                       quoted<typename missing_feed<program, Fed...>::dim>);
+  } else {
+    return program{};
+  }
+}
+
+template <class Placeholder, class Elements> input input_for(const Elements& given) {
+  using declared = shape_of<Placeholder>;
+  constexpr bool proved = is_static(value_of<declared>) && is_static(value_of<shape_of<Elements>>);
+  constexpr const char* name = record_of<Placeholder>.op->label;
+  input result{Placeholder::id, name, given.readable(), &value_of<declared>, proved, {}};
+  for (int axis = 0; !proved && axis < declared::rank; ++axis) result.sizes[axis] = given.sizes[axis];
+  return result;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,80 @@
+// Variables by name. A session and its forks share the store of the global ones.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <shared_mutex>
+#include <string>
+#include <weft/plan/tables.hpp>
+#include <weft/runtime/extent_values.hpp>
+#include <weft/runtime/memory.hpp>
+
+namespace weft::detail {
+
+struct stored_variable {
+  plan::variable_entry declared;
+  index_t bytes;
+  memory_block memory;
+  bool initialized = false;
+};
+
+class variable_store {
+ public:
+  void require_compatible(const plan::variable_entry& wanted) {
+    const std::lock_guard lock(directory_);
+    const auto found = variables_.find(wanted.name);
+    if (found == variables_.end() || found->second.declared.id == wanted.id) return;
+    const plan::variable_entry& known = found->second.declared;
+    const std::string ours = name_of(known.type) + to_text(*known.shape);
+    const std::string theirs = name_of(wanted.type) + to_text(*wanted.shape);
+    fail("variable",
+         std::string("\"") + wanted.name + "\" is already in this session " +
+             (ours == theirs ? "with another initializer or other flags" : "as " + ours + ", not " + theirs));
+  }
+
+  stored_variable& variable(const plan::variable_entry& declared) {
+    const index_t bytes = bound_of(declared.shape->count()) * size_of(declared.type);
+    std::unique_lock lock(directory_);
+    auto found = variables_.find(declared.name);
+    if (found == variables_.end()) {
+      found = variables_.emplace(declared.name, stored_variable{declared, bytes, allocate(bytes), bytes == 0}).first;
+    }
+    lock.unlock();
+    require_compatible(declared);  // another fork may have come first
+    return found->second;
+  }
+
+  // Held for a run once there are forks: many runs read at a time, or one writes.
+  class turn {
+   public:
+    turn(variable_store* store, bool writes) : store_(store == held ? nullptr : store), writes_(writes), outer_(held) {
+      if (store_ == nullptr) return;
+      const std::lock_guard queue(store_->queue_);  // or readers that keep coming would starve the writer
+      writes_ ? store_->values_.lock() : store_->values_.lock_shared();
+      held = store_;
+    }
+
+    turn(const turn&) = delete;
+    turn& operator=(const turn&) = delete;
+
+    ~turn() {
+      if (store_ == nullptr) return;
+      writes_ ? store_->values_.unlock() : store_->values_.unlock_shared();
+      held = outer_;
+    }
+
+   private:
+    static inline thread_local const variable_store* held = nullptr;  // a host call may run a fork
+    variable_store* store_;
+    bool writes_;
+    const variable_store* outer_;
+  };
+
+ private:
+  std::map<std::string, stored_variable, std::less<>> variables_;
+  std::mutex directory_, queue_;
+  std::shared_mutex values_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,97 @@
+// Changing gradients, and regularizing variables. A list is a tuple of tensors, or of (gradient, variable) pairs.
+#pragma once
+
+#include <tuple>
+#include <utility>
+#include <weft/nn/normalization.hpp>
+#include <weft/train/optimizer.hpp>
+
+namespace weft {
+namespace detail {
+
+template <class X> constexpr auto listed_tensor(const X& x) { return x; }
+template <class G, class V> constexpr auto listed_tensor(const std::pair<G, V>& pair) { return pair.first; }
+
+template <class X> constexpr auto sum_of_squares(const X& x) {
+  return weft::reduce_sum(weft::square(weft::cast<widened<dtype_of<X>>>(x)));
+}
+
+template <auto... Axes> struct clip_by_norm_rule : rule {
+  WEFT_DETAIL_NAMED("clip_by_norm")
+  static constexpr domain accepts = domain::floating;
+  template <class X> static constexpr auto build(X x, auto limit) {
+    constexpr int mask = axis_list<Axes...>::mask(shape_of<X>::rank);
+    if constexpr (mask == none) {
+      return refuse<clip_by_norm_rule, fault::axis, shape_of<X>>();
+    } else {
+      return x * (limit / weft::maximum(norm_reducer::over<mask>(x), limit));
+    }
+  }
+};
+
+template <class... V> constexpr auto half_squares(mp::mp_list<V...>) { return weft::add_n(nn::l2_loss(widen(V{}))...); }
+
+template <class Scope, class... V> constexpr auto add_noise(Scope, auto deviation, mp::mp_list<V...>) {
+  if constexpr (any_invalid<V...>) {
+    return invalid{};
+  } else if constexpr (any_of({!is_real_variable<V>()...})) {
+    WEFT_DETAIL_REFUSE("weight_noise: the list must hold floating-point variables", V...);
+  } else {
+    const auto noise = [&]<class Own>(Own own) {
+      using name = decltype(join_path(typename Scope::text_type{}, typename declaration_of<Own>::name_type{}));
+      return weft::assign_add(
+          own, call<draw_rule<normal_distribution, name, shape_of<Own>>>(typed<dtype_of<Own>>(zero), zero, deviation));
+    };
+    return weft::group(noise(V{})...);
+  }
+}
+
+}  // namespace detail
+
+// Scales x down to the norm `limit`, over the given axes or all.
+template <std::int64_t... Axes, tensor_operand X, operand Limit> constexpr auto clip_by_norm(X&& x, Limit&& limit) {
+  return detail::call<detail::clip_by_norm_rule<Axes...>>(WEFT_DETAIL_FORWARD(x), WEFT_DETAIL_FORWARD(limit));
+}
+
+template <class... Items> constexpr auto global_norm(const std::tuple<Items...>& list) {
+  return std::apply(
+      [](const auto&... item) {
+        return weft::sqrt(weft::add_n(detail::sum_of_squares(detail::listed_tensor(item))...));
+      },
+      list);
+}
+
+// The list, scaled down so that its global norm is at most `limit`. If that norm is not finite, all become NaN.
+template <graph_argument... Items, symbolic Limit>
+constexpr auto clip_by_global_norm(std::tuple<Items...> list, Limit limit) {
+  const auto length = weft::global_norm(list);
+  const auto scale = limit / weft::maximum(length, limit) + (length - length);
+  const auto scaled = [&]<class X>(X x) {
+    return detail::narrow<dtype_of<X>>(weft::cast<detail::widened<dtype_of<X>>>(x) * scale);
+  };
+  if constexpr ((symbolic<Items> && ...)) {
+    return std::make_tuple(scaled(Items{})...);
+  } else {
+    return train::transform(list, scaled);
+  }
+}
+
+template <symbolic Limit> constexpr detail::invalid clip_by_global_norm(detail::invalid, Limit) { return {}; }
+
+namespace train {
+
+using weft::clip_by_global_norm;
+
+// A term for the loss: rate times half the sum of the variables' squares.
+template <symbolic Rate, graph_argument... Variables> constexpr auto weight_decay(Rate rate, Variables...) {
+  return detail::half_squares(detail::nodes_in<Variables...>()) * rate;
+}
+
+// An effect that adds normal noise to each variable. The draws are named <scope>/<variable>.
+template <scope_argument Scope, symbolic Deviation, graph_argument... Variables>
+constexpr auto weight_noise(Scope own, Deviation deviation, Variables...) {
+  return detail::add_noise(own, deviation, detail::nodes_in<Variables...>());
+}
+
+}  // namespace train
+}  // namespace weft

@@ -1,0 +1,165 @@
+// Compares graphs with what test/tensorflow/record.py wrote. Placeholders and variables take their values by name.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "values.hpp"
+
+struct recorded_array {
+  std::vector<std::int64_t> sizes;
+  std::vector<double> items;
+};
+
+class recorded_case {
+ public:
+  recorded_case(const std::string& file, const std::string& name);
+
+  [[nodiscard]] bool has(const std::string& key) const { return arrays_.contains(key); }
+  [[nodiscard]] const recorded_array& at(const std::string& key) const;
+  void expect(const std::string& key, const recorded_array& found) const;
+
+  // Fails if a result was recorded that nothing was compared with.
+  void expect_results(int count) const;
+
+  template <class E> [[nodiscard]] auto tensor_like(E, const std::string& key) const {
+    const recorded_array& own = at(key);
+    const auto sizes = weft::detail::layout<weft::shape_of<E>>::from_axes([&](int axis) { return own.sizes.at(axis); });
+    auto result = weft::detail::inside::uninitialized<weft::detail::tensor_for<E>>(sizes);
+    REQUIRE(result.size() == own.items.size());
+    for (std::size_t i = 0; i < result.size(); ++i) result.data()[i] = static_cast<weft::dtype_of<E>>(own.items[i]);
+    return result;
+  }
+
+  template <class Tensor> void expect(const std::string& key, const Tensor& t) const {
+    recorded_array found{{}, {t.begin(), t.end()}};
+    for (int axis = 0; axis < Tensor::rank; ++axis) found.sizes.push_back(t.extent(axis));
+    expect(key, found);
+  }
+
+ private:
+  std::string name_;
+  std::map<std::string, recorded_array> arrays_;
+};
+
+namespace leaves {
+
+template <auto... E> inline constexpr auto x = weft::placeholder<"x", float, E...>;
+template <auto... E> inline constexpr auto y = weft::placeholder<"y", float, E...>;
+template <auto... E> inline constexpr auto z = weft::placeholder<"z", float, E...>;
+template <auto... E> inline constexpr auto i = weft::placeholder<"i", std::int32_t, E...>;
+template <auto... E> inline constexpr auto j = weft::placeholder<"j", std::int32_t, E...>;
+template <auto... E> inline constexpr auto p = weft::placeholder<"p", bool, E...>;
+template <auto... E> inline constexpr auto q = weft::placeholder<"q", bool, E...>;
+
+// Run-time extents, whose bounds are above every size in the files.
+inline constexpr auto n = weft::dim<"n", weft::up_to<9>>;
+inline constexpr auto m = weft::dim<"m", weft::up_to<10>>;
+inline constexpr auto k = weft::dim<"k", weft::up_to<11>>;
+
+}  // namespace leaves
+
+struct placeholder_filter {
+  static constexpr unsigned traits = weft::detail::trait::needs_session;
+  static constexpr bool keeps(const weft::detail::record& node) { return node.what == weft::detail::role::placeholder; }
+};
+
+template <class Leaf> constexpr const char* leaf_name = weft::detail::record_of<Leaf>.op->label;
+
+template <class... E> using list_of = boost::mp11::mp_list<E...>;
+
+class tensorflow_file {
+ public:
+  explicit tensorflow_file(const char* file) : file_(file) {}
+
+  // The results, and the gradient for every real placeholder and trainable variable.
+  void matches(const char* name, auto... results) const {
+    compare<true>(name, weft::detail::nodes_in<decltype(results)...>());
+  }
+
+  void values_match(const char* name, auto... results) const {
+    compare<false>(name, weft::detail::nodes_in<decltype(results)...>());
+  }
+
+  // Runs step(rows...) in a loop over the rows of the sequences, and compares the variables.
+  void trains(const char* name, auto step, auto... sequences) const {
+    const recorded_case own(file_, name);
+    const auto loop =
+        weft::map_fn([=](auto rows) { return weft::group(std::apply(step, rows)); }, std::make_tuple(sequences...));
+    weft::session session = prepared(own, loop);
+    session.run(loop, (sequences = own.tensor_like(sequences, leaf_name<decltype(sequences)>))...);
+    int compared = 0;
+    const auto compare_variable = [&](auto variable, const auto& value) {
+      const std::string key = "after/" + std::string(weft::name_of(variable));
+      if (own.has(key)) own.expect(key, value), ++compared;
+    };
+    const auto after = session.run(weft::variables(loop));
+    weft::map_structure([&](auto variable, const auto& value) { return compare_variable(variable, value), 0; },
+                        weft::variables(loop), after);
+    CHECK(compared > 0);
+  }
+
+ private:
+  template <class V> static constexpr auto source_for(V) {
+    constexpr auto id = V::id;
+    return weft::detail::stand_in<id, 0>(V{});
+  }
+
+  template <class... V> static void load(const recorded_case& own, weft::session<>& session, std::tuple<V...>) {
+    [[maybe_unused]] const auto value = [&](auto variable, const auto& first) {
+      const std::string name(weft::name_of(variable));
+      return own.has(name) ? own.tensor_like(variable, name) : first;
+    };
+    std::apply(
+        [&](const auto&... first) {
+          session.run(weft::group(weft::assign(V{}, source_for(V{}))...), (source_for(V{}) = value(V{}, first))...);
+        },
+        session.run(std::tuple<V...>{}));
+  }
+
+  template <class Graph> static weft::session<> prepared([[maybe_unused]] const recorded_case& own, Graph graph) {
+    weft::session session;
+    if constexpr (std::tuple_size_v<decltype(weft::variables(graph))> > 0) {
+      session.run(weft::group(weft::global_variables_initializer(graph), weft::local_variables_initializer(graph)));
+      load(own, session, weft::global_variables(graph));
+    }
+    return session;
+  }
+
+  template <int K, class Y> static constexpr auto weighted(Y y) {
+    if constexpr (std::floating_point<weft::dtype_of<Y>>) {
+      const auto position = weft::cast<float>(weft::detail::positions_in<weft::shape_of<Y>>());
+      return weft::reduce_sum(weft::cast<float>(y) * weft::sin(position + weft::constant<K + 1>));
+    } else {
+      return weft::zeros<float>();
+    }
+  }
+
+  template <class X> using is_real = std::is_same<weft::dtype_of<X>, float>;
+
+  template <bool Gradients, class... Y> void compare(const char* name, list_of<Y...>) const {
+    using fed = decltype(weft::detail::find_nodes<placeholder_filter>(weft::detail::gathered(Y{}...)));
+    using trained = boost::mp11::mp_rename<decltype(weft::trainable_variables(Y{}...)), boost::mp11::mp_list>;
+    using sources =
+        std::conditional_t<Gradients, boost::mp11::mp_append<boost::mp11::mp_copy_if<fed, is_real>, trained>,
+                           list_of<>>;
+    run(recorded_case(file_, name), list_of<Y...>{}, std::make_integer_sequence<int, sizeof...(Y)>{}, fed{}, sources{});
+  }
+
+  template <class... Y, int... K, class... Fed, class... Sources>
+  static void run(const recorded_case& own, list_of<Y...>, std::integer_sequence<int, K...>, list_of<Fed...>,
+                  list_of<Sources...>) {
+    const auto gradients = weft::gradients(weft::add_n(weighted<K>(Y{})...), Sources{}...);
+    const auto [results, slopes] =
+        prepared(own, weft::fetch(Y{}...))
+            .run(weft::fetch(weft::fetch(Y{}...), gradients), (Fed{} = own.tensor_like(Fed{}, leaf_name<Fed>))...);
+    (own.expect("result/" + std::to_string(K), std::get<K>(results)), ...);
+    own.expect_results(sizeof...(Y));
+    std::apply([&](const auto&... slope) { (own.expect(std::string("gradient/") + leaf_name<Sources>, slope), ...); },
+               slopes);
+  }
+
+  const char* file_;
+};

@@ -1,0 +1,91 @@
+// float16 and bfloat16: stored in 16 bits, computed in 32.
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+#include "support/values.hpp"
+
+using namespace weft::literals;
+using weft::bfloat16, weft::cast, weft::float16, weft::scope, weft::tensor;
+
+namespace {
+
+// From the definition of the format.
+template <int ExponentBits> double value_of(int bits) {
+  constexpr int fraction_bits = 15 - ExponentBits, top = (1 << ExponentBits) - 1;
+  const int exponent = (bits >> fraction_bits) & top, fraction = bits % (1 << fraction_bits);
+  const double size = exponent == top ? (fraction == 0 ? double{inf} : double{not_a_number})
+                                      : std::ldexp(fraction + (exponent > 0 ? 1 << fraction_bits : 0),
+                                                   std::max(exponent, 1) - top / 2 - fraction_bits);
+  return bits >= 0x8000 ? -size : size;
+}
+
+template <class T, int ExponentBits> void check_every_value() {
+  tensor<T, 65536> all;
+  values exact;
+  for (int bits = 0; bits < 65536; ++bits) {
+    all(bits) = std::bit_cast<T>(static_cast<std::uint16_t>(bits));
+    exact.items.push_back(value_of<ExponentBits>(bits));
+  }
+  CHECK(flat(all) == exact);
+  CHECK(flat(cast<float>(all)) == exact);
+
+  // Just below, at and just above the middle between each two neighbours.
+  constexpr int finite = ((1 << ExponentBits) - 1) << (15 - ExponentBits);
+  tensor<float, finite - 1, 3> between;
+  values wanted, by_constructor;
+  for (int bits = 0; bits + 1 < finite; ++bits) {
+    const auto middle = static_cast<float>(-(exact.items[bits] + exact.items[bits + 1]) / 2);
+    between(bits, 0) = std::nextafter(middle, 0.0F), between(bits, 1) = middle,
+                  between(bits, 2) = std::nextafter(middle, -inf);
+    for (const int nearest : {bits, bits + bits % 2, bits + 1}) wanted.items.push_back(-exact.items[nearest]);
+  }
+  for (const float x : between) by_constructor.items.push_back(T(x));
+  CHECK(flat(cast<T>(between)) == wanted);
+  CHECK(by_constructor == wanted);
+  const tensor<float, 3> odd{std::bit_cast<float>(0x7F800001), 3.4e38F, -inf};
+  CHECK(flat(cast<T>(odd)) == values{not_a_number, inf, -inf});
+  CHECK(std::isnan(float{T(odd(0))}));
+}
+
+}  // namespace
+
+TEST_CASE("every value converts exactly, and rounds to nearest even") {
+  check_every_value<float16, 5>();
+  check_every_value<bfloat16, 8>();
+}
+
+TEST_CASE("sums and products accumulate in float32") {
+  CHECK(flat(weft::reduce_mean(weft::ones<float16, 70000>())) == values{1});
+  CHECK(flat(weft::reduce_sum<0>(weft::ones<bfloat16, 1024, 2>())) == values{1024, 1024});
+  CHECK(flat(weft::matmul(weft::ones<float16, 1, 4096>(), weft::ones<float16, 4096, 1>())) == values{4096});
+  CHECK(flat(weft::unsorted_segment_sum<1>(weft::ones<bfloat16, 512>(), weft::zeros<std::int32_t, 512>())) ==
+        values{512});
+  CHECK(flat(weft::nn::softmax(tensor<float16, 2>{60000, 60000})) == values{0.5, 0.5});
+}
+
+TEST_CASE("each operation rounds its result, fused or not") {
+  const tensor<float16, 3> x{2048, 1, -3};
+  static_assert(std::is_same_v<weft::dtype_of<decltype(x + 1)>, float16>);
+  CHECK(flat(x + 1 + 1) == values{2048, 3, -1});
+  CHECK(flat(weft::where(x == 1, weft::reverse<0>(x) * 0.5F, x)) == values{2048, 0.5, -3});
+  CHECK(flat(weft::concat<0>(weft::gather(x, weft::range<2, -1, -2>()), weft::pad<1, 0>(x, 7))) ==
+        values{-3, 2048, 7, 2048, 1, -3});
+  CHECK(flat(weft::top_k<1>(-x).second) == values{2});
+}
+
+TEST_CASE("a 16-bit model trains, with float32 slots and a loss scale") {
+  constexpr auto ids = weft::range<4>();
+  constexpr auto hidden =
+      weft::layers::layer_norm(scope<"norm">, weft::layers::embedding<4, 8, float16>(scope<"table">, ids));
+  constexpr auto loss = weft::reduce_mean(
+      weft::nn::sparse_softmax_cross_entropy_with_logits(ids, weft::layers::dense<4>(scope<"out">, hidden)));
+  constexpr auto step = weft::train::dynamic_loss_scale(weft::train::lazy_adam(0.05_k), 1048576_k).minimize(loss);
+  weft::session session;
+  session.run(weft::global_variables_initializer(step));
+  for (int i = 0; i < 60; ++i) session.run(step);
+  CHECK(flat(session.run(loss)).items[0] < 0.02);
+  CHECK(session.run(weft::variable<"loss_scale/scale", float>(1048576_k, weft::untrainable)) < 65536);
+  CHECK(session.run(weft::variable<"out/bias/adam/m", float, 4>(weft::zeros_initializer, weft::untrainable)).size() ==
+        4);
+}

@@ -1,0 +1,155 @@
+// Results of TensorFlow's that are easy to get wrong, and small inputs that other libraries got wrong.
+#include <cstdint>
+#include <limits>
+
+#include "support/differences.hpp"
+#include "support/values.hpp"
+
+using namespace weft::literals;
+using weft::same, weft::strides, weft::tensor;
+namespace nn = weft::nn;
+
+namespace {
+
+template <int N> auto line(const tensor<float, N>& x) { return weft::reshape<1, N, 1>(x); }
+template <int N> auto taps(const tensor<float, N>& x) { return weft::reshape<N, 1, 1>(x); }
+
+auto slope(auto f, const auto& x) {
+  return flat(weft::fuse([=](auto a) { return weft::gradient(f(a), a); })(x));
+}
+
+}  // namespace
+
+TEST_CASE("same padding puts the odd cell at the end, and the kernel is not flipped") {
+  CHECK(flat(nn::conv1d<strides<2>, same>(line<4>({1, 2, 3, 4}), taps<3>({1, 10, 100}))) == values{321, 43});
+  constexpr auto length = weft::dim<"length", weft::up_to<8>>;
+  const auto summed = [](const tensor<float, length>& x) {
+    return flat(nn::conv1d<strides<2>, same>(weft::reshape<1, -1, 1>(x), taps<3>({1, 1, 1})));
+  };
+  CHECK(summed({1, 2, 3, 4}) == values{6, 7});
+  CHECK(summed({1, 2, 3, 4, 5}) == values{3, 9, 9});
+  CHECK(summed(tensor<float, length>(0)) == values{});
+  CHECK(flat(nn::avg_pool<2, same>(line<3>({1, 2, 3}))) == values{1.5, 3});
+  CHECK(flat(nn::max_pool<2, same>(line<3>({-1, -2, -3}))) == values{-1, -3});
+}
+
+TEST_CASE("the output size of a transposed convolution sets its padding") {
+  const auto x = line<2>({1, 2});
+  const auto kernel = taps<3>({1, 10, 100});
+  CHECK(flat(nn::conv1d_transpose<4, strides<2>, same>(x, kernel)) == values{1, 10, 102, 20});
+  CHECK(flat(nn::conv1d_transpose<3, strides<2>, same>(x, kernel)) == values{10, 102, 20});
+  CHECK(flat(nn::conv1d_transpose<strides<2>>(x, kernel)) == values{1, 10, 102, 20, 200});
+}
+
+TEST_CASE("a convolution that fills several tiles and blocks of depth agrees with a plain loop") {
+  constexpr int side = 7, in = 130, out = 37;
+  const auto x = uniformly_filled(tensor<float, 2, side, side, in>(), 1);
+  const auto w = uniformly_filled(tensor<float, 3, 3, in, out>(), 2);
+  values wanted;
+  for (int place = 0; place < 2 * side * side * out; ++place) {
+    const int f = place % out, column = place / out % side, row = place / out / side % side,
+              image = place / out / side / side;
+    double sum = 0;
+    for (int tap = 0; tap < 9; ++tap) {
+      const int r = row + tap / 3 - 1, c = column + tap % 3 - 1;
+      for (int channel = 0; channel < in && r >= 0 && r < side && c >= 0 && c < side; ++channel)
+        sum += double{x(image, r, c, channel)} * w(tap / 3, tap % 3, channel, f);
+    }
+    wanted.items.push_back(sum);
+  }
+  CHECK(flat(nn::conv2d<same>(x, w)) == wanted.within(1e-4));
+}
+
+TEST_CASE("first and second derivatives of convolutions and factorizations") {
+  constexpr auto x = weft::placeholder<"x", double, 3, 3>;
+  const tensor<double, 3, 3> at{{0.5, 1.2, -1}, {1.3, 0.2, 1}, {-1, 0.9, 1.4}};
+  constexpr auto image = weft::reshape<1, 3, 3, 1>(x);
+  constexpr auto kernel = weft::reshape<2, 2, 1, 1>(weft::slice<0, 0, 2, 2>(x));
+  check_derivatives(x, at, nn::conv2d<strides<2, 1>, same>(image, kernel) * 0.3_k);
+  check_derivatives(x, at, nn::avg_pool<2, strides<1>>(nn::depthwise_conv2d<same>(image, kernel)) * 0.3_k);
+  check_derivatives(x, at, weft::linalg::lu(x).first * 0.3_k);
+}
+
+TEST_CASE("division rounds down, and the lowest integer does not trap") {
+  using ints = tensor<std::int32_t, 3>;
+  constexpr auto lowest = std::numeric_limits<std::int32_t>::lowest();
+  CHECK(flat(weft::floordiv(ints{-7, 7, lowest}, ints{2, -2, -1})) == values{-4, -4, lowest});
+  CHECK(flat(ints{-7, 7, lowest} % ints{2, -2, -1}) == values{1, -1, 0});
+  CHECK(flat(tensor<float>(-7.5F) % 2) == values{0.5});
+  CHECK(flat(tensor<std::uint8_t, 2>{255, 254} % 255) == values{0, 254});
+}
+
+TEST_CASE("statistics") {
+  const tensor<float, 4, 1, 1, 1> x = weft::reshape<4, 1, 1, 1>(tensor<float, 4>{1, 2, 3, 4});
+  const tensor<float, 1> one{1}, zero{0};
+  const auto [y, mean, variance] = nn::fused_batch_norm(x, one, zero);
+  CHECK(flat(y).items[0] == doctest::Approx(-1.341104));
+  CHECK(flat(mean) == values{2.5});
+  CHECK(flat(variance) == values{5.0 / 3}.within(1e-6));
+  CHECK(flat(std::get<2>(nn::fused_batch_norm(weft::reshape<1, 1>(one), one, zero))) == values{0});
+  CHECK(flat(nn::moments(x + 1e6F).second) == values{1.25});
+  CHECK(flat(weft::strided_slice<-1>(weft::cumsum(weft::concat<0>(one * 0x1p24F, weft::ones<float, 4>())))) ==
+        values{0x1p24 + 4});
+}
+
+TEST_CASE("ties, NaN and empty parts") {
+  const auto [top, places] = weft::top_k<3>(tensor<float, 5>{2, not_a_number, 2, 3, -inf});
+  CHECK(flat(top) == values{not_a_number, 3, 2});
+  CHECK(flat(places) == values{1, 3, 0});
+  CHECK(slope([](auto x) { return nn::max_pool<2>(weft::reshape<1, 2, 1>(x)); }, tensor<float, 2>{5, 5}) ==
+        values{1, 0});
+  CHECK(slope([](auto x) { return weft::maximum(x, x * 0.2_k) + nn::leaky_relu(x); }, tensor<float, 1>{0}) ==
+        values{1.2}.within(1e-6));
+  CHECK(flat(nn::gelu(tensor<float, 3>{-inf, inf, not_a_number})) == values{0, inf, not_a_number});
+  CHECK(flat(nn::gelu_tanh(tensor<float, 3>{-inf, inf, not_a_number})) == values{0, inf, not_a_number});
+  CHECK(slope([](auto x) { return nn::elu(x); }, tensor<float, 2>{1000, -1000}) == values{1, 0});
+  const auto [coordinates, count] = weft::where(tensor<bool, 2, 2>{{false, true}, {true, false}});
+  CHECK(flat(coordinates) == values{0, 1, 1, 0, 0, 0, 0, 0});
+  CHECK(flat(count) == values{2});
+  CHECK(flat(weft::matrix_determinant(tensor<float, 2, 2>{{1, 2}, {2, 4}})) == values{0});
+  CHECK(flat(weft::einsum<"ij,jk">(weft::zeros<float, 2, 0>(), weft::zeros<float, 0, 1>())) == values{0, 0});
+}
+
+TEST_CASE("Glow's squeeze keeps the original channel slowest") {
+  const auto image = weft::reshape<1, 1, 2, 1, 2, 2>(counting(tensor<float, 1, 2, 2, 2>()));
+  CHECK(flat(weft::reshape<1, 1, 1, 8>(weft::transpose<0, 1, 3, 5, 2, 4>(image))) == values{0, 2, 4, 6, 1, 3, 5, 7});
+}
+
+TEST_CASE("metrics of logits and sequences") {
+  const auto once = [](auto metric, const auto&... feeds) {
+    weft::session session;
+    session.run(weft::local_variables_initializer(metric));
+    CHECK(session.run(metric.first, feeds...) == 0);
+    const float updated = session.run(metric.second, feeds...);
+    CHECK(session.run(metric.first) == updated);
+    return values{updated}.within(1e-6);
+  };
+  namespace metrics = weft::metrics;
+  constexpr auto own = weft::scope<"metric">;
+  using pairs = tensor<float, 4, 2>;
+  constexpr auto labels = weft::placeholder<"labels", float, 4, 2>;
+  constexpr auto logits = weft::placeholder<"logits", float, 4, 2>;
+  const pairs one_yes{{-1, 1}, {1, -1}, {1, -1}, {1, -1}}, all_yes{{0, 1}, {0, 1}, {0, 1}, {0, 1}};
+  CHECK(once(metrics::sigmoid_accuracy_one_hot(own, labels, logits), logits = pairs{{-1, 1}, {1, -1}, {-1, 1}, {1, -1}},
+             labels = pairs{{0, 1}, {1, 0}, {1, 0}, {0, 1}}) == values{0.5});
+  CHECK(once(metrics::sigmoid_precision_one_hot(own, labels, logits), logits = one_yes, labels = all_yes) ==
+        values{0.25});
+  CHECK(once(metrics::sigmoid_recall_one_hot(own, labels, logits), logits = one_yes, labels = all_yes) == values{0.25});
+  CHECK(once(metrics::sigmoid_cross_entropy_one_hot(own, labels, logits), logits = one_yes,
+             labels = pairs{{0, 1}, {1, 0}, {0, 0}, {0, 1}}) == values{0.688262});
+  CHECK(once(metrics::roc_auc(own, weft::range<4>() % 2_k == 0_k, logits), logits = one_yes) == values{0.7499998});
+  CHECK(once(metrics::masked_neg_log_perplexity(own, weft::zeros<std::int32_t, 4>(), logits, weft::range<4>() < 2_k),
+             logits = one_yes) == values{-1.126928});
+
+  using ids = tensor<std::int32_t, 3, 6>;
+  constexpr auto targets = weft::placeholder<"targets", std::int32_t, 3, 6>;
+  constexpr auto outputs = weft::placeholder<"outputs", std::int32_t, 3, 6>;
+  const ids predicted{{3, 4, 5, 1, 0, 0}, {2, 1, 3, 4, 0, 0}, {2, 1, 3, 4, 0, 0}},
+      wanted{{5, 4, 5, 1, 0, 0}, {2, 5, 3, 4, 1, 0}, {2, 1, 3, 4, 0, 0}};
+  CHECK(once(metrics::sequence_edit_distance(own, targets, outputs), outputs = predicted, targets = wanted) ==
+        values{3.0 / 13});
+  CHECK(once(metrics::multilabel_match<3>(own, targets,
+                                          weft::range<5, -1, -2>() - weft::cast<std::int32_t>(weft::range<3>() == 2_k)),
+             targets = wanted) == values{(2.0 / 3 + 1.0 / 3 + 0) / 3});
+  CHECK(once(metrics::rouge_l(own, weft::range<1, 4>(), weft::range<2, 6>())) == values{0.549451});
+}

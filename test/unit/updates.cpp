@@ -1,0 +1,155 @@
+// What optimizers do besides their formulas, which test/tensorflow/optimizers.cpp has.
+#include <cstdint>
+
+#include "support/values.hpp"
+
+using namespace weft::literals;
+using weft::scope, weft::tensor;
+namespace layers = weft::layers;
+namespace train = weft::train;
+
+namespace {
+
+weft::session<> prepared(auto... graphs) {
+  weft::session session;
+  session.run(weft::global_variables_initializer(graphs...));
+  return session;
+}
+
+constexpr auto g = weft::placeholder<"g", float>;
+constexpr auto w = weft::variable<"w", float>(1_k);
+
+// w after each step on the loss g * w.
+values walk(auto optimizer, std::initializer_list<float> gradients) {
+  const auto step = optimizer.minimize(g * w);
+  auto session = prepared(step);
+  values path;
+  for (const float gradient : gradients) path.items.push_back(session.run(weft::sequence(step, w), g = gradient));
+  return path.within(2e-6);
+}
+
+constexpr auto moving_mean(auto own) {
+  return weft::get_variable<float, 1>(own / scope<"moving_mean">, weft::zeros_initializer, weft::untrainable);
+}
+
+}  // namespace
+
+TEST_CASE("TensorFlow's figures") {
+  CHECK(walk(train::adam(0.1_k, 0.9_k, 0.999_k, 0.1_k), {1, 1}) == values{0.975975, 0.945079});
+  CHECK(walk(train::momentum(0.1_k, 0.9_k), {1, 1, 1}) == values{0.9, 0.71, 0.439});
+  CHECK(walk(train::momentum<train::nesterov>(0.1_k, 0.9_k), {1, 1, 1}) == values{0.81, 0.539, 0.1951});
+  CHECK(walk(train::momentum(train::piecewise_constant(train::global_step, std::tuple(0_k), std::tuple(0.1_k, 0.01_k)),
+                             0.9_k),
+             {1, 1}) == values{0.9, 0.881});
+  CHECK(walk(train::multistep_adam<2>(0.1_k), {1, 3, 5, 7}) == values{1, 0.9, 0.9, 1 - 0.191778});
+  CHECK(walk(train::sgd(train::linear_warmup(1_k, train::global_step, 2_k)), {1, 1, 1}) == values{0.5, -0.5, -1.5});
+  CHECK(walk(train::fixed_loss_scale(train::sgd(0.5_k), 64_k), {1, inf, 1}) == values{0.5, 0.5, 0});
+}
+
+TEST_CASE("Adam moves every row of an embedding, and lazy Adam only those that were used") {
+  constexpr auto table = weft::variable<"table", float, 2>(weft::ones_initializer);
+  constexpr auto count = weft::dim<"count", weft::up_to<2>>;
+  constexpr auto ids = weft::placeholder<"ids", std::int32_t, count>;
+  const auto after_two = [&](auto optimizer) {
+    const auto step = optimizer.minimize(weft::gather(table, ids));
+    auto session = prepared(step);
+    session.run(step, ids = tensor<std::int32_t, count>{0, 0});
+    CHECK_FAILS(session.run(step, ids = tensor<std::int32_t, count>{1, 2}), "gather: index 2");
+    session.run(step, ids = tensor<std::int32_t, count>{1});
+    return flat(session.run(table)).within(2e-6);
+  };
+  CHECK(after_two(train::adam(0.1_k)) == values{0.832994, 0.925587});
+  CHECK(after_two(train::lazy_adam(0.1_k)) == values{0.9, 0.925587});
+}
+
+TEST_CASE("the update of an embedding has no temporary as large as the table") {
+  constexpr auto loss = weft::reduce_sum(weft::square(layers::embedding<100000, 8>(scope<"words">, weft::range<4>())));
+  for (const std::string& plan :
+       {weft::explain(train::sgd(0.1_k).minimize(loss)), weft::explain(train::lazy_adam().minimize(loss))}) {
+    CHECK(std::stol(plan.substr(plan.find("arena of ") + 9)) < 4096);
+    CHECK(plan.find("800000") == std::string::npos);
+  }
+}
+
+TEST_CASE("a dynamic loss scale") {
+  constexpr auto optimizer = train::dynamic_loss_scale(train::sgd(1_k), 4_k, 10_k);
+  constexpr auto step = optimizer.minimize(g * w);
+  constexpr auto before = weft::placeholder<"before", std::int64_t>;
+  const auto from = [&](int good_steps, float gradient) {
+    const auto state = weft::stack(1_k - w, optimizer.scale(), weft::cast<float>(optimizer.good_steps()));
+    return flat(prepared(step).run(weft::sequence(weft::assign(optimizer.good_steps(), before), step, state),
+                                   g = gradient, before = good_steps));
+  };
+  CHECK(from(10, not_a_number) == values{0, 2, 0});
+  CHECK(from(10, 1) == values{1, 8, 0});
+  CHECK(from(9, 1) == values{1, 4, 10});
+}
+
+TEST_CASE("moving statistics follow the steps that train their layer") {
+  constexpr auto x = weft::placeholder<"x", float, 2, 1>;
+  constexpr auto mode = weft::placeholder<"mode", bool>;
+  const tensor<float, 2, 1> batch{{2}, {4}};
+  const auto normalize = [](auto own, auto in, auto how) { return layers::batch_normalization(own, in, how, 0.9_k); };
+  constexpr auto a = scope<"a">;
+  constexpr auto b = scope<"b">;
+  constexpr auto optimizer = train::sgd(0_k);
+
+  constexpr auto y = normalize(a, x, mode);
+  auto session = prepared(y, normalize(b, x, mode));
+  const auto mean = [&](auto own) { return flat(session.run(moving_mean(own))).within(1e-6); };
+  CHECK(flat(session.run(y, x = batch, mode = true)) == values{-1, 1}.within(1e-3));
+  session.run(optimizer.minimize(y), x = batch, mode = false);
+  CHECK(mean(a) == values{0});
+  session.run(optimizer.apply_gradients(weft::clip_by_global_norm(train::compute_gradients(y), 1_k)), x = batch,
+              mode = true);
+  CHECK(mean(a) == values{0.3});
+
+  // Twice, in graph order: the second application sees a mean of 10.
+  constexpr auto twice =
+      normalize(b, normalize(b, x, weft::training) + 10_k, weft::training) + normalize(a, x, weft::training);
+  session.run(optimizer.minimize(twice, weft::trainable_variables(b, twice)), x = batch);
+  CHECK(mean(b) == values{0.3 * 0.9 + 1});
+  CHECK(mean(a) == values{0.3});
+  session.run(weft::update_ops(y), x = batch, mode = true);
+  CHECK(mean(a) == values{0.57});
+}
+
+TEST_CASE("moving averages, weight decay and weight noise") {
+  constexpr auto averages = train::exponential_moving_average(0.5_k);
+  constexpr auto step = weft::sequence(train::sgd(1_k).minimize(train::weight_decay(0.5_k, w)), averages.apply(w));
+  auto session = prepared(step);
+  CHECK(session.run(averages.average(w)) == 1);
+  session.run(step);
+  CHECK(session.run(w) == 0.5);
+  CHECK(session.run(averages.average(w)) == 0.75);
+  session.run(train::exponential_moving_average(0.5_k, 0_k).apply(w));
+  CHECK(flat(session.run(averages.average(w))) == values{0.525}.within(1e-6));
+
+  constexpr auto z = weft::variable<"z", float>(0_k);
+  constexpr auto debiased = train::assign_moving_average(z, 10_k, 0.9_k);
+  CHECK(flat(prepared(debiased).run(debiased)) == values{10}.within(1e-6));
+  CHECK(flat(prepared(z).run(train::assign_moving_average<false>(z, 10_k, 0.9_k))) == values{1}.within(1e-6));
+
+  constexpr auto many = weft::variable<"many", float, 20000>(weft::zeros_initializer);
+  constexpr auto spread = weft::sequence(train::weight_noise(scope<"noise">, 2_k, many), weft::reduce_variance(many));
+  CHECK(flat(prepared(many).run(spread)) == values{4}.within(0.04));
+}
+
+TEST_CASE("an initializer reads the variables that are not being initialized as they are") {
+  constexpr auto doubled = weft::variable<"doubled", float>(w * 2_k);
+  auto session = prepared(doubled);
+  CHECK(session.run(weft::sequence(weft::assign(w, 5_k), weft::variables_initializer(doubled), doubled)) == 10);
+  CHECK(session.run(weft::sequence(weft::variables_initializer(doubled, w), doubled)) == 2);
+}
+
+TEST_CASE("weight norm from data starts with outputs of mean 0 and variance 1") {
+  constexpr auto x = weft::placeholder<"x", float, 16, 3>;
+  constexpr auto y = layers::weight_norm<3, 2>(
+      scope<"layer">, x, [](auto in, auto kernel) { return weft::matmul(in, kernel); }, weft::from_data);
+  const auto batch = uniformly_filled(tensor<float, 16, 3>(), 1, 2, 9);
+  weft::session session;
+  session.run(weft::global_variables_initializer(y), x = batch);
+  CHECK(flat(session.run(
+            weft::stack(std::apply([](auto... each) { return std::tuple(each...); }, weft::nn::moments<0>(y))),
+            x = batch)) == values{0, 0, 1, 1}.within(1e-4));
+}
