@@ -14,7 +14,12 @@ else()
   else()
     list(APPEND flags -fno-caret-diagnostics)
   endif()
-  set(command ${CMAKE_CXX_COMPILER} ${flags} -fsyntax-only ${source})
+  # Parsing the library would be most of each case's time. Both compilers look for this file beside a forced include.
+  set(header ${CMAKE_CURRENT_BINARY_DIR}/library.hpp)
+  file(CONFIGURE OUTPUT ${header} CONTENT "#include <weft/weft.hpp>\n")
+  add_test(NAME rejected/precompile COMMAND ${CMAKE_CXX_COMPILER} ${flags} -x c++-header ${header} -o ${header}.gch)
+  set_tests_properties(rejected/precompile PROPERTIES FIXTURES_SETUP precompiled)
+  set(command ${CMAKE_CXX_COMPILER} ${flags} -include ${header} -fsyntax-only ${source})
 endif()
 
 file(STRINGS cases.cpp cases REGEX "^#(el)?if defined")
@@ -28,4 +33,7 @@ foreach(case IN LISTS cases)
   add_test(NAME rejected/${name}
            COMMAND ${CMAKE_COMMAND} "-DCOMMAND=${command};-Dcase_${name}" "-DPHRASES=${phrases}"
                    -DANY_NUMBER_OF_ERRORS=${WEFT_TEST_WITH_NVCC} -P ${CMAKE_CURRENT_SOURCE_DIR}/expect_refusal.cmake)
+  if(NOT WEFT_TEST_WITH_NVCC)
+    set_tests_properties(rejected/${name} PROPERTIES FIXTURES_REQUIRED precompiled)
+  endif()
 endforeach()

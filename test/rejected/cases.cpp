@@ -14,6 +14,9 @@ inline constexpr auto m = placeholder<"m", float, 2, 3>;
 inline constexpr auto t = placeholder<"t", float, 3, 2>;
 inline constexpr auto rows = placeholder<"rows", float, batch, 3>;
 inline constexpr auto ids = placeholder<"ids", std::int32_t, 3>;
+inline constexpr auto pairs = placeholder<"pairs", std::int32_t, 3, 2>;
+inline constexpr auto image = placeholder<"image", float, 1, 4, 4, 2>;
+inline constexpr auto steps = placeholder<"steps", float, 2, 4, 3>;
 inline constexpr auto flag = placeholder<"flag", bool>;
 inline constexpr auto v = weft::variable<"counter", float>(weft::zeros_initializer);
 inline constexpr auto u = weft::variable<"other", float>(weft::zeros_initializer);
@@ -121,7 +124,7 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::nn::sparse_softmax_cross_entropy_with_logits(ids, m);
 #elif defined(case_random_parameters)  // weft: random::normal: shapes must broadcast
   weft::random::normal<"noise", float, 3>(m);
-#elif defined(case_dense_width)  // weft: dense: the input needs a last axis with a static extent
+#elif defined(case_dense_width)  // weft: dense: the axes that size its variables
   weft::layers::dense<4>(scope<"a">, weft::transpose(rows));
 #elif defined(case_dense_type)  // weft: dense: needs a floating-point
   weft::layers::dense<4>(scope<"a">, ids);
@@ -135,7 +138,7 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::variable<"bad", std::uint8_t, 2>(weft::constant_initializer(1_k, 256_k));
 #elif defined(case_constant_list_of_nodes)  // weft: constant_initializer: a list must hold literals
   weft::constant_initializer(v, u);
-#elif defined(case_glorot_integers)  // weft: glorot initializer: needs a floating-point variable
+#elif defined(case_glorot_integers)  // weft: variable: this initializer needs a floating-point variable
   weft::variable<"bad", std::int32_t>(weft::glorot_uniform_initializer);
 #elif defined(case_initializer_shape)  // weft: variable: the initializer must be a scalar or have | weights | shape<3, 2>
   weft::variable<"weights", float, 2, 3>(t);
@@ -226,5 +229,193 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::fuse([&](auto x) { return x + given; })(given);
 #elif defined(case_fuse_placeholder)  // weft: fuse: a concrete operand cannot meet a placeholder
   weft::fuse([](auto a, auto b) { return a + b; })(given, m);
+#elif defined(case_floordiv_shapes)  // weft: floordiv: shapes must broadcast
+  weft::floordiv(m, t);
+#elif defined(case_floormod_type)  // weft: floormod: needs numbers
+  flag % flag;
+#elif defined(case_bitwise_type)  // weft: bitwise_and: needs an integer
+  weft::bitwise::bitwise_and(m, m);
+#elif defined(case_shift_shapes)  // weft: left_shift: shapes must broadcast
+  weft::bitwise::left_shift(ids, pairs);
+#elif defined(case_half_literal)  // weft: assign: the number does not fit
+  weft::assign(weft::variable<"h", weft::float16>(), 70000_k);
+#elif defined(case_half_mixed)  // weft: add: element types must be equal
+  weft::cast<weft::float16>(m) + weft::cast<weft::bfloat16>(m);
+#elif defined(case_split_count)  // weft: split: the count must divide the axis | shape<2, 3>
+  [[maybe_unused]] const auto [a, b] = weft::split<1, 2>(m);
+#elif defined(case_split_sizes)  // weft: split: the sizes must add up | shape<2, 3>
+  weft::split<1, weft::sizes<-1, 1, -1>>(m);
+#elif defined(case_split_axis)  // weft: split: each axis must be in
+  weft::split<2, 1>(m);
+#elif defined(case_pad_amounts)  // weft: pad: takes two amounts for each axis | shape<2, 3>
+  weft::pad<1, 1>(m);
+#elif defined(case_pad_value)  // weft: pad: the value must be a scalar
+  weft::pad<1, 1, 0, 0>(m, t);
+#elif defined(case_pad_mirror)  // weft: pad: a mirror needs
+  weft::pad<weft::reflect, 2, 0, 0, 0>(m);
+#elif defined(case_pad_to_axis)  // weft: pad_to: each axis
+  weft::pad_to<2, 5>(m);
+#elif defined(case_tile_multiples)  // weft: tile: takes one multiple for each axis
+  weft::tile<2>(m);
+#elif defined(case_reverse_axis)  // weft: reverse: each axis
+  weft::reverse<0, -2>(m);
+#elif defined(case_reverse_sequence_lengths)  // weft: reverse_sequence: needs one integer length | shape<2, 3> | shape<3>
+  weft::reverse_sequence(m, ids);
+#elif defined(case_sequence_mask_type)  // weft: sequence_mask: needs an integer
+  weft::sequence_mask<3>(m);
+#elif defined(case_band_rank)  // weft: matrix_band_part: an operand has the wrong rank
+  weft::matrix_band_part<0, 0>(ids);
+#elif defined(case_diag_rank)  // weft: diag: an operand has the wrong rank
+  weft::diag(v);
+#elif defined(case_diag_part_shape)  // weft: diag_part: the second half of the axes
+  weft::diag_part(m);
+#elif defined(case_ensure_shape)  // weft: ensure_shape: shapes must be equal | shape<3, 2>
+  weft::ensure_shape<3, 2>(m);
+#elif defined(case_gather_nd_depth)  // weft: gather_nd: the last axis of the indices | shape<2, 3>
+  weft::gather_nd(m, ids);
+#elif defined(case_scatter_nd_updates)  // weft: scatter_nd: shapes must be equal
+  weft::scatter_nd<2, 3>(pairs, m);
+#elif defined(case_scatter_nd_target)  // weft: scatter_nd_add: the first operand must be a variable
+  weft::scatter_nd_add(m, pairs, 1_k);
+#elif defined(case_assign_slice_shape)  // weft: assign_slice: shapes must be equal
+  weft::assign_slice<0>(weft::variable<"w", float, 2, 3>(), m);
+#elif defined(case_batch_gather_shape)  // weft: batch_gather: the axes of the indices
+  weft::batch_gather(m, pairs);
+#elif defined(case_dynamic_slice_begin)  // weft: dynamic_slice: the beginning must be a scalar
+  weft::dynamic_slice<0, 1>(m, ids);
+#elif defined(case_segment_shape)  // weft: unsorted_segment_sum: the second operand must have the first axes
+  weft::unsorted_segment_sum<2>(m, ids);
+#elif defined(case_partition_shape)  // weft: dynamic_partition: the second operand must have the first axes
+  weft::dynamic_partition<2>(m, ids);
+#elif defined(case_mask_type)  // weft: boolean_mask: needs the element type bool
+  weft::boolean_mask(m, m);
+#elif defined(case_where_type)  // weft: where: needs the element type bool
+  weft::where(m);
+#elif defined(case_take_extent)  // weft: take: the extent must be a dim with up_to
+  weft::take<0, 2>(m, 1_k);
+#elif defined(case_take_count)  // weft: take: the count must be a scalar
+  weft::take<0, batch>(m, ids);
+#elif defined(case_top_k_size)  // weft: top_k: the last axis needs at least k | shape<2, 3>
+  weft::top_k<4>(m);
+#elif defined(case_sort_axis)  // weft: sort: each axis
+  weft::sort<2>(m);
+#elif defined(case_cumsum_axis)  // weft: cumsum: each axis
+  weft::cumsum<-3>(m);
+#elif defined(case_moments_type)  // weft: moments: needs a floating-point
+  weft::nn::moments(ids);
+#elif defined(case_edit_distance_shape)  // weft: edit_distance: shapes must be equal on every other axis
+  weft::edit_distance(ids, pairs);
+#elif defined(case_einsum_equation)  // weft: einsum: the equation needs a letter for each axis | shape<2, 3>
+  weft::einsum<"abc,cd->ad">(m, t);
+#elif defined(case_einsum_result)  // weft: einsum: the equation needs
+  weft::einsum<"ab->aa">(m);
+#elif defined(case_einsum_extents)  // weft: einsum: axes that are paired must be equal | shape<2, 3>
+  weft::einsum<"ab,bc->ac">(m, m);
+#elif defined(case_tensordot_axes)  // weft: tensordot: needs as many axes
+  weft::tensordot<weft::axes<0, 0>, weft::axes<0, 1>>(m, t);
+#elif defined(case_sparse_shape)  // weft: sparse_tensor_dense_matmul: axes that are paired
+  weft::sparse_tensor_dense_matmul(weft::sparse_tensor<4, 4>(pairs, weft::ones<float, 3>()), m);
+#elif defined(case_inverse_shape)  // weft: matrix_inverse: the last two axes must be equal | shape<2, 3>
+  weft::matrix_inverse(m);
+#elif defined(case_lu_type)  // weft: lu: needs a floating-point
+  weft::linalg::lu(pairs);
+#elif defined(case_qr_rank)  // weft: qr: an operand has the wrong rank
+  weft::qr(v);
+#elif defined(case_conv_rank)  // weft: conv2d: an operand has the wrong rank
+  weft::nn::conv2d(m, m);
+#elif defined(case_conv_channels)  // weft: conv2d: the operands must agree on the number of channels | shape<1, 4, 4, 2>
+  weft::nn::conv2d(image, weft::ones<float, 3, 3, 1, 2>());
+#elif defined(case_conv_window)  // weft: conv2d: without padding, the window must fit
+  weft::nn::conv2d<weft::dilations<2>>(image, weft::ones<float, 3, 3, 2, 2>());
+#elif defined(case_conv_strides)  // weft: depthwise_conv2d: sizes, strides and dilations must be positive
+  weft::nn::depthwise_conv2d<weft::strides<0>>(image, weft::ones<float, 3, 3, 2, 2>());
+#elif defined(case_conv_output)  // weft: conv1d_transpose: needs an output size
+  weft::nn::conv1d_transpose<5, weft::strides<2>, weft::same>(weft::ones<float, 1, 2, 1>(), weft::ones<float, 3, 1, 1>());
+#elif defined(case_conv_layer_size)  // weft: conv2d: sizes, strides and dilations
+  weft::layers::conv2d<4>(scope<"a">, image);
+#elif defined(case_conv_layer_rank)  // weft: separable_conv2d: an operand has the wrong rank
+  weft::layers::separable_conv2d<4, 3>(scope<"a">, m);
+#elif defined(case_pool_window)  // weft: max_pool: without padding, the window must fit
+  weft::nn::max_pool<5>(image);
+#elif defined(case_pool_sizes)  // weft: avg_pool: sizes, strides and dilations
+  weft::nn::avg_pool<2, 2, 2>(image);
+#elif defined(case_dropout_mode)  // weft: dropout: needs a mode
+  weft::layers::dropout(scope<"a">, m, 0.5_k);
+#elif defined(case_dropout_rate)  // weft: dropout: the rate must be a scalar
+  weft::nn::dropout(scope<"a">, m, 1_k, weft::training);
+#elif defined(case_batch_norm_mode)  // weft: batch_normalization: needs a mode
+  weft::layers::batch_normalization(scope<"a">, m, true);
+#elif defined(case_batch_norm_axis)  // weft: batch_normalization: the axes that size its variables
+  weft::layers::batch_normalization<0>(scope<"a">, rows, weft::training);
+#elif defined(case_batch_norm_loop)  // weft: batch_normalization: a step outside a loop
+  weft::train::sgd(1_k).minimize(weft::map_fn([](auto x) { return weft::layers::batch_normalization(scope<"a">, x, weft::training); }, image));
+#elif defined(case_fused_batch_norm_channels)  // weft: fused_batch_norm: the operands must agree
+  weft::nn::fused_batch_norm(image, m, m);
+#elif defined(case_bias_add_channels)  // weft: bias_add: the operands must agree
+  weft::nn::bias_add(m, t);
+#elif defined(case_layer_norm_axis)  // weft: layer_norm: each axis
+  weft::layers::layer_norm<2>(scope<"a">, m);
+#elif defined(case_group_norm_groups)  // weft: group_norm: the number of groups must divide
+  weft::layers::group_norm<2>(scope<"a">, m);
+#elif defined(case_attention_depth)  // weft: dot_product_attention: axes that are paired
+  weft::nn::dot_product_attention(m, t, t);
+#elif defined(case_attention_heads)  // weft: multi_head_attention: the number of heads must divide
+  weft::layers::multi_head_attention<2>(scope<"a">, steps, steps);
+#elif defined(case_rnn_rank)  // weft: dynamic_rnn: an operand has the wrong rank
+  weft::nn::dynamic_rnn(weft::layers::lstm_cell<2>(scope<"a">), m);
+#elif defined(case_rnn_lengths)  // weft: dynamic_rnn: needs one integer length
+  weft::nn::dynamic_rnn(weft::layers::gru_cell<2>(scope<"a">), steps, ids);
+#elif defined(case_rnn_type)  // weft: cell: needs a floating-point
+  weft::nn::dynamic_rnn(weft::layers::lstm_cell<2>(scope<"a">), weft::cast<std::int32_t>(steps));
+#elif defined(case_scan_state)  // weft: scan: the state must keep | shape<3>
+  weft::scan([](auto s, auto x) { return s + x; }, m, v);
+#elif defined(case_scan_lengths)  // weft: foldl: the first axes must be equal
+  weft::foldl([](auto s, auto) { return s; }, std::tuple(m, t), v);
+#elif defined(case_map_fn_result)  // weft: map_fn: the function must return symbolic
+  weft::map_fn([](auto) { return 1; }, m);
+#elif defined(case_map_fn_body)  // weft: add: shapes must broadcast
+  weft::map_fn([](auto x) { return x + t; }, m);
+#elif defined(case_while_condition)  // weft: while_loop: the condition must be
+  weft::while_loop([](auto x) { return x; }, [](auto x) { return x; }, v);
+#elif defined(case_while_gradient)  // weft: gradient: a while_loop needs a bound
+  weft::gradient(weft::while_loop([](auto x) { return x < 9_k; }, [](auto x) { return x * x; }, v), v);
+#elif defined(case_loop_writes)  // weft: run: two writes to one variable have no order
+  session.run(weft::group(weft::assign(v, 1_k), weft::while_loop([] { return v < 9_k; }, [] { return weft::assign_add(v, 1_k); })));
+#elif defined(case_nests)  // weft: map_structure: the arguments must be nested alike
+  weft::map_structure([](auto a, auto) { return a; }, std::tuple(m, m), m);
+#elif defined(case_queue_item)  // weft: enqueue: shapes must be equal
+  weft::fifo_queue<float, 4, 3>(scope<"a">).enqueue(m);
+#elif defined(case_buffer_type)  // weft: append: element types must be equal
+  weft::growing_buffer<float, 4, 3>(scope<"a">).append(ids);
+#elif defined(case_assert_rank)  // weft: assert_rank_at_least: the rank is lower
+  weft::assert_rank_at_least<3>(m);
+#elif defined(case_check_numerics_type)  // weft: check_numerics: needs a floating-point
+  weft::check_numerics(ids);
+#elif defined(case_print_effect)  // weft: print: an operand has effects but no value
+  weft::print(weft::no_op());
+#elif defined(case_bind_generic)  // weft: bind: the function's parameters
+  session.bind<"f">([](auto x) { return x; });
+#elif defined(case_default_shape)  // weft: placeholder_with_default: shapes must broadcast
+  weft::placeholder_with_default<"d", float, 3>(m);
+#elif defined(case_custom_gradient_shape)  // weft: gradient: a custom gradient must give
+  weft::custom_gradient([](auto x) { return weft::reduce_sum(x); }, [](auto g, auto, auto) { return g; })(m);
+#elif defined(case_custom_gradient_capture)  // weft: custom_gradient: the gradient may use only its parameters
+  weft::custom_gradient([](auto x) { return x; }, [](auto g, auto, auto) { return g * v; })(m);
+#elif defined(case_orthogonal_rank)  // weft: variable: this initializer needs a floating-point matrix
+  weft::variable<"w", float, 3>(weft::orthogonal_initializer);
+#elif defined(case_multinomial_rank)  // weft: random::categorical: an operand has the wrong rank
+  weft::random::multinomial<"r", 2>(steps);
+#elif defined(case_normal_shapes)  // weft: distributions::normal: shapes must broadcast
+  weft::distributions::normal(m, t).entropy();
+#elif defined(case_schedule_values)  // weft: piecewise_constant: needs one more value
+  weft::train::piecewise_constant(v, std::tuple(1_k), std::tuple(1_k));
+#elif defined(case_average_target)  // weft: exponential_moving_average: needs a floating-point variable
+  weft::train::exponential_moving_average(0.9_k).apply(m);
+#elif defined(case_metric_shapes)  // weft: metrics::accuracy: shapes must be equal
+  weft::metrics::accuracy(scope<"a">, m, t);
+#elif defined(case_metric_weights)  // weft: metrics::mean: the weights must be
+  weft::metrics::mean(scope<"a">, m, ids);
+#elif defined(case_perplexity_mask)  // weft: metrics::masked_neg_log_perplexity: needs targets_mask
+  weft::metrics::masked_neg_log_perplexity(scope<"a">, ids, t);
 #endif
 }

@@ -1,4 +1,4 @@
-"""The cases for optimizers, metrics and distributions. Each has a twin in the .cpp file that is named like its function."""
+"""The cases for optimizers, metrics and distributions. Each has a twin in the .cpp file named like its function."""
 
 from typing import Any
 
