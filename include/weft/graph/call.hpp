@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <tuple>
 #include <type_traits>
+#include <weft/graph/fault.hpp>
 #include <weft/graph/literal.hpp>
 #include <weft/support/macros.hpp>
 
@@ -74,44 +75,6 @@ constexpr bool admits(domain wanted, dtype type) {
   }
 }
 
-// The mistakes that any operation can meet.
-enum class fault : std::uint8_t {
-  ok,
-  passed_on,
-  no_value,
-  plain_scalar,
-  mixed_kinds,
-  mixed_types,
-  needs_numeric,
-  needs_signed,
-  needs_floating,
-  needs_integer,
-  needs_boolean,
-  needs_variable,
-  literal_misfit,
-  broadcast,
-  unequal_shapes,
-  unequal_other_axes,
-  axis,
-  empty_axis,
-  empty_list,
-  needs_symbolic,
-  state_changes,
-  unequal_lengths,
-  rank,
-  coordinates,
-  prefix,
-  unequal_paired_axes,
-  not_square,
-  window_settings,
-  window_too_large,
-  needs_static,
-  channels,
-  output_size,
-  weights,
-  lengths,
-};
-
 // The base of every operation's rule, which adds WEFT_DETAIL_NAMED and a static build(operands...).
 struct rule {
   static constexpr domain accepts = domain::any;  // of the peers, which share one element type
@@ -119,62 +82,6 @@ struct rule {
   static constexpr domain loner_accepts = domain::integer;
   static constexpr bool widens = true;  // if it accepts only numbers, computes 16-bit reals in float32
 };
-
-#define WEFT_DETAIL_FAULT(code, message)                              \
-  else if constexpr (Fault == ::weft::detail::fault::code) {          \
-    static_assert(::weft::detail::accepted<Shown>, "weft: " message); \
-  }
-
-// A static_assert takes only a literal, so each operation gets its own copy of the common messages.
-#define WEFT_DETAIL_COMPLAINTS(operation_name)                                                                         \
-  template <::weft::detail::fault Fault, class Shown> static constexpr void complain() {                               \
-    if constexpr (Fault == ::weft::detail::fault::passed_on) {                                                         \
-    }                                                                                                                  \
-    WEFT_DETAIL_FAULT(no_value, operation_name ": an operand has effects but no value")                                \
-    WEFT_DETAIL_FAULT(plain_scalar, operation_name                                                                     \
-                      ": a graph is a type, so it cannot hold a plain number; write "                                  \
-                      "0.5_k or constant<0.5>, or feed a placeholder")                                                 \
-    WEFT_DETAIL_FAULT(mixed_kinds, operation_name                                                                      \
-                      ": a concrete tensor cannot meet a placeholder or a variable; "                                  \
-                      "feed it to a placeholder")                                                                      \
-    WEFT_DETAIL_FAULT(mixed_types, operation_name ": element types must be equal; convert one with cast")              \
-    WEFT_DETAIL_FAULT(needs_numeric, operation_name ": needs numbers, not bool; convert with cast")                    \
-    WEFT_DETAIL_FAULT(needs_signed, operation_name ": needs a signed element type; convert with cast")                 \
-    WEFT_DETAIL_FAULT(needs_floating, operation_name ": needs a floating-point element type; convert with cast")       \
-    WEFT_DETAIL_FAULT(needs_integer, operation_name ": needs an integer element type")                                 \
-    WEFT_DETAIL_FAULT(needs_boolean, operation_name ": needs the element type bool")                                   \
-    WEFT_DETAIL_FAULT(needs_variable, operation_name ": the first operand must be a variable")                         \
-    WEFT_DETAIL_FAULT(literal_misfit, operation_name ": the number does not fit the tensor's element type")            \
-    WEFT_DETAIL_FAULT(broadcast, operation_name ": shapes must broadcast: from the last axis, equal or 1")             \
-    WEFT_DETAIL_FAULT(unequal_shapes, operation_name ": shapes must be equal")                                         \
-    WEFT_DETAIL_FAULT(unequal_other_axes, operation_name ": shapes must be equal on every other axis")                 \
-    WEFT_DETAIL_FAULT(axis, operation_name ": each axis must be in [-rank, rank) and appear once")                     \
-    WEFT_DETAIL_FAULT(empty_axis, operation_name ": the axis must not be empty")                                       \
-    WEFT_DETAIL_FAULT(empty_list, operation_name ": needs at least one tensor")                                        \
-    WEFT_DETAIL_FAULT(needs_symbolic, operation_name ": the function must return symbolic tensors")                    \
-    WEFT_DETAIL_FAULT(state_changes, operation_name ": the state must keep its nesting, element types and shapes")     \
-    WEFT_DETAIL_FAULT(rank, operation_name ": an operand has the wrong rank")                                          \
-    WEFT_DETAIL_FAULT(coordinates,                                                                                     \
-                      operation_name ": the last axis of the indices must be static, and at most the rank")            \
-    WEFT_DETAIL_FAULT(prefix, operation_name ": the second operand must have the first axes of the first")             \
-    WEFT_DETAIL_FAULT(unequal_paired_axes, operation_name ": axes that are paired must be equal")                      \
-    WEFT_DETAIL_FAULT(not_square, operation_name ": the last two axes must be equal")                                  \
-    WEFT_DETAIL_FAULT(window_settings,                                                                                 \
-                      operation_name ": sizes, strides and dilations must be positive, and one or one for each axis")  \
-    WEFT_DETAIL_FAULT(window_too_large, operation_name ": without padding, the window must fit in the input")          \
-    WEFT_DETAIL_FAULT(needs_static, operation_name ": the axes that size its variables or its window must be static")  \
-    WEFT_DETAIL_FAULT(channels, operation_name ": the operands must agree on the number of channels")                  \
-    WEFT_DETAIL_FAULT(output_size,                                                                                     \
-                      operation_name ": needs an output size for each spatial axis, which convolves to the input's")   \
-    WEFT_DETAIL_FAULT(weights,                                                                                         \
-                      operation_name ": the weights must be a scalar, or have the values' rank and broadcast to them") \
-    WEFT_DETAIL_FAULT(lengths, operation_name ": needs one integer length for each sequence")                          \
-    WEFT_DETAIL_FAULT(unequal_lengths, operation_name ": the first axes must be equal")                                \
-  }
-
-#define WEFT_DETAIL_NAMED(operation_name)             \
-  static constexpr const char* name = operation_name; \
-  WEFT_DETAIL_COMPLAINTS(operation_name)
 
 // For code that only needs a name to refuse in.
 #define WEFT_DETAIL_NAME(operation) \

@@ -8,13 +8,13 @@ namespace weft {
 namespace detail {
 
 struct relu_op : elementwise<relu_op> {
-  WEFT_DETAIL_NAMED("relu")
+  WEFT_DETAIL_NAMED_MAP("relu")
   template <class P> WEFT_DETAIL_APPLY(P x) { return greatest(P(0), x); }
   template <int> static constexpr auto gradient(auto g, auto y, auto) { return weft::where(y > zero, g, zero); }
 };
 
 struct leaky_relu_rule : rule {
-  WEFT_DETAIL_NAMED("leaky_relu")
+  WEFT_DETAIL_NAMED_MAP("leaky_relu")
   static constexpr domain accepts = domain::floating;
   template <class X, class A> static constexpr auto build(X x, A slope) {
     if constexpr (!broadcastable<X, A>) {
@@ -27,7 +27,7 @@ struct leaky_relu_rule : rule {
 
 // The stable formula has a kink at 0 that the function does not, so it needs a gradient of its own.
 struct softplus_rule : rule {
-  WEFT_DETAIL_NAMED("softplus")
+  WEFT_DETAIL_NAMED_MAP("softplus")
   static constexpr domain accepts = domain::floating;
   static constexpr auto build(auto x) {
     return with_own_gradient<softplus_rule, 0>(weft::maximum(x, zero) + weft::log1p(weft::exp(-weft::abs(x))), x);
@@ -36,31 +36,31 @@ struct softplus_rule : rule {
 };
 
 struct log_sigmoid_rule : rule {
-  WEFT_DETAIL_NAMED("log_sigmoid")
+  WEFT_DETAIL_NAMED_MAP("log_sigmoid")
   static constexpr domain accepts = domain::floating;
   static constexpr auto build(auto x) { return -softplus_rule::build(-x); }
 };
 
 struct silu_rule : rule {
-  WEFT_DETAIL_NAMED("silu")
+  WEFT_DETAIL_NAMED_MAP("silu")
   static constexpr domain accepts = domain::floating;
   static constexpr auto build(auto x) { return x * weft::sigmoid(x); }
 };
 
 struct relu6_rule : rule {
-  WEFT_DETAIL_NAMED("relu6")
+  WEFT_DETAIL_NAMED_MAP("relu6")
   static constexpr domain accepts = domain::numeric;
   static constexpr auto build(auto x) { return weft::where(x >= constant<6>, constant<6>, relu_op::build(x)); }
 };
 
 struct elu_rule : rule {
-  WEFT_DETAIL_NAMED("elu")
+  WEFT_DETAIL_NAMED_MAP("elu")
   static constexpr domain accepts = domain::floating;
   static constexpr auto build(auto x) { return weft::where(x < zero, weft::expm1(x), x); }
 };
 
 struct selu_rule : rule {
-  WEFT_DETAIL_NAMED("selu")
+  WEFT_DETAIL_NAMED_MAP("selu")
   static constexpr domain accepts = domain::floating;
   static constexpr auto build(auto x) {
     return weft::where(x < zero, weft::expm1(x) * constant<1.6732632423543772>, x) * constant<1.0507009873554805>;
@@ -85,7 +85,7 @@ struct bipolar_elu_rule : rule {
 
 // chain makes minus infinity give 0.
 struct gelu_rule : rule {
-  WEFT_DETAIL_NAMED("gelu")
+  WEFT_DETAIL_NAMED_MAP("gelu")
   static constexpr domain accepts = domain::floating;
   static constexpr auto build(auto x) {
     return chain((weft::erf(x * constant<0.70710678118654752>) + one) * constant<0.5>, x);
@@ -94,7 +94,7 @@ struct gelu_rule : rule {
 
 // (1 + tanh(u)) / 2 is sigmoid(2 u), which costs less and does not cancel.
 struct gelu_tanh_rule : rule {
-  WEFT_DETAIL_NAMED("gelu_tanh")
+  WEFT_DETAIL_NAMED_MAP("gelu_tanh")
   static constexpr domain accepts = domain::floating;
   static constexpr auto build(auto x) {
     return chain(

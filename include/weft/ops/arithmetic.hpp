@@ -9,7 +9,7 @@ namespace detail {
 // g * d and g / d for the chain rule. They are 0 wherever g is, even if d is not finite, so that a branch which was
 // not selected cannot poison a gradient.
 struct chain_op : elementwise<chain_op> {
-  WEFT_DETAIL_NAMED("chain")
+  WEFT_DETAIL_NAMED_MAP("chain")
   WEFT_DETAIL_APPLY(auto g, auto d) { return unless_zero(g, g * d); }
   template <int I> static constexpr auto gradient(auto h, auto, auto g, auto d) {
     if constexpr (I == 0) {
@@ -23,7 +23,7 @@ struct chain_op : elementwise<chain_op> {
 constexpr auto chain(auto g, auto d) { return call<chain_op>(g, d); }
 
 struct chain_divide_op : elementwise<chain_divide_op> {
-  WEFT_DETAIL_NAMED("chain_divide")
+  WEFT_DETAIL_NAMED_MAP("chain_divide")
   static constexpr bool cheap = false;
   WEFT_DETAIL_APPLY(auto g, auto d) { return unless_zero(g, g / d); }
   template <int I> static constexpr auto gradient(auto h, auto y, auto, auto d) {
@@ -38,13 +38,13 @@ struct chain_divide_op : elementwise<chain_divide_op> {
 constexpr auto chain_divide(auto g, auto d) { return call<chain_divide_op>(g, d); }
 
 struct add_op : elementwise<add_op> {
-  WEFT_DETAIL_NAMED("add")
+  WEFT_DETAIL_NAMED_MAP("add")
   WEFT_DETAIL_APPLY(auto a, auto b) { return a + b; }
   template <int> static constexpr auto gradient(auto g, auto, auto, auto) { return g; }
 };
 
 struct subtract_op : elementwise<subtract_op> {
-  WEFT_DETAIL_NAMED("subtract")
+  WEFT_DETAIL_NAMED_MAP("subtract")
   WEFT_DETAIL_APPLY(auto a, auto b) { return a - b; }
   template <int I> static constexpr auto gradient(auto g, auto, auto, auto) {
     if constexpr (I == 0) {
@@ -56,7 +56,7 @@ struct subtract_op : elementwise<subtract_op> {
 };
 
 struct multiply_op : elementwise<multiply_op> {
-  WEFT_DETAIL_NAMED("multiply")
+  WEFT_DETAIL_NAMED_MAP("multiply")
   WEFT_DETAIL_APPLY(auto a, auto b) { return a * b; }
   template <int I> static constexpr auto gradient(auto g, auto y, auto a, auto b) {
     return chain_op::gradient<I>(g, y, a, b);
@@ -64,7 +64,7 @@ struct multiply_op : elementwise<multiply_op> {
 };
 
 struct divide_op : elementwise<divide_op> {
-  WEFT_DETAIL_NAMED("divide")
+  WEFT_DETAIL_NAMED_MAP("divide")
   static constexpr bool cheap = false;
   WEFT_DETAIL_APPLY(auto a, auto b) { return a / b; }
 
@@ -85,20 +85,20 @@ struct divide_op : elementwise<divide_op> {
 };
 
 struct negative_op : elementwise<negative_op> {
-  WEFT_DETAIL_NAMED("negative")
+  WEFT_DETAIL_NAMED_MAP("negative")
   static constexpr domain accepts = domain::signed_numeric;
   WEFT_DETAIL_APPLY(auto x) { return -x; }
   template <int> static constexpr auto gradient(auto g, auto, auto) { return -g; }
 };
 
 struct square_op : elementwise<square_op> {
-  WEFT_DETAIL_NAMED("square")
+  WEFT_DETAIL_NAMED_MAP("square")
   WEFT_DETAIL_APPLY(auto x) { return x * x; }
   template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain(g, x + x); }
 };
 
 struct squared_difference_op : elementwise<squared_difference_op> {
-  WEFT_DETAIL_NAMED("squared_difference")
+  WEFT_DETAIL_NAMED_MAP("squared_difference")
   WEFT_DETAIL_APPLY(auto a, auto b) { return (a - b) * (a - b); }
   template <int I> static constexpr auto gradient(auto g, auto y, auto a, auto b) {
     return subtract_op::gradient<I>(chain(g, (a - b) * two), y, a, b);
@@ -106,14 +106,14 @@ struct squared_difference_op : elementwise<squared_difference_op> {
 };
 
 struct sign_op : elementwise<sign_op> {
-  WEFT_DETAIL_NAMED("sign")
+  WEFT_DETAIL_NAMED_MAP("sign")
   static constexpr domain accepts = domain::signed_numeric;
   static constexpr bool differentiable = false;
   template <class P> WEFT_DETAIL_APPLY(P x) { return select(P(0) < x, P(1), select(x < P(0), P(-1), x)); }
 };
 
 struct abs_op : elementwise<abs_op> {
-  WEFT_DETAIL_NAMED("abs")
+  WEFT_DETAIL_NAMED_MAP("abs")
   static constexpr domain accepts = domain::signed_numeric;
   WEFT_DETAIL_APPLY(auto x) { return abs(x); }
   template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain(g, sign_op::build(x)); }
@@ -121,7 +121,7 @@ struct abs_op : elementwise<abs_op> {
 
 // A tie sends the whole gradient to the first operand.
 struct maximum_op : elementwise<maximum_op> {
-  WEFT_DETAIL_NAMED("maximum")
+  WEFT_DETAIL_NAMED_MAP("maximum")
   WEFT_DETAIL_APPLY(auto a, auto b) { return greatest(a, b); }
   template <int I> static constexpr auto gradient(auto g, auto y, auto a, auto b) {
     return where_op::gradient<I + 1>(g, y, a >= b, a, b);
@@ -129,7 +129,7 @@ struct maximum_op : elementwise<maximum_op> {
 };
 
 struct minimum_op : elementwise<minimum_op> {
-  WEFT_DETAIL_NAMED("minimum")
+  WEFT_DETAIL_NAMED_MAP("minimum")
   WEFT_DETAIL_APPLY(auto a, auto b) { return least(a, b); }
   template <int I> static constexpr auto gradient(auto g, auto y, auto a, auto b) {
     return where_op::gradient<I + 1>(g, y, a <= b, a, b);

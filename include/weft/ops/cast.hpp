@@ -6,7 +6,7 @@ namespace weft {
 namespace detail {
 
 template <class To> struct cast_op : elementwise<cast_op<To>> {
-  WEFT_DETAIL_NAMED("cast")
+  WEFT_DETAIL_NAMED_MAP("cast")
   static constexpr domain accepts = domain::any;
   static constexpr bool converts = true;
   static constexpr hash_t attribute = static_cast<hash_t>(dtype_code<To>);

@@ -8,57 +8,57 @@ namespace weft {
 namespace detail {
 
 struct equal_op : predicate<equal_op> {
-  WEFT_DETAIL_NAMED("equal")
+  WEFT_DETAIL_NAMED_MAP("equal")
   static constexpr domain accepts = domain::any;
   WEFT_DETAIL_APPLY(auto a, auto b) { return a == b; }
 };
 
 struct not_equal_op : predicate<not_equal_op> {
-  WEFT_DETAIL_NAMED("not_equal")
+  WEFT_DETAIL_NAMED_MAP("not_equal")
   static constexpr domain accepts = domain::any;
   WEFT_DETAIL_APPLY(auto a, auto b) { return a != b; }
 };
 
 struct less_op : predicate<less_op> {
-  WEFT_DETAIL_NAMED("less")
+  WEFT_DETAIL_NAMED_MAP("less")
   WEFT_DETAIL_APPLY(auto a, auto b) { return a < b; }
 };
 
 struct less_equal_op : predicate<less_equal_op> {
-  WEFT_DETAIL_NAMED("less_equal")
+  WEFT_DETAIL_NAMED_MAP("less_equal")
   WEFT_DETAIL_APPLY(auto a, auto b) { return a <= b; }
 };
 
 struct greater_op : predicate<greater_op> {
-  WEFT_DETAIL_NAMED("greater")
+  WEFT_DETAIL_NAMED_MAP("greater")
   WEFT_DETAIL_APPLY(auto a, auto b) { return b < a; }
 };
 
 struct greater_equal_op : predicate<greater_equal_op> {
-  WEFT_DETAIL_NAMED("greater_equal")
+  WEFT_DETAIL_NAMED_MAP("greater_equal")
   WEFT_DETAIL_APPLY(auto a, auto b) { return b <= a; }
 };
 
 struct logical_and_op : predicate<logical_and_op> {
-  WEFT_DETAIL_NAMED("logical_and")
+  WEFT_DETAIL_NAMED_MAP("logical_and")
   static constexpr domain accepts = domain::boolean;
   WEFT_DETAIL_APPLY(auto a, auto b) { return a & b; }
 };
 
 struct logical_or_op : predicate<logical_or_op> {
-  WEFT_DETAIL_NAMED("logical_or")
+  WEFT_DETAIL_NAMED_MAP("logical_or")
   static constexpr domain accepts = domain::boolean;
   WEFT_DETAIL_APPLY(auto a, auto b) { return a | b; }
 };
 
 struct logical_xor_op : predicate<logical_xor_op> {
-  WEFT_DETAIL_NAMED("logical_xor")
+  WEFT_DETAIL_NAMED_MAP("logical_xor")
   static constexpr domain accepts = domain::boolean;
   WEFT_DETAIL_APPLY(auto a, auto b) { return a ^ b; }
 };
 
 struct logical_not_op : predicate<logical_not_op> {
-  WEFT_DETAIL_NAMED("logical_not")
+  WEFT_DETAIL_NAMED_MAP("logical_not")
   static constexpr domain accepts = domain::boolean;
   WEFT_DETAIL_APPLY(auto x) { return !x; }
 };
@@ -66,25 +66,25 @@ struct logical_not_op : predicate<logical_not_op> {
 template <class Pack> inline constexpr auto infinity_for = std::numeric_limits<typename Pack::value_type>::infinity();
 
 struct is_nan_op : predicate<is_nan_op> {
-  WEFT_DETAIL_NAMED("is_nan")
+  WEFT_DETAIL_NAMED_MAP("is_nan")
   static constexpr domain accepts = domain::floating;
   WEFT_DETAIL_APPLY(auto x) { return x != x; }
 };
 
 struct is_inf_op : predicate<is_inf_op> {
-  WEFT_DETAIL_NAMED("is_inf")
+  WEFT_DETAIL_NAMED_MAP("is_inf")
   static constexpr domain accepts = domain::floating;
   WEFT_DETAIL_APPLY(auto x) { return abs(x) == infinity_for<decltype(x)>; }
 };
 
 struct is_finite_op : predicate<is_finite_op> {
-  WEFT_DETAIL_NAMED("is_finite")
+  WEFT_DETAIL_NAMED_MAP("is_finite")
   static constexpr domain accepts = domain::floating;
   WEFT_DETAIL_APPLY(auto x) { return abs(x) < infinity_for<decltype(x)>; }
 };
 
 struct where_op : elementwise<where_op> {
-  WEFT_DETAIL_NAMED("where")
+  WEFT_DETAIL_NAMED_MAP("where")
   static constexpr domain accepts = domain::any;
   static constexpr int loner = 0;
   static constexpr domain loner_accepts = domain::boolean;

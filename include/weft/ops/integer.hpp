@@ -11,7 +11,7 @@ namespace weft {
 namespace detail {
 
 struct floormod_op : elementwise<floormod_op> {
-  WEFT_DETAIL_NAMED("floormod")
+  WEFT_DETAIL_NAMED_MAP("floormod")
   static constexpr bool cheap = false;
 
   template <class T> static T apply_scalar(T a, T b) {
@@ -34,7 +34,7 @@ struct floormod_op : elementwise<floormod_op> {
 };
 
 struct floordiv_op : elementwise<floordiv_op> {
-  WEFT_DETAIL_NAMED("floordiv")
+  WEFT_DETAIL_NAMED_MAP("floordiv")
   static constexpr bool cheap = false;
 
   template <class T> static T apply_scalar(T a, T b) {
@@ -62,7 +62,7 @@ template <class Op> struct division_rule : Op {
 };
 
 struct integer_power_op : elementwise<integer_power_op> {
-  WEFT_DETAIL_NAMED("integer_power")
+  WEFT_DETAIL_NAMED_MAP("integer_power")
   static constexpr bool cheap = false;
 
   template <class T> static T apply_scalar(T base, T exponent) {
@@ -92,22 +92,22 @@ template <class Op> struct bitwise_op : elementwise<Op> {
 };
 
 struct bitwise_and_op : bitwise_op<bitwise_and_op> {
-  WEFT_DETAIL_NAMED("bitwise_and")
+  WEFT_DETAIL_NAMED_MAP("bitwise_and")
   WEFT_DETAIL_APPLY(auto a, auto b) { return a & b; }
 };
 
 struct bitwise_or_op : bitwise_op<bitwise_or_op> {
-  WEFT_DETAIL_NAMED("bitwise_or")
+  WEFT_DETAIL_NAMED_MAP("bitwise_or")
   WEFT_DETAIL_APPLY(auto a, auto b) { return a | b; }
 };
 
 struct bitwise_xor_op : bitwise_op<bitwise_xor_op> {
-  WEFT_DETAIL_NAMED("bitwise_xor")
+  WEFT_DETAIL_NAMED_MAP("bitwise_xor")
   WEFT_DETAIL_APPLY(auto a, auto b) { return a ^ b; }
 };
 
 struct invert_op : bitwise_op<invert_op> {
-  WEFT_DETAIL_NAMED("invert")
+  WEFT_DETAIL_NAMED_MAP("invert")
   template <class P> WEFT_DETAIL_APPLY(P x) { return x ^ P(static_cast<typename P::value_type>(-1)); }
 };
 
@@ -116,12 +116,12 @@ template <class T> constexpr int shift_distance(T bits) {
 }
 
 struct left_shift_op : bitwise_op<left_shift_op> {
-  WEFT_DETAIL_NAMED("left_shift")
+  WEFT_DETAIL_NAMED_MAP("left_shift")
   template <class T> static T apply_scalar(T x, T bits) { return static_cast<T>(x << shift_distance(bits)); }
 };
 
 struct right_shift_op : bitwise_op<right_shift_op> {
-  WEFT_DETAIL_NAMED("right_shift")
+  WEFT_DETAIL_NAMED_MAP("right_shift")
   template <class T> static T apply_scalar(T x, T bits) { return static_cast<T>(x >> shift_distance(bits)); }
 };
 

@@ -9,61 +9,61 @@ namespace weft {
 namespace detail {
 
 struct exp_op : transcendental<exp_op> {
-  WEFT_DETAIL_NAMED("exp")
+  WEFT_DETAIL_NAMED_MAP("exp")
   WEFT_DETAIL_APPLY(auto x) { return exp(x); }
   template <int> static constexpr auto gradient(auto g, auto y, auto) { return chain(g, y); }
 };
 
 struct expm1_op : transcendental<expm1_op> {
-  WEFT_DETAIL_NAMED("expm1")
+  WEFT_DETAIL_NAMED_MAP("expm1")
   WEFT_DETAIL_APPLY(auto x) { return expm1(x); }
   template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain(g, exp_op::build(x)); }
 };
 
 struct log_op : transcendental<log_op> {
-  WEFT_DETAIL_NAMED("log")
+  WEFT_DETAIL_NAMED_MAP("log")
   WEFT_DETAIL_APPLY(auto x) { return log(x); }
   template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain_divide(g, x); }
 };
 
 struct log1p_op : transcendental<log1p_op> {
-  WEFT_DETAIL_NAMED("log1p")
+  WEFT_DETAIL_NAMED_MAP("log1p")
   WEFT_DETAIL_APPLY(auto x) { return log1p(x); }
   template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain_divide(g, x + one); }
 };
 
 struct sqrt_op : transcendental<sqrt_op> {
-  WEFT_DETAIL_NAMED("sqrt")
+  WEFT_DETAIL_NAMED_MAP("sqrt")
   WEFT_DETAIL_APPLY(auto x) { return sqrt(x); }
   template <int> static constexpr auto gradient(auto g, auto y, auto) { return chain_divide(g, y + y); }
 };
 
 struct rsqrt_op : transcendental<rsqrt_op> {
-  WEFT_DETAIL_NAMED("rsqrt")
+  WEFT_DETAIL_NAMED_MAP("rsqrt")
   template <class P> WEFT_DETAIL_APPLY(P x) { return P(1) / sqrt(x); }
   template <int> static constexpr auto gradient(auto g, auto y, auto) { return chain(g, y * constant<-0.5> * y * y); }
 };
 
 struct reciprocal_op : transcendental<reciprocal_op> {
-  WEFT_DETAIL_NAMED("reciprocal")
+  WEFT_DETAIL_NAMED_MAP("reciprocal")
   template <class P> WEFT_DETAIL_APPLY(P x) { return P(1) / x; }
   template <int> static constexpr auto gradient(auto g, auto y, auto) { return -chain(chain(g, y), y); }
 };
 
 struct tanh_op : transcendental<tanh_op> {
-  WEFT_DETAIL_NAMED("tanh")
+  WEFT_DETAIL_NAMED_MAP("tanh")
   WEFT_DETAIL_APPLY(auto x) { return tanh(x); }
   template <int> static constexpr auto gradient(auto g, auto y, auto) { return chain(g, one - y * y); }
 };
 
 struct sigmoid_op : transcendental<sigmoid_op> {
-  WEFT_DETAIL_NAMED("sigmoid")
+  WEFT_DETAIL_NAMED_MAP("sigmoid")
   template <class P> WEFT_DETAIL_APPLY(P x) { return P(1) / (P(1) + exp(-x)); }
   template <int> static constexpr auto gradient(auto g, auto y, auto) { return chain(g, y * (one - y)); }
 };
 
 struct erf_op : transcendental<erf_op> {
-  WEFT_DETAIL_NAMED("erf")
+  WEFT_DETAIL_NAMED_MAP("erf")
   WEFT_DETAIL_APPLY(auto x) { return erf(x); }
   template <int> static constexpr auto gradient(auto g, auto, auto x) {
     return chain(g, exp_op::build(-(x * x)) * constant<2 * std::numbers::inv_sqrtpi>);
@@ -71,13 +71,13 @@ struct erf_op : transcendental<erf_op> {
 };
 
 struct sin_op : transcendental<sin_op> {
-  WEFT_DETAIL_NAMED("sin")
+  WEFT_DETAIL_NAMED_MAP("sin")
   WEFT_DETAIL_APPLY(auto x) { return sin(x); }
   template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain(g, cos(x)); }
 };
 
 struct cos_op : transcendental<cos_op> {
-  WEFT_DETAIL_NAMED("cos")
+  WEFT_DETAIL_NAMED_MAP("cos")
   WEFT_DETAIL_APPLY(auto x) { return cos(x); }
   template <int> static constexpr auto gradient(auto g, auto, auto x) { return -chain(g, sin_op::build(x)); }
 };
@@ -88,22 +88,22 @@ template <class Op> struct rounding : elementwise<Op> {
 };
 
 struct floor_op : rounding<floor_op> {
-  WEFT_DETAIL_NAMED("floor")
+  WEFT_DETAIL_NAMED_MAP("floor")
   WEFT_DETAIL_APPLY(auto x) { return floor(x); }
 };
 
 struct ceil_op : rounding<ceil_op> {
-  WEFT_DETAIL_NAMED("ceil")
+  WEFT_DETAIL_NAMED_MAP("ceil")
   WEFT_DETAIL_APPLY(auto x) { return -floor(-x); }
 };
 
 struct round_op : rounding<round_op> {
-  WEFT_DETAIL_NAMED("round")
+  WEFT_DETAIL_NAMED_MAP("round")
   WEFT_DETAIL_APPLY(auto x) { return nearest_even(x); }
 };
 
 struct pow_op : transcendental<pow_op> {
-  WEFT_DETAIL_NAMED("pow")
+  WEFT_DETAIL_NAMED_MAP("pow")
   template <class T> static T apply_scalar(T base, T exponent) { return std::pow(base, exponent); }
 
   template <class A, class B> static constexpr auto build(A base, B exponent) {

@@ -23,7 +23,7 @@ template <class Name> struct random_key_op {
 
 // Threefry-2x32 with 20 rounds (Salmon et al., 2011), which needs only 32-bit adds, rotations and xors.
 struct random_bits_op : elementwise<random_bits_op> {
-  WEFT_DETAIL_NAMED("random_bits")
+  WEFT_DETAIL_NAMED_MAP("random_bits")
   static constexpr bool cheap = false;
 
   template <int A, int B, int C, int D> WEFT_DETAIL_INLINE static void four_rounds(auto& x, auto& y) {
@@ -52,7 +52,7 @@ struct random_bits_op : elementwise<random_bits_op> {
 
 // Count bits from bit First, as a fraction in [0, 1).
 template <class T, int First, int Count> struct fraction_op : elementwise<fraction_op<T, First, Count>> {
-  WEFT_DETAIL_NAMED("fraction")
+  WEFT_DETAIL_NAMED_MAP("fraction")
   static constexpr hash_t attribute = hash({static_cast<hash_t>(dtype_code<T>), First, Count});
   template <class> using result = T;
 
@@ -67,7 +67,7 @@ template <class T, int First, int Count> struct fraction_op : elementwise<fracti
 // The normal quantile within two deviations of the mean, for a probability in [0, 1) of that range. The polynomial is
 // the central branch of Giles's approximation to erfinv.
 struct truncated_quantile_op : transcendental<truncated_quantile_op> {
-  WEFT_DETAIL_NAMED("truncated_quantile")
+  WEFT_DETAIL_NAMED_MAP("truncated_quantile")
   static constexpr bool differentiable = false;
 
   template <class P> WEFT_DETAIL_NOINLINE static P apply(P probability) {
@@ -85,7 +85,7 @@ struct truncated_quantile_op : transcendental<truncated_quantile_op> {
 
 // An integer in [low, high) from random bits. The bias is below (high - low) / 2^64.
 struct random_integer_op : elementwise<random_integer_op> {
-  WEFT_DETAIL_NAMED("random_integer")
+  WEFT_DETAIL_NAMED_MAP("random_integer")
   static constexpr bool cheap = false;
   static std::int64_t apply_scalar(std::int64_t bits, std::int64_t low, std::int64_t high) {
     const auto first = static_cast<std::uint64_t>(low);

@@ -6,6 +6,7 @@
 #include <string>
 #include <tuple>
 #include <weft/ops/arithmetic.hpp>
+#include <weft/ops/fill.hpp>
 #include <weft/ops/map.hpp>
 #include <weft/support/error.hpp>
 
@@ -27,7 +28,7 @@ struct operation_entry {
 
 template <class Definition> inline const operation_entry entry_for{Definition::name};
 
-inline void require_distinct_operations() {
+WEFT_DETAIL_COLD inline void require_distinct_operations() {
   for (const operation_entry* a = operation_entry::latest.load(); a != nullptr; a = a->earlier) {
     for (const operation_entry* b = a->earlier; b != nullptr; b = b->earlier) {
       if (std::strcmp(a->name, b->name) != 0) continue;
@@ -64,7 +65,7 @@ template <int I, class X, class Gradients> constexpr auto users_gradient([[maybe
 }
 
 template <class Definition> struct user_op : elementwise<user_op<Definition>> {
-  WEFT_DETAIL_COMPLAINTS("elementwise")
+  WEFT_DETAIL_COMPLAINTS(WEFT_DETAIL_OPERAND_FAULTS("elementwise"))
   static constexpr const char* name = Definition::name;
   static constexpr domain accepts = domain::numeric;
   static constexpr bool cheap = false;

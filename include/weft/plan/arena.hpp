@@ -3,6 +3,7 @@
 #pragma once
 
 #include <weft/plan/program.hpp>
+#include <weft/support/macros.hpp>
 
 namespace weft::detail::plan {
 
@@ -47,7 +48,7 @@ constexpr table<lifetime> find_lifetimes(const program_tables& program) {
 }
 
 // Largest first, each at the lowest offset that is free for its whole life.
-constexpr arena_layout place_in_arena(const program_tables& program) {
+WEFT_DETAIL_COLD constexpr arena_layout place_in_arena(const program_tables& program) {
   arena_layout layout{find_lifetimes(program)};
   table<lifetime>& lives = layout.buffers;
   const table<index_t> bounds = symbol_bounds(program);

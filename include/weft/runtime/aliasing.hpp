@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 #include <weft/plan/program.hpp>
+#include <weft/support/macros.hpp>
 
 namespace weft::detail {
 
@@ -20,7 +20,8 @@ struct memory_range {
 
 class alias_analysis {
  public:
-  explicit alias_analysis(const plan::program_tables& program) : program_(program), uses_(program.buffers.size()) {
+  WEFT_DETAIL_COLD explicit alias_analysis(const plan::program_tables& program)
+      : program_(program), uses_(length_of(program.buffers)) {
     int number = 0;
     for (const plan::step& s : program.steps) {
       for (const plan::access& a : program.accesses.subspan(s.first_access, s.accesses)) {
@@ -53,7 +54,7 @@ class alias_analysis {
   };
 
   plan::program_tables program_;
-  std::vector<use> uses_;
+  table<use> uses_;
   int last_check_ = none;
 };
 

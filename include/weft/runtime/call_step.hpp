@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <span>
-#include <vector>
 #include <weft/kernel/launch.hpp>
 #include <weft/plan/program.hpp>
 #include <weft/runtime/session_state.hpp>
@@ -28,7 +27,7 @@ class call_step {
 
   // For the programs inside a loop.
   virtual void check_constraints(const extent_values&) const {}
-  virtual void list_counters(std::vector<draw_counter*>&) const {}
+  virtual void list_counters(table<draw_counter*>&) const {}
 };
 
 // What kernel::compiled::code points to for such a step.

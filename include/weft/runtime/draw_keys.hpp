@@ -1,7 +1,6 @@
 // The keys of one program's random draws.
 #pragma once
 
-#include <vector>
 #include <weft/plan/program.hpp>
 #include <weft/runtime/session_state.hpp>
 
@@ -17,22 +16,23 @@ constexpr draw_place place_within(draw_place outer, hash_t part, bool initialize
 
 class draw_keys {
  public:
-  draw_keys(const plan::program_tables& program, session_state& state) : program_(program), options_(state.options) {
+  WEFT_DETAIL_COLD draw_keys(const plan::program_tables& program, session_state& state)
+      : program_(program), options_(state.options) {
     for (const plan::draw_entry& entry : program.draws) {
-      draws_.push_back({hash_text(entry.name), entry.is_site ? nullptr : &state.draws[entry.name], 0});
+      draws_.push({hash_text(entry.name), entry.is_site ? nullptr : &state.draws.obtain(hash_text(entry.name)), 0});
     }
   }
 
   [[nodiscard]] std::byte* memory(int draw) { return reinterpret_cast<std::byte*>(&draws_[draw].key); }
 
-  void list_counters(std::vector<draw_counter*>& counters) const {
+  void list_counters(table<draw_counter*>& counters) const {
     for (const draw& d : draws_) {
-      if (d.counter != nullptr) counters.push_back(d.counter);
+      if (d.counter != nullptr) counters.push(d.counter);
     }
   }
 
   void begin_run(draw_place place) {
-    for (std::size_t i = 0; i < draws_.size(); ++i) {
+    for (int i = 0; i < draws_.size(); ++i) {
       const plan::draw_entry& entry = program_.draws[i];
       draw& d = draws_[i];
       const draw_place own = place_within(place, entry.path, entry.initializer);
@@ -58,7 +58,7 @@ class draw_keys {
 
   plan::program_tables program_;
   const session_options& options_;
-  std::vector<draw> draws_;
+  table<draw> draws_;
 };
 
 }  // namespace weft::detail

@@ -3,8 +3,6 @@
 
 #include <memory>
 #include <string>
-#include <unordered_map>
-#include <vector>
 #include <weft/ops/user_operation.hpp>
 #include <weft/runtime/executor.hpp>
 
@@ -14,7 +12,7 @@ inline constexpr int most_threads = 1024;
 
 class engine {
  public:
-  explicit engine(const session_options& options) {
+  WEFT_DETAIL_COLD explicit engine(const session_options& options) {
     if (options.threads < 0 || options.threads > most_threads) {
       fail("session",
            "threads must be in [0, " + std::to_string(most_threads) + "], not " + std::to_string(options.threads));
@@ -30,12 +28,16 @@ class engine {
                                given.profile.value_or(parent.state_.options.profile)}) {
     parent.require_idle("fork");
     state_.globals = parent.state_.globals;
-    state_.draws = parent.state_.draws;
-    state_.functions = parent.state_.functions;
+    state_.draws.copy_from(parent.state_.draws);
+    state_.functions.copy_from(parent.state_.functions);
     state_.printer = parent.state_.printer;
     state_.read_only = "this session is a fork";
     state_.has_forks = parent.state_.has_forks = true;
   }
+
+  engine(const engine&) = delete;
+  engine& operator=(const engine&) = delete;
+  WEFT_DETAIL_COLD ~engine() = default;
 
   session_state& idle_state(const char* operation) {
     require_idle(operation);
@@ -58,7 +60,7 @@ class engine {
  private:
   struct prepared {
     executor own;
-    std::vector<draw_counter*> counters;
+    table<draw_counter*> counters;
 
     prepared(const compiled_program& program, session_state& state, int threads)
         : own(program, state, state.arena, threads) {
@@ -80,20 +82,26 @@ class engine {
 
   prepared& prepared_for(const compiled_program& program) {
     require_idle("run");
-    std::unique_ptr<prepared>& known = programs_[&program];
-    if (!known) {
-      require_distinct_operations();
-      const int threads = state_.options.threads;
-      known = std::make_unique<prepared>(program, state_, threads > 0 ? threads : program.available_threads());
-    }
-    return *known;
+    prepared* const known = programs_.find(key_of(program));
+    return known != nullptr ? *known : prepare(program);
   }
 
-  void execute(prepared& p, std::span<const input> inputs, extent_values& extents, std::span<const output> outputs) {
+  static hash_t key_of(const compiled_program& program) { return reinterpret_cast<std::uintptr_t>(&program); }
+
+  WEFT_DETAIL_COLD prepared& prepare(const compiled_program& program) {
+    require_distinct_operations();
+    const int threads = state_.options.threads > 0 ? state_.options.threads : program.available_threads();
+    return programs_.obtain(key_of(program), program, state_, threads);
+  }
+
+  [[noreturn]] WEFT_DETAIL_COLD void refuse_write(const char* variable) const {
+    fail("run", std::string("the global variable \"") + variable + "\" cannot be written: " + state_.read_only);
+  }
+
+  WEFT_DETAIL_NOINLINE void execute(prepared& p, std::span<const input> inputs, extent_values& extents,
+                                    std::span<const output> outputs) {
     const char* const written = p.own.written_global();
-    if (written != nullptr && state_.read_only != nullptr) {
-      fail("run", std::string("the global variable \"") + written + "\" cannot be written: " + state_.read_only);
-    }
+    if (written != nullptr && state_.read_only != nullptr) refuse_write(written);
     p.own.check_constraints(extents);
     const busy mark(state_.running);
     const variable_store::turn turn(state_.has_forks ? state_.globals.get() : nullptr, written != nullptr);
@@ -103,7 +111,7 @@ class engine {
   }
 
   session_state state_;
-  std::unordered_map<const compiled_program*, std::unique_ptr<prepared>> programs_;
+  directory<prepared> programs_;
 };
 
 }  // namespace weft::detail

@@ -1,11 +1,10 @@
 // One program in one session. It allocates when it is made, and not when it runs.
 #pragma once
 
-#include <chrono>
 #include <cstring>
+#include <ctime>
 #include <span>
 #include <string>
-#include <vector>
 #include <weft/plan/arena.hpp>
 #include <weft/runtime/aliasing.hpp>
 #include <weft/runtime/call_step.hpp>
@@ -27,7 +26,7 @@ struct step_time {
 
 class executor {
  public:
-  executor(const compiled_program& program, session_state& state, scratch_memory& memory, int threads)
+  WEFT_DETAIL_COLD executor(const compiled_program& program, session_state& state, scratch_memory& memory, int threads)
       : program_(program.tables),
         kernels_(program.kernels),
         memory_(memory),
@@ -37,12 +36,14 @@ class executor {
         arena_(plan::place_in_arena(program_)),
         variables_(program_, state),
         draws_(program_, state),
-        symbols_(program_.symbols.size()),
-        sizes_(program_.sizes.size()),
-        origins_(program_.accesses.size()),
-        buffers_(program_.buffers.size()),
-        times_(program_.steps.size()) {
-    for (std::size_t i = 0; i < symbols_.size(); ++i) symbols_[i] = program_.symbols[i]->bound;
+        symbols_(length_of(program_.symbols)),
+        sizes_(length_of(program_.sizes)),
+        origins_(length_of(program_.accesses)),
+        buffers_(length_of(program_.buffers)),
+        results_(length_of(program_.buffers)),
+        calls_(length_of(program_.steps)),
+        times_(length_of(program_.steps)) {
+    for (int i = 0; i < symbols_.size(); ++i) symbols_[i] = program_.symbols[i]->bound;
     evaluate_sizes();
     prepare_steps(state);
     bind_buffers();
@@ -60,10 +61,10 @@ class executor {
     kernel::check_failure failure;
     std::byte* const shared = bound_arena_ + arena_.bytes;
     kernel::launch l{nullptr,
-                     sizes_.data(),
+                     sizes_.begin(),
                      nullptr,
                      nullptr,
-                     buffers_.data(),
+                     buffers_.begin(),
                      shared,
                      shared + scratch_.shared,
                      scratch_.per_thread,
@@ -88,23 +89,21 @@ class executor {
   }
 
   // Those on extents that are not bound yet are checked when they are.
-  void check_constraints(const extent_values& extents) const {
+  WEFT_DETAIL_NOINLINE void check_constraints(const extent_values& extents) const {
     for (const plan::constraint& c : program_.constraints) {
       const index_t left = extents.of(c.left);
       const index_t right = extents.of(c.right);
       if (left == extent_values::unknown || right == extent_values::unknown) continue;
       if (c.at_most ? left <= right : left == right) continue;
-      const auto shown = [](const extent& e, index_t value) {
-        return (e.degree == 0 ? "" : to_text(e) + " = ") + std::to_string(value);
-      };
-      fail(c.operation, c.message + (": " + shown(c.left, left)) + " against " + shown(c.right, right));
+      refuse(c, left, right);
     }
+    if (!has_calls_) return;
     for (const auto& call : calls_) {
       if (call) call->check_constraints(extents);
     }
   }
 
-  void list_counters(std::vector<draw_counter*>& counters) const {
+  void list_counters(table<draw_counter*>& counters) const {
     draws_.list_counters(counters);
     for (const auto& call : calls_) {
       if (call) call->list_counters(counters);
@@ -113,7 +112,7 @@ class executor {
 
   [[nodiscard]] bool binds_extents() const { return !program_.taken.empty(); }
   [[nodiscard]] const char* written_global() const { return variables_.written_global(); }
-  [[nodiscard]] std::span<const step_time> times() const { return times_; }
+  [[nodiscard]] std::span<const step_time> times() const { return {times_.begin(), times_.end()}; }
 
  private:
   struct result {
@@ -121,23 +120,42 @@ class executor {
     scratch_memory staging;
   };
 
-  [[nodiscard]] memory_range range_of(int buffer) const {
-    const plan::buffer& b = program_.buffers[buffer];
-    return {buffers_[buffer], evaluate(b.count, symbols_.data()) * size_of(b.type)};
+  [[noreturn]] WEFT_DETAIL_COLD static void refuse(const plan::constraint& c, index_t left, index_t right) {
+    const auto shown = [](const extent& e, index_t value) {
+      return (e.degree == 0 ? "" : to_text(e) + " = ") + std::to_string(value);
+    };
+    fail(c.operation, c.message + (": " + shown(c.left, left)) + " against " + shown(c.right, right));
   }
 
-  void evaluate_sizes() {
-    for (std::size_t i = 0; i < sizes_.size(); ++i) sizes_[i] = evaluate(program_.sizes[i], symbols_.data());
-    for (std::size_t a = 0; a < origins_.size(); ++a) {
+  [[noreturn]] WEFT_DETAIL_COLD void give_up(int check, const kernel::check_failure::finding& found) {
+    variables_.undo_for(check);
+    fail(program_.checks[check].operation, failure_text(program_.checks[check], found));
+  }
+
+  // <chrono> would add a tenth to a small program's compile time.
+  static std::int64_t nanoseconds() {
+    std::timespec now{};
+    std::timespec_get(&now, TIME_UTC);
+    return std::int64_t{now.tv_sec} * 1'000'000'000 + now.tv_nsec;
+  }
+
+  [[nodiscard]] memory_range range_of(int buffer) const {
+    const plan::buffer& b = program_.buffers[buffer];
+    return {buffers_[buffer], evaluate(b.count, symbols_.begin()) * size_of(b.type)};
+  }
+
+  WEFT_DETAIL_NOINLINE void evaluate_sizes() {
+    for (int i = 0; i < sizes_.size(); ++i) sizes_[i] = evaluate(program_.sizes[i], symbols_.begin());
+    for (int a = 0; a < origins_.size(); ++a) {
       const plan::access& own = program_.accesses[a];
       origins_[a] = 0;
       for (int term = 0; term < own.offsets; ++term) origins_[a] += sizes_[own.first_offset + term];
     }
   }
 
-  void resize(const extent_values& extents) {
+  WEFT_DETAIL_NOINLINE void resize(const extent_values& extents) {
     bool changed = false;
-    for (std::size_t i = 0; i < symbols_.size(); ++i) {
+    for (int i = 0; i < symbols_.size(); ++i) {
       const index_t value = larger<index_t>(extents.of(*program_.symbols[i]), 0);
       changed = std::exchange(symbols_[i], value) != value || changed;
     }
@@ -148,11 +166,12 @@ class executor {
     for (const plan::step& s : program_.steps) {
       const kernel::compiled& code = kernels_[s.recipe];
       if (s.kind == plan::step_kind::call) {
-        calls_.resize(program_.steps.size());
-        calls_[&s - program_.steps.data()] = static_cast<const call_code*>(code.code)->make(state, threads_);
+        has_calls_ = true;
+        calls_[static_cast<int>(&s - program_.steps.data())] =
+            static_cast<const call_code*>(code.code)->make(state, threads_);
         continue;
       }
-      const kernel::workspace need = code.need(code.code, {&s, sizes_.data()});
+      const kernel::workspace need = code.need(code.code, {&s, sizes_.begin()});
       scratch_.shared = larger(scratch_.shared, round_up(need.shared, plan::buffer_alignment));
       scratch_.per_thread = larger(scratch_.per_thread, round_up(need.per_thread, plan::buffer_alignment));
     }
@@ -160,19 +179,21 @@ class executor {
   }
 
   void bind_buffers() {
-    for (int b = 0; b < static_cast<int>(buffers_.size()); ++b) {
+    int outputs = 0;
+    for (int b = 0; b < buffers_.size(); ++b) {
       const plan::buffer& own = program_.buffers[b];
       if (own.where == plan::storage::variable) buffers_[b] = variables_.memory(own.index);
       if (own.where == plan::storage::extent) buffers_[b] = reinterpret_cast<std::byte*>(&sizes_[own.index]);
       if (own.where == plan::storage::key) buffers_[b] = draws_.memory(own.index);
-      if (own.where == plan::storage::feed) feeds_.push_back(b);
-      if (own.where == plan::storage::output) results_.push_back({b, {}});
+      if (own.where == plan::storage::feed) feeds_.push(b);
+      if (own.where == plan::storage::output) results_[outputs++].buffer = b;
     }
+    results_.truncate(outputs);
   }
 
   void bind_arena() {
     bound_arena_ = memory_.data();
-    for (int b = 0; b < static_cast<int>(buffers_.size()); ++b) {
+    for (int b = 0; b < buffers_.size(); ++b) {
       if (program_.buffers[b].where == plan::storage::arena) buffers_[b] = bound_arena_ + arena_.buffers[b].offset;
     }
   }
@@ -203,7 +224,7 @@ class executor {
     }
   }
 
-  [[nodiscard]] bool holds(int g) const {
+  [[nodiscard]] WEFT_DETAIL_NOINLINE bool holds(int g) const {
     if (g == always || g == none) return g == always;
     const guard& own = program_.guards[g];
     return (holds(own.parent) && (*buffers_[own.predicate] != std::byte{0}) == own.taken) || holds(own.otherwise);
@@ -214,19 +235,15 @@ class executor {
     variables_.before_step(s, number);
     l.step = &s;
     l.accesses = program_.accesses.data() + s.first_access;
-    l.origins = origins_.data() + s.first_access;
+    l.origins = origins_.begin() + s.first_access;
     const kernel::compiled& code = kernels_[s.recipe];
-    const auto started = profiles_ ? std::chrono::steady_clock::now() : std::chrono::steady_clock::time_point{};
+    const std::int64_t started = profiles_ ? nanoseconds() : 0;
     s.kind == plan::step_kind::call ? run_call(number, l, extents) : code.run(code.code, l);
     if (profiles_) {
-      times_[number].seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+      times_[number].seconds += static_cast<double>(nanoseconds() - started) * 1e-9;
       ++times_[number].runs;
     }
-    if (const auto& found = l.failure->first(); found.check != none) {
-      const int check = s.first_check + found.check;
-      variables_.undo_for(check);
-      fail(program_.checks[check].operation, failure_text(program_.checks[check], found));
-    }
+    if (const auto& found = l.failure->first(); found.check != none) give_up(s.first_check + found.check, found);
     variables_.after_step(s);
     draws_.after_step(s);
   }
@@ -248,18 +265,19 @@ class executor {
   scratch_memory& memory_;
   int threads_;
   bool profiles_;
+  bool has_calls_ = false;
   alias_analysis aliases_;
   plan::arena_layout arena_;
   program_variables variables_;
   draw_keys draws_;
   kernel::workspace scratch_;
   std::byte* bound_arena_ = nullptr;
-  std::vector<index_t> symbols_, sizes_, origins_;
-  std::vector<std::byte*> buffers_;
-  std::vector<int> feeds_;
-  std::vector<result> results_;
-  std::vector<std::unique_ptr<call_step>> calls_;  // for each step, if any is a call
-  std::vector<step_time> times_;
+  table<index_t> symbols_, sizes_, origins_;
+  table<std::byte*> buffers_;
+  table<int> feeds_;
+  table<result> results_;
+  table<std::unique_ptr<call_step>> calls_;  // for each step
+  table<step_time> times_;
 };
 
 }  // namespace weft::detail

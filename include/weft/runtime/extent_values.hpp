@@ -9,7 +9,7 @@
 
 namespace weft::detail {
 
-inline std::string to_text(const extent& e) {
+WEFT_DETAIL_COLD inline std::string to_text(const extent& e) {
   std::string text = e.factor == 1 && e.degree > 0 ? "" : std::to_string(e.factor);
   for (int i = 0; i < e.degree; ++i) {
     const symbol& s = *e.symbols[i];
@@ -26,7 +26,7 @@ inline std::string to_text(const extent& e) {
   return text;
 }
 
-inline std::string to_text(const shape_value& s) {
+WEFT_DETAIL_COLD inline std::string to_text(const shape_value& s) {
   std::string text = "[";
   for (int axis = 0; axis < s.rank; ++axis) text += (axis == 0 ? "" : ", ") + to_text(s.axes[axis]);
   return text + ']';
@@ -88,12 +88,12 @@ class extent_values {
     for (const input& feed : inputs) {
       for (int axis = 0; !feed.proved && axis < feed.declared->rank; ++axis) {
         const index_t wanted = of(feed.declared->axes[axis]);
-        if (wanted != unknown && wanted != feed.sizes[axis]) refuse(feed, axis, "is " + std::to_string(wanted));
+        if (wanted != unknown && wanted != feed.sizes[axis]) refuse(feed, axis, "is ", wanted);
       }
     }
   }
 
-  [[nodiscard]] index_t of(const symbol& s) const {
+  [[nodiscard]] WEFT_DETAIL_NOINLINE index_t of(const symbol& s) const {
     if (s.kind == symbol_kind::fixed) return s.bound;
     for (int i = 0; i < count_; ++i) {
       if (known_[i].id == s.id) return known_[i].value;
@@ -104,7 +104,7 @@ class extent_values {
     return left == unknown || right == unknown ? unknown : apply_derivation(s.kind, left, right);
   }
 
-  [[nodiscard]] index_t of(const extent& e) const {
+  [[nodiscard]] WEFT_DETAIL_NOINLINE index_t of(const extent& e) const {
     index_t value = e.factor;
     for (int i = 0; i < e.degree; ++i) {
       const index_t factor = of(*e.symbols[i]);
@@ -131,10 +131,10 @@ class extent_values {
 
   static constexpr int capacity = 255;
 
-  [[noreturn]] static void refuse(const input& feed, int axis, const std::string& rule) {
+  [[noreturn]] WEFT_DETAIL_COLD static void refuse(const input& feed, int axis, const char* rule, index_t number) {
     fail("run", std::string("axis ") + std::to_string(axis) + " of \"" + feed.name + "\" has the size " +
                     std::to_string(feed.sizes[axis]) + ", but its extent " + to_text(feed.declared->axes[axis]) + ' ' +
-                    rule);
+                    rule + std::to_string(number));
   }
 
   void solve(const input& feed, int axis, bool derived) {
@@ -144,8 +144,8 @@ class extent_values {
     const symbol& s = *declared.symbols[solvable];
     if ((s.kind != symbol_kind::bounded) != derived || of(s) != unknown) return;
     const index_t factor = unnamed(declared).factor;
-    if (feed.sizes[axis] > bound_of(declared)) refuse(feed, axis, "is at most " + std::to_string(bound_of(declared)));
-    if (factor > 0 && feed.sizes[axis] % factor != 0) refuse(feed, axis, "is a multiple of " + std::to_string(factor));
+    if (feed.sizes[axis] > bound_of(declared)) refuse(feed, axis, "is at most ", bound_of(declared));
+    if (factor > 0 && feed.sizes[axis] % factor != 0) refuse(feed, axis, "is a multiple of ", factor);
     bind(s, factor == 0 ? 0 : feed.sizes[axis] / factor);
   }
 

@@ -5,10 +5,11 @@
 #include <cstring>
 #include <string>
 #include <weft/kernel/launch.hpp>
+#include <weft/support/macros.hpp>
 
 namespace weft::detail {
 
-inline std::string element_text(dtype type, std::uint64_t bits) {
+WEFT_DETAIL_COLD inline std::string element_text(dtype type, std::uint64_t bits) {
   if (type == dtype::boolean) return bits != 0 ? "true" : "false";
   if (!is_floating(type)) return std::to_string(from_bits<std::int64_t>(bits));
   if (is_half(type)) {
@@ -35,7 +36,8 @@ inline std::uint64_t bits_at(dtype type, const void* array, index_t position) {
 
 // A check's message, with the two values that it found in place of its two {}. What follows a line break is the
 // user's own text, and goes first.
-inline std::string failure_text(const plan::check_entry& check, const kernel::check_failure::finding& found) {
+WEFT_DETAIL_COLD inline std::string failure_text(const plan::check_entry& check,
+                                                 const kernel::check_failure::finding& found) {
   const std::string message = check.message;
   const std::size_t end = message.find('\n');
   const std::string users = end == std::string::npos ? "" : message.substr(end + 1);

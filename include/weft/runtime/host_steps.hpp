@@ -5,7 +5,6 @@
 #include <cstring>
 #include <span>
 #include <string>
-#include <vector>
 #include <weft/ops/host_call.hpp>
 #include <weft/runtime/call_step.hpp>
 #include <weft/runtime/failure_text.hpp>
@@ -57,26 +56,26 @@ inline void append_elements(std::string& text, const host_array& array, int axis
 class host_step final : public call_step {
  public:
   host_step(call_kind kind, const char* text, std::span<const array_info> declared, session_state& state)
-      : kind_(kind), text_(text), declared_(declared), state_(state), arrays_(declared.size()) {}
+      : kind_(kind), text_(text), declared_(declared), state_(state), arrays_(static_cast<int>(declared.size())) {}
 
   void run(const kernel::launch& l, extent_values& extents) override {
-    for (std::size_t k = 0; k < arrays_.size(); ++k) {
+    for (int k = 0; k < arrays_.size(); ++k) {
       const auto [type, shape] = declared_[k];
-      arrays_[k] = {type, type == dtype::nothing ? nullptr : l.base(static_cast<int>(k)), shape->rank, {}};
+      arrays_[k] = {type, type == dtype::nothing ? nullptr : l.base(k), shape->rank, {}};
       for (int axis = 0; axis < shape->rank; ++axis)
         arrays_[k].sizes[axis] = larger<index_t>(extents.of(shape->axes[axis]), 0);
     }
     if (kind_ == call_kind::print) return print();
-    const auto found = state_.functions.find(text_);
-    if (found == state_.functions.end())
+    const host_function* const found = state_.functions.find(hash_text(text_));
+    if (found == nullptr)
       fail("host_call", std::string("no function is bound to \"") + text_ + "\"; call session.bind first");
-    found->second(arrays_);
+    (*found)({arrays_.begin(), arrays_.end()});
   }
 
  private:
   void print() {
     line_ = text_;
-    for (std::size_t k = 0; k + 1 < arrays_.size(); ++k) {
+    for (int k = 0; k + 1 < arrays_.size(); ++k) {
       if (!line_.empty() && line_.back() != ' ') line_ += ' ';
       append_elements(line_, arrays_[k], 0, 0);
     }
@@ -89,7 +88,7 @@ class host_step final : public call_step {
   const char* text_;
   std::span<const array_info> declared_;
   session_state& state_;
-  std::vector<host_array> arrays_;
+  table<host_array> arrays_;
   std::string line_;
 };
 

@@ -9,6 +9,12 @@
 
 namespace weft::detail {
 
+[[noreturn]] WEFT_DETAIL_COLD inline void refuse_size(const shape_value& shape, int axis, index_t size) {
+  const extent& own = shape.axes[axis];
+  fail("tensor", "axis " + std::to_string(axis) + " of " + to_text(shape) + " cannot have the size " +
+                     std::to_string(size) + (is_static(own) ? "" : "; its bound is " + std::to_string(bound_of(own))));
+}
+
 template <class Shape> class layout {
   // For each axis, its place among the run-time ones, or `none`; then their number.
   static constexpr std::array<int, Shape::rank + 1> places = [] {
@@ -85,17 +91,13 @@ template <class Shape> class layout {
   [[nodiscard]] bool same_as(const layout& other) const { return sizes_ == other.sizes_; }
 
  private:
-  [[noreturn]] void refuse_index(int axis, index_t index) const {
+  [[noreturn]] WEFT_DETAIL_COLD void refuse_index(int axis, index_t index) const {
     fail("tensor", "index " + std::to_string(index) + " is outside [0, " + std::to_string((*this)[axis]) +
                        ") on axis " + std::to_string(axis));
   }
 
   void set(int axis, index_t size) {
-    if (!admits(axis, size)) {
-      fail("tensor", "axis " + std::to_string(axis) + " of " + to_text(value_of<Shape>) + " cannot have the size " +
-                         std::to_string(size) +
-                         (places[axis] == none ? "" : "; its bound is " + std::to_string(bounds[axis])));
-    }
+    if (!admits(axis, size)) refuse_size(value_of<Shape>, axis, size);
     if constexpr (run_time_axes > 0) {
       if (places[axis] != none) sizes_[places[axis]] = size;
     }

@@ -3,9 +3,7 @@
 
 #include <cstring>
 #include <limits>
-#include <optional>
 #include <span>
-#include <vector>
 #include <weft/ops/loop_op.hpp>
 #include <weft/runtime/executor.hpp>
 
@@ -40,12 +38,12 @@ class loop_step final : public call_step {
   loop_step(const loop_code& code, session_state& state, int threads)
       : code_(code),
         body_(*code.body, state, memory_, threads),
-        inputs_(code.operands.size()),
-        outputs_(code.carried + code.results.size() + 1),
+        inputs_(length_of(code.operands)),
+        outputs_(code.carried + length_of(code.results) + 1),
         spares_(code.carried),
-        row_bytes_(code.scanned + code.results.size()) {
-    if (code.test != nullptr) test_.emplace(*code.test, state, memory_, threads);
-    for (std::size_t k = 0; k < inputs_.size(); ++k) inputs_[k].id = code.operands[k].id;
+        row_bytes_(code.scanned + length_of(code.results)) {
+    if (code.test != nullptr) test_ = std::make_unique<executor>(*code.test, state, memory_, threads);
+    for (int k = 0; k < inputs_.size(); ++k) inputs_[k].id = code.operands[k].id;
     for (int k = 0; k < code.carried; ++k) {
       bool needed = k < code.essential;
       for (const loop_result& result : code.results)
@@ -56,11 +54,11 @@ class loop_step final : public call_step {
   }
 
   void run(const kernel::launch& l, extent_values& extents) override {
-    const auto operands = static_cast<int>(inputs_.size());
+    const int operands = inputs_.size();
     const auto bytes_of = [&](const auto& array) { return extents.of(array.shape->count()) * size_of(array.type); };
     for (int k = 0; k < operands; ++k) inputs_[k].data = l.base(k);
     for (int k = 0; k < code_.scanned; ++k) row_bytes_[k] = bytes_of(code_.operands[code_.carried + k]);
-    for (std::size_t r = 0; r < code_.results.size(); ++r) row_bytes_[code_.scanned + r] = bytes_of(code_.results[r]);
+    for (int r = 0; r < length_of(code_.results); ++r) row_bytes_[code_.scanned + r] = bytes_of(code_.results[r]);
 
     const index_t length = has(loop_flag::unbounded) ? std::numeric_limits<index_t>::max() : extents.of(*code_.length);
     index_t last_operand = 0;
@@ -82,21 +80,24 @@ class loop_step final : public call_step {
     if (test_) test_->check_constraints(extents);
   }
 
-  void list_counters(std::vector<draw_counter*>& counters) const override {
+  void list_counters(table<draw_counter*>& counters) const override {
     body_.list_counters(counters);
     if (test_) test_->list_counters(counters);
   }
 
  private:
+  // An iteration writes the first, and reads the second.
+  struct spare_values {
+    memory_block first, second;
+  };
+
   [[nodiscard]] bool has(unsigned flag) const { return (code_.flags & flag) != 0; }
 
-  [[nodiscard]] std::byte* result_memory(const kernel::launch& l, std::size_t r) const {
-    return l.base(static_cast<int>(inputs_.size() + r));
-  }
+  [[nodiscard]] std::byte* result_memory(const kernel::launch& l, int r) const { return l.base(inputs_.size() + r); }
 
   void run_once(executor& program, extent_values& extents, std::span<const output> outputs, draw_place place) {
     const int known = extents.count();
-    program.run(inputs_, extents, outputs, place);
+    program.run({inputs_.begin(), inputs_.end()}, extents, outputs, place);
     extents.keep_first(known);
   }
 
@@ -111,19 +112,19 @@ class loop_step final : public call_step {
     for (int k = 0; k < code_.carried; ++k) outputs_[k].data = spares_[k].first.get();
     for (int k = 0; k < code_.scanned; ++k)
       inputs_[code_.carried + k].data = l.base(code_.carried + k) + row * row_bytes_[k];
-    for (std::size_t r = 0; r < code_.results.size(); ++r) {
+    for (int r = 0; r < length_of(code_.results); ++r) {
       if (code_.results[r].kind != result_kind::history) continue;
       outputs_[code_.carried + r].data = result_memory(l, r) + row * row_bytes_[code_.scanned + r];
     }
-    run_once(body_, extents, outputs_, place);
+    run_once(body_, extents, {outputs_.begin(), outputs_.end()}, place);
     for (int k = 0; k < code_.carried; ++k) {
       inputs_[k].data = outputs_[k].data;
-      std::swap(spares_[k].first, spares_[k].second);
+      spares_[k].first.swap(spares_[k].second);
     }
   }
 
   void finish(const kernel::launch& l, index_t count, index_t length) const {
-    for (std::size_t r = 0; r < code_.results.size(); ++r) {
+    for (int r = 0; r < length_of(code_.results); ++r) {
       const loop_result& result = code_.results[r];
       const index_t bytes = row_bytes_[code_.scanned + r];
       if (bytes == 0) continue;
@@ -139,11 +140,11 @@ class loop_step final : public call_step {
   const loop_code& code_;
   scratch_memory memory_;  // the program around the loop is using the session's
   executor body_;
-  std::optional<executor> test_;
-  std::vector<input> inputs_;
-  std::vector<output> outputs_;
-  std::vector<std::pair<memory_block, memory_block>> spares_;  // an iteration writes the first, and reads the second
-  std::vector<index_t> row_bytes_;
+  std::unique_ptr<executor> test_;
+  table<input> inputs_;
+  table<output> outputs_;
+  table<spare_values> spares_;
+  table<index_t> row_bytes_;
 };
 
 }  // namespace weft::detail

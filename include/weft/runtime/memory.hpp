@@ -23,11 +23,15 @@ struct release_memory {
 
 using memory_block = std::unique_ptr<std::byte, release_memory>;
 
+[[noreturn]] WEFT_DETAIL_COLD inline void refuse_allocation(index_t bytes) {
+  fail("allocate", "there is no memory for " + std::to_string(bytes) + " bytes");
+}
+
 // Uninitialized, so pages that are never used cost nothing.
-inline memory_block allocate(index_t bytes) {
+WEFT_DETAIL_NOINLINE inline memory_block allocate(index_t bytes) {
   memory_block block(
       static_cast<std::byte*>(::operator new(static_cast<std::size_t>(bytes), memory_alignment, std::nothrow)));
-  if (!block) fail("allocate", "there is no memory for " + std::to_string(bytes) + " bytes");
+  if (!block) refuse_allocation(bytes);
 #ifdef __linux__
   constexpr index_t page = 4096;
   constexpr index_t huge_page = index_t{2} << 20U;

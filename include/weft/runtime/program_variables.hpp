@@ -3,7 +3,6 @@
 
 #include <cstring>
 #include <string>
-#include <vector>
 #include <weft/plan/program.hpp>
 #include <weft/runtime/session_state.hpp>
 
@@ -11,15 +10,17 @@ namespace weft::detail {
 
 class program_variables {
  public:
-  program_variables(const plan::program_tables& program, session_state& state) : program_(program) {
+  WEFT_DETAIL_COLD program_variables(const plan::program_tables& program, session_state& state)
+      : program_(program), backups_(length_of(program.undos)) {
     for (const plan::variable_entry& variable : program.variables) {
       state.globals->require_compatible(variable);
       state.locals.require_compatible(variable);
     }
     for (const plan::variable_entry& variable : program.variables) {
-      variables_.push_back(&(variable.local ? state.locals : *state.globals).variable(variable));
+      variables_.push(&(variable.local ? state.locals : *state.globals).variable(variable));
     }
-    for (const plan::undo_entry& undo : program.undos) backups_.push_back({allocate(variables_[undo.variable]->bytes)});
+    for (int i = 0; i < backups_.size(); ++i)
+      backups_[i].memory = allocate(variables_[program.undos[i].variable]->bytes);
     for (const plan::step& s : program.steps) {
       for_each_use(s, [&](int v, plan::direction way) {
         if (way != plan::direction::read && !program.variables[v].local) written_global_ = program.variables[v].name;
@@ -41,7 +42,7 @@ class program_variables {
     if (!initialized_) {
       for_each_use(s, [&](int v, plan::direction way) { way == plan::direction::write ? void() : require_value(v); });
     }
-    for (std::size_t i = 0; i < backups_.size(); ++i) {
+    for (int i = 0; i < backups_.size(); ++i) {
       if (program_.undos[i].step != number) continue;
       const stored_variable& v = *variables_[program_.undos[i].variable];
       std::memcpy(backups_[i].memory.get(), v.memory.get(), static_cast<std::size_t>(v.bytes));
@@ -58,8 +59,8 @@ class program_variables {
     });
   }
 
-  void undo_for(int check) {
-    for (std::size_t i = 0; i < backups_.size(); ++i) {
+  WEFT_DETAIL_COLD void undo_for(int check) {
+    for (int i = 0; i < backups_.size(); ++i) {
       if (program_.undos[i].check != check || !backups_[i].taken) continue;
       stored_variable& v = *variables_[program_.undos[i].variable];
       std::memcpy(v.memory.get(), backups_[i].memory.get(), static_cast<std::size_t>(v.bytes));
@@ -81,11 +82,11 @@ class program_variables {
   }
 
   // Until every variable has a value: fails before anything is written if a step that is sure to run lacks one.
-  void require_values() {
+  WEFT_DETAIL_COLD void require_values() {
     initialized_ = true;
     for (const stored_variable* variable : variables_) initialized_ = initialized_ && variable->initialized;
     if (initialized_) return;
-    std::vector<bool> assigned(variables_.size());
+    table<bool> assigned(variables_.size());
     for (const plan::step& s : program_.steps) {
       for_each_use(s, [&](int v, plan::direction way) {
         if (way != plan::direction::write && s.guard == always && !assigned[v]) require_value(v);
@@ -94,7 +95,7 @@ class program_variables {
     }
   }
 
-  void require_value(int variable) const {
+  WEFT_DETAIL_COLD void require_value(int variable) const {
     const stored_variable& v = *variables_[variable];
     if (v.initialized) return;
     fail("run", std::string("the variable \"") + v.declared.name + "\" has no value yet; run " +
@@ -102,8 +103,8 @@ class program_variables {
   }
 
   plan::program_tables program_;
-  std::vector<stored_variable*> variables_;
-  std::vector<backup> backups_;
+  table<stored_variable*> variables_;
+  table<backup> backups_;
   const char* written_global_ = nullptr;
   bool initialized_ = false;
 };

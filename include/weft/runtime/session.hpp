@@ -49,7 +49,8 @@ template <std::same_as<cpu> Backend = cpu> class session {
   template <detail::name Name, class Function> void bind([[maybe_unused]] Function function) {
     if constexpr (requires { requires detail::adaptor_for<Function>::suits; }) {
       const char* const name = decltype(detail::spell<Name>())::chars;
-      engine().idle_state("bind").functions[name] = detail::adaptor_for<Function>{name, std::move(function)};
+      engine().idle_state("bind").functions.obtain(detail::hash_text(name)) =
+          detail::adaptor_for<Function>{name, std::move(function)};
     } else {
       WEFT_DETAIL_COMPLAIN("bind: the function's parameters and result must be numbers, tensors or views, and not auto",
                            Function)

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -50,8 +49,8 @@ struct session_state {
   session_options options;
   std::shared_ptr<variable_store> globals = std::make_shared<variable_store>();
   variable_store locals;
-  std::map<std::string, draw_counter, std::less<>> draws;
-  std::map<std::string, host_function, std::less<>> functions;
+  directory<draw_counter> draws;
+  directory<host_function> functions;
   std::function<void(std::string_view)> printer;
   scratch_memory arena;             // programs run one at a time, so they share it
   const char* read_only = nullptr;  // why the global variables cannot be written

@@ -1,14 +1,13 @@
 // Variables by name. A session and its forks share the store of the global ones.
 #pragma once
 
-#include <functional>
-#include <map>
 #include <mutex>
 #include <shared_mutex>
 #include <string>
 #include <weft/plan/tables.hpp>
 #include <weft/runtime/extent_values.hpp>
 #include <weft/runtime/memory.hpp>
+#include <weft/support/directory.hpp>
 
 namespace weft::detail {
 
@@ -16,16 +15,22 @@ struct stored_variable {
   plan::variable_entry declared;
   index_t bytes;
   memory_block memory;
-  bool initialized = false;
+  bool initialized;
+
+  explicit stored_variable(const plan::variable_entry& entry)
+      : declared(entry),
+        bytes(bound_of(entry.shape->count()) * size_of(entry.type)),
+        memory(allocate(bytes)),
+        initialized(bytes == 0) {}
 };
 
 class variable_store {
  public:
-  void require_compatible(const plan::variable_entry& wanted) {
+  WEFT_DETAIL_COLD void require_compatible(const plan::variable_entry& wanted) {
     const std::lock_guard lock(directory_);
-    const auto found = variables_.find(wanted.name);
-    if (found == variables_.end() || found->second.declared.id == wanted.id) return;
-    const plan::variable_entry& known = found->second.declared;
+    const stored_variable* found = variables_.find(hash_text(wanted.name));
+    if (found == nullptr || found->declared.id == wanted.id) return;
+    const plan::variable_entry& known = found->declared;
     const std::string ours = name_of(known.type) + to_text(*known.shape);
     const std::string theirs = name_of(wanted.type) + to_text(*wanted.shape);
     fail("variable",
@@ -34,15 +39,11 @@ class variable_store {
   }
 
   stored_variable& variable(const plan::variable_entry& declared) {
-    const index_t bytes = bound_of(declared.shape->count()) * size_of(declared.type);
     std::unique_lock lock(directory_);
-    auto found = variables_.find(declared.name);
-    if (found == variables_.end()) {
-      found = variables_.emplace(declared.name, stored_variable{declared, bytes, allocate(bytes), bytes == 0}).first;
-    }
+    stored_variable& found = variables_.obtain(hash_text(declared.name), declared);
     lock.unlock();
     require_compatible(declared);  // another fork may have come first
-    return found->second;
+    return found;
   }
 
   // Held for a run once there are forks: many runs read at a time, or one writes.
@@ -72,7 +73,7 @@ class variable_store {
   };
 
  private:
-  std::map<std::string, stored_variable, std::less<>> variables_;
+  directory<stored_variable> variables_;
   std::mutex directory_, queue_;
   std::shared_mutex values_;
 };

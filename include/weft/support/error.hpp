@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <weft/support/macros.hpp>
 
 namespace weft {
 
@@ -13,7 +14,7 @@ class error : public std::runtime_error {
 
 namespace detail {
 
-[[noreturn]] inline void fail(const char* operation, const std::string& cause) {
+[[noreturn]] WEFT_DETAIL_COLD inline void fail(const char* operation, const std::string& cause) {
   throw error(std::string("weft: ") + operation + ": " + cause);
 }
 

@@ -10,3 +10,6 @@
 #endif
 
 #define WEFT_DETAIL_NOINLINE __attribute__((noinline))
+
+// For what runs once or only fails. Optimizing it for speed would take most of a small program's compile time.
+#define WEFT_DETAIL_COLD __attribute__((cold, noinline))

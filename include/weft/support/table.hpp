@@ -121,6 +121,8 @@ class list_pool {
   table<cell> cells_;
 };
 
+constexpr int length_of(const auto& range) { return static_cast<int>(range.size()); }
+
 template <class T> constexpr T larger(T a, T b) { return a < b ? b : a; }
 template <class T> constexpr T smaller(T a, T b) { return b < a ? b : a; }
 template <class T> constexpr T divide_up(T a, T b) { return (a + b - 1) / b; }

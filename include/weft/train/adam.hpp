@@ -16,7 +16,7 @@ template <class Op> struct update_formula : transcendental<Op> {
 
 // Moves an average towards x, or towards its square.
 template <bool Squared> struct average_op : update_formula<average_op<Squared>> {
-  WEFT_DETAIL_NAMED("moving_average")
+  WEFT_DETAIL_NAMED_MAP("moving_average")
   static constexpr bool cheap = true;
   static constexpr hash_t attribute = Squared;
   WEFT_DETAIL_APPLY(auto average, auto x, auto weight) { return fma((Squared ? x * x : x) - average, weight, average); }
@@ -24,7 +24,7 @@ template <bool Squared> struct average_op : update_formula<average_op<Squared>> 
 
 // In double, because 1 - beta^step cancels.
 template <class T> struct adam_rate_op : update_formula<adam_rate_op<T>> {
-  WEFT_DETAIL_NAMED("adam_rate")
+  WEFT_DETAIL_NAMED_MAP("adam_rate")
   static constexpr hash_t attribute = static_cast<hash_t>(dtype_code<T>);
   static T apply_scalar(std::int64_t step, double rate, double beta1, double beta2) {
     const auto steps = static_cast<double>(step);
@@ -33,7 +33,7 @@ template <class T> struct adam_rate_op : update_formula<adam_rate_op<T>> {
 };
 
 struct adam_step_op : update_formula<adam_step_op> {
-  WEFT_DETAIL_NAMED("adam_step")
+  WEFT_DETAIL_NAMED_MAP("adam_step")
   WEFT_DETAIL_APPLY(auto m, auto v, auto rate, auto epsilon) { return m * rate / (sqrt(v) + epsilon); }
 };
 

@@ -1,0 +1,50 @@
+// Objects by a hash of their name. They never move. Each std::map would add a tenth of a second to every compilation.
+#pragma once
+
+#include <weft/support/table.hpp>
+
+namespace weft::detail {
+
+template <class T> class directory {
+ public:
+  directory() = default;
+  directory(const directory&) = delete;
+  directory& operator=(const directory&) = delete;
+
+  ~directory() {
+    for (const entry& own : entries_) delete own.object;
+  }
+
+  [[nodiscard]] T* find(hash_t key) const {
+    const int number = index_.find(key);
+    return number == none ? nullptr : entries_[number].object;
+  }
+
+  // The object is made, as T(arguments...), only if the key is new.
+  template <class... Arguments> T& obtain(hash_t key, Arguments&... arguments) {
+    if (index_.find(key) == none) {
+      entries_.push({key, nullptr});
+      index_.insert(key);
+    }
+    T*& object = entries_[index_.find(key)].object;
+    if (object == nullptr) object = new T(arguments...);
+    return *object;
+  }
+
+  void copy_from(const directory& other) {
+    for (const entry& own : other.entries_) {
+      if (own.object != nullptr) obtain(own.key) = *own.object;
+    }
+  }
+
+ private:
+  struct entry {
+    hash_t key;
+    T* object;
+  };
+
+  hash_index index_;
+  table<entry> entries_;
+};
+
+}  // namespace weft::detail
