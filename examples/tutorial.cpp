@@ -1,9 +1,10 @@
-// The code of docs/tutorial.md and docs/ordering.md. Each `// [name]` pair marks an excerpt.
+// The code in docs/. Each `// [name]` pair marks an excerpt.
 #include <cmath>
 #include <cstdio>
 #include <exception>
 #include <stdexcept>
 #include <string>
+#include <tuple>
 #include <weft/weft.hpp>
 
 using namespace weft::literals;
@@ -72,6 +73,34 @@ constexpr auto network = weft::unroll<3>(weft::scope<"block">, features, residua
 static_assert(weft::kernel_count(network) == 4);
 // [layers]
 
+void loops() {
+  // [loops]
+  const auto forget = [](auto state, auto row) { return state * 0.5_k + row; };
+  constexpr auto smoothed = weft::scan(forget, x, weft::zeros<float, 1>());  // [points, 1]
+  constexpr auto influence = weft::gradient(smoothed, x);
+  // [loops]
+  expect(weft::session{}.run(influence, x = weft::tensor<float, points, 1>{{1}, {2}, {3}})(0, 0), 1.75);
+}
+
+// [custom]
+constexpr auto rounded = weft::custom_gradient([](auto a) { return weft::round(a); },
+                                               [](auto g, auto, auto) { return g; });  // straight through
+// [custom]
+
+// [operation]
+struct hypotenuse {
+  static constexpr const char* name = "hypotenuse";
+  static auto apply(auto a, auto b) { return std::hypot(a, b); }
+  static constexpr auto gradient(auto g, auto y, auto a, auto b) { return std::tuple(g * a / y, g * b / y); }
+};
+// [operation]
+
+void own_operations() {
+  const auto slope =
+      weft::fuse([](auto a) { return weft::gradient(weft::elementwise<hypotenuse>(rounded(a), 4_k), a); });
+  expect(weft::eval(slope(weft::tensor<float>(3.2F))), 0.6);
+}
+
 void ordering() {
   // [counter]
   constexpr auto v = weft::variable<"v", float>(5_k);
@@ -97,6 +126,8 @@ void ordering() {
 int main() try {
   concrete();
   training();
+  loops();
+  own_operations();
   ordering();
   std::fputs(weft::explain(network).c_str(), stdout);
 } catch (const std::exception& failure) {

@@ -1,6 +1,11 @@
 // All of the core. docs/reference.md lists what is in it.
 #pragma once
 
+#ifdef __CUDACC__
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 177, 550  // nvcc calls a graph unused when only its type is
+#endif
+
 #include <weft/autodiff/gradient.hpp>
 #include <weft/autodiff/loop_gradient.hpp>
 #include <weft/graph/placeholder.hpp>
@@ -98,3 +103,7 @@
 #include <weft/train/schedules.hpp>
 #include <weft/train/sgd.hpp>
 #include <weft/train/target.hpp>
+
+#ifdef __CUDACC__
+#pragma nv_diagnostic pop
+#endif

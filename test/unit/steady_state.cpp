@@ -82,3 +82,24 @@ TEST_CASE("a bad batch changes nothing, not even the next draw") {
   untroubled.train(200);
   CHECK(t.state() == untroubled.state());
 }
+
+TEST_CASE("convolutions, loops and take allocate nothing either, on any number of threads") {
+  constexpr auto kept = weft::dim<"kept", weft::up_to<200>>;
+  constexpr auto count = weft::placeholder<"count", std::int32_t>;
+  constexpr auto features =
+      weft::layers::conv1d<32, 3>(scope<"conv">, weft::gather(table, weft::take<0, kept>(tokens, count)));
+  constexpr auto state = weft::nn::dynamic_rnn(weft::layers::basic_rnn_cell<40>(scope<"cell">), features).second;
+  constexpr auto descend = weft::train::sgd(0.01_k).minimize(weft::reduce_mean(weft::square(state)));
+  const auto x = uniformly_filled(tensor<std::int32_t, batch, 5>(200), 1, 0, 50);
+  const auto trained = [&](int threads) {
+    weft::session session({.threads = threads});
+    session.run(weft::global_variables_initializer(descend));
+    session.run(descend, tokens = x, count = 200);
+    const long before = allocations_so_far();
+    for (const int size : {37, 200}) session.run(descend, tokens = x, count = size);
+    const long after = allocations_so_far();
+    CHECK(after == before);
+    return flat(session.run(table));
+  };
+  CHECK(trained(1) == trained(3));
+}

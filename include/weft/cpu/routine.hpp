@@ -30,7 +30,7 @@ struct routine_driver<Routine, Target, void (*)(const routine_item&, Out*, const
       const interval own = share_of(all.items, member, team);
       routine_item item = all;
       item.scratch = l.scratch_of(member);
-      for (item.number = own.first; item.number < own.end; ++item.number) {
+      for (item.number = own.first; item.number != own.end; ++item.number) {
         Routine::template run<Target>(item, reinterpret_cast<Out*>(l.base(sizeof...(In))),
                                       reinterpret_cast<const In*>(l.base(K))...);
       }

@@ -93,8 +93,9 @@ inline constexpr zero_literal zero{};
 inline constexpr one_literal one{};
 inline constexpr literal<std::int64_t, 2> two{};
 
-// For default arguments.
-template <number Value> using literal_for = decltype(make_literal<Value>());
+// For default arguments, where nvcc cannot take a `number`.
+template <std::uint64_t Bits> using real_literal = literal<double, Bits>;
+template <std::uint64_t Value> using integer_literal = literal<std::int64_t, Value>;
 
 // Arithmetic on two literals is exact, or done in double, and gives a literal. Compute::value is the result.
 template <class Compute> constexpr auto computed_literal() {

@@ -43,6 +43,9 @@ template <class Filter, class E> constexpr auto find_nodes(E) {
   }
 }
 
+// By value: nvcc replaces a decltype that depends on no parameter by its type, and the node is then never defined.
+template <class... E> constexpr mp::mp_list<E...> list_of_nodes(E...) { return {}; }
+
 template <hash_t Id> using inputs_with = typename definition_of<Id>::inputs;
 
 template <class List, int First, int Count> using sublist = mp::mp_take_c<mp::mp_drop_c<List, First>, Count>;

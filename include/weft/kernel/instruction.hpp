@@ -86,7 +86,7 @@ template <class Program, int Number> struct listing {
   static constexpr plan::recipe header = Program::recipes.items[Number];
   static constexpr auto value = [] {
     frozen<plan::instruction, header.count> own;
-    for (; own.size < header.count; ++own.size)
+    for (; own.size != header.count; ++own.size)
       own.items[own.size] = Program::instructions.items[header.first + own.size];
     return own;
   }();

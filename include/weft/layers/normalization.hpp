@@ -52,7 +52,8 @@ namespace layers {
 // By the batch's statistics in training, and else by <scope>/moving_mean and <scope>/moving_variance. An optimizer that
 // trains the layer moves those once for each application in training mode.
 template <std::int64_t Axis = -1, scope_argument Scope, symbolic X, class Mode = detail::no_mode,
-          symbolic Momentum = detail::literal_for<0.99>, symbolic Epsilon = detail::literal_for<0.001>>
+          symbolic Momentum = detail::real_literal<detail::to_bits(0.99)>,
+          symbolic Epsilon = detail::real_literal<detail::to_bits(0.001)>>
 constexpr auto batch_normalization(Scope own, X x, Mode mode = {}, Momentum momentum = {}, Epsilon epsilon = {}) {
   if constexpr (detail::any_invalid<Mode, Momentum> ||
                 !detail::suits_layer<detail::batch_normalization_rule, X, 2, Axis>()) {
@@ -69,7 +70,8 @@ constexpr auto batch_normalization(Scope own, X x, Mode mode = {}, Momentum mome
 }
 
 // Over the given axes, or the last. The variables have the extents of those axes.
-template <std::int64_t... Axes, scope_argument Scope, symbolic X, symbolic Epsilon = detail::literal_for<1e-6>>
+template <std::int64_t... Axes, scope_argument Scope, symbolic X,
+          symbolic Epsilon = detail::real_literal<detail::to_bits(1e-6)>>
 constexpr auto layer_norm(Scope own, X x, Epsilon epsilon = {}) {
   using namespace detail;
   constexpr int rank = shape_of<X>::rank;
@@ -91,7 +93,7 @@ constexpr auto layer_norm(Scope own, X x, Epsilon epsilon = {}) {
 }
 
 // For [batch, ..., channels]: over all but the batch, within each of Groups equal runs of channels.
-template <int Groups, scope_argument Scope, symbolic X, symbolic Epsilon = detail::literal_for<1e-5>>
+template <int Groups, scope_argument Scope, symbolic X, symbolic Epsilon = detail::real_literal<detail::to_bits(1e-5)>>
   requires(Groups > 0)
 constexpr auto group_norm(Scope own, X x, Epsilon epsilon = {}) {
   using namespace detail;

@@ -124,7 +124,7 @@ WEFT_DETAIL_UNARY(gelu_tanh, gelu_tanh_rule)
 // elu(x) in the first half of the last axis, and -elu(-x) in the rest.
 WEFT_DETAIL_UNARY(bipolar_elu, bipolar_elu_rule)
 
-template <tensor_operand X, operand Slope = detail::literal_for<0.2>>
+template <tensor_operand X, operand Slope = detail::real_literal<detail::to_bits(0.2)>>
 constexpr auto leaky_relu(X&& x, Slope slope = {}) {
   return detail::call<detail::leaky_relu_rule>(WEFT_DETAIL_FORWARD(x), slope);
 }

@@ -126,7 +126,7 @@ constexpr auto batch_normalization(const X& x, const M& mean, const V& variance,
 
 // (y, mean, variance) by the batch's own statistics. y uses the biased variance; the one returned is unbiased.
 template <std::same_as<detail::channels_first_flag> auto... First, tensor_operand X, tensor_operand S, tensor_operand O,
-          operand E = detail::literal_for<0.001>>
+          operand E = detail::real_literal<detail::to_bits(0.001)>>
 constexpr auto fused_batch_norm(const X& x, const S& scale, const O& offset, const E& epsilon = {}) {
   constexpr bool first = sizeof...(First) > 0;
   const auto [y, mean] =
@@ -141,7 +141,7 @@ constexpr auto fused_batch_norm(const X& x, const S& scale, const O& offset, con
 
 // y by the given statistics.
 template <std::same_as<detail::channels_first_flag> auto... First, tensor_operand X, tensor_operand S, tensor_operand O,
-          tensor_operand M, tensor_operand V, operand E = detail::literal_for<0.001>>
+          tensor_operand M, tensor_operand V, operand E = detail::real_literal<detail::to_bits(0.001)>>
 constexpr auto fused_batch_norm(const X& x, const S& scale, const O& offset, const M& mean, const V& variance,
                                 const E& epsilon = {}) {
   return detail::call<detail::fused_batch_norm_rule<(sizeof...(First) > 0), 0>>(x, epsilon, scale, offset, mean,
@@ -149,7 +149,7 @@ constexpr auto fused_batch_norm(const X& x, const S& scale, const O& offset, con
 }
 
 // x / sqrt(max(sum of squares, epsilon))
-template <std::int64_t... Axes, tensor_operand X, operand E = detail::literal_for<1e-12>>
+template <std::int64_t... Axes, tensor_operand X, operand E = detail::real_literal<detail::to_bits(1e-12)>>
 constexpr auto l2_normalize(X&& x, E epsilon = {}) {
   return detail::call<detail::l2_normalize_rule<Axes...>>(WEFT_DETAIL_FORWARD(x), epsilon);
 }

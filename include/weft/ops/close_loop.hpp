@@ -140,6 +140,14 @@ struct loop_site_op {
   }
 };
 
+template <bool Draws> constexpr auto site_operands() {
+  if constexpr (Draws) {
+    return list_of_nodes(make<loop_site_op, std::int64_t, shape<>>(start));
+  } else {
+    return mp::mp_list<>{};
+  }
+}
+
 // Whether a body has moving statistics that it does not update itself.
 constexpr bool leaves_updates(const record& body) {
   const flat_graph graph(body, trait::updates | trait::writes);
@@ -211,8 +219,7 @@ constexpr auto close_loop(StandIns, Operands given, Next, Outputs, Tests) {
   using captured = decltype(following(group_of(given), policy::all_captured(replaced_slots<policy>{})));
   using extents =
       decltype(outer_extents<body_id>::nodes(std::make_integer_sequence<int, outer_extents<body_id>::value.size>{}));
-  using site =
-      std::conditional_t<draws, mp::mp_list<decltype(make<loop_site_op, std::int64_t, shape<>>(start))>, mp::mp_list<>>;
+  using site = decltype(site_operands<draws>());
   using fixed = mp::mp_append<captured, extents, site>;
 
   constexpr hash_t fixed_family = mix(Family, 1);

@@ -39,7 +39,12 @@ template <class State, class Next> constexpr bool can_follow() {
   }
 }
 
-template <int Level> inline constexpr hash_t loop_family = mix(hash_text("loop"), Level);
+constexpr hash_t loop_family(int level) { return mix(hash_text("loop"), static_cast<hash_t>(level)); }
+
+template <int Level, int First> constexpr auto loop_stand_ins(auto like) {
+  constexpr hash_t family = loop_family(Level);
+  return stand_ins_for<family, First>(like);
+}
 
 // Form gives name, complaints, length and flags. Step::build(state, rows) gives an `iteration`.
 template <class Form, class Step, class State, class Elements> struct loop_builder {
@@ -47,9 +52,8 @@ template <class Form, class Step, class State, class Elements> struct loop_build
   using sequences = decltype(nodes_in<Elements>());
   static constexpr int states = leaf_count<State>;
 
-  template <int Level> using state_at = decltype(stand_ins_for<loop_family<Level>>(first_values{}));
-  template <int Level> using rows_at =
-      decltype(stand_ins_for<loop_family<Level>, states>(mp::mp_transform<row_of, sequences>{}));
+  template <int Level> using state_at = decltype(loop_stand_ins<Level, 0>(first_values{}));
+  template <int Level> using rows_at = decltype(loop_stand_ins<Level, states>(mp::mp_transform<row_of, sequences>{}));
   template <int Level> using built_at =
       decltype(Step::build(with_leaves<state_at<Level>, 0>(State{}), with_leaves<rows_at<Level>, 0>(Elements{})));
 
@@ -102,7 +106,7 @@ template <class Form, class Step, class State, class Elements> struct loop_build
     using unchanged = mp::mp_copy_if<triples, is_unchanged>;
     using changed = mp::mp_remove_if<triples, is_unchanged>;
     using carried = mp::mp_transform<mp::mp_first, changed>;
-    constexpr hash_t own = loop_family<Level>;
+    constexpr hash_t own = loop_family(Level);
     constexpr int scanned = leaf_count<Elements>;
     constexpr auto length = Form::length;
     constexpr unsigned flags = Form::flags;

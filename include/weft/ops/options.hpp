@@ -31,7 +31,9 @@ concept list_option = std::is_enum_v<T> && requires(T option) { requires decltyp
 
 template <list_kind Kind, index_t... Numbers> constexpr number_list numbers_in(listed<Kind, Numbers...>) {
   static_assert(sizeof...(Numbers) <= max_rank, "weft: shape: the highest rank is 12");
-  return {sizeof...(Numbers), {Numbers...}};
+  number_list list;
+  ((list.items[list.count++] = Numbers), ...);
+  return list;
 }
 
 template <list_kind Kind, auto... Options> constexpr number_list list_among() {

@@ -106,8 +106,9 @@ template <symbolic Factor = detail::one_literal> constexpr auto uniform_unit_sca
 
 inline constexpr detail::scaled_initializer<fan_avg, uniform> glorot_uniform_initializer{};
 inline constexpr detail::scaled_initializer<fan_avg, truncated_normal> glorot_normal_initializer{};
-inline constexpr detail::scaled_initializer<fan_in, uniform, detail::literal_for<2>> he_uniform_initializer{};
-inline constexpr detail::scaled_initializer<fan_in, truncated_normal, detail::literal_for<2>> he_normal_initializer{};
+inline constexpr detail::scaled_initializer<fan_in, uniform, detail::integer_literal<2>> he_uniform_initializer{};
+inline constexpr detail::scaled_initializer<fan_in, truncated_normal, detail::integer_literal<2>>
+    he_normal_initializer{};
 
 // Each may be called with a gain. All axes of an orthogonal one but the last count as its rows.
 inline constexpr detail::matrix_initializer<true> orthogonal_initializer{};

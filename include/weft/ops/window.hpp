@@ -51,7 +51,7 @@ concept window_option = one_of<T, padding, channels_first_flag> || list_option<T
 template <class Source, int Rank> struct spatial_source {
   static constexpr shape_value value = [] {
     shape_value result;
-    for (int axis = 0; axis < Rank; ++axis) result.push({Source::numbers.for_axis(axis, 1)});
+    for (int axis = 0; axis < Rank; ++axis) result.axes[result.rank++].factor = Source::numbers.for_axis(axis, 1);
     return result;
   }();
 };

@@ -41,7 +41,7 @@ template <class Name, auto Count> struct multinomial_rule : categorical_rule<Nam
   }
 };
 
-inline constexpr literal_for<0.91893853320467274> log_root_two_pi{};
+inline constexpr real_literal<to_bits(0.91893853320467274)> log_root_two_pi{};
 
 // Mean and Deviation have one shape. With Vector, its last axis is one event.
 template <class Mean, class Deviation, bool Vector> struct normal {

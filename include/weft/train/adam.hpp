@@ -77,23 +77,29 @@ namespace train {
 
 // TensorFlow's Adam, in which epsilon joins the uncorrected second moment. Its slots are m, v and step. It moves every
 // row of an embedding, used or not.
-template <operand Rate = detail::literal_for<0.001>, operand Beta1 = detail::literal_for<0.9>,
-          operand Beta2 = detail::literal_for<0.999>, operand Epsilon = detail::literal_for<1e-8>>
+template <operand Rate = detail::real_literal<detail::to_bits(0.001)>,
+          operand Beta1 = detail::real_literal<detail::to_bits(0.9)>,
+          operand Beta2 = detail::real_literal<detail::to_bits(0.999)>,
+          operand Epsilon = detail::real_literal<detail::to_bits(1e-8)>>
 constexpr auto adam(Rate rate = {}, Beta1 beta1 = {}, Beta2 beta2 = {}, Epsilon epsilon = {}) {
   return detail::make_optimizer<detail::adam_method<detail::sparsity::dense>, "adam">(rate, beta1, beta2, epsilon);
 }
 
 // Adam that leaves alone the rows of an embedding, and their moments, that a step did not use.
-template <operand Rate = detail::literal_for<0.001>, operand Beta1 = detail::literal_for<0.9>,
-          operand Beta2 = detail::literal_for<0.999>, operand Epsilon = detail::literal_for<1e-8>>
+template <operand Rate = detail::real_literal<detail::to_bits(0.001)>,
+          operand Beta1 = detail::real_literal<detail::to_bits(0.9)>,
+          operand Beta2 = detail::real_literal<detail::to_bits(0.999)>,
+          operand Epsilon = detail::real_literal<detail::to_bits(1e-8)>>
 constexpr auto lazy_adam(Rate rate = {}, Beta1 beta1 = {}, Beta2 beta2 = {}, Epsilon epsilon = {}) {
   return detail::make_optimizer<detail::adam_method<detail::sparsity::rows>, "adam">(rate, beta1, beta2, epsilon);
 }
 
 // Adam that also subtracts rate * decay * variable.
-template <operand Rate = detail::literal_for<0.001>, operand Decay = detail::literal_for<0.004>,
-          operand Beta1 = detail::literal_for<0.9>, operand Beta2 = detail::literal_for<0.999>,
-          operand Epsilon = detail::literal_for<1e-7>>
+template <operand Rate = detail::real_literal<detail::to_bits(0.001)>,
+          operand Decay = detail::real_literal<detail::to_bits(0.004)>,
+          operand Beta1 = detail::real_literal<detail::to_bits(0.9)>,
+          operand Beta2 = detail::real_literal<detail::to_bits(0.999)>,
+          operand Epsilon = detail::real_literal<detail::to_bits(1e-7)>>
 constexpr auto adamw(Rate rate = {}, Decay decay = {}, Beta1 beta1 = {}, Beta2 beta2 = {}, Epsilon epsilon = {}) {
   return detail::make_optimizer<detail::adamw_method, "adamw">(decay, rate, beta1, beta2, epsilon);
 }

@@ -75,8 +75,8 @@ template <detail::optimizer_argument Optimizer, symbolic Scale> constexpr auto f
 
 // A step that is not finite divides loss_scale/scale by the factor, down to 1. A finite one after `period` others
 // multiplies it.
-template <detail::optimizer_argument Optimizer, symbolic First = detail::literal_for<32768>,
-          symbolic Period = detail::literal_for<2000>, symbolic Factor = detail::literal_for<2>>
+template <detail::optimizer_argument Optimizer, symbolic First = detail::integer_literal<32768>,
+          symbolic Period = detail::integer_literal<2000>, symbolic Factor = detail::integer_literal<2>>
 constexpr auto dynamic_loss_scale(Optimizer, First = {}, Period = {}, Factor = {}) {
   return detail::scaling_optimizer<std::remove_const_t<decltype(scope<"loss_scale">)>, Optimizer, First, Period,
                                    Factor>{};

@@ -75,13 +75,9 @@ template <class Method, int Steps> struct multistep_method {
   }
 };
 
-constexpr auto step_counter() { return declare<std::int64_t>(spell<"global_step">(), shape<>{}, zeros_initializer); }
-
 struct is_step_counter {
   static constexpr bool through_initializers = false;
-  static constexpr bool keeps(const variable_info& variable) {
-    return variable.id == declaration_of<decltype(step_counter())>::info.id;
-  }
+  static constexpr bool keeps(const variable_info& variable) { return variable.name_id == hash_text("global_step"); }
 };
 
 template <class... V> struct is_layer_of {
@@ -186,7 +182,7 @@ template <class Method, name Name, class... Settings> constexpr auto make_optimi
 namespace train {
 
 // The int64 variable "global_step". An optimizer whose settings read it adds 1 to it with each step.
-inline constexpr auto global_step = detail::step_counter();
+inline constexpr auto global_step = variable<"global_step", std::int64_t>(zeros_initializer);
 
 // A std::tuple of (gradient, variable) pairs, for the given variables or all trainable ones. Those that the loss has no
 // gradient for are left out.

@@ -47,14 +47,15 @@ namespace train {
 inline constexpr detail::centered_flag centered = detail::centered_flag::set;
 
 // TensorFlow 1's: the mean square starts at 1, and epsilon lies under the root.
-template <std::same_as<detail::centered_flag> auto... Centered, operand Rate, operand Decay = detail::literal_for<0.9>,
-          operand Momentum = detail::zero_literal, operand Epsilon = detail::literal_for<1e-10>>
+template <std::same_as<detail::centered_flag> auto... Centered, operand Rate,
+          operand Decay = detail::real_literal<detail::to_bits(0.9)>, operand Momentum = detail::zero_literal,
+          operand Epsilon = detail::real_literal<detail::to_bits(1e-10)>>
 constexpr auto rmsprop(Rate rate, Decay decay = {}, Momentum momentum = {}, Epsilon epsilon = {}) {
   return detail::make_optimizer<detail::rmsprop_method<(sizeof...(Centered) > 0)>, "rmsprop">(rate, decay, momentum,
                                                                                               epsilon);
 }
 
-template <operand Rate, operand First = detail::literal_for<0.1>>
+template <operand Rate, operand First = detail::real_literal<detail::to_bits(0.1)>>
 constexpr auto adagrad(Rate rate, First first_accumulator = {}) {
   return detail::make_optimizer<detail::adagrad_method, "adagrad">(rate, first_accumulator);
 }

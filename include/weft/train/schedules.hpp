@@ -55,7 +55,7 @@ constexpr auto inverse_time_decay(Rate rate, Step step, Steps steps, Factor fact
 }
 
 // From rate to `last` in `steps` steps.
-template <symbolic Rate, symbolic Step, symbolic Steps, symbolic Last = detail::literal_for<0.0001>,
+template <symbolic Rate, symbolic Step, symbolic Steps, symbolic Last = detail::real_literal<detail::to_bits(0.0001)>,
           symbolic Power = detail::one_literal>
 constexpr auto polynomial_decay(Rate rate, Step step, Steps steps, Last last = {}, Power power = {}) {
   return (rate - last) *
