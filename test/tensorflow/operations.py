@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from recording import Recording, flags, given, ints, positive, real, tensorflow, tf, whole
+from recording import Build, Recording, flags, given, ints, positive, real, tf, whole
 
 
 def elementwise(r: Recording) -> None:
@@ -101,8 +101,8 @@ def elementwise(r: Recording) -> None:
             nn.selu(x),
             nn.softplus(x),
             nn.silu(x),
-            tensorflow.nn.gelu(x),
-            tensorflow.nn.gelu(x, True),
+            tf.compat.v2.nn.gelu(x),
+            tf.compat.v2.nn.gelu(x, True),
             tf.concat([nn.elu(x[:4]), -nn.elu(-x[4:])], 0),
         ],
         x=given([-3, -0.4, 0, 0.3, 2, 6, 7, -1]),
@@ -300,13 +300,14 @@ def indexing(r: Recording) -> None:
     def writes(y: Any, i: Any) -> Any:
         v = tf.get_variable("v", [3, 4, 2], use_resource=False)
         step = tf.scatter_nd_add(v, i, y)
-        for write in (
-            lambda: tf.scatter_nd_update(v, i[1:], y[:2] * 2),
-            lambda: v[1, 1:].assign(y),
-            lambda: tf.scatter_add(v, i[:, 0], tf.stack([y] * 4, 1)),
-        ):
+        later: tuple[Build, ...] = (
+            lambda v: tf.scatter_nd_update(v, i[1:], y[:2] * 2),
+            lambda v: v[1, 1:].assign(y),
+            lambda v: tf.scatter_add(v, i[:, 0], tf.stack([y] * 4, 1)),
+        )
+        for write in later:
             with tf.control_dependencies([step]):
-                step = write()
+                step = write(v)
         return step
 
     r.training("writes", writes, y=real(2, 3, 2), i=ints([[[2, 1], [0, 3], [2, 1]], [[0, 0], [0, 3], [2, 2]]]))

@@ -14,9 +14,7 @@ template <class Window, bool Depthwise> struct convolution {
   static constexpr hash_t attribute = mix(Window::id, Depthwise);
   static constexpr int counted_axes = Window::window_axes << rank;  // of Window::in_planes
 
-  template <class X> static constexpr auto padded(X x) {
-    return Window::padded(x, typed<dtype_of<X>>(zero), typename Window::all_axes{});
-  }
+  template <class X> static constexpr auto padded(X x) { return Window::padded(x, typed<dtype_of<X>>(zero)); }
 
   template <class Result, class X> static constexpr auto patch_matrix(X x) {
     using patches = decltype(Window::template in_patches<Result>(padded(x)));
@@ -60,7 +58,7 @@ template <class Window, bool Depthwise> struct convolution {
   // Another convolution, so that the patches' gradient is never stored.
   template <class Image, class W> static constexpr auto image_gradient(auto g, W w) {
     using back = typename Window::unpadded;
-    const auto laid_out = Window::template spread_out<Image>(g, typename Window::all_axes{});
+    const auto laid_out = Window::template spread_out<Image>(g);
     if constexpr (Depthwise) {
       using planes = decltype(back::template in_planes<Image>(laid_out));
       using split = spliced<shape_of<planes>, 2 * rank + 1, 2 * rank + 2, subshape<shape_of<W>, rank, rank + 2>>;
@@ -140,22 +138,25 @@ template <class Name, class Options, class Lengths> struct transposed_rule
     : filter_rule<Name, Options, Options::rank + 1> {
   static constexpr int rank = Options::rank;
 
-  template <class Window, int A, class G> static constexpr auto length() {
-    if constexpr (Lengths::rank > 0) {
-      return axis_of<Lengths, A>();
-    } else {
-      constexpr auto own = axis_of<G, A + 1>();
-      constexpr index_t step = Window::stride(A);
-      constexpr index_t more = Options::pads == padding::valid ? larger<index_t>(Window::reach(A) - step, 0) : 0;
-      constexpr auto stepped = product<own, step>;
-      return extent_sum<stepped, more>();
+  template <class Window, class G> struct spatial {
+    template <int A> static constexpr auto axis() {
+      if constexpr (Lengths::rank > 0) {
+        return axis_of<Lengths, A>();
+      } else {
+        constexpr auto own = axis_of<G, A + 1>();
+        constexpr index_t step = Window::stride(A);
+        constexpr index_t more = Options::pads == padding::valid ? larger<index_t>(Window::reach(A) - step, 0) : 0;
+        constexpr auto stepped = product<own, step>;
+        return extent_sum<stepped, more>();
+      }
     }
-  }
+  };
 
-  template <class G, class W, int... A> static constexpr auto spread(G g, W w, std::integer_sequence<int, A...>) {
+  template <class G, class W> static constexpr auto spread(G g, W w) {
     using window = typename transposed_rule::template window<W>;
     constexpr auto out = axis_of<shape_of<W>, rank>();
-    using image = spliced<shape_of<G>, 1, rank + 2, shape<length<window, A, shape_of<G>>()..., out>>;
+    using image = decltype(window::with_spatial(with_axis<shape_of<G>, rank + 1, out>{},
+                                                shape_by_axis<spatial<window, shape_of<G>>, rank>()));
     using expected = spliced<shape_of<G>, 1, rank + 1, subshape<typename window::template result<image>, 1, rank + 1>>;
     if constexpr (!common_of<shape_of<G>, expected>::possible) {
       return refuse<Name, fault::output_size, shape_of<G>, image>();
@@ -171,7 +172,7 @@ template <class Name, class Options, class Lengths> struct transposed_rule
     } else if constexpr (Lengths::rank != 0 && Lengths::rank != rank) {
       return refuse<Name, fault::output_size, shape_of<X>, Lengths>();
     } else {
-      return spread(transposed_rule::image_for(x, w), w, std::make_integer_sequence<int, rank>{});
+      return spread(transposed_rule::image_for(x, w), w);
     }
   }
 };

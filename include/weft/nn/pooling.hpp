@@ -11,7 +11,7 @@ struct max_pool_formula : rule {
   static constexpr domain accepts = domain::numeric;
 
   template <class Window, class X> static constexpr auto over(X x) {
-    const auto padded = Window::padded(x, identity_constant<max_reducer, dtype_of<X>>(), typename Window::all_axes{});
+    const auto padded = Window::padded(x, identity_constant<max_reducer, dtype_of<X>>());
     const auto planes = Window::template in_planes<typename Window::template result<shape_of<X>>>(padded);
     return with_own_gradient<max_pool_formula, Window::window_axes>(
         reduce_kept<max_reducer, Window::window_axes>(planes), planes);
@@ -32,7 +32,7 @@ struct avg_pool_formula : rule {
   static constexpr domain accepts = domain::floating;
 
   template <class Window, class X> static constexpr auto sums(X x) {
-    const auto padded = Window::padded(x, typed<dtype_of<X>>(zero), typename Window::all_axes{});
+    const auto padded = Window::padded(x, typed<dtype_of<X>>(zero));
     return reduce_kept<sum_reducer, Window::window_axes>(
         Window::template in_planes<typename Window::template result<shape_of<X>>>(padded));
   }

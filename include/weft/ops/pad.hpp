@@ -39,20 +39,19 @@ template <class Shape, class Starts, class X, class Value> constexpr auto pad_wi
 template <class Amounts, int Mirror> struct pad_rule : rule {
   WEFT_DETAIL_NAMED("pad")
 
-  template <int I> static constexpr auto amount() { return spell_extent<Amounts, I>(); }
+  struct starts {
+    template <int Axis> static constexpr auto axis() { return spell_extent<Amounts, 2 * Axis>(); }
+  };
 
-  template <int Axis, class From> static constexpr auto padded_length() {
-    constexpr auto before = amount<2 * Axis>();
-    constexpr auto after = amount<2 * Axis + 1>();
-    constexpr auto own = axis_of<From, Axis>();
-    constexpr auto added = extent_sum<before, after>();
-    return extent_sum<own, added>();
-  }
-
-  template <class X, int... Axis> static constexpr auto filled(X x, auto value, std::integer_sequence<int, Axis...>) {
-    return pad_with<spelled_shape<measured<shape<padded_length<Axis, shape_of<X>>()...>>>,
-                    spelled_shape<measured<shape<amount<2 * Axis>()...>>>>(x, value);
-  }
+  template <class From> struct lengths {
+    template <int Axis> static constexpr auto axis() {
+      constexpr auto before = spell_extent<Amounts, 2 * Axis>();
+      constexpr auto after = spell_extent<Amounts, 2 * Axis + 1>();
+      constexpr auto own = axis_of<From, Axis>();
+      constexpr auto added = extent_sum<before, after>();
+      return extent_sum<own, added>();
+    }
+  };
 
   // A reflection leaves out the edge itself.
   static constexpr index_t skipped = Mirror == static_cast<int>(mirror_flag::reflect) ? 1 : 0;
@@ -84,7 +83,9 @@ template <class Amounts, int Mirror> struct pad_rule : rule {
     } else if constexpr (shape_of<Value>::rank != 0) {
       WEFT_DETAIL_REFUSE("pad: the value must be a scalar", shape_of<Value>);
     } else if constexpr (Mirror == none) {
-      return filled(x, value, std::make_integer_sequence<int, shape_of<X>::rank>{});
+      constexpr int rank = shape_of<X>::rank;
+      return pad_with<decltype(shape_by_axis<lengths<shape_of<X>>, rank>()), decltype(shape_by_axis<starts, rank>())>(
+          x, value);
     } else if constexpr (!can_mirror(value_of<shape_of<X>>)) {
       WEFT_DETAIL_REFUSE("pad: a mirror needs static amounts, and as many elements to mirror", shape_of<X>, Amounts);
     } else {

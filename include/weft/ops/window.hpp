@@ -69,7 +69,6 @@ template <padding Padding, class Sizes, class Strides, class Dilations> struct s
   static constexpr hash_t id =
       hash({static_cast<hash_t>(Padding), measured<Sizes>::id, measured<Strides>::id, measured<Dilations>::id});
   static constexpr int window_axes = (2 << rank) - 2;  // of `in_planes`
-  using all_axes = std::make_integer_sequence<int, rank>;
   using unpadded = sliding<padding::valid, Sizes, all_equal<rank, 1>, Dilations>;
 
   static constexpr index_t stride(int axis) { return value_of<Strides>.axes[axis].factor; }
@@ -112,31 +111,52 @@ template <padding Padding, class Sizes, class Strides, class Dilations> struct s
     return derive<symbol_kind::quotient, total, Padding == padding::causal ? 1 : 2>();
   }
 
-  template <int A, class Image, auto Extra> static constexpr auto lengthened() {
-    constexpr auto length = axis_of<Image, A + 1>();
-    return extent_sum<length, Extra>();
+  enum class measure : std::uint8_t { count, before, padded, spread, spread_before };
+
+  template <measure What, class Image> struct spatial {
+    template <int A> static constexpr auto axis() {
+      [[maybe_unused]] constexpr auto length = axis_of<Image, A + 1>();
+      [[maybe_unused]] constexpr index_t overlap = reach(A) - 1;
+      if constexpr (What == measure::count) {
+        return count<A, Image>();
+      } else if constexpr (What == measure::before) {
+        return before<A, Image>();
+      } else if constexpr (What == measure::padded) {
+        constexpr auto extra = added<A, Image>();
+        return extent_sum<length, extra>();
+      } else if constexpr (What == measure::spread) {
+        return extent_sum<length, overlap>();
+      } else {
+        constexpr auto first = before<A, Image>();
+        return extent_excess<overlap, first>();
+      }
+    }
+  };
+
+  // Around, with its spatial axes measured from those of Image.
+  template <measure What, auto... Around, auto... Image>
+  static constexpr auto measured_on(shape<Around...>, shape<Image...>) {
+    return with_spatial(shape<Around...>{}, shape_by_axis<spatial<What, shape<Image...>>, rank>());
   }
 
-  template <class Image, auto... E> using with_spatial = spliced<Image, 1, rank + 1, shape<E...>>;
-
-  template <class Image, int... A> static constexpr auto result_shape(std::integer_sequence<int, A...>) {
-    return with_spatial<Image, count<A, Image>()...>{};
+  template <auto... Around, auto... Spatial> static constexpr auto with_spatial(shape<Around...>, shape<Spatial...>) {
+    return spell_shape<splice_source<shape<Around...>, 1, sizeof...(Spatial) + 1, shape<Spatial...>>>();
   }
 
-  template <class Image> using result = decltype(result_shape<Image>(all_axes{}));
+  template <class Image> using result = decltype(measured_on<measure::count>(Image{}, Image{}));
 
-  template <class X, int... A> static constexpr auto padded(X x, auto value, std::integer_sequence<int, A...>) {
-    using image = shape_of<X>;
-    return pad_with<with_spatial<image, lengthened<A, image, added<A, image>()>()...>,
-                    with_spatial<all_equal<image::rank, 0>, before<A, image>()...>>(x, value);
+  template <class X> static constexpr auto padded(X x, auto value) {
+    constexpr shape_of<X> image;
+    return pad_with<decltype(measured_on<measure::padded>(image, image)),
+                    decltype(measured_on<measure::before>(all_equal<rank + 2, 0>{}, image))>(x, value);
   }
 
   // Lays out a result's gradient so that `unpadded` windows, flipped, meet each place of the Image with all that it
   // fed.
-  template <class Image, class G, int... A> static constexpr auto spread_out(G g, std::integer_sequence<int, A...>) {
-    using large = with_spatial<shape_of<G>, lengthened<A, Image, reach(A) - 1>()...>;
-    using starts = with_spatial<all_equal<large::rank, 0>, extent_excess<reach(A) - 1, before<A, Image>()>()...>;
-    return embed<large, starts, spliced<all_equal<large::rank, 1>, 1, rank + 1, Strides>>(g);
+  template <class Image, class G> static constexpr auto spread_out(G g) {
+    using large = decltype(measured_on<measure::spread>(shape_of<G>{}, Image{}));
+    using starts = decltype(measured_on<measure::spread_before>(all_equal<rank + 2, 0>{}, Image{}));
+    return embed<large, starts, spliced<all_equal<rank + 2, 1>, 1, rank + 1, Strides>>(g);
   }
 
   // [batch, count 0, size 0, count 1, size 1, ..., channels], with the counts of Result.

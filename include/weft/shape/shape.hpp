@@ -117,6 +117,16 @@ template <auto... E> constexpr auto declared_shape() {
   return spell_shape<measured<shape<E...>>>();
 }
 
+// The shape whose axis A is Source::axis<A>(). Each goes through a local, or nvcc would keep how it was computed.
+template <class Source, int Rank, auto... Done> constexpr auto shape_by_axis() {
+  if constexpr (sizeof...(Done) == Rank) {
+    return spell_shape<measured<shape<Done...>>>();
+  } else {
+    constexpr auto next = Source::template axis<sizeof...(Done)>();
+    return shape_by_axis<Source, Rank, Done..., next>();
+  }
+}
+
 template <class Shape, int Axis> constexpr auto axis_of() { return spell_extent<measured<Shape>, Axis>(); }
 
 template <class Shape, int First, int Last> struct count_source {
