@@ -29,7 +29,7 @@ option(WEFT_TEST_WITH_NVCC "Build some tests with nvcc in place of the usual one
 if(WEFT_TEST_WITH_NVCC)
   enable_language(CUDA)
   target_compile_options(weft_program INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${OpenMP_CXX_FLAGS}>)
-  foreach(source unit/ordering unit/layout unit/training unit/tensors unit/loops deep/encoder)
+  foreach(source unit/ordering unit/layout unit/training unit/tensors unit/loops deep/shapes deep/encoder)
     set_source_files_properties(${source}.cpp PROPERTIES LANGUAGE CUDA)
     weft_add_test(nvcc/${source} ${source}.cpp)
   endforeach()
@@ -49,6 +49,7 @@ foreach(name recurrent convolution network optimizers algebra elementwise layout
   target_link_libraries(tensorflow_${name} PRIVATE tensorflow_reader)
 endforeach()
 
+weft_add_quick_test(deep/shapes)
 foreach(name semantics effects updates loops draws)
   weft_add_quick_test(unit/${name})
 endforeach()

@@ -156,6 +156,8 @@ TEST_CASE("a placeholder with a default") {
   session.run(weft::global_variables_initializer(y));
   CHECK(flat(session.run(y, xs = given)) == values{12, 14, 16});
   CHECK(session.run(weft::gradient(y, scale), xs = given, shift = given) == 6);
+  session.run(weft::map_fn([=](auto) { return weft::assign_add(v, scale); }, xs), xs = given, scale = 3.0F);
+  CHECK(session.run(v) == 10);
 }
 
 TEST_CASE("the user's own operations and gradients") {

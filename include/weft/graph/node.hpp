@@ -76,11 +76,16 @@ template <class Op, class T, class Shape> inline constexpr hash_t signature =
 
 // A function with a local constant, not a class with a member type: nvcc follows the spelling of typedefs and of
 // template arguments through every ancestor.
-template <class Op, class T, class Shape, class... Inputs> constexpr auto make(Inputs...) {
-  constexpr hash_t id = hash({signature<Op, T, Shape>, Inputs::id...});
-  static_assert(sizeof(registry::define<id, definition<expr<T, Shape, id>, Op, Inputs...>>) > 0);
+template <class Op, class T, auto... E, class... Inputs> constexpr auto make_in(T*, shape<E...>, Inputs...) {
+  constexpr hash_t id = hash({signature<Op, T, shape<E...>>, Inputs::id...});
+  static_assert(sizeof(registry::define<id, definition<expr<T, shape<E...>, id>, Op, Inputs...>>) > 0);
   static_assert(definition_of<id>::value.id == id);  // linked now, so that nothing recurses deeply later
-  return expr<T, Shape, id>{};
+  return expr<T, shape<E...>, id>{};
+}
+
+// Deducing the type and extents anew drops their spelling, which would mention every earlier shape.
+template <class Op, class T, class Shape, class... Inputs> constexpr auto make(Inputs...) {
+  return decltype(make_in<Op>(static_cast<T*>(nullptr), Shape{}, Inputs{}...)){};
 }
 
 template <class E> inline constexpr const record& record_of = definition_of<E::id>::value;

@@ -136,4 +136,6 @@ struct record {
   int weight;  // its size as a tree, up to max_weight: a guess for the size of tables
 };
 
+constexpr bool has_default(const record& node) { return (node.op->traits & trait::defaults) != 0; }
+
 }  // namespace weft::detail

@@ -21,12 +21,14 @@ class capture_search {
     }
     for (int n = 0; n < graph.size(); ++n) {
       varies_[n] = is_stand_in_of(family, *graph.nodes[n].source) || any_input(n, varies_) || is_renewed(n);
+      if (has_default(*graph.nodes[n].source)) varies_[n] = false;
       branches_ = branches_ || (varies_[n] && graph.nodes[n].what == role::cond);
     }
   }
 
   [[nodiscard]] constexpr action decide(int n) const {
     const record& node = *graph_.nodes[n].source;
+    if (has_default(node)) return action::replace;  // a feed could not reach it in the body
     const bool timed = (node.traits & trait::timed) != 0;
     // A check must not leave a branch that some iterations do not take.
     const bool stays = varies_[n] || (branches_ && in_iteration_[n] && (node.traits & trait::checks) != 0);

@@ -35,8 +35,6 @@ template <class Placeholder> struct default_rule : rule {
   }
 };
 
-constexpr bool has_default(const record& node) { return (node.op->traits & trait::defaults) != 0; }
-
 // The plain placeholder that a feed for x gives its value to.
 template <class X> constexpr auto feed_target(X x) {
   if constexpr (has_default(record_of<X>)) {
