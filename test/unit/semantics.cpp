@@ -153,3 +153,21 @@ TEST_CASE("metrics of logits and sequences") {
              targets = wanted) == values{(2.0 / 3 + 1.0 / 3 + 0) / 3});
   CHECK(once(metrics::rouge_l(own, weft::range<1, 4>(), weft::range<2, 6>())) == values{0.549451});
 }
+
+TEST_CASE("a run-time extent of 0 is ordinary") {
+  constexpr auto batch = weft::dim<"batch", weft::up_to<4>>;
+  constexpr auto length = weft::dim<"length", weft::up_to<4>>;
+  constexpr auto x = weft::placeholder<"x", float, batch, length, 2>;
+  constexpr auto pooled =
+      nn::max_pool<2>(weft::layers::conv1d<2, 3, same>(weft::scope<"conv">, weft::cumsum<1>(weft::sort<1>(x))));
+  constexpr auto state = nn::dynamic_rnn(weft::layers::basic_rnn_cell<1>(weft::scope<"cell">), pooled).second;
+  constexpr auto slope = weft::gradient(state, weft::get_variable<float, 3, 2, 2>(weft::scope<"conv/kernel">));
+  weft::session session;
+  session.run(weft::global_variables_initializer(state));
+  for (const auto& [rows, steps] : {std::pair(0, 4), std::pair(3, 0), std::pair(2, 1)}) {
+    const auto [last, sum] = session.run(weft::fetch(state, weft::reduce_sum(weft::abs(slope))),
+                                         x = uniformly_filled(tensor<float, batch, length, 2>(rows, steps), 1));
+    CHECK(flat(last) == values(std::vector<double>(rows)));
+    CHECK(sum == 0);
+  }
+}

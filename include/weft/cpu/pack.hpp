@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <limits>
 #include <weft/cpu/registers.hpp>
+#include <weft/shape/short_real.hpp>
 
 namespace weft::detail::host {
 
