@@ -171,3 +171,30 @@ TEST_CASE("a run-time extent of 0 is ordinary") {
     CHECK(sum == 0);
   }
 }
+
+TEST_CASE("the edges of reshape, softmax, draws and scopes") {
+  using weft::shape;
+  constexpr auto nothing = weft::zeros<float, 0, 3>();
+  static_assert(has_shape<shape<0, 2>>(weft::reshape<-1, 2>(nothing)) &&
+                has_shape<shape<3, 0>>(weft::reshape<3, -1>(nothing)));
+  static_assert(has_shape<shape<5, 0>>(weft::reshape<5, 0>(nothing)) &&
+                has_shape<shape<>>(weft::reshape<>(weft::ones<float, 1, 1>())));
+  static_assert(has_shape<shape<2, 0, 3>>(weft::parallel_stack(nothing, nothing)));
+  const tensor<float, 2> odd{not_a_number, 5}, lowest{-inf, -inf};
+  CHECK(flat(weft::clip_by_value(odd, 0, 1)) == values{not_a_number, 1});
+  CHECK(flat(nn::softmax(lowest)) == values{not_a_number, not_a_number});
+  CHECK(flat(weft::random::uniform<"flat", float, 2>(1_k, 1_k)) == values{1, 1});
+
+  constexpr auto inside = weft::variable<"z/v", float>();
+  constexpr auto beside = weft::variable<"z_1/v", std::int32_t>();
+  static_assert(std::tuple_size_v<decltype(weft::variables(weft::scope<"z">, inside, beside))> == 1);
+  weft::session session;
+  float largest = 0;
+  for (int i = 0; i < 300; ++i) {
+    const auto [real, integer] =
+        session.run(weft::fetch(weft::sequence(weft::global_variables_initializer(inside), inside),
+                                weft::sequence(weft::global_variables_initializer(beside), beside)));
+    largest = std::max(largest, std::abs(float{real}) + std::abs(static_cast<float>(integer)));
+  }
+  CHECK(values{largest} == values{std::sqrt(3)}.within(0.03));  // a scalar's fans are 1 and 1
+}

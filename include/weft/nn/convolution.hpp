@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/ops/matmul.hpp>
+#include <weft/ops/reduce.hpp>
 #include <weft/ops/window.hpp>
 
 namespace weft {

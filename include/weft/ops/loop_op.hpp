@@ -3,6 +3,7 @@
 // iteration to the next; those that give a row to each iteration; and those that stay fixed.
 #pragma once
 
+#include <weft/graph/rewrite.hpp>
 #include <weft/graph/search.hpp>
 #include <weft/graph/stand_in.hpp>
 #include <weft/ops/cotangents.hpp>
