@@ -73,8 +73,10 @@ constexpr labelling<Operands> read_equation(const char* text, std::initializer_l
     for (int letter = 'A'; letter <= 'z' && result.output.count <= max_rank; ++letter) {
       if (uses[letter] == 1) result.output.push(letter);
     }
-  } else if (text[0] != '-' || text[1] != '>' || !read_labels(text += 2, 0, most_dots, result.output) || *text != 0) {
-    return {false};
+  } else {
+    if (text[0] != '-' || text[1] != '>') return {false};
+    text += 2;
+    if (!read_labels(text, 0, most_dots, result.output) || *text != 0) return {false};
   }
   for (int i = 0; i < result.output.count; ++i) {
     if (uses[result.output.items[i]] == 0 || result.output.find(result.output.items[i]) != i) return {false};
