@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include "support/values.hpp"
 
@@ -14,7 +15,8 @@ namespace {
 template <int ExponentBits> double value_of(int bits) {
   constexpr int fraction_bits = 15 - ExponentBits, top = (1 << ExponentBits) - 1;
   const int exponent = (bits >> fraction_bits) & top, fraction = bits % (1 << fraction_bits);
-  const double size = exponent == top ? (fraction == 0 ? double{inf} : double{not_a_number})
+  using limits = std::numeric_limits<double>;
+  const double size = exponent == top ? (fraction == 0 ? limits::infinity() : limits::quiet_NaN())
                                       : std::ldexp(fraction + (exponent > 0 ? 1 << fraction_bits : 0),
                                                    std::max(exponent, 1) - top / 2 - fraction_bits);
   return bits >= 0x8000 ? -size : size;
