@@ -47,7 +47,7 @@ constexpr auto deep = weft::unroll<12>(x, [](auto h, auto) { return weft::tanh(w
 
 TEST_CASE("a chain needs two temporaries and one recipe, however long it is") {
   using program = weft::detail::program_of<decltype(deep)>;
-  CHECK(weft::detail::plan::place_in_arena(program::tables()).bytes == 2 * 64 * 256 * 4);
+  CHECK(weft::detail::plan::place_in_arena(program::tables(), weft::detail::plan::timetable(program::tables())).bytes == 2 * 64 * 256 * 4);
   CHECK(program::tables().recipes.size() == 1);
 }
 
@@ -58,7 +58,7 @@ TEST_CASE("the planner runs at run time too, and temporaries that are alive toge
   CHECK(made.out.steps.size() == kernel_count(step));
 
   const auto tables = weft::detail::program_of<decltype(step)>::tables();
-  const auto arena = weft::detail::plan::place_in_arena(tables);
+  const auto arena = weft::detail::plan::place_in_arena(tables, weft::detail::plan::timetable(tables));
   const auto is_temporary = [&](int i) { return tables.buffers[i].where == weft::detail::plan::storage::arena; };
   int pairs = 0;
   for (int i = 0; i < arena.buffers.size(); ++i) {

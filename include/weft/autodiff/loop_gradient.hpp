@@ -2,6 +2,7 @@
 // forward loop keeps what cannot be computed again (states, reads, draws) or would cost too much (matrix products).
 #pragma once
 
+#include <weft/ops/matmul.hpp>
 #include <weft/autodiff/gradient.hpp>
 #include <weft/ops/close_loop.hpp>
 
@@ -68,12 +69,23 @@ struct binding_filter {
   static constexpr bool keeps(const record& node) { return (node.op->options & option::binds) != 0; }
 };
 
-// The backward loop, and for each kind of result the forward stand-ins that it has one for.
-template <class Loop, class States, class Sums, class Rows, class RowGradients> struct backward_loop {
+// transpose(a) * b, for matrices. Summed over the iterations, it is one product of all their rows.
+constexpr bool is_product_of_rows(const record& node) {
+  return node.what == role::contract && node.shape->rank == 2 && node.inputs[0]->what == role::transpose && node.inputs[0]->op->bits != unpermuted(2);
+}
+
+template <class A, class B> constexpr auto product_of_rows(A a, B b) {
+  return matmul_rule::build(matrix_transpose_rule::build(merge_axes<0, 2>(a)), merge_axes<0, 2>(b));
+}
+
+// The backward loop, and for each kind of result the forward stand-ins that it has one for. RowGradients goes on with
+// the left factors of the Products, and then the right ones.
+template <class Loop, class States, class Sums, class Rows, class Products, class RowGradients> struct backward_loop {
   using loop = Loop;
   using states = States;
   using sums = Sums;
   using rows = Rows;
+ using products = Products;
   using row_gradients = RowGradients;
 };
 
@@ -99,6 +111,9 @@ template <class Loop, class Given> struct loop_reversal {
   template <class Y> struct from {
     template <class X> using fn = mp::mp_bool<has_gradient_for<Y>(source_id(record_of<X>))>;
     template <class X> using gradient = decltype(bare_gradient(Y{}, X{}));
+    template <class X> using is_product = mp::mp_bool<is_product_of_rows(record_of<gradient<X>>)>;
+    template <class X> using left_factor = decltype(input_of<0>(input_of<0>(gradient<X>{})));
+    template <class X> using right_factor = decltype(input_of<1>(gradient<X>{}));
     template <class X, class Sum> using added = decltype(add_op::build(Sum{}, widen(gradient<X>{})));
   };
 
@@ -117,24 +132,27 @@ template <class Loop, class Given> struct loop_reversal {
     using outputs = mp::mp_append<mp::mp_transform<next_of, states>, mp::mp_transform<stacked_node, stacked>>;
     using seeds = decltype(stand_ins_for<family>(outputs{}));
     using body = from<decltype(seeded(mp::mp_append<outputs, seeds>{}))>;
-    using sums = mp::mp_copy_if_q<mp::mp_drop_c<sources, first_fixed>, body>;
+    constexpr bool counted = op::test != 0 || (op::flags & loop_flag::counted) != 0;
+    constexpr hash_t forward = op::effects, forward_stand_ins = op::stand_ins;
+    using bindings = decltype(find_nodes<binding_filter>(node_with<forward>()));
+    using fixed = mp::mp_copy_if_q<mp::mp_drop_c<sources, first_fixed>, body>;
+    using products = std::conditional_t<counted || !mp::mp_empty<bindings>::value, mp::mp_list<>, mp::mp_copy_if<fixed, body::template is_product>>;
+    using sums = mp::mp_set_difference<fixed, products>;
     using rows = mp::mp_copy_if_q<sublist<stand_ins, op::carried, op::scanned>, body>;
     constexpr int essential = mp::mp_size<states>::value;
     constexpr int carried = essential + int{mp::mp_size<sums>::value};
     constexpr int seed_count = mp::mp_size<seeds>::value;
     using totals = decltype(stand_ins_for<family, seed_count>(mp::mp_transform<zeros_for, sums>{}));
 
-    constexpr hash_t forward = op::effects, forward_stand_ins = op::stand_ins;
     constexpr int forward_carried = op::carried;
     constexpr hash_t open = id_of_group(mp::mp_append<mp::mp_transform<body::template gradient, states>,
                                                       mp::mp_transform<body::template added, sums, totals>,
-                                                      mp::mp_transform<body::template gradient, rows>,
-                                                      decltype(find_nodes<binding_filter>(node_with<forward>()))>{});
+                                                      mp::mp_transform<body::template gradient, rows>, mp::mp_transform<body::template left_factor, products>, mp::mp_transform<body::template right_factor, products>, bindings>{});
     using policy = saving<open, forward, forward_stand_ins, forward_carried>;
     constexpr hash_t effects = decltype(rewrite<policy>())::id;
     using saved = decltype(policy::saved(replaced_slots<policy>{}));
 
-    constexpr bool counted = op::test != 0 || (op::flags & loop_flag::counted) != 0;
+    
     using count =
         std::conditional_t<counted,
                            mp::mp_list<decltype(make<result_op<result_kind::count, 0>, std::int64_t, shape<>>(Loop{}))>,
@@ -152,8 +170,7 @@ template <class Loop, class Given> struct loop_reversal {
     constexpr auto length = op::length;
     constexpr unsigned flags = (~op::flags & loop_flag::reverse) | (counted ? loop_flag::counted : 0);
     using own = loop_op<own_stand_ins, next, effects, 0, essential, scanned, length, flags, 0, 0>;
-    return backward_loop<decltype(loop_on<own>(own_operands{})), states, sums, rows,
-                         mp::mp_drop_c<inputs_with<effects>, carried>>{};
+    return backward_loop<decltype(loop_on<own>(own_operands{})), states, sums, rows, products, mp::mp_drop_c<inputs_with<effects>, carried>>{};
   }
 };
 
@@ -178,6 +195,11 @@ constexpr auto loop_gradient(cotangents<Entries...>, Loop, std::integral_constan
     } else if constexpr (mp::mp_contains<typename backward::rows, source>::value) {
       using row = mp::mp_at<typename backward::row_gradients, mp::mp_find<typename backward::rows, source>>;
       return history_of(typename backward::loop{}, row{});
+    } else if constexpr (mp::mp_contains<typename backward::products, source>::value) {
+      constexpr std::size_t left = mp::mp_size<typename backward::rows>::value + mp::mp_find<typename backward::products, source>::value;
+      constexpr std::size_t right = left + mp::mp_size<typename backward::products>::value;
+      return product_of_rows(history_of(typename backward::loop{}, mp::mp_at_c<typename backward::row_gradients, left>{}),
+                             history_of(typename backward::loop{}, mp::mp_at_c<typename backward::row_gradients, right>{}));
     } else {
       return zeros_of<dtype_of<operand>, shape_of<operand>>();
     }

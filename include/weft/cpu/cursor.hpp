@@ -1,63 +1,58 @@
 #pragma once
 
 #include <weft/kernel/launch.hpp>
-#include <weft/plan/view.hpp>
 #include <weft/support/macros.hpp>
 
 namespace weft::detail::host {
 
-// Walks the loops [first_loop, last_loop) of a step, and keeps the offset of each access.
-template <int Accesses> class cursor {
+// Counts through the loops [first_loop, last_loop) of a step. All kernels share it.
+class odometer {
  public:
-  index_t offsets[Accesses + 1];
-
-  // Starts at iteration `position`, which must exist.
-  WEFT_DETAIL_NOINLINE cursor(const kernel::launch& l, int first_loop, int last_loop, const index_t* origins,
-                              index_t position)
-      : lengths_(l.lengths() + first_loop),
-        strides_(l.strides(0) + first_loop),
-        pitch_(l.step->loops),
-        loops_(last_loop - first_loop) {
-    for (int a = 0; a < Accesses; ++a) {
-      offsets[a] = origins[a];
-      steps_[a] = loops_ == 0 ? 0 : strides_[a * pitch_];
+  // Moves `offsets` from iteration 0 to `position`, which must exist. For each loop, `moves` gets what each access
+  // moves by when that loop steps and those inside it start again.
+  WEFT_DETAIL_NOINLINE void start(const kernel::launch& l, int first_loop, int last_loop, index_t position, index_t* offsets, index_t* moves) {
+    const int accesses = l.step->loop_accesses, pitch = l.step->loops, loops = last_loop - first_loop;
+    lengths_ = l.lengths() + first_loop;
+    const index_t* strides = l.strides(0) + first_loop;
+    for (int loop = 0; loop < loops; ++loop) {
+      const index_t length = lengths_[loop];
+      const index_t done = position < length ? position : position % length;
+      position = position < length ? 0 : position / length;
+      left_[loop] = length - done;
+      for (int a = 0; a < accesses; ++a) {
+        const index_t* stride = strides + (a * pitch + loop);
+        offsets[a] += done * *stride;
+        moves[loop * accesses + a] = loop == 0 ? *stride : moves[(loop - 1) * accesses + a] + *stride - lengths_[loop - 1] * stride[-1];
+      }
     }
-    counters_[0] = 0;
-    for (int loop = 0; loop < loops_; ++loop) {
-      const bool within = position < lengths_[loop];
-      counters_[loop] = within ? position : position % lengths_[loop];
-      position = within ? 0 : position / lengths_[loop];
-      move(loop, counters_[loop]);
-    }
-    innermost_ = loops_ == 0 ? 1 : lengths_[0];
+    left_[larger(loops - 1, 0)] = -1;  // the outermost never starts again
+    for (int a = 0; loops == 0 && a < accesses; ++a) moves[a] = 0;
   }
 
-  WEFT_DETAIL_INLINE void advance() {
-    for (int a = 0; a < Accesses; ++a) offsets[a] += steps_[a];
-    if (++counters_[0] == innermost_ && loops_ > 1) carry();
+  // Returns the loop that steps.
+  WEFT_DETAIL_INLINE int advance() {
+    int loop = 0;
+    for (; --left_[loop] == 0; ++loop) left_[loop] = lengths_[loop];
+    return loop;
   }
 
  private:
-  void move(int loop, index_t distance) {
-    for (int a = 0; a < Accesses; ++a) offsets[a] += distance * strides_[a * pitch_ + loop];
-  }
-
-  WEFT_DETAIL_NOINLINE void carry() {
-    for (int loop = 0; loop + 1 < loops_ && counters_[loop] == lengths_[loop]; ++loop) {
-      move(loop, -counters_[loop]);
-      counters_[loop] = 0;
-      move(loop + 1, 1);
-      ++counters_[loop + 1];
-    }
-  }
-
-  index_t steps_[Accesses + 1];
-  index_t counters_[plan::max_loops];
+  index_t left_[plan::max_loops];
   const index_t* lengths_;
-  const index_t* strides_;
-  index_t pitch_;
-  index_t innermost_;
-  int loops_;
+};
+
+// The offset of each access, as some loops go round.
+template <int Accesses> struct cursor {
+  odometer counter;
+  index_t offsets[Accesses + 1];
+  index_t moves[plan::max_loops * Accesses + 1];
+
+  WEFT_DETAIL_INLINE void start(const kernel::launch& l, int first_loop, int last_loop, const index_t* origins, index_t position) {
+    if constexpr (Accesses > 0) __builtin_memcpy(offsets, origins, Accesses * sizeof(index_t));
+    counter.start(l, first_loop, last_loop, position, offsets, moves);
+  }
+
+  WEFT_DETAIL_INLINE const index_t* next_move() { return moves + counter.advance() * Accesses; }
 };
 
 }  // namespace weft::detail::host

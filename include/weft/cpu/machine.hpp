@@ -21,6 +21,7 @@ struct place {
   const launch& step;
   const tile& part;
   index_t row = 0;
+index_t segment_length = 0;
   index_t segment_start = 0;  // the column at which the accesses' offsets hold
   index_t column = 0;         // from there
   int count = 1;
@@ -30,7 +31,8 @@ struct place {
 struct stream {
   std::byte* base;
   index_t offset;
-  index_t stride;
+ index_t stride;
+ index_t next_row;
 };
 
 template <class T, movement Move> WEFT_DETAIL_INLINE T* address_in(const stream& s, index_t column) {
@@ -66,13 +68,36 @@ template <class Reducer, class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> i
   return value;
 }
 
+// A reduction along a row. Packs go to two totals in turn, so that none waits for the one before it.
+template <class Reducer, class T, class Arch> struct running_total {
+  using P = pack<T, Arch>;
+  P all = identity_of<Reducer, T, Arch>();
+  P other;
+
+  WEFT_DETAIL_INLINE void begin_block(P& current) { current = other = identity_of<Reducer, T, Arch>(); }
+  WEFT_DETAIL_INLINE void alternate(P& current) {
+    const P latest = current;
+    current = other;
+    other = latest;
+  }
+  WEFT_DETAIL_INLINE void end_block(const P& current) { all = Reducer::combine(all, Reducer::combine(current, other)); }
+
+  template <opcode Code> WEFT_DETAIL_INLINE void conclude([[maybe_unused]] P& result, const place& at, [[maybe_unused]] int accumulator) const {
+    if constexpr (Code == opcode::reduce) {
+      result = Reducer::finish(across_lanes<Reducer>(all), at.part.end_column);
+    } else {
+      *reinterpret_cast<T*>(at.part.accumulators[accumulator]) = across_lanes<Reducer>(all).first();
+    }
+  }
+};
+
 template <class Op, class... Packs>
 concept takes_packs = requires(Packs... in) { Op::apply(in...); };
 
 template <class Op, width Width, class T, class Arch, class... In>
 WEFT_DETAIL_INLINE pack<T, Arch> apply_scalar_function(int count, In... in) {
   if constexpr (Width == width::single) {
-    return Op::apply_scalar(in[0]...);
+    return Op::apply_scalar(in.first()...);
   } else {
     return apply_by_lane<Op, T, Arch>(Width == width::full ? lanes_of<Arch> : count, in...);
   }
@@ -87,8 +112,8 @@ WEFT_DETAIL_INLINE pack<T, Arch> apply_widened([[maybe_unused]] int count, In...
   }
 }
 
-// The instructions that move through an access.
-template <width Width, opcode Code, movement Move, class T, class Arch, class... In>
+// The instructions that move through an access. If Large, a store may stream, and a load fetches the next row early.
+template <width Width, opcode Code, movement Move, bool Large, class T, class Arch, class... In>
 WEFT_DETAIL_INLINE void transfer([[maybe_unused]] pack<T, Arch>& result, const stream& s, const place& at,
                                  [[maybe_unused]] int parameter, In... in) {
   using P = pack<T, Arch>;
@@ -98,17 +123,21 @@ WEFT_DETAIL_INLINE void transfer([[maybe_unused]] pack<T, Arch>& result, const s
   if constexpr (Code == opcode::position) {
     const index_t stride = Move == movement::strided ? s.stride : index_t{Move == movement::contiguous};
     const auto lane =
-        bits_as<pack<std::int32_t, Arch>>(lane_numbers<xsimd::batch<std::int32_t, Arch>>()).template to<T>();
+        bits_as<pack<std::int32_t, Arch>>(simd<std::int32_t, Arch>::lane_numbers()).template to<T>();
     result = P(static_cast<T>(s.offset + at.column * stride)) + lane * P(static_cast<T>(stride));
   } else if constexpr (Code == opcode::load && Move == movement::fixed) {
     result = *address_in<T, Move>(s, at.column);
   } else if constexpr (Code == opcode::load && Move == movement::contiguous) {
     result = load<Arch, full>(address_in<T, Move>(s, at.column), count);
+ if constexpr (Large) prefetch(address_in<T, Move>(s, at.column), s.next_row * index_t{sizeof(T)});
   } else if constexpr (Code == opcode::load) {
     result = load_strided<Arch>(address_in<T, Move>(s, at.column), s.stride, count);
   } else if constexpr (Code == opcode::store && Move == movement::fixed) {
-    *address_in<T, Move>(s, at.column) = (in, ...)[0];
-  } else if constexpr (Code == opcode::store && Move == movement::contiguous) {
+    *address_in<T, Move>(s, at.column) = (in, ...).first(); } else if constexpr (Code == opcode::store && Move == movement::contiguous) {
+ if constexpr (Large && sizeof(T) == 4) {
+ if (at.part.streams) return P::unit::stream(address_in<T, Move>(s, at.column), (in, ...).parts[0]);
+}
+
     store<full>(address_in<T, Move>(s, at.column), in..., count);
   } else if constexpr (Code == opcode::store) {
     store_strided(address_in<T, Move>(s, at.column), s.stride, in..., count);
@@ -117,10 +146,10 @@ WEFT_DETAIL_INLINE void transfer([[maybe_unused]] pack<T, Arch>& result, const s
         gather_by_lane(address_in<T, Move>(s, at.column), s.stride, in..., at.step.parameters() + parameter, count);
   } else {
     const index_t* axis = at.step.parameters() + parameter;
-    const index_t index = (in, ...)[0];
+    const index_t index = (in, ...).first();
     result = T{};
     if (index >= 0 && index < axis[0]) {
-      transfer<Width, opcode::load, Move>(result, {s.base, s.offset + index * axis[1], s.stride}, at, 0);
+      transfer<Width, opcode::load, Move, false>(result, {s.base, s.offset + index * axis[1], s.stride, 0}, at, 0);
     }
   }
 }

@@ -10,19 +10,20 @@ namespace weft::detail::host {
 
 template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> fma(pack<T, Arch> a, pack<T, Arch> b, pack<T, Arch> c) {
   using P = pack<T, Arch>;
-  WEFT_DETAIL_EACH_PART(P, xsimd::fma(a.parts[at], b.parts[at], c.parts[at]));
+  WEFT_DETAIL_EACH_PART(P, P::unit::fma(a.parts[at], b.parts[at], c.parts[at]));
 }
 
 #define WEFT_DETAIL_FROM_XSIMD(inlining, function, theirs)                          \
   template <class T, class Arch> inlining pack<T, Arch> function(pack<T, Arch> x) { \
     using P = pack<T, Arch>;                                                        \
-    WEFT_DETAIL_EACH_PART(P, xsimd::theirs(x.parts[at]));                           \
+    using batch = xsimd::batch<T, Arch>; \
+ WEFT_DETAIL_EACH_PART(P, bits_as<typename P::part>(xsimd::theirs(bits_as<batch>(x.parts[at]))));                           \
   }
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, sqrt, sqrt)
 // One copy of each long function compiles sooner, and rounds alike wherever it is called from.
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, log, log)
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, log1p, log1p)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, erf, erf)
+
 // These convert to integers inside, which is undefined for large arguments and NaN. Their callers keep those out.
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, tame_floor, floor)
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, tame_nearest_even, nearbyint)
@@ -84,44 +85,39 @@ template <class P, class... C> WEFT_DETAIL_INLINE P polynomial(P x, float first,
   return sum;
 }
 
-// 2^n * exp(r), with |r| <= ln(2) / 2. The coefficients are Cephes's. Results below the smallest normal number are 0.
+// The coefficients below are minimax fits of the relative error. docs/operations.md states the bounds that are tested.
+
+// 2^n * exp(r), with r in [0, ln 2]. So n reaches every exponent, and just beyond them makes the bits of 0 and infinity.
 template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> exp(pack<float, Arch> x) {
   using P = pack<float, Arch>;
-  using part = typename P::part;
-  using whole = xsimd::batch<std::int32_t, Arch>;
-  const auto vanishes = x.parts[0] < part(-87.3365F);
-  x.parts[0] = xsimd::select(vanishes, part(0.0F), xsimd::select(part(89.0F) < x.parts[0], part(89.0F), x.parts[0]));
-
-  constexpr float shifter = 12582912.0F;  // 1.5 * 2^23: adding it leaves the nearest integer in the low bits
-  const P shifted = fma(x, P(1.44269504F), P(shifter));
+  x = min_or_second(P(89.0F), max_or_second(P(-87.7F), x));
+  constexpr float shifter = 12583039.0F;  // 1.5 * 2^23 + 127: adding it leaves the biased exponent in the low bits
+  const P shifted = fma(x, P(1.44269504F), P(-0.49999997F)) + shifter;
   const P n = shifted - shifter;
   const P r = fma(n, P(2.12194440e-4F), fma(n, P(-0.693359375F), x));
-  const P tail =
-      polynomial(r, 1.9875691500e-4F, 1.3981999507e-3F, 8.3334519073e-3F, 4.1665795894e-2F, 1.6666665459e-1F, 0.5F);
-  const P mantissa = fma(tail, r * r, r) + 1.0F;
-
-  // In two factors, because 2^128 is no float.
-  const whole exponent = (bits_as<whole>(shifted) & whole(0x7FFFFF)) - whole(0x400000 - 254);
-  const whole half = exponent >> 1;
-  P result = mantissa * bits_as<P>(half << 23) * bits_as<P>((exponent - half) << 23);
-  result.parts[0] = xsimd::select(vanishes, part(0.0F), result.parts[0]);
-  return result;
+  return polynomial(r, 0.00194878003F, 0.00779225444F, 0.0419150069F, 0.166610122F, 0.500005841F, 0.999999821F, 1.0F) * shifted.shifted_left(23);
 }
 
 template <class T, class Arch> WEFT_DETAIL_NOINLINE pack<T, Arch> expm1(pack<T, Arch> x) {
   return below(T(10), &tame_expm1<T, Arch>, x, exp(x) - T(1));
 }
 
-// A polynomial near 0, where 1 - 2 / (exp(2x) + 1) would cancel.
-template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> tanh(pack<float, Arch> x) {
-  using P = pack<float, Arch>;
+// An odd function that is x * above / below up to `limit`, and 1 from there.
+template <class P> WEFT_DETAIL_INLINE P saturating(P x, P above, P below, float limit) {
   const P size = abs(x);
-  const P square = x * x;
-  const P series = polynomial(square, -5.70498872745e-3F, 2.06390887954e-2F, -5.37397155531e-2F, 1.33314422036e-1F,
-                              -3.33332819422e-1F);
-  const P near = fma(series * square, size, size);
-  const P far = 1.0F - 2.0F / (exp(size + size) + 1.0F);
-  return select(size < 0.625F, near, far) | (x & P(-0.0F));
+  return select(P(limit) <= size, P(1), min_or_second(P(1), size * above / below)) | (x ^ size);
+}
+
+template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> tanh(pack<float, Arch> x) {
+  const auto square = x * x;
+  return saturating(x, polynomial(square, 1.33842821e-08F, 2.06358163e-05F, 0.00349745736F, 0.133826867F, 1.0F),
+                    polynomial(square, 7.7902456e-07F, 0.00032885166F, 0.0258843601F, 0.467160076F, 1.0F), 9.02F);
+}
+
+template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> erf(pack<float, Arch> x) {
+  const auto square = x * x;
+  return saturating(x, polynomial(square, 0.000230382298F, 0.00358117814F, 0.0514987148F, 0.189720109F, 1.12837911F),
+                    polynomial(square, -1.12209868e-07F, 2.31595532e-05F, 0.00105382502F, 0.0144267157F, 0.112800144F, 0.501467466F, 1.0F), 3.92F);
 }
 
 }  // namespace weft::detail::host

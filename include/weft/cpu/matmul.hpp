@@ -1,189 +1,142 @@
-// Matrix products. A block of the right operand is packed to stay in the L2 cache, and six rows of the left one stay in
-// L1 while they cross it. Each finished strip goes through the kernel's epilogue while it is still in the cache.
-// Every element is summed in an order that depends on the depth alone, so threads cannot change it.
+// Divides a matrix product among threads.
 #pragma once
 
-#include <cstdint>
 #include <type_traits>
-#include <weft/cpu/panel.hpp>
-#include <weft/cpu/register_tile.hpp>
-#include <weft/cpu/tile.hpp>
+#include <weft/cpu/product_block.hpp>
 
 namespace weft::detail::host {
 
 template <class Element, class Target> class matmul_driver {
-  using T = typename std::conditional_t<std::is_integral_v<Element>, std::make_unsigned<Element>,
-                                        std::type_identity<Element>>::type;
-  using batch = xsimd::batch<T, typename Target::arch>;
-  using tiles = register_tile<batch>;
-
-  static constexpr index_t lanes = tiles::lanes;
-  static constexpr index_t panel = lanes * tiles::vectors;
-  static constexpr index_t deepest = 4096 / sizeof(T);
-  static constexpr index_t block_elements = (sizeof(batch) == 64 ? 512 : 256) * index_t{1024} / sizeof(T);
-  static constexpr index_t widest = 256;
-  static constexpr index_t strip = 48;
-  static constexpr index_t tallest = 10 * strip;          // of the sums that wait for further blocks of depth
-  static constexpr index_t least_parallel_cost = 24'000;  // vector multiply-adds
+  using T = typename std::conditional_t<std::is_integral_v<Element>, std::make_unsigned<Element>, std::type_identity<Element>>::type;
+  using arch = typename Target::arch;
+  using layout = product_layout<T, arch>;
+  using unit = simd<T, arch>;
+  static constexpr index_t lanes = layout::lanes, panel = layout::panel;
 
  public:
   static void run(const void* erased, const launch& l) {
     const auto& code = *static_cast<const loop_code*>(erased);
     std::uint64_t uniforms[most_uniforms];
-    code.prologue(l, uniforms);
-    const matmul_driver product(code, l, uniforms);
-    const index_t vectors = product.batches_ * product.rows_ * divide_up(product.columns_, lanes);
-    if (vectors == 0) return;
-    const bool worth_threads = vectors * (product.depth_ + code.cost) >= least_parallel_cost;
-    Target::in_parallel(worth_threads ? l.threads : 1, [&](int member, int team) { product.run_share(member, team); });
+    if (l.part.last) code.prologue(l, uniforms);
+    matmul_driver product(code, l, uniforms);
+    if (product.sizes_.batches * product.sizes_.rows * product.sizes_.columns == 0) return;
+    const bool only_finishes = l.part.sums != nullptr && l.part.last;
+    if (!only_finishes) product.multiply();
+    if (only_finishes || product.sizes_.parts > 1) product.gather(only_finishes ? 0 : product.sizes_.parts);
   }
 
-  static kernel::workspace need(const void*, const launch&) {
-    return {0, (block_elements + strip * deepest + (tallest + 1) * widest) * index_t{sizeof(T)}};
+  static kernel::workspace need(const void*, const launch& l) {
+    const layout sizes(l);
+    return {sizes.parts_elements() * index_t{sizeof(T)},
+            (sizes.packed_b_elements() + sizes.packed_a_elements() + sizes.sums_elements() + 16) * index_t{sizeof(T)}};
+  }
+
+  // The whole right operand as panels, one block of depth after another.
+  WEFT_DETAIL_COLD static void pack(const launch& l, std::byte* to) {
+    layout sizes(l);
+    sizes.find_operands(l);
+    for (index_t k = 0; k < sizes.depth; k += sizes.block_depth) {
+      layout::packer::pack_panels(reinterpret_cast<T*>(to) + k * sizes.pitch, sizes.b, {k, smaller(sizes.depth, k + sizes.block_depth)}, {0, sizes.columns});
+    }
   }
 
  private:
-  struct job {
-    index_t batch_number;
-    matrix_operand<T> a, b;
-    interval rows, columns, depth;
-    T* packed_b;
-    T* packed_a;
-    T* sums;
-    index_t sums_step;
-    bool b_in_place;
-    index_t* a_offsets;  // the patches of a convolution are read where they lie
-  };
+  matmul_driver(const loop_code& code, const launch& l, const std::uint64_t* uniforms) : code_(code), launch_(l), uniforms_(uniforms), sizes_(l) {}
 
-  matmul_driver(const loop_code& code, const launch& l, const std::uint64_t* uniforms)
-      : code_(code),
-        launch_(l),
-        uniforms_(uniforms),
-        batches_(l.geometry()[0]),
-        rows_(l.geometry()[1]),
-        depth_(l.geometry()[2]),
-        columns_(l.geometry()[3]) {
-    const index_t* geometry = l.geometry() + 4;
-    for (strided_axis* axis : {&a_.depth, &a_.across, &a_batches_, &b_.across, &b_.depth, &b_batches_})
-      *axis = strided_axis::take(geometry);
-    const int first = l.step->loop_accesses;
-    a_.data = reinterpret_cast<const T*>(l.base(first)) + (depth_ == 0 ? 0 : l.origins[first]);
-    b_.data = reinterpret_cast<const T*>(l.base(first + 1)) + (depth_ == 0 ? 0 : l.origins[first + 1]);
-    block_depth_ = larger<index_t>(divide_up(depth_, larger<index_t>(divide_up(depth_, deepest), 1)), 1);
-    block_width_ = smaller(widest, block_elements / block_depth_ / panel * panel);
+  void multiply() {
+    const layout& s = sizes_;
+    sizes_.find_operands(launch_);
+    const index_t vectors = s.batches * larger<index_t>(s.rows, 4) * divide_up(s.columns, lanes);
+    const int members = launch_.members_for(vectors * (s.depth + code_.cost));
+    cut(members);
+    const index_t pieces = s.batches * s.parts * column_blocks_ * row_blocks_;
+    const index_t tasks = members == 1 ? 1 : smaller<index_t>(pieces, 32 * index_t{members});
+    launch_.share(members, tasks, [&](kernel::team::claim& own) {
+      product_block<T, arch> block(s, code_, launch_, uniforms_, own.member);
+      do {
+        const interval range = tasks == 1 ? interval{0, pieces} : share_of(pieces, own.task, tasks);
+        for (index_t piece = range.first; piece < range.end; ++piece) block.multiply(task_for(piece, pieces));
+      } while (own.next());
+    });
   }
 
-  // The number of ways to split the columns that leaves the busiest thread least to do, its packing included.
-  [[nodiscard]] index_t column_groups(index_t team) const {
-    constexpr index_t packing_rows = 32;
-    index_t best = 1;
-    index_t least = 0;
-    for (index_t groups = 1; groups <= team; ++groups) {
-      const index_t height = divide_up(rows_, team / groups) + packing_rows;
-      const index_t cost = height * (smaller(columns_, round_up(divide_up(columns_, groups), panel)) + 8);
-      if (groups == 1 || cost < least) best = groups, least = cost;
+  // Threads that share columns each pack them, so few rows are not divided if the columns can be.
+  void cut(index_t members) {
+    const layout& s = sizes_;
+    const index_t panels = divide_up(s.columns, panel), matrices = s.batches * s.parts;
+    const bool streams = launch_.packed != nullptr && s.rows < layout::tallest;
+    const index_t room = layout::block_elements / (streams ? 2 : 1);
+    column_blocks_ = s.columns <= layout::widest && panels * panel * s.block_depth <= room ? 1 : divide_up(panels, smaller(layout::widest, room / s.block_depth) / panel);
+    const bool waits = s.depth > s.block_depth;
+    row_blocks_ = waits ? divide_up(s.rows, layout::tallest) : 1;
+    if (members == 1 || matrices >= 4 * members) return;
+    const index_t sharers = divide_up(members, matrices);
+    if (s.rows < 96 * sharers && s.rows < s.columns) column_blocks_ = smaller(panels, round_up(column_blocks_, sharers));
+    const index_t others = matrices * column_blocks_;
+    if (waits && launch_.packed == nullptr) {
+      if (others * row_blocks_ % members != 0 && others * row_blocks_ < 4 * members) row_blocks_ = round_up(row_blocks_, divide_up(members, others));
+      while (others * row_blocks_ < 4 * members && s.rows >= 256 * row_blocks_) row_blocks_ *= 2;
+    } else {
+      row_blocks_ = larger(row_blocks_, smaller(divide_up(8 * members, others), larger(s.rows / layout::strip, divide_up(members, others))));
     }
-    return best;
+    row_blocks_ = smaller(row_blocks_, divide_up<index_t>(s.rows, layout::tiles::rows));
   }
 
-  void run_share(index_t member, index_t team) const {
-    const bool whole_matrices = batches_ % team == 0 || batches_ >= 4 * team;
-    const interval batches = whole_matrices ? share_of(batches_, member, team) : interval{0, batches_};
-    interval rows{0, rows_};
-    interval columns{0, columns_};
-    if (!whole_matrices) {
-      const index_t groups = column_groups(team);
-      if (member >= team / groups * groups) return;
-      rows = share_of(rows_, member / groups, team / groups, 2);
-      columns = share_of(columns_, member % groups, groups, panel);
+  [[nodiscard]] product_task<T> task_for(index_t piece, index_t pieces) const {
+    const layout& s = sizes_;
+    product_task<T> task{0, {0, s.rows}, {0, s.columns}, {0, s.depth}, nullptr, s.pitch, false};
+    index_t matrix = piece;
+    if (pieces > s.batches * s.parts) {
+      task.rows = share_of(s.rows, piece % row_blocks_, row_blocks_, layout::tiles::rows);
+      task.columns = share_of(s.columns, piece / row_blocks_ % column_blocks_, column_blocks_, panel);
+      matrix = piece / (row_blocks_ * column_blocks_);
     }
-    T* const scratch = reinterpret_cast<T*>(launch_.scratch_of(static_cast<int>(member)));
-    index_t a_offsets[deepest];
-    job j{0, a_,    b_,       {}, {}, {}, scratch, scratch + block_elements, scratch + block_elements + strip * deepest,
-          0, false, a_offsets};
-    const index_t height = depth_ > block_depth_ ? tallest : rows_;
-    for (j.batch_number = batches.first; j.batch_number < batches.end; ++j.batch_number) {
-      j.a.data = a_.data + (depth_ == 0 ? 0 : a_batches_.offset(j.batch_number));
-      j.b.data = b_.data + (depth_ == 0 ? 0 : b_batches_.offset(j.batch_number));
-      for (index_t column = columns.first; column < columns.end; column += block_width_) {
-        j.columns = {column, smaller(column + block_width_, columns.end)};
-        j.sums_step = round_up<index_t>(j.columns.end - column, 16);
-        for (index_t row = rows.first; row < rows.end; row += height) {
-          j.rows = {row, smaller(row + height, rows.end)};
-          multiply_block(j);
+    if (s.parts > 1) {
+      task.depth = share_of(s.depth, matrix, s.parts, s.block_depth);
+      task.sums = part_at(matrix);
+    } else if (launch_.part.sums != nullptr) {
+      task.sums = reinterpret_cast<T*>(launch_.part.sums);
+      task.adds = !launch_.part.first;
+    } else {
+      task.batch = matrix;
+      if (!code_.only_stores || launch_.step->loops != 2 || s.columns % lanes != 0) return task;
+      task.sums_step = launch_.strides(0)[1];
+      task.sums = reinterpret_cast<T*>(launch_.base(0)) + (launch_.origins[0] + matrix * s.rows * task.sums_step);
+    }
+    task.sums += task.rows.first * task.sums_step + task.columns.first;
+    return task;
+  }
+
+  [[nodiscard]] T* part_at(index_t part) const { return reinterpret_cast<T*>(launch_.shared_scratch) + part * sizes_.rows * sizes_.pitch; }
+
+  // Adds up the parts, to the sums of earlier slices if there are any, and runs the epilogue once the sums are whole.
+  void gather(index_t parts) const {
+    const layout& s = sizes_;
+    const kernel::partial_sum& slice = launch_.part;
+    T* const sums = slice.sums != nullptr ? reinterpret_cast<T*>(slice.sums) : part_at(0);
+    const int members = launch_.members_for(s.rows * s.pitch / lanes * (2 * parts + code_.cost));
+    const index_t tasks = smaller<index_t>(s.rows, members == 1 ? 1 : 4 * index_t{members});
+    launch_.share(members, tasks, [&](kernel::team::claim& own) {
+      do {
+        const interval rows = share_of(s.rows, own.task, tasks);
+        for (index_t row = rows.first; row < rows.end && parts > 0; ++row) {
+          for (index_t at = row * s.pitch; at < row * s.pitch + s.columns; at += lanes) {
+            auto total = unit::load(part_at(0) + at);
+            for (index_t part = 1; part < parts; ++part) total += unit::load(part_at(part) + at);
+            unit::store(sums + at, slice.first ? total : unit::load(sums + at) + total);
+          }
         }
-      }
-    }
-  }
-
-  void multiply_block(job& j) const {
-    const bool few_rereads = j.rows.end - j.rows.first <= 2 * tiles::rows;
-    const bool fits_l1 = block_depth_ * j.b.depth.stride() * index_t{sizeof(T)} <= 32 * index_t{1024};
-    j.b_in_place = j.b.across.is_contiguous() && j.b.depth.is_linear() && (few_rereads || fits_l1);
-    for (index_t k = 0; k == 0 || k < depth_; k += block_depth_) {
-      j.depth = {k, smaller(k + block_depth_, depth_)};
-      if (!j.a.depth.is_linear()) j.a.depth.list_offsets(j.a_offsets, j.depth);
-      for (index_t column = j.columns.first; column < j.columns.end && depth_ > 0; column += panel) {
-        const interval across{column, smaller(column + panel, j.columns.end)};
-        if (!reads_in_place(j, across))
-          panel_packer<batch>::pack(packed_panel(j, column), pitch_of(across), j.b, j.depth, across);
-      }
-      for (index_t row = j.rows.first; row < j.rows.end; row += strip)
-        multiply_strip(j, {row, smaller(row + strip, j.rows.end)});
-    }
-  }
-
-  static index_t pitch_of(interval across) { return round_up(across.end - across.first, lanes); }
-  static bool reads_in_place(const job& j, interval across) {
-    return j.b_in_place && (across.end - across.first) % lanes == 0;
-  }
-  static T* packed_panel(const job& j, index_t column) {
-    return j.packed_b + (column - j.columns.first) * (j.depth.end - j.depth.first);
-  }
-
-  void multiply_strip(const job& j, interval rows) const {
-    const bool listed = !j.a.depth.is_linear() && depth_ > 0;
-    const bool a_in_place = j.a.depth.is_contiguous() || depth_ == 0 || listed;
-    if (!a_in_place) panel_packer<batch>::pack(j.packed_a, pitch_of(rows), j.a, j.depth, rows);
-    T* const sums = j.sums + (depth_ > block_depth_ ? (rows.first - j.rows.first) * j.sums_step : 0);
-    typename tiles::operands o{j.depth.end - j.depth.first,
-                               {},
-                               a_in_place ? 1 : pitch_of(rows),
-                               listed ? j.a_offsets : nullptr,
-                               nullptr,
-                               0,
-                               nullptr,
-                               j.sums_step,
-                               j.depth.first > 0};
-    for (index_t row = rows.first; row < rows.end; row += tiles::rows) {
-      for (int r = 0; r < tiles::rows && depth_ > 0; ++r) {
-        const index_t own = smaller(row + r, rows.end - 1);
-        o.a[r] = a_in_place ? j.a.data + (j.a.across.offset(own) + (listed ? 0 : j.depth.first))
-                            : j.packed_a + (own - rows.first);
-      }
-      for (index_t column = j.columns.first; column < j.columns.end; column += panel) {
-        const interval across{column, smaller(column + panel, j.columns.end)};
-        const bool in_place = depth_ > 0 && reads_in_place(j, across);
-        o.b = in_place ? j.b.data + (j.b.depth.offset(j.depth.first) + column) : packed_panel(j, column);
-        o.b_step = in_place ? j.b.depth.stride() : pitch_of(across);
-        o.c = sums + (row - rows.first) * j.sums_step + (column - j.columns.first);
-        tiles::multiply(static_cast<int>(smaller<index_t>(rows.end - row, tiles::rows)),
-                        static_cast<int>(pitch_of(across) / lanes), o);
-      }
-    }
-    if (j.depth.end < depth_) return;
-    const index_t above = j.batch_number * rows_;
-    code_.body(launch_, {uniforms_, above + rows.first, above + rows.end, j.columns.first, j.columns.end, nullptr,
-                         nullptr, reinterpret_cast<const std::byte*>(sums), j.sums_step});
+        if (!slice.last) continue;
+        code_.body(launch_, {uniforms_, rows.first, rows.end, 0, s.columns, nullptr, nullptr, reinterpret_cast<const std::byte*>(sums + rows.first * s.pitch), s.pitch});
+      } while (own.next());
+    });
   }
 
   const loop_code& code_;
   const launch& launch_;
   const std::uint64_t* uniforms_;
-  index_t batches_, rows_, depth_, columns_;
-  matrix_operand<T> a_{}, b_{};
-  strided_axis a_batches_{}, b_batches_{};
-  index_t block_depth_, block_width_;
+  layout sizes_;
+  index_t column_blocks_ = 1, row_blocks_ = 1;
 };
 
 }  // namespace weft::detail::host

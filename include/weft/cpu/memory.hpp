@@ -19,6 +19,12 @@ WEFT_DETAIL_INLINE void store_strided(T* to, index_t stride, pack<T, Arch> x, in
   for (int i = 0; i < count; ++i) to[i * stride] = pack<T, Arch>::from_lane(all[i]);
 }
 
+// The address may lie outside every object.
+WEFT_DETAIL_INLINE void prefetch(const void* near, index_t bytes) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(near) + static_cast<std::uintptr_t>(bytes);
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
 // GCC converts between widths one doubling at a time, and otherwise lane by lane.
 template <class Arch> struct byte_vectors {
   using bytes = typename compiler_vector<std::uint8_t, lanes_of<Arch>>::type;
@@ -30,7 +36,7 @@ template <class Arch> struct byte_vectors {
 template <class Arch, bool Full, class T>
 WEFT_DETAIL_INLINE pack<T, Arch> load(const T* from, [[maybe_unused]] int count) {
   using P = pack<T, Arch>;
-  using part = typename P::part;
+  
   if constexpr (sizeof(T) == 1 && Full) {
     using vectors = byte_vectors<Arch>;
     typename vectors::bytes raw;
@@ -46,10 +52,10 @@ WEFT_DETAIL_INLINE pack<T, Arch> load(const T* from, [[maybe_unused]] int count)
   } else if constexpr (sizeof(T) < 4) {
     return load_strided<Arch>(from, 1, count);
   } else if constexpr (Full) {
-    WEFT_DETAIL_EACH_PART(P, part::load_unaligned(from + at * P::part_lanes));
+    WEFT_DETAIL_EACH_PART(P, P::unit::load(from + at * P::part_lanes));
   } else {
     const int low = smaller(count, P::part_lanes);
-    WEFT_DETAIL_EACH_PART(P, load_first<part>(from + at * low, at == 0 ? low : count - low));
+    WEFT_DETAIL_EACH_PART(P, P::unit::load_first(from + at * low, at == 0 ? low : count - low));
   }
 }
 
@@ -71,12 +77,12 @@ WEFT_DETAIL_INLINE void store(T* to, pack<T, Arch> x, [[maybe_unused]] int count
   } else if constexpr (sizeof(T) < 4) {
     store_strided(to, 1, x, count);
   } else if constexpr (Full) {
-    x.parts[0].store_unaligned(to);
-    if constexpr (P::part_count == 2) x.parts[1].store_unaligned(to + P::part_lanes);
+    P::unit::store(to, x.parts[0]);
+    if constexpr (P::part_count == 2) P::unit::store(to + P::part_lanes, x.parts[1]);
   } else {
     const int low = smaller(count, P::part_lanes);
-    store_first(to, x.parts[0], low);
-    if constexpr (P::part_count == 2) store_first(to + low, x.parts[1], count - low);
+    P::unit::store_first(to, x.parts[0], low);
+    if constexpr (P::part_count == 2) P::unit::store_first(to + low, x.parts[1], count - low);
   }
 }
 

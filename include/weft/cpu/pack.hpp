@@ -10,8 +10,6 @@
 
 namespace weft::detail::host {
 
-template <class Arch> inline constexpr int lanes_of = static_cast<int>(xsimd::batch<float, Arch>::size);
-
 // An expression over the registers `at` of some packs, as a pack.
 #define WEFT_DETAIL_EACH_PART(Result, expression) \
   Result result;                                  \
@@ -25,19 +23,32 @@ template <class Arch> inline constexpr int lanes_of = static_cast<int>(xsimd::ba
   }                                               \
   return result
 
+// `a symbol b`, with the registers taken as vectors of the type View.
+#define WEFT_DETAIL_AS(View, a, symbol, b) \
+  reinterpret_cast<part>(reinterpret_cast<View>((a).parts[at]) symbol reinterpret_cast<View>((b).parts[at]))
+
 template <class T, class Arch> struct pack {
   using value_type = T;
   using lane = std::conditional_t<(sizeof(T) < 4), std::int32_t, T>;
-  using part = xsimd::batch<lane, Arch>;
+  using unit = simd<lane, Arch>;
+  using part = typename unit::vector;
   static constexpr int lanes = lanes_of<Arch>;
   static constexpr int part_count = sizeof(lane) / 4;
   static constexpr int part_lanes = lanes / part_count;
+  using mask = typename compiler_vector<same_size_integer<lane>, part_lanes>::type;
+  using word = typename compiler_vector<std::make_unsigned_t<same_size_integer<lane>>, part_lanes>::type;
+  // Integers wrap around, which only unsigned arithmetic may do.
+  using number = std::conditional_t<std::integral<lane>, word, part>;
 
   part parts[part_count];
 
   pack() = default;
   WEFT_DETAIL_INLINE pack(T value) {  // NOLINT(google-explicit-constructor): lets operations mix in constants
-    parts[0] = part(to_lane(value));
+    if constexpr (sizeof(T) < 4) {
+      parts[0] = to_lane(value) - part{};
+    } else {
+      parts[0] = value - part{};
+    }
     if constexpr (part_count == 2) parts[1] = parts[0];
   }
 
@@ -46,6 +57,7 @@ template <class T, class Arch> struct pack {
     copy_bits(all, parts);
     return from_lane(all[i]);
   }
+  [[nodiscard]] WEFT_DETAIL_INLINE T first() const { return from_lane(parts[0][0]); }
 
   WEFT_DETAIL_INLINE static lane to_lane(T value) {
     if constexpr (half_precision<T>) {
@@ -54,7 +66,6 @@ template <class T, class Arch> struct pack {
       return std::same_as<T, bool> ? -static_cast<lane>(value) : static_cast<lane>(value);
     }
   }
-
   WEFT_DETAIL_INLINE static T from_lane(lane value) {
     if constexpr (half_precision<T>) {
       return T::from_bits(static_cast<std::uint16_t>(value));
@@ -73,25 +84,18 @@ template <class T, class Arch> struct pack {
   template <class To> [[nodiscard]] WEFT_DETAIL_INLINE pack<To, Arch> to() const;
 
   [[nodiscard]] WEFT_DETAIL_INLINE pack shifted_left(int bits) const {
-    WEFT_DETAIL_EACH_PART(pack, wrapped(unsigned_part(at) << bits));
+    WEFT_DETAIL_EACH_PART(pack, wrapped(reinterpret_cast<part>(reinterpret_cast<word>(parts[at]) << bits)));
   }
   [[nodiscard]] WEFT_DETAIL_INLINE pack shifted_right(int bits) const {
-    WEFT_DETAIL_EACH_PART(pack, wrapped(unsigned_part(at) >> bits));
+    WEFT_DETAIL_EACH_PART(pack, reinterpret_cast<part>(reinterpret_cast<word>(parts[at]) >> bits));
   }
 
-  WEFT_DETAIL_INLINE friend pack operator+(pack a, pack b) {
-    WEFT_DETAIL_EACH_PART(pack, wrapped(a.unsigned_part(at) + b.unsigned_part(at)));
-  }
-  WEFT_DETAIL_INLINE friend pack operator-(pack a, pack b) {
-    WEFT_DETAIL_EACH_PART(pack, wrapped(a.unsigned_part(at) - b.unsigned_part(at)));
-  }
-  WEFT_DETAIL_INLINE friend pack operator*(pack a, pack b) {
-    WEFT_DETAIL_EACH_PART(pack, wrapped(rounded(a.unsigned_part(at) * b.unsigned_part(at))));
-  }
-  WEFT_DETAIL_INLINE friend pack operator&(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, a.parts[at] & b.parts[at]); }
-  WEFT_DETAIL_INLINE friend pack operator|(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, a.parts[at] | b.parts[at]); }
-  WEFT_DETAIL_INLINE friend pack operator^(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, a.parts[at] ^ b.parts[at]); }
-
+  WEFT_DETAIL_INLINE friend pack operator+(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, wrapped(WEFT_DETAIL_AS(number, a, +, b))); }
+  WEFT_DETAIL_INLINE friend pack operator-(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, wrapped(WEFT_DETAIL_AS(number, a, -, b))); }
+  WEFT_DETAIL_INLINE friend pack operator*(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, rounded(WEFT_DETAIL_AS(number, a, *, b))); }
+  WEFT_DETAIL_INLINE friend pack operator&(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, WEFT_DETAIL_AS(word, a, &, b)); }
+  WEFT_DETAIL_INLINE friend pack operator|(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, WEFT_DETAIL_AS(word, a, |, b)); }
+  WEFT_DETAIL_INLINE friend pack operator^(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, WEFT_DETAIL_AS(word, a, ^, b)); }
   WEFT_DETAIL_INLINE friend pack operator/(pack a, pack b) {
     if constexpr (std::integral<T>) {
       return from_lanes(lanes, [&](int i) { return a[i] / b[i]; });
@@ -99,58 +103,40 @@ template <class T, class Arch> struct pack {
       WEFT_DETAIL_EACH_PART(pack, rounded(a.parts[at] / b.parts[at]));
     }
   }
-
   WEFT_DETAIL_INLINE pack operator-() const {
-    return std::integral<T> ? pack(0) - *this : *this ^ pack(static_cast<T>(-0.0));
-  }
-  WEFT_DETAIL_INLINE pack operator!() const { return *this ^ pack(true); }
-
-  WEFT_DETAIL_INLINE friend pack<bool, Arch> operator==(pack a, pack b) {
-    return truth(a.parts[0] == b.parts[0], a.last() == b.last());
-  }
-  WEFT_DETAIL_INLINE friend pack<bool, Arch> operator!=(pack a, pack b) { return !(a == b); }
-  WEFT_DETAIL_INLINE friend pack<bool, Arch> operator<(pack a, pack b) { return ordered_below(a, b); }
-  WEFT_DETAIL_INLINE friend pack<bool, Arch> operator<=(pack a, pack b) {
     if constexpr (std::integral<T>) {
-      return !(b < a);
+      return pack(0) - *this;
     } else {
-      return truth(a.parts[0] <= b.parts[0], a.last() <= b.last());
+      return *this ^ pack(static_cast<T>(-0.0));
     }
   }
+  WEFT_DETAIL_INLINE pack operator!() const { WEFT_DETAIL_EACH_PART(pack, ~parts[at]); }
+
+#define WEFT_DETAIL_COMPARISON(symbol)                                                      \
+  WEFT_DETAIL_INLINE friend pack<bool, Arch> operator symbol(pack a, pack b) {              \
+    return truth(reinterpret_cast<mask>(a.parts[0] symbol b.parts[0]),                      \
+                 reinterpret_cast<mask>(a.parts[part_count - 1] symbol b.parts[part_count - 1])); \
+  }
+  WEFT_DETAIL_COMPARISON(==)
+  WEFT_DETAIL_COMPARISON(!=)
+  WEFT_DETAIL_COMPARISON(<)
+  WEFT_DETAIL_COMPARISON(<=)
+#undef WEFT_DETAIL_COMPARISON
 
  private:
-  [[nodiscard]] WEFT_DETAIL_INLINE part last() const { return parts[part_count - 1]; }
-
-  // Integers wrap around, which only unsigned arithmetic may do.
-  [[nodiscard]] WEFT_DETAIL_INLINE auto unsigned_part(int at) const {
-    if constexpr (std::integral<T>) {
-      return bits_as<xsimd::batch<std::make_unsigned_t<lane>, Arch>>(parts[at]);
-    } else {
-      return parts[at];
-    }
+  WEFT_DETAIL_INLINE static part wrapped(part x) {
+    if constexpr (std::same_as<T, std::uint8_t>) x &= 255;
+    return x;
   }
-
-  template <class Batch> WEFT_DETAIL_INLINE static part wrapped(Batch x) {
-    if constexpr (std::same_as<Batch, part>) {
-      return x;
-    } else if constexpr (std::same_as<T, std::uint8_t>) {
-      return bits_as<part>(x) & part(255);
-    } else {
-      return bits_as<part>(x);
-    }
+  WEFT_DETAIL_INLINE static part rounded(part x) {
+    if constexpr (std::floating_point<T>) WEFT_DETAIL_ROUND(x);
+    if constexpr (std::same_as<T, std::uint8_t>) x &= 255;
+    return x;
   }
-
-  WEFT_DETAIL_INLINE static pack<bool, Arch> ordered_below(pack a, pack b) {
-    if constexpr (std::same_as<T, std::int64_t> && lanes == 4) {
-      // xsimd's emulation of this comparison for SSE is wrong when the difference overflows.
-      return pack<bool, Arch>::from_lanes(lanes, [&](int i) { return a[i] < b[i]; });
-    } else {
-      return truth(a.parts[0] < b.parts[0], a.last() < b.last());
-    }
-  }
-
-  template <class Mask> WEFT_DETAIL_INLINE static pack<bool, Arch> truth(Mask low, [[maybe_unused]] Mask high);
+  WEFT_DETAIL_INLINE static pack<bool, Arch> truth(mask low, [[maybe_unused]] mask high);
 };
+
+#undef WEFT_DETAIL_AS
 
 // Lane by lane, as static_cast would.
 template <class To, class From, class Arch> WEFT_DETAIL_INLINE pack<To, Arch> converted(pack<From, Arch> x) {
@@ -161,34 +147,40 @@ template <class To, class From, class Arch> WEFT_DETAIL_INLINE pack<To, Arch> co
   return bits_as<pack<To, Arch>>(result);
 }
 
-template <class T, class Arch> template <class Mask>
-WEFT_DETAIL_INLINE pack<bool, Arch> pack<T, Arch>::truth(Mask low, [[maybe_unused]] Mask high) {
-  using integer = same_size_integer<lane>;
-  const auto ones = bits_as<part>(xsimd::batch<integer, Arch>(-1));
-  pack wide;
-  wide.parts[0] = xsimd::select(low, ones, part(lane{}));
+struct even_lanes {
+  template <int I> static constexpr int lane = 2 * I;
+};
+
+template <class T, class Arch>
+WEFT_DETAIL_INLINE pack<bool, Arch> pack<T, Arch>::truth(mask low, [[maybe_unused]] mask high) {
+  using words = simd<std::int32_t, Arch>;
+  pack<bool, Arch> result;
   if constexpr (part_count == 1) {
-    return bits_as<pack<bool, Arch>>(wide);
+    result.parts[0] = low;
   } else {
-    wide.parts[1] = xsimd::select(high, ones, part(lane{}));
-    return converted<bool>(bits_as<pack<integer, Arch>>(wide));
+    result.parts[0] = words::template shuffled<even_lanes>(reinterpret_cast<typename words::vector>(low),
+                                                           reinterpret_cast<typename words::vector>(high));
   }
+  return result;
 }
 
 template <class T, class Arch>
 WEFT_DETAIL_INLINE pack<T, Arch> select(pack<bool, Arch> mask, pack<T, Arch> a, pack<T, Arch> b) {
-  if constexpr (pack<T, Arch>::part_count == 1) {
-    return b ^ ((a ^ b) & bits_as<pack<T, Arch>>(mask));
+  using P = pack<T, Arch>;
+  if constexpr (P::part_count == 1) {
+    WEFT_DETAIL_EACH_PART(P, mask.parts[at] < 0 ? a.parts[at] : b.parts[at]);
   } else {
-    return b ^ ((a ^ b) & bits_as<pack<T, Arch>>(converted<std::int64_t>(mask)));
+    return b ^ ((a ^ b) & bits_as<P>(converted<std::int64_t>(mask)));
   }
 }
 
 template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> abs(pack<T, Arch> x) {
+  using P = pack<T, Arch>;
   if constexpr (std::integral<T>) {
     return select(x < T{}, -x, x);
   } else {
-    return x ^ (x & pack<T, Arch>(static_cast<T>(-0.0)));
+    using word = typename P::word;
+    WEFT_DETAIL_EACH_PART(P, reinterpret_cast<typename P::part>(reinterpret_cast<word>(x.parts[at]) & (~word{} >> 1)));
   }
 }
 
@@ -217,40 +209,51 @@ template <class T, class Arch> template <class To> WEFT_DETAIL_INLINE pack<To, A
 
 template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> unless_zero(pack<T, Arch> test, pack<T, Arch> x) {
   using P = pack<T, Arch>;
-  const typename P::part zero(T{});
-  WEFT_DETAIL_EACH_PART(P, xsimd::select(test.parts[at] == zero, zero, x.parts[at]));
+  const typename P::part zero{};
+  WEFT_DETAIL_EACH_PART(P, test.parts[at] != zero ? x.parts[at] : zero);
 }
 
-// Both pass NaN on from either operand.
-template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> greatest(pack<T, Arch> a, pack<T, Arch> b) {
-  using P = pack<T, Arch>;
-  if constexpr (std::integral<T>) {
-    return select(a < b, b, a);
-  } else {
-    WEFT_DETAIL_EACH_PART(
-        P, xsimd::select(a.parts[at] == a.parts[at], xsimd::select(b.parts[at] < a.parts[at], a.parts[at], b.parts[at]),
-                         a.parts[at]));
+// Each gives b if either operand is NaN, as x86 does in one instruction.
+#if defined(__AVX512F__)
+#define WEFT_DETAIL_EXTREME(name, a, symbol, b) _mm512_##name##_ps(a, b)
+#elif defined(__AVX__)
+#define WEFT_DETAIL_EXTREME(name, a, symbol, b) _mm256_##name##_ps(a, b)
+#else
+#define WEFT_DETAIL_EXTREME(name, a, symbol, b) ((a)symbol(b) ? (a) : (b))
+#endif
+
+#define WEFT_DETAIL_EXTREMES(function, name, symbol)                                                          \
+  template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> name##_or_second(pack<T, Arch> a, pack<T, Arch> b) { \
+    using P = pack<T, Arch>;                                                                                  \
+    if constexpr (std::same_as<T, float>) {                                                                   \
+      WEFT_DETAIL_EACH_PART(P, WEFT_DETAIL_EXTREME(name, a.parts[at], symbol, b.parts[at]));                  \
+    } else {                                                                                                  \
+      WEFT_DETAIL_EACH_PART(P, a.parts[at] symbol b.parts[at] ? a.parts[at] : b.parts[at]);                   \
+    }                                                                                                         \
+  }                                                                                                           \
+  template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> function(pack<T, Arch> a, pack<T, Arch> b) { \
+    if constexpr (std::integral<T>) {                                                                         \
+      return name##_or_second(a, b);                                                                          \
+    } else {                                                                                                  \
+      return name##_or_second(a, b) | ones_where_nan(a);                                                      \
+    }                                                                                                         \
   }
+
+// All ones is a NaN too.
+template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> ones_where_nan(pack<T, Arch> x) {
+  using P = pack<T, Arch>;
+  WEFT_DETAIL_EACH_PART(P, reinterpret_cast<typename P::part>(x.parts[at] != x.parts[at]));
 }
 
-template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> least(pack<T, Arch> a, pack<T, Arch> b) {
-  using P = pack<T, Arch>;
-  if constexpr (std::integral<T>) {
-    return select(b < a, b, a);
-  } else {
-    WEFT_DETAIL_EACH_PART(
-        P, xsimd::select(a.parts[at] == a.parts[at], xsimd::select(a.parts[at] < b.parts[at], a.parts[at], b.parts[at]),
-                         a.parts[at]));
-  }
-}
+// `greatest` and `least` pass NaN on from either operand.
+WEFT_DETAIL_EXTREMES(greatest, max, >)
+WEFT_DETAIL_EXTREMES(least, min, <)
+#undef WEFT_DETAIL_EXTREMES
+#undef WEFT_DETAIL_EXTREME
 
 template <class Arch> WEFT_DETAIL_INLINE pack<bool, Arch> first_lanes(int count) {
-  using numbers = pack<std::int32_t, Arch>;
-  return bits_as<numbers>(lane_numbers<typename numbers::part>()) < numbers(count);
-}
-
-template <class Arch> WEFT_DETAIL_INLINE bool any(pack<bool, Arch> mask) {
-  return xsimd::any(mask.parts[0] != typename pack<bool, Arch>::part(0));
+  using P = pack<bool, Arch>;
+  WEFT_DETAIL_EACH_PART(P, P::unit::lane_numbers() < count);
 }
 
 template <int Distance> struct exchange {
@@ -269,11 +272,16 @@ WEFT_DETAIL_INLINE pack<T, Arch> across_lanes(pack<T, Arch> x) {
       other.parts[0] = x.parts[1];
       other.parts[1] = x.parts[0];
     } else {
-      other.parts[0] = shuffled<exchange<Distance>>(x.parts[0], x.parts[0]);
-      if constexpr (P::part_count == 2) other.parts[1] = shuffled<exchange<Distance>>(x.parts[1], x.parts[1]);
+      other.parts[0] = P::unit::template shuffled<exchange<Distance>>(x.parts[0], x.parts[0]);
+      if constexpr (P::part_count == 2) other.parts[1] = P::unit::template shuffled<exchange<Distance>>(x.parts[1], x.parts[1]);
     }
     return across_lanes<Reducer, 2 * Distance>(Reducer::combine(x, other));
   }
+}
+
+template <class Arch> WEFT_DETAIL_INLINE bool any(pack<bool, Arch> mask) {
+  using batch = xsimd::batch<std::int32_t, Arch>;
+  return xsimd::any(bits_as<batch>(mask) != batch(0));
 }
 
 }  // namespace weft::detail::host

@@ -12,7 +12,7 @@ template <class Routine, class Target, class Signature> struct routine_driver;
 // Shares a routine's items among threads. See ops/routine.hpp.
 template <class Routine, class Target, class Out, class... In>
 struct routine_driver<Routine, Target, void (*)(const routine_item&, Out*, const In*...)> {
-  static constexpr index_t least_parallel_cost = 40'000;
+  
 
   static void run(const void*, const launch& l) { run_items(l, std::index_sequence_for<In...>{}); }
 
@@ -25,15 +25,18 @@ struct routine_driver<Routine, Target, void (*)(const routine_item&, Out*, const
 
   template <std::size_t... K> static void run_items(const launch& l, std::index_sequence<K...>) {
     const routine_item all = sizes_of(l);
-    const bool worth_threads = all.items > 1 && all.items * all.rows * all.columns >= least_parallel_cost;
-    Target::in_parallel(worth_threads ? l.threads : 1, [&](int member, int team) {
-      const interval own = share_of(all.items, member, team);
+    if (all.items == 0) return;
+    const int members = all.items == 1 ? 1 : l.members_for(all.items * all.rows * all.columns);
+    const index_t tasks = smaller<index_t>(all.items, 4 * index_t{members});
+    l.share(members, tasks, [&](kernel::team::claim& own) {
       routine_item item = all;
-      item.scratch = l.scratch_of(member);
-      for (item.number = own.first; item.number != own.end; ++item.number) {
-        Routine::template run<Target>(item, reinterpret_cast<Out*>(l.base(sizeof...(In))),
-                                      reinterpret_cast<const In*>(l.base(K))...);
-      }
+      item.scratch = l.scratch_of(own.member);
+      do {
+        const interval items = share_of(all.items, own.task, tasks);
+        for (item.number = items.first; item.number != items.end; ++item.number) {
+          Routine::template run<Target>(item, reinterpret_cast<Out*>(l.base(sizeof...(In))), reinterpret_cast<const In*>(l.base(K))...);
+        }
+      } while (own.next());
     });
   }
 };

@@ -2,6 +2,7 @@
 // template parameter, so files built with different flags never emit one symbol with two bodies.
 #pragma once
 
+#include <weft/support/table.hpp>
 #include <type_traits>
 #include <weft/shape/extent.hpp>
 
@@ -18,6 +19,9 @@
 
 #ifdef _OPENMP
 #include <omp.h>
+#endif
+#if __has_include(<unistd.h>)
+#include <unistd.h>
 #endif
 
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
@@ -37,11 +41,10 @@ template <class Arch> struct target<Arch, true> {
   using arch = Arch;
   static int available_threads() { return omp_get_max_threads(); }
 
-  // Calls work(member, team) on each thread. The team may be smaller than asked for.
-  template <class Work> static void in_parallel(int threads, const Work& work) {
-    if (threads == 1) return work(0, 1);
+  // A kernel::thread_starter.
+  static void start_threads(int threads, void (*work)(void*, int), void* context) {
 #pragma omp parallel num_threads(threads)
-    work(omp_get_thread_num(), omp_get_num_threads());
+    work(context, omp_get_thread_num());
   }
 };
 using native = target<native_arch, true>;
@@ -49,10 +52,19 @@ using native = target<native_arch, true>;
 template <class Arch> struct target<Arch, false> {
   using arch = Arch;
   static int available_threads() { return 1; }
-  template <class Work> static void in_parallel(int, const Work& work) { work(0, 1); }
+  static void start_threads(int, void (*work)(void*, int), void* context) { work(context, 0); }
 };
 using native = target<native_arch, false>;
 #endif
+
+// How much a kernel can touch and still find its results in the cache: other cores and programs want some too.
+inline index_t cached_bytes() {
+#ifdef _SC_LEVEL3_CACHE_SIZE
+  static const index_t last_level = ::sysconf(_SC_LEVEL3_CACHE_SIZE);
+  if (last_level > 0) return last_level / 8 * 5;
+#endif
+  return index_t{20} << 20U;
+}
 
 struct interval {
   index_t first;

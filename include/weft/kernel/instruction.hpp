@@ -35,9 +35,11 @@ struct instruction {
   static constexpr int parameter = Parameter;
 };
 
-template <plan::step_kind Kind, bool Segmented, int Accesses, class... Instructions> struct fused : Instructions... {
+template <plan::step_kind Kind, unsigned Needs, int Accesses, class... Instructions> struct fused : Instructions... {
   static constexpr plan::step_kind kind = Kind;
-  static constexpr bool segmented = Segmented;
+  static constexpr bool segmented = (Needs & plan::need::segments) != 0;
+ static constexpr bool ragged = (Needs & plan::need::tails) != 0;
+ static constexpr bool large = (Needs & plan::need::streaming) != 0;
   static constexpr int accesses = Accesses;
   static constexpr int size = sizeof...(Instructions);
   static constexpr opcode codes[sizeof...(Instructions)] = {Instructions::code...};
@@ -124,10 +126,10 @@ template <class Listing, int I, int... K> constexpr auto lift_instruction(std::i
 
 template <class Listing, int... I> constexpr auto lift_instructions(std::integer_sequence<int, I...>) {
   constexpr plan::step_kind kind = Listing::header.kind;
-  constexpr bool segmented = Listing::header.segmented;
+  constexpr unsigned needs = Listing::header.needs;
   constexpr int accesses = Listing::header.accesses;
-  constexpr hash_t id = Listing::header.id;
-  using type = fused<kind, segmented, accesses,
+  constexpr hash_t id = mix(Listing::header.id, needs);
+  using type = fused<kind, needs, accesses,
                      decltype(lift_instruction<Listing, I>(
                          std::make_integer_sequence<int, Listing::value.items[I].arity>{}))...>;
   static_assert(sizeof(registry::define<id, type>) > 0);

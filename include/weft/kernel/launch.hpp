@@ -1,6 +1,7 @@
 // What a session gives a back end to run one step.
 #pragma once
 
+#include <weft/kernel/team.hpp>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -40,6 +41,17 @@ struct workspace {
   index_t per_thread = 0;
 };
 
+// Elements from one row of a product's sums, or of its packed right operand, to the next.
+constexpr index_t sums_pitch(index_t columns) { return round_up(columns, plan::widest_pack); }
+
+// For a step that runs in slices and sums across them. See plan/band_search.hpp.
+struct partial_sum {
+  bool first = true;
+  bool last = true;
+  index_t terms = 0;          // of a reduction, in all slices together
+  std::byte* sums = nullptr;  // of a product. Its last launch multiplies nothing, and only runs the epilogue.
+};
+
 struct launch {
   const plan::step* step;
   const index_t* sizes;                    // the values of the program's sizes in this run
@@ -49,8 +61,23 @@ struct launch {
   std::byte* shared_scratch = nullptr;
   std::byte* thread_scratch = nullptr;
   index_t thread_scratch_bytes = 0;
-  int threads = 1;
+  team* crew = nullptr;  // null on one thread
   check_failure* failure = nullptr;
+  const std::byte* packed = nullptr;  // a product's right operand, as compiled::pack left it
+  partial_sum part{};
+
+  [[nodiscard]] int members_for(index_t cost) const { return crew == nullptr ? 1 : crew->members_for(cost); }
+
+  // Calls work(claim) on each thread that gets one of the tasks, of which there is at least one.
+  template <class Work> void share(int members, index_t tasks, const Work& work) const {
+    share(members, tasks, [](const void* erased, team::claim& own) { (*static_cast<const Work*>(erased))(own); }, &work);
+  }
+  void share(int members, index_t tasks, team::job work, const void* context) const {
+    if (members > 1 && tasks > 1) return crew->share(static_cast<int>(smaller<index_t>(members, tasks)), tasks, work, context);
+    team::claim alone(nullptr, 0, 0, tasks);
+    work(context, alone);
+  }
+
 
   [[nodiscard]] const index_t* lengths() const { return sizes + step->first_size; }
   [[nodiscard]] const index_t* strides(int access) const {
@@ -75,6 +102,8 @@ struct compiled {
   const void* code;
   void (*run)(const void* code, const launch&);
   workspace (*need)(const void* code, const launch&);
+ // A product of one matrix: copies the right operand to depth * sums_pitch(columns) elements.
+ void (*pack)(const launch&, std::byte* to) = nullptr;
 };
 
 }  // namespace weft::detail::kernel

@@ -20,6 +20,16 @@ constexpr auto normalized_in(auto own, X x, auto mean, auto variance, auto epsil
   return normalized(x, mean, variance, reshape_to<Kept>(beta), reshape_to<Kept>(gamma), epsilon);
 }
 
+template <class Kept, class Stored, int Mask, class X, class Epsilon> constexpr auto standardized_in(auto own, X x, Epsilon epsilon) {
+  if constexpr (is_literal<Epsilon>) {
+    const auto gamma = variable_in<dtype_of<X>>(own / scope<"gamma">, Stored{}, ones_initializer);
+    const auto beta = variable_in<dtype_of<X>>(own / scope<"beta">, Stored{}, zeros_initializer);
+    return standardizing::over<Mask>(x, typed<dtype_of<X>>(epsilon)) * reshape_to<Kept>(gamma) + reshape_to<Kept>(beta);
+  } else {
+    return normalized_in<Kept, Stored>(own, x, reduce_kept<mean_reducer, Mask>(x), variance_over<Mask>(x), epsilon);
+  }
+}
+
 template <int Axis, class X> constexpr auto batch_normalized(auto own, X x, auto mode, auto momentum, auto epsilon) {
   using T = dtype_of<X>;
   using batch = channel_moments<Axis, X>;
@@ -86,9 +96,7 @@ constexpr auto layer_norm(Scope own, X x, Epsilon epsilon = {}) {
                            1>()) {
     return invalid{};
   } else {
-    const auto wide = widen(x);
-    return narrow<dtype_of<X>>(normalized_in<collapsed<shape_of<X>, others, true>, stored>(
-        own, wide, reduce_kept<mean_reducer, mask>(wide), variance_over<mask>(wide), epsilon));
+    return narrow<dtype_of<X>>(standardized_in<collapsed<shape_of<X>, others, true>, stored, mask>(own, widen(x), epsilon));
   }
 }
 

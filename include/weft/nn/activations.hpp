@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numbers>
 #include <weft/ops/fill.hpp>
 #include <weft/ops/identity.hpp>
 #include <weft/ops/math.hpp>
@@ -83,13 +84,32 @@ struct bipolar_elu_rule : rule {
   }
 };
 
-// chain makes minus infinity give 0.
-struct gelu_rule : rule {
-  WEFT_DETAIL_NAMED_MAP("gelu")
-  static constexpr domain accepts = domain::floating;
-  static constexpr auto build(auto x) {
-    return chain((weft::erf(x * constant<0.70710678118654752>) + one) * constant<0.5>, x);
+// The function and its slope are one operation each, so that a backward pass needs only x.
+template <class P> WEFT_DETAIL_INLINE P normal_distribution_at(P x) {
+  using T = typename P::value_type;
+  return fma(erf(x * static_cast<T>(std::numbers::sqrt2 / 2)), P(T{0.5}), P(T{0.5}));
+}
+
+struct gelu_slope_op : transcendental<gelu_slope_op> {
+  WEFT_DETAIL_NAMED_MAP("gelu_slope")
+  static constexpr double peak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+  template <class P> WEFT_DETAIL_APPLY(P x) {
+    using T = typename P::value_type;
+    const P density = exp(x * x * T{-0.5}) * static_cast<T>(peak);
+    return normal_distribution_at(x) + unless_zero(density, density * x);
   }
+  template <int> static constexpr auto gradient(auto g, auto, auto x) {
+    return chain(g, chain(weft::exp(weft::square(x) * constant<-0.5>) * constant<0.39894228040143268>, two - weft::square(x)));
+  }
+};
+
+struct gelu_op : transcendental<gelu_op> {
+  WEFT_DETAIL_NAMED_MAP("gelu")
+  WEFT_DETAIL_APPLY(auto x) {
+    const auto share = normal_distribution_at(x);
+    return unless_zero(share, share * x);  // minus infinity gives 0
+  }
+  template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain(g, gelu_slope_op::build(x)); }
 };
 
 // (1 + tanh(u)) / 2 is sigmoid(2 u), which costs less and does not cancel.
@@ -118,7 +138,7 @@ WEFT_DETAIL_UNARY(silu, silu_rule)
 WEFT_DETAIL_UNARY(relu6, relu6_rule)
 WEFT_DETAIL_UNARY(elu, elu_rule)
 WEFT_DETAIL_UNARY(selu, selu_rule)
-WEFT_DETAIL_UNARY(gelu, gelu_rule)
+WEFT_DETAIL_UNARY(gelu, gelu_op)
 WEFT_DETAIL_UNARY(gelu_tanh, gelu_tanh_rule)
 
 // elu(x) in the first half of the last axis, and -elu(-x) in the rest.

@@ -9,9 +9,23 @@
 namespace weft {
 namespace detail {
 
+// Newton's method, for x >= 1.
+constexpr double square_root(double x) {
+  double root = x;
+  while ((root + x / root) / 2 < root) root = (root + x / root) / 2;
+  return root;
+}
+
 template <class Q, class K> constexpr auto attention_logits(Q queries, K keys) {
   constexpr auto depth = axis_of<shape_of<Q>, shape_of<Q>::rank - 1>();
-  return matmul_rule::build(queries, matrix_transpose_rule::build(keys)) * weft::rsqrt(extent_as<dtype_of<Q>, depth>());
+  const auto products = matmul_rule::build(queries, matrix_transpose_rule::build(keys));
+  if constexpr (is_static(extent_of(depth)) && !is_exactly(extent_of(depth), 0)) {
+    // A number, because a scalar that layers share would tie their kernels together.
+    constexpr std::uint64_t bits = to_bits(1 / square_root(static_cast<double>(bound_of(extent_of(depth)))));
+    return products * real_literal<bits>{};
+  } else {
+    return products * weft::rsqrt(extent_as<dtype_of<Q>, depth>());
+  }
 }
 
 constexpr auto attention_weights(auto logits) { return nn::softmax(logits); }

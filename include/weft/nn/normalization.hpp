@@ -12,6 +12,24 @@ constexpr auto normalized(auto x, auto mean, auto variance, auto offset, auto sc
   return (x - mean) * (weft::rsqrt(variance + epsilon) * scale) + offset;
 }
 
+// x with the mean 0 and the variance 1 over the axes in Mask. Its own gradient is one short kernel.
+struct standardizing {
+  static constexpr const char* name = "standardize";
+
+  template <int Mask> static constexpr auto scale(auto x, auto epsilon) { return weft::rsqrt(variance_over<Mask>(x) + epsilon); }
+
+  template <int Mask> static constexpr auto over(auto x, auto epsilon) {
+    const auto y = (x - reduce_kept<mean_reducer, Mask>(x)) * scale<Mask>(x, epsilon);
+    return with_own_gradient<standardizing, Mask>(y, x, epsilon);
+  }
+
+  // Epsilon is a constant.
+  template <hash_t Mask, int> static constexpr auto gradient(auto g, auto y, auto x, auto epsilon) {
+    const auto along = reduce_kept<mean_reducer, Mask>(chain(g, y));
+    return chain(g - reduce_kept<mean_reducer, Mask>(g) - chain(along, y), scale<Mask>(x, epsilon));
+  }
+};
+
 struct batch_normalization_rule : rule {
   WEFT_DETAIL_NAMED("batch_normalization")
   static constexpr domain accepts = domain::floating;

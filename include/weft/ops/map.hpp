@@ -27,13 +27,14 @@ template <class Op> struct elementwise : rule {
   static constexpr bool converts = false;  // takes 16-bit reals as they are
   static constexpr bool differentiable = true;
   static constexpr hash_t attribute = 0;
+ static constexpr unsigned options = 0;
   template <class T> using result = T;
 
   static constexpr operation describe() {
     return {.what = role::map,
             .name = Op::name,
             .tag = mix(hash_text(Op::name), Op::attribute),
-            .options = Op::cheap ? option::cheap : 0,
+            .options = Op::options | (Op::cheap ? option::cheap : 0),
             .differentiable = Op::differentiable ? ~0U : 0};
   }
 

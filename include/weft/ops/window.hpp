@@ -69,11 +69,14 @@ template <padding Padding, class Sizes, class Strides, class Dilations> struct s
   static constexpr hash_t id =
       hash({static_cast<hash_t>(Padding), measured<Sizes>::id, measured<Strides>::id, measured<Dilations>::id});
   static constexpr int window_axes = (2 << rank) - 2;  // of `in_planes`
-  using unpadded = sliding<padding::valid, Sizes, all_equal<rank, 1>, Dilations>;
+  static constexpr int tap_axes = ((1 << 2 * rank) - 1) / 3 * 4;  // of `interleaved`
+using unpadded = sliding<padding::valid, Sizes, all_equal<rank, 1>, Dilations>;
 
   static constexpr index_t stride(int axis) { return value_of<Strides>.axes[axis].factor; }
   static constexpr index_t dilation(int axis) { return value_of<Dilations>.axes[axis].factor; }
-  static constexpr index_t reach(int axis) { return (bound_of(value_of<Sizes>.axes[axis]) - 1) * dilation(axis) + 1; }
+  static constexpr index_t size(int axis) { return bound_of(value_of<Sizes>.axes[axis]); }
+  static constexpr index_t elements_from(int axis) { return bound_of(value_of<Sizes>.count(axis, rank)); }
+  static constexpr index_t reach(int axis) { return (size(axis) - 1) * dilation(axis) + 1; }
 
   static constexpr bool fits(const shape_value& image) {
     for (int axis = 0; axis < rank && Padding == padding::valid; ++axis) {

@@ -2,13 +2,14 @@
 // calls this once for each program, at run time, where it costs microseconds and not compile time.
 #pragma once
 
-#include <weft/plan/program.hpp>
-#include <weft/support/macros.hpp>
+#include <utility>
+#include <weft/plan/timetable.hpp>
 
 namespace weft::detail::plan {
 
 inline constexpr index_t buffer_alignment = 64;
 
+// In stages.
 struct lifetime {
   int first = none;
   int last = none;
@@ -28,54 +29,66 @@ constexpr table<index_t> symbol_bounds(const program_tables& program) {
   return bounds;
 }
 
-constexpr table<lifetime> find_lifetimes(const program_tables& program) {
-  table<lifetime> lives(static_cast<int>(program.buffers.size()));
-  const auto touch = [&](int buffer, int step) {
-    if (lives[buffer].first == none) lives[buffer].first = step;
-    lives[buffer].last = step;
-  };
-  const access* accesses = program.accesses.data();
-  const guard* guards = program.guards.data();
-  int number = 0;
-  for (const step& s : program.steps) {
-    for (int a = 0; a < s.accesses; ++a) touch(accesses[s.first_access + a].buffer, number);
-    for (int g = s.guard; g > always; g = guards[g].otherwise) {
-      for (int path = g; path != always; path = guards[path].parent) touch(guards[path].predicate, number);
+// Of all the sums of a product of one matrix.
+inline index_t sums_bytes(const program_tables& program, const step& s, const index_t* symbols) {
+  const dtype type = program.buffers[program.accesses[s.first_access + s.loop_accesses].buffer].type;
+  return evaluate(program.sizes[s.first_geometry + 1], symbols) * round_up(evaluate(program.sizes[s.first_geometry + 3], symbols), widest_pack) * size_of(type);
+}
+
+// What a band shares with other stages lives through all of it.
+WEFT_DETAIL_COLD inline table<lifetime> find_lifetimes(const program_tables& program, const timetable& order) {
+  const table<index_t> bounds = symbol_bounds(program);
+  table<lifetime> lives;
+  for (const buffer& memory : program.buffers) {
+    lives.push({none, none, round_up(evaluate(memory.count, bounds.begin()) * size_of(memory.type), buffer_alignment)});
+  }
+  for (int at = 0; at < order.stages.size(); ++at) {
+    const stage& own = order.stages[at];
+    const auto touch = [&](int buffer) {
+      const bool shared = own.band != none && order.home[buffer] == none;
+      if (lives[buffer].first == none) lives[buffer].first = shared ? order.bands[own.band].first : at;
+      lives[buffer].last = shared ? order.bands[own.band].end - 1 : at;
+    };
+    const step& s = program.steps[own.step];
+    const access_range range(s, own.cut.kind);
+    for (int a = range.first; a < range.end; ++a) touch(program.accesses[s.first_access + a].buffer);
+    for (int g = s.guard; g > always; g = program.guards[g].otherwise) {
+      for (int path = g; path != always; path = program.guards[path].parent) touch(program.guards[path].predicate);
     }
-    ++number;
   }
   return lives;
 }
 
-// Largest first, each at the lowest offset that is free for its whole life.
-WEFT_DETAIL_COLD constexpr arena_layout place_in_arena(const program_tables& program) {
-  arena_layout layout{find_lifetimes(program)};
-  table<lifetime>& lives = layout.buffers;
-  const table<index_t> bounds = symbol_bounds(program);
-  const auto insert_sorted = [](table<int>& list, int item, auto goes_before) {
-    int at = list.push(item);
-    for (; at > 0 && goes_before(item, list[at - 1]); --at) list[at] = list[at - 1];
-    list[at] = item;
-  };
-  table<int> by_size;
-  for (int b = 0; b < lives.size(); ++b) {
-    const buffer& memory = program.buffers.data()[b];
-    lives[b].bytes = round_up(evaluate(memory.count, bounds.begin()) * size_of(memory.type), buffer_alignment);
-    if (memory.where != storage::arena || lives[b].first == none) continue;
-    insert_sorted(by_size, b, [&](int x, int y) { return lives[x].bytes > lives[y].bytes; });
+// Largest first, each at the lowest offset that is free for its whole life. Returns the bytes that they take together.
+WEFT_DETAIL_COLD inline index_t place(table<lifetime>& lives, table<int>& members) {
+  for (int i = 1; i < members.size(); ++i) {
+    for (int at = i; at > 0 && lives[members[at]].bytes > lives[members[at - 1]].bytes; --at) std::swap(members[at], members[at - 1]);
   }
+  index_t bytes = 0;
   table<int> by_offset;
-  for (const int b : by_size) {
+  for (const int b : members) {
     lifetime& own = lives[b];
+    if (own.first == none) continue;
     for (const int placed : by_offset) {
       const lifetime& other = lives[placed];
       if (other.last < own.first || own.last < other.first) continue;
       if (own.offset + own.bytes <= other.offset) break;
       own.offset = larger(own.offset, other.offset + other.bytes);
     }
-    layout.bytes = larger(layout.bytes, own.offset + own.bytes);
-    insert_sorted(by_offset, b, [&](int x, int y) { return lives[x].offset < lives[y].offset; });
+    bytes = larger(bytes, own.offset + own.bytes);
+    for (int at = by_offset.push(b); at > 0 && own.offset < lives[by_offset[at - 1]].offset; --at) std::swap(by_offset[at], by_offset[at - 1]);
   }
+  return bytes;
+}
+
+// For a timetable without bands.
+WEFT_DETAIL_COLD inline arena_layout place_in_arena(const program_tables& program, const timetable& order) {
+  arena_layout layout{find_lifetimes(program, order)};
+  table<int> temporaries;
+  for (int b = 0; b < length_of(program.buffers); ++b) {
+    if (program.buffers[b].where == storage::arena) temporaries.push(b);
+  }
+  layout.bytes = place(layout.buffers, temporaries);
   return layout;
 }
 

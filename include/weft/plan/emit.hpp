@@ -14,12 +14,14 @@ struct emitted {
   table<check_entry> checks;
   table<undo_entry> undos;
   recipe_book book;
+ index_t temporaries = 0;  // elements
+ bool has_products = false;
 };
 
 class emitter {
  public:
-  constexpr emitter(dataflow& flow, const fusion& fused, const effect_order& order, emitted& out)
-      : flow_(flow), fused_(fused), order_(order), out_(out), results_(flow.nodes.size()) {}
+  constexpr emitter(dataflow& flow, const size_table& sizes, const fusion& fused, const effect_order& order, emitted& out)
+      : flow_(flow), sizes_(sizes), fused_(fused), order_(order), out_(out), results_(flow.nodes.size()) {}
 
   constexpr void run() {
     out_.sizes.reserve(4 * flow_.nodes.size());
@@ -27,11 +29,16 @@ class emitter {
     out_.steps.reserve(fused_.kernels.size());
     for (const size extent : flow_.extents) out_.sizes.push(extent);
     for (kernel_ = fused_.kernels.size() - 1; kernel_ >= 0; --kernel_) emit(fused_.kernels[kernel_]);
-    for (guard& g : flow_.guards) g.predicate = g.predicate == none ? none : flow_.nodes[g.predicate].buffer;
+    for (const buffer& b : flow_.buffers) {
+ if (b.where == storage::arena && out_.temporaries < index_t{1} << 60U) out_.temporaries += sizes_.bound(b.count);
+}
+for (guard& g : flow_.guards) g.predicate = g.predicate == none ? none : flow_.nodes[g.predicate].buffer;
   }
 
  private:
-  struct result {
+ static constexpr index_t least_streamed = index_t{1} << 19U;
+
+ struct result {
     int stamp;  // one more than the kernel in which `instruction` is valid
     int instruction;
   };
@@ -120,7 +127,10 @@ class emitter {
 
   constexpr void finish_step() {
     step_.accesses = out_.accesses.size() - step_.first_access;
-    step_.recipe = out_.book.intern({shape_.kind, step_.row_loops > 1, step_.loop_accesses, 0, 0, 0}, draft_);
+    unsigned needs = step_.row_loops > 1 ? need::segments : 0;
+    if (step_.loops > 0 && out_.sizes[step_.first_size].factor % widest_pack != 0) needs |= need::tails;
+    if (shape_.kind < step_kind::product && sizes_.bound(shape_.count) >= least_streamed) needs |= need::streaming;
+    step_.recipe = out_.book.intern({shape_.kind, needs, step_.loop_accesses, 0, 0, 0}, draft_);
     out_.steps.push(step_);
   }
 
@@ -252,6 +262,7 @@ class emitter {
       made.slot = out_.checks.push({self.op->name, self.op->label}) - step_.first_check;
     } else if (self.kind == node_kind::contract) {
       made.code = opcode::product;
+ out_.has_products = true;
       made.section = level::element;
     } else {
       made.code = opcode::scatter;
@@ -311,6 +322,7 @@ class emitter {
   }
 
   dataflow& flow_;
+ const size_table& sizes_;
   const fusion& fused_;
   const effect_order& order_;
   emitted& out_;

@@ -8,6 +8,8 @@ namespace weft::detail::plan {
 
 // A longer row would not stay in the cache between passes.
 inline constexpr index_t longest_row = index_t{1} << 17U;
+// Threads and slices could not share a longer one.
+inline constexpr index_t longest_single_row = index_t{1} << 15U;
 inline constexpr int most_nodes = 96;
 
 struct kernel_shape {
@@ -39,7 +41,7 @@ class kernel_fitter {
 
   [[nodiscard]] constexpr bool is_row_reduction(const node& n) const {
     const geometry& g = flow_.geometries[n.shape];
-    return g.inner == unit && sizes_.bound(g.length) <= longest_row;
+    return g.inner == unit && sizes_.bound(g.length) <= (g.outer == unit ? longest_single_row : longest_row);
   }
 
   constexpr kernel_shape start(const node& n) {

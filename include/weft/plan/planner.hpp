@@ -32,7 +32,7 @@ class planner {
     binding_order(flow, sizes).run();
     const table<int> schedule = scheduler(flow, problem).run();
     if (problem.refused()) return;
-    emitter(flow, fusion(flow, sizes, schedule), order, out).run();
+    emitter(flow, sizes, fusion(flow, sizes, schedule), order, out).run();
     for (const binding& bound : flow.bindings) taken.push(bound.dim);
     for (const variable_history& history : order.variables) {
       const variable_info& info = *history.info;

@@ -32,9 +32,14 @@ struct program_tables {
 #undef WEFT_DETAIL_SPAN
 };
 
+// A program with fewer elements in all its temporaries does not compile the code for slices.
+inline constexpr index_t least_sliced = index_t{1} << 16U;
+
 struct plan_summary {
   refusal problem;
-  int capacity = 0;  // that would hold every table
+ bool may_slice;
+ bool has_products;
+ int capacity = 0;  // that would hold every table
 #define WEFT_DETAIL_COUNT(type, name, source, share) int name = 0;
   WEFT_DETAIL_TABLES(WEFT_DETAIL_COUNT)
 #undef WEFT_DETAIL_COUNT
@@ -46,7 +51,7 @@ template <int Capacity> struct roomy_plan {
   WEFT_DETAIL_TABLES(WEFT_DETAIL_MEMBER)
 #undef WEFT_DETAIL_MEMBER
 
-  constexpr explicit roomy_plan(const planner& made) : summary{made.problem} {
+  constexpr explicit roomy_plan(const planner& made) : summary{made.problem, made.out.temporaries >= least_sliced, made.out.has_products} {
 #define WEFT_DETAIL_FILL(type, name, source, share) \
   name.fill(made.source);                           \
   summary.name = name.size;                         \

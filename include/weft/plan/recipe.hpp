@@ -20,7 +20,7 @@ class recipe_book {
 
   constexpr int intern(recipe header, const table<instruction>& draft) {
     hash_t id =
-        mix(static_cast<hash_t>(header.kind) * 2 + (header.segmented ? 1 : 0), static_cast<hash_t>(header.accesses));
+        mix(static_cast<hash_t>(header.kind) * 2 + (header.needs & need::segments), static_cast<hash_t>(header.accesses));
     for (const instruction& i : draft) {
       auto fields = static_cast<hash_t>(i.code) + 32 * static_cast<hash_t>(i.type) + 512 * static_cast<hash_t>(i.move) +
                     2048 * static_cast<hash_t>(i.section + 4 * (i.slot + 1024 * i.parameter));
@@ -28,16 +28,22 @@ class recipe_book {
       id = mix(mix(id, fields), i.tag);
     }
     const int number = known_.insert(id);
-    if (number < recipes.size()) return number;
+    if (number < recipes.size()) {
+ recipes[number].needs |= header.needs;
+ return number;
+}
+
     header.id = id;
     header.first = instructions.size();
-    arrange(draft);
-    header.count = instructions.size() - header.first;
+    arrange(draft, header.kind == step_kind::elements && header.accesses > most_streams); header.count = instructions.size() - header.first;
     return recipes.push(header);
   }
 
  private:
-  struct timing {
+ // More streams of memory at once than this compete for the ways of the L1 cache.
+ static constexpr int most_streams = 8;
+
+ struct timing {
     int ready = 0;             // the first pass that could use its value
     std::uint64_t passes = 0;  // that use it
     int latest = none;         // its most recent copy in the recipe
@@ -69,9 +75,26 @@ class recipe_book {
     return last;
   }
 
-  constexpr void arrange(const table<instruction>& draft) {
+  // Gives unrelated chains a pass each. Every element still meets the instructions in their order.
+  static constexpr int separate_chains(const table<instruction>& draft, table<timing>& times) {
+    table<int> last_use(draft.size());
+    for (int i = 0; i < draft.size(); ++i) {
+      for (int k = 0; k < draft[i].arity; ++k) last_use[draft[i].in[k]] = i;
+    }
+    int pass = 0, reach = none, streams = 0;
+    for (int i = 0; i < draft.size(); ++i) {
+      if (draft[i].section != level::element) continue;
+      if (reach < i && streams >= 2 && pass < most_streams) ++pass, streams = 0;
+      times[i].passes = bit(pass);
+      reach = larger(reach, last_use[i]);
+      streams += uses_access(draft[i].code) ? 1 : 0;
+    }
+    return pass;
+  }
+
+  constexpr void arrange(const table<instruction>& draft, bool separate) {
     table<timing> times(draft.size(), timing{});
-    const int last_pass = assign_passes(draft, times);
+    const int last_pass = separate ? separate_chains(draft, times) : assign_passes(draft, times);
     first_ = instructions.size();
     kept_ = 0;
     for (int section = 0; section <= 2 * last_pass + 3; ++section) {
@@ -95,7 +118,8 @@ class recipe_book {
       return;
     }
     time.latest = append(next, section, times);
-    if (!is_reloaded(next.code) && (time.passes & (time.passes - 1)) != 0) {
+ if (next.code == opcode::load && section == 4 && (time.passes & 1U) != 0) instructions.back().parameter = 1;
+ if (!is_reloaded(next.code) && (time.passes & (time.passes - 1)) != 0) {
       time.kept = kept_++;
       append({opcode::keep, next.type, movement::contiguous, 0, time.kept, 0, 0, "", 1, {i}}, section, times);
     }

@@ -107,8 +107,8 @@ struct step {
 
 enum class opcode : std::uint8_t {
   constant,    // tag: the bits
-  load,        // slot: the access
-  position,    // slot: the access
+  load,  // slot: the access; parameter: 1 where the next row is best fetched
+ position,    // slot: the access
   product,     // the matrix product's tile
   map,         // tag: the operation
   gather,      // slot: the table's access; parameter: its axis and stride
@@ -149,10 +149,19 @@ struct instruction {
   int in[max_arity];
 };
 
+// What a kernel's code must provide for. The rest is not compiled.
+namespace need {
+inline constexpr unsigned segments = 1;   // a row has more than one loop
+inline constexpr unsigned tails = 2;      // the innermost loop may not be a multiple of `widest_pack`
+inline constexpr unsigned streaming = 4;  // the range may be too large for the caches
+}  // namespace need
+
+inline constexpr index_t widest_pack = 16;
+
 // A kernel without node names or sizes, so that equal layers share it.
 struct recipe {
   step_kind kind;
-  bool segmented;  // a row has more than one loop
+  unsigned needs;
   int accesses;
   int first;
   int count;

@@ -1,6 +1,7 @@
 // When a result may be written straight to the caller's memory.
 #pragma once
 
+#include <weft/plan/timetable.hpp>
 #include <cstdint>
 #include <weft/plan/program.hpp>
 #include <weft/support/macros.hpp>
@@ -20,19 +21,22 @@ struct memory_range {
 
 class alias_analysis {
  public:
-  WEFT_DETAIL_COLD explicit alias_analysis(const plan::program_tables& program)
+  WEFT_DETAIL_COLD explicit alias_analysis(const plan::program_tables& program, const plan::timetable& order)
       : program_(program), uses_(length_of(program.buffers)) {
-    int number = 0;
-    for (const plan::step& s : program.steps) {
+    for (int at = 0; at < order.stages.size(); ++at) {
+ const plan::step& s = program.steps[order.stages[at].step];
+ const int band = order.stages[at].band;
+ const int number = band == none ? at : order.bands[band].first;  // the steps of a band take turns
+
       for (const plan::access& a : program.accesses.subspan(s.first_access, s.accesses)) {
         use& own = uses_[a.buffer];
         if (own.first == none) own.first = number;
         const bool continues = own.last == number || a.way != plan::direction::read;
-        own.in_step = a.in_step && (!continues || own.last == none || own.in_step);
+        own.in_step = a.in_step && band == none && (!continues || own.last == none || own.in_step);
         own.last = number;
       }
       if (s.first_check < static_cast<int>(program.checks.size())) last_check_ = number;
-      ++number;
+      
     }
   }
 

@@ -1,6 +1,8 @@
 // The code for each step of a program: the back end's kernels, and the session's own calls.
 #pragma once
 
+#include <weft/runtime/band_runner.hpp>
+#include <weft/runtime/operand_packer.hpp>
 #include <array>
 #include <memory>
 #include <weft/cpu/compile.hpp>
@@ -132,11 +134,20 @@ constexpr auto compile_each(std::integer_sequence<int, Recipe...>) {
   return std::array<kernel::compiled, sizeof...(Recipe)>{compile_step<Target>(kernel::lift<Program, Recipe>())...};
 }
 
+template <class Program> constexpr const slicing_code* slicing_for() {
+  if constexpr (Program::summary.may_slice) {
+    return &slicing<>;
+  } else {
+    return nullptr;
+  }
+}
+
 // The address of `value` names the program for one target.
 template <class Target, class Program> struct compiled_for {
   static constexpr auto kernels =
       compile_each<Target, Program>(std::make_integer_sequence<int, Program::recipes.size>{});
-  static constexpr compiled_program value{Program::tables(), kernels, &Target::available_threads};
+  static constexpr compiled_program value{Program::tables(), kernels, &Target::available_threads, &Target::start_threads, slicing_for<Program>(),
+ Program::summary.has_products ? &operand_packer::make : nullptr};
 };
 
 }  // namespace weft::detail

@@ -17,7 +17,8 @@ class engine {
       fail("session",
            "threads must be in [0, " + std::to_string(most_threads) + "], not " + std::to_string(options.threads));
     }
-    state_.options = options;
+    if (options.slice_bytes < 0) fail("session", "slice_bytes cannot be negative");
+state_.options = options;
   }
 
   // A fork of `parent`.
@@ -25,7 +26,7 @@ class engine {
       : engine(session_options{given.seed.value_or(parent.state_.options.seed),
                                given.stream.value_or(parent.state_.options.stream),
                                given.threads.value_or(parent.state_.options.threads),
-                               given.profile.value_or(parent.state_.options.profile)}) {
+                               given.profile.value_or(parent.state_.options.profile), parent.state_.options.slice_bytes}) {
     parent.require_idle("fork");
     state_.globals = parent.state_.globals;
     state_.draws.copy_from(parent.state_.draws);
@@ -60,10 +61,11 @@ class engine {
  private:
   struct prepared {
     executor own;
+ kernel::team crew;
     table<draw_counter*> counters;
 
     prepared(const compiled_program& program, session_state& state, int threads)
-        : own(program, state, state.arena, threads) {
+        : own(program, state, state.arena, threads), crew(threads, program.start_threads) {
       own.list_counters(counters);
     }
   };
@@ -106,7 +108,8 @@ class engine {
     const busy mark(state_.running);
     const variable_store::turn turn(state_.has_forks ? state_.globals.get() : nullptr, written != nullptr);
     for (draw_counter* counter : p.counters) counter->drew = false;
-    p.own.run(inputs, extents, outputs);
+    auto steps = [&] { p.own.run(inputs, extents, outputs, p.crew.size() > 1 ? &p.crew : nullptr); };
+ p.crew.run([](void* erased) { (*static_cast<decltype(steps)*>(erased))(); }, &steps, !p.own.calls_host());
     for (draw_counter* counter : p.counters) counter->runs += std::exchange(counter->drew, false) ? 1 : 0;
   }
 

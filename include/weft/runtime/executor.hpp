@@ -2,12 +2,12 @@
 #pragma once
 
 #include <cstring>
-#include <ctime>
+
 #include <span>
 #include <string>
 #include <weft/plan/arena.hpp>
 #include <weft/runtime/aliasing.hpp>
-#include <weft/runtime/call_step.hpp>
+#include <weft/runtime/compiled_program.hpp>
 #include <weft/runtime/draw_keys.hpp>
 #include <weft/runtime/failure_text.hpp>
 #include <weft/runtime/program_variables.hpp>
@@ -19,11 +19,6 @@ struct output {
   bool fresh = true;  // nobody else can see it yet
 };
 
-struct step_time {
-  std::int64_t runs = 0;
-  double seconds = 0;
-};
-
 class executor {
  public:
   WEFT_DETAIL_COLD executor(const compiled_program& program, session_state& state, scratch_memory& memory, int threads)
@@ -32,8 +27,9 @@ class executor {
         memory_(memory),
         threads_(threads),
         profiles_(state.options.profile),
-        aliases_(program_),
-        arena_(plan::place_in_arena(program_)),
+        globals_(*state.globals), order_(program_),
+ arena_(program.slicing == nullptr ? plan::place_in_arena(program_, order_) : program.slicing->plan(program_, state.options.slice_bytes, threads, order_)),
+ aliases_(program_, order_),
         variables_(program_, state),
         draws_(program_, state),
         symbols_(length_of(program_.symbols)),
@@ -42,7 +38,9 @@ class executor {
         buffers_(length_of(program_.buffers)),
         results_(length_of(program_.buffers)),
         calls_(length_of(program_.steps)),
-        times_(length_of(program_.steps)) {
+        times_(length_of(program_.steps)), packed_(length_of(program_.steps)) {
+ if (!order_.bands.empty()) slicer_ = program.slicing->make(program, order_, arena_, threads);
+ if (program.make_packer != nullptr) packer_ = program.make_packer(program);
     for (int i = 0; i < symbols_.size(); ++i) symbols_[i] = program_.symbols[i]->bound;
     evaluate_sizes();
     prepare_steps(state);
@@ -50,8 +48,7 @@ class executor {
   }
 
   // Without outputs, the results wait for `deliver`.
-  void run(std::span<const input> inputs, extent_values& extents, std::span<const output> outputs,
-           draw_place place = 0) {
+  void run(std::span<const input> inputs, extent_values& extents, std::span<const output> outputs, kernel::team* crew, draw_place place = 0) {
     resize(extents);
     variables_.begin_run();
     draws_.begin_run(place);
@@ -60,18 +57,20 @@ class executor {
     bind_outputs(outputs);
     kernel::check_failure failure;
     std::byte* const shared = bound_arena_ + arena_.bytes;
-    kernel::launch l{nullptr,
-                     sizes_.begin(),
-                     nullptr,
-                     nullptr,
+    kernel::launch l{nullptr, sizes_.begin(), nullptr, origins_.begin(),
                      buffers_.begin(),
                      shared,
                      shared + scratch_.shared,
-                     scratch_.per_thread,
-                     threads_,
-                     &failure};
-    for (const plan::step& s : program_.steps) {
-      if (s.guard == always || holds(s.guard)) run_step(s, l, extents);
+                     scratch_.per_thread, crew, &failure};
+    if (packer_) pack_operands(l);
+    for (const plan::stage* own = order_.stages.begin(); own != order_.stages.end(); ++own) {
+      const int guard = program_.steps[own->step].guard;
+      if (own->band != none) {
+        run_band(own->band, l);
+        own = &order_.stages[order_.bands[own->band].end - 1];
+      } else if (guard == always || holds(guard)) {
+        run_step(*own, l, extents);
+      }
     }
     for (const symbol* dim : program_.taken) {
       if (extents.of(*dim) == extent_values::unknown) extents.bind(*dim, 0);  // its `take` lay in a branch not taken
@@ -79,7 +78,13 @@ class executor {
     if (!outputs.empty()) deliver(outputs);
   }
 
-  void deliver(std::span<const output> outputs) const {
+  // In a loop's body: the placeholder has one value in all iterations.
+  void expect_fixed(hash_t placeholder) {
+    if (packer_ && !binds_extents()) packer_->expect_fixed(placeholder, sizes_.begin());
+  }
+  void begin_loop(index_t most_iterations) { coming_iterations_ = most_iterations; }
+
+void deliver(std::span<const output> outputs) const {
     for (const result& r : results_) {
       void* const destination = outputs[program_.buffers[r.buffer].index].data;
       const index_t bytes = range_of(r.buffer).bytes;
@@ -110,7 +115,8 @@ class executor {
     }
   }
 
-  [[nodiscard]] bool binds_extents() const { return !program_.taken.empty(); }
+  [[nodiscard]] bool calls_host() const { return calls_host_; }
+[[nodiscard]] bool binds_extents() const { return !program_.taken.empty(); }
   [[nodiscard]] const char* written_global() const { return variables_.written_global(); }
   [[nodiscard]] std::span<const step_time> times() const { return {times_.begin(), times_.end()}; }
 
@@ -132,13 +138,6 @@ class executor {
     fail(program_.checks[check].operation, failure_text(program_.checks[check], found));
   }
 
-  // <chrono> would add a tenth to a small program's compile time.
-  static std::int64_t nanoseconds() {
-    std::timespec now{};
-    std::timespec_get(&now, TIME_UTC);
-    return std::int64_t{now.tv_sec} * 1'000'000'000 + now.tv_nsec;
-  }
-
   [[nodiscard]] memory_range range_of(int buffer) const {
     const plan::buffer& b = program_.buffers[buffer];
     return {buffers_[buffer], evaluate(b.count, symbols_.begin()) * size_of(b.type)};
@@ -151,6 +150,7 @@ class executor {
       origins_[a] = 0;
       for (int term = 0; term < own.offsets; ++term) origins_[a] += sizes_[own.first_offset + term];
     }
+ if (slicer_) slicer_->resize(symbols_.begin(), sizes_.begin());
   }
 
   WEFT_DETAIL_NOINLINE void resize(const extent_values& extents) {
@@ -163,18 +163,23 @@ class executor {
   }
 
   void prepare_steps(session_state& state) {
-    for (const plan::step& s : program_.steps) {
+    index_t shared_in_threads = 0;
+    for (const plan::stage& own : order_.stages) {
+      const plan::step& s = program_.steps[own.step];
       const kernel::compiled& code = kernels_[s.recipe];
       if (s.kind == plan::step_kind::call) {
+        calls_[own.step] = static_cast<const call_code*>(code.code)->make(state, threads_);
         has_calls_ = true;
-        calls_[static_cast<int>(&s - program_.steps.data())] =
-            static_cast<const call_code*>(code.code)->make(state, threads_);
-        continue;
+        calls_host_ = calls_host_ || calls_[own.step]->calls_host();
+      } else if (own.cut.kind != plan::cut_kind::epilogue) {
+        const kernel::workspace need = code.need(code.code, own.band == none ? kernel::launch{&s, sizes_.begin()} : slicer_->largest_launch(own, sizes_.begin()));
+        const index_t shared = round_up(need.shared, plan::buffer_alignment);
+        scratch_.shared = larger(scratch_.shared, shared);
+        thread_bytes_ = larger(thread_bytes_, round_up(need.per_thread, plan::buffer_alignment));
+        if (own.band != none && order_.bands[own.band].copies > 1) shared_in_threads = larger(shared_in_threads, shared);
       }
-      const kernel::workspace need = code.need(code.code, {&s, sizes_.begin()});
-      scratch_.shared = larger(scratch_.shared, round_up(need.shared, plan::buffer_alignment));
-      scratch_.per_thread = larger(scratch_.per_thread, round_up(need.per_thread, plan::buffer_alignment));
     }
+    scratch_.per_thread = thread_bytes_ + shared_in_threads;
     memory_.reserve(arena_.bytes + scratch_.shared + threads_ * scratch_.per_thread);
   }
 
@@ -182,7 +187,7 @@ class executor {
     int outputs = 0;
     for (int b = 0; b < buffers_.size(); ++b) {
       const plan::buffer& own = program_.buffers[b];
-      if (own.where == plan::storage::variable) buffers_[b] = variables_.memory(own.index);
+      if (own.where == plan::storage::variable) buffers_[b] = variables_.stored(own.index).memory.get();
       if (own.where == plan::storage::extent) buffers_[b] = reinterpret_cast<std::byte*>(&sizes_[own.index]);
       if (own.where == plan::storage::key) buffers_[b] = draws_.memory(own.index);
       if (own.where == plan::storage::feed) feeds_.push(b);
@@ -230,19 +235,39 @@ class executor {
     return (holds(own.parent) && (*buffers_[own.predicate] != std::byte{0}) == own.taken) || holds(own.otherwise);
   }
 
-  void run_step(const plan::step& s, kernel::launch& l, extent_values& extents) {
-    const auto number = static_cast<int>(&s - program_.steps.data());
-    variables_.before_step(s, number);
+  void pack_operands(const kernel::launch& l) {
+    constexpr index_t least_iterations = 4;  // that repay a copy
+    if (coming_iterations_ > 0) packer_->pack_fixed(l, std::exchange(coming_iterations_, 0) >= least_iterations, packed_.begin());
+    if (weights_packed_ || !globals_.frozen) return;
+    packer_->pack_weights(l, variables_, globals_, packed_.begin());
+    weights_packed_ = true;
+  }
+
+  // No step of a band writes a variable or can fail.
+  WEFT_DETAIL_NOINLINE void run_band(int band, const kernel::launch& l) {
+    for (int at = order_.bands[band].first; at < order_.bands[band].end; ++at) {
+      const plan::stage& own = order_.stages[at];
+      variables_.require_values_for(program_.steps[own.step], own.cut.kind);
+      draws_.after_step(program_.steps[own.step]);
+      times_[own.step].runs += own.cut.kind == plan::cut_kind::depth ? 0 : 1;
+    }
+    slicer_->run(band, l, {origins_.begin(), packed_.begin(), bound_arena_, thread_bytes_, profiles_ ? times_.begin() : nullptr});
+  }
+
+  void run_step(const plan::stage& own, kernel::launch& l, extent_values& extents) {
+    const plan::step& s = program_.steps[own.step];
+    variables_.before_step(s, own.step);
     l.step = &s;
     l.accesses = program_.accesses.data() + s.first_access;
     l.origins = origins_.begin() + s.first_access;
+    l.packed = packed_[own.step];
+    l.part.sums = own.sums == none ? nullptr : bound_arena_ + arena_.buffers[own.sums].offset;
     const kernel::compiled& code = kernels_[s.recipe];
-    const std::int64_t started = profiles_ ? nanoseconds() : 0;
-    s.kind == plan::step_kind::call ? run_call(number, l, extents) : code.run(code.code, l);
-    if (profiles_) {
-      times_[number].seconds += static_cast<double>(nanoseconds() - started) * 1e-9;
-      ++times_[number].runs;
+    {
+      const stopwatch watch(profiles_ ? &times_[own.step] : nullptr);
+      s.kind == plan::step_kind::call ? run_call(own.step, l, extents) : code.run(code.code, l);
     }
+    ++times_[own.step].runs;
     if (const auto& found = l.failure->first(); found.check != none) give_up(s.first_check + found.check, found);
     variables_.after_step(s);
     draws_.after_step(s);
@@ -265,9 +290,11 @@ class executor {
   scratch_memory& memory_;
   int threads_;
   bool profiles_;
-  bool has_calls_ = false;
-  alias_analysis aliases_;
-  plan::arena_layout arena_;
+  bool has_calls_ = false, calls_host_ = false;
+  variable_store& globals_;
+ plan::timetable order_;
+ plan::arena_layout arena_;
+ alias_analysis aliases_;
   program_variables variables_;
   draw_keys draws_;
   kernel::workspace scratch_;
@@ -278,6 +305,12 @@ class executor {
   table<result> results_;
   table<std::unique_ptr<call_step>> calls_;  // for each step
   table<step_time> times_;
+  table<const std::byte*> packed_;  // for each step
+  std::unique_ptr<slicer> slicer_;
+  std::unique_ptr<packed_operands> packer_;
+  index_t thread_bytes_ = 0;
+  index_t coming_iterations_ = 0;
+  bool weights_packed_ = false;
 };
 
 }  // namespace weft::detail

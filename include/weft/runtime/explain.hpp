@@ -1,6 +1,7 @@
 // What a program will do, without running it.
 #pragma once
 
+#include <weft/plan/bands.hpp>
 #include <span>
 #include <string>
 #include <weft/kernel/launch.hpp>
@@ -13,21 +14,20 @@ namespace detail {
 
 class program_report {
  public:
-  explicit program_report(const plan::program_tables& program)
-      : program_(program), bounds_(plan::symbol_bounds(program)) {
+  program_report(const plan::program_tables& program, index_t slice_bytes) : program_(program), bounds_(plan::symbol_bounds(program)), order_(program), arena_(plan::plan_bands(program, slice_bytes, 1, order_)) {
     for (const plan::size& s : program.sizes) sizes_.push(evaluate(s, bounds_.begin()));
   }
 
   [[nodiscard]] std::string text(std::span<const step_time> times = {}) const {
     std::string lines = std::to_string(program_.steps.size()) + (program_.steps.size() == 1 ? " kernel" : " kernels") +
-                        ", arena of " + std::to_string(plan::place_in_arena(program_).bytes) + " bytes\n";
+                        ", arena of " + std::to_string(arena_.bytes) + " bytes\n";
     for (std::size_t i = 0; i < program_.steps.size(); ++i) {
       const plan::step& s = program_.steps[i];
-      lines += std::to_string(i + 1) + ". " + range_of(s) + (s.guard == always ? "" : " under cond") + ": " +
+      lines += std::to_string(i + 1) + ". " + range_of(s) + (s.guard == always ? "" : " under cond") + slices_of(static_cast<int>(i)) + ": " +
                operations_of(s) + "; " + std::to_string(bytes_of(s)) + " bytes, " + std::to_string(flops_of(s)) +
                " flops";
       if (!times.empty() && times[i].runs > 0) {
-        lines += ", " + std::to_string(static_cast<std::int64_t>(times[i].seconds * 1e9) / times[i].runs) + " ns";
+        lines += ", " + std::to_string(times[i].nanoseconds / times[i].runs) + " ns";
       }
       lines += '\n';
     }
@@ -55,7 +55,16 @@ class program_report {
     return "rows [" + std::to_string(l.rows()) + ", " + std::to_string(l.row_length()) + ']';
   }
 
-  [[nodiscard]] std::string operations_of(const plan::step& s) const {
+  [[nodiscard]] std::string slices_of(int step) const {
+    for (const plan::stage& own : order_.stages) {
+      if (own.step != step || own.band == none) continue;
+      const plan::band& band = order_.bands[own.band];
+      return " in " + std::to_string(divide_up(evaluate(band.units, bounds_.begin()), band.units_per_slice)) + " slices";
+    }
+    return "";
+  }
+
+[[nodiscard]] std::string operations_of(const plan::step& s) const {
     std::string names;
     const auto add = [&](const std::string& name) { names += (names.empty() ? "" : ", ") + name; };
     for (const plan::instruction& i : instructions_of(s)) {
@@ -99,7 +108,11 @@ class program_report {
 
   plan::program_tables program_;
   table<index_t> bounds_, sizes_;
+ plan::timetable order_;
+ plan::arena_layout arena_;
 };
+
+template <class Program> index_t slice_bytes_for(const session_options& options) { return Program::summary.may_slice ? options.slice_bytes : 0; }
 
 template <class F> using program_of = decltype(plan::program_for(fetched_nodes<F>{}));
 
@@ -134,7 +147,7 @@ template <detail::inspectable F> std::string explain(const F&) {
   if constexpr (detail::any_invalid<program>) {
     return {};
   } else {
-    return detail::program_report(program::tables()).text();
+    return detail::program_report(program::tables(), detail::slice_bytes_for<program>({})).text();
   }
 }
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 #include <weft/ops/host_call.hpp>
-#include <weft/runtime/call_step.hpp>
+#include <weft/runtime/compiled_program.hpp>
 #include <weft/runtime/failure_text.hpp>
 
 namespace weft::detail {
@@ -57,6 +57,8 @@ class host_step final : public call_step {
  public:
   host_step(call_kind kind, const char* text, std::span<const array_info> declared, session_state& state)
       : kind_(kind), text_(text), declared_(declared), state_(state), arrays_(static_cast<int>(declared.size())) {}
+
+  [[nodiscard]] bool calls_host() const override { return true; }
 
   void run(const kernel::launch& l, extent_values& extents) override {
     for (int k = 0; k < arrays_.size(); ++k) {

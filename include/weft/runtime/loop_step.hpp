@@ -44,6 +44,7 @@ class loop_step final : public call_step {
         row_bytes_(code.scanned + length_of(code.results)) {
     if (code.test != nullptr) test_ = std::make_unique<executor>(*code.test, state, memory_, threads);
     for (int k = 0; k < inputs_.size(); ++k) inputs_[k].id = code.operands[k].id;
+ for (int k = code.carried + code.scanned; k < inputs_.size(); ++k) body_.expect_fixed(code.operands[k].id);
     for (int k = 0; k < code.carried; ++k) {
       bool needed = k < code.essential;
       for (const loop_result& result : code.results)
@@ -66,7 +67,9 @@ class loop_step final : public call_step {
       std::memcpy(&last_operand, l.base(operands - 1), sizeof last_operand);
     const index_t most = has(loop_flag::counted) ? smaller(larger<index_t>(last_operand, 0), length) : length;
     const auto site = static_cast<draw_place>(last_operand);
-    index_t count = 0;
+    crew_ = l.crew;
+ body_.begin_loop(most);
+index_t count = 0;
     for (; count < most; ++count) {
       const auto number = static_cast<hash_t>(count);
       if (test_ && !goes_on(extents, place_within(site, 2 * number + 1))) break;
@@ -75,7 +78,9 @@ class loop_step final : public call_step {
     finish(l, count, length);
   }
 
-  void check_constraints(const extent_values& extents) const override {
+  [[nodiscard]] bool calls_host() const override { return body_.calls_host() || (test_ && test_->calls_host()); }
+
+void check_constraints(const extent_values& extents) const override {
     body_.check_constraints(extents);
     if (test_) test_->check_constraints(extents);
   }
@@ -97,8 +102,7 @@ class loop_step final : public call_step {
 
   void run_once(executor& program, extent_values& extents, std::span<const output> outputs, draw_place place) {
     const int known = extents.count();
-    program.run({inputs_.begin(), inputs_.end()}, extents, outputs, place);
-    extents.keep_first(known);
+    program.run({inputs_.begin(), inputs_.end()}, extents, outputs, crew_, place); extents.keep_first(known);
   }
 
   bool goes_on(extent_values& extents, draw_place place) {
@@ -145,6 +149,7 @@ class loop_step final : public call_step {
   table<output> outputs_;
   table<spare_values> spares_;
   table<index_t> row_bytes_;
+ kernel::team* crew_ = nullptr;
 };
 
 }  // namespace weft::detail

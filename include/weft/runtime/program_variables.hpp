@@ -1,6 +1,7 @@
 // The variables of one program: whether they have values, and copies for the writes that a failed check must undo.
 #pragma once
 
+#include <weft/plan/timetable.hpp>
 #include <cstring>
 #include <string>
 #include <weft/plan/program.hpp>
@@ -28,7 +29,7 @@ class program_variables {
     }
   }
 
-  [[nodiscard]] std::byte* memory(int variable) const { return variables_[variable]->memory.get(); }
+  [[nodiscard]] stored_variable& stored(int variable) const { return *variables_[variable]; }
 
   // The name of one that the program may write, or null.
   [[nodiscard]] const char* written_global() const { return written_global_; }
@@ -38,10 +39,17 @@ class program_variables {
     for (backup& saved : backups_) saved.taken = false;
   }
 
-  void before_step(const plan::step& s, int number) {
-    if (!initialized_) {
-      for_each_use(s, [&](int v, plan::direction way) { way == plan::direction::write ? void() : require_value(v); });
+  void require_values_for(const plan::step& s, plan::cut_kind kind) const {
+    const plan::access_range range(s, kind);
+    for (int a = range.first; a < range.end && !initialized_; ++a) {
+      const plan::access& own = program_.accesses[s.first_access + a];
+      const plan::buffer& memory = program_.buffers[own.buffer];
+      if (memory.where == plan::storage::variable && own.way != plan::direction::write) require_value(memory.index);
     }
+  }
+
+  void before_step(const plan::step& s, int number) {
+    require_values_for(s, plan::cut_kind::whole);
     for (int i = 0; i < backups_.size(); ++i) {
       if (program_.undos[i].step != number) continue;
       const stored_variable& v = *variables_[program_.undos[i].variable];

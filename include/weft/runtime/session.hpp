@@ -41,8 +41,12 @@ template <std::same_as<cpu> Backend = cpu> class session {
     return session(std::make_unique<detail::engine>(engine(), options));
   }
 
-  // From now on, a run that could write a global variable throws.
-  void freeze() { engine().idle_state("freeze").read_only = "this session is frozen"; }
+  // From now on, a run that could write a global variable throws, and products pack their weights only once.
+  void freeze() {
+    detail::session_state& state = engine().idle_state("freeze");
+    if (state.read_only == nullptr) state.globals->frozen = true;  // a fork's parent may go on writing
+    state.read_only = "this session is frozen";
+  }
 
   // Gives host_call<Name> its function. Each parameter, and the result if there is one, is a number, a tensor or a
   // view.
@@ -70,8 +74,7 @@ template <std::same_as<cpu> Backend = cpu> class session {
     if constexpr (detail::any_invalid<program>) {
       return {};
     } else {
-      return detail::program_report(program::tables())
-          .text(engine().times(detail::compiled_for<Target, program>::value));
+      return detail::program_report(program::tables(), detail::slice_bytes_for<program>(engine().idle_state("profile").options)).text(engine().times(detail::compiled_for<Target, program>::value));
     }
   }
 

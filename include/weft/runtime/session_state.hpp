@@ -17,6 +17,8 @@ struct session_options {
   std::uint64_t stream = 0;  // changes all draws except those of initializers
   int threads = 0;           // 0 takes OpenMP's default
   bool profile = false;      // times each kernel, for session.profile
+ // Kernels with larger temporaries than this take a slice of the batch at a time. 0 never slices.
+ std::int64_t slice_bytes = std::int64_t{2} << 20U;
 };
 
 // What is left out is taken from the session that is forked.

@@ -1,6 +1,7 @@
 // Variables by name. A session and its forks share the store of the global ones.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <shared_mutex>
 #include <string>
@@ -16,6 +17,7 @@ struct stored_variable {
   index_t bytes;
   memory_block memory;
   bool initialized;
+ directory<memory_block> packed;  // its copies for products, once it is frozen
 
   explicit stored_variable(const plan::variable_entry& entry)
       : declared(entry),
@@ -26,6 +28,11 @@ struct stored_variable {
 
 class variable_store {
  public:
+ std::atomic<bool> frozen = false;
+
+ [[nodiscard]] std::unique_lock<std::mutex> exclusive() { return std::unique_lock(directory_); }
+
+
   WEFT_DETAIL_COLD void require_compatible(const plan::variable_entry& wanted) {
     const std::lock_guard lock(directory_);
     const stored_variable* found = variables_.find(hash_text(wanted.name));

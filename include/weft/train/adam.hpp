@@ -2,6 +2,7 @@
 // time.
 #pragma once
 
+#include <limits>
 #include <cmath>
 #include <cstdint>
 #include <weft/ops/math.hpp>
@@ -14,12 +15,15 @@ template <class Op> struct update_formula : transcendental<Op> {
   static constexpr bool differentiable = false;
 };
 
-// Moves an average towards x, or towards its square.
+// Moves an average towards x, or towards its square. One that decays would stay subnormal, and slow, for ever.
 template <bool Squared> struct average_op : update_formula<average_op<Squared>> {
   WEFT_DETAIL_NAMED_MAP("moving_average")
   static constexpr bool cheap = true;
   static constexpr hash_t attribute = Squared;
-  WEFT_DETAIL_APPLY(auto average, auto x, auto weight) { return fma((Squared ? x * x : x) - average, weight, average); }
+  template <class P> WEFT_DETAIL_APPLY(P average, P x, P weight) {
+    const P moved = fma((Squared ? x * x : x) - average, weight, average);
+    return select(abs(moved) < std::numeric_limits<typename P::value_type>::min(), P(0), moved);
+  }
 };
 
 // In double, because 1 - beta^step cancels.

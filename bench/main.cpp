@@ -1,0 +1,97 @@
+// weft_bench [Google Benchmark options]
+// weft_bench export <workload> <folder>    writes its inputs, its first variables, and the result of its third run
+// weft_bench profile <workload> [threads]  prints the time of each kernel
+#include <benchmark/benchmark.h>
+#include <malloc.h>
+
+#include <chrono>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "workload.hpp"
+
+namespace bench {
+namespace {
+
+std::map<std::string, factory>& workloads() {
+  static std::map<std::string, factory> all;
+  return all;
+}
+
+double allocated_bytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<double>(heap.uordblks + heap.hblkhd);
+}
+
+// A program allocates all its working memory in its first run.
+void time_runs(benchmark::State& state, factory make) {
+  const std::unique_ptr<workload> own = make({.threads = static_cast<int>(state.range(0))});
+  const double before = allocated_bytes();
+  own->run();
+  state.counters["working_bytes"] = allocated_bytes() - before;
+  for ([[maybe_unused]] auto _ : state) own->run();
+}
+
+void export_arrays(factory make, const std::filesystem::path& folder) {
+  const array_sink write = [&](std::string_view name, std::span<const std::byte> elements) {
+    const std::filesystem::path path = folder / name;
+    std::filesystem::create_directories(path.parent_path());
+    std::ofstream file;
+    file.exceptions(std::ios::failbit | std::ios::badbit);
+    file.open(path, std::ios::binary);
+    file.write(reinterpret_cast<const char*>(elements.data()), static_cast<std::streamsize>(elements.size()));
+    file.close();
+  };
+  const std::unique_ptr<workload> own = make({});
+  own->list_arrays(write);
+  for (int run = 0; run < 3; ++run) own->run();
+  own->list_result(write);
+}
+
+void print_profile(factory make, int threads) {
+  using clock = std::chrono::steady_clock;
+  const std::unique_ptr<workload> own = make({.threads = threads, .profile = true});
+  for (const auto end = clock::now() + std::chrono::seconds(1); clock::now() < end;) own->run();
+  std::cout << own->profile();
+}
+
+int run_command(const std::vector<std::string>& words) {
+  const auto found = workloads().find(words[1]);
+  if (found == workloads().end()) {
+    std::cerr << "weft_bench: there is no workload \"" << words[1] << "\"; bench/workloads.json lists them\n";
+    return 2;
+  }
+  if (words[0] == "profile") {
+    print_profile(found->second, words.size() > 2 ? std::stoi(words[2]) : 0);
+  } else {
+    export_arrays(found->second, words.size() > 2 ? words[2] : words[1]);
+  }
+  return 0;
+}
+
+}  // namespace
+
+bool add(const char* name, factory make) {
+  workloads()[name] = make;
+  benchmark::RegisterBenchmark(name, time_runs, make)
+      ->ArgName("threads")
+      ->DenseRange(1, 2)
+      ->UseRealTime()
+      ->Unit(benchmark::kMicrosecond);
+  return true;
+}
+
+}  // namespace bench
+
+int main(int count, char** arguments) {
+  const std::vector<std::string> words(arguments + 1, arguments + count);
+  if (words.size() >= 2 && (words[0] == "export" || words[0] == "profile")) return bench::run_command(words);
+  benchmark::Initialize(&count, arguments);
+  if (benchmark::ReportUnrecognizedArguments(count, arguments)) return 2;
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+}

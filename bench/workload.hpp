@@ -1,0 +1,38 @@
+// What the benchmark program knows of a workload.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace bench {
+
+using array_sink = std::function<void(std::string_view name, std::span<const std::byte> elements)>;
+
+// A model with its session and its inputs.
+class workload {
+ public:
+  virtual ~workload() = default;
+
+  virtual void run() = 0;
+  // The inputs, as "input/<position>", and the trainable variables under their names.
+  virtual void list_arrays(const array_sink& sink) = 0;
+  // Of the latest run, as "result".
+  virtual void list_result(const array_sink& sink) = 0;
+  virtual std::string profile() = 0;
+};
+
+struct settings {
+  int threads = 0;
+  bool profile = false;
+};
+
+using factory = std::unique_ptr<workload> (*)(const settings&);
+
+// Registers the workload with Google Benchmark.
+bool add(const char* name, factory make);
+
+}  // namespace bench

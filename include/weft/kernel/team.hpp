@@ -1,0 +1,168 @@
+// The threads of one run. Work is dealt out in equal runs of tasks, and a thread that has finished its own takes from
+// the ends of the others', so a slow or absent thread delays nobody.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <weft/shape/extent.hpp>
+#include <weft/support/macros.hpp>
+#include <weft/support/table.hpp>
+
+#if __has_include(<sched.h>)
+#include <sched.h>
+
+#include <ctime>
+#endif
+
+namespace weft::detail::kernel {
+
+// Calls work(context, member) on up to `threads` threads, with the caller as member 0, and waits for them.
+using thread_starter = void (*)(int threads, void (*work)(void* context, int member), void* context);
+
+class team {
+ public:
+  // The tasks of one thread: do { ... task ... } while (next());
+  class claim {
+   public:
+    index_t task;
+    int member;
+
+    claim(team* crew, int own, index_t first, index_t end) : task(first), member(own), crew_(crew), end_(end) {}
+
+    bool next() {
+      ++finished_;
+      return crew_ == nullptr ? ++task < end_ : crew_->take(member, task);
+    }
+
+   private:
+    friend team;
+    team* crew_;
+    index_t end_;
+    index_t finished_ = 0;
+  };
+
+  using job = void (*)(const void* context, claim&);
+
+  team(int size, thread_starter start) : size_(size), start_(start), hands_(size) {}
+
+  [[nodiscard]] int size() const { return size_; }
+
+  // How many threads pay for themselves on a job of `cost` vector instructions.
+  int members_for(index_t cost) {
+    large_jobs_ += cost >= 2 * cost_of_waking ? 1 : 0;
+    return static_cast<int>(smaller<index_t>(larger<index_t>(cost / (held_ ? cost_of_dealing : cost_of_waking), 1), size_));
+  }
+
+  // Fewer than 2^31 tasks, which must not throw.
+  WEFT_DETAIL_NOINLINE void share(int members, index_t tasks, job work, const void* context) {
+    work_ = work;
+    context_ = context;
+    members_.store(members, std::memory_order_relaxed);
+    unfinished_.store(tasks, std::memory_order_relaxed);
+    for (int m = members - 1; m >= 0; --m) {
+      const auto first = static_cast<std::uint64_t>(tasks * m / members), end = static_cast<std::uint64_t>(tasks * (m + 1) / members);
+      hands_[m].tasks.store(first | end << 32U, std::memory_order_release);
+    }
+    if (!held_) return start_(size_, [](void* self, int member) { static_cast<team*>(self)->help(member); }, this);
+    help(0);
+    for (int waited = 0; unfinished_.load(std::memory_order_acquire) != 0;) wait(waited);
+  }
+
+  // Calls steps(context) on this thread. If the run before had several large jobs, the others stand by meanwhile.
+  WEFT_DETAIL_NOINLINE void run(void (*steps)(void*), void* context, bool may_hold) { const bool busy = may_hold && large_jobs_ > 1;
+    large_jobs_ = 0;
+    if (!busy) return steps(context);
+    holding own{this, steps, context, nullptr};
+    dismissed_.store(false, std::memory_order_relaxed);
+    held_ = true;
+    start_(size_, &hold, &own);
+    held_ = false;
+    if (own.failure) std::rethrow_exception(own.failure);
+  }
+
+ private:
+  static constexpr index_t cost_of_waking = 24'000, cost_of_dealing = 8'000;
+
+  struct alignas(64) hand {
+    std::atomic<std::uint64_t> tasks;  // the first in the low half, and the end in the high one
+  };
+
+  struct holding {
+    team* crew;
+    void (*steps)(void*);
+    void* context;
+    std::exception_ptr failure;
+  };
+
+  static void hold(void* erased, int member) {
+    holding& own = *static_cast<holding*>(erased);
+    if (member != 0) return own.crew->stand_by(member);
+    try {
+      own.steps(own.context);
+    } catch (...) {
+      own.failure = std::current_exception();
+    }
+    own.crew->dismissed_.store(true, std::memory_order_release);
+  }
+
+  void stand_by(int member) {
+    for (int waited = 0; !dismissed_.load(std::memory_order_acquire); wait(waited)) {
+      if (is_empty(hands_[member].tasks.load(std::memory_order_relaxed))) continue;
+      help(member);
+      waited = 0;
+    }
+  }
+
+  // Spins, then lets other threads have the core, then sleeps.
+  static void wait(int& waited) {
+    constexpr int spins = 1000, yields = 10'000;
+    if (waited < spins + yields) ++waited;
+#if __has_include(<sched.h>)
+    const std::timespec nap{0, 50'000};
+    if (waited > spins) waited < spins + yields ? ::sched_yield() : ::nanosleep(&nap, nullptr);
+#endif
+#if defined(__x86_64__)
+    __asm__ volatile("pause");
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+  }
+
+  static bool is_empty(std::uint64_t tasks) { return (tasks & 0xFFFFFFFFU) == tasks >> 32U; }
+
+  // The job is read only once a task is held, which keeps it from being replaced.
+  WEFT_DETAIL_NOINLINE void help(int member) {
+    claim own(this, member, 0, 0);
+    if (!take(member, own.task)) return;
+    work_(context_, own);
+    unfinished_.fetch_sub(own.finished_, std::memory_order_release);
+  }
+
+  WEFT_DETAIL_NOINLINE bool take(int member, index_t& task) {
+    const int members = larger(members_.load(std::memory_order_relaxed), member + 1);
+    for (int i = 0; i < members; ++i) {
+      std::atomic<std::uint64_t>& hand = hands_[member + i < members ? member + i : member + i - members].tasks;
+      for (std::uint64_t tasks = hand.load(std::memory_order_relaxed); !is_empty(tasks);) {
+        const std::uint64_t rest = i == 0 ? tasks + 1 : tasks - (std::uint64_t{1} << 32U);
+        if (!hand.compare_exchange_weak(tasks, rest, std::memory_order_acquire, std::memory_order_relaxed)) continue;
+        task = static_cast<index_t>(i == 0 ? tasks & 0xFFFFFFFFU : rest >> 32U);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  int size_;
+  thread_starter start_;
+  table<hand> hands_;
+  std::atomic<bool> dismissed_ = false;
+  alignas(64) job work_ = nullptr;
+  const void* context_ = nullptr;
+  std::atomic<int> members_ = 0;
+  std::atomic<index_t> unfinished_ = 0;
+  alignas(64) index_t large_jobs_ = 0;
+  bool held_ = false;
+};
+
+}  // namespace weft::detail::kernel

@@ -1,0 +1,44 @@
+// The order in which a session runs a program's steps. It is made at run time, where it costs no compile time.
+#pragma once
+
+#include <span>
+#include <weft/plan/step_cut.hpp>
+
+namespace weft::detail::plan {
+
+struct stage {
+  int step;
+  int band = none;
+  step_cut cut{};
+  int sums = none;  // of a product that is cut along its depth: an entry of the arena
+};
+
+// Stages that all run on one slice before any runs on the next. What only they use needs memory for one slice.
+struct band {
+  int first, end;  // stages
+  size units;
+  index_t units_per_slice;
+  int copies;      // of that memory: more than one if each thread may take slices of its own
+  int block = none;  // the arena's entry for all copies
+};
+
+struct timetable {
+  table<stage> stages;
+  table<band> bands;
+  table<int> home;  // of each buffer: the one band that uses it, or `none`
+
+  // The steps in their own order.
+  WEFT_DETAIL_COLD explicit timetable(const program_tables& program) : home(length_of(program.buffers), none) {
+    for (int s = 0; s < length_of(program.steps); ++s) stages.push({s});
+  }
+};
+
+// The first and the end of the accesses that a stage uses, counted within its step.
+struct access_range {
+  int first, end;
+
+  constexpr access_range(const step& s, cut_kind kind)
+      : first(kind == cut_kind::depth ? s.loop_accesses : 0), end(kind == cut_kind::epilogue ? s.loop_accesses : s.accesses) {}
+};
+
+}  // namespace weft::detail::plan

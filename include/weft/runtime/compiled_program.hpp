@@ -1,0 +1,84 @@
+// A program for one target, and the parts of the session that only some programs need, and so compile.
+#pragma once
+
+#include <weft/plan/arena.hpp>
+#include <weft/runtime/step_time.hpp>
+#include <memory>
+#include <span>
+#include <weft/kernel/launch.hpp>
+#include <weft/plan/program.hpp>
+#include <weft/runtime/session_state.hpp>
+
+namespace weft::detail {
+
+struct compiled_program;
+class program_variables;
+
+// What a band needs beside a launch.
+struct band_context {
+  const index_t* origins;          // of all accesses
+  const std::byte* const* packed;  // for each step
+  std::byte* arena;
+  index_t thread_bytes;  // of a thread's scratch memory; the rest stands in for the shared one
+  step_time* times;      // null unless the session profiles
+};
+
+// See band_runner.hpp.
+class slicer {
+ public:
+  virtual ~slicer() = default;
+  virtual void resize(const index_t* symbols, const index_t* sizes) = 0;
+  // For kernel::compiled::need.
+  [[nodiscard]] virtual kernel::launch largest_launch(const plan::stage&, const index_t* sizes) const = 0;
+  virtual void run(int band, const kernel::launch&, const band_context&) = 0;
+};
+
+struct slicing_code {
+  plan::arena_layout (*plan)(const plan::program_tables&, index_t slice_bytes, int threads, plan::timetable&);
+  std::unique_ptr<slicer> (*make)(const compiled_program&, const plan::timetable&, const plan::arena_layout&, int threads);
+};
+
+// See operand_packer.hpp. A launch here has the origins of all accesses, and `packed` has an entry for each step.
+class packed_operands {
+ public:
+  virtual ~packed_operands() = default;
+  virtual void pack_weights(kernel::launch, const program_variables&, variable_store&, const std::byte** packed) const = 0;
+  virtual void expect_fixed(hash_t placeholder, const index_t* bounds) = 0;
+  virtual void pack_fixed(kernel::launch, bool worthwhile, const std::byte** packed) const = 0;
+};
+
+struct compiled_program {
+  plan::program_tables tables;
+  std::span<const kernel::compiled> kernels;
+  int (*available_threads)();
+  kernel::thread_starter start_threads;
+  const slicing_code* slicing;                                           // null if all temporaries are small
+  std::unique_ptr<packed_operands> (*make_packer)(const compiled_program&);  // null without products
+};
+
+// A step that the session runs itself: a loop, the binding of an extent, or a host call.
+class call_step {
+ public:
+  call_step() = default;
+  call_step(const call_step&) = delete;
+  call_step& operator=(const call_step&) = delete;
+  virtual ~call_step() = default;
+
+  // The launch's accesses are the operands, then the results.
+  virtual void run(const kernel::launch& l, extent_values& extents) = 0;
+
+  // Whether it runs the user's code, which may want the threads for itself.
+ [[nodiscard]] virtual bool calls_host() const { return false; }
+
+// For the programs inside a loop.
+  virtual void check_constraints(const extent_values&) const {}
+  virtual void list_counters(table<draw_counter*>&) const {}
+};
+
+// What kernel::compiled::code points to for such a step.
+struct call_code {
+  std::unique_ptr<call_step> (*make)(session_state&, int threads);
+  bool binds;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+
+namespace weft::detail {
+
+// What a profiling session knows of one step.
+struct step_time {
+  std::int64_t runs = 0;
+  std::int64_t nanoseconds = 0;
+};
+
+// Adds its own lifetime to a step's time, if it is given one. <chrono> would add a tenth to a small program's compile time.
+class stopwatch {
+ public:
+  explicit stopwatch(step_time* time) : time_(time) {
+    if (time_ != nullptr) time_->nanoseconds -= now();
+  }
+  stopwatch(const stopwatch&) = delete;
+  stopwatch& operator=(const stopwatch&) = delete;
+  ~stopwatch() {
+    if (time_ != nullptr) time_->nanoseconds += now();
+  }
+
+ private:
+  static std::int64_t now() {
+    std::timespec time{};
+    std::timespec_get(&time, TIME_UTC);
+    return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
+  }
+
+  step_time* time_;
+};
+
+}  // namespace weft::detail
