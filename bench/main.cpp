@@ -27,13 +27,21 @@ double allocated_bytes() {
   return static_cast<double>(heap.uordblks + heap.hblkhd);
 }
 
-// A program allocates all its working memory in its first run.
+// A program allocates all its working memory in its first run. Repetitions share one session.
 void time_runs(benchmark::State& state, factory make) {
-  const std::unique_ptr<workload> own = make({.threads = static_cast<int>(state.range(0))});
-  const double before = allocated_bytes();
-  own->run();
-  state.counters["working_bytes"] = allocated_bytes() - before;
+  static std::unique_ptr<workload> own;
+  static std::pair<factory, int> made{};
+  static double working_bytes = 0;
+  if (const std::pair wanted(make, static_cast<int>(state.range(0))); wanted != made) {
+    own.reset();
+    own = make({.threads = wanted.second});
+    made = wanted;
+    const double before = allocated_bytes();
+    own->run();
+    working_bytes = allocated_bytes() - before;
+  }
   for ([[maybe_unused]] auto _ : state) own->run();
+  state.counters["working_bytes"] = working_bytes;
 }
 
 void export_arrays(factory make, const std::filesystem::path& folder) {

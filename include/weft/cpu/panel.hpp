@@ -23,7 +23,12 @@ struct strided_axis {
   [[nodiscard]] index_t stride() const { return loops == 0 ? 1 : modes[1]; }
   [[nodiscard]] bool is_contiguous() const { return is_linear() && stride() == 1; }
 
-  [[nodiscard]] index_t offset(index_t i) const { return is_linear() ? (loops == 0 ? 0 : i * modes[1]) : nested_offset(i); }
+  // Whether `count` neighbours cross at most one end of the innermost loop.
+  [[nodiscard]] bool has_runs_of(index_t count) const { return is_linear() || modes[0] >= count; }
+
+  [[nodiscard]] index_t offset(index_t i) const {
+    return is_linear() ? (loops == 0 ? 0 : i * modes[1]) : nested_offset(i);
+  }
 
   // Returns the end of the list.
   WEFT_DETAIL_NOINLINE depth_run* list_runs(depth_run* runs, interval range) const {
@@ -36,7 +41,8 @@ struct strided_axis {
   WEFT_DETAIL_NOINLINE void list_offsets(index_t* offsets, interval range) const {
     for (index_t i = range.first; i < range.end;) {
       const index_t end = is_linear() ? range.end : smaller(range.end, i + modes[0] - i % modes[0]);
-      for (index_t at = offset(i); i < end; ++i, at += stride()) *offsets++ = at;
+      const index_t step = stride();
+      for (index_t at = offset(i); i < end; ++i, at += step) *offsets++ = at;
     }
   }
 
@@ -74,8 +80,10 @@ template <class T, class Arch> class panel_packer {
   WEFT_DETAIL_NOINLINE static void pack_panels(T* to, const matrix_operand<T>& from, interval depth, interval across) {
     const index_t steps = depth.end - depth.first;
     index_t rows[deepest], columns[panel];
-    from.depth.list_offsets(rows, depth);
-    if (from.across.is_contiguous()) return copy_rows(to, from.data + across.first, rows, steps, across.end - across.first);
+    if (from.across.is_contiguous() || !from.depth.is_contiguous()) from.depth.list_offsets(rows, depth);
+    if (from.across.is_contiguous())
+      return copy_rows(to, from.data + across.first, rows, steps, across.end - across.first,
+                       std::make_integer_sequence<int, tiles::vectors>{});
     for (index_t column = across.first; column < across.end; column += panel, to += panel * steps) {
       const index_t count = smaller(panel, across.end - column), pitch = pitch_of(count);
       from.across.list_offsets(columns, {column, column + count});
@@ -90,8 +98,10 @@ template <class T, class Arch> class panel_packer {
   }
 
   // Of the left operand: the `count` rows at `rows`. Each tile has its elements for one step of depth together.
-  WEFT_DETAIL_NOINLINE static void pack_tiles(T* to, const matrix_operand<T>& from, interval depth, const index_t* rows, index_t count) {
-    constexpr index_t height = tiles::rows, batch = 16;  // a few lines of memory stay in the cache while all tiles read them
+  WEFT_DETAIL_NOINLINE static void pack_tiles(T* to, const matrix_operand<T>& from, interval depth, const index_t* rows,
+                                              index_t count) {
+    constexpr index_t height = tiles::rows,
+                      batch = 16;  // a few lines of memory stay in the cache while all tiles read them
     const index_t steps = depth.end - depth.first;
     index_t offsets[deepest];
     from.depth.list_offsets(offsets, depth);
@@ -103,9 +113,11 @@ template <class T, class Arch> class panel_packer {
         bool adjacent = own == height;
         for (index_t r = 1; r < own; ++r) adjacent = adjacent && rows[row + r] == rows[row] + r;
         const T* const source = from.data + rows[row];
-        for (index_t k = first; adjacent && k < end; ++k) __builtin_memcpy(tile + k * height, source + offsets[k], height * sizeof(T));
-        for (index_t r = 0; !adjacent && r < own; ++r) {
-          for (index_t k = first; k < end; ++k) tile[k * height + r] = from.data[rows[row + r] + offsets[k]];
+        for (index_t k = first; adjacent && k < end; ++k)
+          __builtin_memcpy(tile + k * height, source + offsets[k], height * sizeof(T));
+        for (index_t r = 0; !adjacent && r < round_up<index_t>(own, 2); ++r) {
+          const T* const line = from.data + rows[row + smaller(r, own - 1)];
+          for (index_t k = first; k < end; ++k) tile[k * height + r] = line[offsets[k]];
         }
       }
     }
@@ -113,23 +125,25 @@ template <class T, class Arch> class panel_packer {
 
  private:
   // Row by row, which is the order that memory is fastest in.
-  static void copy_rows(T* to, const T* from, const index_t* rows, index_t steps, index_t count) {
+  template <int... V> static void copy_rows(T* to, const T* from, const index_t* rows, index_t steps, index_t count,
+                                            std::integer_sequence<int, V...>) {
     const index_t whole = count / panel * panel, pitch = pitch_of(count - whole);
     for (index_t k = 0; k < steps; ++k) {
       const T* const row = from + rows[k];
       const T* const later = from + rows[smaller(k + 6, steps - 1)];
       for (index_t i = 0; i < whole; i += panel) {
         __builtin_prefetch(later + i);
-        for (index_t v = 0; v < panel; v += lanes) unit::store(to + i * steps + k * panel + v, unit::load(row + i + v));
+        (unit::store(to + i * steps + k * panel + V * lanes, unit::load(row + i + V * lanes)), ...);
       }
       for (index_t i = whole; i < count; i += lanes) {
-        unit::store(to + whole * steps + k * pitch + (i - whole), unit::load_first(row + i, static_cast<int>(smaller(lanes, count - i))));
+        unit::store(to + whole * steps + k * pitch + (i - whole),
+                    unit::load_first(row + i, static_cast<int>(smaller(lanes, count - i))));
       }
     }
   }
 
-  template <int... I>
-  static void transpose(T* to, const T* from, const index_t* columns, index_t count, index_t steps, std::integer_sequence<int, I...> all) {
+  template <int... I> static void transpose(T* to, const T* from, const index_t* columns, index_t count, index_t steps,
+                                            std::integer_sequence<int, I...> all) {
     const index_t pitch = pitch_of(count);
     for (index_t i = 0; i < count; i += lanes) {
       index_t k = 0;

@@ -24,8 +24,15 @@ template <class T, class Arch> class product_block {
 
  public:
   product_block(const layout& sizes, const loop_code& code, const launch& l, const std::uint64_t* uniforms, int member)
-      : sizes_(sizes), code_(code), launch_(l), uniforms_(uniforms), a_(sizes.a), b_(sizes.b),
-        own_b_(reinterpret_cast<T*>(l.scratch_of(member))), own_a_(own_b_ + sizes.packed_b_elements()), own_sums_(own_a_ + sizes.packed_a_elements()) {}
+      : sizes_(sizes),
+        code_(code),
+        launch_(l),
+        uniforms_(uniforms),
+        a_(sizes.a),
+        b_(sizes.b),
+        own_b_(reinterpret_cast<T*>(l.scratch_of(member))),
+        own_a_(own_b_ + sizes.packed_b_elements()),
+        own_sums_(own_a_ + sizes.packed_a_elements()) {}
 
   WEFT_DETAIL_NOINLINE void multiply(const product_task<T>& task) {
     if (sizes_.depth > 0) {
@@ -35,41 +42,46 @@ template <class T, class Arch> class product_block {
     const index_t width = task.columns.end - task.columns.first;
     const bool waits = task.depth.end - task.depth.first > sizes_.block_depth;
     const index_t step = task.sums != nullptr ? task.sums_step : kernel::sums_pitch(width);
-    packs_a_ = is_scattered(a_, width);
+    tile_.adjacent = a_.depth.stride() != 1;
+    packs_a_ = tile_.adjacent && sizes_.depth > 0 && is_scattered(width);
     const index_t strip = packs_a_ || width <= 96 ? layout::strip : layout::strip / 2;
     for (index_t k = task.depth.first; k == task.depth.first || k < task.depth.end; k += sizes_.block_depth) {
       depth_ = {k, smaller(k + sizes_.block_depth, task.depth.end)};
       prepare_right(task);
-      end_of_runs_ = (packs_a_ ? strided_axis{} : a_.depth).list_runs(runs_, depth_);
+      end_of_runs_ = packs_a_ ? nullptr : a_.depth.list_runs(runs_, depth_);
       for (index_t row = task.rows.first, end = 0; row < task.rows.end; row = end) {
-        end = row + strip + 2 >= task.rows.end && row + strip < task.rows.end ? row + strip - tiles::rows : smaller(row + strip, task.rows.end);
-        T* const sums = task.sums != nullptr ? task.sums + (row - task.rows.first) * step : own_sums_ + (waits ? (row - task.rows.first) * step : 0);
+        end = row + strip + 2 >= task.rows.end && row + strip < task.rows.end ? row + strip - tiles::rows
+                                                                              : smaller(row + strip, task.rows.end);
+        T* const sums = task.sums != nullptr ? task.sums + (row - task.rows.first) * step
+                                             : own_sums_ + (waits ? (row - task.rows.first) * step : 0);
         multiply_strip({row, end}, task.columns, sums, step, task.adds || k > task.depth.first);
         if (task.sums != nullptr || depth_.end < task.depth.end) continue;
         const index_t above = task.batch * sizes_.rows;
-        code_.body(launch_, {uniforms_, above + row, above + end, task.columns.first, task.columns.end, nullptr, nullptr, reinterpret_cast<const std::byte*>(sums), step});
+        code_.body(launch_, {uniforms_, above + row, above + end, task.columns.first, task.columns.end, nullptr,
+                             nullptr, reinterpret_cast<const std::byte*>(sums), step});
       }
     }
   }
 
  private:
-  // Whether a tile's elements lie on so many cache lines that a copy pays.
-  [[nodiscard]] bool is_scattered(const matrix_operand<T>& a, index_t width) const {
-    const index_t stride = larger(a.depth.stride(), -a.depth.stride());
-    if (stride <= 1 || sizes_.depth == 0) return false;
-    return width > 2 * panel && sizes_.block_depth * stride * index_t{sizeof(T)} > 16 * 1024 ? true : stride * sizeof(T) > 512 && sizes_.block_depth > 64;
+  // Whether a tile's elements lie on so many cache lines, and are read so often, that a copy pays.
+  [[nodiscard]] bool is_scattered(index_t width) const {
+    const index_t bytes = larger(a_.depth.stride(), -a_.depth.stride()) * index_t{sizeof(T)};
+    if (a_.across.stride() != 1) return true;
+    return bytes * sizes_.block_depth > 32 * 1024 && (bytes > 256 || width > 4 * panel);
   }
 
   // Decides from which column on the right operand is read from `packed_`.
   void prepare_right(const product_task<T>& task) {
     const index_t steps = depth_.end - depth_.first;
-    ahead_ = ahead_end_ = nullptr;
+    tile_.ahead_left = 0;
     if (launch_.packed != nullptr) return use_packed_weights(task);
-    const index_t row_bytes = larger(b_.depth.stride(), -b_.depth.stride()) * index_t{sizeof(T)};
-    const bool stays_near = steps * row_bytes <= 32 * 1024 || row_bytes <= 256;
-    const bool in_place = steps > 0 && b_.across.is_contiguous() && b_.depth.is_linear() && (stays_near || sizes_.rows <= tiles::rows);
+    const bool is_small = steps * b_.depth.stride() * index_t{sizeof(T)} <= 32 * 1024;
+    const bool no_gain = b_.depth.stride() == panel || sizes_.rows <= (is_small ? 4 : 1) * tiles::rows;
+    const bool in_place = steps > 0 && b_.across.is_contiguous() && b_.depth.is_linear() && no_gain;
     const index_t width = task.columns.end - task.columns.first;
-    first_packed_ = !in_place ? task.columns.first : (width % lanes == 0 ? task.columns.end : task.columns.end - width % panel);
+    first_packed_ =
+        !in_place ? task.columns.first : (width % lanes == 0 ? task.columns.end : task.columns.end - width % panel);
     packed_ = own_b_;
     const block_name wanted{b_.data, depth_.first, first_packed_, task.columns.end};
     if (steps == 0 || first_packed_ == task.columns.end || wanted == held_) return;
@@ -80,16 +92,20 @@ template <class T, class Arch> class product_block {
   // The next block comes from memory while this one is multiplied.
   void use_packed_weights(const product_task<T>& task) {
     const auto* const all = reinterpret_cast<const T*>(launch_.packed);
-    const auto block_at = [&](index_t k, index_t column) { return all + k * sizes_.pitch + column * smaller(sizes_.block_depth, sizes_.depth - k); };
+    const auto block_at = [&](index_t k, index_t column) {
+      return all + k * sizes_.pitch + column * smaller(sizes_.block_depth, sizes_.depth - k);
+    };
     first_packed_ = task.columns.first;
     packed_ = block_at(depth_.first, first_packed_);
     if (task.rows.end - task.rows.first <= 2 * tiles::rows) return;
     const bool deeper = depth_.end < task.depth.end;
     const index_t k = deeper ? depth_.end : task.depth.first, column = deeper ? task.columns.first : task.columns.end;
     if (column >= sizes_.columns || task.rows.end < sizes_.rows) return;
-    ahead_ = block_at(k, column);
-    ahead_end_ = block_at(k, smaller(column + task.columns.end - task.columns.first, sizes_.columns));
-    lines_ahead_ = divide_up(divide_up<index_t>(sizes_.block_depth * panel, line), (task.rows.end - task.rows.first) / tiles::rows);
+    const index_t end = smaller(column + task.columns.end - task.columns.first, sizes_.columns);
+    tile_.ahead = reinterpret_cast<const char*>(block_at(k, column));
+    tile_.ahead_left = (block_at(k, end) - block_at(k, column)) * index_t{sizeof(T)};
+    tile_.ahead_each = round_up<index_t>(
+        sizes_.block_depth * panel * index_t{sizeof(T)} / ((task.rows.end - task.rows.first) / tiles::rows), 64);
   }
 
   void multiply_strip(interval rows, interval columns, T* sums, index_t step, bool add) {
@@ -97,39 +113,44 @@ template <class T, class Arch> class product_block {
     index_t offsets[layout::strip];
     a_.across.list_offsets(offsets, rows);
     if (packs_a_) packer::pack_tiles(own_a_, a_, depth_, offsets, count);
-    typename tiles::operands o;
-    o.a_step = packs_a_ ? tiles::rows : a_.depth.stride();
-    o.runs = runs_, o.end_of_runs = end_of_runs_;
-    o.c_step = step, o.add = add;
-    const T* tile = own_a_;
-    for (index_t row = 0; row < count; row += o.row_count) {
-      o.row_count = tiles::rows_from(count - row);
-      for (int r = 0; r < tiles::rows; ++r) {
-        const int own = smaller(r, o.row_count - 1);
-        o.a[r] = packs_a_ || steps == 0 ? tile + own : a_.data + offsets[row + own];
+    tile_.c_step = step, tile_.add = add;
+    const T* copy = own_a_;
+    for (index_t row = 0; row < count; row += tile_.row_count) {
+      const int height = tile_.row_count = tiles::rows_from(count - row);
+      const bool copied = packs_a_ || (tile_.adjacent && steps > 0 &&
+                                       (height % 2 == 1 || offsets[row + height - 1] != offsets[row] + height - 1 ||
+                                        !a_.across.has_runs_of(height)));
+      if (copied && !packs_a_) packer::pack_tiles(own_a_, a_, depth_, offsets + row, height);
+      for (int r = 0; r < tiles::rows; ++r)
+        tile_.a[r] = copied || steps == 0 ? copy : a_.data + offsets[row + smaller(r, height - 1)];
+      if (packs_a_) copy += tiles::rows * steps;
+      const depth_run whole{0, steps};
+      tile_.a_step = copied ? tiles::rows : a_.depth.stride();
+      tile_.runs = copied ? &whole : runs_;
+      tile_.end_of_runs = copied ? &whole + 1 : end_of_runs_;
+      tile_.c = sums + row * step;
+      if (first_packed_ > columns.first) {
+        multiply_panels(b_.data + (depth_.first * b_.depth.stride() + columns.first), first_packed_ - columns.first,
+                        true);
       }
-      if (packs_a_) tile += tiles::rows * steps;
-      multiply_row_of_tiles(o, columns, sums + row * step);
+      if (first_packed_ < columns.end) multiply_panels(packed_, columns.end - first_packed_, false);
     }
   }
 
-  void multiply_row_of_tiles(typename tiles::operands& o, interval columns, T* sums) {
-    const index_t steps = depth_.end - depth_.first;
-    for (index_t column = columns.first; column < columns.end;) {
-      const bool in_place = column < first_packed_;
-      const index_t remaining = (in_place ? first_packed_ : columns.end) - column, pitch = packer::pitch_of(remaining);
-      o.b = in_place ? b_.data + (depth_.first * b_.depth.stride() + column) : packed_ + (column - first_packed_) * steps;
-      o.b_step = in_place ? b_.depth.stride() : pitch;
-      o.b_panel = in_place ? panel : panel * steps;
-      o.c = sums + (column - columns.first);
-      for (index_t n = 0; ahead_ < ahead_end_ && n < lines_ahead_; ++n, ahead_ += smaller(line, ahead_end_ - ahead_)) __builtin_prefetch(ahead_, 0, 2);
-      const bool wide = o.row_count == 1 && remaining >= tiles::panels_of_one_row * panel;
-      wide ? tiles::multiply_one_row(o) : tiles::multiply(static_cast<int>(pitch / lanes), o);
-      column += wide ? tiles::panels_of_one_row * panel : panel;
+  void multiply_panels(const T* b, index_t width, bool in_place) {
+    tile_.b = b;
+    tile_.b_step = in_place ? b_.depth.stride() : panel;
+    tile_.b_panel = in_place ? panel : panel * (depth_.end - depth_.first);
+    constexpr index_t wide = tiles::panels_of_one_row * panel;
+    if (tile_.row_count == 1 && width >= wide) {
+      tiles::multiply_one_row(width / wide, tile_);
+      width %= wide;
     }
+    if (width >= panel) tiles::multiply(width / panel, tiles::vectors, tile_);
+    if (width % panel == 0) return;
+    if (!in_place) tile_.b_step = packer::pitch_of(width % panel);
+    tiles::multiply(1, static_cast<int>(divide_up(width % panel, lanes)), tile_);
   }
-
-  static constexpr index_t line = 64 / sizeof(T);
 
   struct block_name {
     const T* data;
@@ -148,8 +169,7 @@ template <class T, class Arch> class product_block {
   bool packs_a_ = false;
   const T* packed_ = nullptr;
   index_t first_packed_ = 0;
-  const T *ahead_ = nullptr, *ahead_end_ = nullptr;
-  index_t lines_ahead_ = 0;  // for each tile
+  typename tiles::operands tile_{};
   depth_run runs_[layout::deepest];
   const depth_run* end_of_runs_ = nullptr;
 };

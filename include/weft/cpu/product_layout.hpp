@@ -27,9 +27,14 @@ template <class T, class Arch> struct product_layout {
   strided_axis a_batches{}, b_batches{};
 
   explicit product_layout(const kernel::launch& l)
-      : batches(l.geometry()[0]), rows(l.geometry()[1]), depth(l.geometry()[2]), columns(l.geometry()[3]), pitch(kernel::sums_pitch(columns)) {
+      : batches(l.geometry()[0]),
+        rows(l.geometry()[1]),
+        depth(l.geometry()[2]),
+        columns(l.geometry()[3]),
+        pitch(kernel::sums_pitch(columns)) {
     const index_t* geometry = l.geometry() + 4;
-    for (strided_axis* axis : {&a.depth, &a.across, &a_batches, &b.across, &b.depth, &b_batches}) *axis = strided_axis::take(geometry);
+    for (strided_axis* axis : {&a.depth, &a.across, &a_batches, &b.across, &b.depth, &b_batches})
+      *axis = strided_axis::take(geometry);
     block_depth = depth <= deepest ? larger<index_t>(depth, 1) : divide_up(depth, divide_up(depth, deepest));
     if (batches == 1 && rows * pitch <= most_parted_elements && columns <= widest) parts = parts_for(depth);
   }
@@ -48,9 +53,15 @@ template <class T, class Arch> struct product_layout {
   }
 
   // The elements of a thread's scratch memory, none of which shrinks when a size grows.
-  [[nodiscard]] index_t packed_b_elements() const { return smaller(block_elements, smaller(depth, deepest) * round_up(columns, panel)); }
-  [[nodiscard]] index_t packed_a_elements() const { return a.depth.is_contiguous() ? 0 : strip * round_up<index_t>(smaller(depth, deepest), 16); }
-  [[nodiscard]] index_t sums_elements() const { return smaller(rows, depth > deepest ? tallest : strip) * smaller(pitch, widest); }
+  [[nodiscard]] index_t packed_b_elements() const {
+    return smaller(block_elements, smaller(depth, deepest) * round_up(columns, panel));
+  }
+  [[nodiscard]] index_t packed_a_elements() const {
+    return a.depth.stride() == 1 ? 0 : strip * round_up<index_t>(smaller(depth, deepest), 16);
+  }
+  [[nodiscard]] index_t sums_elements() const {
+    return smaller(rows, depth > deepest ? tallest : strip) * smaller(pitch, widest);
+  }
   [[nodiscard]] index_t parts_elements() const {
     return parts_for(depth) == 1 ? 0 : parts_for(depth) * smaller(rows * pitch, most_parted_elements);
   }

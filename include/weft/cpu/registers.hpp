@@ -100,13 +100,19 @@ template <class T, class Arch> struct simd {
 #endif
   }
 
-  // In pieces where AMD's masked stores would be slow.
   WEFT_DETAIL_INLINE static void store_first(T* to, vector x, int count) {
-    const int words = count * static_cast<int>(sizeof(T) / 4);
+    [[maybe_unused]] const int words = count * static_cast<int>(sizeof(T) / 4);
 #if defined(__AVX512F__)
     _mm512_mask_storeu_epi32(to, static_cast<__mmask16>((1U << words) - 1), bits_as<__m512i>(x));
+#elif defined(__AVX2__)
+    const __m256i mask = _mm256_cmpgt_epi32(_mm256_set1_epi32(words), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+    _mm256_maskstore_epi32(reinterpret_cast<int*>(to), mask, bits_as<__m256i>(x));
 #else
-    store_words(reinterpret_cast<char*>(to), x, words);
+    T all[lanes];
+    store(all, x);
+    for (int i = 0; i < lanes; ++i) {
+      if (i < count) to[i] = all[i];
+    }
 #endif
   }
 
@@ -120,6 +126,17 @@ template <class T, class Arch> struct simd {
                                                  batch(reinterpret_cast<native>(c)))
                                           .data);
     }
+  }
+
+  // In the sum's own register. Given the choice, GCC moves sums from one to another.
+  WEFT_DETAIL_INLINE static vector add_product(vector sum, vector a, vector b) {
+#if defined(__FMA__) && defined(__OPTIMIZE__)
+    if constexpr (std::is_same_v<T, float>) {
+      __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+      return sum;
+    }
+#endif
+    return fma(a, b, sum);
   }
 
   // Lane i of the result is lane Pick::lane<i> of a followed by b.
@@ -148,18 +165,6 @@ template <class T, class Arch> struct simd {
     using order = typename compiler_vector<same_size_integer<T>, lanes>::type;
     return __builtin_shuffle(a, b, order{Pick::template lane<I>...});
 #endif
-  }
-
-  WEFT_DETAIL_NOINLINE static void store_words(char* to, vector x, int words) {
-    char bytes[sizeof x];
-    copy_bits(bytes, x);
-    if (words * 4 == sizeof x) return store(reinterpret_cast<T*>(to), x);
-    if constexpr (sizeof x > 16) {
-      if ((words & 4) != 0) __builtin_memcpy(to, bytes, 16);
-    }
-    const int pair = (words & ~3) * 4, last = (words & ~1) * 4;
-    if ((words & 2) != 0) __builtin_memcpy(to + pair, bytes + pair, 8);
-    if ((words & 1) != 0) __builtin_memcpy(to + last, bytes + last, 4);
   }
 };
 

@@ -1,5 +1,5 @@
 // Grows one band from a first stage. A later stage joins if each of its slices needs only the same slice of what the
-// band writes. One that has nothing to do with the band runs before it, and any other after it.
+// band writes. One that the band only needs runs before it, and any other after it.
 #pragma once
 
 #include <utility>
@@ -18,9 +18,10 @@ class band_search {
       : program_(program), cutter_(cutter), may_sum_(may_sum), uses_(length_of(program.buffers)) {}
 
   WEFT_DETAIL_COLD void grow(const stage* first, const stage* end) {
-    if (first->cut.kind == cut_kind::epilogue || !join(*first, cutter_.outermost(program_.steps[first->step]), true)) return;
+    if (first->cut.kind == cut_kind::epilogue || !join(*first, cutter_.outermost(program_.steps[first->step]), true))
+      return;
     for (const stage* next = first + 1; next != end; ++next) place(*next);
-    
+
     pull_in_feeders();
   }
 
@@ -89,7 +90,9 @@ class band_search {
   }
 
   WEFT_DETAIL_COLD bool join(stage own, const step_cut& cut, bool is_first) {
-    if (cut.kind == cut_kind::whole || cut.units == nought || cut.most_slices < 3 || (cut.kind != cut_kind::apart && !may_sum_)) return false;
+    if (cut.kind == cut_kind::whole || cut.units == nought || cut.most_slices < 3 ||
+        (cut.kind != cut_kind::apart && !may_sum_))
+      return false;
     const size common = is_first ? cut.units : common_divisor(units, cut.units);
     if (cutter_.bound(common) < 2) return false;
     const step& s = program_.steps[own.step];
@@ -100,7 +103,8 @@ class band_search {
       const unsigned use = wanted[wanted.push(use_of(s, cut, a))];
       if (use == 0) return false;
       const unsigned known = uses_[program_.accesses[s.first_access + a].buffer];
-      shares_slices = shares_slices || (known & written_in_step) != 0 || (use == written_in_step && (known & read_in_step) != 0);
+      shares_slices =
+          shares_slices || (known & written_in_step) != 0 || (use == written_in_step && (known & read_in_step) != 0);
     }
     if (!shares_slices) return false;
     for (int a = range.first; a < range.end; ++a) {
@@ -115,15 +119,22 @@ class band_search {
     return true;
   }
 
-  // A stage that only prepares something for the band, such as a padded copy, joins it too.
+  // A stage that only prepares something for the band, such as a padded copy, joins it too. One that the band can do
+  // without waits for a later band.
   WEFT_DETAIL_COLD void pull_in_feeders() {
     int kept = before.size();
     for (int i = before.size() - 1; i >= 0; --i) {
       const stage own = before[i];
-      const step_cut cut = own.cut.kind == cut_kind::epilogue ? step_cut{} : cutter_.outermost(program_.steps[own.step]);
-      const bool suits = cut.kind == cut_kind::apart && cut.units != nought && divides(units, cut.units) && cut.most_slices >= smaller(most_slices, cutter_.bound(units));
-      if (suits && !conflicts(own, read_before, written_before) && feeds_in_step(own, cut) && join(own, cut, false)) {
-        for (int at = inside.size() - 1; at > 0 && inside[at - 1].step > own.step; --at) std::swap(inside[at], inside[at - 1]);
+      const step_cut cut =
+          own.cut.kind == cut_kind::epilogue ? step_cut{} : cutter_.outermost(program_.steps[own.step]);
+      const bool suits = cut.kind == cut_kind::apart && cut.units != nought && divides(units, cut.units) &&
+                         cut.most_slices >= smaller(most_slices, cutter_.bound(units));
+      const bool is_free = !conflicts(own, read_before, written_before);
+      if (is_free && !conflicts(own, read_inside, written_inside)) {
+        after.push(own);
+        sort_last(after);
+      } else if (is_free && suits && feeds_in_step(own, cut) && join(own, cut, false)) {
+        sort_last(inside);
       } else {
         note(own, read_before, written_before);
         before[--kept] = own;
@@ -133,10 +144,16 @@ class band_search {
     before.truncate(before.size() - kept);
   }
 
+  static void sort_last(table<stage>& stages) {
+    for (int at = stages.size() - 1; at > 0 && stages[at - 1].step > stages[at].step; --at)
+      std::swap(stages[at], stages[at - 1]);
+  }
+
   [[nodiscard]] bool feeds_in_step(const stage& own, const step_cut& cut) const {
     const step& s = program_.steps[own.step];
     for (int a = 0; a < s.accesses; ++a) {
-      if (program_.accesses[s.first_access + a].way != direction::read && use_of(s, cut, a) != written_in_step) return false;
+      if (program_.accesses[s.first_access + a].way != direction::read && use_of(s, cut, a) != written_in_step)
+        return false;
     }
     return true;
   }

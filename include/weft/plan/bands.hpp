@@ -11,8 +11,13 @@ namespace weft::detail::plan {
 class band_planner {
  public:
   band_planner(const program_tables& program, index_t slice_bytes, int threads, timetable& out)
-      : program_(program), slice_bytes_(slice_bytes), threads_(threads), out_(out), bounds_(symbol_bounds(program)),
-        cutter_(program, bounds_.begin()), accesses_(length_of(program.buffers)) {
+      : program_(program),
+        slice_bytes_(slice_bytes),
+        threads_(threads),
+        out_(out),
+        bounds_(symbol_bounds(program)),
+        cutter_(program, bounds_.begin()),
+        accesses_(length_of(program.buffers)) {
     for (const access& a : program.accesses) ++accesses_[a.buffer];
     for (const guard& g : program.guards) {
       if (g.predicate != none) ++accesses_[g.predicate];
@@ -24,7 +29,8 @@ class band_planner {
     out_.stages.truncate(0);
     for (int number = 0; number < length_of(program_.steps); ++number) {
       const step& s = program_.steps[number];
-      const int next_check = number + 1 < length_of(program_.steps) ? program_.steps[number + 1].first_check : length_of(program_.checks);
+      const int next_check =
+          number + 1 < length_of(program_.steps) ? program_.steps[number + 1].first_check : length_of(program_.checks);
       if (s.kind != step_kind::call && s.guard == always && s.first_check == next_check) {
         waiting_.push({number});
       } else {
@@ -47,11 +53,15 @@ class band_planner {
     waiting_.truncate(0);
   }
 
-  [[nodiscard]] index_t bytes_of(int buffer) const { return cutter_.bound(program_.buffers[buffer].count) * size_of(program_.buffers[buffer].type); }
+  [[nodiscard]] index_t bytes_of(int buffer) const {
+    return cutter_.bound(program_.buffers[buffer].count) * size_of(program_.buffers[buffer].type);
+  }
 
   [[nodiscard]] bool writes_large_temporary(const step& s) const {
     for (const access& a : program_.accesses.subspan(s.first_access, s.accesses)) {
-      if (a.way != direction::read && program_.buffers[a.buffer].where == storage::arena && bytes_of(a.buffer) >= slice_bytes_ / 64) return true;
+      if (a.way != direction::read && program_.buffers[a.buffer].where == storage::arena &&
+          bytes_of(a.buffer) >= slice_bytes_ / 64)
+        return true;
     }
     return false;
   }
@@ -65,7 +75,8 @@ class band_planner {
     table<int> own;
     const index_t peak = find_own_buffers(found.inside, own), units = cutter_.bound(found.units);
     // A thread's own slice should fit its L2 cache.
-    const index_t wanted = peak / larger<index_t>(found.in_order ? slice_bytes_ : slice_bytes_ / 8, 1);
+    const index_t room = larger<index_t>(found.in_order ? slice_bytes_ : slice_bytes_ / 8, 1);
+    const index_t wanted = peak / 2 < room ? 1 : divide_up(peak, room);
     const index_t per_slice = divide_up(units, larger<index_t>(smaller(wanted, found.most_slices), 1));
     const index_t slices = divide_up(units, per_slice);
     if (slices < 2 || 2 * bytes_of_sums(found.inside) > peak - peak / slices) return false;
@@ -89,7 +100,9 @@ class band_planner {
       const access_range range(s, stages[at].cut.kind);
       for (int a = range.first; a < range.end; ++a) {
         const int b = program_.accesses[s.first_access + a].buffer;
-        if (program_.buffers[b].where != storage::arena || cutter_.travel(s, stages[at].cut, a) != program_.buffers[b].count) continue;
+        if (program_.buffers[b].where != storage::arena ||
+            cutter_.travel(s, stages[at].cut, a) != program_.buffers[b].count)
+          continue;
         if (in_step[b]++ == 0) first[b] = at;
         if (in_step[b] < accesses_[b]) continue;
         own.push(b);
@@ -104,7 +117,8 @@ class band_planner {
 
   [[nodiscard]] index_t bytes_of_sums(const table<stage>& stages) const {
     index_t bytes = 0;
-    for (const stage& own : stages) bytes += own.cut.kind == cut_kind::depth ? sums_bytes(program_, program_.steps[own.step], bounds_.begin()) : 0;
+    for (const stage& own : stages)
+      bytes += own.cut.kind == cut_kind::depth ? sums_bytes(program_, program_.steps[own.step], bounds_.begin()) : 0;
     return bytes;
   }
 
@@ -130,7 +144,9 @@ WEFT_DETAIL_COLD inline arena_layout place_with_bands(const program_tables& prog
     for (int b = 0; b < buffers; ++b) {
       if (order.home[b] != number) continue;
       const buffer& memory = program.buffers[b];
-      lives[b].bytes = round_up(evaluate(memory.count, bounds.begin()) / evaluate(own.units, bounds.begin()) * own.units_per_slice * size_of(memory.type), buffer_alignment);
+      lives[b].bytes = round_up(evaluate(memory.count, bounds.begin()) / evaluate(own.units, bounds.begin()) *
+                                    own.units_per_slice * size_of(memory.type),
+                                buffer_alignment);
       members.push(b);
     }
     own.block = lives.push({own.first, own.end - 1, place(lives, members) * own.copies});
@@ -139,7 +155,8 @@ WEFT_DETAIL_COLD inline arena_layout place_with_bands(const program_tables& prog
     stage& own = order.stages[at];
     if (own.cut.kind != cut_kind::depth) continue;
     int last = at;
-    while (order.stages[++last].step != own.step) {}
+    while (order.stages[++last].step != own.step) {
+    }
     const index_t bytes = round_up(sums_bytes(program, program.steps[own.step], bounds.begin()), buffer_alignment);
     own.sums = order.stages[last].sums = lives.push({order.bands[own.band].first, last, bytes});
   }
@@ -155,7 +172,8 @@ WEFT_DETAIL_COLD inline arena_layout place_with_bands(const program_tables& prog
 }
 
 // `slice_bytes` of 0 slices nothing.
-WEFT_DETAIL_COLD inline arena_layout plan_bands(const program_tables& program, index_t slice_bytes, int threads, timetable& order) {
+WEFT_DETAIL_COLD inline arena_layout plan_bands(const program_tables& program, index_t slice_bytes, int threads,
+                                                timetable& order) {
   if (slice_bytes > 0 && program.undos.empty()) band_planner(program, slice_bytes, threads, order).run();
   return place_with_bands(program, order);
 }

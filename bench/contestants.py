@@ -1,0 +1,125 @@
+"""weft and its peers as processes that take turns."""
+
+import json
+import os
+import signal
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from peers.problem import disagreement
+from workloads import Workload
+
+# Large blocks get huge pages, as weft asks for its own.
+ENVIRONMENT = os.environ | {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+
+
+class BenchmarkError(Exception):
+    pass
+
+
+class Contestant:
+    name: str
+    working_bytes: float | None = None
+
+    def load(self, workload: Workload, folder: Path) -> bool:
+        """Whether it has this workload. Raises if its result is not weft's."""
+        raise NotImplementedError
+
+    def time(self, seconds: float) -> list[float]:
+        """The median seconds of a run, for each of its forms."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        pass
+
+
+class Program(Contestant):
+    """A Google Benchmark program. Its forms are one and two threads."""
+
+    REPETITIONS = 5
+
+    def __init__(self, name: str, path: Path) -> None:
+        self.name, self.path, self.environment = name, path, ENVIRONMENT
+        self.names = {line.partition("/")[0] for line in self.call("--benchmark_list_tests").split()}
+
+    def call(self, *arguments: str) -> str:
+        done = subprocess.run([self.path, *arguments], env=self.environment, capture_output=True, text=True)
+        if done.returncode != 0:
+            raise BenchmarkError(f"{self.path.name} {' '.join(arguments)} failed: {done.stderr}")
+        return done.stdout
+
+    def measure(self, name: str, seconds: float) -> list[list[dict[str, Any]]]:
+        """The repetitions on one thread, and those on two."""
+        report = self.call(
+            f"--benchmark_filter=^{name}/",
+            f"--benchmark_min_time={seconds / self.REPETITIONS}",
+            f"--benchmark_repetitions={self.REPETITIONS}",
+            "--benchmark_format=json",
+        )
+        runs = [run for run in json.loads(report)["benchmarks"] if run["run_type"] == "iteration"]
+        return [[run for run in runs if f"threads:{threads}" in run["name"]] for threads in (1, 2)]
+
+    def load(self, workload: Workload, folder: Path) -> bool:
+        self.workload, self.environment = workload, ENVIRONMENT | {"WEFT_BENCH_ARRAYS": str(folder.parent)}
+        if workload.name not in self.names:
+            return False
+        if not (folder / "result").exists():
+            self.call("export", workload.name, str(folder))
+            return True
+        own = folder.with_name(self.name)
+        self.call("export", workload.name, str(own))
+        if problem := disagreement(workload, folder, np.fromfile(own / "result", np.float32)):
+            raise BenchmarkError(f"{workload.name}: {self.name} disagrees with weft: {problem}")
+        return True
+
+    def time(self, seconds: float) -> list[float]:
+        forms = self.measure(self.workload.name, seconds)
+        self.working_bytes = forms[1][0]["working_bytes"]
+        return [statistics.median(run["real_time"] for run in runs) * 1e-6 for runs in forms]
+
+
+class PythonPeer(Contestant):
+    """It is stopped between its turns, or its idle threads would spin beside the others."""
+
+    def __init__(self, name: str, implementation: str, threads: int, log: Path) -> None:
+        self.name, self.threads, self.log = name, threads, log
+        with log.open("a") as errors:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "peers.worker", implementation, str(threads)],
+                cwd=Path(__file__).parent,
+                env=ENVIRONMENT,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                text=True,
+            )
+        self.process.send_signal(signal.SIGSTOP)
+
+    def ask(self, *request: Any) -> Any:
+        assert self.process.stdin and self.process.stdout
+        self.process.send_signal(signal.SIGCONT)
+        print(json.dumps(request), file=self.process.stdin, flush=True)
+        answer = self.process.stdout.readline()
+        if not answer:
+            raise BenchmarkError(f"{self.name} stopped; see {self.log}")
+        self.process.send_signal(signal.SIGSTOP)
+        return json.loads(answer)
+
+    def load(self, workload: Workload, folder: Path) -> bool:
+        answer = self.ask("load", workload.name, str(folder))
+        if answer["problems"]:
+            raise BenchmarkError(f"{workload.name}: {self.name} disagrees with weft: {answer['problems'][0]}")
+        self.working_bytes = answer["working_bytes"]
+        return bool(answer["forms"])
+
+    def time(self, seconds: float) -> list[float]:
+        return list(self.ask("time", seconds))
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()

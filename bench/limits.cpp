@@ -1,0 +1,49 @@
+// The rates at which this machine can multiply and add, and copy memory, at all.
+#include <benchmark/benchmark.h>
+
+#include <utility>
+#include <weft/cpu/registers.hpp>
+#include <weft/runtime/memory.hpp>
+
+namespace {
+
+using target = weft::detail::host::native;
+using unit = weft::detail::host::simd<float, target::arch>;
+
+constexpr int chains = 14;  // enough independent sums to hide the latency
+constexpr int steps = 200'000;
+
+template <int... I> void multiply_and_add(std::integer_sequence<int, I...>) {
+  float given = 0.999F;
+  benchmark::DoNotOptimize(given);
+  const unit::vector factor = unit::splat(given), term = unit::splat(1 - given);
+  unit::vector sums[] = {unit::splat(given + I)...};
+  for (int step = 0; step < steps; ++step) ((sums[I] = unit::add_product(sums[I], factor, term)), ...);
+  float total = (sums[I] + ...)[0];
+  benchmark::DoNotOptimize(total);
+}
+
+void fma_peak(benchmark::State& state) {
+  for ([[maybe_unused]] auto _ : state) multiply_and_add(std::make_integer_sequence<int, chains>{});
+  state.counters["rate"] =
+      benchmark::Counter(2.0 * unit::lanes * chains * steps, benchmark::Counter::kIsIterationInvariantRate);
+}
+BENCHMARK(fma_peak)->DenseThreadRange(1, 2)->UseRealTime();
+
+// Two threads together touch 32 MiB, as the larger workloads do.
+void copy_peak(benchmark::State& state) {
+  constexpr int count = 1 << 21;
+  const weft::detail::memory_block block = weft::detail::allocate(2 * sizeof(float) * count);
+  auto* const from = reinterpret_cast<float*>(block.get());
+  for (int i = 0; i < 2 * count; ++i) from[i] = 1;
+  for ([[maybe_unused]] auto _ : state) {
+    for (int i = 0; i < count; i += unit::lanes) unit::stream(from + count + i, unit::load(from + i));
+    unit::finish_streaming();
+    benchmark::ClobberMemory();
+  }
+  state.counters["rate"] =
+      benchmark::Counter(2.0 * sizeof(float) * count, benchmark::Counter::kIsIterationInvariantRate);
+}
+BENCHMARK(copy_peak)->DenseThreadRange(1, 2)->UseRealTime();
+
+}  // namespace

@@ -1,0 +1,70 @@
+"""One peer in a process of its own: python -m peers.worker <module.Class> <threads>.
+
+It answers each line of JSON on its input with one on its output.
+"""
+
+import ctypes
+import importlib
+import json
+import os
+import statistics
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from peers.models import Peer, Step
+from peers.problem import Problem, disagreement
+from workloads import all_workloads
+
+
+def prepare_process(threads: int) -> None:
+    """glibc keeps the memory that is freed, or each large result would pay for new pages."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+    os.environ.update(OMP_NUM_THREADS=str(threads), MKL_NUM_THREADS=str(threads), TF_CPP_MIN_LOG_LEVEL="3")
+    trim_threshold, mmap_max, arena_max = -1, -4, -8
+    for option, value in {trim_threshold: 2**31 - 1, mmap_max: 0, arena_max: 1}.items():
+        ctypes.CDLL(None).mallopt(option, value)
+
+
+def median_seconds(step: Step, seconds: float) -> float:
+    step()  # the caches hold another process's data
+    times: list[float] = []
+    end = time.perf_counter() + seconds
+    while len(times) < 3 or time.perf_counter() < end:
+        start = time.perf_counter()
+        step()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+class Worker:
+    def __init__(self, peer: Peer) -> None:
+        self.peer = peer
+        self.forms: list[Step] = []
+
+    def load(self, name: str, folder: str) -> dict[str, Any]:
+        workload = all_workloads()[name]
+        self.forms = list(self.peer.forms(Problem.load(workload, Path(folder))))
+        problems = [disagreement(workload, Path(folder), [step() for _ in range(3)][-1]) for step in self.forms]
+        working_bytes = self.peer.working_bytes(self.forms[0]) if self.forms and workload.trains else None
+        return {"forms": len(self.forms), "problems": [p for p in problems if p], "working_bytes": working_bytes}
+
+    def time(self, seconds: float) -> list[float]:
+        return [median_seconds(step, seconds) for step in self.forms]
+
+
+def main() -> None:
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # whatever a library prints must not reach the answers
+    module, _, name = sys.argv[1].partition(".")
+    threads = int(sys.argv[2])
+    prepare_process(threads)
+    worker = Worker(getattr(importlib.import_module(f"peers.{module}"), name)(threads))
+    for line in sys.stdin:
+        command, *arguments = json.loads(line)
+        print(json.dumps(getattr(worker, command)(*arguments)), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    main()
