@@ -15,8 +15,8 @@ template <class Register, class Arch> struct cell {
 };
 
 template <class Arch, hash_t Id, class Numbers> struct cells;
-template <class Arch, hash_t Id, int... N>
-struct cells<Arch, Id, std::integer_sequence<int, N...>> : cell<typename kernel::nth<Id, N>::result, Arch>... {};
+template <class Arch, hash_t Id, int... N> struct cells<Arch, Id, std::integer_sequence<int, N...>>
+    : cell<typename kernel::nth<Id, N>::result, Arch>... {};
 
 template <class I> constexpr int cost_of(int lanes) {
   if constexpr (I::section == 0) {
@@ -59,7 +59,8 @@ template <class Arch, hash_t Id> class loop_body {
       result = value;
     } else if constexpr (plan::uses_access(I::code)) {
       constexpr bool large = Width == width::full && fused::large && (I::code == opcode::store || I::parameter != 0);
-      transfer<Width, I::code, I::move, large>(result, m.streams[I::slot], at, I::parameter, static_cast<cell<In, Arch>&>(m).value...);
+      transfer<Width, I::code, I::move, large>(result, m.streams[I::slot], at, I::parameter,
+                                               static_cast<cell<In, Arch>&>(m).value...);
     } else if constexpr (I::code != opcode::map) {
       execute<Width, I::code, op>(result, at, I::slot, I::parameter, static_cast<cell<In, Arch>&>(m).value...);
     } else if constexpr ((half_precision<typename In::value_type> || ...) && !op::converts) {
@@ -79,14 +80,15 @@ template <class Arch, hash_t Id> class loop_body {
       return takes_packs<typename nth<N>::op, pack<typename In::value_type, Arch>...>;
     }
   }
-  template <int N> static constexpr width at_end = ignores_width<N>(typename nth<N>::inputs{}) ? width::full : width::partial;
+  template <int N> static constexpr width at_end =
+      ignores_width<N>(typename nth<N>::inputs{}) ? width::full : width::partial;
 
   template <int N> struct total_of : running_total<typename nth<N>::op, typename nth<N>::value_type, Arch> {};
   template <int... R> struct totals_of : total_of<R>... {};
 
   template <int S, int... N, int... R, int... A>
-  WEFT_DETAIL_INLINE static void run_section(std::integer_sequence<int, N...>, std::integer_sequence<int, R...>, std::integer_sequence<int, A...>,
-                                             [[maybe_unused]] state& m, place& at) {
+  WEFT_DETAIL_INLINE static void run_section(std::integer_sequence<int, N...>, std::integer_sequence<int, R...>,
+                                             std::integer_sequence<int, A...>, [[maybe_unused]] state& m, place& at) {
     at.segment_start = 0;
     if constexpr (S % 2 == 1) {
       at.column = 0;
@@ -136,20 +138,23 @@ template <class Arch, hash_t Id> class loop_body {
         }
         break;
       }
-      (static_cast<total_of<R>&>(totals).template conclude<nth<R>::code>(static_cast<cell_of<R>&>(m).value, at, nth<R>::parameter), ...);
+      (static_cast<total_of<R>&>(totals).template conclude<nth<R>::code>(static_cast<cell_of<R>&>(m).value, at,
+                                                                         nth<R>::parameter),
+       ...);
       at.count = 1;
     }
   }
 
-  template <int N> static constexpr bool is_passed_on = nth<N>::code != opcode::constant && nth<N>::code != opcode::store;
+  template <int N> static constexpr bool is_passed_on =
+      nth<N>::code != opcode::constant && nth<N>::code != opcode::store;
 
-  template <int N>
-  WEFT_DETAIL_INLINE static void save([[maybe_unused]] const cell_of<N>& uniform, [[maybe_unused]] std::uint64_t* uniforms) {
+  template <int N> WEFT_DETAIL_INLINE static void save([[maybe_unused]] const cell_of<N>& uniform,
+                                                       [[maybe_unused]] std::uint64_t* uniforms) {
     if constexpr (is_passed_on<N>) uniforms[N] = to_bits(uniform.value.first());
   }
 
-  template <int N>
-  WEFT_DETAIL_INLINE static void restore([[maybe_unused]] cell_of<N>& uniform, [[maybe_unused]] const std::uint64_t* uniforms) {
+  template <int N> WEFT_DETAIL_INLINE static void restore([[maybe_unused]] cell_of<N>& uniform,
+                                                          [[maybe_unused]] const std::uint64_t* uniforms) {
     using T = typename nth<N>::value_type;
     if constexpr (is_passed_on<N>) {
       uniform.value = from_bits<T>(uniforms[N]);
@@ -207,7 +212,14 @@ template <class Arch, hash_t Id> class loop_body {
     for (const int each : {cost_of<nth<N>>(lanes)...}) cost += each;
     using last = nth<fused::size - 1>;
     const bool only_stores = fused::size == 2 && last::code == opcode::store && last::move == movement::contiguous;
-    return {own::prologue_if_any(), &own::body, accumulators_for<Arch, nth<A>...>.data(), sizeof...(A), kept_rows, cost, only_stores, fused::large};
+    return {own::prologue_if_any(),
+            &own::body,
+            accumulators_for<Arch, nth<A>...>.data(),
+            sizeof...(A),
+            kept_rows,
+            cost,
+            only_stores,
+            fused::large};
   }
 
  public:

@@ -7,7 +7,8 @@
 namespace weft::detail::host {
 
 template <class Element, class Target> class matmul_driver {
-  using T = typename std::conditional_t<std::is_integral_v<Element>, std::make_unsigned<Element>, std::type_identity<Element>>::type;
+  using T = typename std::conditional_t<std::is_integral_v<Element>, std::make_unsigned<Element>,
+                                        std::type_identity<Element>>::type;
   using arch = typename Target::arch;
   using layout = product_layout<T, arch>;
   using unit = simd<T, arch>;
@@ -36,12 +37,14 @@ template <class Element, class Target> class matmul_driver {
     layout sizes(l);
     sizes.find_operands(l);
     for (index_t k = 0; k < sizes.depth; k += sizes.block_depth) {
-      layout::packer::pack_panels(reinterpret_cast<T*>(to) + k * sizes.pitch, sizes.b, {k, smaller(sizes.depth, k + sizes.block_depth)}, {0, sizes.columns});
+      layout::packer::pack_panels(reinterpret_cast<T*>(to) + k * sizes.pitch, sizes.b,
+                                  {k, smaller(sizes.depth, k + sizes.block_depth)}, {0, sizes.columns});
     }
   }
 
  private:
-  matmul_driver(const loop_code& code, const launch& l, const std::uint64_t* uniforms) : code_(code), launch_(l), uniforms_(uniforms), sizes_(l) {}
+  matmul_driver(const loop_code& code, const launch& l, const std::uint64_t* uniforms)
+      : code_(code), launch_(l), uniforms_(uniforms), sizes_(l) {}
 
   void multiply() {
     const layout& s = sizes_;
@@ -66,20 +69,30 @@ template <class Element, class Target> class matmul_driver {
     const index_t panels = divide_up(s.columns, panel), matrices = s.batches * s.parts;
     const bool streams = launch_.packed != nullptr && s.rows < layout::tallest;
     const index_t room = layout::block_elements / (streams ? 2 : 1);
-    column_blocks_ = s.columns <= layout::widest && panels * panel * s.block_depth <= room ? 1 : divide_up(panels, smaller(layout::widest, room / s.block_depth) / panel);
+    column_blocks_ = s.columns <= layout::widest && panels * panel * s.block_depth <= room
+                         ? 1
+                         : divide_up(panels, smaller(layout::widest, room / s.block_depth) / panel);
     const bool waits = s.depth > s.block_depth;
-    row_blocks_ = waits ? divide_up(s.rows, layout::tallest) : 1;
+    const bool has_place = s.parts > 1 || launch_.part.sums != nullptr || stores_directly();
+    row_blocks_ = waits && !has_place ? divide_up(s.rows, layout::tallest) : 1;
     if (members == 1 || matrices >= 4 * members) return;
     const index_t sharers = divide_up(members, matrices);
-    if (s.rows < 96 * sharers && s.rows < s.columns) column_blocks_ = smaller(panels, round_up(column_blocks_, sharers));
+    if (s.rows < 96 * sharers && s.rows < s.columns)
+      column_blocks_ = smaller(panels, round_up(column_blocks_, sharers));
     const index_t others = matrices * column_blocks_;
     if (waits && launch_.packed == nullptr) {
-      if (others * row_blocks_ % members != 0 && others * row_blocks_ < 4 * members) row_blocks_ = round_up(row_blocks_, divide_up(members, others));
+      if (others * row_blocks_ % members != 0 && others * row_blocks_ < 4 * members)
+        row_blocks_ = round_up(row_blocks_, divide_up(members, others));
       while (others * row_blocks_ < 4 * members && s.rows >= 256 * row_blocks_) row_blocks_ *= 2;
     } else {
-      row_blocks_ = larger(row_blocks_, smaller(divide_up(8 * members, others), larger(s.rows / layout::strip, divide_up(members, others))));
+      row_blocks_ = larger(row_blocks_, smaller(divide_up(8 * members, others),
+                                                larger(s.rows / layout::strip, divide_up(members, others))));
     }
     row_blocks_ = smaller(row_blocks_, divide_up<index_t>(s.rows, layout::tiles::rows));
+  }
+
+  [[nodiscard]] bool stores_directly() const {
+    return code_.only_stores && launch_.step->loops == 2 && sizes_.columns % lanes == 0;
   }
 
   [[nodiscard]] product_task<T> task_for(index_t piece, index_t pieces) const {
@@ -99,7 +112,7 @@ template <class Element, class Target> class matmul_driver {
       task.adds = !launch_.part.first;
     } else {
       task.batch = matrix;
-      if (!code_.only_stores || launch_.step->loops != 2 || s.columns % lanes != 0) return task;
+      if (!stores_directly()) return task;
       task.sums_step = launch_.strides(0)[1];
       task.sums = reinterpret_cast<T*>(launch_.base(0)) + (launch_.origins[0] + matrix * s.rows * task.sums_step);
     }
@@ -107,7 +120,9 @@ template <class Element, class Target> class matmul_driver {
     return task;
   }
 
-  [[nodiscard]] T* part_at(index_t part) const { return reinterpret_cast<T*>(launch_.shared_scratch) + part * sizes_.rows * sizes_.pitch; }
+  [[nodiscard]] T* part_at(index_t part) const {
+    return reinterpret_cast<T*>(launch_.shared_scratch) + part * sizes_.rows * sizes_.pitch;
+  }
 
   // Adds up the parts, to the sums of earlier slices if there are any, and runs the epilogue once the sums are whole.
   void gather(index_t parts) const {
@@ -127,7 +142,8 @@ template <class Element, class Target> class matmul_driver {
           }
         }
         if (!slice.last) continue;
-        code_.body(launch_, {uniforms_, rows.first, rows.end, 0, s.columns, nullptr, nullptr, reinterpret_cast<const std::byte*>(sums + rows.first * s.pitch), s.pitch});
+        code_.body(launch_, {uniforms_, rows.first, rows.end, 0, s.columns, nullptr, nullptr,
+                             reinterpret_cast<const std::byte*>(sums + rows.first * s.pitch), s.pitch});
       } while (own.next());
     });
   }

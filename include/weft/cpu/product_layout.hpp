@@ -16,8 +16,9 @@ template <class T, class Arch> struct product_layout {
   static constexpr index_t widest = 256;
   static constexpr index_t strip = 48;
   static constexpr index_t tallest = 8 * strip;  // of the sums that wait for further blocks of depth
-  // A small result with a great depth is summed in several parts, for the sake of threads.
-  static constexpr index_t most_parted_elements = 20'480, least_part = 1024, most_parts = 16;
+  // A small result with a great depth is summed in several parts, for the sake of threads. Each thread then also reads
+  // the same rows of a layer's weights that it updates, and they need not travel between caches.
+  static constexpr index_t most_parted_elements = 32'768, least_part = 1024, most_parts = 16;
 
   index_t batches, rows, depth, columns;
   index_t pitch;  // of a whole matrix of sums
@@ -35,12 +36,13 @@ template <class T, class Arch> struct product_layout {
     const index_t* geometry = l.geometry() + 4;
     for (strided_axis* axis : {&a.depth, &a.across, &a_batches, &b.across, &b.depth, &b_batches})
       *axis = strided_axis::take(geometry);
-    block_depth = depth <= deepest ? larger<index_t>(depth, 1) : divide_up(depth, divide_up(depth, deepest));
-    if (batches == 1 && rows * pitch <= most_parted_elements && columns <= widest) parts = parts_for(depth);
+    block_depth = depth <= deepest ? larger<index_t>(depth, 1) : divide_up(depth, 2 * divide_up(depth, 2 * deepest));
+    if (batches == 1 && rows * pitch <= most_parted_elements && columns <= widest && depth >= 3 * rows)
+      parts = parts_for(depth);
   }
 
   static index_t parts_for(index_t depth) {
-    index_t parts = 1;
+    index_t parts = depth > deepest ? 2 : 1;
     while (parts < most_parts && depth >= 2 * parts * least_part) parts *= 2;
     return parts;
   }

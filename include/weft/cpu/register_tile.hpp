@@ -101,6 +101,8 @@ template <class T, class Arch> class register_tile {
       const index_t a_step = o.a_step * size, b_step = o.b_step * size, b_panel = o.b_panel;
       for (; tiles > 0; --tiles, o.b += (Vectors + vectors - 1) / vectors * b_panel, o.c += Vectors * lanes) {
         if (o.ahead_left > 0) fetch_ahead(o);
+        for (int row = 0; o.add && row < o.row_count; ++row)
+          __builtin_prefetch(o.c + row * o.c_step + (Vectors * lanes - 1), 1);
         vector sums[sizeof...(I)] = {(static_cast<void>(I), vector{})...};
         const char* b = bytes(o.b);
         for (const depth_run* run = o.runs; run != o.end_of_runs; ++run) {

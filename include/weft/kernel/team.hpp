@@ -51,7 +51,8 @@ class team {
   // How many threads pay for themselves on a job of `cost` vector instructions.
   int members_for(index_t cost) {
     large_jobs_ += cost >= 2 * cost_of_waking ? 1 : 0;
-    return static_cast<int>(smaller<index_t>(larger<index_t>(cost / (held_ ? cost_of_dealing : cost_of_waking), 1), size_));
+    return static_cast<int>(
+        smaller<index_t>(larger<index_t>(cost / (held_ ? cost_of_dealing : cost_of_waking), 1), size_));
   }
 
   // Fewer than 2^31 tasks, which must not throw.
@@ -61,7 +62,8 @@ class team {
     members_.store(members, std::memory_order_relaxed);
     unfinished_.store(tasks, std::memory_order_relaxed);
     for (int m = members - 1; m >= 0; --m) {
-      const auto first = static_cast<std::uint64_t>(tasks * m / members), end = static_cast<std::uint64_t>(tasks * (m + 1) / members);
+      const auto first = static_cast<std::uint64_t>(tasks * m / members),
+                 end = static_cast<std::uint64_t>(tasks * (m + 1) / members);
       hands_[m].tasks.store(first | end << 32U, std::memory_order_release);
     }
     if (!held_) return start_(size_, [](void* self, int member) { static_cast<team*>(self)->help(member); }, this);
@@ -70,7 +72,8 @@ class team {
   }
 
   // Calls steps(context) on this thread. If the run before had several large jobs, the others stand by meanwhile.
-  WEFT_DETAIL_NOINLINE void run(void (*steps)(void*), void* context, bool may_hold) { const bool busy = may_hold && large_jobs_ > 1;
+  WEFT_DETAIL_NOINLINE void run(void (*steps)(void*), void* context, bool may_hold) {
+    const bool busy = may_hold && large_jobs_ > 1;
     large_jobs_ = 0;
     if (!busy) return steps(context);
     holding own{this, steps, context, nullptr};
@@ -82,7 +85,7 @@ class team {
   }
 
  private:
-  static constexpr index_t cost_of_waking = 24'000, cost_of_dealing = 8'000;
+  static constexpr index_t cost_of_waking = 24'000, cost_of_dealing = 10'000;
 
   struct alignas(64) hand {
     std::atomic<std::uint64_t> tasks;  // the first in the low half, and the end in the high one

@@ -54,14 +54,22 @@ template <class Name, class T, class Shape, class Initializer> constexpr auto in
   }
 }
 
+// Zeros and ones need no name, so all such variables of one shape share the work of building them.
+template <class Name, class Shape, class Initializer> using name_for =
+    std::conditional_t<(std::is_same_v<Initializer, filled_initializer<0>> ||
+                        std::is_same_v<Initializer, filled_initializer<1>>) &&
+                           is_static(value_of<Shape>),
+                       text<>, Name>;
+
 template <class T, class Name, class Shape, class Initializer, variable_flag... Flags>
 constexpr auto declare(Name, Shape, Initializer initializer, Flags...) {
   if constexpr (variable_flag<Initializer>) {
     return declare<T>(Name{}, Shape{}, default_initializer{}, initializer, Flags{}...);
-  } else if constexpr (any_invalid<decltype(initial_value<Name, T, Shape>(initializer))>) {
+  } else if constexpr (any_invalid<decltype(initial_value<name_for<Name, Shape, Initializer>, T, Shape>(
+                           initializer))>) {
     return invalid{};
   } else {
-    constexpr hash_t id = decltype(initial_value<Name, T, Shape>(initializer))::id;
+    constexpr hash_t id = decltype(initial_value<name_for<Name, Shape, Initializer>, T, Shape>(initializer))::id;
     constexpr bool local = (std::is_same_v<Flags, local_flag> || ...);
     constexpr bool trainable = sizeof...(Flags) == 0 && real_element<T>;
     return decltype(read_at<declaration<Name, T, Shape, id, trainable, local>>(start)){};

@@ -44,7 +44,7 @@ class band_search {
   [[nodiscard]] bool conflicts(const stage& own, unsigned read, unsigned written) const {
     const step& s = program_.steps[own.step];
     const access_range range(s, own.cut.kind);
-    for (const access& a : program_.accesses.subspan(s.first_access + range.first, range.end - range.first)) {
+    for (const access& a : program_.accesses.part(s.first_access + range.first, range.end - range.first)) {
       if ((uses_[a.buffer] & (a.way == direction::read ? written : read | written)) != 0) return true;
     }
     return false;
@@ -53,7 +53,7 @@ class band_search {
   void note(const stage& own, unsigned read, unsigned written) {
     const step& s = program_.steps[own.step];
     const access_range range(s, own.cut.kind);
-    for (const access& a : program_.accesses.subspan(s.first_access + range.first, range.end - range.first)) {
+    for (const access& a : program_.accesses.part(s.first_access + range.first, range.end - range.first)) {
       uses_[a.buffer] |= a.way == direction::read ? read : written;
     }
   }

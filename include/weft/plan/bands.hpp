@@ -58,7 +58,7 @@ class band_planner {
   }
 
   [[nodiscard]] bool writes_large_temporary(const step& s) const {
-    for (const access& a : program_.accesses.subspan(s.first_access, s.accesses)) {
+    for (const access& a : program_.accesses.part(s.first_access, s.accesses)) {
       if (a.way != direction::read && program_.buffers[a.buffer].where == storage::arena &&
           bytes_of(a.buffer) >= slice_bytes_ / 64)
         return true;

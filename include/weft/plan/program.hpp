@@ -1,10 +1,10 @@
 // A plan as constants: made once for each list of fetches, and shared by all back ends.
 #pragma once
 
-#include <span>
 #include <weft/graph/node.hpp>
 #include <weft/plan/planner.hpp>
 #include <weft/support/frozen.hpp>
+#include <weft/support/list_view.hpp>
 
 namespace weft::detail::plan {
 
@@ -27,7 +27,7 @@ namespace weft::detail::plan {
   X(instruction, instructions, out.book.instructions, 2)
 
 struct program_tables {
-#define WEFT_DETAIL_SPAN(type, name, source, share) std::span<type const> name;
+#define WEFT_DETAIL_SPAN(type, name, source, share) list_view<type> name;
   WEFT_DETAIL_TABLES(WEFT_DETAIL_SPAN)
 #undef WEFT_DETAIL_SPAN
 };
@@ -37,9 +37,9 @@ inline constexpr index_t least_sliced = index_t{1} << 16U;
 
 struct plan_summary {
   refusal problem;
- bool may_slice;
- bool has_products;
- int capacity = 0;  // that would hold every table
+  bool may_slice;
+  bool has_products;
+  int capacity = 0;  // that would hold every table
 #define WEFT_DETAIL_COUNT(type, name, source, share) int name = 0;
   WEFT_DETAIL_TABLES(WEFT_DETAIL_COUNT)
 #undef WEFT_DETAIL_COUNT
@@ -51,7 +51,8 @@ template <int Capacity> struct roomy_plan {
   WEFT_DETAIL_TABLES(WEFT_DETAIL_MEMBER)
 #undef WEFT_DETAIL_MEMBER
 
-  constexpr explicit roomy_plan(const planner& made) : summary{made.problem, made.out.temporaries >= least_sliced, made.out.has_products} {
+  constexpr explicit roomy_plan(const planner& made)
+      : summary{made.problem, made.out.temporaries >= least_sliced, made.out.has_products} {
 #define WEFT_DETAIL_FILL(type, name, source, share) \
   name.fill(made.source);                           \
   summary.name = name.size;                         \

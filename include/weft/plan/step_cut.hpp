@@ -39,7 +39,8 @@ constexpr size common_divisor(size a, size b) {
 
 // The places of a product's sizes. Its axes are: left depth, rows and batches; right columns, depth and batches.
 struct product_sizes {
-  static constexpr int left_depth = 0, left_rows = 1, left_batches = 2, right_columns = 3, right_depth = 4, right_batches = 5;
+  static constexpr int left_depth = 0, left_rows = 1, left_batches = 2, right_columns = 3, right_depth = 4,
+                       right_batches = 5;
   int batches, rows, depth, columns;
   int axes[7]{};  // where each begins, with its number of modes
 
@@ -49,7 +50,9 @@ struct product_sizes {
     for (int a = 0; a < 6; ++a) axes[a + 1] = axes[a] + 1 + 2 * static_cast<int>(program.sizes[axes[a]].factor);
   }
 
-  [[nodiscard]] constexpr int outermost_mode(int axis) const { return axes[axis + 1] == axes[axis] + 1 ? none : axes[axis + 1] - 2; }
+  [[nodiscard]] constexpr int outermost_mode(int axis) const {
+    return axes[axis + 1] == axes[axis] + 1 ? none : axes[axis + 1] - 2;
+  }
 };
 
 class step_cutter {
@@ -68,7 +71,8 @@ class step_cutter {
     step_cut cut{one_group || (in_row && s.kind == step_kind::long_rows) ? cut_kind::summed : cut_kind::apart};
     scale(cut, length);
     if (s.kind == step_kind::columns) scale(cut, s.first_geometry + (one_group ? 1 : 0));
-    if (s.loops == 1 && cut.units.factor % widest_pack == 0) cut.units.factor /= widest_pack;  // it may have no code for a tail
+    if (s.loops == 1 && cut.units.factor % widest_pack == 0)
+      cut.units.factor /= widest_pack;  // it may have no code for a tail
     return cut;
   }
 
@@ -77,7 +81,8 @@ class step_cutter {
     const product_sizes at(program_, s);
     if (program_.sizes[at.batches] != unit) return {};
     step_cut cut{cut_kind::depth};
-    cut.most_slices = bound(program_.sizes[at.depth]) / least_length(program_.sizes[at.rows] * program_.sizes[at.columns]);
+    cut.most_slices =
+        bound(program_.sizes[at.depth]) / least_length(program_.sizes[at.rows] * program_.sizes[at.columns]);
     return with_operands(cut, at.depth, at.outermost_mode(at.left_depth), at.outermost_mode(at.right_depth));
   }
 
@@ -85,7 +90,7 @@ class step_cutter {
   [[nodiscard]] WEFT_DETAIL_COLD bool accumulates(const step& s, int access) const {
     if (s.kind != step_kind::columns && s.kind != step_kind::long_rows) return false;
     const recipe& own = program_.recipes[s.recipe];
-    for (const instruction& i : program_.instructions.subspan(own.first, own.count)) {
+    for (const instruction& i : program_.instructions.part(own.first, own.count)) {
       if ((i.code == opcode::partial || i.code == opcode::accumulate) && i.slot == access) return true;
     }
     return false;
@@ -99,7 +104,8 @@ class step_cutter {
       return mode == none ? nought : program_.sizes[mode] * program_.sizes[mode + 1];
     }
     if (accumulates(s, access)) {
-      return cut.kind == cut_kind::summed ? nought : program_.buffers[program_.accesses[s.first_access + access].buffer].count;
+      return cut.kind == cut_kind::summed ? nought
+                                          : program_.buffers[program_.accesses[s.first_access + access].buffer].count;
     }
     const int length = s.first_size + s.loops - 1;
     return program_.sizes[length] * program_.sizes[length + (access + 1) * s.loops];
@@ -128,8 +134,10 @@ class step_cutter {
     const product_sizes at(program_, s);
     step_cut cut{cut_kind::apart};
     scale(cut, length);
-    if (program_.sizes[at.batches] != unit) return with_operands(cut, at.batches, at.outermost_mode(at.left_batches), at.outermost_mode(at.right_batches));
-    cut.most_slices = bound(program_.sizes[at.rows]) / least_length(program_.sizes[at.depth] * program_.sizes[at.columns]);
+    if (program_.sizes[at.batches] != unit)
+      return with_operands(cut, at.batches, at.outermost_mode(at.left_batches), at.outermost_mode(at.right_batches));
+    cut.most_slices =
+        bound(program_.sizes[at.rows]) / least_length(program_.sizes[at.depth] * program_.sizes[at.columns]);
     return with_operands(cut, at.rows, at.outermost_mode(at.left_rows), none);
   }
 

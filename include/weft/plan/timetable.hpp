@@ -1,7 +1,6 @@
 // The order in which a session runs a program's steps. It is made at run time, where it costs no compile time.
 #pragma once
 
-#include <span>
 #include <weft/plan/step_cut.hpp>
 
 namespace weft::detail::plan {
@@ -18,7 +17,7 @@ struct band {
   int first, end;  // stages
   size units;
   index_t units_per_slice;
-  int copies;      // of that memory: more than one if each thread may take slices of its own
+  int copies;        // of that memory: more than one if each thread may take slices of its own
   int block = none;  // the arena's entry for all copies
 };
 
@@ -38,7 +37,8 @@ struct access_range {
   int first, end;
 
   constexpr access_range(const step& s, cut_kind kind)
-      : first(kind == cut_kind::depth ? s.loop_accesses : 0), end(kind == cut_kind::epilogue ? s.loop_accesses : s.accesses) {}
+      : first(kind == cut_kind::depth ? s.loop_accesses : 0),
+        end(kind == cut_kind::epilogue ? s.loop_accesses : s.accesses) {}
 };
 
 }  // namespace weft::detail::plan

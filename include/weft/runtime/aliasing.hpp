@@ -1,9 +1,9 @@
 // When a result may be written straight to the caller's memory.
 #pragma once
 
-#include <weft/plan/timetable.hpp>
 #include <cstdint>
 #include <weft/plan/program.hpp>
+#include <weft/plan/timetable.hpp>
 #include <weft/support/macros.hpp>
 
 namespace weft::detail {
@@ -24,11 +24,11 @@ class alias_analysis {
   WEFT_DETAIL_COLD explicit alias_analysis(const plan::program_tables& program, const plan::timetable& order)
       : program_(program), uses_(length_of(program.buffers)) {
     for (int at = 0; at < order.stages.size(); ++at) {
- const plan::step& s = program.steps[order.stages[at].step];
- const int band = order.stages[at].band;
- const int number = band == none ? at : order.bands[band].first;  // the steps of a band take turns
+      const plan::step& s = program.steps[order.stages[at].step];
+      const int band = order.stages[at].band;
+      const int number = band == none ? at : order.bands[band].first;  // the steps of a band take turns
 
-      for (const plan::access& a : program.accesses.subspan(s.first_access, s.accesses)) {
+      for (const plan::access& a : program.accesses.part(s.first_access, s.accesses)) {
         use& own = uses_[a.buffer];
         if (own.first == none) own.first = number;
         const bool continues = own.last == number || a.way != plan::direction::read;
@@ -36,7 +36,6 @@ class alias_analysis {
         own.last = number;
       }
       if (s.first_check < static_cast<int>(program.checks.size())) last_check_ = number;
-      
     }
   }
 

@@ -2,23 +2,32 @@
 #pragma once
 
 #include <cstring>
-#include <memory>
 #include <weft/plan/bands.hpp>
 #include <weft/runtime/compiled_program.hpp>
 #include <weft/runtime/step_time.hpp>
+#include <weft/support/owned.hpp>
 
 namespace weft::detail {
 
 class band_runner final : public slicer {
  public:
-  WEFT_DETAIL_COLD band_runner(const compiled_program& program, const plan::timetable& order, const plan::arena_layout& arena, int threads)
-      : program_(program.tables), kernels_(program.kernels), order_(order), arena_(arena), cutter_(program_, nullptr),
-        full_(length_of(program_.sizes)), rest_(length_of(program_.sizes)), travels_(length_of(program_.accesses)),
-        moves_(length_of(program_.accesses)), slices_(order.bands.size()) {
+  WEFT_DETAIL_COLD band_runner(const compiled_program& program, const plan::timetable& order,
+                               const plan::arena_layout& arena, int threads)
+      : program_(program.tables),
+        kernels_(program.kernels),
+        order_(order),
+        arena_(arena),
+        cutter_(program_, nullptr),
+        full_(length_of(program_.sizes)),
+        rest_(length_of(program_.sizes)),
+        travels_(length_of(program_.accesses)),
+        moves_(length_of(program_.accesses)),
+        slices_(order.bands.size()) {
     for (const plan::stage& own : order.stages) {
       const plan::step& s = program_.steps[own.step];
       const plan::access_range range(s, own.cut.kind);
-      for (int a = range.first; a < range.end && own.band != none; ++a) travels_[s.first_access + a] = cutter_.travel(s, own.cut, a);
+      for (int a = range.first; a < range.end && own.band != none; ++a)
+        travels_[s.first_access + a] = cutter_.travel(s, own.cut, a);
       origin_pitch_ = larger(origin_pitch_, round_up(s.accesses, 8) + 8);
     }
     origins_.reserve(threads * origin_pitch_);
@@ -32,12 +41,13 @@ class band_runner final : public slicer {
       slices_[number] = units == 0 ? 1 : divide_up(units, each);
       for (int at = own.first; at < own.end && units > 0; ++at) {
         const plan::stage& member = order_.stages[at];
-        for (const int i : std::span(member.cut.scaled, member.cut.scaled_count)) {
+        for (const int i : list_view<int>(member.cut.scaled, member.cut.scaled_count)) {
           full_[i] = sizes[i] / units * each;
           rest_[i] = sizes[i] - (slices_[number] - 1) * full_[i];
         }
         const plan::step& s = program_.steps[member.step];
-        for (int a = s.first_access; a < s.first_access + s.accesses; ++a) moves_[a] = evaluate(travels_[a], symbols) / units * each;
+        for (int a = s.first_access; a < s.first_access + s.accesses; ++a)
+          moves_[a] = evaluate(travels_[a], symbols) / units * each;
       }
     }
   }
@@ -52,7 +62,9 @@ class band_runner final : public slicer {
   void run(int number, const kernel::launch& whole, const band_context& context) override {
     const plan::band& own = order_.bands[number];
     const index_t slices = slices_[number];
-    const index_t apart = own.copies == 1 || whole.crew == nullptr ? 0 : (slices >= 8 * index_t{own.copies} ? slices : slices - slices % own.copies);
+    const index_t apart = own.copies == 1 || whole.crew == nullptr
+                              ? 0
+                              : (slices >= 8 * index_t{own.copies} ? slices : slices - slices % own.copies);
     if (apart > 0) {
       whole.crew->members_for(large_job);
       whole.share(own.copies, apart, [&](kernel::team::claim& thread) {
@@ -68,8 +80,9 @@ class band_runner final : public slicer {
     for (index_t slice = apart; slice < slices; ++slice) run_slice(number, slice, 0, whole, context);
   }
 
-  static std::unique_ptr<slicer> make(const compiled_program& program, const plan::timetable& order, const plan::arena_layout& arena, int threads) {
-    return std::make_unique<band_runner>(program, order, arena, threads);
+  static owned<slicer> make(const compiled_program& program, const plan::timetable& order,
+                            const plan::arena_layout& arena, int threads) {
+    return owned<slicer>(new band_runner(program, order, arena, threads));
   }
 
  private:
@@ -95,11 +108,13 @@ class band_runner final : public slicer {
       for (int a = 0; a < s.accesses; ++a) {
         const int buffer = l.accesses[a].buffer;
         const bool is_own = order_.home[buffer] != none;
-        origins[a] = context.origins[s.first_access + a] + (is_own ? own_copy / size_of(program_.buffers[buffer].type) : slice * moves_[s.first_access + a]);
+        origins[a] = context.origins[s.first_access + a] +
+                     (is_own ? own_copy / size_of(program_.buffers[buffer].type) : slice * moves_[s.first_access + a]);
       }
       l.part = {};
       if (current.cut.kind == plan::cut_kind::summed) l.part = {slice == 0, last, terms_of(s, whole_sizes)};
-      if (current.cut.kind == plan::cut_kind::depth) l.part = {slice == 0, false, 0, context.arena + arena_.buffers[current.sums].offset};
+      if (current.cut.kind == plan::cut_kind::depth)
+        l.part = {slice == 0, false, 0, context.arena + arena_.buffers[current.sums].offset};
       l.packed = current.cut.kind == plan::cut_kind::depth ? nullptr : context.packed[current.step];
       const stopwatch watch(context.times != nullptr && member == 0 ? context.times + current.step : nullptr);
       kernels_[s.recipe].run(kernels_[s.recipe].code, l);
@@ -107,7 +122,7 @@ class band_runner final : public slicer {
   }
 
   plan::program_tables program_;
-  std::span<const kernel::compiled> kernels_;
+  list_view<kernel::compiled> kernels_;
   const plan::timetable& order_;
   const plan::arena_layout& arena_;
   plan::step_cutter cutter_;

@@ -1,15 +1,15 @@
 // The code for each step of a program: the back end's kernels, and the session's own calls.
 #pragma once
 
-#include <weft/runtime/band_runner.hpp>
-#include <weft/runtime/operand_packer.hpp>
 #include <array>
-#include <memory>
 #include <weft/cpu/compile.hpp>
 #include <weft/ops/group.hpp>
 #include <weft/ops/identity.hpp>
+#include <weft/runtime/band_runner.hpp>
 #include <weft/runtime/host_steps.hpp>
 #include <weft/runtime/loop_step.hpp>
+#include <weft/runtime/operand_packer.hpp>
+#include <weft/support/owned.hpp>
 
 namespace weft::detail {
 
@@ -91,19 +91,19 @@ template <class Target, class Loop, class... Results> struct compiled_loop {
                                   &length,
                                   Loop::flags};
 
-  static std::unique_ptr<call_step> make_step(session_state& state, int threads) {
-    return std::make_unique<loop_step>(loop, state, threads);
+  static owned<call_step> make_step(session_state& state, int threads) {
+    return owned<call_step>(new loop_step(loop, state, threads));
   }
 
   static constexpr call_code code{&make_step, false};
 };
 
 template <class Op> struct compiled_call {
-  static std::unique_ptr<call_step> make_step([[maybe_unused]] session_state& state, int) {
+  static owned<call_step> make_step([[maybe_unused]] session_state& state, int) {
     if constexpr (Op::kind == call_kind::bind) {
-      return std::make_unique<bind_step>(*Op::bound.symbols[0]);
+      return owned<call_step>(new bind_step(*Op::bound.symbols[0]));
     } else {
-      return std::make_unique<host_step>(Op::kind, Op::text, Op::arrays, state);
+      return owned<call_step>(new host_step(Op::kind, Op::text, Op::arrays, state));
     }
   }
 
@@ -146,8 +146,10 @@ template <class Program> constexpr const slicing_code* slicing_for() {
 template <class Target, class Program> struct compiled_for {
   static constexpr auto kernels =
       compile_each<Target, Program>(std::make_integer_sequence<int, Program::recipes.size>{});
-  static constexpr compiled_program value{Program::tables(), kernels, &Target::available_threads, &Target::start_threads, slicing_for<Program>(),
- Program::summary.has_products ? &operand_packer::make : nullptr};
+  static constexpr compiled_program value{
+      Program::tables(),          kernels,
+      &Target::available_threads, &Target::start_threads,
+      slicing_for<Program>(),     Program::summary.has_products ? &operand_packer::make : nullptr};
 };
 
 }  // namespace weft::detail

@@ -1,13 +1,13 @@
 // A program for one target, and the parts of the session that only some programs need, and so compile.
 #pragma once
 
-#include <weft/plan/arena.hpp>
-#include <weft/runtime/step_time.hpp>
-#include <memory>
-#include <span>
 #include <weft/kernel/launch.hpp>
+#include <weft/plan/arena.hpp>
 #include <weft/plan/program.hpp>
 #include <weft/runtime/session_state.hpp>
+#include <weft/runtime/step_time.hpp>
+#include <weft/support/list_view.hpp>
+#include <weft/support/owned.hpp>
 
 namespace weft::detail {
 
@@ -35,25 +35,26 @@ class slicer {
 
 struct slicing_code {
   plan::arena_layout (*plan)(const plan::program_tables&, index_t slice_bytes, int threads, plan::timetable&);
-  std::unique_ptr<slicer> (*make)(const compiled_program&, const plan::timetable&, const plan::arena_layout&, int threads);
+  owned<slicer> (*make)(const compiled_program&, const plan::timetable&, const plan::arena_layout&, int threads);
 };
 
 // See operand_packer.hpp. A launch here has the origins of all accesses, and `packed` has an entry for each step.
 class packed_operands {
  public:
   virtual ~packed_operands() = default;
-  virtual void pack_weights(kernel::launch, const program_variables&, variable_store&, const std::byte** packed) const = 0;
+  virtual void pack_weights(kernel::launch, const program_variables&, variable_store&,
+                            const std::byte** packed) const = 0;
   virtual void expect_fixed(hash_t placeholder, const index_t* bounds) = 0;
   virtual void pack_fixed(kernel::launch, bool worthwhile, const std::byte** packed) const = 0;
 };
 
 struct compiled_program {
   plan::program_tables tables;
-  std::span<const kernel::compiled> kernels;
+  list_view<kernel::compiled> kernels;
   int (*available_threads)();
   kernel::thread_starter start_threads;
-  const slicing_code* slicing;                                           // null if all temporaries are small
-  std::unique_ptr<packed_operands> (*make_packer)(const compiled_program&);  // null without products
+  const slicing_code* slicing;                                     // null if all temporaries are small
+  owned<packed_operands> (*make_packer)(const compiled_program&);  // null without products
 };
 
 // A step that the session runs itself: a loop, the binding of an extent, or a host call.
@@ -68,16 +69,16 @@ class call_step {
   virtual void run(const kernel::launch& l, extent_values& extents) = 0;
 
   // Whether it runs the user's code, which may want the threads for itself.
- [[nodiscard]] virtual bool calls_host() const { return false; }
+  [[nodiscard]] virtual bool calls_host() const { return false; }
 
-// For the programs inside a loop.
+  // For the programs inside a loop.
   virtual void check_constraints(const extent_values&) const {}
   virtual void list_counters(table<draw_counter*>&) const {}
 };
 
 // What kernel::compiled::code points to for such a step.
 struct call_code {
-  std::unique_ptr<call_step> (*make)(session_state&, int threads);
+  owned<call_step> (*make)(session_state&, int threads);
   bool binds;
 };
 

@@ -18,15 +18,15 @@ class engine {
            "threads must be in [0, " + std::to_string(most_threads) + "], not " + std::to_string(options.threads));
     }
     if (options.slice_bytes < 0) fail("session", "slice_bytes cannot be negative");
-state_.options = options;
+    state_.options = options;
   }
 
   // A fork of `parent`.
   engine(engine& parent, const fork_options& given)
-      : engine(session_options{given.seed.value_or(parent.state_.options.seed),
-                               given.stream.value_or(parent.state_.options.stream),
-                               given.threads.value_or(parent.state_.options.threads),
-                               given.profile.value_or(parent.state_.options.profile), parent.state_.options.slice_bytes}) {
+      : engine(session_options{
+            given.seed.value_or(parent.state_.options.seed), given.stream.value_or(parent.state_.options.stream),
+            given.threads.value_or(parent.state_.options.threads),
+            given.profile.value_or(parent.state_.options.profile), parent.state_.options.slice_bytes}) {
     parent.require_idle("fork");
     state_.globals = parent.state_.globals;
     state_.draws.copy_from(parent.state_.draws);
@@ -45,15 +45,15 @@ state_.options = options;
     return state_;
   }
 
-  std::span<const step_time> times(const compiled_program& program) { return prepared_for(program).own.times(); }
+  list_view<step_time> times(const compiled_program& program) { return prepared_for(program).own.times(); }
 
   // Returns receive(extents, finish), where finish(outputs) brings the results there. The sizes of the results are
   // known to `receive`, even those that the program itself binds.
-  template <class Receive> auto run(const compiled_program& program, std::span<const input> inputs, Receive receive) {
+  template <class Receive> auto run(const compiled_program& program, list_view<input> inputs, Receive receive) {
     extent_values extents(inputs);
     prepared& p = prepared_for(program);
     if (p.own.binds_extents()) execute(p, inputs, extents, {});
-    return receive(std::as_const(extents), [&](std::span<const output> outputs) {
+    return receive(std::as_const(extents), [&](list_view<output> outputs) {
       p.own.binds_extents() ? p.own.deliver(outputs) : execute(p, inputs, extents, outputs);
     });
   }
@@ -61,7 +61,7 @@ state_.options = options;
  private:
   struct prepared {
     executor own;
- kernel::team crew;
+    kernel::team crew;
     table<draw_counter*> counters;
 
     prepared(const compiled_program& program, session_state& state, int threads)
@@ -100,8 +100,8 @@ state_.options = options;
     fail("run", std::string("the global variable \"") + variable + "\" cannot be written: " + state_.read_only);
   }
 
-  WEFT_DETAIL_NOINLINE void execute(prepared& p, std::span<const input> inputs, extent_values& extents,
-                                    std::span<const output> outputs) {
+  WEFT_DETAIL_NOINLINE void execute(prepared& p, list_view<input> inputs, extent_values& extents,
+                                    list_view<output> outputs) {
     const char* const written = p.own.written_global();
     if (written != nullptr && state_.read_only != nullptr) refuse_write(written);
     p.own.check_constraints(extents);
@@ -109,7 +109,7 @@ state_.options = options;
     const variable_store::turn turn(state_.has_forks ? state_.globals.get() : nullptr, written != nullptr);
     for (draw_counter* counter : p.counters) counter->drew = false;
     auto steps = [&] { p.own.run(inputs, extents, outputs, p.crew.size() > 1 ? &p.crew : nullptr); };
- p.crew.run([](void* erased) { (*static_cast<decltype(steps)*>(erased))(); }, &steps, !p.own.calls_host());
+    p.crew.run([](void* erased) { (*static_cast<decltype(steps)*>(erased))(); }, &steps, !p.own.calls_host());
     for (draw_counter* counter : p.counters) counter->runs += std::exchange(counter->drew, false) ? 1 : 0;
   }
 

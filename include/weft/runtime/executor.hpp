@@ -3,7 +3,6 @@
 
 #include <cstring>
 
-#include <span>
 #include <string>
 #include <weft/plan/arena.hpp>
 #include <weft/runtime/aliasing.hpp>
@@ -11,6 +10,7 @@
 #include <weft/runtime/draw_keys.hpp>
 #include <weft/runtime/failure_text.hpp>
 #include <weft/runtime/program_variables.hpp>
+#include <weft/support/list_view.hpp>
 
 namespace weft::detail {
 
@@ -27,9 +27,12 @@ class executor {
         memory_(memory),
         threads_(threads),
         profiles_(state.options.profile),
-        globals_(*state.globals), order_(program_),
- arena_(program.slicing == nullptr ? plan::place_in_arena(program_, order_) : program.slicing->plan(program_, state.options.slice_bytes, threads, order_)),
- aliases_(program_, order_),
+        globals_(*state.globals),
+        order_(program_),
+        arena_(program.slicing == nullptr
+                   ? plan::place_in_arena(program_, order_)
+                   : program.slicing->plan(program_, state.options.slice_bytes, threads, order_)),
+        aliases_(program_, order_),
         variables_(program_, state),
         draws_(program_, state),
         symbols_(length_of(program_.symbols)),
@@ -38,9 +41,10 @@ class executor {
         buffers_(length_of(program_.buffers)),
         results_(length_of(program_.buffers)),
         calls_(length_of(program_.steps)),
-        times_(length_of(program_.steps)), packed_(length_of(program_.steps)) {
- if (!order_.bands.empty()) slicer_ = program.slicing->make(program, order_, arena_, threads);
- if (program.make_packer != nullptr) packer_ = program.make_packer(program);
+        times_(length_of(program_.steps)),
+        packed_(length_of(program_.steps)) {
+    if (!order_.bands.empty()) slicer_ = program.slicing->make(program, order_, arena_, threads);
+    if (program.make_packer != nullptr) packer_ = program.make_packer(program);
     for (int i = 0; i < symbols_.size(); ++i) symbols_[i] = program_.symbols[i]->bound;
     evaluate_sizes();
     prepare_steps(state);
@@ -48,7 +52,8 @@ class executor {
   }
 
   // Without outputs, the results wait for `deliver`.
-  void run(std::span<const input> inputs, extent_values& extents, std::span<const output> outputs, kernel::team* crew, draw_place place = 0) {
+  void run(list_view<input> inputs, extent_values& extents, list_view<output> outputs, kernel::team* crew,
+           draw_place place = 0) {
     resize(extents);
     variables_.begin_run();
     draws_.begin_run(place);
@@ -57,11 +62,16 @@ class executor {
     bind_outputs(outputs);
     kernel::check_failure failure;
     std::byte* const shared = bound_arena_ + arena_.bytes;
-    kernel::launch l{nullptr, sizes_.begin(), nullptr, origins_.begin(),
+    kernel::launch l{nullptr,
+                     sizes_.begin(),
+                     nullptr,
+                     origins_.begin(),
                      buffers_.begin(),
                      shared,
                      shared + scratch_.shared,
-                     scratch_.per_thread, crew, &failure};
+                     scratch_.per_thread,
+                     crew,
+                     &failure};
     if (packer_) pack_operands(l);
     for (const plan::stage* own = order_.stages.begin(); own != order_.stages.end(); ++own) {
       const int guard = program_.steps[own->step].guard;
@@ -84,7 +94,7 @@ class executor {
   }
   void begin_loop(index_t most_iterations) { coming_iterations_ = most_iterations; }
 
-void deliver(std::span<const output> outputs) const {
+  void deliver(list_view<output> outputs) const {
     for (const result& r : results_) {
       void* const destination = outputs[program_.buffers[r.buffer].index].data;
       const index_t bytes = range_of(r.buffer).bytes;
@@ -116,9 +126,9 @@ void deliver(std::span<const output> outputs) const {
   }
 
   [[nodiscard]] bool calls_host() const { return calls_host_; }
-[[nodiscard]] bool binds_extents() const { return !program_.taken.empty(); }
+  [[nodiscard]] bool binds_extents() const { return !program_.taken.empty(); }
   [[nodiscard]] const char* written_global() const { return variables_.written_global(); }
-  [[nodiscard]] std::span<const step_time> times() const { return {times_.begin(), times_.end()}; }
+  [[nodiscard]] list_view<step_time> times() const { return {times_.begin(), times_.end()}; }
 
  private:
   struct result {
@@ -150,7 +160,7 @@ void deliver(std::span<const output> outputs) const {
       origins_[a] = 0;
       for (int term = 0; term < own.offsets; ++term) origins_[a] += sizes_[own.first_offset + term];
     }
- if (slicer_) slicer_->resize(symbols_.begin(), sizes_.begin());
+    if (slicer_) slicer_->resize(symbols_.begin(), sizes_.begin());
   }
 
   WEFT_DETAIL_NOINLINE void resize(const extent_values& extents) {
@@ -172,11 +182,14 @@ void deliver(std::span<const output> outputs) const {
         has_calls_ = true;
         calls_host_ = calls_host_ || calls_[own.step]->calls_host();
       } else if (own.cut.kind != plan::cut_kind::epilogue) {
-        const kernel::workspace need = code.need(code.code, own.band == none ? kernel::launch{&s, sizes_.begin()} : slicer_->largest_launch(own, sizes_.begin()));
+        const kernel::workspace need =
+            code.need(code.code, own.band == none ? kernel::launch{&s, sizes_.begin()}
+                                                  : slicer_->largest_launch(own, sizes_.begin()));
         const index_t shared = round_up(need.shared, plan::buffer_alignment);
         scratch_.shared = larger(scratch_.shared, shared);
         thread_bytes_ = larger(thread_bytes_, round_up(need.per_thread, plan::buffer_alignment));
-        if (own.band != none && order_.bands[own.band].copies > 1) shared_in_threads = larger(shared_in_threads, shared);
+        if (own.band != none && order_.bands[own.band].copies > 1)
+          shared_in_threads = larger(shared_in_threads, shared);
       }
     }
     scratch_.per_thread = thread_bytes_ + shared_in_threads;
@@ -204,7 +217,7 @@ void deliver(std::span<const output> outputs) const {
   }
 
   // The compiler has made sure that each is there.
-  void bind_inputs(std::span<const input> inputs) {
+  void bind_inputs(list_view<input> inputs) {
     std::size_t at = 0;
     for (const int b : feeds_) {
       while (inputs[at].id != program_.placeholders[program_.buffers[b].index].id) at = (at + 1) % inputs.size();
@@ -213,7 +226,7 @@ void deliver(std::span<const output> outputs) const {
   }
 
   // A result that could spoil a feed, or be left half written, is staged and copied at the end.
-  void bind_outputs(std::span<const output> outputs) {
+  void bind_outputs(list_view<output> outputs) {
     for (result& r : results_) {
       if (!outputs.empty()) {
         const output& given = outputs[program_.buffers[r.buffer].index];
@@ -237,7 +250,8 @@ void deliver(std::span<const output> outputs) const {
 
   void pack_operands(const kernel::launch& l) {
     constexpr index_t least_iterations = 4;  // that repay a copy
-    if (coming_iterations_ > 0) packer_->pack_fixed(l, std::exchange(coming_iterations_, 0) >= least_iterations, packed_.begin());
+    if (coming_iterations_ > 0)
+      packer_->pack_fixed(l, std::exchange(coming_iterations_, 0) >= least_iterations, packed_.begin());
     if (weights_packed_ || !globals_.frozen) return;
     packer_->pack_weights(l, variables_, globals_, packed_.begin());
     weights_packed_ = true;
@@ -251,7 +265,9 @@ void deliver(std::span<const output> outputs) const {
       draws_.after_step(program_.steps[own.step]);
       times_[own.step].runs += own.cut.kind == plan::cut_kind::depth ? 0 : 1;
     }
-    slicer_->run(band, l, {origins_.begin(), packed_.begin(), bound_arena_, thread_bytes_, profiles_ ? times_.begin() : nullptr});
+    slicer_->run(
+        band, l,
+        {origins_.begin(), packed_.begin(), bound_arena_, thread_bytes_, profiles_ ? times_.begin() : nullptr});
   }
 
   void run_step(const plan::stage& own, kernel::launch& l, extent_values& extents) {
@@ -286,15 +302,15 @@ void deliver(std::span<const output> outputs) const {
   }
 
   plan::program_tables program_;
-  std::span<const kernel::compiled> kernels_;
+  list_view<kernel::compiled> kernels_;
   scratch_memory& memory_;
   int threads_;
   bool profiles_;
   bool has_calls_ = false, calls_host_ = false;
   variable_store& globals_;
- plan::timetable order_;
- plan::arena_layout arena_;
- alias_analysis aliases_;
+  plan::timetable order_;
+  plan::arena_layout arena_;
+  alias_analysis aliases_;
   program_variables variables_;
   draw_keys draws_;
   kernel::workspace scratch_;
@@ -303,11 +319,11 @@ void deliver(std::span<const output> outputs) const {
   table<std::byte*> buffers_;
   table<int> feeds_;
   table<result> results_;
-  table<std::unique_ptr<call_step>> calls_;  // for each step
+  table<owned<call_step>> calls_;  // for each step
   table<step_time> times_;
   table<const std::byte*> packed_;  // for each step
-  std::unique_ptr<slicer> slicer_;
-  std::unique_ptr<packed_operands> packer_;
+  owned<slicer> slicer_;
+  owned<packed_operands> packer_;
   index_t thread_bytes_ = 0;
   index_t coming_iterations_ = 0;
   bool weights_packed_ = false;

@@ -1,31 +1,35 @@
 // What a program will do, without running it.
 #pragma once
 
-#include <weft/plan/bands.hpp>
-#include <span>
 #include <string>
 #include <weft/kernel/launch.hpp>
 #include <weft/plan/arena.hpp>
+#include <weft/plan/bands.hpp>
 #include <weft/runtime/fetch.hpp>
 #include <weft/runtime/lazy.hpp>
+#include <weft/support/list_view.hpp>
 
 namespace weft {
 namespace detail {
 
 class program_report {
  public:
-  program_report(const plan::program_tables& program, index_t slice_bytes) : program_(program), bounds_(plan::symbol_bounds(program)), order_(program), arena_(plan::plan_bands(program, slice_bytes, 1, order_)) {
+  program_report(const plan::program_tables& program, index_t slice_bytes)
+      : program_(program),
+        bounds_(plan::symbol_bounds(program)),
+        order_(program),
+        arena_(plan::plan_bands(program, slice_bytes, 1, order_)) {
     for (const plan::size& s : program.sizes) sizes_.push(evaluate(s, bounds_.begin()));
   }
 
-  [[nodiscard]] std::string text(std::span<const step_time> times = {}) const {
+  [[nodiscard]] std::string text(list_view<step_time> times = {}) const {
     std::string lines = std::to_string(program_.steps.size()) + (program_.steps.size() == 1 ? " kernel" : " kernels") +
                         ", arena of " + std::to_string(arena_.bytes) + " bytes\n";
     for (std::size_t i = 0; i < program_.steps.size(); ++i) {
       const plan::step& s = program_.steps[i];
-      lines += std::to_string(i + 1) + ". " + range_of(s) + (s.guard == always ? "" : " under cond") + slices_of(static_cast<int>(i)) + ": " +
-               operations_of(s) + "; " + std::to_string(bytes_of(s)) + " bytes, " + std::to_string(flops_of(s)) +
-               " flops";
+      lines += std::to_string(i + 1) + ". " + range_of(s) + (s.guard == always ? "" : " under cond") +
+               slices_of(static_cast<int>(i)) + ": " + operations_of(s) + "; " + std::to_string(bytes_of(s)) +
+               " bytes, " + std::to_string(flops_of(s)) + " flops";
       if (!times.empty() && times[i].runs > 0) {
         lines += ", " + std::to_string(times[i].nanoseconds / times[i].runs) + " ns";
       }
@@ -39,8 +43,8 @@ class program_report {
 
   [[nodiscard]] kernel::launch at_bounds(const plan::step& s) const { return {&s, sizes_.begin()}; }
 
-  [[nodiscard]] std::span<const plan::instruction> instructions_of(const plan::step& s) const {
-    return program_.instructions.subspan(program_.recipes[s.recipe].first, program_.recipes[s.recipe].count);
+  [[nodiscard]] list_view<plan::instruction> instructions_of(const plan::step& s) const {
+    return program_.instructions.part(program_.recipes[s.recipe].first, program_.recipes[s.recipe].count);
   }
 
   [[nodiscard]] std::string range_of(const plan::step& s) const {
@@ -59,18 +63,19 @@ class program_report {
     for (const plan::stage& own : order_.stages) {
       if (own.step != step || own.band == none) continue;
       const plan::band& band = order_.bands[own.band];
-      return " in " + std::to_string(divide_up(evaluate(band.units, bounds_.begin()), band.units_per_slice)) + " slices";
+      return " in " + std::to_string(divide_up(evaluate(band.units, bounds_.begin()), band.units_per_slice)) +
+             " slices";
     }
     return "";
   }
 
-[[nodiscard]] std::string operations_of(const plan::step& s) const {
+  [[nodiscard]] std::string operations_of(const plan::step& s) const {
     std::string names;
     const auto add = [&](const std::string& name) { names += (names.empty() ? "" : ", ") + name; };
     for (const plan::instruction& i : instructions_of(s)) {
       if (*i.name != 0) add(i.code == opcode::check ? std::string("check of ") + i.name : i.name);
     }
-    for (const plan::access& a : program_.accesses.subspan(s.first_access, s.accesses)) {
+    for (const plan::access& a : program_.accesses.part(s.first_access, s.accesses)) {
       const plan::buffer& b = program_.buffers[a.buffer];
       if (b.where == plan::storage::variable && a.way != plan::direction::read)
         add(std::string("write ") + program_.variables[b.index].name);
@@ -108,11 +113,13 @@ class program_report {
 
   plan::program_tables program_;
   table<index_t> bounds_, sizes_;
- plan::timetable order_;
- plan::arena_layout arena_;
+  plan::timetable order_;
+  plan::arena_layout arena_;
 };
 
-template <class Program> index_t slice_bytes_for(const session_options& options) { return Program::summary.may_slice ? options.slice_bytes : 0; }
+template <class Program> index_t slice_bytes_for(const session_options& options) {
+  return Program::summary.may_slice ? options.slice_bytes : 0;
+}
 
 template <class F> using program_of = decltype(plan::program_for(fetched_nodes<F>{}));
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <initializer_list>
-#include <span>
 #include <string>
 #include <weft/shape/shape.hpp>
 #include <weft/support/error.hpp>
+#include <weft/support/list_view.hpp>
 
 namespace weft::detail {
 
@@ -55,7 +55,7 @@ constexpr int solvable_symbol(const extent& axis) {
 
 // The name of a run-time extent that `s` depends on and neither the feeds nor a `take` give, or "".
 constexpr const char* unbound_name(const symbol& s, std::initializer_list<const shape_value*> feeds,
-                                   std::span<const symbol* const> taken) {
+                                   list_view<const symbol*> taken) {
   if (s.kind == symbol_kind::fixed) return "";
   for (const symbol* dim : taken) {
     if (dim->id == s.id) return "";
@@ -79,7 +79,7 @@ class extent_values {
   static constexpr index_t unknown = -1;
 
   // Named extents first, so that a derived one is checked against them where it can be.
-  explicit extent_values(std::span<const input> inputs) {
+  explicit extent_values(list_view<input> inputs) {
     for (const bool derived : {false, true}) {
       for (const input& feed : inputs) {
         for (int axis = 0; !feed.proved && axis < feed.declared->rank; ++axis) solve(feed, axis, derived);

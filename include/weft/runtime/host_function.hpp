@@ -4,11 +4,11 @@
 
 #include <cstring>
 #include <functional>
-#include <span>
 #include <string>
 #include <utility>
 #include <weft/runtime/lazy.hpp>
 #include <weft/runtime/session_state.hpp>
+#include <weft/support/list_view.hpp>
 
 namespace weft::detail {
 
@@ -31,7 +31,7 @@ template <class Result, class... Parameters> struct host_adaptor<std::function<R
   const char* name;
   std::function<Result(Parameters...)> function;
 
-  void operator()(std::span<const host_array> arrays) const {
+  void operator()(list_view<host_array> arrays) const {
     if (arrays.size() != sizeof...(Parameters) + 1) {
       refuse("takes " + std::to_string(sizeof...(Parameters)) + " operands, not " + std::to_string(arrays.size() - 1));
     }
@@ -79,7 +79,7 @@ template <class Result, class... Parameters> struct host_adaptor<std::function<R
     std::copy_n(inside::of(value).readable(), value.size(), static_cast<dtype_of<X>*>(wanted.data));
   }
 
-  template <std::size_t... K> void call_with(std::span<const host_array> arrays, std::index_sequence<K...>) const {
+  template <std::size_t... K> void call_with(list_view<host_array> arrays, std::index_sequence<K...>) const {
     if constexpr (std::is_void_v<Result>) {
       if (arrays.back().type != dtype::nothing) refuse("returns nothing, not " + to_text(arrays.back()));
       function(argument<std::remove_cvref_t<Parameters>>(arrays[K])...);

@@ -3,11 +3,11 @@
 
 #include <cstdio>
 #include <cstring>
-#include <span>
 #include <string>
 #include <weft/ops/host_call.hpp>
 #include <weft/runtime/compiled_program.hpp>
 #include <weft/runtime/failure_text.hpp>
+#include <weft/support/list_view.hpp>
 
 namespace weft::detail {
 
@@ -55,7 +55,7 @@ inline void append_elements(std::string& text, const host_array& array, int axis
 
 class host_step final : public call_step {
  public:
-  host_step(call_kind kind, const char* text, std::span<const array_info> declared, session_state& state)
+  host_step(call_kind kind, const char* text, list_view<array_info> declared, session_state& state)
       : kind_(kind), text_(text), declared_(declared), state_(state), arrays_(static_cast<int>(declared.size())) {}
 
   [[nodiscard]] bool calls_host() const override { return true; }
@@ -88,7 +88,7 @@ class host_step final : public call_step {
 
   call_kind kind_;
   const char* text_;
-  std::span<const array_info> declared_;
+  list_view<array_info> declared_;
   session_state& state_;
   table<host_array> arrays_;
   std::string line_;

@@ -152,10 +152,10 @@ template <class Target, class Held, class Run> auto run_held(const Held& held, R
   } else {
     std::array<input, traits::leaves> inputs;
     traits::template list_inputs<0>(held, inputs.data());
-    return concrete_engine().run(
-        compiled_for<Target, program>::value, inputs, [&](const extent_values& extents, auto finish) {
-          return run(extents, [&](output result) { finish(std::span<const output>(&result, 1)); });
-        });
+    return concrete_engine().run(compiled_for<Target, program>::value, inputs,
+                                 [&](const extent_values& extents, auto finish) {
+                                   return run(extents, [&](output result) { finish(list_view<output>(&result, 1)); });
+                                 });
   }
 }
 

@@ -3,9 +3,9 @@
 
 #include <cstring>
 #include <limits>
-#include <span>
 #include <weft/ops/loop_op.hpp>
 #include <weft/runtime/executor.hpp>
+#include <weft/support/list_view.hpp>
 
 namespace weft::detail {
 
@@ -26,8 +26,8 @@ struct loop_result {
 struct loop_code {
   const compiled_program* body;
   const compiled_program* test;
-  std::span<const loop_operand> operands;
-  std::span<const loop_result> results;
+  list_view<loop_operand> operands;
+  list_view<loop_result> results;
   int carried, essential, scanned;
   const extent* length;
   unsigned flags;
@@ -42,9 +42,9 @@ class loop_step final : public call_step {
         outputs_(code.carried + length_of(code.results) + 1),
         spares_(code.carried),
         row_bytes_(code.scanned + length_of(code.results)) {
-    if (code.test != nullptr) test_ = std::make_unique<executor>(*code.test, state, memory_, threads);
+    if (code.test != nullptr) test_ = owned<executor>(new executor(*code.test, state, memory_, threads));
     for (int k = 0; k < inputs_.size(); ++k) inputs_[k].id = code.operands[k].id;
- for (int k = code.carried + code.scanned; k < inputs_.size(); ++k) body_.expect_fixed(code.operands[k].id);
+    for (int k = code.carried + code.scanned; k < inputs_.size(); ++k) body_.expect_fixed(code.operands[k].id);
     for (int k = 0; k < code.carried; ++k) {
       bool needed = k < code.essential;
       for (const loop_result& result : code.results)
@@ -68,8 +68,8 @@ class loop_step final : public call_step {
     const index_t most = has(loop_flag::counted) ? smaller(larger<index_t>(last_operand, 0), length) : length;
     const auto site = static_cast<draw_place>(last_operand);
     crew_ = l.crew;
- body_.begin_loop(most);
-index_t count = 0;
+    body_.begin_loop(most);
+    index_t count = 0;
     for (; count < most; ++count) {
       const auto number = static_cast<hash_t>(count);
       if (test_ && !goes_on(extents, place_within(site, 2 * number + 1))) break;
@@ -80,7 +80,7 @@ index_t count = 0;
 
   [[nodiscard]] bool calls_host() const override { return body_.calls_host() || (test_ && test_->calls_host()); }
 
-void check_constraints(const extent_values& extents) const override {
+  void check_constraints(const extent_values& extents) const override {
     body_.check_constraints(extents);
     if (test_) test_->check_constraints(extents);
   }
@@ -100,9 +100,10 @@ void check_constraints(const extent_values& extents) const override {
 
   [[nodiscard]] std::byte* result_memory(const kernel::launch& l, int r) const { return l.base(inputs_.size() + r); }
 
-  void run_once(executor& program, extent_values& extents, std::span<const output> outputs, draw_place place) {
+  void run_once(executor& program, extent_values& extents, list_view<output> outputs, draw_place place) {
     const int known = extents.count();
-    program.run({inputs_.begin(), inputs_.end()}, extents, outputs, crew_, place); extents.keep_first(known);
+    program.run({inputs_.begin(), inputs_.end()}, extents, outputs, crew_, place);
+    extents.keep_first(known);
   }
 
   bool goes_on(extent_values& extents, draw_place place) {
@@ -144,12 +145,12 @@ void check_constraints(const extent_values& extents) const override {
   const loop_code& code_;
   scratch_memory memory_;  // the program around the loop is using the session's
   executor body_;
-  std::unique_ptr<executor> test_;
+  owned<executor> test_;
   table<input> inputs_;
   table<output> outputs_;
   table<spare_values> spares_;
   table<index_t> row_bytes_;
- kernel::team* crew_ = nullptr;
+  kernel::team* crew_ = nullptr;
 };
 
 }  // namespace weft::detail

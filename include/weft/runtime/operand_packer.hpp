@@ -2,18 +2,20 @@
 // weights of a frozen session, and what stays the same through a loop.
 #pragma once
 
-#include <memory>
 #include <weft/runtime/compiled_program.hpp>
 #include <weft/runtime/program_variables.hpp>
+#include <weft/support/owned.hpp>
 
 namespace weft::detail {
 
 class operand_packer final : public packed_operands {
  public:
-  WEFT_DETAIL_COLD explicit operand_packer(const compiled_program& program) : program_(program.tables), kernels_(program.kernels) {}
+  WEFT_DETAIL_COLD explicit operand_packer(const compiled_program& program)
+      : program_(program.tables), kernels_(program.kernels) {}
 
   // Forks and other programs share the copies.
-  WEFT_DETAIL_COLD void pack_weights(kernel::launch l, const program_variables& variables, variable_store& store, const std::byte** packed) const override {
+  WEFT_DETAIL_COLD void pack_weights(kernel::launch l, const program_variables& variables, variable_store& store,
+                                     const std::byte** packed) const override {
     const index_t* const origins = l.origins;
     for (int number = 0; number < length_of(program_.steps); ++number) {
       const plan::buffer* const source = right_operand(number);
@@ -35,7 +37,9 @@ class operand_packer final : public packed_operands {
   WEFT_DETAIL_COLD void expect_fixed(hash_t placeholder, const index_t* bounds) override {
     for (int number = 0; number < length_of(program_.steps); ++number) {
       const plan::buffer* const source = right_operand(number);
-      if (source == nullptr || source->where != plan::storage::feed || program_.placeholders[source->index].id != placeholder) continue;
+      if (source == nullptr || source->where != plan::storage::feed ||
+          program_.placeholders[source->index].id != placeholder)
+        continue;
       memory_block& copy = copies_.obtain(static_cast<hash_t>(number));
       copy = allocate(packed_bytes({&program_.steps[number], bounds}, *source));
       fixed_.push({number, copy.get()});
@@ -52,7 +56,9 @@ class operand_packer final : public packed_operands {
     }
   }
 
-  static std::unique_ptr<packed_operands> make(const compiled_program& program) { return std::make_unique<operand_packer>(program); }
+  static owned<packed_operands> make(const compiled_program& program) {
+    return owned<packed_operands>(new operand_packer(program));
+  }
 
  private:
   struct fixed_operand {
@@ -81,18 +87,19 @@ class operand_packer final : public packed_operands {
   bool has_static_layout(const kernel::launch& l, hash_t& key) const {
     const plan::product_sizes at(program_, *l.step);
     const plan::access& own = l.accesses[l.step->loop_accesses + 1];
-    key = mix(reinterpret_cast<std::uintptr_t>(kernels_[l.step->recipe].pack), static_cast<hash_t>(l.origins[l.step->loop_accesses + 1]));
+    key = mix(reinterpret_cast<std::uintptr_t>(kernels_[l.step->recipe].pack),
+              static_cast<hash_t>(l.origins[l.step->loop_accesses + 1]));
     std::uint64_t symbols = 0;
     for (int i = at.axes[at.right_columns]; i < at.axes[at.right_batches]; ++i) {
       key = mix(key, static_cast<hash_t>(l.sizes[i]));
       symbols |= program_.sizes[i].symbols;
     }
-    for (const plan::size& term : program_.sizes.subspan(own.first_offset, own.offsets)) symbols |= term.symbols;
+    for (const plan::size& term : program_.sizes.part(own.first_offset, own.offsets)) symbols |= term.symbols;
     return symbols == 0;
   }
 
   plan::program_tables program_;
-  std::span<const kernel::compiled> kernels_;
+  list_view<kernel::compiled> kernels_;
   directory<memory_block> copies_;
   table<fixed_operand> fixed_;
 };

@@ -1,10 +1,10 @@
 // The variables of one program: whether they have values, and copies for the writes that a failed check must undo.
 #pragma once
 
-#include <weft/plan/timetable.hpp>
 #include <cstring>
 #include <string>
 #include <weft/plan/program.hpp>
+#include <weft/plan/timetable.hpp>
 #include <weft/runtime/session_state.hpp>
 
 namespace weft::detail {
@@ -84,7 +84,7 @@ class program_variables {
   };
 
   template <class Visit> void for_each_use(const plan::step& s, Visit visit) const {
-    for (const plan::access& a : program_.accesses.subspan(s.first_access, s.accesses)) {
+    for (const plan::access& a : program_.accesses.part(s.first_access, s.accesses)) {
       if (program_.buffers[a.buffer].where == plan::storage::variable) visit(program_.buffers[a.buffer].index, a.way);
     }
   }

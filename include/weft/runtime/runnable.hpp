@@ -20,7 +20,7 @@ template <class Program, class... Fed> struct missing_feed {
 
   struct dim {
     static constexpr const char* chars = [] {
-      const std::span<const symbol* const> taken(Program::taken.items, Program::taken.size);
+      const list_view<const symbol*> taken(Program::taken.items, Program::taken.size);
       for (int i = 0; i < Program::symbols.size; ++i) {
         const char* name = unbound_name(*Program::symbols.items[i], {&value_of<shape_of<Fed>>...}, taken);
         if (*name != 0) return name;

@@ -3,7 +3,6 @@
 #include <array>
 #include <concepts>
 #include <functional>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <weft/runtime/engine.hpp>
@@ -11,6 +10,7 @@
 #include <weft/runtime/feed.hpp>
 #include <weft/runtime/fetch.hpp>
 #include <weft/runtime/host_function.hpp>
+#include <weft/support/owned.hpp>
 
 namespace weft {
 
@@ -18,7 +18,7 @@ namespace weft {
 template <std::same_as<cpu> Backend = cpu> class session {
  public:
   session() : session(session_options{}) {}
-  explicit session(const session_options& options) : engine_(std::make_unique<detail::engine>(options)) {}
+  explicit session(const session_options& options) : engine_(new detail::engine(options)) {}
 
   // Returns a tensor for a tensor, weft::done for an effect without a value or for into(...), and a std::tuple for a
   // tuple. Only a program's first run allocates anything but its results.
@@ -38,7 +38,7 @@ template <std::same_as<cpu> Backend = cpu> class session {
   // its own, and have no values yet. A run that writes global variables waits for the runs of all forks, and they for
   // it.
   [[nodiscard]] session fork(const fork_options& options = {}) {
-    return session(std::make_unique<detail::engine>(engine(), options));
+    return session(detail::owned<detail::engine>(new detail::engine(engine(), options)));
   }
 
   // From now on, a run that could write a global variable throws, and products pack their weights only once.
@@ -74,12 +74,14 @@ template <std::same_as<cpu> Backend = cpu> class session {
     if constexpr (detail::any_invalid<program>) {
       return {};
     } else {
-      return detail::program_report(program::tables(), detail::slice_bytes_for<program>(engine().idle_state("profile").options)).text(engine().times(detail::compiled_for<Target, program>::value));
+      return detail::program_report(program::tables(),
+                                    detail::slice_bytes_for<program>(engine().idle_state("profile").options))
+          .text(engine().times(detail::compiled_for<Target, program>::value));
     }
   }
 
  private:
-  explicit session(std::unique_ptr<detail::engine> own) : engine_(std::move(own)) {}
+  explicit session(detail::owned<detail::engine> own) : engine_(std::move(own)) {}
 
   detail::engine& engine() {
     if (!engine_) detail::fail("session", "it was moved from");
@@ -100,7 +102,7 @@ template <std::same_as<cpu> Backend = cpu> class session {
     });
   }
 
-  std::unique_ptr<detail::engine> engine_;
+  detail::owned<detail::engine> engine_;
 };
 
 }  // namespace weft

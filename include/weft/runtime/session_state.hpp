@@ -5,10 +5,10 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <weft/runtime/variable_store.hpp>
+#include <weft/support/list_view.hpp>
 
 namespace weft {
 
@@ -17,8 +17,8 @@ struct session_options {
   std::uint64_t stream = 0;  // changes all draws except those of initializers
   int threads = 0;           // 0 takes OpenMP's default
   bool profile = false;      // times each kernel, for session.profile
- // Kernels with larger temporaries than this take a slice of the batch at a time. 0 never slices.
- std::int64_t slice_bytes = std::int64_t{2} << 20U;
+  // Kernels with larger temporaries than this take a slice of the batch at a time. 0 never slices.
+  std::int64_t slice_bytes = std::int64_t{2} << 20U;
 };
 
 // What is left out is taken from the session that is forked.
@@ -45,7 +45,7 @@ struct host_array {
 };
 
 // The last array is the result.
-using host_function = std::function<void(std::span<const host_array>)>;
+using host_function = std::function<void(list_view<host_array>)>;
 
 struct session_state {
   session_options options;
