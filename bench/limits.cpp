@@ -13,6 +13,11 @@ using unit = weft::detail::host::simd<float, target::arch>;
 constexpr int chains = 14;  // enough independent sums to hide the latency
 constexpr int steps = 200'000;
 
+// Of all threads together.
+benchmark::Counter rate_of(const benchmark::State& state, double per_iteration) {
+  return {per_iteration * static_cast<double>(state.iterations()), benchmark::Counter::kIsRate};
+}
+
 template <int... I> void multiply_and_add(std::integer_sequence<int, I...>) {
   float given = 0.999F;
   benchmark::DoNotOptimize(given);
@@ -26,7 +31,7 @@ template <int... I> void multiply_and_add(std::integer_sequence<int, I...>) {
 void fma_peak(benchmark::State& state) {
   for ([[maybe_unused]] auto _ : state) multiply_and_add(std::make_integer_sequence<int, chains>{});
   state.counters["rate"] =
-      benchmark::Counter(2.0 * unit::lanes * chains * steps, benchmark::Counter::kIsIterationInvariantRate);
+      rate_of(state, 2.0 * unit::lanes * chains * steps);
 }
 BENCHMARK(fma_peak)->DenseThreadRange(1, 2)->UseRealTime();
 
@@ -42,7 +47,7 @@ void copy_peak(benchmark::State& state) {
     benchmark::ClobberMemory();
   }
   state.counters["rate"] =
-      benchmark::Counter(2.0 * sizeof(float) * count, benchmark::Counter::kIsIterationInvariantRate);
+      rate_of(state, 2.0 * sizeof(float) * count);
 }
 BENCHMARK(copy_peak)->DenseThreadRange(1, 2)->UseRealTime();
 

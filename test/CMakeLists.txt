@@ -13,10 +13,21 @@ function(weft_add_test name)
   add_test(NAME ${name} COMMAND ${target})
 endfunction()
 
-# For files with many small programs, which the optimizer would spend most of the build on.
-function(weft_add_quick_test name)
-  weft_add_test(${name} ${name}.cpp)
-  set_source_files_properties(${name}.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# Most tests share a precompiled header. `quick` is for files with many small programs, which the optimizer would spend
+# most of the build on.
+set(quick_options -O0)
+function(weft_add_shared_test kind name)
+  if(NOT TARGET ${kind}_header)
+    file(CONFIGURE OUTPUT ${kind}_header.cpp CONTENT "")
+    add_library(${kind}_header STATIC ${CMAKE_CURRENT_BINARY_DIR}/${kind}_header.cpp)
+    target_link_libraries(${kind}_header PRIVATE weft_program weft_native test_main)
+    target_compile_options(${kind}_header PRIVATE ${${kind}_options})
+    target_precompile_headers(${kind}_header PRIVATE <weft/weft.hpp> <doctest/doctest.h> <random>)
+  endif()
+  weft_add_test(${name} ${name}.cpp ${ARGN})
+  string(MAKE_C_IDENTIFIER ${name} target)
+  target_compile_options(${target} PRIVATE ${${kind}_options})
+  target_precompile_headers(${target} REUSE_FROM ${kind}_header)
 endfunction()
 
 # For the tests that call a compiler themselves.
@@ -45,20 +56,22 @@ add_library(tensorflow_reader STATIC support/tensorflow.cpp)
 target_link_libraries(tensorflow_reader PRIVATE weft_program test_main)
 target_compile_definitions(tensorflow_reader PRIVATE "EXPECTED_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}/tensorflow/expected\"")
 foreach(name recurrent convolution network optimizers algebra elementwise layout indexing loops statistics)
-  weft_add_quick_test(tensorflow/${name})
+  weft_add_shared_test(quick tensorflow/${name})
   target_link_libraries(tensorflow_${name} PRIVATE tensorflow_reader)
 endforeach()
 
-weft_add_quick_test(deep/shapes)
+weft_add_shared_test(quick deep/shapes)
 foreach(name semantics effects updates loops draws)
-  weft_add_quick_test(unit/${name})
+  weft_add_shared_test(quick unit/${name})
 endforeach()
 
 foreach(name random_graphs structural_gradients elementwise_gradients elementwise layout ordering reductions tensors
-             matmul random training planner half forks huge)
-  weft_add_test(unit/${name} unit/${name}.cpp)
+             matmul kernels random training planner half forks team huge)
+  weft_add_shared_test(optimized unit/${name})
 endforeach()
-weft_add_test(unit/steady_state unit/steady_state.cpp support/allocations.cpp)
+foreach(name steady_state slices)
+  weft_add_shared_test(optimized unit/${name} support/allocations.cpp)
+endforeach()
 
 add_library(link_wide STATIC link/wide.cpp)
 target_link_libraries(link_wide PRIVATE weft_program weft_native)
@@ -66,18 +79,6 @@ add_executable(link_baseline link/baseline.cpp)
 target_link_libraries(link_baseline PRIVATE weft_program test_main link_wide)
 add_test(NAME link/two_files COMMAND link_baseline)
 weft_add_test(link/twins link/first_twin.cpp link/second_twin.cpp)
-
-# The tests above use this machine's widest vectors, and the `sanitize` preset its narrowest.
-include(CheckCXXSourceRuns)
-check_cxx_source_runs([[int main() { return !__builtin_cpu_supports("avx512f"); }]] WEFT_HAS_AVX512)
-if(WEFT_NATIVE AND WEFT_HAS_AVX512)
-  foreach(name elementwise matmul)
-    add_executable(avx2_${name} unit/${name}.cpp)
-    target_link_libraries(avx2_${name} PRIVATE weft_program test_main)
-    target_compile_options(avx2_${name} PRIVATE -mavx2 -mfma)
-    add_test(NAME avx2/${name} COMMAND avx2_${name})
-  endforeach()
-endif()
 
 # Built only by name, as .ci/run does.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)

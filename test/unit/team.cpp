@@ -1,0 +1,58 @@
+// The threads of a run. They are std::threads here, which ThreadSanitizer understands, and some never turn up.
+#include <doctest/doctest.h>
+
+#include <stdexcept>
+#include <thread>
+#include <vector>
+#include <weft/kernel/launch.hpp>
+
+namespace {
+
+using weft::detail::kernel::team;
+
+template <int Absent> void start_threads(int threads, void (*work)(void*, int), void* context) {
+  std::vector<std::thread> others;
+  for (int member = 1; member < threads - Absent; ++member) others.emplace_back(work, context, member);
+  work(context, 0);
+  for (std::thread& other : others) other.join();
+}
+
+// Each job reads what the one before wrote, in another order.
+struct jobs {
+  team& crew;
+  std::vector<int> counts = std::vector<int>(50);
+  bool fails = false;
+
+  void run() {
+    weft::detail::kernel::launch l{nullptr, nullptr};
+    l.crew = &crew;
+    for (int job = 0; job < 100; ++job) {
+      const int members = std::min(l.members_for(1'000'000), 2 + job % 4);
+      l.share(members, 50, [&](team::claim& own) {
+        do {
+          ++counts[(own.task + 7 * job) % 50];
+        } while (own.next());
+      });
+    }
+    if (fails) throw std::runtime_error("failed");
+  }
+
+  void run_in_team() {
+    crew.run([](void* self) { static_cast<jobs*>(self)->run(); }, this, true);
+  }
+};
+
+}  // namespace
+
+TEST_CASE("each task runs once, whether threads are started for a job or stand by") {
+  for (const auto start : {&start_threads<0>, &start_threads<2>}) {
+    team crew(5, start);
+    jobs all{crew};
+    for (int run = 0; run < 3; ++run) all.run_in_team();
+    all.fails = true;
+    CHECK_THROWS_WITH(all.run_in_team(), "failed");
+    all.fails = false;
+    all.run_in_team();
+    CHECK(all.counts == std::vector<int>(50, 500));
+  }
+}
