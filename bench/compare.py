@@ -37,12 +37,17 @@ class Comparison:
             [stack.enter_context(closing(PythonPeer(name, implementation, threads, log))) for threads in (2, 1)]
             for name, implementation in PYTHON_PEERS.items()
         ]
-        self.flops, self.bytes = ([max(run["rate"] for run in runs) for runs in self.weft.measure(name, 1)] for name in ("fma_peak", "copy_peak"))
+        self.flops, self.bytes = (
+            [max(run["rate"] for run in runs) for runs in self.weft.measure(name, 1)]
+            for name in ("fma_peak", "copy_peak")
+        )
         entries = (line.split("\t") for line in (build / ".ninja_log").read_text().splitlines()[1:])
         self.compile_seconds = {Path(entry[3]).parent.name: (int(entry[1]) - int(entry[0])) / 1000 for entry in entries}
 
     def floor(self, workload: Workload) -> float:
-        one, two = (float(max(workload.flops() / self.flops[i], workload.streamed_bytes() / self.bytes[i])) for i in (0, 1))
+        one, two = (
+            float(max(workload.flops() / self.flops[i], workload.streamed_bytes() / self.bytes[i])) for i in (0, 1)
+        )
         return one if one < LEAST_FOR_TWO_THREADS else two
 
     def entrants(self, workload: Workload, with_peers: bool) -> list[Contestant]:
@@ -66,7 +71,9 @@ class Comparison:
             fastest = min(statistics.median(form) for form in zip(*turns, strict=True))
             seconds[entrant.name] = min(fastest, seconds.get(entrant.name, fastest))
         memory = {entrant.name: entrant.working_bytes for entrant in reversed(entrants) if entrant.working_bytes}
-        return Outcome(workload, seconds, self.floor(workload), self.compile_seconds.get(f"workload_{workload.name}.dir"), memory)
+        return Outcome(
+            workload, seconds, self.floor(workload), self.compile_seconds.get(f"workload_{workload.name}.dir"), memory
+        )
 
 
 def compare(comparison: Comparison, workloads: list[Workload], chart: Path | None) -> None:
@@ -109,7 +116,7 @@ def main() -> None:
     chosen = [w for w in known if not arguments.names or {w.name, w.group} & set(arguments.names)]
     with ExitStack() as stack:
         arrays = Path(stack.enter_context(tempfile.TemporaryDirectory()), "arrays")
-        
+
         try:
             compare(Comparison(arguments.build.resolve(), arrays, arguments.rounds, stack), chosen, arguments.chart)
         except BenchmarkError as error:

@@ -30,8 +30,7 @@ template <int... I> void multiply_and_add(std::integer_sequence<int, I...>) {
 
 void fma_peak(benchmark::State& state) {
   for ([[maybe_unused]] auto _ : state) multiply_and_add(std::make_integer_sequence<int, chains>{});
-  state.counters["rate"] =
-      rate_of(state, 2.0 * unit::lanes * chains * steps);
+  state.counters["rate"] = rate_of(state, 2.0 * unit::lanes * chains * steps);
 }
 BENCHMARK(fma_peak)->DenseThreadRange(1, 2)->UseRealTime();
 
@@ -46,8 +45,7 @@ void copy_peak(benchmark::State& state) {
     unit::finish_streaming();
     benchmark::ClobberMemory();
   }
-  state.counters["rate"] =
-      rate_of(state, 2.0 * sizeof(float) * count);
+  state.counters["rate"] = rate_of(state, 2.0 * sizeof(float) * count);
 }
 BENCHMARK(copy_peak)->DenseThreadRange(1, 2)->UseRealTime();
 

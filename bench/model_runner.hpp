@@ -26,7 +26,8 @@ template <class Model, int Batch> class model_runner final : public workload {
 
   void list_arrays(const array_sink& sink) override {
     int position = 0;
-    std::apply([&](const auto&... input) { (sink("input/" + std::to_string(position++), bytes_of(input)), ...); }, inputs_);
+    std::apply([&](const auto&... input) { (sink("input/" + std::to_string(position++), bytes_of(input)), ...); },
+               inputs_);
     std::apply([&](auto... v) { list_variables(sink, {weft::name_of(v)...}, session_.run(weft::fetch(v...))); },
                weft::trainable_variables(graph()));
   }
@@ -86,7 +87,8 @@ template <class Model, int Batch> class model_runner final : public workload {
     return std::as_bytes(std::span(tensor.data(), tensor.size()));
   }
 
-  static void list_variables(const array_sink& sink, std::initializer_list<std::string_view> names, const auto& values) {
+  static void list_variables(const array_sink& sink, std::initializer_list<std::string_view> names,
+                             const auto& values) {
     [[maybe_unused]] const std::string_view* name = names.begin();
     std::apply([&](const auto&... value) { (sink(*name++, bytes_of(value)), ...); }, values);
   }

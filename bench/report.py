@@ -59,7 +59,9 @@ GROWTH_HEADING = heading("enlarged", "work, times", "time, times", "memory, time
 
 def growth_row(small: Outcome, large: Outcome) -> str:
     work, memory = large.floor / small.floor, large.working_bytes["weft"] / small.working_bytes["weft"]
-    return row(large.workload.name, f"{work:.0f}", f"{large.seconds['weft'] / small.seconds['weft']:.1f}", f"{memory:.1f}")
+    return row(
+        large.workload.name, f"{work:.0f}", f"{large.seconds['weft'] / small.seconds['weft']:.1f}", f"{memory:.1f}"
+    )
 
 
 def mean_ratio(outcomes: list[Outcome]) -> float:

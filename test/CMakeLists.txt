@@ -16,6 +16,8 @@ endfunction()
 # Most tests share a precompiled header. `quick` is for files with many small programs, which the optimizer would spend
 # most of the build on.
 set(quick_options -O0)
+# In a precompiled header, GCC forgets the pragmas that silence its own AVX-512 intrinsics.
+set(optimized_options "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
 function(weft_add_shared_test kind name)
   if(NOT TARGET ${kind}_header)
     file(CONFIGURE OUTPUT ${kind}_header.cpp CONTENT "")

@@ -33,7 +33,8 @@ template <int Size> struct adam_update {
   static constexpr auto gradient = placeholder<"gradient", float, Size>;
   static constexpr auto weights = weft::variable<"weights", float, Size>(weft::random_normal_initializer());
   static constexpr std::tuple inputs{gradient};
-  static constexpr auto update = weft::train::adam(0.001_k).apply_gradients(std::make_tuple(std::pair{gradient, weights}));
+  static constexpr auto update =
+      weft::train::adam(0.001_k).apply_gradients(std::make_tuple(std::pair{gradient, weights}));
 };
 
 template <auto Batch, int Side, int Channels> struct space_to_depth {
@@ -45,12 +46,14 @@ template <auto Batch, int Side, int Channels> struct space_to_depth {
 };
 
 template <int Height, int Width> struct parallel_stack {
-  static constexpr std::tuple inputs{placeholder<"a", float, Height, Width, 3>, placeholder<"b", float, Height, Width, 3>,
-                                     placeholder<"c", float, Height, Width, 3>, placeholder<"d", float, Height, Width, 3>,
-                                     placeholder<"e", float, Height, Width, 3>, placeholder<"f", float, Height, Width, 3>,
-                                     placeholder<"g", float, Height, Width, 3>, placeholder<"h", float, Height, Width, 3>};
+  static constexpr std::tuple inputs{
+      placeholder<"a", float, Height, Width, 3>, placeholder<"b", float, Height, Width, 3>,
+      placeholder<"c", float, Height, Width, 3>, placeholder<"d", float, Height, Width, 3>,
+      placeholder<"e", float, Height, Width, 3>, placeholder<"f", float, Height, Width, 3>,
+      placeholder<"g", float, Height, Width, 3>, placeholder<"h", float, Height, Width, 3>};
   static constexpr auto result = std::apply(
-      [](auto... image) { return weft::parallel_stack(weft::clip_by_value(image * 2_k + 1_k, 0_k, 255_k)...); }, inputs);
+      [](auto... image) { return weft::parallel_stack(weft::clip_by_value(image * 2_k + 1_k, 0_k, 255_k)...); },
+      inputs);
 };
 
 template <auto Groups, int Rows, int Columns> struct outer_moments {

@@ -21,11 +21,15 @@ class Problem:
     @staticmethod
     def load(workload: Workload, folder: Path) -> "Problem":
         inputs = [
-            np.fromfile(folder / f"input/{i}", np.int32 if i == 1 and workload.model in LABELLED else np.float32).reshape(shape)
+            np.fromfile(
+                folder / f"input/{i}", np.int32 if i == 1 and workload.model in LABELLED else np.float32
+            ).reshape(shape)
             for i, shape in enumerate(workload.input_shapes())
         ]
         names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-        variables = {name: np.fromfile(folder / name, np.float32) for name in names if not name.startswith(("input/", "result"))}
+        variables = {
+            name: np.fromfile(folder / name, np.float32) for name in names if not name.startswith(("input/", "result"))
+        }
         for name in variables:
             layer, _, part = name.rpartition("/")
             if part == "kernel":

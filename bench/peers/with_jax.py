@@ -24,7 +24,9 @@ class Jax(Peer):
         return jax.nn.softmax(queries @ keys.mT * queries.shape[-1] ** -0.5) @ values
 
     def convolve(self, x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
-        return jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")) + bias
+        return (
+            jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")) + bias
+        )
 
     def cross_entropy(self, logits: Tensor, labels: Tensor) -> Tensor:
         return -jnp.mean(jnp.take_along_axis(jax.nn.log_softmax(logits), labels[:, None], 1))

@@ -15,7 +15,14 @@ class TensorFlowXla(Peer):
         tf.config.threading.set_inter_op_parallelism_threads(1)
         self.nn, self.permute, self.gelu = tf.nn, tf.transpose, tf.nn.gelu
         self.array = SimpleNamespace(
-            clip=tf.clip_by_value, max=tf.reduce_max, mean=tf.reduce_mean, reshape=tf.reshape, split=tf.split, stack=tf.stack, tanh=tf.tanh, unstack=tf.unstack
+            clip=tf.clip_by_value,
+            max=tf.reduce_max,
+            mean=tf.reduce_mean,
+            reshape=tf.reshape,
+            split=tf.split,
+            stack=tf.stack,
+            tanh=tf.tanh,
+            unstack=tf.unstack,
         )
 
     def normalize(self, x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:

@@ -56,18 +56,25 @@ class TorchBase(Peer):
         """The oneDNN kernel behind nn.LSTM."""
         zeros = inputs[0].new_zeros(1, self.sizes[0], self.sizes[3])
         weights = (v["input"], v["recurrent"], v["bias"], torch.zeros_like(v["bias"]))
-        return self.squared_error(torch.lstm(inputs[0], (zeros, zeros), weights, True, 1, 0.0, True, False, False)[0], inputs[1])
+        return self.squared_error(
+            torch.lstm(inputs[0], (zeros, zeros), weights, True, 1, 0.0, True, False, False)[0], inputs[1]
+        )
 
     def load(self, problem: Problem) -> tuple[Variables, Inputs]:
         """In PyTorch's own layouts, outside the timing."""
         variables = {name: torch.tensor(w) for name, w in problem.variables.items()}
         if problem.workload.model == "lstm":
-            kernel, bias = (w.unflatten(-1, (4, -1))[..., [0, 2, 1, 3], :].flatten(-2) for w in (variables["cell/kernel"], variables["cell/bias"]))
+            kernel, bias = (
+                w.unflatten(-1, (4, -1))[..., [0, 2, 1, 3], :].flatten(-2)
+                for w in (variables["cell/kernel"], variables["cell/bias"])
+            )
             width = problem.workload.sizes[2]
             variables = {"input": kernel[:width], "recurrent": kernel[width:], "bias": bias}
         for name, w in variables.items():
             is_filter = w.ndim == 4
-            variables[name] = w.permute(3, 2, 0, 1).clone(memory_format=torch.channels_last) if is_filter else w.t().contiguous()
+            variables[name] = (
+                w.permute(3, 2, 0, 1).clone(memory_format=torch.channels_last) if is_filter else w.t().contiguous()
+            )
         return variables, [x if x.is_floating_point() else x.long() for x in map(torch.tensor, problem.inputs)]
 
 

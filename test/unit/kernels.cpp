@@ -17,7 +17,8 @@ constexpr auto depth = weft::dim<"depth", weft::up_to<4200>>;
 constexpr auto columns = weft::dim<"columns", weft::up_to<4096>>;
 
 // In units of epsilon, relative to the exact value.
-double largest_error(const tensor<float, rows, columns>& x, const tensor<float, rows, columns>& y, double (*exact)(double)) {
+double largest_error(const tensor<float, rows, columns>& x, const tensor<float, rows, columns>& y,
+                     double (*exact)(double)) {
   double largest = 0;
   for (std::size_t i = 0; i < x.size(); ++i) {
     const double wanted = exact(x.data()[i]);
@@ -30,11 +31,12 @@ double largest_error(const tensor<float, rows, columns>& x, const tensor<float, 
 
 TEST_CASE("exp, tanh and erf keep their stated errors") {
   tensor<float, rows, columns> x(100, 2001);
-  for (std::size_t i = 0; i < x.size(); ++i) x.data()[i] = std::bit_cast<float>(static_cast<std::uint32_t>(0x38000000 + i * 907));
+  for (std::size_t i = 0; i < x.size(); ++i)
+    x.data()[i] = std::bit_cast<float>(static_cast<std::uint32_t>(0x38000000 + i * 907));
   REQUIRE(x(99, 2000) > 89);
   constexpr auto given = weft::placeholder<"given", float, rows, columns>;
-  const auto [up, down, tanh, erf] =
-      weft::session{}.run(weft::fetch(weft::exp(given), weft::exp(-given), -weft::tanh(-given), weft::erf(given)), given = x);
+  const auto [up, down, tanh, erf] = weft::session{}.run(
+      weft::fetch(weft::exp(given), weft::exp(-given), -weft::tanh(-given), weft::erf(given)), given = x);
   CHECK(largest_error(x, up, [](double v) { return std::exp(v); }) < 1.5);
   CHECK(largest_error(x, down, [](double v) { return std::exp(-v); }) < 1.5);
   CHECK(largest_error(x, tanh, [](double v) { return std::tanh(v); }) < 3.5);
@@ -49,7 +51,8 @@ TEST_CASE("products of every size around the edges of tiles, blocks and parts") 
   constexpr auto at = weft::placeholder<"at", float, depth, rows>;
   constexpr auto bt = weft::placeholder<"bt", float, columns, depth>;
   weft::session session({.threads = 3});
-  std::vector<std::array<int, 3>> sizes{{1, 600, 300}, {3, 4200, 5}, {50, 1100, 17}, {97, 130, 272}, {391, 513, 96}, {49, 70, 64}};
+  std::vector<std::array<int, 3>> sizes{{1, 600, 300},  {3, 4200, 5},   {50, 1100, 17},
+                                        {97, 130, 272}, {391, 513, 96}, {49, 70, 64}};
   for (int m = 1; m <= 14; ++m) sizes.push_back({m, 2 * m - 1, 11 * m % 80 + 1});
   for (const auto& [m, k, n] : sizes) {
     const std::string name = std::to_string(m) + " x " + std::to_string(k) + " x " + std::to_string(n);
@@ -69,13 +72,15 @@ TEST_CASE("products of every size around the edges of tiles, blocks and parts") 
       }
     }
     CHECK(flat(session.run(weft::matmul(a, b), a = left, b = right)) == wanted);
-    CHECK(flat(session.run(weft::matmul(matrix_transpose(at), matrix_transpose(bt)) * 1_k, at = left_turned, bt = right_turned)) == wanted);
+    CHECK(flat(session.run(weft::matmul(matrix_transpose(at), matrix_transpose(bt)) * 1_k, at = left_turned,
+                           bt = right_turned)) == wanted);
   }
 }
 
 TEST_CASE("packed weights give the same bits") {
   constexpr auto x = weft::placeholder<"x", float, rows, 530>;
-  constexpr auto w = weft::variable<"w", float, 530, 290>(weft::reshape<530, 290>(weft::sin(weft::range<530 * 290, float>())));
+  constexpr auto w =
+      weft::variable<"w", float, 530, 290>(weft::reshape<530, 290>(weft::sin(weft::range<530 * 290, float>())));
   constexpr auto y = weft::matmul(x, w);
   weft::session session({.threads = 2}), frozen({.threads = 2});
   for (auto* own : {&session, &frozen}) own->run(weft::global_variables_initializer(y));
@@ -90,7 +95,8 @@ TEST_CASE("packed weights give the same bits") {
     CHECK(flat(frozen_fork.run(y, x = given)) == wanted);
   }
   session.run(weft::assign(w, 0_k));  // a frozen fork's parent may go on writing
-  CHECK(flat(frozen_fork.run(y, x = uniformly_filled(tensor<float, rows, 530>(1), 1))) == values(std::vector<double>(290)));
+  CHECK(flat(frozen_fork.run(y, x = uniformly_filled(tensor<float, rows, 530>(1), 1))) ==
+        values(std::vector<double>(290)));
 }
 
 TEST_CASE_TEMPLATE("rows, columns, selection and conversion at every width", T, float, double, std::int64_t) {
@@ -99,7 +105,8 @@ TEST_CASE_TEMPLATE("rows, columns, selection and conversion at every width", T, 
   weft::session session;
   for (int width = 1; width < 36; ++width) {
     const auto given = uniformly_filled(tensor<T, rows, columns>(5, width), width, -100, 100);
-    const auto [largest, sums] = session.run(weft::fetch(weft::reduce_max<1>(kept), weft::reduce_sum<0>(kept)), x = given);
+    const auto [largest, sums] =
+        session.run(weft::fetch(weft::reduce_max<1>(kept), weft::reduce_sum<0>(kept)), x = given);
     const plain::array wanted = plain::map(plain::from(given), [](double v) { return v < 0 ? std::floor(-v) : 2 * v; });
     CHECK(flat(largest) == values(plain::max(wanted, 1).items));
     CHECK(flat(sums) == values(plain::sum(wanted, 0).items, 1e-6));

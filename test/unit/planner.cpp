@@ -47,7 +47,8 @@ constexpr auto deep = weft::unroll<12>(x, [](auto h, auto) { return weft::tanh(w
 
 TEST_CASE("a chain needs two temporaries and one recipe, however long it is") {
   using program = weft::detail::program_of<decltype(deep)>;
-  CHECK(weft::detail::plan::place_in_arena(program::tables(), weft::detail::plan::timetable(program::tables())).bytes == 2 * 64 * 256 * 4);
+  CHECK(weft::detail::plan::place_in_arena(program::tables(), weft::detail::plan::timetable(program::tables())).bytes ==
+        2 * 64 * 256 * 4);
   CHECK(program::tables().recipes.size() == 1);
 }
 

@@ -15,9 +15,11 @@ constexpr auto batch = weft::dim<"batch", weft::up_to<37>>;
 constexpr auto images = weft::placeholder<"images", float, batch, 10, 10, 3>;
 constexpr auto labels = weft::placeholder<"labels", std::int32_t, batch>;
 
-constexpr auto pooled = weft::nn::relu(weft::nn::max_pool<2>(weft::layers::conv2d<18, 3, weft::same>(scope<"conv">, images)));
+constexpr auto pooled =
+    weft::nn::relu(weft::nn::max_pool<2>(weft::layers::conv2d<18, 3, weft::same>(scope<"conv">, images)));
 constexpr auto tokens = weft::nn::dropout(scope<"drop">, weft::reshape<-1, 25, 18>(pooled), 0.2_k, weft::training);
-constexpr auto attended = weft::layers::layer_norm(scope<"norm">, tokens + weft::nn::dot_product_attention(tokens, tokens, tokens));
+constexpr auto attended =
+    weft::layers::layer_norm(scope<"norm">, tokens + weft::nn::dot_product_attention(tokens, tokens, tokens));
 constexpr auto logits = weft::reduce_mean<1>(weft::layers::dense<5>(scope<"out">, weft::nn::gelu(attended)));
 constexpr auto loss = weft::reduce_mean(weft::nn::sparse_softmax_cross_entropy_with_logits(labels, logits));
 constexpr auto step = weft::train::momentum(0.1_k, 0.5_k).minimize(loss);
@@ -51,7 +53,9 @@ TEST_CASE("a training step in slices, on any number of threads") {
     CHECK(sliced == whole.within(1e-5));
     CHECK(trained(bytes, 3) == sliced);
   }
-  const auto report = [](std::int64_t bytes) { return weft::session({.profile = true, .slice_bytes = bytes}).profile(weft::fetch(loss, step)); };
+  const auto report = [](std::int64_t bytes) {
+    return weft::session({.profile = true, .slice_bytes = bytes}).profile(weft::fetch(loss, step));
+  };
   CHECK(report(0).find("slices") == std::string::npos);
   CHECK(arena_of(report(30'000)) < arena_of(report(0)) * 2 / 3);
 }

@@ -2,9 +2,9 @@
 // forward loop keeps what cannot be computed again (states, reads, draws) or would cost too much (matrix products).
 #pragma once
 
-#include <weft/ops/matmul.hpp>
 #include <weft/autodiff/gradient.hpp>
 #include <weft/ops/close_loop.hpp>
+#include <weft/ops/matmul.hpp>
 
 namespace weft::detail {
 
@@ -71,7 +71,8 @@ struct binding_filter {
 
 // transpose(a) * b, for matrices. Summed over the iterations, it is one product of all their rows.
 constexpr bool is_product_of_rows(const record& node) {
-  return node.what == role::contract && node.shape->rank == 2 && node.inputs[0]->what == role::transpose && node.inputs[0]->op->bits != unpermuted(2);
+  return node.what == role::contract && node.shape->rank == 2 && node.inputs[0]->what == role::transpose &&
+         node.inputs[0]->op->bits != unpermuted(2);
 }
 
 template <class A, class B> constexpr auto product_of_rows(A a, B b) {
@@ -85,7 +86,7 @@ template <class Loop, class States, class Sums, class Rows, class Products, clas
   using states = States;
   using sums = Sums;
   using rows = Rows;
- using products = Products;
+  using products = Products;
   using row_gradients = RowGradients;
 };
 
@@ -136,7 +137,8 @@ template <class Loop, class Given> struct loop_reversal {
     constexpr hash_t forward = op::effects, forward_stand_ins = op::stand_ins;
     using bindings = decltype(find_nodes<binding_filter>(node_with<forward>()));
     using fixed = mp::mp_copy_if_q<mp::mp_drop_c<sources, first_fixed>, body>;
-    using products = std::conditional_t<counted || !mp::mp_empty<bindings>::value, mp::mp_list<>, mp::mp_copy_if<fixed, body::template is_product>>;
+    using products = std::conditional_t<counted || !mp::mp_empty<bindings>::value, mp::mp_list<>,
+                                        mp::mp_copy_if<fixed, body::template is_product>>;
     using sums = mp::mp_set_difference<fixed, products>;
     using rows = mp::mp_copy_if_q<sublist<stand_ins, op::carried, op::scanned>, body>;
     constexpr int essential = mp::mp_size<states>::value;
@@ -145,14 +147,15 @@ template <class Loop, class Given> struct loop_reversal {
     using totals = decltype(stand_ins_for<family, seed_count>(mp::mp_transform<zeros_for, sums>{}));
 
     constexpr int forward_carried = op::carried;
-    constexpr hash_t open = id_of_group(mp::mp_append<mp::mp_transform<body::template gradient, states>,
-                                                      mp::mp_transform<body::template added, sums, totals>,
-                                                      mp::mp_transform<body::template gradient, rows>, mp::mp_transform<body::template left_factor, products>, mp::mp_transform<body::template right_factor, products>, bindings>{});
+    constexpr hash_t open = id_of_group(
+        mp::mp_append<
+            mp::mp_transform<body::template gradient, states>, mp::mp_transform<body::template added, sums, totals>,
+            mp::mp_transform<body::template gradient, rows>, mp::mp_transform<body::template left_factor, products>,
+            mp::mp_transform<body::template right_factor, products>, bindings>{});
     using policy = saving<open, forward, forward_stand_ins, forward_carried>;
     constexpr hash_t effects = decltype(rewrite<policy>())::id;
     using saved = decltype(policy::saved(replaced_slots<policy>{}));
 
-    
     using count =
         std::conditional_t<counted,
                            mp::mp_list<decltype(make<result_op<result_kind::count, 0>, std::int64_t, shape<>>(Loop{}))>,
@@ -170,7 +173,8 @@ template <class Loop, class Given> struct loop_reversal {
     constexpr auto length = op::length;
     constexpr unsigned flags = (~op::flags & loop_flag::reverse) | (counted ? loop_flag::counted : 0);
     using own = loop_op<own_stand_ins, next, effects, 0, essential, scanned, length, flags, 0, 0>;
-    return backward_loop<decltype(loop_on<own>(own_operands{})), states, sums, rows, products, mp::mp_drop_c<inputs_with<effects>, carried>>{};
+    return backward_loop<decltype(loop_on<own>(own_operands{})), states, sums, rows, products,
+                         mp::mp_drop_c<inputs_with<effects>, carried>>{};
   }
 };
 
@@ -196,10 +200,12 @@ constexpr auto loop_gradient(cotangents<Entries...>, Loop, std::integral_constan
       using row = mp::mp_at<typename backward::row_gradients, mp::mp_find<typename backward::rows, source>>;
       return history_of(typename backward::loop{}, row{});
     } else if constexpr (mp::mp_contains<typename backward::products, source>::value) {
-      constexpr std::size_t left = mp::mp_size<typename backward::rows>::value + mp::mp_find<typename backward::products, source>::value;
+      constexpr std::size_t left =
+          mp::mp_size<typename backward::rows>::value + mp::mp_find<typename backward::products, source>::value;
       constexpr std::size_t right = left + mp::mp_size<typename backward::products>::value;
-      return product_of_rows(history_of(typename backward::loop{}, mp::mp_at_c<typename backward::row_gradients, left>{}),
-                             history_of(typename backward::loop{}, mp::mp_at_c<typename backward::row_gradients, right>{}));
+      return product_of_rows(
+          history_of(typename backward::loop{}, mp::mp_at_c<typename backward::row_gradients, left>{}),
+          history_of(typename backward::loop{}, mp::mp_at_c<typename backward::row_gradients, right>{}));
     } else {
       return zeros_of<dtype_of<operand>, shape_of<operand>>();
     }

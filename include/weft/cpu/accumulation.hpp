@@ -9,7 +9,8 @@ template <class Reducer, class T, class Arch> struct accumulation {
   static constexpr int lanes = lanes_of<Arch>;
 
   // next(own, other) gives the new totals.
-  template <class Next> WEFT_DETAIL_INLINE static void update(std::byte* totals, const std::byte* others, index_t count, Next next) {
+  template <class Next>
+  WEFT_DETAIL_INLINE static void update(std::byte* totals, const std::byte* others, index_t count, Next next) {
     T* own = reinterpret_cast<T*>(totals);
     const T* other = reinterpret_cast<const T*>(others);
     for (; count >= lanes; count -= lanes, own += lanes, other += lanes) {

@@ -35,9 +35,10 @@ template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integ
     using product =
         decltype(only_instruction<Id>(kernel::numbers<Id, kernel::any_section, opcode::product, opcode::product>{}));
     using driver = matmul_driver<typename product::value_type, Target>;
-    return {&loop_body<typename Target::arch, Id>::code, &driver::run, &driver::need, &driver::pack}; } else {
- constexpr bool reduces = fused::kind == plan::step_kind::long_rows || fused::kind == plan::step_kind::columns;
- using driver = std::conditional_t<reduces, reduction_launch<Target>, loop_launch<Target>>;
+    return {&loop_body<typename Target::arch, Id>::code, &driver::run, &driver::need, &driver::pack};
+  } else {
+    constexpr bool reduces = fused::kind == plan::step_kind::long_rows || fused::kind == plan::step_kind::columns;
+    using driver = std::conditional_t<reduces, reduction_launch<Target>, loop_launch<Target>>;
 
     return {&loop_body<typename Target::arch, Id>::code, &driver::run, &driver::need};
   }

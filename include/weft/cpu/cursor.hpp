@@ -10,7 +10,8 @@ class odometer {
  public:
   // Moves `offsets` from iteration 0 to `position`, which must exist. For each loop, `moves` gets what each access
   // moves by when that loop steps and those inside it start again.
-  WEFT_DETAIL_NOINLINE void start(const kernel::launch& l, int first_loop, int last_loop, index_t position, index_t* offsets, index_t* moves) {
+  WEFT_DETAIL_NOINLINE void start(const kernel::launch& l, int first_loop, int last_loop, index_t position,
+                                  index_t* offsets, index_t* moves) {
     const int accesses = l.step->loop_accesses, pitch = l.step->loops, loops = last_loop - first_loop;
     lengths_ = l.lengths() + first_loop;
     const index_t* strides = l.strides(0) + first_loop;
@@ -22,7 +23,8 @@ class odometer {
       for (int a = 0; a < accesses; ++a) {
         const index_t* stride = strides + (a * pitch + loop);
         offsets[a] += done * *stride;
-        moves[loop * accesses + a] = loop == 0 ? *stride : moves[(loop - 1) * accesses + a] + *stride - lengths_[loop - 1] * stride[-1];
+        moves[loop * accesses + a] =
+            loop == 0 ? *stride : moves[(loop - 1) * accesses + a] + *stride - lengths_[loop - 1] * stride[-1];
       }
     }
     left_[larger(loops - 1, 0)] = -1;  // the outermost never starts again
@@ -47,7 +49,8 @@ template <int Accesses> struct cursor {
   index_t offsets[Accesses + 1];
   index_t moves[plan::max_loops * Accesses + 1];
 
-  WEFT_DETAIL_INLINE void start(const kernel::launch& l, int first_loop, int last_loop, const index_t* origins, index_t position) {
+  WEFT_DETAIL_INLINE void start(const kernel::launch& l, int first_loop, int last_loop, const index_t* origins,
+                                index_t position) {
     if constexpr (Accesses > 0) __builtin_memcpy(offsets, origins, Accesses * sizeof(index_t));
     counter.start(l, first_loop, last_loop, position, offsets, moves);
   }

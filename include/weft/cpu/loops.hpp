@@ -50,7 +50,7 @@ template <class Target> class loop_launch {
       index_t misalignment = static_cast<index_t>(reinterpret_cast<std::uintptr_t>(l.base(a))) | l.origins[a] * 4;
       for (int loop = 1; loop < l.step->loops; ++loop) misalignment |= l.strides(a)[loop] * 4;
       if (l.step->row_loops > 1) misalignment |= l.lengths()[0] * 4;  // a piece may begin inside a segment
- if (misalignment % line != 0 || l.lengths()[0] < 16) return false;
+      if (misalignment % line != 0 || l.lengths()[0] < 16) return false;
       for (int other = 0; other < l.step->loop_accesses; ++other) {
         if (l.accesses[other].way == plan::direction::read && l.base(other) == l.base(a)) return false;
       }
@@ -60,13 +60,15 @@ template <class Target> class loop_launch {
 
   void run_in_pieces() const {
     const bool by_rows = launch_.step->whole_rows || whole_.end_row >= most_tasks();
-    const index_t pieces = smaller(most_tasks(), by_rows ? whole_.end_row : larger<index_t>(whole_.end_column / column_grain, 1));
+    const index_t pieces =
+        smaller(most_tasks(), by_rows ? whole_.end_row : larger<index_t>(whole_.end_column / column_grain, 1));
     launch_.share(members_, pieces, [&](kernel::team::claim& own) {
       tile part = whole_;
       part.scratch = launch_.scratch_of(own.member);
       do {
         if (pieces > 1) {
-          const interval piece = share_of(by_rows ? whole_.end_row : whole_.end_column, own.task, pieces, by_rows ? 1 : column_grain);
+          const interval piece =
+              share_of(by_rows ? whole_.end_row : whole_.end_column, own.task, pieces, by_rows ? 1 : column_grain);
           (by_rows ? part.first_row : part.first_column) = piece.first;
           (by_rows ? part.end_row : part.end_column) = piece.end;
         }
@@ -89,7 +91,8 @@ template <class Target> class reduction_launch : loop_launch<Target> {
     const extents sizes(l);
     const index_t most_blocks = divide_up(sizes.terms, sizes.across_rows ? least_rows : block_length) + 1;
     index_t bytes = 0;
-    for (int a = 0; a < code.accumulator_count; ++a) bytes += round_up<index_t>(most_blocks * sizes.results() * code.accumulators[a].element_size, 64);
+    for (int a = 0; a < code.accumulator_count; ++a)
+      bytes += round_up<index_t>(most_blocks * sizes.results() * code.accumulators[a].element_size, 64);
     return {sizes.terms <= least_rows && l.part.terms == 0 ? 0 : bytes, base::need(erased, l).per_thread};
   }
 
@@ -116,13 +119,15 @@ template <class Target> class reduction_launch : loop_launch<Target> {
     [[nodiscard]] index_t results() const { return groups * breadth; }
   };
 
-  reduction_launch(const void* erased, const launch& l, std::uint64_t* uniforms) : base(erased, l, uniforms), sizes_(l) {
+  reduction_launch(const void* erased, const launch& l, std::uint64_t* uniforms)
+      : base(erased, l, uniforms), sizes_(l) {
     block_ = !sizes_.across_rows ? block_length : (sizes_.breadth <= 64 ? 4 * least_rows : least_rows);
     blocks_ = larger<index_t>(divide_up(sizes_.terms, block_), 1);
     std::byte* spare = l.shared_scratch;
     for (int a = 0; a < code_.accumulator_count; ++a) {
       spares_[a] = spare;
-      if (blocks_ > 1 || !l.part.first) spare += round_up<index_t>(blocks_ * sizes_.results() * code_.accumulators[a].element_size, 64);
+      if (blocks_ > 1 || !l.part.first)
+        spare += round_up<index_t>(blocks_ * sizes_.results() * code_.accumulators[a].element_size, 64);
     }
   }
 
@@ -147,8 +152,10 @@ template <class Target> class reduction_launch : loop_launch<Target> {
     launch_.share(members_, pieces, [&](kernel::team::claim& own) {
       do {
         const interval range = by_columns ? interval{0, units} : share_of(units, own.task, pieces);
-        const interval columns = by_columns ? share_of(sizes_.breadth, own.task, pieces, base::column_grain) : interval{0, sizes_.breadth};
-        for (index_t unit = range.first; unit < range.end; ++unit) run_block(unit / blocks_, unit % blocks_, columns, own.member);
+        const interval columns =
+            by_columns ? share_of(sizes_.breadth, own.task, pieces, base::column_grain) : interval{0, sizes_.breadth};
+        for (index_t unit = range.first; unit < range.end; ++unit)
+          run_block(unit / blocks_, unit % blocks_, columns, own.member);
       } while (own.next());
       if (whole_.streams) simd<float, typename base::arch>::finish_streaming();
     });
@@ -162,13 +169,16 @@ template <class Target> class reduction_launch : loop_launch<Target> {
       code_.accumulators[a].clear(own[a] + columns.first * size, columns.end - columns.first);
     }
     const interval terms{block * block_, smaller(sizes_.terms, (block + 1) * block_)};
-    const interval rows = sizes_.across_rows ? interval{group * sizes_.terms + terms.first, group * sizes_.terms + terms.end} : interval{group, group + 1};
+    const interval rows = sizes_.across_rows
+                              ? interval{group * sizes_.terms + terms.first, group * sizes_.terms + terms.end}
+                              : interval{group, group + 1};
     const interval within = sizes_.across_rows ? columns : terms;
     tile part{whole_.uniforms, rows.first, rows.end, within.first, within.end, launch_.scratch_of(member), own};
     part.streams = whole_.streams;
     if (rows.first < rows.end && (within.first < within.end || within.end == 0)) code_.body(launch_, part);
     for (int a = 0; a < code_.accumulator_count && finishes_at_once(); ++a) {
-      code_.accumulators[a].finish(own[a] + columns.first * code_.accumulators[a].element_size, columns.end - columns.first, sizes_.terms);
+      code_.accumulators[a].finish(own[a] + columns.first * code_.accumulators[a].element_size,
+                                   columns.end - columns.first, sizes_.terms);
     }
   }
 
@@ -177,7 +187,8 @@ template <class Target> class reduction_launch : loop_launch<Target> {
     for (int a = 0; a < code_.accumulator_count; ++a) {
       const accumulator_code& own = code_.accumulators[a];
       for (index_t distance = 1; distance < blocks_; distance *= 2) {
-        for (index_t b = 0; b + distance < blocks_; b += 2 * distance) own.merge(totals(a, b), totals(a, b + distance), sizes_.results());
+        for (index_t b = 0; b + distance < blocks_; b += 2 * distance)
+          own.merge(totals(a, b), totals(a, b + distance), sizes_.results());
       }
       if (!part.first) own.merge(result(a), totals(a, 0), sizes_.results());
       if (part.last) own.finish(result(a), sizes_.results(), part.terms == 0 ? sizes_.terms : part.terms);

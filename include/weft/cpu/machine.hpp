@@ -21,7 +21,7 @@ struct place {
   const launch& step;
   const tile& part;
   index_t row = 0;
-index_t segment_length = 0;
+  index_t segment_length = 0;
   index_t segment_start = 0;  // the column at which the accesses' offsets hold
   index_t column = 0;         // from there
   int count = 1;
@@ -31,8 +31,8 @@ index_t segment_length = 0;
 struct stream {
   std::byte* base;
   index_t offset;
- index_t stride;
- index_t next_row;
+  index_t stride;
+  index_t next_row;
 };
 
 template <class T, movement Move> WEFT_DETAIL_INLINE T* address_in(const stream& s, index_t column) {
@@ -82,7 +82,8 @@ template <class Reducer, class T, class Arch> struct running_total {
   }
   WEFT_DETAIL_INLINE void end_block(const P& current) { all = Reducer::combine(all, Reducer::combine(current, other)); }
 
-  template <opcode Code> WEFT_DETAIL_INLINE void conclude([[maybe_unused]] P& result, const place& at, [[maybe_unused]] int accumulator) const {
+  template <opcode Code> WEFT_DETAIL_INLINE void conclude([[maybe_unused]] P& result, const place& at,
+                                                          [[maybe_unused]] int accumulator) const {
     if constexpr (Code == opcode::reduce) {
       result = Reducer::finish(across_lanes<Reducer>(all), at.part.end_column);
     } else {
@@ -122,21 +123,21 @@ WEFT_DETAIL_INLINE void transfer([[maybe_unused]] pack<T, Arch>& result, const s
 
   if constexpr (Code == opcode::position) {
     const index_t stride = Move == movement::strided ? s.stride : index_t{Move == movement::contiguous};
-    const auto lane =
-        bits_as<pack<std::int32_t, Arch>>(simd<std::int32_t, Arch>::lane_numbers()).template to<T>();
+    const auto lane = bits_as<pack<std::int32_t, Arch>>(simd<std::int32_t, Arch>::lane_numbers()).template to<T>();
     result = P(static_cast<T>(s.offset + at.column * stride)) + lane * P(static_cast<T>(stride));
   } else if constexpr (Code == opcode::load && Move == movement::fixed) {
     result = *address_in<T, Move>(s, at.column);
   } else if constexpr (Code == opcode::load && Move == movement::contiguous) {
     result = load<Arch, full>(address_in<T, Move>(s, at.column), count);
- if constexpr (Large) prefetch(address_in<T, Move>(s, at.column), s.next_row * index_t{sizeof(T)});
+    if constexpr (Large) prefetch(address_in<T, Move>(s, at.column), s.next_row * index_t{sizeof(T)});
   } else if constexpr (Code == opcode::load) {
     result = load_strided<Arch>(address_in<T, Move>(s, at.column), s.stride, count);
   } else if constexpr (Code == opcode::store && Move == movement::fixed) {
-    *address_in<T, Move>(s, at.column) = (in, ...).first(); } else if constexpr (Code == opcode::store && Move == movement::contiguous) {
- if constexpr (Large && sizeof(T) == 4) {
- if (at.part.streams) return P::unit::stream(address_in<T, Move>(s, at.column), (in, ...).parts[0]);
-}
+    *address_in<T, Move>(s, at.column) = (in, ...).first();
+  } else if constexpr (Code == opcode::store && Move == movement::contiguous) {
+    if constexpr (Large && sizeof(T) == 4) {
+      if (at.part.streams) return P::unit::stream(address_in<T, Move>(s, at.column), (in, ...).parts[0]);
+    }
 
     store<full>(address_in<T, Move>(s, at.column), in..., count);
   } else if constexpr (Code == opcode::store) {

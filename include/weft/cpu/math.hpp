@@ -13,11 +13,11 @@ template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> fma(pack<T, Arch
   WEFT_DETAIL_EACH_PART(P, P::unit::fma(a.parts[at], b.parts[at], c.parts[at]));
 }
 
-#define WEFT_DETAIL_FROM_XSIMD(inlining, function, theirs)                          \
-  template <class T, class Arch> inlining pack<T, Arch> function(pack<T, Arch> x) { \
-    using P = pack<T, Arch>;                                                        \
-    using batch = xsimd::batch<T, Arch>; \
- WEFT_DETAIL_EACH_PART(P, bits_as<typename P::part>(xsimd::theirs(bits_as<batch>(x.parts[at]))));                           \
+#define WEFT_DETAIL_FROM_XSIMD(inlining, function, theirs)                                           \
+  template <class T, class Arch> inlining pack<T, Arch> function(pack<T, Arch> x) {                  \
+    using P = pack<T, Arch>;                                                                         \
+    using batch = xsimd::batch<T, Arch>;                                                             \
+    WEFT_DETAIL_EACH_PART(P, bits_as<typename P::part>(xsimd::theirs(bits_as<batch>(x.parts[at])))); \
   }
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, sqrt, sqrt)
 // One copy of each long function compiles sooner, and rounds alike wherever it is called from.
@@ -34,34 +34,34 @@ WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_sin, sin)
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_cos, cos)
 #undef WEFT_DETAIL_FROM_XSIMD
 
-// function(x) where |x| < limit, and `beyond` elsewhere.
-template <class P> WEFT_DETAIL_INLINE P below(typename P::value_type limit, P (*function)(P), P x, P beyond) {
+// Function(x) where |x| < limit, and `beyond` elsewhere.
+template <auto Function, class P> WEFT_DETAIL_INLINE P below(typename P::value_type limit, P x, P beyond) {
   const auto inside = abs(x) < limit;
-  return select(inside, function(select(inside, x, P(0))), beyond);
+  return select(inside, Function(select(inside, x, P(0))), beyond);
 }
 
 template <class T> inline constexpr T always_whole = 1 / std::numeric_limits<T>::epsilon();
 template <class T> inline constexpr T infinite = std::numeric_limits<T>::infinity();
 
 template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> floor(pack<T, Arch> x) {
-  return below(always_whole<T>, &tame_floor<T, Arch>, x, x);
+  return below<&tame_floor<T, Arch>>(always_whole<T>, x, x);
 }
 
 template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> nearest_even(pack<T, Arch> x) {
-  return below(always_whole<T>, &tame_nearest_even<T, Arch>, x, x);
+  return below<&tame_nearest_even<T, Arch>>(always_whole<T>, x, x);
 }
 
 template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> sin(pack<T, Arch> x) {
-  return below(infinite<T>, &tame_sin<T, Arch>, x, x * T(0));
+  return below<&tame_sin<T, Arch>>(infinite<T>, x, x * T(0));
 }
 
 template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> cos(pack<T, Arch> x) {
-  return below(infinite<T>, &tame_cos<T, Arch>, x, x * T(0));
+  return below<&tame_cos<T, Arch>>(infinite<T>, x, x * T(0));
 }
 
 template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> tanh(pack<double, Arch> x) {
   using P = pack<double, Arch>;
-  return below(25.0, &tame_tanh<double, Arch>, x, least(greatest(x, P(-1)), P(1)));
+  return below<&tame_tanh<double, Arch>>(25.0, x, least(greatest(x, P(-1)), P(1)));
 }
 
 // xsimd overflows and vanishes a little too early, so the ends of the range are squares.
@@ -69,7 +69,7 @@ template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> exp(pack<double, A
   using P = pack<double, Arch>;
   const auto extreme = 700.0 < abs(x);
   const P y =
-      below(700.5, &tame_exp<double, Arch>, select(extreme, x * 0.5, x), select(x < 0.0, P(0), x * infinite<double>));
+      below<&tame_exp<double, Arch>>(700.5, select(extreme, x * 0.5, x), select(x < 0.0, P(0), x * infinite<double>));
   return select(extreme, y * y, y);
 }
 
@@ -87,7 +87,8 @@ template <class P, class... C> WEFT_DETAIL_INLINE P polynomial(P x, float first,
 
 // The coefficients below are minimax fits of the relative error. docs/operations.md states the bounds that are tested.
 
-// 2^n * exp(r), with r in [0, ln 2]. So n reaches every exponent, and just beyond them makes the bits of 0 and infinity.
+// 2^n * exp(r), with r in [0, ln 2]. So n reaches every exponent, and just beyond them makes the bits of 0 and
+// infinity.
 template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> exp(pack<float, Arch> x) {
   using P = pack<float, Arch>;
   x = min_or_second(P(89.0F), max_or_second(P(-87.7F), x));
@@ -95,11 +96,12 @@ template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> exp(pack<float, Arch>
   const P shifted = fma(x, P(1.44269504F), P(-0.49999997F)) + shifter;
   const P n = shifted - shifter;
   const P r = fma(n, P(2.12194440e-4F), fma(n, P(-0.693359375F), x));
-  return polynomial(r, 0.00194878003F, 0.00779225444F, 0.0419150069F, 0.166610122F, 0.500005841F, 0.999999821F, 1.0F) * shifted.shifted_left(23);
+  return polynomial(r, 0.00194878003F, 0.00779225444F, 0.0419150069F, 0.166610122F, 0.500005841F, 0.999999821F, 1.0F) *
+         shifted.shifted_left(23);
 }
 
 template <class T, class Arch> WEFT_DETAIL_NOINLINE pack<T, Arch> expm1(pack<T, Arch> x) {
-  return below(T(10), &tame_expm1<T, Arch>, x, exp(x) - T(1));
+  return below<&tame_expm1<T, Arch>>(T(10), x, exp(x) - T(1));
 }
 
 // An odd function that is x * above / below up to `limit`, and 1 from there.
@@ -117,7 +119,9 @@ template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> tanh(pack<float, Arch
 template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> erf(pack<float, Arch> x) {
   const auto square = x * x;
   return saturating(x, polynomial(square, 0.000230382298F, 0.00358117814F, 0.0514987148F, 0.189720109F, 1.12837911F),
-                    polynomial(square, -1.12209868e-07F, 2.31595532e-05F, 0.00105382502F, 0.0144267157F, 0.112800144F, 0.501467466F, 1.0F), 3.92F);
+                    polynomial(square, -1.12209868e-07F, 2.31595532e-05F, 0.00105382502F, 0.0144267157F, 0.112800144F,
+                               0.501467466F, 1.0F),
+                    3.92F);
 }
 
 }  // namespace weft::detail::host

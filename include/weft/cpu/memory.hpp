@@ -36,7 +36,7 @@ template <class Arch> struct byte_vectors {
 template <class Arch, bool Full, class T>
 WEFT_DETAIL_INLINE pack<T, Arch> load(const T* from, [[maybe_unused]] int count) {
   using P = pack<T, Arch>;
-  
+
   if constexpr (sizeof(T) == 1 && Full) {
     using vectors = byte_vectors<Arch>;
     typename vectors::bytes raw;

@@ -90,12 +90,24 @@ template <class T, class Arch> struct pack {
     WEFT_DETAIL_EACH_PART(pack, reinterpret_cast<part>(reinterpret_cast<word>(parts[at]) >> bits));
   }
 
-  WEFT_DETAIL_INLINE friend pack operator+(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, wrapped(WEFT_DETAIL_AS(number, a, +, b))); }
-  WEFT_DETAIL_INLINE friend pack operator-(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, wrapped(WEFT_DETAIL_AS(number, a, -, b))); }
-  WEFT_DETAIL_INLINE friend pack operator*(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, rounded(WEFT_DETAIL_AS(number, a, *, b))); }
-  WEFT_DETAIL_INLINE friend pack operator&(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, WEFT_DETAIL_AS(word, a, &, b)); }
-  WEFT_DETAIL_INLINE friend pack operator|(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, WEFT_DETAIL_AS(word, a, |, b)); }
-  WEFT_DETAIL_INLINE friend pack operator^(pack a, pack b) { WEFT_DETAIL_EACH_PART(pack, WEFT_DETAIL_AS(word, a, ^, b)); }
+  WEFT_DETAIL_INLINE friend pack operator+(pack a, pack b) {
+    WEFT_DETAIL_EACH_PART(pack, wrapped(WEFT_DETAIL_AS(number, a, +, b)));
+  }
+  WEFT_DETAIL_INLINE friend pack operator-(pack a, pack b) {
+    WEFT_DETAIL_EACH_PART(pack, wrapped(WEFT_DETAIL_AS(number, a, -, b)));
+  }
+  WEFT_DETAIL_INLINE friend pack operator*(pack a, pack b) {
+    WEFT_DETAIL_EACH_PART(pack, rounded(WEFT_DETAIL_AS(number, a, *, b)));
+  }
+  WEFT_DETAIL_INLINE friend pack operator&(pack a, pack b) {
+    WEFT_DETAIL_EACH_PART(pack, WEFT_DETAIL_AS(word, a, &, b));
+  }
+  WEFT_DETAIL_INLINE friend pack operator|(pack a, pack b) {
+    WEFT_DETAIL_EACH_PART(pack, WEFT_DETAIL_AS(word, a, |, b));
+  }
+  WEFT_DETAIL_INLINE friend pack operator^(pack a, pack b) {
+    WEFT_DETAIL_EACH_PART(pack, WEFT_DETAIL_AS(word, a, ^, b));
+  }
   WEFT_DETAIL_INLINE friend pack operator/(pack a, pack b) {
     if constexpr (std::integral<T>) {
       return from_lanes(lanes, [&](int i) { return a[i] / b[i]; });
@@ -112,9 +124,9 @@ template <class T, class Arch> struct pack {
   }
   WEFT_DETAIL_INLINE pack operator!() const { WEFT_DETAIL_EACH_PART(pack, ~parts[at]); }
 
-#define WEFT_DETAIL_COMPARISON(symbol)                                                      \
-  WEFT_DETAIL_INLINE friend pack<bool, Arch> operator symbol(pack a, pack b) {              \
-    return truth(reinterpret_cast<mask>(a.parts[0] symbol b.parts[0]),                      \
+#define WEFT_DETAIL_COMPARISON(symbol)                                                            \
+  WEFT_DETAIL_INLINE friend pack<bool, Arch> operator symbol(pack a, pack b) {                    \
+    return truth(reinterpret_cast<mask>(a.parts[0] symbol b.parts[0]),                            \
                  reinterpret_cast<mask>(a.parts[part_count - 1] symbol b.parts[part_count - 1])); \
   }
   WEFT_DETAIL_COMPARISON(==)
@@ -222,21 +234,21 @@ template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> unless_zero(pack
 #define WEFT_DETAIL_EXTREME(name, a, symbol, b) ((a)symbol(b) ? (a) : (b))
 #endif
 
-#define WEFT_DETAIL_EXTREMES(function, name, symbol)                                                          \
+#define WEFT_DETAIL_EXTREMES(function, name, symbol)                                                                   \
   template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> name##_or_second(pack<T, Arch> a, pack<T, Arch> b) { \
-    using P = pack<T, Arch>;                                                                                  \
-    if constexpr (std::same_as<T, float>) {                                                                   \
-      WEFT_DETAIL_EACH_PART(P, WEFT_DETAIL_EXTREME(name, a.parts[at], symbol, b.parts[at]));                  \
-    } else {                                                                                                  \
-      WEFT_DETAIL_EACH_PART(P, a.parts[at] symbol b.parts[at] ? a.parts[at] : b.parts[at]);                   \
-    }                                                                                                         \
-  }                                                                                                           \
-  template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> function(pack<T, Arch> a, pack<T, Arch> b) { \
-    if constexpr (std::integral<T>) {                                                                         \
-      return name##_or_second(a, b);                                                                          \
-    } else {                                                                                                  \
-      return name##_or_second(a, b) | ones_where_nan(a);                                                      \
-    }                                                                                                         \
+    using P = pack<T, Arch>;                                                                                           \
+    if constexpr (std::same_as<T, float>) {                                                                            \
+      WEFT_DETAIL_EACH_PART(P, WEFT_DETAIL_EXTREME(name, a.parts[at], symbol, b.parts[at]));                           \
+    } else {                                                                                                           \
+      WEFT_DETAIL_EACH_PART(P, a.parts[at] symbol b.parts[at] ? a.parts[at] : b.parts[at]);                            \
+    }                                                                                                                  \
+  }                                                                                                                    \
+  template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> function(pack<T, Arch> a, pack<T, Arch> b) {         \
+    if constexpr (std::integral<T>) {                                                                                  \
+      return name##_or_second(a, b);                                                                                   \
+    } else {                                                                                                           \
+      return name##_or_second(a, b) | ones_where_nan(a);                                                               \
+    }                                                                                                                  \
   }
 
 // All ones is a NaN too.
@@ -273,7 +285,8 @@ WEFT_DETAIL_INLINE pack<T, Arch> across_lanes(pack<T, Arch> x) {
       other.parts[1] = x.parts[0];
     } else {
       other.parts[0] = P::unit::template shuffled<exchange<Distance>>(x.parts[0], x.parts[0]);
-      if constexpr (P::part_count == 2) other.parts[1] = P::unit::template shuffled<exchange<Distance>>(x.parts[1], x.parts[1]);
+      if constexpr (P::part_count == 2)
+        other.parts[1] = P::unit::template shuffled<exchange<Distance>>(x.parts[1], x.parts[1]);
     }
     return across_lanes<Reducer, 2 * Distance>(Reducer::combine(x, other));
   }

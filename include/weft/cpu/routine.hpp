@@ -12,8 +12,6 @@ template <class Routine, class Target, class Signature> struct routine_driver;
 // Shares a routine's items among threads. See ops/routine.hpp.
 template <class Routine, class Target, class Out, class... In>
 struct routine_driver<Routine, Target, void (*)(const routine_item&, Out*, const In*...)> {
-  
-
   static void run(const void*, const launch& l) { run_items(l, std::index_sequence_for<In...>{}); }
 
   static kernel::workspace need(const void*, const launch& l) { return {0, Routine::scratch_bytes(sizes_of(l))}; }
@@ -34,7 +32,8 @@ struct routine_driver<Routine, Target, void (*)(const routine_item&, Out*, const
       do {
         const interval items = share_of(all.items, own.task, tasks);
         for (item.number = items.first; item.number != items.end; ++item.number) {
-          Routine::template run<Target>(item, reinterpret_cast<Out*>(l.base(sizeof...(In))), reinterpret_cast<const In*>(l.base(K))...);
+          Routine::template run<Target>(item, reinterpret_cast<Out*>(l.base(sizeof...(In))),
+                                        reinterpret_cast<const In*>(l.base(K))...);
         }
       } while (own.next());
     });

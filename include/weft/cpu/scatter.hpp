@@ -11,7 +11,6 @@ namespace weft::detail::host {
 template <class Combine, class T, class Index, class Target> struct scatter_driver {
   using arch = typename Target::arch;
   static constexpr int lanes = lanes_of<arch>;
-  
 
   template <bool Full> WEFT_DETAIL_INLINE static void update(T* to, const T* from, int count) {
     if constexpr (std::is_void_v<Combine>) {
@@ -30,7 +29,7 @@ template <class Combine, class T, class Index, class Target> struct scatter_driv
     const auto* rows = reinterpret_cast<const T*>(l.base(1));
     auto* table = reinterpret_cast<T*>(l.base(2));
     const int team = inner < lanes ? 1 : l.members_for(outer * updates * inner / 2);
- const auto update_rows = [&](index_t member) {
+    const auto update_rows = [&](index_t member) {
       for (index_t group = 0; group < outer; ++group) {
         for (index_t i = 0; i < updates; ++i) {
           const index_t index = indices[i];
@@ -40,11 +39,15 @@ template <class Combine, class T, class Index, class Target> struct scatter_driv
           index_t c = 0;
           for (; c + lanes <= inner; c += lanes) update<true>(to + c, from + c, lanes);
           if (c < inner) update<false>(to + c, from + c, static_cast<int>(inner - c));
-        } } };
- l.share(team, team, [&](kernel::team::claim& own) {
- do { update_rows(own.task); } while (own.next());
- });
- }
+        }
+      }
+    };
+    l.share(team, team, [&](kernel::team::claim& own) {
+      do {
+        update_rows(own.task);
+      } while (own.next());
+    });
+  }
 
   static kernel::workspace need(const void*, const launch&) { return {}; }
 };

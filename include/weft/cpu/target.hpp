@@ -2,9 +2,9 @@
 // template parameter, so files built with different flags never emit one symbol with two bodies.
 #pragma once
 
-#include <weft/support/table.hpp>
 #include <type_traits>
 #include <weft/shape/extent.hpp>
+#include <weft/support/table.hpp>
 
 // GCC 12 warns about the deliberately undefined operands inside its own AVX-512 intrinsics.
 #if defined(__GNUC__) && !defined(__clang__)

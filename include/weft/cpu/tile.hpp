@@ -19,7 +19,7 @@ struct tile {
   std::byte* const* accumulators = nullptr;  // each at column 0
   const std::byte* product = nullptr;        // at the tile's first row and column
   index_t product_stride = 0;
- bool streams = false;  // contiguous stores may go past the caches
+  bool streams = false;  // contiguous stores may go past the caches
 };
 
 // A reduction that is finished after the kernel's loops, as functions over arrays.
@@ -45,9 +45,9 @@ struct loop_code {
   const accumulator_code* accumulators;
   int accumulator_count;
   int kept_rows;
-  int cost;  // roughly, in vector instructions for each element
- bool only_stores;  // a product's epilogue that does nothing else
- bool may_stream;
+  int cost;          // roughly, in vector instructions for each element
+  bool only_stores;  // a product's epilogue that does nothing else
+  bool may_stream;
 };
 
 }  // namespace weft::detail::host

@@ -83,7 +83,7 @@ inline constexpr unsigned binds = 1024;      // call: gives the extent `where` i
 inline constexpr unsigned stand_in = 2048;   // placeholder: see stand_in.hpp
 inline constexpr unsigned site = 4096;       // random_key: only says where in the program it is
 inline constexpr unsigned at_least = 8192;   // reshape: the axis needs `number` elements
-inline constexpr unsigned early = 16384;  // map: runs right after its last input, and so frees what it reads
+inline constexpr unsigned early = 16384;     // map: runs right after its last input, and so frees what it reads
 }  // namespace option
 
 struct record;

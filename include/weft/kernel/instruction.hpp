@@ -38,8 +38,8 @@ struct instruction {
 template <plan::step_kind Kind, unsigned Needs, int Accesses, class... Instructions> struct fused : Instructions... {
   static constexpr plan::step_kind kind = Kind;
   static constexpr bool segmented = (Needs & plan::need::segments) != 0;
- static constexpr bool ragged = (Needs & plan::need::tails) != 0;
- static constexpr bool large = (Needs & plan::need::streaming) != 0;
+  static constexpr bool ragged = (Needs & plan::need::tails) != 0;
+  static constexpr bool large = (Needs & plan::need::streaming) != 0;
   static constexpr int accesses = Accesses;
   static constexpr int size = sizeof...(Instructions);
   static constexpr opcode codes[sizeof...(Instructions)] = {Instructions::code...};

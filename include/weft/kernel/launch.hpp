@@ -1,10 +1,10 @@
 // What a session gives a back end to run one step.
 #pragma once
 
-#include <weft/kernel/team.hpp>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <weft/kernel/team.hpp>
 #include <weft/plan/tables.hpp>
 
 namespace weft::detail::kernel {
@@ -70,14 +70,15 @@ struct launch {
 
   // Calls work(claim) on each thread that gets one of the tasks, of which there is at least one.
   template <class Work> void share(int members, index_t tasks, const Work& work) const {
-    share(members, tasks, [](const void* erased, team::claim& own) { (*static_cast<const Work*>(erased))(own); }, &work);
+    share(
+        members, tasks, [](const void* erased, team::claim& own) { (*static_cast<const Work*>(erased))(own); }, &work);
   }
   void share(int members, index_t tasks, team::job work, const void* context) const {
-    if (members > 1 && tasks > 1) return crew->share(static_cast<int>(smaller<index_t>(members, tasks)), tasks, work, context);
+    if (members > 1 && tasks > 1)
+      return crew->share(static_cast<int>(smaller<index_t>(members, tasks)), tasks, work, context);
     team::claim alone(nullptr, 0, 0, tasks);
     work(context, alone);
   }
-
 
   [[nodiscard]] const index_t* lengths() const { return sizes + step->first_size; }
   [[nodiscard]] const index_t* strides(int access) const {
@@ -102,8 +103,8 @@ struct compiled {
   const void* code;
   void (*run)(const void* code, const launch&);
   workspace (*need)(const void* code, const launch&);
- // A product of one matrix: copies the right operand to depth * sums_pitch(columns) elements.
- void (*pack)(const launch&, std::byte* to) = nullptr;
+  // A product of one matrix: copies the right operand to depth * sums_pitch(columns) elements.
+  void (*pack)(const launch&, std::byte* to) = nullptr;
 };
 
 }  // namespace weft::detail::kernel

@@ -20,7 +20,8 @@ constexpr auto normalized_in(auto own, X x, auto mean, auto variance, auto epsil
   return normalized(x, mean, variance, reshape_to<Kept>(beta), reshape_to<Kept>(gamma), epsilon);
 }
 
-template <class Kept, class Stored, int Mask, class X, class Epsilon> constexpr auto standardized_in(auto own, X x, Epsilon epsilon) {
+template <class Kept, class Stored, int Mask, class X, class Epsilon>
+constexpr auto standardized_in(auto own, X x, Epsilon epsilon) {
   if constexpr (is_literal<Epsilon>) {
     const auto gamma = variable_in<dtype_of<X>>(own / scope<"gamma">, Stored{}, ones_initializer);
     const auto beta = variable_in<dtype_of<X>>(own / scope<"beta">, Stored{}, zeros_initializer);
@@ -96,7 +97,8 @@ constexpr auto layer_norm(Scope own, X x, Epsilon epsilon = {}) {
                            1>()) {
     return invalid{};
   } else {
-    return narrow<dtype_of<X>>(standardized_in<collapsed<shape_of<X>, others, true>, stored, mask>(own, widen(x), epsilon));
+    return narrow<dtype_of<X>>(
+        standardized_in<collapsed<shape_of<X>, others, true>, stored, mask>(own, widen(x), epsilon));
   }
 }
 

@@ -99,7 +99,8 @@ struct gelu_slope_op : transcendental<gelu_slope_op> {
     return normal_distribution_at(x) + unless_zero(density, density * x);
   }
   template <int> static constexpr auto gradient(auto g, auto, auto x) {
-    return chain(g, chain(weft::exp(weft::square(x) * constant<-0.5>) * constant<0.39894228040143268>, two - weft::square(x)));
+    return chain(
+        g, chain(weft::exp(weft::square(x) * constant<-0.5>) * constant<0.39894228040143268>, two - weft::square(x)));
   }
 };
 

@@ -16,7 +16,9 @@ constexpr auto normalized(auto x, auto mean, auto variance, auto offset, auto sc
 struct standardizing {
   static constexpr const char* name = "standardize";
 
-  template <int Mask> static constexpr auto scale(auto x, auto epsilon) { return weft::rsqrt(variance_over<Mask>(x) + epsilon); }
+  template <int Mask> static constexpr auto scale(auto x, auto epsilon) {
+    return weft::rsqrt(variance_over<Mask>(x) + epsilon);
+  }
 
   template <int Mask> static constexpr auto over(auto x, auto epsilon) {
     const auto y = (x - reduce_kept<mean_reducer, Mask>(x)) * scale<Mask>(x, epsilon);

@@ -74,10 +74,13 @@ struct max_pool_formula : rule {
     const auto lowest = identity_constant<max_reducer, dtype_of<X>>();
     if constexpr (taps<Window>::are_few) {
       const auto windows = taps<Window>::windows_of(x, lowest);
-      return with_own_gradient<small_max_pool<Window>, Window::id>(taps<Window>::template fold<maximum_op>(windows), windows);
+      return with_own_gradient<small_max_pool<Window>, Window::id>(taps<Window>::template fold<maximum_op>(windows),
+                                                                   windows);
     } else {
-      const auto planes = Window::template in_planes<typename Window::template result<shape_of<X>>>(Window::padded(x, lowest));
-      return with_own_gradient<max_pool_formula, Window::window_axes>(reduce_kept<max_reducer, Window::window_axes>(planes), planes);
+      const auto planes =
+          Window::template in_planes<typename Window::template result<shape_of<X>>>(Window::padded(x, lowest));
+      return with_own_gradient<max_pool_formula, Window::window_axes>(
+          reduce_kept<max_reducer, Window::window_axes>(planes), planes);
     }
   }
 
@@ -85,7 +88,8 @@ struct max_pool_formula : rule {
   template <hash_t Mask, int, class Planes> static constexpr auto gradient(auto g, auto y, Planes planes) {
     constexpr int others = (1 << shape_of<Planes>::rank) - 1 - int{Mask};
     const auto place = make<iota_op, std::int32_t, collapsed<shape_of<Planes>, others, true>>();
-    const auto first = reduce_kept<min_reducer, Mask>(weft::where(planes == y, place, identity_constant<min_reducer, std::int32_t>()));
+    const auto first =
+        reduce_kept<min_reducer, Mask>(weft::where(planes == y, place, identity_constant<min_reducer, std::int32_t>()));
     return weft::where(place == first, g, zero);
   }
 };
@@ -100,11 +104,14 @@ struct avg_pool_formula : rule {
       const auto windows = taps<Window>::windows_of(x, nothing);
       return with_own_gradient<avg_pool_formula, 0>(taps<Window>::template fold<add_op>(windows), windows);
     } else {
-      return reduce_kept<sum_reducer, Window::window_axes>(Window::template in_planes<typename Window::template result<shape_of<X>>>(Window::padded(x, nothing)));
+      return reduce_kept<sum_reducer, Window::window_axes>(
+          Window::template in_planes<typename Window::template result<shape_of<X>>>(Window::padded(x, nothing)));
     }
   }
 
-  template <hash_t, int, class Windows> static constexpr auto gradient(auto g, auto, Windows) { return spread_to<shape_of<Windows>>(g); }
+  template <hash_t, int, class Windows> static constexpr auto gradient(auto g, auto, Windows) {
+    return spread_to<shape_of<Windows>>(g);
+  }
 
   // Padding does not count.
   template <class Window, class X> static constexpr auto over(X x) {

@@ -27,7 +27,7 @@ template <class Op> struct elementwise : rule {
   static constexpr bool converts = false;  // takes 16-bit reals as they are
   static constexpr bool differentiable = true;
   static constexpr hash_t attribute = 0;
- static constexpr unsigned options = 0;
+  static constexpr unsigned options = 0;
   template <class T> using result = T;
 
   static constexpr operation describe() {

@@ -68,9 +68,9 @@ template <padding Padding, class Sizes, class Strides, class Dilations> struct s
   static constexpr int rank = Sizes::rank;
   static constexpr hash_t id =
       hash({static_cast<hash_t>(Padding), measured<Sizes>::id, measured<Strides>::id, measured<Dilations>::id});
-  static constexpr int window_axes = (2 << rank) - 2;  // of `in_planes`
+  static constexpr int window_axes = (2 << rank) - 2;             // of `in_planes`
   static constexpr int tap_axes = ((1 << 2 * rank) - 1) / 3 * 4;  // of `interleaved`
-using unpadded = sliding<padding::valid, Sizes, all_equal<rank, 1>, Dilations>;
+  using unpadded = sliding<padding::valid, Sizes, all_equal<rank, 1>, Dilations>;
 
   static constexpr index_t stride(int axis) { return value_of<Strides>.axes[axis].factor; }
   static constexpr index_t dilation(int axis) { return value_of<Dilations>.axes[axis].factor; }

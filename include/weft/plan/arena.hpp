@@ -32,7 +32,8 @@ constexpr table<index_t> symbol_bounds(const program_tables& program) {
 // Of all the sums of a product of one matrix.
 inline index_t sums_bytes(const program_tables& program, const step& s, const index_t* symbols) {
   const dtype type = program.buffers[program.accesses[s.first_access + s.loop_accesses].buffer].type;
-  return evaluate(program.sizes[s.first_geometry + 1], symbols) * round_up(evaluate(program.sizes[s.first_geometry + 3], symbols), widest_pack) * size_of(type);
+  return evaluate(program.sizes[s.first_geometry + 1], symbols) *
+         round_up(evaluate(program.sizes[s.first_geometry + 3], symbols), widest_pack) * size_of(type);
 }
 
 // What a band shares with other stages lives through all of it.
@@ -62,7 +63,8 @@ WEFT_DETAIL_COLD inline table<lifetime> find_lifetimes(const program_tables& pro
 // Largest first, each at the lowest offset that is free for its whole life. Returns the bytes that they take together.
 WEFT_DETAIL_COLD inline index_t place(table<lifetime>& lives, table<int>& members) {
   for (int i = 1; i < members.size(); ++i) {
-    for (int at = i; at > 0 && lives[members[at]].bytes > lives[members[at - 1]].bytes; --at) std::swap(members[at], members[at - 1]);
+    for (int at = i; at > 0 && lives[members[at]].bytes > lives[members[at - 1]].bytes; --at)
+      std::swap(members[at], members[at - 1]);
   }
   index_t bytes = 0;
   table<int> by_offset;
@@ -76,7 +78,8 @@ WEFT_DETAIL_COLD inline index_t place(table<lifetime>& lives, table<int>& member
       own.offset = larger(own.offset, other.offset + other.bytes);
     }
     bytes = larger(bytes, own.offset + own.bytes);
-    for (int at = by_offset.push(b); at > 0 && own.offset < lives[by_offset[at - 1]].offset; --at) std::swap(by_offset[at], by_offset[at - 1]);
+    for (int at = by_offset.push(b); at > 0 && own.offset < lives[by_offset[at - 1]].offset; --at)
+      std::swap(by_offset[at], by_offset[at - 1]);
   }
   return bytes;
 }

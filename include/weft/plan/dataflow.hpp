@@ -58,8 +58,8 @@ struct node {
   int replaced_by = none;  // a state of a variable: the next store to it
   int origin = none;       // an effect: the graph's node
   int results = none;      // routine or call: a list of the assemblies that it fills, last first
-  int follower = none;  // runs right after it
-int overwrites = none;   // call: a list of the graph's nodes for the writes of a loop
+  int follower = none;     // runs right after it
+  int overwrites = none;   // call: a list of the graph's nodes for the writes of a loop
 
   [[nodiscard]] constexpr bool may_fail() const {
     return kind == node_kind::check || (kind == node_kind::call && origin != none);

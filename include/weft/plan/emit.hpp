@@ -14,13 +14,14 @@ struct emitted {
   table<check_entry> checks;
   table<undo_entry> undos;
   recipe_book book;
- index_t temporaries = 0;  // elements
- bool has_products = false;
+  index_t temporaries = 0;  // elements
+  bool has_products = false;
 };
 
 class emitter {
  public:
-  constexpr emitter(dataflow& flow, const size_table& sizes, const fusion& fused, const effect_order& order, emitted& out)
+  constexpr emitter(dataflow& flow, const size_table& sizes, const fusion& fused, const effect_order& order,
+                    emitted& out)
       : flow_(flow), sizes_(sizes), fused_(fused), order_(order), out_(out), results_(flow.nodes.size()) {}
 
   constexpr void run() {
@@ -30,15 +31,15 @@ class emitter {
     for (const size extent : flow_.extents) out_.sizes.push(extent);
     for (kernel_ = fused_.kernels.size() - 1; kernel_ >= 0; --kernel_) emit(fused_.kernels[kernel_]);
     for (const buffer& b : flow_.buffers) {
- if (b.where == storage::arena && out_.temporaries < index_t{1} << 60U) out_.temporaries += sizes_.bound(b.count);
-}
-for (guard& g : flow_.guards) g.predicate = g.predicate == none ? none : flow_.nodes[g.predicate].buffer;
+      if (b.where == storage::arena && out_.temporaries < index_t{1} << 60U) out_.temporaries += sizes_.bound(b.count);
+    }
+    for (guard& g : flow_.guards) g.predicate = g.predicate == none ? none : flow_.nodes[g.predicate].buffer;
   }
 
  private:
- static constexpr index_t least_streamed = index_t{1} << 19U;
+  static constexpr index_t least_streamed = index_t{1} << 19U;
 
- struct result {
+  struct result {
     int stamp;  // one more than the kernel in which `instruction` is valid
     int instruction;
   };
@@ -262,7 +263,7 @@ for (guard& g : flow_.guards) g.predicate = g.predicate == none ? none : flow_.n
       made.slot = out_.checks.push({self.op->name, self.op->label}) - step_.first_check;
     } else if (self.kind == node_kind::contract) {
       made.code = opcode::product;
- out_.has_products = true;
+      out_.has_products = true;
       made.section = level::element;
     } else {
       made.code = opcode::scatter;
@@ -322,7 +323,7 @@ for (guard& g : flow_.guards) g.predicate = g.predicate == none ? none : flow_.n
   }
 
   dataflow& flow_;
- const size_table& sizes_;
+  const size_table& sizes_;
   const fusion& fused_;
   const effect_order& order_;
   emitted& out_;

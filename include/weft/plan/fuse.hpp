@@ -165,8 +165,9 @@ class fusion {
   constexpr bool join_sibling(int n) {
     const node& self = flow_.nodes[n];
     if (is_opaque(self.kind) || kernels.empty()) return false;
-    if (self.kind == node_kind::map && (self.op->options & option::early) != 0) return join_as_root(n, kernels.size() - 1);
-if (self.kind == node_kind::store) {
+    if (self.kind == node_kind::map && (self.op->options & option::early) != 0)
+      return join_as_root(n, kernels.size() - 1);
+    if (self.kind == node_kind::store) {
       const placement& value = places[flow_.edges[self.first_edge].node];
       if (join_as_root(n, value.first_reader, value.needs_uniform && self.count == unit)) return true;
     }

@@ -120,7 +120,8 @@ class lowering {
     for (int c = chain; c >= 0; c = moved_.chains[c].next) range = sizes_.count(moved_.chains[c].map.to);
     value_[n] = {build_.add({node_kind::map, node.source->type, node.source->op, range, range}, inputs, node.arity)};
     final_[n] = chain >= 0;
- if ((node.source->op->options & option::early) != 0) flow_.nodes[inputs[node.arity - 1].node].follower = value_[n].node;
+    if ((node.source->op->options & option::early) != 0)
+      flow_.nodes[inputs[node.arity - 1].node].follower = value_[n].node;
   }
 
   constexpr void lower_index_map(int n) {

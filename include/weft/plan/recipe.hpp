@@ -19,8 +19,8 @@ class recipe_book {
   table<instruction> instructions;
 
   constexpr int intern(recipe header, const table<instruction>& draft) {
-    hash_t id =
-        mix(static_cast<hash_t>(header.kind) * 2 + (header.needs & need::segments), static_cast<hash_t>(header.accesses));
+    hash_t id = mix(static_cast<hash_t>(header.kind) * 2 + (header.needs & need::segments),
+                    static_cast<hash_t>(header.accesses));
     for (const instruction& i : draft) {
       auto fields = static_cast<hash_t>(i.code) + 32 * static_cast<hash_t>(i.type) + 512 * static_cast<hash_t>(i.move) +
                     2048 * static_cast<hash_t>(i.section + 4 * (i.slot + 1024 * i.parameter));
@@ -29,21 +29,22 @@ class recipe_book {
     }
     const int number = known_.insert(id);
     if (number < recipes.size()) {
- recipes[number].needs |= header.needs;
- return number;
-}
+      recipes[number].needs |= header.needs;
+      return number;
+    }
 
     header.id = id;
     header.first = instructions.size();
-    arrange(draft, header.kind == step_kind::elements && header.accesses > most_streams); header.count = instructions.size() - header.first;
+    arrange(draft, header.kind == step_kind::elements && header.accesses > most_streams);
+    header.count = instructions.size() - header.first;
     return recipes.push(header);
   }
 
  private:
- // More streams of memory at once than this compete for the ways of the L1 cache.
- static constexpr int most_streams = 8;
+  // More streams of memory at once than this compete for the ways of the L1 cache.
+  static constexpr int most_streams = 8;
 
- struct timing {
+  struct timing {
     int ready = 0;             // the first pass that could use its value
     std::uint64_t passes = 0;  // that use it
     int latest = none;         // its most recent copy in the recipe
@@ -118,8 +119,8 @@ class recipe_book {
       return;
     }
     time.latest = append(next, section, times);
- if (next.code == opcode::load && section == 4 && (time.passes & 1U) != 0) instructions.back().parameter = 1;
- if (!is_reloaded(next.code) && (time.passes & (time.passes - 1)) != 0) {
+    if (next.code == opcode::load && section == 4 && (time.passes & 1U) != 0) instructions.back().parameter = 1;
+    if (!is_reloaded(next.code) && (time.passes & (time.passes - 1)) != 0) {
       time.kept = kept_++;
       append({opcode::keep, next.type, movement::contiguous, 0, time.kept, 0, 0, "", 1, {i}}, section, times);
     }

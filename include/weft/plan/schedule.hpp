@@ -82,7 +82,8 @@ class scheduler {
     if (kind >= node_kind::store && flow_.writes_variable(flow_.nodes[n])) clear_way_for(n);
     progress_[n] = done;
     if (kind != node_kind::constant) order_.push(n);
- if (const int next = flow_.nodes[n].follower; next != none && flow_.nodes[next].guard == flow_.nodes[n].guard) visit(next);
+    if (const int next = flow_.nodes[n].follower; next != none && flow_.nodes[next].guard == flow_.nodes[n].guard)
+      visit(next);
   }
 
   constexpr void clear_way_for(int store) {

@@ -107,8 +107,8 @@ struct step {
 
 enum class opcode : std::uint8_t {
   constant,    // tag: the bits
-  load,  // slot: the access; parameter: 1 where the next row is best fetched
- position,    // slot: the access
+  load,        // slot: the access; parameter: 1 where the next row is best fetched
+  position,    // slot: the access
   product,     // the matrix product's tile
   map,         // tag: the operation
   gather,      // slot: the table's access; parameter: its axis and stride

@@ -11,7 +11,8 @@ struct step_time {
   std::int64_t nanoseconds = 0;
 };
 
-// Adds its own lifetime to a step's time, if it is given one. <chrono> would add a tenth to a small program's compile time.
+// Adds its own lifetime to a step's time, if it is given one. <chrono> would add a tenth to a small program's compile
+// time.
 class stopwatch {
  public:
   explicit stopwatch(step_time* time) : time_(time) {

@@ -17,7 +17,7 @@ struct stored_variable {
   index_t bytes;
   memory_block memory;
   bool initialized;
- directory<memory_block> packed;  // its copies for products, once it is frozen
+  directory<memory_block> packed;  // its copies for products, once it is frozen
 
   explicit stored_variable(const plan::variable_entry& entry)
       : declared(entry),
@@ -28,10 +28,9 @@ struct stored_variable {
 
 class variable_store {
  public:
- std::atomic<bool> frozen = false;
+  std::atomic<bool> frozen = false;
 
- [[nodiscard]] std::unique_lock<std::mutex> exclusive() { return std::unique_lock(directory_); }
-
+  [[nodiscard]] std::unique_lock<std::mutex> exclusive() { return std::unique_lock(directory_); }
 
   WEFT_DETAIL_COLD void require_compatible(const plan::variable_entry& wanted) {
     const std::lock_guard lock(directory_);

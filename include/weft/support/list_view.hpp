@@ -10,10 +10,12 @@ template <class T> class list_view {
   constexpr list_view() = default;
   constexpr list_view(const T* first, std::size_t size) : first_(first), size_(size) {}
   constexpr list_view(const T* first, const T* end) : first_(first), size_(static_cast<std::size_t>(end - first)) {}
+  // NOLINTBEGIN(google-explicit-constructor): it stands in for the array
   template <class Array>
     requires requires(const Array& items) { static_cast<const T*>(items.data()); }
-  constexpr list_view(const Array& items)
-      : first_(items.data()), size_(items.size()) {}  // NOLINT(google-explicit-constructor)
+  constexpr list_view(const Array& items) : first_(items.data()), size_(items.size()) {}
+  template <std::size_t Size> constexpr list_view(const T (&items)[Size]) : first_(items), size_(Size) {}
+  // NOLINTEND(google-explicit-constructor)
 
   [[nodiscard]] constexpr const T* data() const { return first_; }
   [[nodiscard]] constexpr const T* begin() const { return first_; }

@@ -2,9 +2,9 @@
 // time.
 #pragma once
 
-#include <limits>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <weft/ops/math.hpp>
 #include <weft/train/optimizer.hpp>
 
