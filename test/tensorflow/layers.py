@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+
 from recording import Recording, flags, given, ints, positive, real, tf, whole
 
 

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from recording import Recording, flags, ints, positive, real, tf, whole
 from tensorflow.python.training.moving_averages import assign_moving_average
+
+from recording import Recording, flags, ints, positive, real, tf, whole
 
 
 def _dense_loss(x: Any) -> Any:

@@ -26,7 +26,7 @@ TEST_CASE("sums and maxima over every choice of axes") {
     CHECK(flat(first) == values(plain::sum(r, 0).items, 1e-5));
     CHECK(flat(second) == values(plain::max(r, 1).items));
     CHECK(flat(third) == values(plain::mean(r, 2).items, 1e-6));
-    CHECK(flat(ends) == values(plain::sum(plain::sum(r, 0), 2).items, 1e-5));
+    CHECK(flat(ends) == values(plain::sum(plain::sum(r, 0), 2).items, 1e-6 * std::sqrt(a * c)));
     CHECK(flat(everything) == values(plain::mean(plain::mean(plain::mean(r, 0), 1), 2).items, 1e-6));
   }
 }

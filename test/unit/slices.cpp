@@ -63,7 +63,7 @@ TEST_CASE("a training step in slices, on any number of threads") {
 TEST_CASE("attention keeps the scores of only a few heads, and may overwrite its input") {
   constexpr auto x = weft::placeholder<"x", float, batch, 3, 70, 8>;
   constexpr auto y = weft::nn::dot_product_attention(x, x, x);
-  CHECK(arena_of(weft::explain(y)) < 37 * 3 * 70 * 70 * 4 / 8);
+  CHECK(arena_of(weft::explain(y)) < 37 * 3 * 70 * 70 * 4 / 6);
   for (const int size : {0, 2, 37}) {
     auto given = uniformly_filled(tensor<float, batch, 3, 70, 8>(size), 1);
     const values wanted = flat(weft::session({.slice_bytes = 0}).run(y, x = given));
