@@ -1,5 +1,5 @@
 # A folder of headers includes only itself and the folders before it.
-set(folders support shape graph ops autodiff plan kernel cpu runtime nn random layers train metrics)
+set(folders support shape graph ops autodiff plan kernel cpu cuda runtime nn random layers train metrics)
 
 file(GLOB headers RELATIVE ${SOURCE}/include/weft ${SOURCE}/include/weft/*/*.hpp)
 foreach(header IN LISTS headers)

@@ -16,8 +16,6 @@ struct cpu {};
 
 namespace detail::host {
 
-template <hash_t Id, int N> kernel::nth<Id, N> only_instruction(std::integer_sequence<int, N>);
-
 template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integral_constant<hash_t, Id>) {
   using fused = kernel::with_id<Id>;
 
@@ -29,12 +27,10 @@ template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integ
     return {nullptr, &driver::run, &driver::need};
   } else if constexpr (fused::kind == plan::step_kind::routine) {
     using op = typename kernel::nth<Id, 0>::op;
-    using driver = routine_driver<op, Target, decltype(&op::template run<Target>)>;
+    using driver = routine_driver<op, Target, decltype(&op::template run<lone_crew<Target>>)>;
     return {nullptr, &driver::run, &driver::need};
   } else if constexpr (fused::kind == plan::step_kind::product) {
-    using product =
-        decltype(only_instruction<Id>(kernel::numbers<Id, kernel::any_section, opcode::product, opcode::product>{}));
-    using driver = matmul_driver<typename product::value_type, Target>;
+    using driver = matmul_driver<kernel::product_type<Id>, Target>;
     return {&loop_body<typename Target::arch, Id>::code, &driver::run, &driver::need, &driver::pack};
   } else {
     constexpr bool reduces = fused::kind == plan::step_kind::long_rows || fused::kind == plan::step_kind::columns;

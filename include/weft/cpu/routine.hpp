@@ -1,11 +1,24 @@
 #pragma once
 
+#include <algorithm>
 #include <utility>
 #include <weft/cpu/target.hpp>
 #include <weft/cpu/tile.hpp>
 #include <weft/ops/routine.hpp>
 
 namespace weft::detail::host {
+
+// An item has one thread. Target is a parameter so that each instruction set has its own symbols.
+template <class Target> struct lone_crew {
+  static constexpr index_t member() { return 0; }
+  static constexpr index_t members() { return 1; }
+  static void meet() {}
+
+  template <class T, class Earlier> static void sort(T* items, index_t kept, index_t count, Earlier earlier) {
+    if (kept < count) std::nth_element(items, items + kept, items + count, earlier);
+    std::sort(items, items + kept, earlier);
+  }
+};
 
 template <class Routine, class Target, class Signature> struct routine_driver;
 
@@ -32,7 +45,7 @@ struct routine_driver<Routine, Target, void (*)(const routine_item&, Out*, const
       do {
         const interval items = share_of(all.items, own.task, tasks);
         for (item.number = items.first; item.number != items.end; ++item.number) {
-          Routine::template run<Target>(item, reinterpret_cast<Out*>(l.base(sizeof...(In))),
+          Routine::template run<lone_crew<Target>>(item, reinterpret_cast<Out*>(l.base(sizeof...(In))),
                                         reinterpret_cast<const In*>(l.base(K))...);
         }
       } while (own.next());

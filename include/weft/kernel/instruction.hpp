@@ -60,14 +60,15 @@ template <hash_t Id, int N> struct numbered {
 
 template <hash_t Id, int N> using nth = typename numbered<Id, N>::type;
 
-inline constexpr int any_section = -1;
+inline constexpr int any_section = -1, all_but_uniforms = -2;
 
 // The instructions in a section whose codes lie in [First, Last].
 template <hash_t Id, int Section, opcode First, opcode Last> struct selection {
   static constexpr auto found = [] {
     frozen<int, with_id<Id>::size> result;
     for (int n = 0; n < with_id<Id>::size; ++n) {
-      const bool in_section = Section == any_section || with_id<Id>::sections[n] == Section;
+      const int own = with_id<Id>::sections[n];
+      const bool in_section = Section == any_section || own == Section || (Section == all_but_uniforms && own != 0);
       if (in_section && with_id<Id>::codes[n] >= First && with_id<Id>::codes[n] <= Last)
         result.items[result.size++] = n;
     }
@@ -81,6 +82,11 @@ template <hash_t Id, int Section, opcode First, opcode Last> struct selection {
 template <hash_t Id, int Section, opcode First = opcode::constant, opcode Last = opcode::result> using numbers =
     decltype(selection<Id, Section, First, Last>::list(
         std::make_integer_sequence<int, selection<Id, Section, First, Last>::found.size>{}));
+
+template <hash_t Id, int N> typename nth<Id, N>::value_type type_of_only(std::integer_sequence<int, N>);
+
+// Of the sums of a product's kernel.
+template <hash_t Id> using product_type = decltype(type_of_only<Id>(numbers<Id, any_section, opcode::product, opcode::product>{}));
 
 // One recipe of a program, as a constant of its own: nvcc copies all of a constant for each instantiation that reads
 // it.

@@ -7,6 +7,10 @@
 #include <weft/kernel/team.hpp>
 #include <weft/plan/tables.hpp>
 
+namespace weft::detail::gpu {
+class device;
+}
+
 namespace weft::detail::kernel {
 
 // The first failure in a step: of its earliest check, at the lowest position, whichever thread finds it.
@@ -65,6 +69,10 @@ struct launch {
   check_failure* failure = nullptr;
   const std::byte* packed = nullptr;  // a product's right operand, as compiled::pack left it
   partial_sum part{};
+  // Only on a GPU:
+  gpu::device* device = nullptr;
+  const plan::check_entry* checks = nullptr;  // the step's own
+  bool writes_variables = false;
 
   [[nodiscard]] int members_for(index_t cost) const { return crew == nullptr ? 1 : crew->members_for(cost); }
 

@@ -85,7 +85,7 @@ struct bipolar_elu_rule : rule {
 };
 
 // The function and its slope are one operation each, so that a backward pass needs only x.
-template <class P> WEFT_DETAIL_INLINE P normal_distribution_at(P x) {
+template <class P> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE P normal_distribution_at(P x) {
   using T = typename P::value_type;
   return fma(erf(x * static_cast<T>(std::numbers::sqrt2 / 2)), P(T{0.5}), P(T{0.5}));
 }

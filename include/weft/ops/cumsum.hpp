@@ -19,14 +19,31 @@ template <class T, int Axis, bool Exclusive, bool Reverse> struct cumsum_routine
   // A float's total would stop growing at 2^24 terms, and an integer's must wrap.
   using total = std::conditional_t<std::floating_point<T>, double, std::uint64_t>;
 
-  static constexpr index_t scratch_bytes(const routine_item& item) { return 8 * item.columns; }
+  static constexpr index_t scratch_bytes(const routine_item& item) { return 8 * (item.columns + 2 * most_routine_members); }
 
-  template <class Target> static void run(const routine_item& item, T* sums, const T* terms) {
-    auto* const totals = item.scratch_as<total>();
-    for (index_t c = 0; c < item.columns; ++c) totals[c] = 0;
-    for (index_t r = 0; r < item.rows; ++r) {
-      const index_t first = (item.number * item.rows + (Reverse ? item.rows - 1 - r : r)) * item.columns;
-      for (index_t c = 0; c < item.columns; ++c) {
+  // With more members than columns, each takes a stretch of a column, and starts from the totals of those before it.
+  template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* sums, const T* terms) {
+    if (item.columns == 0) return;
+    const index_t stretches = larger<index_t>(Crew::members() / item.columns, 1), each = divide_up(item.rows, stretches);
+    const index_t own = Crew::member() / item.columns, first_column = Crew::member() % item.columns;
+    const index_t end_row = own < stretches ? smaller(item.rows, (own + 1) * each) : 0;
+    const auto start_of = [&](index_t r) { return (item.number * item.rows + (Reverse ? item.rows - 1 - r : r)) * item.columns; };
+    auto* const stretch_totals = item.scratch_as<total>();
+    auto* const totals = stretch_totals + most_routine_members + own * item.columns;
+    if (stretches > 1) {
+      total sum = 0;
+      for (index_t r = own * each; r < end_row; ++r) sum += static_cast<total>(terms[start_of(r) + first_column]);
+      stretch_totals[Crew::member()] = sum;
+      Crew::meet();
+    }
+    if (own >= stretches) return;
+    for (index_t c = first_column; c < item.columns; c += Crew::members()) {
+      totals[c] = 0;
+      for (index_t earlier = 0; earlier < own; ++earlier) totals[c] += stretch_totals[earlier * item.columns + c];
+    }
+    for (index_t r = own * each; r < end_row; ++r) {
+      const index_t first = start_of(r);
+      for (index_t c = first_column; c < item.columns; c += Crew::members()) {
         const total before = totals[c];
         totals[c] += static_cast<total>(terms[first + c]);
         sums[first + c] = static_cast<T>(Exclusive ? before : totals[c]);

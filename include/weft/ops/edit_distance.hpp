@@ -17,8 +17,9 @@ template <bool Common> struct alignment_routine : routine<alignment_routine<Comm
 
   static constexpr index_t scratch_bytes(const routine_item& item) { return 16 * (item.columns + 1); }
 
-  template <class Target> static void run(const routine_item& item, std::int64_t* results, const std::int64_t* left,
+  template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int64_t* results, const std::int64_t* left,
                                           const std::int64_t* right) {
+    if (Crew::member() != 0) return;
     auto* const costs = item.scratch_as<index_t>();
     index_t* const ids = costs + item.columns + 1;
     index_t length = 0;
@@ -30,11 +31,13 @@ template <bool Common> struct alignment_routine : routine<alignment_routine<Comm
     for (index_t i = 0; i < item.rows; ++i) {
       const index_t id = left[item.number * item.rows + i];
       if (id < 0) continue;
-      index_t diagonal = std::exchange(costs[0], ++seen);
+      index_t diagonal = costs[0];
+      costs[0] = ++seen;
       for (index_t j = 1; j <= length; ++j) {
         // Where a substitution costs two, all but a common subsequence is paid for once.
         const index_t replaced = diagonal + (id == ids[j - 1] ? 0 : (Common ? 2 : 1));
-        diagonal = std::exchange(costs[j], smaller(replaced, smaller(costs[j], costs[j - 1]) + 1));
+        diagonal = costs[j];
+        costs[j] = smaller(replaced, smaller(costs[j], costs[j - 1]) + 1);
       }
     }
     results[item.number] = Common ? (seen + length - costs[length]) / 2 : costs[length];

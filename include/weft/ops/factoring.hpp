@@ -1,5 +1,4 @@
-// Gaussian elimination and Householder's QR on one matrix, in double. Each takes Target only to have a symbol of its
-// own for each instruction set.
+// Gaussian elimination and Householder reflections in double, by a routine's crew. Each public function ends at a barrier.
 #pragma once
 
 #include <cmath>
@@ -9,62 +8,64 @@
 
 namespace weft::detail {
 
-template <class Target> class dense_matrix {
+template <class Crew> class dense_matrix {
  public:
-  dense_matrix(double* elements, index_t rows, index_t columns) : elements_(elements), rows_(rows), columns_(columns) {}
+  WEFT_DETAIL_IN_KERNELS dense_matrix(double* elements, index_t rows, index_t columns) : elements_(elements), rows_(rows), columns_(columns) {}
 
-  double* operator[](index_t row) const { return elements_ + row * columns_; }
+  WEFT_DETAIL_IN_KERNELS double* operator[](index_t row) const { return elements_ + row * columns_; }
 
-  template <class Element> void fill(Element element) const {
-    for (index_t i = 0; i < rows_; ++i) {
+  template <class Element> WEFT_DETAIL_IN_KERNELS void fill(Element element) const {
+    for_each_in_crew<Crew>(0, rows_, [&](index_t i) {
       for (index_t j = 0; j < columns_; ++j) (*this)[i][j] = static_cast<double>(element(i, j));
-    }
+    });
   }
 
   // Leaves L below the diagonal and U on and above it. swapped(i, j) hears of each exchange of rows. The columns
   // beyond the square are right-hand sides.
-  template <class Swapped> void eliminate(bool pivots, Swapped swapped) const {
+  template <class Swapped> WEFT_DETAIL_IN_KERNELS void eliminate(bool pivots, Swapped swapped) const {
     const dense_matrix& a = *this;
     for (index_t k = 0; k < rows_; ++k) {
       index_t best = k;
       for (index_t i = k + 1; pivots && i < rows_; ++i) best = std::abs(a[i][k]) > std::abs(a[best][k]) ? i : best;
-      for (index_t j = 0; best != k && j < columns_; ++j) std::swap(a[k][j], a[best][j]);
-      swapped(k, best);
-      for (index_t i = k + 1; a[k][k] != 0 && i < rows_; ++i) subtract(a[i], a[i][k] /= a[k][k], a[k], k + 1);
+      Crew::meet();  // all have found the same row
+      if (Crew::member() == 0) swapped(k, best);
+      for_each_in_crew<Crew>(0, best != k ? columns_ : 0, [&](index_t j) { swap_values(a[k][j], a[best][j]); });
+      for_each_in_crew<Crew>(k + 1, a[k][k] != 0 ? rows_ : 0, [&](index_t i) { subtract(a[i], a[i][k] /= a[k][k], a[k], k + 1); });
     }
   }
 
   // After `eliminate`, turns the right-hand sides into the solutions. Returns false if the matrix is singular.
-  [[nodiscard]] bool substitute() const {
+  [[nodiscard]] WEFT_DETAIL_IN_KERNELS bool substitute() const {
     const dense_matrix& a = *this;
     for (index_t k = rows_ - 1; k >= 0; --k) {
       if (a[k][k] == 0) return false;
-      for (index_t j = rows_; j < columns_; ++j) a[k][j] /= a[k][k];
-      for (index_t i = 0; i < k; ++i) subtract(a[i], a[i][k], a[k], rows_);
+      for_each_in_crew<Crew>(rows_, columns_, [&](index_t j) { a[k][j] /= a[k][k]; });
+      for_each_in_crew<Crew>(0, k, [&](index_t i) { subtract(a[i], a[i][k], a[k], rows_); });
     }
     return true;
   }
 
   // The rows are the vectors to make orthonormal, with LAPACK's signs. `basis` receives the result.
-  void orthonormalize(const dense_matrix& basis) const {
+  WEFT_DETAIL_IN_KERNELS void orthonormalize(const dense_matrix& basis) const {
     const dense_matrix& a = *this;
     for (index_t k = 0; k < rows_; ++k) {
-      make_reflector(a[k], k);
-      for (index_t i = k + 1; i < rows_; ++i) reflect(a[i], a[k], k);
+      if (Crew::member() == 0) make_reflector(a[k], k);
+      Crew::meet();
+      for_each_in_crew<Crew>(k + 1, rows_, [&](index_t i) { reflect(a[i], a[k], k); });
     }
     basis.fill([](index_t i, index_t j) { return i == j; });
-    for (index_t i = 0; i < rows_; ++i) {
+    for_each_in_crew<Crew>(0, rows_, [&](index_t i) {
       for (index_t k = i; k >= 0; --k) reflect(basis[i], a[k], k);
-    }
+    });
   }
 
  private:
-  void subtract(double* row, double factor, const double* other, index_t first) const {
+  WEFT_DETAIL_IN_KERNELS void subtract(double* row, double factor, const double* other, index_t first) const {
     for (index_t j = first; j < columns_; ++j) row[j] -= factor * other[j];
   }
 
   // Scales v from element k on, so that I - v v' maps its old self onto axis k.
-  void make_reflector(double* v, index_t k) const {
+  WEFT_DETAIL_IN_KERNELS void make_reflector(double* v, index_t k) const {
     double largest = 0;
     for (index_t j = k + 1; j < columns_; ++j) largest = std::abs(v[j]) <= largest ? largest : std::abs(v[j]);
     if (largest == 0) {
@@ -80,7 +81,7 @@ template <class Target> class dense_matrix {
     for (index_t j = k; j < columns_; ++j) v[j] *= scale;
   }
 
-  void reflect(double* x, const double* v, index_t k) const {
+  WEFT_DETAIL_IN_KERNELS void reflect(double* x, const double* v, index_t k) const {
     double along = 0;
     for (index_t j = k; j < columns_; ++j) along += v[j] * x[j];
     subtract(x, along, v, k);

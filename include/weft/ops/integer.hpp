@@ -14,7 +14,7 @@ struct floormod_op : elementwise<floormod_op> {
   WEFT_DETAIL_NAMED_MAP("floormod")
   static constexpr bool cheap = false;
 
-  template <class T> static T apply_scalar(T a, T b) {
+  template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T a, T b) {
     T rest{};
     if constexpr (std::floating_point<T>) {
       rest = std::fmod(a, b);
@@ -37,7 +37,7 @@ struct floordiv_op : elementwise<floordiv_op> {
   WEFT_DETAIL_NAMED_MAP("floordiv")
   static constexpr bool cheap = false;
 
-  template <class T> static T apply_scalar(T a, T b) {
+  template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T a, T b) {
     if (b == 0) return 0;
     if (std::is_signed_v<T> && b == T(-1)) return static_cast<T>(0 - static_cast<std::make_unsigned_t<T>>(a));
     return static_cast<T>(a / b - (a % b != 0 && (a > 0) != (b > 0) ? 1 : 0));
@@ -65,7 +65,7 @@ struct integer_power_op : elementwise<integer_power_op> {
   WEFT_DETAIL_NAMED_MAP("integer_power")
   static constexpr bool cheap = false;
 
-  template <class T> static T apply_scalar(T base, T exponent) {
+  template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T base, T exponent) {
     std::uint64_t result = 1;
     for (auto factor = static_cast<std::uint64_t>(base); exponent > 0; exponent /= 2, factor *= factor)
       result *= exponent % 2 == 1 ? factor : 1;
@@ -111,18 +111,18 @@ struct invert_op : bitwise_op<invert_op> {
   template <class P> WEFT_DETAIL_APPLY(P x) { return x ^ P(static_cast<typename P::value_type>(-1)); }
 };
 
-template <class T> constexpr int shift_distance(T bits) {
+template <class T> WEFT_DETAIL_IN_KERNELS int shift_distance(T bits) {
   return static_cast<int>(smaller<T>(larger<T>(bits, 0), 8 * sizeof(T) - 1));
 }
 
 struct left_shift_op : bitwise_op<left_shift_op> {
   WEFT_DETAIL_NAMED_MAP("left_shift")
-  template <class T> static T apply_scalar(T x, T bits) { return static_cast<T>(x << shift_distance(bits)); }
+  template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T x, T bits) { return static_cast<T>(x << shift_distance(bits)); }
 };
 
 struct right_shift_op : bitwise_op<right_shift_op> {
   WEFT_DETAIL_NAMED_MAP("right_shift")
-  template <class T> static T apply_scalar(T x, T bits) { return static_cast<T>(x >> shift_distance(bits)); }
+  template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T x, T bits) { return static_cast<T>(x >> shift_distance(bits)); }
 };
 
 }  // namespace detail

@@ -1,6 +1,8 @@
 // Inverses and factorizations of the matrices in the last two axes.
 #pragma once
 
+#include <cmath>
+
 #include <weft/ops/diagonal.hpp>
 #include <weft/ops/factoring.hpp>
 #include <weft/ops/integer.hpp>
@@ -24,18 +26,18 @@ template <class Self, class T> struct matrix_routine : routine<Self> {
   }
 
   // The item's square matrix, with `extra` columns of the identity after it.
-  template <class Target> static dense_matrix<Target> load(const routine_item& item, const T* all, index_t extra = 0) {
+  template <class Crew> WEFT_DETAIL_IN_KERNELS static dense_matrix<Crew> load(const routine_item& item, const T* all, index_t extra = 0) {
     const index_t n = item.rows;
-    const dense_matrix<Target> a(item.scratch_as<double>(), n, n + extra);
+    const dense_matrix<Crew> a(item.scratch_as<double>(), n, n + extra);
     a.fill([&](index_t i, index_t j) { return j < n ? all[(item.number * n + i) * n + j] : T(j - n == i); });
     return a;
   }
 
-  static void store(const routine_item& item, T* all, auto element) {
-    for (index_t i = 0; i < item.rows; ++i) {
+  template <class Crew> WEFT_DETAIL_IN_KERNELS static void store(const routine_item& item, T* all, auto element) {
+    for_each_in_crew<Crew>(0, item.rows, [&](index_t i) {
       for (index_t j = 0; j < item.columns; ++j)
         all[(item.number * item.rows + i) * item.columns + j] = static_cast<T>(element(i, j));
-    }
+    });
   }
 };
 
@@ -50,12 +52,12 @@ template <class X> constexpr auto part_below_diagonal(X x) {
 template <class T> struct inverse_routine : matrix_routine<inverse_routine<T>, T> {
   static constexpr const char* name = "matrix_inverse";
 
-  template <class Target> static void run(const routine_item& item, T* inverses, const T* all) {
-    const auto a = inverse_routine::template load<Target>(item, all, item.rows);
+  template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* inverses, const T* all) {
+    const auto a = inverse_routine::template load<Crew>(item, all, item.rows);
     a.eliminate(true, [](index_t, index_t) {});
     const bool solved = a.substitute();
-    inverse_routine::store(item, inverses, [&](index_t i, index_t j) {
-      return solved ? a[i][item.rows + j] : std::numeric_limits<double>::infinity();
+    inverse_routine::template store<Crew>(item, inverses, [&](index_t i, index_t j) {
+      return solved ? a[i][item.rows + j] : HUGE_VAL;
     });
   }
 
@@ -70,11 +72,11 @@ template <class T> struct pivots_routine : matrix_routine<pivots_routine<T>, T> 
   static constexpr const char* name = "lu_permutation";
   static constexpr unsigned differentiable = 0;
 
-  template <class Target> static void run(const routine_item& item, std::int32_t* orders, const T* all) {
+  template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int32_t* orders, const T* all) {
     std::int32_t* const order = orders + item.number * item.rows;
-    for (index_t i = 0; i < item.rows; ++i) order[i] = static_cast<std::int32_t>(i);
-    pivots_routine::template load<Target>(item, all).eliminate(
-        true, [&](index_t i, index_t j) { std::swap(order[i], order[j]); });
+    for_each_in_crew<Crew>(0, item.rows, [&](index_t i) { order[i] = static_cast<std::int32_t>(i); });
+    pivots_routine::template load<Crew>(item, all).eliminate(
+        true, [&](index_t i, index_t j) { swap_values(order[i], order[j]); });
   }
 };
 
@@ -82,10 +84,10 @@ template <class T> struct pivots_routine : matrix_routine<pivots_routine<T>, T> 
 template <class T> struct lu_routine : matrix_routine<lu_routine<T>, T> {
   static constexpr const char* name = "lu";
 
-  template <class Target> static void run(const routine_item& item, T* factors, const T* all) {
-    const auto a = lu_routine::template load<Target>(item, all);
+  template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* factors, const T* all) {
+    const auto a = lu_routine::template load<Crew>(item, all);
     a.eliminate(false, [](index_t, index_t) {});
-    lu_routine::store(item, factors, [&](index_t i, index_t j) { return a[i][j]; });
+    lu_routine::template store<Crew>(item, factors, [&](index_t i, index_t j) { return a[i][j]; });
   }
 
   template <int, class Y> static constexpr auto gradient(auto g, Y y, auto) {
@@ -101,12 +103,12 @@ template <class T> struct lu_routine : matrix_routine<lu_routine<T>, T> {
 template <class T> struct orthonormal_routine : matrix_routine<orthonormal_routine<T>, T> {
   static constexpr const char* name = "qr";
 
-  template <class Target> static void run(const routine_item& item, T* bases, const T* all) {
-    const dense_matrix<Target> columns(item.scratch_as<double>(), item.columns, item.rows);
-    const dense_matrix<Target> basis(columns[item.columns], item.columns, item.rows);
+  template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* bases, const T* all) {
+    const dense_matrix<Crew> columns(item.scratch_as<double>(), item.columns, item.rows);
+    const dense_matrix<Crew> basis(columns[item.columns], item.columns, item.rows);
     columns.fill([&](index_t j, index_t i) { return all[(item.number * item.rows + i) * item.columns + j]; });
     columns.orthonormalize(basis);
-    orthonormal_routine::store(item, bases, [&](index_t i, index_t j) { return basis[j][i]; });
+    orthonormal_routine::template store<Crew>(item, bases, [&](index_t i, index_t j) { return basis[j][i]; });
   }
 
   template <int> static constexpr auto gradient(auto g, auto q, auto x) {

@@ -76,4 +76,4 @@ template <class... X> inline constexpr bool equally_shaped = common_of<typename 
     return ::weft::detail::call<::weft::detail::rule>(static_cast<A&&>(a), static_cast<B&&>(b), static_cast<C&&>(c)); \
   }
 
-#define WEFT_DETAIL_APPLY WEFT_DETAIL_INLINE static auto apply
+#define WEFT_DETAIL_APPLY WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static auto apply

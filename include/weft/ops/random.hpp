@@ -26,7 +26,7 @@ struct random_bits_op : elementwise<random_bits_op> {
   WEFT_DETAIL_NAMED_MAP("random_bits")
   static constexpr bool cheap = false;
 
-  template <int A, int B, int C, int D> WEFT_DETAIL_INLINE static void four_rounds(auto& x, auto& y) {
+  template <int A, int B, int C, int D> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void four_rounds(auto& x, auto& y) {
     const auto round = [&](int bits) {
       x = x + y;
       y = (y.shifted_left(bits) | y.shifted_right(32 - bits)) ^ x;
@@ -34,13 +34,14 @@ struct random_bits_op : elementwise<random_bits_op> {
     round(A), round(B), round(C), round(D);
   }
 
-  template <class P> WEFT_DETAIL_NOINLINE static P apply(P key, P counter) {
+  template <class P> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static P apply(P key, P counter) {
     using word = decltype(key.template to<std::int32_t>());
     const word key_low = key.template to<std::int32_t>();
     const word key_high = key.shifted_right(32).template to<std::int32_t>();
     const word keys[] = {key_low, key_high, key_low ^ key_high ^ word(0x1BD11BDA)};
     word x = counter.template to<std::int32_t>() + key_low;
     word y = counter.shifted_right(32).template to<std::int32_t>() + key_high;
+    WEFT_DETAIL_UNROLL
     for (int group = 1; group <= 5; ++group) {
       group % 2 == 1 ? four_rounds<13, 15, 26, 6>(x, y) : four_rounds<17, 29, 16, 24>(x, y);
       x = x + keys[group % 3];
@@ -70,15 +71,14 @@ struct truncated_quantile_op : transcendental<truncated_quantile_op> {
   WEFT_DETAIL_NAMED_MAP("truncated_quantile")
   static constexpr bool differentiable = false;
 
-  template <class P> WEFT_DETAIL_NOINLINE static P apply(P probability) {
+  template <class P> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static P apply(P probability) {
     using T = typename P::value_type;
     const P x = (probability * T(2) - T(1)) * T(0.9544997361036416);
     const P w = -log((T(1) - x) * (T(1) + x)) - T(2.5);
     P sum = T(2.81022636e-08);
-    for (const double c : {3.43273939e-07, -3.5233877e-06, -4.39150654e-06, 2.1858087e-04, -1.25372503e-03,
-                           -4.17768164e-03, 2.46640727e-01, 1.50140941}) {
-      sum = fma(sum, w, P(T(c)));
-    }
+    constexpr double coefficients[] = {3.43273939e-07, -3.5233877e-06, -4.39150654e-06, 2.1858087e-04, -1.25372503e-03,
+                           -4.17768164e-03, 2.46640727e-01, 1.50140941};
+    for (const double c : coefficients) sum = fma(sum, w, P(T(c)));
     return least(greatest(sum * x * std::numbers::sqrt2_v<T>, P(-2)), P(2));
   }
 };
@@ -87,7 +87,7 @@ struct truncated_quantile_op : transcendental<truncated_quantile_op> {
 struct random_integer_op : elementwise<random_integer_op> {
   WEFT_DETAIL_NAMED_MAP("random_integer")
   static constexpr bool cheap = false;
-  static std::int64_t apply_scalar(std::int64_t bits, std::int64_t low, std::int64_t high) {
+  WEFT_DETAIL_IN_KERNELS static std::int64_t apply_scalar(std::int64_t bits, std::int64_t low, std::int64_t high) {
     const auto first = static_cast<std::uint64_t>(low);
     const std::uint64_t width = static_cast<std::uint64_t>(high) - first;
     return high <= low ? low : static_cast<std::int64_t>(first + static_cast<std::uint64_t>(bits) % width);

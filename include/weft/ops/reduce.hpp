@@ -97,14 +97,14 @@ template <class Self> struct reducer : rule {
   static constexpr domain accepts = domain::numeric;
   static constexpr operation describe() { return {.what = role::reduce, .name = Self::name}; }
   template <class T> static constexpr T of_nothing() { return Self::template identity<T>(); }
-  WEFT_DETAIL_INLINE static auto finish(auto total, index_t) { return total; }
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static auto finish(auto total, index_t) { return total; }
   template <int Mask> static constexpr auto over(auto x) { return reduce_kept<Self, Mask>(x); }
 };
 
 struct sum_reducer : reducer<sum_reducer> {
   WEFT_DETAIL_NAMED("reduce_sum")
   template <class T> static constexpr T identity() { return 0; }
-  WEFT_DETAIL_INLINE static auto combine(auto a, auto b) { return a + b; }
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static auto combine(auto a, auto b) { return a + b; }
   template <int, int, class X> static constexpr auto gradient(auto g, auto, X) { return spread_to<shape_of<X>>(g); }
 };
 
@@ -112,9 +112,9 @@ struct mean_reducer : reducer<mean_reducer> {
   WEFT_DETAIL_NAMED("reduce_mean")
   template <class T> static constexpr T identity() { return 0; }
   template <class T> static constexpr T of_nothing() { return std::numeric_limits<T>::quiet_NaN(); }
-  WEFT_DETAIL_INLINE static auto combine(auto a, auto b) { return a + b; }
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static auto combine(auto a, auto b) { return a + b; }
 
-  template <class P> WEFT_DETAIL_INLINE static auto finish(P total, index_t count) {
+  template <class P> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static auto finish(P total, index_t count) {
     using T = typename P::value_type;
     return total / P(static_cast<T>(std::integral<T> && count == 0 ? 1 : count));
   }
@@ -145,7 +145,7 @@ struct max_reducer : extreme_reducer<max_reducer> {
   template <class T> static constexpr T identity() {
     return std::floating_point<T> ? -std::numeric_limits<T>::infinity() : std::numeric_limits<T>::lowest();
   }
-  WEFT_DETAIL_INLINE static auto combine(auto a, auto b) { return greatest(a, b); }
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static auto combine(auto a, auto b) { return greatest(a, b); }
 };
 
 struct min_reducer : extreme_reducer<min_reducer> {
@@ -153,13 +153,13 @@ struct min_reducer : extreme_reducer<min_reducer> {
   template <class T> static constexpr T identity() {
     return std::floating_point<T> ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
   }
-  WEFT_DETAIL_INLINE static auto combine(auto a, auto b) { return least(a, b); }
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static auto combine(auto a, auto b) { return least(a, b); }
 };
 
 struct product_reducer : reducer<product_reducer> {
   WEFT_DETAIL_NAMED("reduce_prod")
   template <class T> static constexpr T identity() { return 1; }
-  WEFT_DETAIL_INLINE static auto combine(auto a, auto b) { return a * b; }
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static auto combine(auto a, auto b) { return a * b; }
 
   // The product of the other elements, without dividing by a zero. One other zero stays in as a factor, which keeps
   // second derivatives exact.
@@ -177,14 +177,14 @@ struct any_reducer : reducer<any_reducer> {
   WEFT_DETAIL_NAMED("reduce_any")
   static constexpr domain accepts = domain::boolean;
   template <class T> static constexpr T identity() { return false; }
-  WEFT_DETAIL_INLINE static auto combine(auto a, auto b) { return a | b; }
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static auto combine(auto a, auto b) { return a | b; }
 };
 
 struct all_reducer : reducer<all_reducer> {
   WEFT_DETAIL_NAMED("reduce_all")
   static constexpr domain accepts = domain::boolean;
   template <class T> static constexpr T identity() { return true; }
-  WEFT_DETAIL_INLINE static auto combine(auto a, auto b) { return a & b; }
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static auto combine(auto a, auto b) { return a & b; }
 };
 
 template <class Reducer, auto... Arguments> struct reduction_rule : Reducer {

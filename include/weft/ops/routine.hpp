@@ -1,8 +1,10 @@
 // The primitive for algorithms that are no loop nest: sorting, scanning, factoring. Its operands are whole, row-major
 // arrays, and its work falls into independent items.
 //
-// A routine gives `name`, `attribute`, `template <class Target> static void run(item, result, operands...)`, and
-// optionally `scratch_bytes` and `gradient<I>`. Target is a parameter so that each instruction set has its own symbol.
+// A routine gives `name`, `attribute`, `template <class Crew> static void run(item, result, operands...)`, and
+// optionally `scratch_bytes` and `gradient<I>`. All members of a crew call `run` together: one on the CPU, and a block of
+// threads on a GPU. The crew gives member(), members(), the barrier meet(), and sort(items, kept, count, earlier), which
+// begins and ends at a barrier.
 #pragma once
 
 #include <cstddef>
@@ -18,8 +20,23 @@ struct routine_item {
   index_t number = 0;
   std::byte* scratch = nullptr;
 
-  template <class T> [[nodiscard]] T* scratch_as() const { return reinterpret_cast<T*>(scratch); }
+  template <class T> [[nodiscard]] WEFT_HOST_DEVICE T* scratch_as() const { return reinterpret_cast<T*>(scratch); }
 };
+
+inline constexpr index_t most_routine_members = 256;
+
+// Shares visit(i) for i in [first, end) among the crew, which then meets.
+template <class Crew, class Visit> WEFT_DETAIL_IN_KERNELS void for_each_in_crew(index_t first, index_t end, Visit visit) {
+  for (index_t i = first + Crew::member(); i < end; i += Crew::members()) visit(i);
+  Crew::meet();
+}
+
+// Kernels on a GPU cannot call std::swap.
+template <class T> WEFT_DETAIL_IN_KERNELS void swap_values(T& a, T& b) {
+  const T first = a;
+  a = b;
+  b = first;
+}
 
 template <class Self> struct routine : rule {
   static constexpr unsigned differentiable = 0;

@@ -86,12 +86,23 @@ struct true_positions_routine : routine<true_positions_routine> {
   static constexpr const char* name = "true_positions";
   static constexpr hash_t attribute = 0;
 
-  template <class Target> static void run(const routine_item& item, std::int64_t* positions, const bool* mask) {
-    index_t found = 0;
-    for (index_t i = 0; i < item.rows; ++i) {
+  static constexpr index_t scratch_bytes(const routine_item&) { return 8 * most_routine_members; }
+
+  // Each member takes a stretch of the mask.
+  template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int64_t* positions, const bool* mask) {
+    auto* const counts = item.scratch_as<index_t>();
+    const index_t each = divide_up(item.rows, Crew::members());
+    const index_t first = Crew::member() * each, end = smaller(item.rows, first + each);
+    index_t own = 0;
+    for (index_t i = first; i < end; ++i) own += mask[i] ? 1 : 0;
+    counts[Crew::member()] = own;
+    Crew::meet();
+    index_t found = 0, all = 0;
+    for (index_t m = 0; m < Crew::members(); all += counts[m++]) found = m == Crew::member() ? all : found;
+    for (index_t i = first; i < end; ++i) {
       if (mask[i]) positions[found++] = i;
     }
-    while (found < item.rows) positions[found++] = -1;
+    for_each_in_crew<Crew>(all, item.rows, [&](index_t i) { positions[i] = -1; });
   }
 };
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <weft/ops/options.hpp>
 #include <weft/ops/routine.hpp>
 #include <weft/ops/sequences.hpp>
@@ -15,19 +14,18 @@ template <class T, bool Descending> struct ranking_routine : routine<ranking_rou
 
   static constexpr index_t scratch_bytes(const routine_item& item) { return 4 * item.rows; }
 
-  template <class Target> static void run(const routine_item& item, std::int32_t* ranks, const T* all) {
+  template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int32_t* ranks, const T* all) {
     const T* const row = all + item.number * item.rows;
     auto* const order = item.scratch_as<std::int32_t>();
-    for (index_t i = 0; i < item.rows; ++i) order[i] = static_cast<std::int32_t>(i);
+    for_each_in_crew<Crew>(0, item.rows, [&](index_t i) { order[i] = static_cast<std::int32_t>(i); });
     const auto below = [](T a, T b) { return a < b || (a == a && b != b); };
     const auto earlier = [&](std::int32_t i, std::int32_t j) {
       if (below(row[i], row[j])) return !Descending;
       return below(row[j], row[i]) ? Descending : i < j;
     };
     const index_t kept = smaller(item.columns, item.rows);
-    if (kept < item.rows) std::nth_element(order, order + kept, order + item.rows, earlier);
-    std::sort(order, order + kept, earlier);
-    std::copy_n(order, kept, ranks + item.number * item.columns);
+    Crew::sort(order, kept, item.rows, earlier);
+    for_each_in_crew<Crew>(0, kept, [&](index_t i) { ranks[item.number * item.columns + i] = order[i]; });
   }
 };
 

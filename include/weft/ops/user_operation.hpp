@@ -71,8 +71,12 @@ template <class Definition> struct user_op : elementwise<user_op<Definition>> {
   static constexpr bool cheap = false;
   static constexpr hash_t attribute = hash_text("user");
 
-  template <class T, class... Rest> WEFT_DETAIL_INLINE static T apply_scalar(T first, Rest... rest) {
-    static_cast<void>(&entry_for<Definition>);
+  static constexpr void enlist() { static_cast<void>(&entry_for<Definition>); }
+
+  template <class T, class... Rest> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static T apply_scalar(T first, Rest... rest) {
+#ifndef __CUDA_ARCH__
+    enlist();
+#endif
     return static_cast<T>(Definition::apply(first, rest...));
   }
 

@@ -29,7 +29,10 @@ class recipe_book {
     }
     const int number = known_.insert(id);
     if (number < recipes.size()) {
-      recipes[number].needs |= header.needs;
+      recipe& known = recipes[number];
+      known.needs |= header.needs;
+      known.row_loops = larger(known.row_loops, header.row_loops);
+      known.outer_loops = larger(known.outer_loops, header.outer_loops);
       return number;
     }
 

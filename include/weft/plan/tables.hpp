@@ -163,6 +163,7 @@ struct recipe {
   step_kind kind;
   unsigned needs;
   int accesses;
+  int row_loops, outer_loops;  // the most, of the steps that share it
   int first;
   int count;
   hash_t id;

@@ -2,18 +2,26 @@
 #pragma once
 
 #include <array>
-#include <weft/cpu/compile.hpp>
+#include <weft/cpu/target.hpp>
+#include <weft/kernel/instruction.hpp>
 #include <weft/ops/group.hpp>
 #include <weft/ops/identity.hpp>
-#include <weft/runtime/band_runner.hpp>
 #include <weft/runtime/host_steps.hpp>
 #include <weft/runtime/loop_step.hpp>
-#include <weft/runtime/operand_packer.hpp>
 #include <weft/support/owned.hpp>
 
 namespace weft::detail {
 
 template <class Target, class Program> struct compiled_for;
+
+// For a target: compile<Listing>(id) gives a kernel, and program<Program>(kernels) all that a session needs.
+template <class Target> struct back_end;
+
+// For weft::cpu or weft::cuda.
+template <class Backend> struct session_traits {
+  static constexpr bool exists = false;
+  using native = host::native;
+};
 
 // A value that is fetched without running the effects that it reaches. The body's own effects say which run.
 struct unforced_op {
@@ -99,9 +107,9 @@ template <class Target, class Loop, class... Results> struct compiled_loop {
 };
 
 template <class Op> struct compiled_call {
-  static owned<call_step> make_step([[maybe_unused]] session_state& state, int) {
+  static owned<call_step> make_step(session_state& state, int) {
     if constexpr (Op::kind == call_kind::bind) {
-      return owned<call_step>(new bind_step(*Op::bound.symbols[0]));
+      return owned<call_step>(new bind_step(*Op::bound.symbols[0], state.space()));
     } else {
       return owned<call_step>(new host_step(Op::kind, Op::text, Op::arrays, state));
     }
@@ -120,36 +128,25 @@ constexpr const call_code* call_code_for(std::integer_sequence<int, N...>) {
   }
 }
 
-template <class Target, hash_t Id> constexpr kernel::compiled compile_step(std::integral_constant<hash_t, Id> id) {
+template <class Target, class Listing, hash_t Id> constexpr kernel::compiled compile_step(std::integral_constant<hash_t, Id> id) {
   if constexpr (kernel::with_id<Id>::kind == plan::step_kind::call) {
     return {call_code_for<Target, Id>(std::make_integer_sequence<int, kernel::with_id<Id>::size - 1>{}), nullptr,
             nullptr};
   } else {
-    return host::compile<Target>(id);
+    return back_end<Target>::template compile<Listing>(id);
   }
 }
 
 template <class Target, class Program, int... Recipe>
 constexpr auto compile_each(std::integer_sequence<int, Recipe...>) {
-  return std::array<kernel::compiled, sizeof...(Recipe)>{compile_step<Target>(kernel::lift<Program, Recipe>())...};
-}
-
-template <class Program> constexpr const slicing_code* slicing_for() {
-  if constexpr (Program::summary.may_slice) {
-    return &slicing<>;
-  } else {
-    return nullptr;
-  }
+  return std::array<kernel::compiled, sizeof...(Recipe)>{compile_step<Target, kernel::listing<Program, Recipe>>(kernel::lift<Program, Recipe>())...};
 }
 
 // The address of `value` names the program for one target.
 template <class Target, class Program> struct compiled_for {
   static constexpr auto kernels =
       compile_each<Target, Program>(std::make_integer_sequence<int, Program::recipes.size>{});
-  static constexpr compiled_program value{
-      Program::tables(),          kernels,
-      &Target::available_threads, &Target::start_threads,
-      slicing_for<Program>(),     Program::summary.has_products ? &operand_packer::make : nullptr};
+  static constexpr compiled_program value = back_end<Target>::template program<Program>(kernels);
 };
 
 }  // namespace weft::detail

@@ -12,6 +12,7 @@
 namespace weft::detail {
 
 struct compiled_program;
+class executor;
 class program_variables;
 
 // What a band needs beside a launch.
@@ -51,6 +52,7 @@ class packed_operands {
 struct compiled_program {
   plan::program_tables tables;
   list_view<kernel::compiled> kernels;
+  owned<executor> (*make_executor)(const compiled_program&, session_state&, scratch_memory&, int threads);
   int (*available_threads)();
   kernel::thread_starter start_threads;
   const slicing_code* slicing;                                     // null if all temporaries are small
@@ -70,6 +72,9 @@ class call_step {
 
   // Whether it runs the user's code, which may want the threads for itself.
   [[nodiscard]] virtual bool calls_host() const { return false; }
+
+  // Whether it waits for a value that a device has made.
+  [[nodiscard]] virtual bool needs_host() const { return true; }
 
   // For the programs inside a loop.
   virtual void check_constraints(const extent_values&) const {}

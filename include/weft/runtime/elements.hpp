@@ -63,4 +63,13 @@ struct inside {
 template <class A>
 concept stored_tensor = concrete<A> && requires(A a) { a.data(); };
 
+// The base of device_tensor and device_view.
+struct device_tag {};
+
+template <class A>
+concept on_device = std::is_base_of_v<device_tag, std::remove_cvref_t<A>>;
+
+template <class A>
+concept any_array = stored_tensor<A> || on_device<A>;
+
 }  // namespace weft::detail

@@ -28,6 +28,7 @@ class engine {
             given.threads.value_or(parent.state_.options.threads),
             given.profile.value_or(parent.state_.options.profile), parent.state_.options.slice_bytes}) {
     parent.require_idle("fork");
+    if (parent.state_.device) attach(parent.state_.device->fork());
     state_.globals = parent.state_.globals;
     state_.draws.copy_from(parent.state_.draws);
     state_.functions.copy_from(parent.state_.functions);
@@ -40,33 +41,46 @@ class engine {
   engine& operator=(const engine&) = delete;
   WEFT_DETAIL_COLD ~engine() = default;
 
+  // Before the first run. A device has no use for the host's threads, or for slices.
+  void attach(owned<device_memory> device) {
+    state_.device = std::move(device);
+    state_.options.threads = 1;
+    state_.options.slice_bytes = 0;
+  }
+
   session_state& idle_state(const char* operation) {
     require_idle(operation);
     return state_;
   }
 
-  list_view<step_time> times(const compiled_program& program) { return prepared_for(program).own.times(); }
+  list_view<step_time> times(const compiled_program& program) {
+    const memory_space::visit visit(state_.space());
+    return prepared_for(program).own->times();
+  }
 
   // Returns receive(extents, finish), where finish(outputs) brings the results there. The sizes of the results are
   // known to `receive`, even those that the program itself binds.
   template <class Receive> auto run(const compiled_program& program, list_view<input> inputs, Receive receive) {
     extent_values extents(inputs);
+    require_idle("run");
+    const memory_space::visit visit(state_.space());
     prepared& p = prepared_for(program);
-    if (p.own.binds_extents()) execute(p, inputs, extents, {});
+    if (p.own->binds_extents()) execute(p, inputs, extents, {});
     return receive(std::as_const(extents), [&](list_view<output> outputs) {
-      p.own.binds_extents() ? p.own.deliver(outputs) : execute(p, inputs, extents, outputs);
+      p.own->binds_extents() ? p.own->deliver(outputs) : execute(p, inputs, extents, outputs);
+      state_.space().settle();
     });
   }
 
  private:
   struct prepared {
-    executor own;
+    owned<executor> own;
     kernel::team crew;
     table<draw_counter*> counters;
 
     prepared(const compiled_program& program, session_state& state, int threads)
-        : own(program, state, state.arena, threads), crew(threads, program.start_threads) {
-      own.list_counters(counters);
+        : own(program.make_executor(program, state, state.arena, threads)), crew(threads, program.start_threads) {
+      own->list_counters(counters);
     }
   };
 
@@ -83,7 +97,6 @@ class engine {
   }
 
   prepared& prepared_for(const compiled_program& program) {
-    require_idle("run");
     prepared* const known = programs_.find(key_of(program));
     return known != nullptr ? *known : prepare(program);
   }
@@ -102,14 +115,16 @@ class engine {
 
   WEFT_DETAIL_NOINLINE void execute(prepared& p, list_view<input> inputs, extent_values& extents,
                                     list_view<output> outputs) {
-    const char* const written = p.own.written_global();
+    const char* const written = p.own->written_global();
     if (written != nullptr && state_.read_only != nullptr) refuse_write(written);
-    p.own.check_constraints(extents);
+    p.own->check_constraints(extents);
     const busy mark(state_.running);
     const variable_store::turn turn(state_.has_forks ? state_.globals.get() : nullptr, written != nullptr);
+    const memory_space::visit visit(state_.space());  // leaving waits for the device, before a fork takes its turn
     for (draw_counter* counter : p.counters) counter->drew = false;
-    auto steps = [&] { p.own.run(inputs, extents, outputs, p.crew.size() > 1 ? &p.crew : nullptr); };
-    p.crew.run([](void* erased) { (*static_cast<decltype(steps)*>(erased))(); }, &steps, !p.own.calls_host());
+    auto steps = [&] { p.own->run(inputs, extents, outputs, p.crew.size() > 1 ? &p.crew : nullptr, 0); };
+    p.crew.run([](void* erased) { (*static_cast<decltype(steps)*>(erased))(); }, &steps, !p.own->calls_host());
+    state_.space().settle();
     for (draw_counter* counter : p.counters) counter->runs += std::exchange(counter->drew, false) ? 1 : 0;
   }
 

@@ -40,6 +40,7 @@ struct input {
   const shape_value* declared;
   bool proved;  // its sizes are static and the declared ones
   index_t sizes[max_rank];
+  bool in_session = false;  // it is in the session's own memory space, even if that is not the host's
 };
 
 // The one run-time symbol whose value the size of an axis gives, or `none`.
@@ -117,6 +118,12 @@ class extent_values {
   void bind(const symbol& s, index_t value) {
     if (count_ == capacity) fail("run", "there are more than 255 different run-time extents");
     known_[count_++] = {s.id, value};
+  }
+
+  [[nodiscard]] hash_t digest() const {
+    hash_t all = 0;
+    for (int i = 0; i < count_; ++i) all = mix(mix(all, known_[i].id), static_cast<hash_t>(known_[i].value));
+    return all;
   }
 
   // What an iteration of a loop binds is forgotten after it.

@@ -9,6 +9,9 @@ namespace weft::detail {
 template <class F> inline constexpr bool is_feed = std::is_same_v<F, invalid>;
 template <class Target, class Value> inline constexpr bool is_feed<feed<Target, Value>> = true;
 
+template <class F> inline constexpr bool feeds_from_device = false;
+template <class Target, class Value> inline constexpr bool feeds_from_device<feed<Target, Value>> = on_device<Value>;
+
 template <class F>
 concept feed_argument = is_feed<std::remove_cvref_t<F>>;
 
@@ -31,7 +34,7 @@ template <class Target, class Value> constexpr auto checked_feed(mp::mp_identity
     } else {
       return feed_target(Target{});
     }
-  } else if constexpr (!concrete<given>) {
+  } else if constexpr (!concrete<given> && !on_device<given>) {
     WEFT_DETAIL_REFUSE("run: a feed must be a tensor, a tensor_view, a concrete expression or a number",
                        quoted<label_of<Target>>, given);
   } else if constexpr (!std::is_same_v<dtype_of<given>, T> || !may_match<shape_of<given>, shape_of<Target>>()) {
@@ -61,7 +64,7 @@ template <class... Feeds> using fed_placeholders =
 template <class Target, class Placeholder, class Value>
 decltype(auto) fed_elements(const feed<Placeholder, Value>& fed) {
   using given = std::remove_cvref_t<Value>;
-  if constexpr (stored_tensor<given>) {
+  if constexpr (any_array<given>) {
     return inside::of(std::as_const(fed.value));
   } else if constexpr (std::is_arithmetic_v<given>) {
     return hold<dtype_of<Placeholder>>(fed.value);

@@ -43,6 +43,10 @@ concept fetch_argument = detail::fetch_traits<std::remove_cvref_t<F>>::valid;
 
 namespace detail {
 
+template <class F> inline constexpr bool fetches_to_device = false;
+template <class Target, class E> inline constexpr bool fetches_to_device<routed<Target, E>> = on_device<Target>;
+template <class... F> inline constexpr bool fetches_to_device<std::tuple<F...>> = any_of({fetches_to_device<std::remove_cvref_t<F>>...});
+
 template <class F> using fetched_nodes = typename fetch_traits<std::remove_cvref_t<F>>::template nodes<>;
 
 // A fetch during its run. It lists where its nodes' values go, and afterwards gives its result.
@@ -112,7 +116,7 @@ template <class... F> class pending<std::tuple<F...>> {
 template <fetch_argument... F> constexpr auto fetch(F... fetches) { return std::tuple<F...>(fetches...); }
 
 // A fetch whose value is written to the caller's tensor or view. A failed run leaves that memory unchanged.
-template <detail::stored_tensor Target, symbolic E> constexpr auto into(Target&& target, E) {
+template <detail::any_array Target, symbolic E> constexpr auto into(Target&& target, E) {
   using plain = std::remove_cvref_t<Target>;
   using node = decltype(detail::as_node(E{}));
   if constexpr (detail::any_invalid<E>) {

@@ -13,11 +13,11 @@ namespace weft::detail {
 
 class bind_step final : public call_step {
  public:
-  explicit bind_step(const symbol& dim) : dim_(dim) {}
+  bind_step(const symbol& dim, memory_space space) : dim_(dim), space_(space) {}
 
   void run(const kernel::launch& l, extent_values& extents) override {
-    const index_t count = *reinterpret_cast<const index_t*>(l.base(0));
-    const index_t most = smaller(*reinterpret_cast<const index_t*>(l.base(1)), dim_.bound);
+    const auto count = space_.read<index_t>(l.base(0));
+    const index_t most = smaller(space_.read<index_t>(l.base(1)), dim_.bound);
     if (count < 0 || count > most) {
       fail("take", "the count " + std::to_string(count) + " for " + dim_.name + " is outside [0, " +
                        std::to_string(most) + ']');
@@ -32,6 +32,7 @@ class bind_step final : public call_step {
 
  private:
   const symbol& dim_;
+  memory_space space_;
 };
 
 // A long axis shows three elements at each end.
@@ -56,7 +57,7 @@ inline void append_elements(std::string& text, const host_array& array, int axis
 class host_step final : public call_step {
  public:
   host_step(call_kind kind, const char* text, list_view<array_info> declared, session_state& state)
-      : kind_(kind), text_(text), declared_(declared), state_(state), arrays_(static_cast<int>(declared.size())) {}
+      : kind_(kind), text_(text), declared_(declared), state_(state), arrays_(length_of(declared)), copies_(length_of(declared)) {}
 
   [[nodiscard]] bool calls_host() const override { return true; }
 
@@ -67,14 +68,34 @@ class host_step final : public call_step {
       for (int axis = 0; axis < shape->rank; ++axis)
         arrays_[k].sizes[axis] = larger<index_t>(extents.of(shape->axes[axis]), 0);
     }
+    if (state_.device) fetch_operands();
     if (kind_ == call_kind::print) return print();
     const host_function* const found = state_.functions.find(hash_text(text_));
     if (found == nullptr)
       fail("host_call", std::string("no function is bound to \"") + text_ + "\"; call session.bind first");
     (*found)({arrays_.begin(), arrays_.end()});
+    if (state_.device && arrays_.back().type != dtype::nothing)
+      state_.space().copy(l.base(arrays_.size() - 1), arrays_.back().data, bytes_of(arrays_.back()));
   }
 
  private:
+  static index_t bytes_of(const host_array& array) {
+    index_t bytes = size_of(array.type);
+    for (int axis = 0; axis < array.rank; ++axis) bytes *= array.sizes[axis];
+    return bytes;
+  }
+
+  // Puts memory of the host in the place of a device's.
+  void fetch_operands() {
+    for (int k = 0; k < arrays_.size(); ++k) {
+      if (arrays_[k].type == dtype::nothing) continue;
+      copies_[k].reserve(bound_of(declared_[k].shape->count()) * size_of(arrays_[k].type));
+      if (k + 1 < arrays_.size()) state_.space().copy(copies_[k].data(), arrays_[k].data, bytes_of(arrays_[k]));
+      arrays_[k].data = copies_[k].data();
+    }
+    state_.device->settle();
+  }
+
   void print() {
     line_ = text_;
     for (int k = 0; k + 1 < arrays_.size(); ++k) {
@@ -91,6 +112,7 @@ class host_step final : public call_step {
   list_view<array_info> declared_;
   session_state& state_;
   table<host_array> arrays_;
+  table<scratch_memory> copies_;
   std::string line_;
 };
 

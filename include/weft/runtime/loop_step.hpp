@@ -1,7 +1,6 @@
 // Runs a loop's body once for each iteration. See ops/loop_op.hpp.
 #pragma once
 
-#include <cstring>
 #include <limits>
 #include <weft/ops/loop_op.hpp>
 #include <weft/runtime/executor.hpp>
@@ -37,20 +36,22 @@ class loop_step final : public call_step {
  public:
   loop_step(const loop_code& code, session_state& state, int threads)
       : code_(code),
-        body_(*code.body, state, memory_, threads),
+        space_(state.space()),
+        body_(code.body->make_executor(*code.body, state, memory_, threads)),
         inputs_(length_of(code.operands)),
         outputs_(code.carried + length_of(code.results) + 1),
         spares_(code.carried),
         row_bytes_(code.scanned + length_of(code.results)) {
-    if (code.test != nullptr) test_ = owned<executor>(new executor(*code.test, state, memory_, threads));
-    for (int k = 0; k < inputs_.size(); ++k) inputs_[k].id = code.operands[k].id;
-    for (int k = code.carried + code.scanned; k < inputs_.size(); ++k) body_.expect_fixed(code.operands[k].id);
+    if (code.test != nullptr) test_ = code.test->make_executor(*code.test, state, memory_, threads);
+    for (int k = 0; k < inputs_.size(); ++k) inputs_[k].id = code.operands[k].id, inputs_[k].in_session = true;
+    for (output& own : outputs_) own.in_session = true;
+    for (int k = code.carried + code.scanned; k < inputs_.size(); ++k) body_->expect_fixed(code.operands[k].id);
     for (int k = 0; k < code.carried; ++k) {
       bool needed = k < code.essential;
       for (const loop_result& result : code.results)
         needed = needed || (result.kind == result_kind::last && result.carried == k);
       const index_t bytes = bound_of(code.operands[k].shape->count()) * size_of(code.operands[k].type);
-      if (needed) spares_[k] = {allocate(bytes), allocate(bytes)};
+      if (needed) spares_[k] = {space_.allocate(bytes), space_.allocate(bytes)};
     }
   }
 
@@ -62,13 +63,11 @@ class loop_step final : public call_step {
     for (int r = 0; r < length_of(code_.results); ++r) row_bytes_[code_.scanned + r] = bytes_of(code_.results[r]);
 
     const index_t length = has(loop_flag::unbounded) ? std::numeric_limits<index_t>::max() : extents.of(*code_.length);
-    index_t last_operand = 0;
-    if (has(loop_flag::counted | loop_flag::draws))
-      std::memcpy(&last_operand, l.base(operands - 1), sizeof last_operand);
+    const index_t last_operand = has(loop_flag::counted | loop_flag::draws) ? space_.read<index_t>(l.base(operands - 1)) : 0;
     const index_t most = has(loop_flag::counted) ? smaller(larger<index_t>(last_operand, 0), length) : length;
     const auto site = static_cast<draw_place>(last_operand);
     crew_ = l.crew;
-    body_.begin_loop(most);
+    body_->begin_loop(most);
     index_t count = 0;
     for (; count < most; ++count) {
       const auto number = static_cast<hash_t>(count);
@@ -78,15 +77,19 @@ class loop_step final : public call_step {
     finish(l, count, length);
   }
 
-  [[nodiscard]] bool calls_host() const override { return body_.calls_host() || (test_ && test_->calls_host()); }
+  [[nodiscard]] bool calls_host() const override { return body_->calls_host() || (test_ && test_->calls_host()); }
+
+  [[nodiscard]] bool needs_host() const override {
+    return test_ || has(loop_flag::counted | loop_flag::draws) || body_->needs_host();
+  }
 
   void check_constraints(const extent_values& extents) const override {
-    body_.check_constraints(extents);
+    body_->check_constraints(extents);
     if (test_) test_->check_constraints(extents);
   }
 
   void list_counters(table<draw_counter*>& counters) const override {
-    body_.list_counters(counters);
+    body_->list_counters(counters);
     if (test_) test_->list_counters(counters);
   }
 
@@ -110,6 +113,7 @@ class loop_step final : public call_step {
     bool holds = false;
     const output result{&holds};
     run_once(*test_, extents, {&result, 1}, place);
+    space_.settle();
     return holds;
   }
 
@@ -121,7 +125,7 @@ class loop_step final : public call_step {
       if (code_.results[r].kind != result_kind::history) continue;
       outputs_[code_.carried + r].data = result_memory(l, r) + row * row_bytes_[code_.scanned + r];
     }
-    run_once(body_, extents, {outputs_.begin(), outputs_.end()}, place);
+    run_once(*body_, extents, {outputs_.begin(), outputs_.end()}, place);
     for (int k = 0; k < code_.carried; ++k) {
       inputs_[k].data = outputs_[k].data;
       spares_[k].first.swap(spares_[k].second);
@@ -133,19 +137,20 @@ class loop_step final : public call_step {
       const loop_result& result = code_.results[r];
       const index_t bytes = row_bytes_[code_.scanned + r];
       if (bytes == 0) continue;
-      if (result.kind != result_kind::history) {
-        const void* value = result.kind == result_kind::count ? &count : inputs_[result.carried].data;
-        std::memcpy(result_memory(l, r), value, static_cast<std::size_t>(bytes));
+      if (result.kind == result_kind::count) {
+        space_.store(result_memory(l, r), count);
+      } else if (result.kind == result_kind::last) {
+        space_.copy(result_memory(l, r), inputs_[result.carried].data, bytes);
       } else if (count < length) {
-        std::memset(result_memory(l, r) + count * bytes, 0, static_cast<std::size_t>((length - count) * bytes));
+        space_.clear(result_memory(l, r) + count * bytes, (length - count) * bytes);
       }
     }
   }
 
   const loop_code& code_;
+  memory_space space_;
   scratch_memory memory_;  // the program around the loop is using the session's
-  executor body_;
-  owned<executor> test_;
+  owned<executor> body_, test_;
   table<input> inputs_;
   table<output> outputs_;
   table<spare_values> spares_;

@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <new>
 #include <string>
+#include <weft/support/memory_block.hpp>
 #include <weft/shape/extent.hpp>
 #include <weft/support/error.hpp>
 
@@ -17,11 +17,7 @@ namespace weft::detail {
 // The same for every instruction set, so that memory may be freed in a file built with other flags.
 inline constexpr std::align_val_t memory_alignment{64};
 
-struct release_memory {
-  void operator()(std::byte* memory) const { ::operator delete(memory, memory_alignment); }
-};
-
-using memory_block = std::unique_ptr<std::byte, release_memory>;
+inline void release(std::byte* memory) { ::operator delete(memory, memory_alignment); }
 
 [[noreturn]] WEFT_DETAIL_COLD inline void refuse_allocation(index_t bytes) {
   fail("allocate", "there is no memory for " + std::to_string(bytes) + " bytes");
@@ -30,7 +26,7 @@ using memory_block = std::unique_ptr<std::byte, release_memory>;
 // Uninitialized, so pages that are never used cost nothing.
 WEFT_DETAIL_NOINLINE inline memory_block allocate(index_t bytes) {
   memory_block block(
-      static_cast<std::byte*>(::operator new(static_cast<std::size_t>(bytes), memory_alignment, std::nothrow)));
+      static_cast<std::byte*>(::operator new(static_cast<std::size_t>(bytes), memory_alignment, std::nothrow)), {&release});
   if (!block) refuse_allocation(bytes);
 #ifdef __linux__
   constexpr index_t page = 4096;
@@ -43,21 +39,5 @@ WEFT_DETAIL_NOINLINE inline memory_block allocate(index_t bytes) {
 #endif
   return block;
 }
-
-// Memory whose contents need not survive growing.
-class scratch_memory {
- public:
-  [[nodiscard]] std::byte* data() const { return block_.get(); }
-
-  void reserve(index_t bytes) {
-    if (block_ && bytes <= bytes_) return;
-    block_ = allocate(bytes);
-    bytes_ = bytes;
-  }
-
- private:
-  memory_block block_;
-  index_t bytes_ = 0;
-};
 
 }  // namespace weft::detail

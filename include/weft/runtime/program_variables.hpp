@@ -1,7 +1,6 @@
 // The variables of one program: whether they have values, and copies for the writes that a failed check must undo.
 #pragma once
 
-#include <cstring>
 #include <string>
 #include <weft/plan/program.hpp>
 #include <weft/plan/timetable.hpp>
@@ -12,16 +11,16 @@ namespace weft::detail {
 class program_variables {
  public:
   WEFT_DETAIL_COLD program_variables(const plan::program_tables& program, session_state& state)
-      : program_(program), backups_(length_of(program.undos)) {
+      : program_(program), space_(state.space()), backups_(length_of(program.undos)) {
     for (const plan::variable_entry& variable : program.variables) {
       state.globals->require_compatible(variable);
       state.locals.require_compatible(variable);
     }
     for (const plan::variable_entry& variable : program.variables) {
-      variables_.push(&(variable.local ? state.locals : *state.globals).variable(variable));
+      variables_.push(&(variable.local ? state.locals : *state.globals).variable(variable, space_));
     }
     for (int i = 0; i < backups_.size(); ++i)
-      backups_[i].memory = allocate(variables_[program.undos[i].variable]->bytes);
+      backups_[i].memory = space_.allocate(variables_[program.undos[i].variable]->bytes);
     for (const plan::step& s : program.steps) {
       for_each_use(s, [&](int v, plan::direction way) {
         if (way != plan::direction::read && !program.variables[v].local) written_global_ = program.variables[v].name;
@@ -33,6 +32,15 @@ class program_variables {
 
   // The name of one that the program may write, or null.
   [[nodiscard]] const char* written_global() const { return written_global_; }
+
+  // As of the start of the latest run.
+  [[nodiscard]] bool all_have_values() const { return initialized_; }
+
+  [[nodiscard]] bool is_written_by(const plan::step& s) const {
+    bool writes = false;
+    for_each_use(s, [&](int, plan::direction way) { writes = writes || way != plan::direction::read; });
+    return writes;
+  }
 
   void begin_run() {
     if (!initialized_) require_values();
@@ -53,7 +61,7 @@ class program_variables {
     for (int i = 0; i < backups_.size(); ++i) {
       if (program_.undos[i].step != number) continue;
       const stored_variable& v = *variables_[program_.undos[i].variable];
-      std::memcpy(backups_[i].memory.get(), v.memory.get(), static_cast<std::size_t>(v.bytes));
+      space_.copy(backups_[i].memory.get(), v.memory.get(), v.bytes);
       backups_[i].taken = true;
       backups_[i].initialized = v.initialized;
     }
@@ -71,7 +79,7 @@ class program_variables {
     for (int i = 0; i < backups_.size(); ++i) {
       if (program_.undos[i].check != check || !backups_[i].taken) continue;
       stored_variable& v = *variables_[program_.undos[i].variable];
-      std::memcpy(v.memory.get(), backups_[i].memory.get(), static_cast<std::size_t>(v.bytes));
+      space_.copy(v.memory.get(), backups_[i].memory.get(), v.bytes);
       v.initialized = backups_[i].initialized;
     }
   }
@@ -111,6 +119,7 @@ class program_variables {
   }
 
   plan::program_tables program_;
+  memory_space space_;
   table<stored_variable*> variables_;
   table<backup> backups_;
   const char* written_global_ = nullptr;

@@ -46,11 +46,11 @@ template <class Fetches, class... Fed> constexpr auto runnable_program(Fetches f
   }
 }
 
-template <class Placeholder, class Elements> input input_for(const Elements& given) {
+template <class Placeholder, class Elements> input input_for(const Elements& given, bool in_session = false) {
   using declared = shape_of<Placeholder>;
   constexpr bool proved = is_static(value_of<declared>) && is_static(value_of<shape_of<Elements>>);
   constexpr const char* name = record_of<Placeholder>.op->label;
-  input result{Placeholder::id, name, given.readable(), &value_of<declared>, proved, {}};
+  input result{Placeholder::id, name, given.readable(), &value_of<declared>, proved, {}, in_session};
   for (int axis = 0; !proved && axis < declared::rank; ++axis) result.sizes[axis] = given.sizes[axis];
   return result;
 }

@@ -5,6 +5,8 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <weft/ops/options.hpp>
+#include <weft/cuda/options.hpp>
 #include <weft/runtime/engine.hpp>
 #include <weft/runtime/explain.hpp>
 #include <weft/runtime/feed.hpp>
@@ -12,25 +14,45 @@
 #include <weft/runtime/host_function.hpp>
 #include <weft/support/owned.hpp>
 
+#ifdef WEFT_DETAIL_HAS_CUDA
+#include <weft/runtime/cuda_back_end.hpp>
+#include <weft/runtime/device_tensor.hpp>
+#endif
+
 namespace weft {
 
 // Owns variables by name, and runs any graph on them. It serves one thread at a time.
-template <std::same_as<cpu> Backend = cpu> class session {
+template <detail::one_of<cpu, cuda> Backend = cpu> class session {
+  using traits = detail::session_traits<Backend>;
+  static constexpr bool on_gpu = std::same_as<Backend, cuda>;
+  static_assert(traits::exists, "weft: session: a file that uses session<weft::cuda> must be compiled by nvcc");
+
  public:
   session() : session(session_options{}) {}
-  explicit session(const session_options& options) : engine_(new detail::engine(options)) {}
+  explicit session(const session_options& options) : engine_(new detail::engine(options)) {
+    if constexpr (on_gpu && traits::exists) engine_->attach(traits::open({}));
+  }
+
+  session(const session_options& options, const cuda_options& device)
+    requires on_gpu
+      : engine_(new detail::engine(options)) {
+    engine_->attach(traits::open(device));
+  }
 
   // Returns a tensor for a tensor, weft::done for an effect without a value or for into(...), and a std::tuple for a
   // tuple. Only a program's first run allocates anything but its results.
-  template <class Target = detail::host::native, fetch_argument Fetch, detail::feed_argument... Feeds>
+  template <class Target = typename traits::native, fetch_argument Fetch, detail::feed_argument... Feeds, class Host = detail::host::native>
   auto run(const Fetch& fetches, const Feeds&... feeds) {
     using fed = detail::fed_placeholders<Feeds...>;
     using program = decltype(detail::runnable_program(detail::fetched_nodes<Fetch>{}, fed{}));
     if constexpr (detail::any_invalid<program>) {
       return decltype(std::declval<detail::pending<Fetch>>().result()){};  // so that no second error follows
+    } else if constexpr (!on_gpu && detail::any_of({detail::fetches_to_device<Fetch>, detail::feeds_from_device<Feeds>...})) {
+      WEFT_DETAIL_COMPLAIN("run: a device_tensor or device_view needs a session<weft::cuda>; to_host() gives a tensor", Backend)
+      return decltype(std::declval<detail::pending<Fetch>>().result()){};
     } else {
-      return run_program(detail::compiled_for<Target, program>::value, fetches, fed{},
-                         detail::fed_elements<Target>(feeds)...);
+      return run_program(detail::compiled_for<Target, program>::value, fetches, fed{}, std::integer_sequence<bool, detail::feeds_from_device<Feeds>...>{},
+                         detail::fed_elements<Host>(feeds)...);
     }
   }
 
@@ -67,7 +89,7 @@ template <std::same_as<cpu> Backend = cpu> class session {
   }
 
   // explain(fetches), with the mean time of each kernel in this session's runs. Needs the option `profile`.
-  template <class Target = detail::host::native, fetch_argument Fetch> std::string profile(const Fetch&) {
+  template <class Target = typename traits::native, fetch_argument Fetch> std::string profile(const Fetch&) {
     using program = detail::program_of<Fetch>;
     if (!engine().idle_state("profile").options.profile)
       detail::fail("profile", "the session was made without {.profile = true}");
@@ -88,10 +110,10 @@ template <std::same_as<cpu> Backend = cpu> class session {
     return *engine_;
   }
 
-  template <class Fetch, class... Placeholders, class... Elements>
+  template <class Fetch, class... Placeholders, bool... OnDevice, class... Elements>
   auto run_program(const detail::compiled_program& program, const Fetch& fetches, boost::mp11::mp_list<Placeholders...>,
-                   const Elements&... given) {
-    const std::array<detail::input, sizeof...(Elements)> inputs{detail::input_for<Placeholders>(given)...};
+                   std::integer_sequence<bool, OnDevice...>, const Elements&... given) {
+    const std::array<detail::input, sizeof...(Elements)> inputs{detail::input_for<Placeholders>(given, OnDevice)...};
     return engine().run(program, inputs, [&](const detail::extent_values& extents, auto finish) {
       detail::pending<Fetch> results(fetches, extents);
       std::array<detail::output, boost::mp11::mp_size<detail::fetched_nodes<Fetch>>::value> outputs;

@@ -49,6 +49,7 @@ using host_function = std::function<void(list_view<host_array>)>;
 
 struct session_state {
   session_options options;
+  owned<device_memory> device;  // null on the CPU
   std::shared_ptr<variable_store> globals = std::make_shared<variable_store>();
   variable_store locals;
   directory<draw_counter> draws;
@@ -58,6 +59,8 @@ struct session_state {
   const char* read_only = nullptr;  // why the global variables cannot be written
   bool has_forks = false;
   bool running = false;
+
+  [[nodiscard]] memory_space space() const { return memory_space(device ? &*device : nullptr); }
 };
 
 }  // namespace detail

@@ -7,7 +7,7 @@
 #include <string>
 #include <weft/plan/tables.hpp>
 #include <weft/runtime/extent_values.hpp>
-#include <weft/runtime/memory.hpp>
+#include <weft/runtime/memory_space.hpp>
 #include <weft/support/directory.hpp>
 
 namespace weft::detail {
@@ -19,10 +19,10 @@ struct stored_variable {
   bool initialized;
   directory<memory_block> packed;  // its copies for products, once it is frozen
 
-  explicit stored_variable(const plan::variable_entry& entry)
+  stored_variable(const plan::variable_entry& entry, memory_space space)
       : declared(entry),
         bytes(bound_of(entry.shape->count()) * size_of(entry.type)),
-        memory(allocate(bytes)),
+        memory(space.allocate(bytes)),
         initialized(bytes == 0) {}
 };
 
@@ -44,9 +44,9 @@ class variable_store {
              (ours == theirs ? "with another initializer or other flags" : "as " + ours + ", not " + theirs));
   }
 
-  stored_variable& variable(const plan::variable_entry& declared) {
+  stored_variable& variable(const plan::variable_entry& declared, memory_space space) {
     std::unique_lock lock(directory_);
-    stored_variable& found = variables_.obtain(hash_text(declared.name), declared);
+    stored_variable& found = variables_.obtain(hash_text(declared.name), declared, space);
     lock.unlock();
     require_compatible(declared);  // another fork may have come first
     return found;

@@ -64,7 +64,7 @@ constexpr const char* name_of(dtype type) {
 }
 
 // An element as a template argument or table entry, and back.
-template <class T> constexpr std::uint64_t to_bits(T value) {
+template <class T> WEFT_HOST_DEVICE constexpr std::uint64_t to_bits(T value) {
   if constexpr (std::same_as<T, float>) {
     return __builtin_bit_cast(std::uint32_t, value);
   } else if constexpr (std::same_as<T, double>) {
@@ -76,7 +76,7 @@ template <class T> constexpr std::uint64_t to_bits(T value) {
   }
 }
 
-template <class T> constexpr T from_bits(std::uint64_t bits) {
+template <class T> WEFT_HOST_DEVICE constexpr T from_bits(std::uint64_t bits) {
   if constexpr (std::same_as<T, float>) {
     return __builtin_bit_cast(float, static_cast<std::uint32_t>(bits));
   } else if constexpr (std::same_as<T, double>) {

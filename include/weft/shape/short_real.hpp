@@ -1,6 +1,8 @@
 // The 16-bit reals. They only store: every operation computes in float32 and rounds its result to nearest even.
 #pragma once
 
+#include <weft/support/macros.hpp>
+
 #include <concepts>
 #include <cstdint>
 #include <type_traits>
@@ -19,9 +21,9 @@ template <int ExponentBits> struct short_real {
   // NOLINTBEGIN(google-explicit-constructor): it stands in for a float
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  constexpr short_real(Number value) : bits(static_cast<std::uint16_t>(narrowed(static_cast<float>(value)))) {}
+  WEFT_HOST_DEVICE constexpr short_real(Number value) : bits(static_cast<std::uint16_t>(narrowed(static_cast<float>(value)))) {}
 
-  constexpr operator float() const {
+  WEFT_HOST_DEVICE constexpr operator float() const {
     if constexpr (is_brain) return as_float(std::uint32_t{bits} << 16U);
     const std::uint32_t size = bits & 0x7FFFU;
     const std::uint32_t normal = (size << 13U) + (size >= 0x7C00U ? 0x70000000U : 0x38000000U);
@@ -30,17 +32,17 @@ template <int ExponentBits> struct short_real {
   }
   // NOLINTEND(google-explicit-constructor)
 
-  static constexpr short_real from_bits(std::uint16_t pattern) {
+  WEFT_HOST_DEVICE static constexpr short_real from_bits(std::uint16_t pattern) {
     short_real result{};
     result.bits = pattern;
     return result;
   }
 
  private:
-  static constexpr std::uint32_t as_bits(float x) { return __builtin_bit_cast(std::uint32_t, x); }
-  static constexpr float as_float(std::uint32_t x) { return __builtin_bit_cast(float, x); }
+  WEFT_HOST_DEVICE static constexpr std::uint32_t as_bits(float x) { return __builtin_bit_cast(std::uint32_t, x); }
+  WEFT_HOST_DEVICE static constexpr float as_float(std::uint32_t x) { return __builtin_bit_cast(float, x); }
 
-  static constexpr std::uint32_t narrowed(float value) {
+  WEFT_HOST_DEVICE static constexpr std::uint32_t narrowed(float value) {
     const std::uint32_t sign = (as_bits(value) >> 16U) & 0x8000U;
     const std::uint32_t size = as_bits(value) & 0x7FFFFFFFU;
     if (size > 0x7F800000U) return sign | (is_brain ? 0x7FC0U : 0x7E00U);

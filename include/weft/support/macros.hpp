@@ -9,6 +9,28 @@
 #define WEFT_DETAIL_INLINE inline
 #endif
 
+// nvcc compiles a file once for the host and once for the GPU. Operations run on the CPU in the first pass only, so in
+// the second they are device functions, and a call of host code from one is an error and not a silent hole.
+#ifdef __CUDA_ARCH__
+#define WEFT_DETAIL_IN_KERNELS __device__
+#define WEFT_DETAIL_UNROLL _Pragma("unroll")
+#else
+#define WEFT_DETAIL_IN_KERNELS
+#define WEFT_DETAIL_UNROLL
+#endif
+
+// Marks a function that kernels on a GPU may call too, such as the `apply` of a user's operation.
+#ifdef __CUDACC__
+#define WEFT_HOST_DEVICE __host__ __device__
+#else
+#define WEFT_HOST_DEVICE
+#endif
+
+// The tests' stand-in for CUDA defines this too.
+#ifdef __CUDACC__
+#define WEFT_DETAIL_HAS_CUDA
+#endif
+
 #define WEFT_DETAIL_NOINLINE __attribute__((noinline))
 
 // For what runs once or only fails. Optimizing it for speed would take most of a small program's compile time.

@@ -2,6 +2,7 @@
 // here.
 #pragma once
 
+#include <weft/support/macros.hpp>
 #include <weft/support/hash.hpp>
 
 namespace weft::detail {
@@ -123,9 +124,9 @@ class list_pool {
 
 constexpr int length_of(const auto& range) { return static_cast<int>(range.size()); }
 
-template <class T> constexpr T larger(T a, T b) { return a < b ? b : a; }
-template <class T> constexpr T smaller(T a, T b) { return b < a ? b : a; }
-template <class T> constexpr T divide_up(T a, T b) { return (a + b - 1) / b; }
-template <class T> constexpr T round_up(T a, T multiple) { return divide_up(a, multiple) * multiple; }
+template <class T> WEFT_HOST_DEVICE constexpr T larger(T a, T b) { return a < b ? b : a; }
+template <class T> WEFT_HOST_DEVICE constexpr T smaller(T a, T b) { return b < a ? b : a; }
+template <class T> WEFT_HOST_DEVICE constexpr T divide_up(T a, T b) { return (a + b - 1) / b; }
+template <class T> WEFT_HOST_DEVICE constexpr T round_up(T a, T multiple) { return divide_up(a, multiple) * multiple; }
 
 }  // namespace weft::detail

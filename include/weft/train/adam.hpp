@@ -15,6 +15,8 @@ template <class Op> struct update_formula : transcendental<Op> {
   static constexpr bool differentiable = false;
 };
 
+template <class T> inline constexpr T least_normal = std::numeric_limits<T>::min();
+
 // Moves an average towards x, or towards its square. One that decays would stay subnormal, and slow, for ever.
 template <bool Squared> struct average_op : update_formula<average_op<Squared>> {
   WEFT_DETAIL_NAMED_MAP("moving_average")
@@ -22,7 +24,7 @@ template <bool Squared> struct average_op : update_formula<average_op<Squared>> 
   static constexpr hash_t attribute = Squared;
   template <class P> WEFT_DETAIL_APPLY(P average, P x, P weight) {
     const P moved = fma((Squared ? x * x : x) - average, weight, average);
-    return select(abs(moved) < std::numeric_limits<typename P::value_type>::min(), P(0), moved);
+    return select(abs(moved) < least_normal<typename P::value_type>, P(0), moved);
   }
 };
 
@@ -30,7 +32,7 @@ template <bool Squared> struct average_op : update_formula<average_op<Squared>> 
 template <class T> struct adam_rate_op : update_formula<adam_rate_op<T>> {
   WEFT_DETAIL_NAMED_MAP("adam_rate")
   static constexpr hash_t attribute = static_cast<hash_t>(dtype_code<T>);
-  static T apply_scalar(std::int64_t step, double rate, double beta1, double beta2) {
+  WEFT_DETAIL_IN_KERNELS static T apply_scalar(std::int64_t step, double rate, double beta1, double beta2) {
     const auto steps = static_cast<double>(step);
     return static_cast<T>(rate * std::sqrt(1 - std::pow(beta2, steps)) / (1 - std::pow(beta1, steps)));
   }

@@ -1,7 +1,6 @@
 // What an optimizer's method updates: a whole variable, or the rows that a gradient from `gather` has.
 #pragma once
 
-#include <algorithm>
 #include <weft/autodiff/gradient.hpp>
 #include <weft/ops/assign.hpp>
 #include <weft/ops/gather_nd.hpp>
@@ -72,14 +71,18 @@ struct first_copy_routine : routine<first_copy_routine> {
 
   static constexpr index_t scratch_bytes(const routine_item& item) { return 8 * item.rows; }
 
-  template <class Target> static void run(const routine_item& item, std::int64_t* firsts, const std::int64_t* indices) {
+  template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int64_t* firsts, const std::int64_t* indices) {
     auto* const order = item.scratch_as<index_t>();
-    for (index_t i = 0; i < item.rows; ++i) order[i] = i;
-    std::sort(order, order + item.rows,
+    for_each_in_crew<Crew>(0, item.rows, [&](index_t i) { order[i] = i; });
+    Crew::sort(order, item.rows, item.rows,
               [&](index_t i, index_t j) { return indices[i] != indices[j] ? indices[i] < indices[j] : i < j; });
-    for (index_t i = 0; i < item.rows; ++i) {
-      firsts[order[i]] = i > 0 && indices[order[i]] == indices[order[i - 1]] ? firsts[order[i - 1]] : order[i];
-    }
+    for_each_in_crew<Crew>(0, item.rows, [&](index_t at) {
+      const auto is_copy = [&](index_t place) { return place >= 0 && indices[order[place]] == indices[order[at]]; };
+      index_t first = at, step = 1;
+      for (; is_copy(first - step); step *= 2) first -= step;
+      for (; step > 0; step /= 2) first -= is_copy(first - step) ? step : 0;
+      firsts[order[at]] = order[first];
+    });
   }
 };
 

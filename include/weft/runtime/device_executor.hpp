@@ -1,0 +1,153 @@
+// Runs a program's steps on a GPU. The host starts them all without waiting, unless it has to decide something. A failed
+// check stops the later kernels there (cuda/verdict.hpp), and is thrown at the next wait.
+#pragma once
+
+#include <cstdint>
+#include <weft/cuda/graph_cache.hpp>
+#include <weft/runtime/cuda_memory.hpp>
+#include <weft/runtime/executor.hpp>
+
+namespace weft::detail {
+
+class device_executor final : public executor {
+ public:
+  WEFT_DETAIL_COLD device_executor(const compiled_program& program, session_state& state, scratch_memory& memory, int)
+      : executor(program, state, memory, 1),
+        device_(static_cast<cuda_memory&>(*space_.device())),
+        is_outermost_(&memory == &state.arena),
+        feed_copies_(feeds_.size()) {
+    index_t scratch_bytes = 0;
+    for (const plan::step& s : program_.steps) {
+      has_branches_ = has_branches_ || s.guard != always;
+      const kernel::compiled& code = kernels_[s.recipe];
+      if (s.kind != plan::step_kind::call) scratch_bytes = larger(scratch_bytes, code.need(code.code, {&s, sizes_.begin()}).shared);
+    }
+    memory_.reserve(arena_.bytes + scratch_bytes, space_);
+    move_scalars();
+  }
+
+  void run(list_view<input> inputs, extent_values& extents, list_view<output> outputs, kernel::team*, draw_place place) override {
+    begin_run(extents, place);
+    hash_t signature = mix(extents.digest(), reinterpret_cast<std::uintptr_t>(bound_arena_));
+    bind_inputs(inputs, signature);
+    bind_outputs(outputs, signature);
+    send_scalars();
+    const auto steps = [&] { run_steps(extents); };
+    if (!is_outermost_ || !device_.own.options().graphs || program_.steps.empty() || needs_host()) {
+      steps();
+    } else if (!graphs_.run(device_.own, signature, steps)) {
+      for (const plan::step& s : program_.steps) draws_.after_step(s);
+    }
+    bind_untaken(extents);
+    if (is_outermost_ && device_.own.may_have_failed()) space_.settle();  // a failed run delivers nothing
+    if (!outputs.empty()) deliver(outputs);
+  }
+
+  // A graph of the program around the loop may have left other values on the device.
+  void begin_loop(index_t) override { scalars_sent_ = false; }
+
+  [[nodiscard]] bool needs_host() const override {
+    for (const auto& call : calls_) {
+      if (call && call->needs_host()) return true;
+    }
+    return has_branches_ || goes_stepwise();
+  }
+
+ private:
+  // The host's own records, of variables and of times, must not run ahead of the device.
+  [[nodiscard]] bool goes_stepwise() const { return profiles_ || !program_.undos.empty() || !variables_.all_have_values(); }
+
+  // Extents and keys are made on the host, and kernels read copies.
+  void move_scalars() {
+    const auto is_scalar = [](const plan::buffer& b) { return b.where == plan::storage::extent || b.where == plan::storage::key; };
+    index_t count = 0;
+    for (const plan::buffer& b : program_.buffers) count += is_scalar(b) ? 1 : 0;
+    if (count > 0) scalar_copies_ = space_.allocate(8 * count);
+    for (int b = 0; b < buffers_.size(); ++b) {
+      if (!is_scalar(program_.buffers[b])) continue;
+      scalars_.push(reinterpret_cast<const std::uint64_t*>(buffers_[b]));
+      buffers_[b] = scalar_copies_.get() + 8 * sent_scalars_.push(0);
+    }
+  }
+
+  void send_scalars() {
+    bool changed = !std::exchange(scalars_sent_, false);
+    for (int i = 0; i < scalars_.size(); ++i) changed = std::exchange(sent_scalars_[i], *scalars_[i]) != *scalars_[i] || changed;
+    if (changed) device_.own.store(scalar_copies_.get(), sent_scalars_.begin(), scalars_.size());
+    scalars_sent_ = true;
+  }
+
+  void after_resize() override { scalars_sent_ = false; }
+
+  void bind_inputs(list_view<input> inputs, hash_t& signature) {
+    std::size_t at = 0;
+    for (int i = 0; i < feeds_.size(); ++i) {
+      const int b = feeds_[i];
+      const input& given = input_for(b, inputs, at);
+      buffers_[b] = static_cast<std::byte*>(const_cast<void*>(given.data));
+      if (!given.in_session) {
+        feed_copies_[i].reserve(arena_.buffers[b].bytes, space_);
+        buffers_[b] = feed_copies_[i].data();
+        space_.copy(buffers_[b], given.data, range_of(b).bytes);
+      }
+      signature = mix(signature, reinterpret_cast<std::uintptr_t>(buffers_[b]));
+    }
+  }
+
+  // Copies and libraries go on after a failed check, so a program with checks writes no caller's memory itself.
+  void bind_outputs(list_view<output> outputs, hash_t& signature) {
+    for (result& r : results_) {
+      const output given = outputs.empty() ? output{} : outputs[program_.buffers[r.buffer].index];
+      buffers_[r.buffer] = static_cast<std::byte*>(given.data);
+      if (!given.in_session || (!given.fresh && (!program_.checks.empty() || spoils_a_feed(r.buffer)))) stage(r);
+      signature = mix(signature, reinterpret_cast<std::uintptr_t>(buffers_[r.buffer]));
+    }
+  }
+
+  void run_steps(extent_values& extents) {
+    kernel::launch l{nullptr, sizes_.begin(), nullptr, nullptr, buffers_.begin(), bound_arena_ + arena_.bytes};
+    l.device = &device_.own;
+    const bool stepwise = goes_stepwise();
+    if (stepwise) space_.settle();
+    int known_guard = always;  // steps of one branch come together, and asking costs a wait
+    bool is_taken = true;
+    for (int number = 0; number < length_of(program_.steps); ++number) {
+      const plan::step& s = program_.steps[number];
+      if (std::exchange(known_guard, s.guard) != s.guard) is_taken = holds(s.guard);
+      if (is_taken) run_step(number, l, extents, stepwise);
+    }
+  }
+
+  void run_step(int number, kernel::launch& l, extent_values& extents, bool stepwise) {
+    const plan::step& s = program_.steps[number];
+    variables_.before_step(s, number);
+    aim(l, s);
+    l.checks = program_.checks.data() + s.first_check;
+    l.writes_variables = variables_.is_written_by(s);
+    {
+      const stopwatch watch(profiles_ ? &times_[number] : nullptr);
+      s.kind == plan::step_kind::call ? run_call(number, l, extents) : kernels_[s.recipe].run(kernels_[s.recipe].code, l);
+      if (stepwise) {
+        device_.settle_or([&](const plan::check_entry& check) {
+          if (s.kind != plan::step_kind::call) variables_.undo_for(static_cast<int>(&check - program_.checks.data()));
+        });
+      }
+    }
+    if (!scalars_sent_) send_scalars();
+    ++times_[number].runs;
+    variables_.after_step(s);
+    draws_.after_step(s);
+  }
+
+  cuda_memory& device_;
+  bool is_outermost_;  // not inside a loop
+  bool has_branches_ = false;
+  table<scratch_memory> feed_copies_;
+  table<const std::uint64_t*> scalars_;
+  table<std::uint64_t> sent_scalars_;
+  memory_block scalar_copies_;
+  bool scalars_sent_ = false;
+  gpu::graph_cache graphs_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,137 @@
+// Arrays in a GPU's memory. A session<cuda> reads them as feeds, and writes them with `into`, where they lie.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <weft/cuda/allocation.hpp>
+#include <weft/runtime/tensor.hpp>
+
+namespace weft {
+namespace detail {
+
+template <class T> struct device_store {
+  memory_block block;
+
+  explicit device_store(index_t count) : block(gpu::allocate(count * index_t{sizeof(T)})) {}
+
+  [[nodiscard]] T* data() const { return reinterpret_cast<T*>(block.get()); }
+};
+
+// Unlike cudaMemcpy alone, it has always ended when it returns, whatever stream comes next.
+inline void copy_and_wait(void* to, const void* from, std::size_t bytes) {
+  if (bytes == 0) return;
+  WEFT_DETAIL_CHECKED(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cudaStreamLegacy));
+  WEFT_DETAIL_CHECKED(cudaStreamSynchronize(cudaStreamLegacy));
+}
+
+// What device tensors and device views have in common.
+template <class Self, class T, class Shape> class device_array : public device_tag {
+ public:
+  using value_type = T;
+  using shape_type = Shape;
+  static constexpr int rank = Shape::rank;
+
+  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(own().sizes.count()); }
+  // A negative axis counts from the end.
+  [[nodiscard]] std::int64_t extent(int axis) const { return own().sizes.checked_extent(axis); }
+
+  [[nodiscard]] auto to_host() const {
+    auto copy = inside::uninitialized<typename tensor_with<T, Shape>::type>(own().sizes);
+    copy_and_wait(copy.data(), own().readable(), size() * sizeof(T));
+    return copy;
+  }
+
+ private:
+  friend Self;
+  device_array() = default;
+
+  [[nodiscard]] const auto& own() const { return inside::of(static_cast<const Self&>(*this)); }
+};
+
+}  // namespace detail
+
+// Owns row-major elements on the GPU that is current when it is made. It moves; a copy is spelled out, as a construction
+// from a view.
+template <element T, extent_argument auto... Extents> class device_tensor
+    : public detail::device_array<device_tensor<T, Extents...>, T, decltype(detail::declared_shape<Extents...>())> {
+  using shape_t = decltype(detail::declared_shape<Extents...>());
+  using layout = detail::layout<shape_t>;
+
+ public:
+  // Zeros. A run-time extent is 0.
+  device_tensor() : device_tensor(detail::inside{}, layout()) { clear(); }
+
+  // Zeros, from a size for each run-time axis.
+  template <std::integral... Sizes>
+    requires(sizeof...(Sizes) > 0 && sizeof...(Sizes) == layout::run_time_axes)
+  explicit device_tensor(Sizes... sizes) : device_tensor(detail::inside{}, layout({static_cast<detail::index_t>(sizes)...})) {
+    clear();
+  }
+
+  // A copy of a tensor or a view, from the host or a GPU.
+  template <detail::any_array Source>
+    requires(!std::same_as<Source, device_tensor> && std::same_as<dtype_of<Source>, T> && std::same_as<shape_of<Source>, shape_t>)
+  explicit device_tensor(const Source& source) : device_tensor(detail::inside{}, detail::inside::of(source).sizes) {
+    detail::copy_and_wait(data(), detail::inside::of(source).readable(), this->size() * sizeof(T));
+  }
+
+  // An address on the GPU.
+  [[nodiscard]] T* data() { return elements_.store.data(); }
+  [[nodiscard]] const T* data() const { return elements_.store.data(); }
+
+ private:
+  friend detail::inside;
+
+  device_tensor(detail::inside, const layout& sizes) : elements_{sizes, detail::device_store<T>(sizes.count())} {}
+
+  void clear() {
+    WEFT_DETAIL_CHECKED(cudaMemsetAsync(data(), 0, this->size() * sizeof(T), cudaStreamLegacy));
+    WEFT_DETAIL_CHECKED(cudaStreamSynchronize(cudaStreamLegacy));
+  }
+
+  detail::elements<T, shape_t, detail::device_store<T>> elements_;
+};
+
+template <class T, auto... Extents> device_tensor(tensor<T, Extents...>) -> device_tensor<T, Extents...>;
+
+// Row-major memory that someone else owns, and that a GPU can reach. T may be const.
+template <class T, extent_argument auto... Extents>
+  requires element<std::remove_const_t<T>>
+class device_view : public detail::device_array<device_view<T, Extents...>, std::remove_const_t<T>,
+                                                decltype(detail::declared_shape<Extents...>())> {
+  using shape_t = decltype(detail::declared_shape<Extents...>());
+  using layout = detail::layout<shape_t>;
+
+ public:
+  // With a size for each run-time axis. Ordinary memory of the host throws.
+  template <std::integral... Sizes>
+    requires(sizeof...(Sizes) == layout::run_time_axes)
+  explicit device_view(T* first, Sizes... sizes)
+      : elements_{layout(std::array<detail::index_t, sizeof...(Sizes)>{static_cast<detail::index_t>(sizes)...}), {first}} {
+    if (this->size() == 0) return;
+    if (first == nullptr) detail::fail("device_view", "the pointer is null");
+    cudaPointerAttributes memory{};
+    WEFT_DETAIL_CHECKED(cudaPointerGetAttributes(&memory, first));
+    if (memory.type == cudaMemoryTypeUnregistered) detail::fail("device_view", "the pointer is to the host's memory; use a tensor_view");
+  }
+
+  template <detail::on_device Other>
+    requires(!std::same_as<std::remove_const_t<Other>, device_view> && std::same_as<shape_of<Other>, shape_t> &&
+             std::is_convertible_v<decltype(std::declval<Other&>().data()), T*>)
+  device_view(Other& other)  // NOLINT(google-explicit-constructor)
+      : elements_{detail::inside::of(other).sizes, {other.data()}} {}
+
+  [[nodiscard]] T* data() const { return elements_.store.data(); }
+
+ private:
+  friend detail::inside;
+
+  detail::elements<std::remove_const_t<T>, shape_t, detail::borrowed_store<T>> elements_;
+};
+
+namespace detail {
+template <class T, auto... E> inline constexpr bool owns_elements<device_tensor<T, E...>> = true;
+}
+
+}  // namespace weft

@@ -1,0 +1,136 @@
+// Runs a program's steps on the host's processors.
+#pragma once
+
+#include <weft/runtime/executor.hpp>
+#include <weft/runtime/failure_text.hpp>
+
+namespace weft::detail {
+
+class host_executor final : public executor {
+ public:
+  WEFT_DETAIL_COLD host_executor(const compiled_program& program, session_state& state, scratch_memory& memory, int threads)
+      : executor(program, state, memory, threads), globals_(*state.globals), packed_(length_of(program_.steps)) {
+    if (!order_.bands.empty()) slicer_ = program.slicing->make(program, order_, arena_, threads);
+    if (program.make_packer != nullptr) packer_ = program.make_packer(program);
+    after_resize();
+    reserve_memory(threads);
+  }
+
+  void run(list_view<input> inputs, extent_values& extents, list_view<output> outputs, kernel::team* crew,
+           draw_place place) override {
+    begin_run(extents, place);
+    std::size_t at = 0;
+    for (const int b : feeds_) buffers_[b] = static_cast<std::byte*>(const_cast<void*>(input_for(b, inputs, at).data));
+    bind_outputs(outputs);
+    kernel::check_failure failure;
+    std::byte* const shared = bound_arena_ + arena_.bytes;
+    kernel::launch l{nullptr, sizes_.begin(), nullptr, origins_.begin(), buffers_.begin(), shared,
+                     shared + scratch_.shared, scratch_.per_thread, crew, &failure};
+    if (packer_) pack_operands(l);
+    for (const plan::stage* own = order_.stages.begin(); own != order_.stages.end(); ++own) {
+      const int guard = program_.steps[own->step].guard;
+      if (own->band != none) {
+        run_band(own->band, l);
+        own = &order_.stages[order_.bands[own->band].end - 1];
+      } else if (guard == always || holds(guard)) {
+        run_step(*own, l, extents);
+      }
+    }
+    bind_untaken(extents);
+    if (!outputs.empty()) deliver(outputs);
+  }
+
+  void expect_fixed(hash_t placeholder) override {
+    if (packer_ && !binds_extents()) packer_->expect_fixed(placeholder, sizes_.begin());
+  }
+  void begin_loop(index_t most_iterations) override { coming_iterations_ = most_iterations; }
+
+ private:
+  void after_resize() override {
+    if (slicer_) slicer_->resize(symbols_.begin(), sizes_.begin());
+  }
+
+  [[noreturn]] WEFT_DETAIL_COLD void give_up(int check, const kernel::check_failure::finding& found) {
+    variables_.undo_for(check);
+    fail(program_.checks[check].operation, failure_text(program_.checks[check], found));
+  }
+
+  void reserve_memory(int threads) {
+    index_t shared_in_threads = 0;
+    for (const plan::stage& own : order_.stages) {
+      const plan::step& s = program_.steps[own.step];
+      if (s.kind == plan::step_kind::call || own.cut.kind == plan::cut_kind::epilogue) continue;
+      const kernel::compiled& code = kernels_[s.recipe];
+      const kernel::workspace need = code.need(
+          code.code, own.band == none ? kernel::launch{&s, sizes_.begin()} : slicer_->largest_launch(own, sizes_.begin()));
+      const index_t shared = round_up(need.shared, plan::buffer_alignment);
+      scratch_.shared = larger(scratch_.shared, shared);
+      thread_bytes_ = larger(thread_bytes_, round_up(need.per_thread, plan::buffer_alignment));
+      if (own.band != none && order_.bands[own.band].copies > 1) shared_in_threads = larger(shared_in_threads, shared);
+    }
+    scratch_.per_thread = thread_bytes_ + shared_in_threads;
+    memory_.reserve(arena_.bytes + scratch_.shared + threads * scratch_.per_thread);
+  }
+
+  // A result that could spoil a feed, or be left half written, is staged.
+  void bind_outputs(list_view<output> outputs) {
+    for (result& r : results_) {
+      if (!outputs.empty()) {
+        const output& given = outputs[program_.buffers[r.buffer].index];
+        buffers_[r.buffer] = static_cast<std::byte*>(given.data);
+        if (given.fresh || (!aliases_.precedes_a_check(r.buffer) && !spoils_a_feed(r.buffer)) || range_of(r.buffer).bytes == 0) continue;
+      }
+      stage(r);
+    }
+  }
+
+  void pack_operands(const kernel::launch& l) {
+    constexpr index_t least_iterations = 4;  // that repay a copy
+    if (coming_iterations_ > 0)
+      packer_->pack_fixed(l, std::exchange(coming_iterations_, 0) >= least_iterations, packed_.begin());
+    if (weights_packed_ || !globals_.frozen) return;
+    packer_->pack_weights(l, variables_, globals_, packed_.begin());
+    weights_packed_ = true;
+  }
+
+  // No step of a band writes a variable or can fail.
+  WEFT_DETAIL_NOINLINE void run_band(int band, const kernel::launch& l) {
+    for (int at = order_.bands[band].first; at < order_.bands[band].end; ++at) {
+      const plan::stage& own = order_.stages[at];
+      variables_.require_values_for(program_.steps[own.step], own.cut.kind);
+      draws_.after_step(program_.steps[own.step]);
+      times_[own.step].runs += own.cut.kind == plan::cut_kind::depth ? 0 : 1;
+    }
+    slicer_->run(
+        band, l,
+        {origins_.begin(), packed_.begin(), bound_arena_, thread_bytes_, profiles_ ? times_.begin() : nullptr});
+  }
+
+  void run_step(const plan::stage& own, kernel::launch& l, extent_values& extents) {
+    const plan::step& s = program_.steps[own.step];
+    variables_.before_step(s, own.step);
+    aim(l, s);
+    l.packed = packed_[own.step];
+    l.part.sums = own.sums == none ? nullptr : bound_arena_ + arena_.buffers[own.sums].offset;
+    const kernel::compiled& code = kernels_[s.recipe];
+    {
+      const stopwatch watch(profiles_ ? &times_[own.step] : nullptr);
+      s.kind == plan::step_kind::call ? run_call(own.step, l, extents) : code.run(code.code, l);
+    }
+    ++times_[own.step].runs;
+    if (const auto& found = l.failure->first(); found.check != none) give_up(s.first_check + found.check, found);
+    variables_.after_step(s);
+    draws_.after_step(s);
+  }
+
+  variable_store& globals_;
+  kernel::workspace scratch_;
+  table<const std::byte*> packed_;  // for each step
+  owned<slicer> slicer_;
+  owned<packed_operands> packer_;
+  index_t thread_bytes_ = 0;
+  index_t coming_iterations_ = 0;
+  bool weights_packed_ = false;
+};
+
+}  // namespace weft::detail
