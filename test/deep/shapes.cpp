@@ -11,7 +11,7 @@ TEST_CASE("six strided convolutions over a run-time length") {
   };
   constexpr auto y = weft::unroll<6>(x, halve);
   const auto given = counting(weft::tensor<float, 1, length, 1>(65));
-  const auto [sums, slope] = weft::session{}.run(weft::fetch(y, weft::reduce_sum(weft::gradient(y, x))), x = given);
+  const auto [sums, slope] = tested_session{}.run(weft::fetch(y, weft::reduce_sum(weft::gradient(y, x))), x = given);
   CHECK(flat(sums) == values{63 * 64 / 2.0, 64});
   CHECK(slope == 65);
 }

@@ -15,7 +15,7 @@ template <class X, class Tensor> void check_derivatives(X x, Tensor at, auto y) 
   const auto value = weighted_sum(weft::square(y));
   const auto first = weft::gradient(value, x);
   const auto slope = weighted_sum(first);
-  weft::session session;
+  tested_session session;
   const auto evaluate = [&] { return session.run(weft::fetch(value, slope, first, weft::gradient(slope, x)), x = at); };
   const auto exact = evaluate();
   values first_wanted, second_wanted;

@@ -182,7 +182,7 @@ template <class T, unsigned Seed> class trial {
  public:
   static void run() {
     CAPTURE(Seed);
-    weft::session session({.threads = 2});
+    tested_session session({.threads = 2});
     const auto u_start = uniformly_filled(weft::tensor<T, 3, 19, 5>{}, Seed);
     const auto v_start = uniformly_filled(weft::tensor<T, 5, 3, 19>{}, Seed + 1);
     constexpr auto u_feed = weft::placeholder<"u_start", T, 3, 19, 5>;

@@ -88,7 +88,7 @@ class tensorflow_file {
     const recorded_case own(file_, name);
     const auto loop =
         weft::map_fn([=](auto rows) { return weft::group(std::apply(step, rows)); }, std::make_tuple(sequences...));
-    weft::session session = prepared(own, loop);
+    tested_session session = prepared(own, loop);
     session.run(loop, (sequences = own.tensor_like(sequences, leaf_name<decltype(sequences)>))...);
     int compared = 0;
     const auto compare_variable = [&](auto variable, const auto& value) {
@@ -107,7 +107,7 @@ class tensorflow_file {
     return weft::detail::stand_in<id, 0>(V{});
   }
 
-  template <class... V> static void load(const recorded_case& own, weft::session<>& session, std::tuple<V...>) {
+  template <class... V> static void load(const recorded_case& own, tested_session& session, std::tuple<V...>) {
     [[maybe_unused]] const auto value = [&](auto variable, const auto& first) {
       const std::string name(weft::name_of(variable));
       return own.has(name) ? own.tensor_like(variable, name) : first;
@@ -119,8 +119,8 @@ class tensorflow_file {
         session.run(std::tuple<V...>{}));
   }
 
-  template <class Graph> static weft::session<> prepared([[maybe_unused]] const recorded_case& own, Graph graph) {
-    weft::session session;
+  template <class Graph> static tested_session prepared([[maybe_unused]] const recorded_case& own, Graph graph) {
+    tested_session session;
     if constexpr (std::tuple_size_v<decltype(weft::variables(graph))> > 0) {
       session.run(weft::group(weft::global_variables_initializer(graph), weft::local_variables_initializer(graph)));
       load(own, session, weft::global_variables(graph));

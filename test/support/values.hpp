@@ -14,6 +14,14 @@
 #include <vector>
 #include <weft/weft.hpp>
 
+// Tests that use this run on each back end: on the CPU, in the simulator, and on a GPU.
+#ifdef TEST_CUDA
+using tested_backend = weft::cuda;
+#else
+using tested_backend = weft::cpu;
+#endif
+using tested_session = weft::session<tested_backend>;
+
 inline constexpr float inf = std::numeric_limits<float>::infinity();
 inline constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 

@@ -38,7 +38,7 @@ TEST_CASE("orthogonal: columns if tall, rows if wide, with unbiased signs") {
   CHECK(flat(weft::matmul(weft::transpose(tall), tall)) == flat(weft::eye<float, 4>() * 4_k).within(1e-5));
   constexpr auto wide = weft::initial_value<"wide", float, 2, 5>(weft::orthogonal_initializer);
   CHECK(flat(weft::matmul(wide, weft::transpose(wide))) == values{1, 0, 0, 1}.within(1e-5));
-  weft::session session;
+  tested_session session;
   int positive = 0;
   for (int i = 0; i < 400; ++i) positive += session.run(wide)(0, 0) > 0 ? 1 : 0;
   CHECK(std::abs(positive - 200) < 40);
@@ -53,7 +53,7 @@ TEST_CASE("dropout scales the survivors, with one mask forward and backward") {
   constexpr auto y = weft::layers::dropout(own, x, 0.75_k, mode);
   static_assert(
       std::is_same_v<decltype(weft::nn::dropout(own, x, 0.5_k, weft::inference)), std::remove_const_t<decltype(x)>>);
-  weft::session session;
+  tested_session session;
   const auto run = [&](bool training) {
     return session.run(weft::fetch(y, weft::gradient(y, x), weft::nn::dropout(own, x * 1_k, 0.75_k, mode),
                                    weft::nn::dropout<0>(own, x, 0.5_k, mode)),
@@ -88,7 +88,7 @@ TEST_CASE("samples follow their distributions") {
   constexpr auto samples = weft::distributions::multivariate_normal_diag(x, x * 2_k).sample<"draw", 20000>();
   constexpr auto picked = weft::cast<float>(weft::distributions::categorical(weft::log(x)).sample<"class", 20000>());
   const auto [moments, slope, second] =
-      weft::session{}.run(weft::fetch(weft::fetch(weft::reduce_mean<0>(samples), weft::reduce_variance<0>(samples)),
+      tested_session{}.run(weft::fetch(weft::fetch(weft::reduce_mean<0>(samples), weft::reduce_variance<0>(samples)),
                                       weft::gradient(weft::reduce_mean<0>(samples), x), weft::reduce_mean(picked)),
                           x = tensor<float, 2>{1, 3});
   CHECK(flat(std::get<0>(moments)) == values{1, 3}.within(0.05));

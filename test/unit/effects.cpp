@@ -26,7 +26,7 @@ struct hypotenuse {
 }  // namespace
 
 TEST_CASE("host calls run once, in order, and only in the taken branch") {
-  weft::session session;
+  tested_session session;
   session.run(weft::global_variables_initializer(v));
   std::vector<float> heard;
   session.bind<"env">([&](tensor_view<const float, batch> x, float scale) {
@@ -53,7 +53,7 @@ TEST_CASE("host calls run once, in order, and only in the taken branch") {
 }
 
 TEST_CASE("print writes its message as text, and shortens long axes") {
-  weft::session session;
+  tested_session session;
   std::vector<std::string> lines;
   session.print_to([&](std::string_view line) { lines.emplace_back(line); });
   session.run(sequence(weft::print<"100%s {} ">(xs * -0.5_k, weft::range<-9, 0>()),
@@ -65,7 +65,7 @@ TEST_CASE("print writes its message as text, and shortens long axes") {
 
 TEST_CASE("a queue is first in, first out, around its end") {
   constexpr auto queue = weft::fifo_queue<float, 4>(scope<"queue">);
-  weft::session session;
+  tested_session session;
   session.run(weft::global_variables_initializer(queue.dequeue()));
   CHECK_FAILS(session.run(queue.dequeue()), "dequeue: 1 items are wanted, and the queue holds 0");
   session.run(queue.enqueue_many(xs), xs = given);
@@ -81,7 +81,7 @@ TEST_CASE("a growing buffer gives the rows that are filled") {
   constexpr auto buffer = weft::growing_buffer<std::int32_t, 3, 2>(scope<"buffer">, weft::local);
   constexpr auto rows = buffer.values<batch>();
   constexpr auto item = weft::range<2>();
-  weft::session session;
+  tested_session session;
   session.run(weft::local_variables_initializer(rows));
   CHECK(session.run(rows).size() == 0);
   CHECK(flat(session.run(sequence(buffer.append(item), buffer.append(item + 2_k), buffer.append(9_k), rows))) ==
@@ -91,7 +91,7 @@ TEST_CASE("a growing buffer gives the rows that are filled") {
 }
 
 TEST_CASE("assertions") {
-  const auto run = [](auto effect) { weft::session{}.run(effect, xs = given); };
+  const auto run = [](auto effect) { tested_session{}.run(effect, xs = given); };
   CHECK_NOTHROW(
       run(weft::group(weft::assert_positive(xs), weft::assert_non_negative(xs - 1_k), weft::assert_negative(-xs),
                       weft::assert_non_positive(1_k - xs), weft::assert_near(xs, xs * 1.000001_k),
@@ -137,13 +137,13 @@ TEST_CASE("a bad index, length or size throws, and names its operation") {
       weft::nn::dynamic_rnn(weft::layers::basic_rnn_cell<1>(scope<"cell">), weft::ones<float, 1, 2, 1>(),
                             weft::fill<1>(weft::cast<std::int32_t>(3_k)))
           .first;
-  CHECK_FAILS(weft::session{}.run(sequence(weft::global_variables_initializer(outputs), outputs)),
+  CHECK_FAILS(tested_session{}.run(sequence(weft::global_variables_initializer(outputs), outputs)),
               "dynamic_rnn: length 3 is outside [0, 2]");
   CHECK_FAILS(
-      weft::session{}.run(weft::nn::dropout(scope<"drop">, xs, weft::reduce_min(xs), weft::training), xs = given),
+      tested_session{}.run(weft::nn::dropout(scope<"drop">, xs, weft::reduce_min(xs), weft::training), xs = given),
       "dropout: the rate 1 is outside");
   constexpr auto area = weft::metrics::auc(scope<"auc">, xs > 1_k, xs).second;
-  CHECK_FAILS(weft::session{}.run(sequence(weft::local_variables_initializer(area), area), xs = given),
+  CHECK_FAILS(tested_session{}.run(sequence(weft::local_variables_initializer(area), area), xs = given),
               "metrics::auc: the prediction 2 is outside");
 }
 
@@ -151,7 +151,7 @@ TEST_CASE("a placeholder with a default") {
   constexpr auto scale = weft::placeholder_with_default<"scale", float>(v * 2_k);
   constexpr auto shift = weft::placeholder_with_default<"shift", float, batch>(10_k);
   constexpr auto y = weft::map_fn([=](auto x) { return x * scale; }, xs) + shift;
-  weft::session session;
+  tested_session session;
   CHECK(flat(session.run(y, xs = given, scale = 3.0F, shift = given)) == values{4, 8, 12});
   session.run(weft::global_variables_initializer(y));
   CHECK(flat(session.run(y, xs = given)) == values{12, 14, 16});
@@ -163,7 +163,7 @@ TEST_CASE("a placeholder with a default") {
 TEST_CASE("the user's own operations and gradients") {
   CHECK(flat(weft::elementwise<hypotenuse>(tensor<float, 2>{3, 0}, 4)) == values{5, 4});
   constexpr auto y = weft::elementwise<hypotenuse>(xs, v * 4_k);
-  weft::session session;
+  tested_session session;
   session.run(weft::global_variables_initializer(v));
   const auto [by_x, by_v] = session.run(weft::gradients(y, xs, v), xs = tensor<float, batch>{3, 0});
   CHECK(flat(by_x) == values{0.6, 0}.within(1e-6));

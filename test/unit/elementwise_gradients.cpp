@@ -12,7 +12,7 @@ const tensor<double, 2, 3> point{{0.3, 1.1, 0.7}, {1.6, 0.45, 0.9}};
 constexpr auto pair = weft::placeholder<"pair", float, 2>;
 
 values gradient_at(auto y, float first, float second) {
-  return flat(weft::session{}.run(weft::gradient(y, pair), pair = tensor<float, 2>{first, second}));
+  return flat(tested_session{}.run(weft::gradient(y, pair), pair = tensor<float, 2>{first, second}));
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ TEST_CASE("any order") {
   constexpr auto t = weft::placeholder<"t", double>;
   constexpr auto fourth =
       weft::unroll<4>(weft::sin(t * 2_k) + t * t, [=](auto y, auto) { return weft::gradient(y, t); });
-  CHECK(flat(weft::session{}.run(fourth, t = 0.3)) == values{16 * std::sin(0.6)}.within(1e-12));
+  CHECK(flat(tested_session{}.run(fourth, t = 0.3)) == values{16 * std::sin(0.6)}.within(1e-12));
 }
 
 TEST_CASE("forty doublings are forty nodes") {
@@ -54,7 +54,7 @@ TEST_CASE("casts, watches and stops") {
   CHECK(gradient_at(weft::ones<float>(), 3, 4) == values{0, 0});
   constexpr auto h = weft::watch<"h">(pair * 2_k);
   const auto [inner, outer] =
-      weft::session{}.run(weft::gradients(h * h + pair * 2_k, h, pair), pair = tensor<float, 2>{1, 2});
+      tested_session{}.run(weft::gradients(h * h + pair * 2_k, h, pair), pair = tensor<float, 2>{1, 2});
   CHECK(flat(inner) == values{4, 8});
   CHECK(flat(outer) == values{10, 18});
 }

@@ -18,7 +18,7 @@ constexpr auto y =
 constexpr auto mean = weft::metrics::mean(scope<"mean">, y);
 constexpr auto v = weft::variable<"v", float, 500>(weft::zeros_initializer);
 
-values serve(weft::session<> worker, unsigned number) {
+values serve(tested_session worker, unsigned number) {
   worker.run(weft::local_variables_initializer(mean));
   values all;
   for (unsigned i = 0; i < 50; ++i) {
@@ -33,7 +33,7 @@ values serve(weft::session<> worker, unsigned number) {
 }  // namespace
 
 TEST_CASE("four threads on forks give a single thread's results") {
-  weft::session session({.seed = 2, .threads = 1});
+  tested_session session({.seed = 2, .threads = 1});
   session.run(weft::global_variables_initializer(y));
   std::vector<values> together(4);
   std::vector<std::thread> threads;
@@ -49,7 +49,7 @@ TEST_CASE("four threads on forks give a single thread's results") {
 }
 
 TEST_CASE("a fork sees each write of its parent whole") {
-  weft::session session({.threads = 1});
+  tested_session session({.threads = 1});
   session.run(weft::global_variables_initializer(v));
   std::atomic<int> torn = 0;
   std::thread reader([&torn, worker = session.fork()]() mutable {

@@ -83,7 +83,7 @@ TEST_CASE("a 16-bit model trains, with float32 slots and a loss scale") {
   constexpr auto loss = weft::reduce_mean(
       weft::nn::sparse_softmax_cross_entropy_with_logits(ids, weft::layers::dense<4>(scope<"out">, hidden)));
   constexpr auto step = weft::train::dynamic_loss_scale(weft::train::lazy_adam(0.05_k), 1048576_k).minimize(loss);
-  weft::session session;
+  tested_session session;
   session.run(weft::global_variables_initializer(step));
   for (int i = 0; i < 60; ++i) session.run(step);
   CHECK(flat(session.run(loss)).items[0] < 0.02);

@@ -35,7 +35,7 @@ TEST_CASE("exp, tanh and erf keep their stated errors") {
     x.data()[i] = std::bit_cast<float>(static_cast<std::uint32_t>(0x38000000 + i * 907));
   REQUIRE(x(99, 2000) > 89);
   constexpr auto given = weft::placeholder<"given", float, rows, columns>;
-  const auto [up, down, tanh, erf] = weft::session{}.run(
+  const auto [up, down, tanh, erf] = tested_session{}.run(
       weft::fetch(weft::exp(given), weft::exp(-given), -weft::tanh(-given), weft::erf(given)), given = x);
   CHECK(largest_error(x, up, [](double v) { return std::exp(v); }) < 1.5);
   CHECK(largest_error(x, down, [](double v) { return std::exp(-v); }) < 1.5);
@@ -50,7 +50,7 @@ TEST_CASE("products of every size around the edges of tiles, blocks and parts") 
   constexpr auto b = weft::placeholder<"b", float, depth, columns>;
   constexpr auto at = weft::placeholder<"at", float, depth, rows>;
   constexpr auto bt = weft::placeholder<"bt", float, columns, depth>;
-  weft::session session({.threads = 3});
+  tested_session session({.threads = 3});
   std::vector<std::array<int, 3>> sizes{{1, 600, 300},  {3, 4200, 5},   {50, 1100, 17},
                                         {97, 130, 272}, {391, 513, 96}, {49, 70, 64}};
   for (int m = 1; m <= 14; ++m) sizes.push_back({m, 2 * m - 1, 11 * m % 80 + 1});
@@ -82,9 +82,9 @@ TEST_CASE("packed weights give the same bits") {
   constexpr auto w =
       weft::variable<"w", float, 530, 290>(weft::reshape<530, 290>(weft::sin(weft::range<530 * 290, float>())));
   constexpr auto y = weft::matmul(x, w);
-  weft::session session({.threads = 2}), frozen({.threads = 2});
+  tested_session session({.threads = 2}), frozen({.threads = 2});
   for (auto* own : {&session, &frozen}) own->run(weft::global_variables_initializer(y));
-  weft::session frozen_fork = session.fork();
+  tested_session frozen_fork = session.fork();
   frozen.freeze();
   frozen_fork.freeze();
   for (const int size : {1, 40}) {
@@ -102,7 +102,7 @@ TEST_CASE("packed weights give the same bits") {
 TEST_CASE_TEMPLATE("rows, columns, selection and conversion at every width", T, float, double, std::int64_t) {
   constexpr auto x = weft::placeholder<"x", T, rows, columns>;
   constexpr auto kept = weft::where(x < 0_k, weft::cast<T>(weft::cast<std::uint8_t>(-x)), x * 2_k);
-  weft::session session;
+  tested_session session;
   for (int width = 1; width < 36; ++width) {
     const auto given = uniformly_filled(tensor<T, rows, columns>(5, width), width, -100, 100);
     const auto [largest, sums] =
@@ -120,7 +120,7 @@ TEST_CASE("results that are larger than the caches, in aligned memory or not") {
   const std::size_t count = given.size();
   float* const from = given.data();
   for (std::size_t i = 0; i < count; ++i) from[i] = static_cast<float>(i % 1021);
-  weft::session session({.threads = 2});
+  tested_session session({.threads = 2});
   for (float* const to : {room.data(), room.data() + 1}) {
     session.run(weft::into(weft::tensor_view<float, rows, 4096>(to, height), x + 1_k), x = given);
     std::size_t wrong = 0;

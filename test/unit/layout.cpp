@@ -30,7 +30,7 @@ TEST_CASE("shapes are proved at compile time") {
 TEST_CASE("what cannot be proved is checked on each run") {
   constexpr auto a = weft::placeholder<"a", float, batch>;
   constexpr auto b = weft::placeholder<"b", float, length>;
-  weft::session session;
+  tested_session session;
   const tensor<float, batch> one{5}, three{1, 2, 3}, four{1, 2, 3, 4};
   CHECK(flat(session.run(a * 2_k + b, a = three, b = three)) == values{3, 6, 9});
   CHECK_FAILS(session.run(a * 2_k + b, a = three, b = one),
@@ -95,7 +95,7 @@ TEST_CASE("parallel_stack keeps the order of a hundred inputs") {
   constexpr auto x = weft::placeholder<"x", float, 100, 2>;
   constexpr auto stacked = weft::parallel_stack(
       weft::generate<100>([=](auto i) { return strided_slice<(decltype(i)::value * 37) % 100>(x); }));
-  const auto got = weft::session{}.run(stacked, x = counting(tensor<float, 100, 2>{}));
+  const auto got = tested_session{}.run(stacked, x = counting(tensor<float, 100, 2>{}));
   for (int i = 0; i < 100; ++i) CHECK(got(i, 1) == static_cast<float>(i * 37 % 100 * 2 + 1));
 }
 

@@ -17,8 +17,8 @@ constexpr auto v = weft::variable<"v", float>(1_k);
 constexpr auto u = weft::variable<"u", float>(0_k);
 const tensor<float, length> given{1, 2, 3};
 
-weft::session<> fresh(weft::session_options options = {}) {
-  weft::session session(options);
+tested_session fresh(weft::session_options options = {}) {
+  tested_session session(options);
   session.run(weft::global_variables_initializer(v, u));
   return session;
 }
@@ -93,7 +93,7 @@ TEST_CASE("a check that is the same in every iteration stays in its branch") {
 }
 
 TEST_CASE("a loop may give a variable its first value") {
-  weft::session session;
+  tested_session session;
   constexpr auto loop = weft::map_fn([](auto x) { return assign(v, x); }, xs);
   CHECK_FAILS(session.run(sequence(loop, v), xs = tensor<float, length>(0)), "\"v\" has no value");
   CHECK(session.run(sequence(loop, v), xs = given) == 3);

@@ -20,7 +20,7 @@ TEST_CASE_TEMPLATE("products of every size around the tile's edges", T, float, d
   constexpr auto at = weft::placeholder<"at", T, batch, depth, rows>;
   constexpr auto bt = weft::placeholder<"bt", T, batch, columns, depth>;
   constexpr auto bias = weft::placeholder<"bias", T, columns>;
-  weft::session session({.threads = 3});
+  tested_session session({.threads = 3});
   for (const auto [n, m, k, w] : {std::array{1, 1, 1, 1},
                                   {1, 1, 70, 300},
                                   {2, 7, 3, 17},
@@ -79,7 +79,7 @@ TEST_CASE("results do not depend on the number of threads") {
       weft::concat<0>(weft::reshape<-1>(weft::matmul(m, v)), weft::reshape<1>(weft::reduce_sum(line)),
                       weft::reduce_sum<0>(weft::nn::softmax(grid)));
   const auto on = [&](int threads) {
-    return flat(weft::session({.threads = threads}).run(everything, m = matrix, v = vector, line = terms));
+    return flat(tested_session({.threads = threads}).run(everything, m = matrix, v = vector, line = terms));
   };
   const values first = on(1);
   for (const int threads : {1, 2, 6}) CHECK(on(threads) == first);

@@ -22,7 +22,7 @@ constexpr auto count_d = assign_add(d, 1_k);
 constexpr auto x_is_zero = weft::assert_equal(x, 0_k);
 
 struct started {
-  weft::session<> session;
+  tested_session session;
   started() { session.run(weft::global_variables_initializer(v, c, d, m)); }
   values state() { return flat(session.run(weft::stack(v, c, d))); }
   values run(auto graph, const auto&... feeds) { return flat(session.run(graph, feeds...)); }
@@ -132,7 +132,7 @@ TEST_CASE_FIXTURE(started, "6: nested branches, and an effect that two conds sha
 
 TEST_CASE("6: a predicate is read once, even if its branch overwrites it") {
   constexpr auto flag = weft::variable<"flag", bool>(weft::ones_initializer);
-  weft::session session;
+  tested_session session;
   session.run(weft::global_variables_initializer(flag, c, d));
   session.run(cond(flag, sequence(assign(flag, 0_k), count_c), count_d));
   CHECK(flat(session.run(weft::stack(c, d, weft::cast<float>(flag)))) == values{1, 0, 0});
@@ -144,7 +144,7 @@ TEST_CASE("7: initializers run in dependency order, and run no update") {
   constexpr auto sum = weft::variable<"sum", float, 2>(weft::stack(b + a, b), weft::untrainable);
   constexpr auto seen = weft::variable<"seen", float>(a + 1_k, weft::local);
   constexpr auto step = weft::train::adam(1_k).minimize(weft::reduce_sum(sum) * b + seen);
-  weft::session session;
+  tested_session session;
   CHECK_FAILS(session.run(sum), "the variable \"sum\" has no value yet");
   session.run(weft::global_variables_initializer(step));
   CHECK_FAILS(session.run(seen), "run local_variables_initializer");
@@ -155,7 +155,7 @@ TEST_CASE("7: initializers run in dependency order, and run no update") {
 }
 
 TEST_CASE("7: a missing value is found before anything is written") {
-  weft::session session;
+  tested_session session;
   CHECK(float(session.run(sequence(assign(v, 1_k), v))) == 1);
   CHECK_FAILS(session.run(sequence(increment, count_c)), "\"c\"");
   CHECK(float(session.run(cond(p, c, v), p = false)) == 1);

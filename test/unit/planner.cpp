@@ -80,10 +80,10 @@ TEST_CASE("explain lists kernels, bytes and flops") {
 }
 
 TEST_CASE("a profiling session times each kernel") {
-  weft::session session({.profile = true});
+  tested_session session({.profile = true});
   session.run(x * 2_k, x = weft::tensor<float, batch, 256>(3));
   CHECK(session.profile(x * 2_k).find(" ns\n") != std::string::npos);
-  CHECK_FAILS(weft::session{}.profile(x * 2_k), "without {.profile = true}");
+  CHECK_FAILS(tested_session{}.profile(x * 2_k), "without {.profile = true}");
 }
 
 TEST_CASE("to_dot keeps names as text") {

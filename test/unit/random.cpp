@@ -24,7 +24,7 @@ summary summarize(const values& sample) {
 }
 
 summary initial(auto variable) {
-  weft::session session;
+  tested_session session;
   session.run(weft::global_variables_initializer(variable));
   return summarize(flat(session.run(variable)));
 }
@@ -62,7 +62,7 @@ TEST_CASE("integers exclude the upper bound") {
 }
 
 TEST_CASE("one draw for each run and step") {
-  weft::session session;
+  tested_session session;
   CHECK(flat(session.run(noise - weft::random::uniform<"noise", float, 3>())) == values{0, 0, 0});
   CHECK(flat(session.run(noise)) != flat(session.run(noise)));
   const auto [first, second] = session.run(weft::fetch(weft::sequence(noise), weft::sequence(weft::no_op(), noise)));
@@ -78,14 +78,14 @@ TEST_CASE("one draw for each run and step") {
 TEST_CASE("a draw depends on its name, the seed, the stream and its own count, and on nothing else") {
   constexpr auto wide = weft::random::uniform<"noise", float, 500, 400>();
   constexpr auto p = weft::placeholder<"p", bool>;
-  const values wanted = flat(weft::session({.seed = 7}).run(noise));
-  weft::session busy({.seed = 7, .threads = 3});
+  const values wanted = flat(tested_session({.seed = 7}).run(noise));
+  tested_session busy({.seed = 7, .threads = 3});
   CHECK(flat(busy.run(weft::random::uniform<"other", float, 3>())) != wanted);
   busy.run(weft::cond(p, noise, 0_k), p = false);
   CHECK(flat(busy.run(weft::strided_slice<weft::until<3>, 0>(weft::transpose(wide)))) == wanted);
-  CHECK(flat(weft::session({.seed = 8}).run(noise)) != wanted);
-  CHECK(flat(weft::session({.seed = 7, .stream = 1}).run(noise)) != wanted);
-  CHECK(flat(weft::session({.threads = 1}).run(wide)) == flat(weft::session({.threads = 5}).run(wide)));
+  CHECK(flat(tested_session({.seed = 8}).run(noise)) != wanted);
+  CHECK(flat(tested_session({.seed = 7, .stream = 1}).run(noise)) != wanted);
+  CHECK(flat(tested_session({.threads = 1}).run(wide)) == flat(tested_session({.threads = 5}).run(wide)));
 }
 
 TEST_CASE("initializers ignore the stream") {
@@ -93,7 +93,7 @@ TEST_CASE("initializers ignore the stream") {
   constexpr auto b = weft::variable<"b", float, 3>(weft::random_uniform_initializer());
   constexpr auto c = weft::variable<"c", float, 3>(noise + a);
   const auto with = [=](weft::session_options options) {
-    weft::session session(options);
+    tested_session session(options);
     return flat(session.run(weft::sequence(weft::global_variables_initializer(b, c), weft::concat<0>(a, b, c))));
   };
   const values first = with({.seed = 1});

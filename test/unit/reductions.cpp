@@ -14,7 +14,7 @@ constexpr auto inner = weft::dim<"inner", weft::up_to<5000>>;
 
 TEST_CASE("sums and maxima over every choice of axes") {
   constexpr auto x = weft::placeholder<"x", float, outer, middle, inner>;
-  weft::session session({.threads = 3});
+  tested_session session({.threads = 3});
   for (const auto [a, b, c] :
        {std::array{1, 1, 1}, {3, 5, 7}, {2, 130, 33}, {129, 3, 16}, {2, 3, 4999}, {70, 70, 31}}) {
     const auto fed = uniformly_filled(tensor<float, outer, middle, inner>(a, b, c), 1);

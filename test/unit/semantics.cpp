@@ -117,7 +117,7 @@ TEST_CASE("Glow's squeeze keeps the original channel slowest") {
 
 TEST_CASE("metrics of logits and sequences") {
   const auto once = [](auto metric, const auto&... feeds) {
-    weft::session session;
+    tested_session session;
     session.run(weft::local_variables_initializer(metric));
     CHECK(session.run(metric.first, feeds...) == 0);
     const float updated = session.run(metric.second, feeds...);
@@ -162,7 +162,7 @@ TEST_CASE("a run-time extent of 0 is ordinary") {
       nn::max_pool<2>(weft::layers::conv1d<2, 3, same>(weft::scope<"conv">, weft::cumsum<1>(weft::sort<1>(x))));
   constexpr auto state = nn::dynamic_rnn(weft::layers::basic_rnn_cell<1>(weft::scope<"cell">), pooled).second;
   constexpr auto slope = weft::gradient(state, weft::get_variable<float, 3, 2, 2>(weft::scope<"conv/kernel">));
-  weft::session session;
+  tested_session session;
   session.run(weft::global_variables_initializer(state));
   for (const auto& [rows, steps] : {std::pair(0, 4), std::pair(3, 0), std::pair(2, 1)}) {
     const auto [last, sum] = session.run(weft::fetch(state, weft::reduce_sum(weft::abs(slope))),
@@ -188,7 +188,7 @@ TEST_CASE("the edges of reshape, softmax, draws and scopes") {
   constexpr auto inside = weft::variable<"z/v", float>();
   constexpr auto beside = weft::variable<"z_1/v", std::int32_t>();
   static_assert(std::tuple_size_v<decltype(weft::variables(weft::scope<"z">, inside, beside))> == 1);
-  weft::session session;
+  tested_session session;
   float largest = 0;
   for (int i = 0; i < 300; ++i) {
     const auto [real, integer] =

@@ -11,7 +11,7 @@ namespace {
 constexpr auto w = weft::variable<"w", float>(1_k);
 
 values trajectory(auto step, auto variable, int steps) {
-  weft::session session;
+  tested_session session;
   session.run(weft::global_variables_initializer(step));
   values path;
   for (int i = 0; i < steps; ++i) path.items.push_back(session.run(weft::sequence(step, variable)));
@@ -51,7 +51,7 @@ TEST_CASE("scopes name, share and select variables") {
   constexpr auto other_bias = weft::variable<"layers/bias", float, 2>(weft::zeros_initializer);
   constexpr auto step =
       weft::train::adam(1_k).named(scope<"first">).minimize(y, weft::trainable_variables(scope<"layer">, y));
-  weft::session session;
+  tested_session session;
   session.run(weft::global_variables_initializer(step));
   session.run(step, x = tensor<float, 2>{1, 2});
   CHECK(flat(session.run(weft::concat<0>(bias, other_bias))) == values{-1, -1, 0, 0}.within(1e-6));
@@ -67,7 +67,7 @@ TEST_CASE("gradients can be changed before they are applied") {
 }
 
 TEST_CASE("one name means one variable in a session") {
-  weft::session session;
+  tested_session session;
   session.run(weft::global_variables_initializer(w));
   constexpr auto longer = weft::variable<"w", float, 2>(1_k);
   constexpr auto other = weft::variable<"w", float>(2_k);
@@ -75,12 +75,12 @@ TEST_CASE("one name means one variable in a session") {
               "\"w\" is already in this session as float32[], not float32[2]");
   CHECK_FAILS(session.run(other), "another initializer");
   CHECK(float(session.run(w)) == 1);
-  CHECK_FAILS(weft::session({.threads = -1}), "threads");
+  CHECK_FAILS(tested_session({.threads = -1}), "threads");
 }
 
 TEST_CASE("results take the form of the fetches") {
   constexpr auto x = weft::placeholder<"x", float, 100>;
-  weft::session session;
+  tested_session session;
   auto t = counting(tensor<float, 100>{});
   const auto [pair, stored] = session.run(
       weft::fetch(weft::fetch(weft::reduce_max(x), x), weft::into(t, weft::strided_slice<weft::every<-1>>(x))), x = t);

@@ -10,8 +10,8 @@ namespace train = weft::train;
 
 namespace {
 
-weft::session<> prepared(auto... graphs) {
-  weft::session session;
+tested_session prepared(auto... graphs) {
+  tested_session session;
   session.run(weft::global_variables_initializer(graphs...));
   return session;
 }
@@ -147,7 +147,7 @@ TEST_CASE("weight norm from data starts with outputs of mean 0 and variance 1") 
   constexpr auto y = layers::weight_norm<3, 2>(
       scope<"layer">, x, [](auto in, auto kernel) { return weft::matmul(in, kernel); }, weft::from_data);
   const auto batch = uniformly_filled(tensor<float, 16, 3>(), 1, 2, 9);
-  weft::session session;
+  tested_session session;
   session.run(weft::global_variables_initializer(y), x = batch);
   CHECK(flat(session.run(
             weft::stack(std::apply([](auto... each) { return std::tuple(each...); }, weft::nn::moments<0>(y))),

@@ -3,7 +3,7 @@
 
 #include <weft/graph/rewrite.hpp>
 #include <weft/ops/default_placeholder.hpp>
-#include <weft/runtime/compile.hpp>
+#include <weft/runtime/cpu_back_end.hpp>
 
 namespace weft::detail {
 

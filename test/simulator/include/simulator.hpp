@@ -1,0 +1,32 @@
+// What a test may change and observe of the simulated GPUs.
+#pragma once
+
+#include <cstddef>
+#include <set>
+#include <string>
+
+namespace simulator {
+
+struct conditions {
+  bool has_driver = true;
+  int devices = 2;
+  std::size_t largest_allocation = ~std::size_t{0};
+  long calls_before_failure = -1;  // of those that start work or make an object; negative for never
+  std::string removed_barrier;     // one of `observations::barriers`
+  bool libraries_decline = false;  // cuBLASLt and cuDNN offer no algorithm
+};
+
+struct observations {
+  long kernel_launches = 0, graph_launches = 0, recordings = 0, waits = 0, allocations = 0;
+  long bytes_to_device = 0, bytes_to_host = 0;
+  long blas_products = 0, convolutions = 0, filter_gradients = 0;
+  std::set<std::string> barriers;  // as "file:line"
+};
+
+inline conditions given;
+inline observations seen;
+
+// Allocations, streams, graphs, and the libraries' handles and descriptors.
+inline long live_objects = 0;
+
+}  // namespace simulator
