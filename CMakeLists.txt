@@ -7,6 +7,7 @@ option(WEFT_BUILD_TESTS "Build the tests" OFF)
 option(WEFT_BUILD_EXAMPLES "Build the examples" OFF)
 option(WEFT_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(WEFT_NATIVE "Build tests, examples and benchmarks for this machine's processor" ON)
+option(WEFT_GPU "Build tests, examples and benchmarks with nvcc, for a GPU" OFF)
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
@@ -41,6 +42,8 @@ if(WEFT_OPENMP)
     target_link_libraries(weft INTERFACE $<BUILD_INTERFACE:OpenMP::OpenMP_CXX>)
   endif()
 endif()
+
+include(cmake/weft-cuda.cmake)
 
 if(WEFT_INSTALL)
   include(cmake/install.cmake)

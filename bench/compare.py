@@ -7,6 +7,7 @@ import sys
 import tempfile
 from contextlib import ExitStack, closing
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 import report
@@ -21,21 +22,29 @@ PYTHON_PEERS = {
     "TF XLA": "with_tensorflow.TensorFlowXla",
     "ONNX Runtime": "with_onnx.OnnxRuntime",
 }
+GPU_PEERS = {  # with the package that each needs
+    "JAX": ("on_gpu.jax_peer", "jax"),
+    "PyTorch": ("on_gpu.torch_peer", "torch"),
+    "torch.compile": ("on_gpu.torch_compile_peer", "torch"),
+}
+MEANS = {"odd": "geometric mean at odd sizes", "filling": "geometric mean at large sizes", "listed": "geometric mean"}
 TURN_SECONDS = 0.06
 LONGEST_ON_ONE_THREAD = 1e-3  # a peer that takes longer than this on two threads is not tried on one
 LEAST_FOR_TWO_THREADS = 20e-6  # the floor of a shorter workload is that of one core
 
 
 class Comparison:
-    def __init__(self, build: Path, arrays: Path, rounds: int, stack: ExitStack) -> None:
-        self.arrays, self.rounds = arrays, rounds
+    def __init__(self, build: Path, arrays: Path, rounds: int, on_gpu: bool, stack: ExitStack) -> None:
+        self.arrays, self.rounds, self.on_gpu = arrays, rounds, on_gpu
         self.weft = Program("weft", build / "bench/weft_bench")
         eigen, log = build / "bench/eigen_bench", build / "peers.log"
         log.write_text("")
         self.eigen = [Program("Eigen", eigen)] if eigen.exists() else []
+        installed = {name: entry for name, (entry, package) in GPU_PEERS.items() if find_spec(package)}
+        thread_counts = (2,) if on_gpu else (2, 1)
         self.python = [
-            [stack.enter_context(closing(PythonPeer(name, implementation, threads, log))) for threads in (2, 1)]
-            for name, implementation in PYTHON_PEERS.items()
+            [stack.enter_context(closing(PythonPeer(name, entry, threads, log))) for threads in thread_counts]
+            for name, entry in (installed if on_gpu else PYTHON_PEERS).items()
         ]
         self.flops, self.bytes = (
             [max(run["rate"] for run in runs) for runs in self.weft.measure(name, 1)]
@@ -46,7 +55,7 @@ class Comparison:
 
     def floor(self, workload: Workload) -> float:
         one, two = (
-            float(max(workload.flops() / self.flops[i], workload.streamed_bytes() / self.bytes[i])) for i in (0, 1)
+            float(max(workload.flops() / self.flops[i], workload.streamed_bytes() / self.bytes[i])) for i in (0, -1)
         )
         return one if one < LEAST_FOR_TWO_THREADS else two
 
@@ -57,10 +66,10 @@ class Comparison:
         found: list[Contestant] = [self.weft]
         if with_peers:
             found += [eigen for eigen in self.eigen if eigen.load(workload, folder)]
-            for two, one in self.python:
+            for two, *on_one_thread in self.python:
                 if two.load(workload, folder):
                     is_short = min(two.time(TURN_SECONDS)) < LONGEST_ON_ONE_THREAD
-                    found += [two, one] if is_short and one.load(workload, folder) else [two]
+                    found += [two, *(one for one in on_one_thread if is_short and one.load(workload, folder))]
         return found
 
     def run(self, workload: Workload, with_peers: bool = True) -> Outcome:
@@ -77,9 +86,10 @@ class Comparison:
 
 
 def compare(comparison: Comparison, workloads: list[Workload], chart: Path | None) -> None:
-    print(", ".join(f"{package} {version(package)}" for package in ("jax", "torch", "onnxruntime")), end="")
-    print(f"; on two threads, {comparison.flops[1] / 1e9:.0f} GFLOP/s and {comparison.bytes[1] / 1e9:.0f} GB/s at most")
-    outcomes: dict[str, list[Outcome]] = {"listed": [], "odd": []}
+    print(", ".join(f"{name} {version(name)}" for name in ("jax", "torch", "onnxruntime") if find_spec(name)))
+    place = "the GPU" if comparison.on_gpu else "two threads"
+    print(f"on {place}, {comparison.flops[-1] / 1e9:.0f} GFLOP/s and {comparison.bytes[-1] / 1e9:.0f} GB/s at most")
+    outcomes: dict[str, list[Outcome]] = {group: [] for group in MEANS}
     for workload in workloads:
         if workload.of is None:
             if not outcomes[workload.group]:
@@ -90,15 +100,14 @@ def compare(comparison: Comparison, workloads: list[Workload], chart: Path | Non
         print(report.GROWTH_HEADING)
         for small, large in enlarged:
             print(report.growth_row(comparison.run(small, False), comparison.run(large, False)), flush=True)
-    if trained := [outcome for outcome in outcomes["listed"] if outcome.workload.trains]:
+    if trained := [outcome for outcome in outcomes["listed"] if "PyTorch" in outcome.working_bytes]:
         print(report.memory_table(trained))
     print()
-    if outcomes["odd"]:
-        print(f"geometric mean at odd sizes: {report.mean_ratio(outcomes['odd']):.2f}")
-    if outcomes["listed"]:
-        if chart is not None:
-            report.draw_chart(outcomes["listed"], chart)
-        print(f"geometric mean: {report.mean_ratio(outcomes['listed']):.2f}")
+    if outcomes["listed"] and chart is not None:
+        report.draw_chart(outcomes["listed"], chart)
+    for group, title in MEANS.items():
+        if contested := [outcome for outcome in outcomes[group] if outcome.has_peer]:
+            print(f"{title}: {report.mean_ratio(contested):.2f}")
 
 
 def main() -> None:
@@ -107,8 +116,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7, help="how many turns each gets")
     parser.add_argument("--chart", type=Path, help="draws the ratios to this .svg or .png file")
     parser.add_argument("--build", type=Path, default=Path(__file__).parents[1] / "build/bench", help=argparse.SUPPRESS)
+    parser.add_argument("--gpu", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    known = all_workloads().values()
+    groups = ("listed", "filling") if arguments.gpu else ("listed", "odd", "tenfold")
+    known = [workload for workload in all_workloads().values() if workload.group in groups]
     if unknown := set(arguments.names) - {name for w in known for name in (w.name, w.group)}:
         parser.error(f"there is no workload {', '.join(sorted(unknown))}; bench/workloads.json lists them")
     if arguments.rounds < 1:
@@ -116,9 +127,9 @@ def main() -> None:
     chosen = [w for w in known if not arguments.names or {w.name, w.group} & set(arguments.names)]
     with ExitStack() as stack:
         arrays = Path(stack.enter_context(tempfile.TemporaryDirectory()), "arrays")
-
         try:
-            compare(Comparison(arguments.build.resolve(), arrays, arguments.rounds, stack), chosen, arguments.chart)
+            comparison = Comparison(arguments.build.resolve(), arrays, arguments.rounds, arguments.gpu, stack)
+            compare(comparison, chosen, arguments.chart)
         except BenchmarkError as error:
             sys.exit(str(error))
 

@@ -54,7 +54,7 @@ class Program(Contestant):
         return done.stdout
 
     def measure(self, name: str, seconds: float) -> list[list[dict[str, Any]]]:
-        """The repetitions on one thread, and those on two."""
+        """The repetitions on one thread, and those on two unless it uses a GPU."""
         report = self.call(
             f"--benchmark_filter=^{name}/",
             f"--benchmark_min_time={seconds / self.REPETITIONS}",
@@ -62,7 +62,8 @@ class Program(Contestant):
             "--benchmark_format=json",
         )
         runs = [run for run in json.loads(report)["benchmarks"] if run["run_type"] == "iteration"]
-        return [[run for run in runs if f"threads:{threads}" in run["name"]] for threads in (1, 2)]
+        forms = ([run for run in runs if f"threads:{threads}" in run["name"]] for threads in (1, 2))
+        return [form for form in forms if form]
 
     def load(self, workload: Workload, folder: Path) -> bool:
         self.workload, self.environment = workload, ENVIRONMENT | {"WEFT_BENCH_ARRAYS": str(folder.parent)}
@@ -79,7 +80,7 @@ class Program(Contestant):
 
     def time(self, seconds: float) -> list[float]:
         forms = self.measure(self.workload.name, seconds)
-        self.working_bytes = forms[1][0]["working_bytes"]
+        self.working_bytes = forms[-1][0]["working_bytes"]
         return [statistics.median(run["real_time"] for run in runs) * 1e-6 for runs in forms]
 
 

@@ -87,7 +87,7 @@ bool add(const char* name, factory make) {
   workloads()[name] = make;
   benchmark::RegisterBenchmark(name, time_runs, make)
       ->ArgName("threads")
-      ->DenseRange(1, 2)
+      ->DenseRange(1, MOST_THREADS)
       ->UseRealTime()
       ->Unit(benchmark::kMicrosecond);
   return true;

@@ -12,6 +12,17 @@ namespace bench {
 
 using namespace weft::literals;
 
+// Inputs and results lie where the session works.
+#ifdef __CUDACC__
+using backend = weft::cuda;
+template <class T, auto... E> using resident = weft::device_tensor<T, E...>;
+auto on_host(const auto& own) { return own.to_host(); }
+#else
+using backend = weft::cpu;
+template <class T, auto... E> using resident = weft::tensor<T, E...>;
+const auto& on_host(const auto& own) { return own; }
+#endif
+
 // `Batch` is the size of a run-time extent, where the model has one.
 template <class Model, int Batch> class model_runner final : public workload {
  public:
@@ -26,15 +37,16 @@ template <class Model, int Batch> class model_runner final : public workload {
 
   void list_arrays(const array_sink& sink) override {
     int position = 0;
-    std::apply([&](const auto&... input) { (sink("input/" + std::to_string(position++), bytes_of(input)), ...); },
-               inputs_);
+    std::apply(
+        [&](const auto&... input) { (sink("input/" + std::to_string(position++), bytes_of(on_host(input))), ...); },
+        inputs_);
     std::apply([&](auto... v) { list_variables(sink, {weft::name_of(v)...}, session_.run(weft::fetch(v...))); },
                weft::trainable_variables(graph()));
   }
 
   void list_result(const array_sink& sink) override {
     if constexpr (infers || trains) {
-      sink("result", bytes_of(result_));
+      sink("result", bytes_of(on_host(result_)));
     } else {
       sink("result", bytes_of(session_.run(Model::weights)));
     }
@@ -60,11 +72,11 @@ template <class Model, int Batch> class model_runner final : public workload {
 
   template <class T, auto... E, auto Id> static auto tensor_for(weft::expr<T, weft::shape<E...>, Id>) {
     if constexpr (std::is_void_v<T>) {
-      return weft::tensor<float>();
+      return resident<float>();
     } else if constexpr ((std::is_integral_v<decltype(E)> && ...)) {
-      return weft::tensor<T, E...>();
+      return resident<T, E...>();
     } else {
-      return weft::tensor<T, E...>(Batch);
+      return resident<T, E...>(Batch);
     }
   }
 
@@ -72,7 +84,8 @@ template <class Model, int Batch> class model_runner final : public workload {
     return std::apply([](auto... input) { return std::make_tuple(tensor_for(input)...); }, Model::inputs);
   }
 
-  static void randomize(auto& tensor, std::mt19937& random) {
+  template <class Input> static void randomize(Input& input, std::mt19937& random) {
+    auto tensor = on_host(input);
     std::normal_distribution<float> normal;
     for (auto& value : tensor) {
       if constexpr (std::is_same_v<decltype(value), float&>) {
@@ -81,6 +94,7 @@ template <class Model, int Batch> class model_runner final : public workload {
         value = static_cast<std::int32_t>(random() % 10);
       }
     }
+    input = Input(std::move(tensor));
   }
 
   static std::span<const std::byte> bytes_of(const auto& tensor) {
@@ -107,7 +121,7 @@ template <class Model, int Batch> class model_runner final : public workload {
     session_.run(fetches(), (std::get<I>(Model::inputs) = std::get<I>(inputs_))...);
   }
 
-  weft::session<> session_;
+  weft::session<backend> session_;
   decltype(tensors_for_inputs()) inputs_ = tensors_for_inputs();
   decltype(tensor_for(graph())) result_ = tensor_for(graph());
 };

@@ -16,6 +16,10 @@ class Outcome:
     working_bytes: dict[str, float]
 
     @property
+    def has_peer(self) -> bool:
+        return len(self.seconds) > 1
+
+    @property
     def best_peer(self) -> str:
         return min((name for name in self.seconds if name != "weft"), key=self.seconds.__getitem__)
 
@@ -40,10 +44,9 @@ COMPARISON_HEADING = heading("workload", "weft, µs", "best peer", "its time", "
 
 
 def comparison_row(o: Outcome) -> str:
-    times = (microseconds(seconds) for seconds in (o.seconds["weft"], o.seconds[o.best_peer], o.floor))
-    ours, theirs, floor = times
+    peer = (o.best_peer, microseconds(o.seconds[o.best_peer]), f"{o.ratio:.2f}") if o.has_peer else ("", "", "")
     compiling = "" if o.compile_seconds is None else f"{o.compile_seconds:.0f}"
-    return row(o.workload.name, ours, o.best_peer, theirs, f"{o.ratio:.2f}", floor, compiling)
+    return row(o.workload.name, microseconds(o.seconds["weft"]), *peer, microseconds(o.floor), compiling)
 
 
 def memory_table(outcomes: list[Outcome]) -> str:

@@ -41,6 +41,13 @@ install_core_packages() {
   fi
 }
 
+# For the tests' CUDA simulator. It must be of the same Boost as the headers.
+install_boost_context() {
+  local version
+  version=$(sed -nE 's/^#define BOOST_LIB_VERSION "([0-9]+)_([0-9]+).*/\1.\2/p' /usr/include/boost/version.hpp 2>/dev/null) || return 0
+  install_packages "libboost-context$version-dev"
+}
+
 # One compiler for each core, but at most one for each 2 GiB of memory.
 compile_jobs() {
   local cores memory

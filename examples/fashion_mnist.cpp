@@ -5,6 +5,7 @@
 #include <weft/weft.hpp>
 
 #include "data_folder.hpp"
+#include "support/backend.hpp"
 #include "support/epochs.hpp"
 
 using namespace weft::literals;
@@ -34,7 +35,7 @@ constexpr auto right_answers = weft::reduce_sum(weft::cast<std::int32_t>(is_righ
 }  // namespace
 
 int main(int argc, char** argv) try {
-  weft::session session({.seed = 1});
+  weft::session<backend> session({.seed = 1});
   session.run(weft::global_variables_initializer(step));
   const auto learn = [&](auto x, auto y, float left) {
     const auto [value, _] = session.run(weft::fetch(loss, step), images = x, labels = y, rate = 0.002F * left);

@@ -90,7 +90,7 @@ constexpr auto rounded = weft::custom_gradient([](auto a) { return weft::round(a
 // [operation]
 struct hypotenuse {
   static constexpr const char* name = "hypotenuse";
-  static auto apply(auto a, auto b) { return std::hypot(a, b); }
+  WEFT_HOST_DEVICE static auto apply(auto a, auto b) { return std::hypot(a, b); }
   static constexpr auto gradient(auto g, auto y, auto a, auto b) { return std::tuple(g * a / y, g * b / y); }
 };
 // [operation]

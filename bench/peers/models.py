@@ -38,6 +38,9 @@ class Peer:
     def working_bytes(self, step: Step) -> int | None:
         return None
 
+    def on_host(self, result: Tensor) -> Any:
+        return result
+
     def model_for(self, problem: Problem) -> Callable[[Variables, Inputs], Tensor]:
         self.sizes = problem.workload.sizes
         model: Callable[[Variables, Inputs], Tensor] = getattr(self, problem.workload.model)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import torch
@@ -93,7 +94,7 @@ class Torch(TorchBase):
         return torch.add(cells.new_ones(()), cells, alpha=0.5, out=cells.new_empty(cells.shape))
 
     def parallel_stack(self, v: Variables, inputs: Inputs) -> Tensor:
-        stacked, one = torch.empty(len(inputs), *inputs[0].shape), torch.ones(())
+        stacked, one = inputs[0].new_empty(len(inputs), *inputs[0].shape), inputs[0].new_ones(())
         for image, slot in zip(inputs, stacked, strict=True):
             torch.add(one, image, alpha=2, out=slot).clamp_(0, 255)
         return stacked
@@ -137,14 +138,15 @@ class Torch(TorchBase):
 
 
 class TorchCompile(TorchBase):
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, mode: str | None = None) -> None:
+        """A mode is for a GPU."""
         super().__init__(threads)
         from torch._inductor import config, cpu_vec_isa
 
-        if not cpu_vec_isa.pick_vec_isa():
+        if mode is None and not cpu_vec_isa.pick_vec_isa():
             raise RuntimeError("torch.compile cannot vectorize here, so its times would mislead")
-        self.config = config
-        config.cpp_wrapper, config.compile_threads = True, 1
+        self.config, self.compile = config, partial(torch.compile, dynamic=False, fullgraph=True, mode=mode)
+        config.cpp_wrapper, config.compile_threads = mode is None, 1
 
     def forms(self, problem: Problem) -> Iterator[Step]:
         """Weights for inference are frozen and packed. A training step is one graph. It leaves an LSTM to PyTorch."""
@@ -157,11 +159,14 @@ class TorchCompile(TorchBase):
         self.config.freezing = problem.workload.infers
         if problem.workload.infers:
             frozen = {name: torch.nn.Parameter(w, requires_grad=False) for name, w in variables.items()}
-            infer = torch.compile(lambda inputs: model(frozen, inputs), dynamic=False, fullgraph=True)
+            infer = self.compile(lambda inputs: model(frozen, inputs))
             yield lambda: infer(inputs)
             return
         state = {name: (w, torch.zeros_like(w), torch.zeros_like(w)) for name, w in variables.items()}
         count = torch.zeros(())
+        if count.is_cuda:  # or CUDA graphs would copy them in, and refuse to update them
+            for tensor in (count, *inputs, *(part for own in state.values() for part in own)):
+                torch._dynamo.mark_static_address(tensor)
 
         def step() -> Tensor:
             gradients, result = {"weights": inputs[0]}, variables.get("weights")
@@ -173,4 +178,4 @@ class TorchCompile(TorchBase):
                     target.copy_(value)
             return result
 
-        yield torch.compile(step, dynamic=False, fullgraph=True)
+        yield self.compile(step)

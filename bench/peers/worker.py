@@ -46,7 +46,8 @@ class Worker:
     def load(self, name: str, folder: str) -> dict[str, Any]:
         workload = all_workloads()[name]
         self.forms = list(self.peer.forms(Problem.load(workload, Path(folder))))
-        problems = [disagreement(workload, Path(folder), [step() for _ in range(3)][-1]) for step in self.forms]
+        results = (self.peer.on_host([step() for _ in range(3)][-1]) for step in self.forms)
+        problems = [disagreement(workload, Path(folder), result) for result in results]
         working_bytes = self.peer.working_bytes(self.forms[0]) if self.forms and workload.trains else None
         return {"forms": len(self.forms), "problems": [p for p in problems if p], "working_bytes": working_bytes}
 

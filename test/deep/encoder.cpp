@@ -60,7 +60,7 @@ int main() {
     x.data()[i] = std::sin(0.37F * static_cast<float>(i));
     y.data()[i] = std::cos(0.37F * static_cast<float>(i));
   }
-  tested_session session;
+  weft::session session;
   session.run(weft::global_variables_initializer(step));
   const auto train = [&] { return float(std::get<0>(session.run(weft::fetch(loss, step), inputs = x, targets = y))); };
   const float first = train();

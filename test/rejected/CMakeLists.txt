@@ -29,6 +29,7 @@ set_tests_properties(rejected/precompile PROPERTIES FIXTURES_SETUP precompiled)
 set(command ${CMAKE_CXX_COMPILER} ${flags} -include ${header} -fsyntax-only ${source})
 
 file(STRINGS cases.cpp cases REGEX "^#(el)?if defined")
+list(FILTER cases EXCLUDE REGEX with_nvcc)
 foreach(case IN LISTS cases)
   string(REGEX MATCH "defined\\(case_([a-z_]+)\\) +// (.*)" unused "${case}")
   set(name ${CMAKE_MATCH_1})

@@ -395,6 +395,10 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::print(weft::no_op());
 #elif defined(case_bind_generic)  // weft: bind: the function's parameters
   session.bind<"f">([](auto x) { return x; });
+#elif defined(case_without_nvcc_session)  // weft: session: | must be compiled by nvcc
+  weft::session<weft::cuda>().run(v);
+#elif defined(case_with_nvcc_device_feed)  // weft: run: a device_tensor or device_view needs a session<weft::cuda>
+  session.run(m * 2_k, m = weft::device_tensor(given));
 #elif defined(case_default_shape)  // weft: placeholder_with_default: shapes must broadcast
   weft::placeholder_with_default<"d", float, 3>(m);
 #elif defined(case_custom_gradient_shape)  // weft: gradient: a custom gradient must give

@@ -1,4 +1,7 @@
-find_library(WEFT_BOOST_CONTEXT boost_context REQUIRED)
+find_library(WEFT_BOOST_CONTEXT boost_context)
+if(NOT WEFT_BOOST_CONTEXT)
+  return()
+endif()
 
 add_library(simulator STATIC blas.cpp devices.cpp dnn.cpp grid.cpp memory.cpp streams.cpp)
 target_include_directories(simulator BEFORE PUBLIC include)

@@ -17,7 +17,9 @@ struct cudnnTensorStruct {
   cudnnDataType_t type;
   std::array<long, 4> sizes, strides;
 
-  [[nodiscard]] long offset(long n, long c, long h, long w) const { return n * strides[0] + c * strides[1] + h * strides[2] + w * strides[3]; }
+  [[nodiscard]] long offset(long n, long c, long h, long w) const {
+    return n * strides[0] + c * strides[1] + h * strides[2] + w * strides[3];
+  }
 };
 
 struct cudnnFilterStruct : cudnnTensorStruct {};
@@ -42,9 +44,11 @@ struct convolution {
   [[nodiscard]] bool is_consistent() const {
     for (int axis = 0; axis < 2; ++axis) {
       const long window = (w.sizes[2 + axis] - 1) * operation.dilations[axis] + 1;
-      if (y.sizes[2 + axis] != 1 + (x.sizes[2 + axis] + 2 * operation.pads[axis] - window) / operation.strides[axis]) return false;
+      if (y.sizes[2 + axis] != 1 + (x.sizes[2 + axis] + 2 * operation.pads[axis] - window) / operation.strides[axis])
+        return false;
     }
-    return x.sizes[0] == y.sizes[0] && x.sizes[1] == w.sizes[1] && y.sizes[1] == w.sizes[0] && x.type == w.type && x.type == y.type && x.type == operation.arithmetic;
+    return x.sizes[0] == y.sizes[0] && x.sizes[1] == w.sizes[1] && y.sizes[1] == w.sizes[0] && x.type == w.type &&
+           x.type == y.type && x.type == operation.arithmetic;
   }
 
   // The image's coordinate for a result's and a tap's.
@@ -61,20 +65,23 @@ struct convolution {
         const long r = tap / w.sizes[3], s = tap % w.sizes[3], row = pixel(0, p, r), column = pixel(1, q, s);
         if (row < 0 || row >= x.sizes[2] || column < 0 || column >= x.sizes[3]) continue;
         for (long k = 0; k < w.sizes[0]; ++k) {
-          for (long c = 0; c < w.sizes[1]; ++c) visit(x.offset(n, c, row, column), w.offset(k, c, r, s), y.offset(n, k, p, q));
+          for (long c = 0; c < w.sizes[1]; ++c)
+            visit(x.offset(n, c, row, column), w.offset(k, c, r, s), y.offset(n, k, p, q));
         }
       }
     }
   }
 
   // The result has no gaps. It is the filter's gradient if `other` is the gradient of y.
-  template <class T> [[nodiscard]] std::function<void()> work(const void* alpha, const void* image, const void* other, const void* beta, void* result, bool for_filter) const {
+  template <class T> [[nodiscard]] std::function<void()> work(const void* alpha, const void* image, const void* other,
+                                                              const void* beta, void* result, bool for_filter) const {
     return [=, *this, scale = *static_cast<const T*>(alpha), kept = *static_cast<const T*>(beta)] {
       const int bits = sizeof(T) == 4 && operation.math != CUDNN_FMA_MATH ? tensor_float32_bits : exact;
       const cudnnTensorStruct& made = for_filter ? w : y;
       std::vector<double> sums(made.sizes[0] * made.strides[0]);
       for_each_term([&](long in_x, long in_w, long in_y) {
-        sums[for_filter ? in_w : in_y] += rounded(static_cast<const T*>(image)[in_x], bits) * rounded(static_cast<const T*>(other)[for_filter ? in_y : in_w], bits);
+        sums[for_filter ? in_w : in_y] += rounded(static_cast<const T*>(image)[in_x], bits) *
+                                          rounded(static_cast<const T*>(other)[for_filter ? in_y : in_w], bits);
       });
       T* to = static_cast<T*>(result);
       for (const double sum : sums) *to = static_cast<T>(scale * sum + (kept == 0 ? 0 : kept * *to)), ++to;
@@ -85,22 +92,26 @@ struct convolution {
 // Only the last of them is fit for weft.
 constexpr int fit_algorithm = 4;
 
-template <class Algorithm> cudnnStatus_t make_offers(const convolution& own, int wanted, int* found, offer<Algorithm>* offers) {
+template <class Algorithm>
+cudnnStatus_t make_offers(const convolution& own, int wanted, int* found, offer<Algorithm>* offers) {
   if (!own.is_consistent()) return CUDNN_STATUS_BAD_PARAM;
   if (given.libraries_decline) return CUDNN_STATUS_NOT_SUPPORTED_SHAPE;
   *found = std::min(wanted, fit_algorithm + 1);
   for (int i = 0; i < *found; ++i) {
-    offers[i] = {static_cast<Algorithm>(i), i == 0 ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_SUCCESS, i == 1 ? std::size_t{1} << 40U : 0,
-                 i == 2 ? CUDNN_NON_DETERMINISTIC : CUDNN_DETERMINISTIC, i == 3 ? CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION : CUDNN_DEFAULT_MATH};
+    offers[i] = {static_cast<Algorithm>(i), i == 0 ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_SUCCESS,
+                 i == 1 ? std::size_t{1} << 40U : 0, i == 2 ? CUDNN_NON_DETERMINISTIC : CUDNN_DETERMINISTIC,
+                 i == 3 ? CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION : CUDNN_DEFAULT_MATH};
   }
   return CUDNN_STATUS_SUCCESS;
 }
 
-cudnnStatus_t start(cudnnHandle_t handle, const convolution& own, int algorithm, const void* alpha, const void* image, const void* other, const void* beta, void* result, bool for_filter) {
+cudnnStatus_t start(cudnnHandle_t handle, const convolution& own, int algorithm, const void* alpha, const void* image,
+                    const void* other, const void* beta, void* result, bool for_filter) {
   const std::lock_guard lock(turn);
   if (!own.is_consistent() || algorithm != fit_algorithm) return CUDNN_STATUS_BAD_PARAM;
   for (const void* data : {image, other, static_cast<const void*>(result)}) {
-    if (device_of(data) != current_device() || reinterpret_cast<std::uintptr_t>(data) % 16 != 0) return CUDNN_STATUS_BAD_PARAM;
+    if (device_of(data) != current_device() || reinterpret_cast<std::uintptr_t>(data) % 16 != 0)
+      return CUDNN_STATUS_BAD_PARAM;
   }
   ++(for_filter ? seen.filter_gradients : seen.convolutions);
   const auto work = own.x.type == CUDNN_DATA_FLOAT ? &convolution::work<float> : &convolution::work<double>;
@@ -109,55 +120,89 @@ cudnnStatus_t start(cudnnHandle_t handle, const convolution& own, int algorithm,
 
 }  // namespace
 
-const char* cudnnGetErrorString(cudnnStatus_t status) { return status == CUDNN_STATUS_BAD_PARAM ? "CUDNN_STATUS_BAD_PARAM" : "CUDNN_STATUS_INTERNAL_ERROR"; }
+const char* cudnnGetErrorString(cudnnStatus_t status) {
+  return status == CUDNN_STATUS_BAD_PARAM ? "CUDNN_STATUS_BAD_PARAM" : "CUDNN_STATUS_INTERNAL_ERROR";
+}
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) { return status_of(make_object(handle)); }
 cudnnStatus_t cudnnCreateTensorDescriptor(cudnnTensorDescriptor_t* made) { return status_of(make_object(made)); }
 cudnnStatus_t cudnnCreateFilterDescriptor(cudnnFilterDescriptor_t* made) { return status_of(make_object(made)); }
-cudnnStatus_t cudnnCreateConvolutionDescriptor(cudnnConvolutionDescriptor_t* made) { return status_of(make_object(made)); }
+cudnnStatus_t cudnnCreateConvolutionDescriptor(cudnnConvolutionDescriptor_t* made) {
+  return status_of(make_object(made));
+}
 
 cudnnStatus_t cudnnDestroy(cudnnHandle_t handle) { return destroy_object(handle), CUDNN_STATUS_SUCCESS; }
-cudnnStatus_t cudnnDestroyTensorDescriptor(cudnnTensorDescriptor_t own) { return destroy_object(own), CUDNN_STATUS_SUCCESS; }
-cudnnStatus_t cudnnDestroyFilterDescriptor(cudnnFilterDescriptor_t own) { return destroy_object(own), CUDNN_STATUS_SUCCESS; }
-cudnnStatus_t cudnnDestroyConvolutionDescriptor(cudnnConvolutionDescriptor_t own) { return destroy_object(own), CUDNN_STATUS_SUCCESS; }
+cudnnStatus_t cudnnDestroyTensorDescriptor(cudnnTensorDescriptor_t own) {
+  return destroy_object(own), CUDNN_STATUS_SUCCESS;
+}
+cudnnStatus_t cudnnDestroyFilterDescriptor(cudnnFilterDescriptor_t own) {
+  return destroy_object(own), CUDNN_STATUS_SUCCESS;
+}
+cudnnStatus_t cudnnDestroyConvolutionDescriptor(cudnnConvolutionDescriptor_t own) {
+  return destroy_object(own), CUDNN_STATUS_SUCCESS;
+}
 
-cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) { return handle->stream = stream, CUDNN_STATUS_SUCCESS; }
+cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) {
+  return handle->stream = stream, CUDNN_STATUS_SUCCESS;
+}
 
-cudnnStatus_t cudnnSetTensor4dDescriptorEx(cudnnTensorDescriptor_t own, cudnnDataType_t type, int n, int c, int h, int w, int n_stride, int c_stride, int h_stride, int w_stride) {
+cudnnStatus_t cudnnSetTensor4dDescriptorEx(cudnnTensorDescriptor_t own, cudnnDataType_t type, int n, int c, int h,
+                                           int w, int n_stride, int c_stride, int h_stride, int w_stride) {
   if (std::min({n, c, h, w, n_stride, c_stride, h_stride, w_stride}) <= 0) return CUDNN_STATUS_BAD_PARAM;
   *own = {type, {n, c, h, w}, {n_stride, c_stride, h_stride, w_stride}};
   return CUDNN_STATUS_SUCCESS;
 }
 
-cudnnStatus_t cudnnSetTensor4dDescriptor(cudnnTensorDescriptor_t own, cudnnTensorFormat_t format, cudnnDataType_t type, int n, int c, int h, int w) {
+cudnnStatus_t cudnnSetTensor4dDescriptor(cudnnTensorDescriptor_t own, cudnnTensorFormat_t format, cudnnDataType_t type,
+                                         int n, int c, int h, int w) {
   if (format == CUDNN_TENSOR_NCHW) return cudnnSetTensor4dDescriptorEx(own, type, n, c, h, w, c * h * w, h * w, w, 1);
   return cudnnSetTensor4dDescriptorEx(own, type, n, c, h, w, h * w * c, 1, w * c, c);
 }
 
-cudnnStatus_t cudnnSetFilter4dDescriptor(cudnnFilterDescriptor_t own, cudnnDataType_t type, cudnnTensorFormat_t format, int k, int c, int h, int w) {
+cudnnStatus_t cudnnSetFilter4dDescriptor(cudnnFilterDescriptor_t own, cudnnDataType_t type, cudnnTensorFormat_t format,
+                                         int k, int c, int h, int w) {
   return cudnnSetTensor4dDescriptor(own, format, type, k, c, h, w);
 }
 
-cudnnStatus_t cudnnSetConvolution2dDescriptor(cudnnConvolutionDescriptor_t own, int pad_h, int pad_w, int stride_h, int stride_w, int dilation_h, int dilation_w, cudnnConvolutionMode_t mode, cudnnDataType_t arithmetic) {
-  if (std::min(pad_h, pad_w) < 0 || std::min({stride_h, stride_w, dilation_h, dilation_w}) <= 0) return CUDNN_STATUS_BAD_PARAM;
+cudnnStatus_t cudnnSetConvolution2dDescriptor(cudnnConvolutionDescriptor_t own, int pad_h, int pad_w, int stride_h,
+                                              int stride_w, int dilation_h, int dilation_w, cudnnConvolutionMode_t mode,
+                                              cudnnDataType_t arithmetic) {
+  if (std::min(pad_h, pad_w) < 0 || std::min({stride_h, stride_w, dilation_h, dilation_w}) <= 0)
+    return CUDNN_STATUS_BAD_PARAM;
   *own = {{pad_h, pad_w}, {stride_h, stride_w}, {dilation_h, dilation_w}, mode, arithmetic};
   return CUDNN_STATUS_SUCCESS;
 }
 
-cudnnStatus_t cudnnSetConvolutionMathType(cudnnConvolutionDescriptor_t own, cudnnMathType_t math) { return own->math = math, CUDNN_STATUS_SUCCESS; }
+cudnnStatus_t cudnnSetConvolutionMathType(cudnnConvolutionDescriptor_t own, cudnnMathType_t math) {
+  return own->math = math, CUDNN_STATUS_SUCCESS;
+}
 
-cudnnStatus_t cudnnGetConvolutionForwardAlgorithm_v7(cudnnHandle_t, cudnnTensorDescriptor_t x, cudnnFilterDescriptor_t w, cudnnConvolutionDescriptor_t operation, cudnnTensorDescriptor_t y, int wanted, int* found, cudnnConvolutionFwdAlgoPerf_t* offers) {
+cudnnStatus_t cudnnGetConvolutionForwardAlgorithm_v7(cudnnHandle_t, cudnnTensorDescriptor_t x,
+                                                     cudnnFilterDescriptor_t w, cudnnConvolutionDescriptor_t operation,
+                                                     cudnnTensorDescriptor_t y, int wanted, int* found,
+                                                     cudnnConvolutionFwdAlgoPerf_t* offers) {
   return make_offers({*x, *w, *y, *operation}, wanted, found, offers);
 }
 
-cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithm_v7(cudnnHandle_t, cudnnTensorDescriptor_t x, cudnnTensorDescriptor_t dy, cudnnConvolutionDescriptor_t operation, cudnnFilterDescriptor_t dw, int wanted, int* found, cudnnConvolutionBwdFilterAlgoPerf_t* offers) {
+cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithm_v7(cudnnHandle_t, cudnnTensorDescriptor_t x,
+                                                            cudnnTensorDescriptor_t dy,
+                                                            cudnnConvolutionDescriptor_t operation,
+                                                            cudnnFilterDescriptor_t dw, int wanted, int* found,
+                                                            cudnnConvolutionBwdFilterAlgoPerf_t* offers) {
   return make_offers({*x, *dw, *dy, *operation}, wanted, found, offers);
 }
 
-cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t x_layout, const void* x, cudnnFilterDescriptor_t w_layout, const void* w, cudnnConvolutionDescriptor_t operation, cudnnConvolutionFwdAlgo_t algorithm, void*, std::size_t, const void* beta, cudnnTensorDescriptor_t y_layout, void* y) {
+cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t x_layout,
+                                      const void* x, cudnnFilterDescriptor_t w_layout, const void* w,
+                                      cudnnConvolutionDescriptor_t operation, cudnnConvolutionFwdAlgo_t algorithm,
+                                      void*, std::size_t, const void* beta, cudnnTensorDescriptor_t y_layout, void* y) {
   return start(handle, {*x_layout, *w_layout, *y_layout, *operation}, algorithm, alpha, x, w, beta, y, false);
 }
 
-cudnnStatus_t cudnnConvolutionBackwardFilter(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t x_layout, const void* x, cudnnTensorDescriptor_t dy_layout, const void* dy, cudnnConvolutionDescriptor_t operation, cudnnConvolutionBwdFilterAlgo_t algorithm, void*, std::size_t, const void* beta, cudnnFilterDescriptor_t dw_layout, void* dw) {
+cudnnStatus_t cudnnConvolutionBackwardFilter(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t x_layout,
+                                             const void* x, cudnnTensorDescriptor_t dy_layout, const void* dy,
+                                             cudnnConvolutionDescriptor_t operation,
+                                             cudnnConvolutionBwdFilterAlgo_t algorithm, void*, std::size_t,
+                                             const void* beta, cudnnFilterDescriptor_t dw_layout, void* dw) {
   return start(handle, {*x_layout, *dw_layout, *dy_layout, *operation}, algorithm, alpha, x, dy, beta, dw, true);
 }

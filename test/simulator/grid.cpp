@@ -41,7 +41,8 @@ void switch_to(context::fiber& other, stack_range to, stack_range* from) {
   void* own_state = nullptr;
   if (__sanitizer_start_switch_fiber != nullptr) __sanitizer_start_switch_fiber(&own_state, to.bottom, to.bytes);
   other = std::move(other).resume();
-  if (__sanitizer_finish_switch_fiber != nullptr) __sanitizer_finish_switch_fiber(own_state, &from->bottom, &from->bytes);
+  if (__sanitizer_finish_switch_fiber != nullptr)
+    __sanitizer_finish_switch_fiber(own_state, &from->bottom, &from->bytes);
 }
 
 enum class pause { ended, for_warp, for_block };
@@ -73,7 +74,9 @@ class worker {
     switch_to(scheduler_, scheduler_stack_, &scheduler_stack_);
   }
 
-  [[nodiscard]] bool is_beside(const worker& other) const { return state == other.state && place.line == other.place.line; }
+  [[nodiscard]] bool is_beside(const worker& other) const {
+    return state == other.state && place.line == other.place.line;
+  }
 
  private:
   [[noreturn]] void serve(context::fiber&& scheduler) {
@@ -115,7 +118,8 @@ std::vector<unsigned> shuffled(unsigned count) {
 void require_together(unsigned first, unsigned count, unsigned step) {
   for (unsigned thread = first; thread < first + count; thread += step) {
     if (worker_for(thread).is_beside(worker_for(first))) continue;
-    stop("threads that must meet are at " + text_of(worker_for(first).place) + " and at " + text_of(worker_for(thread).place));
+    stop("threads that must meet are at " + text_of(worker_for(first).place) + " and at " +
+         text_of(worker_for(thread).place));
   }
 }
 
@@ -140,7 +144,8 @@ void run_block(unsigned threads) {
 
 void meet(pause reason, site where) {
   if (threadIdx.x == 0 && blockIdx.x == 0) seen.barriers.insert(text_of(where));
-  if (given.removed_barrier.empty() || given.removed_barrier != text_of(where)) worker_for(threadIdx.x).wait(reason, where);
+  if (given.removed_barrier.empty() || given.removed_barrier != text_of(where))
+    worker_for(threadIdx.x).wait(reason, where);
 }
 
 }  // namespace

@@ -65,9 +65,11 @@ void finish_all_streams() {
   for (CUstream_st* stream : streams) finish(stream);
 }
 
-cudaError_t launch(std::function<void()> thread, dim3 blocks, dim3 threads, std::size_t shared_bytes, cudaStream_t stream) {
+cudaError_t launch(std::function<void()> thread, dim3 blocks, dim3 threads, std::size_t shared_bytes,
+                   cudaStream_t stream) {
   const std::lock_guard lock(turn);
-  if (blocks.x == 0 || blocks.x > INT32_MAX || threads.x == 0 || threads.x > 1024) return failure(cudaErrorInvalidConfiguration);
+  if (blocks.x == 0 || blocks.x > INT32_MAX || threads.x == 0 || threads.x > 1024)
+    return failure(cudaErrorInvalidConfiguration);
   if (shared_bytes > most_shared_bytes) return failure(cudaErrorInvalidValue);
   ++seen.kernel_launches;
   return enqueue(stream, [=, thread = std::move(thread)] { run_grid(thread, blocks.x, threads.x, shared_bytes); });
@@ -80,7 +82,8 @@ using namespace simulator;
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind, cudaStream_t stream) {
   const std::lock_guard lock(turn);
   const bool from_host = device_of(from) < 0, to_host = device_of(to) < 0;
-  if ((from_host || to_host) && !is_legacy(stream) && stream->is_recording) return failure(cudaErrorStreamCaptureUnsupported);
+  if ((from_host || to_host) && !is_legacy(stream) && stream->is_recording)
+    return failure(cudaErrorStreamCaptureUnsupported);
   seen.bytes_to_device += from_host && !to_host ? static_cast<long>(bytes) : 0;
   seen.bytes_to_host += to_host && !from_host ? static_cast<long>(bytes) : 0;
   return enqueue(stream, [=] { std::memcpy(to, from, bytes); });
@@ -131,7 +134,8 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   const std::lock_guard lock(turn);
   if (!std::exchange(stream->is_recording, false)) return failure(cudaErrorIllegalState);
-  return make_object(graph, {stream->device, std::exchange(stream->recorded, {})}) ? cudaSuccess : failure(cudaErrorUnknown);
+  return make_object(graph, {stream->device, std::exchange(stream->recorded, {})}) ? cudaSuccess
+                                                                                   : failure(cudaErrorUnknown);
 }
 
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* made, cudaGraph_t graph, unsigned long long) {

@@ -2,27 +2,15 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 #include <vector>
 
+#include "recorded_case.hpp"
 #include "values.hpp"
 
-struct recorded_array {
-  std::vector<std::int64_t> sizes;
-  std::vector<double> items;
-};
-
-class recorded_case {
- public:
-  recorded_case(const std::string& file, const std::string& name);
-
-  [[nodiscard]] bool has(const std::string& key) const { return arrays_.contains(key); }
-  [[nodiscard]] const recorded_array& at(const std::string& key) const;
-  void expect(const std::string& key, const recorded_array& found) const;
-
-  // Fails if a result was recorded that nothing was compared with.
-  void expect_results(int count) const;
+struct recorded_case : recorded_arrays {
+  using recorded_arrays::expect;
+  using recorded_arrays::recorded_arrays;
 
   template <class E> [[nodiscard]] auto tensor_like(E, const std::string& key) const {
     const recorded_array& own = at(key);
@@ -38,10 +26,6 @@ class recorded_case {
     for (int axis = 0; axis < Tensor::rank; ++axis) found.sizes.push_back(t.extent(axis));
     expect(key, found);
   }
-
- private:
-  std::string name_;
-  std::map<std::string, recorded_array> arrays_;
 };
 
 namespace leaves {

@@ -5,14 +5,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <initializer_list>
 #include <limits>
-#include <ostream>
 #include <random>
 #include <string>
 #include <type_traits>
 #include <vector>
 #include <weft/weft.hpp>
+
+#include "value_list.hpp"
 
 // Tests that use this run on each back end: on the CPU, in the simulator, and on a GPU.
 #ifdef TEST_CUDA
@@ -24,32 +24,6 @@ using tested_session = weft::session<tested_backend>;
 
 inline constexpr float inf = std::numeric_limits<float>::infinity();
 inline constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
-
-// Equal if each pair is within the larger tolerance, relative or absolute. NaN equals NaN.
-struct values {
-  std::vector<double> items;
-  double tolerance = 0;
-
-  values() = default;
-  values(std::initializer_list<double> list) : items(list) {}
-  explicit values(std::vector<double> list, double within = 0) : items(std::move(list)), tolerance(within) {}
-
-  [[nodiscard]] values within(double error) const { return values(items, error); }
-
-  friend bool operator==(const values& a, const values& b) {
-    const double tolerance = std::max(a.tolerance, b.tolerance);
-    return std::equal(a.items.begin(), a.items.end(), b.items.begin(), b.items.end(), [&](double x, double y) {
-      return x == y || (std::isnan(x) && std::isnan(y)) ||
-             (std::isfinite(y) && std::abs(x - y) <= tolerance * std::max(1.0, std::abs(y)));
-    });
-  }
-
-  friend std::ostream& operator<<(std::ostream& out, const values& v) {
-    out.precision(10);
-    for (std::size_t i = 0; i < v.items.size() && i < 40; ++i) out << v.items[i] << ' ';
-    return out << "(" << v.items.size() << " values)";
-  }
-};
 
 template <class X> values flat(const X& x) {
   if constexpr (requires { x.data(); }) {

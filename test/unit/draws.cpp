@@ -89,8 +89,8 @@ TEST_CASE("samples follow their distributions") {
   constexpr auto picked = weft::cast<float>(weft::distributions::categorical(weft::log(x)).sample<"class", 20000>());
   const auto [moments, slope, second] =
       tested_session{}.run(weft::fetch(weft::fetch(weft::reduce_mean<0>(samples), weft::reduce_variance<0>(samples)),
-                                      weft::gradient(weft::reduce_mean<0>(samples), x), weft::reduce_mean(picked)),
-                          x = tensor<float, 2>{1, 3});
+                                       weft::gradient(weft::reduce_mean<0>(samples), x), weft::reduce_mean(picked)),
+                           x = tensor<float, 2>{1, 3});
   CHECK(flat(std::get<0>(moments)) == values{1, 3}.within(0.05));
   CHECK(flat(std::get<1>(moments)) == values{4, 36}.within(0.04));
   CHECK(flat(slope) == values{1, 1}.within(0.05));

@@ -19,7 +19,7 @@ const tensor<float, batch> given{1, 2, 3};
 
 struct hypotenuse {
   static constexpr const char* name = "hypotenuse";
-  static auto apply(auto a, auto b) { return std::hypot(a, b); }
+  WEFT_HOST_DEVICE static auto apply(auto a, auto b) { return std::hypot(a, b); }
   static constexpr auto gradient(auto g, auto y, auto a, auto b) { return std::tuple(g * a / y, g * b / y); }
 };
 

@@ -56,8 +56,8 @@ TEST_CASE("parallel_stack gives each input its own slot's gradient") {
   constexpr auto a = weft::placeholder<"a", float, 2>;
   constexpr auto upstream = weft::placeholder<"upstream", float, 3, 2>;
   constexpr auto y = weft::parallel_stack(weft::ones<float, 2>(), a, weft::zeros<float, 2>()) * upstream;
-  CHECK(flat(tested_session{}.run(weft::gradient(y, a), upstream = tensor<float, 3, 2>{{10, 20}, {30, 40}, {50, 60}})) ==
-        values{30, 40});
+  CHECK(flat(tested_session{}.run(weft::gradient(y, a),
+                                  upstream = tensor<float, 3, 2>{{10, 20}, {30, 40}, {50, 60}})) == values{30, 40});
 }
 
 TEST_CASE("a row that is all masked gives zeros, with a zero gradient") {
@@ -65,8 +65,8 @@ TEST_CASE("a row that is all masked gives zeros, with a zero gradient") {
   constexpr auto keep = weft::placeholder<"keep", bool, 2, 2>;
   constexpr auto y = weft::nn::masked_softmax(logits, keep);
   const auto [value, slope] = tested_session{}.run(weft::fetch(y, weft::gradient(y * weft::range<2, float>(), logits)),
-                                                  logits = tensor<float, 2, 2>{{1, 2}, {3, 3}},
-                                                  keep = tensor<bool, 2, 2>{{false, false}, {true, true}});
+                                                   logits = tensor<float, 2, 2>{{1, 2}, {3, 3}},
+                                                   keep = tensor<bool, 2, 2>{{false, false}, {true, true}});
   CHECK(flat(value) == values{0, 0, 0.5, 0.5});
   CHECK(flat(slope) == values{0, 0, -0.25, 0.25});
 }

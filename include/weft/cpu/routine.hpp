@@ -46,7 +46,7 @@ struct routine_driver<Routine, Target, void (*)(const routine_item&, Out*, const
         const interval items = share_of(all.items, own.task, tasks);
         for (item.number = items.first; item.number != items.end; ++item.number) {
           Routine::template run<lone_crew<Target>>(item, reinterpret_cast<Out*>(l.base(sizeof...(In))),
-                                        reinterpret_cast<const In*>(l.base(K))...);
+                                                   reinterpret_cast<const In*>(l.base(K))...);
         }
       } while (own.next());
     });

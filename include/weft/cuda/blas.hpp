@@ -25,7 +25,8 @@ struct blas_matrices {
   blas_matrices() = default;
 
   // `first` is the axis of the operand's rows after the transpose, if there is one.
-  blas_matrices(const matrices& own, matrix_axis first, index_t first_length, matrix_axis second, index_t second_length) {
+  blas_matrices(const matrices& own, matrix_axis first, index_t first_length, matrix_axis second,
+                index_t second_length) {
     if (own.counts[first] > 1 || own.counts[second] > 1) return;
     transposed = first_length != 1 && own.stride(first) != 1;
     rows = transposed ? second_length : first_length;
@@ -37,7 +38,8 @@ struct blas_matrices {
 
   [[nodiscard]] hash_t id() const {
     hash_t own = transposed ? 1 : 0;
-    for (const index_t field : {rows, columns, leading, batch_stride, alignment}) own = mix(own, static_cast<hash_t>(field));
+    for (const index_t field : {rows, columns, leading, batch_stride, alignment})
+      own = mix(own, static_cast<hash_t>(field));
     return own;
   }
 };
@@ -52,8 +54,11 @@ struct blas_problem {
   cublasComputeType_t arithmetic;
 
   blas_problem(const product_operands& o, const void* sums, index_t element_size, product_precision precision)
-      : first(o.b, across, o.columns, depth, o.depth), second(o.a, depth, o.depth, across, o.rows), batches(o.batches),
-        type(element_size == 4 ? CUDA_R_32F : CUDA_R_64F), arithmetic(arithmetic_for(element_size, precision)) {
+      : first(o.b, across, o.columns, depth, o.depth),
+        second(o.a, depth, o.depth, across, o.rows),
+        batches(o.batches),
+        type(element_size == 4 ? CUDA_R_32F : CUDA_R_64F),
+        arithmetic(arithmetic_for(element_size, precision)) {
     result.rows = result.leading = o.columns;
     result.columns = o.rows;
     result.batch_stride = o.rows * o.columns;
@@ -96,7 +101,8 @@ struct blas_problem {
 
   // Of every column in every batch. No algorithm gains from more than 16 bytes, and fewer kinds of problem keep a
   // result from depending on where its operands lie.
-  static index_t alignment_of(const void* data, list_view<axis_mode> batch_modes, index_t leading, index_t element_size) {
+  static index_t alignment_of(const void* data, list_view<axis_mode> batch_modes, index_t leading,
+                              index_t element_size) {
     auto bits = static_cast<index_t>(reinterpret_cast<std::uintptr_t>(data) % 16) | leading * element_size | 16;
     for (const axis_mode& mode : batch_modes) bits |= mode.stride * element_size;
     return bits & -bits;
@@ -117,11 +123,12 @@ class blas_plan {
 
   [[nodiscard]] bool has_algorithm() const { return found_ > 0; }
 
-  template <class T> void run(cublasLtHandle_t handle, const device& own, const T* first, const T* second, T* result) const {
+  template <class T>
+  void run(cublasLtHandle_t handle, const device& own, const T* first, const T* second, T* result) const {
     const T one = 1, zero = 0;
-    WEFT_DETAIL_CHECKED(cublasLtMatmul(handle, operation_.get(), &one, first, first_.get(), second, second_.get(), &zero,
-                                       result, result_.get(), result, result_.get(), &chosen_.algo, own.workspace(),
-                                       device::workspace_bytes, own.stream()));
+    WEFT_DETAIL_CHECKED(cublasLtMatmul(handle, operation_.get(), &one, first, first_.get(), second, second_.get(),
+                                       &zero, result, result_.get(), result, result_.get(), &chosen_.algo,
+                                       own.workspace(), device::workspace_bytes, own.stream()));
   }
 
  private:
@@ -140,12 +147,15 @@ class blas_plan {
     if (problem.batches == 1) return;
     const auto count = static_cast<std::int32_t>(problem.batches);
     const std::int64_t stride = own.batch_stride;
-    WEFT_DETAIL_CHECKED(cublasLtMatrixLayoutSetAttribute(made.get(), CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &count, sizeof count));
-    WEFT_DETAIL_CHECKED(cublasLtMatrixLayoutSetAttribute(made.get(), CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &stride, sizeof stride));
+    WEFT_DETAIL_CHECKED(
+        cublasLtMatrixLayoutSetAttribute(made.get(), CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &count, sizeof count));
+    WEFT_DETAIL_CHECKED(cublasLtMatrixLayoutSetAttribute(made.get(), CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                                                         &stride, sizeof stride));
   }
 
   void choose(cublasLtHandle_t handle, const blas_problem& problem) {
-    held<cublasLtMatmulPreference_t> wishes([](cublasLtMatmulPreference_t own) { cublasLtMatmulPreferenceDestroy(own); });
+    held<cublasLtMatmulPreference_t> wishes(
+        [](cublasLtMatmulPreference_t own) { cublasLtMatmulPreferenceDestroy(own); });
     WEFT_DETAIL_CHECKED(cublasLtMatmulPreferenceCreate(wishes.receive()));
     const auto wish = [&](cublasLtMatmulPreferenceAttributes_t which, auto value) {
       WEFT_DETAIL_CHECKED(cublasLtMatmulPreferenceSetAttribute(wishes.get(), which, &value, sizeof value));
@@ -155,8 +165,9 @@ class blas_plan {
     wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, static_cast<std::uint32_t>(problem.second.alignment));
     wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, static_cast<std::uint32_t>(problem.result.alignment));
     wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, static_cast<std::uint32_t>(problem.result.alignment));
-    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(handle, operation_.get(), first_.get(), second_.get(), result_.get(),
-                                                                 result_.get(), wishes.get(), 1, &chosen_, &found_);
+    const cublasStatus_t status =
+        cublasLtMatmulAlgoGetHeuristic(handle, operation_.get(), first_.get(), second_.get(), result_.get(),
+                                       result_.get(), wishes.get(), 1, &chosen_, &found_);
     if (status != CUBLAS_STATUS_NOT_SUPPORTED) require(status, "cublasLtMatmulAlgoGetHeuristic");
     if (status != CUBLAS_STATUS_SUCCESS || chosen_.state != CUBLAS_STATUS_SUCCESS) found_ = 0;
   }

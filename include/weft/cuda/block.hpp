@@ -1,13 +1,13 @@
 // What the threads of one block do together.
 #pragma once
 
-#include <type_traits>
 #include <cuda_runtime.h>
+#include <type_traits>
 
 #include <cstddef>
 #include <cstdint>
-#include <weft/shape/extent.hpp>
 #include <weft/shape/dtype.hpp>
+#include <weft/shape/extent.hpp>
 #include <weft/support/table.hpp>
 
 // nvcc reads a file twice. Operations are device functions only in the pass for the GPU, so kernels are empty in the

@@ -43,7 +43,8 @@ template <hash_t Id, int... N> constexpr void enlist_operations(std::integer_seq
 template <class Driver> constexpr kernel::compiled entries_of() { return {nullptr, &Driver::run, &Driver::need}; }
 
 // The most loops within a row, and around it, of the steps that run this kernel.
-template <class Target, int RowLoops, int OuterLoops, hash_t Id> constexpr kernel::compiled compile(std::integral_constant<hash_t, Id>) {
+template <class Target, int RowLoops, int OuterLoops, hash_t Id>
+constexpr kernel::compiled compile(std::integral_constant<hash_t, Id>) {
   using fused = kernel::with_id<Id>;
   if constexpr (fused::kind == plan::step_kind::scatter) {
     using only = kernel::nth<Id, 0>;

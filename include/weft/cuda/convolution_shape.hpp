@@ -37,7 +37,8 @@ struct convolution_shape {
     width.stride = places[0].stride / channels;
     width.taps = run / channels;
     std::size_t taps = 1, place = 1;
-    const bool dilated = window.size() == 3 || (window.size() == 2 && window[1].stride < width.results * places[0].stride);
+    const bool dilated =
+        window.size() == 3 || (window.size() == 2 && window[1].stride < width.results * places[0].stride);
     if (dilated) {
       if (width.taps != 1 || window[1].stride % channels != 0) return;
       width.taps = window[1].length.value;
@@ -65,7 +66,8 @@ struct convolution_shape {
   [[nodiscard]] hash_t id() const {
     hash_t own = 0;
     for (const axis& a : {width, height}) {
-      for (const index_t field : {a.results, a.taps, a.stride, a.dilation, a.pitch}) own = mix(own, static_cast<hash_t>(field));
+      for (const index_t field : {a.results, a.taps, a.stride, a.dilation, a.pitch})
+        own = mix(own, static_cast<hash_t>(field));
     }
     return hash({own, static_cast<hash_t>(images), static_cast<hash_t>(image_pitch)});
   }

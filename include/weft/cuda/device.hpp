@@ -1,9 +1,9 @@
 // One session's use of a GPU: its stream, and the state that its kernels share.
 #pragma once
 
-#include <utility>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <weft/cuda/allocation.hpp>
 #include <weft/cuda/block.hpp>
 #include <weft/cuda/options.hpp>
@@ -38,7 +38,8 @@ class device {
     const int count = count_devices();
     if (options_.device == -1) WEFT_DETAIL_CHECKED(cudaGetDevice(&options_.device));
     if (options_.device < 0 || options_.device >= count) {
-      fail("cuda", "there is no GPU " + std::to_string(options_.device) + "; this machine has " + std::to_string(count));
+      fail("cuda",
+           "there is no GPU " + std::to_string(options_.device) + "; this machine has " + std::to_string(count));
     }
     const struct restore {
       int device;
@@ -109,7 +110,8 @@ class device {
 
   // Waits, and forgets any failure.
   void abandon() noexcept {
-    if (std::exchange(may_have_failed_, false)) tolerate(cudaMemsetAsync(common_.get(), 0xFF, sizeof(verdict), stream_));
+    if (std::exchange(may_have_failed_, false))
+      tolerate(cudaMemsetAsync(common_.get(), 0xFF, sizeof(verdict), stream_));
     if (std::exchange(is_busy_, false)) tolerate(cudaStreamSynchronize(stream_));
     launches_ = 0;
   }

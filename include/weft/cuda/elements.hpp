@@ -16,7 +16,8 @@ template <class Nest> struct element_arguments {
   index_t its_length;  // in elements
 };
 
-template <class Nest> WEFT_DETAIL_DEVICE bool enter_tile(place<Nest>& here, const element_arguments<Nest>& given, index_t unit) {
+template <class Nest>
+WEFT_DETAIL_DEVICE bool enter_tile(place<Nest>& here, const element_arguments<Nest>& given, index_t unit) {
   const int warp = thread_number() / warp_threads, own = thread_number() % warp_threads;
   here.template enter<0, Nest::loops>(unit / block_threads);
   here.enter_column((here.at[0] * tile_quads + warp % 2 * 4 + own % 4) * quad_lanes);
@@ -69,14 +70,17 @@ template <class Nest> void tile_transposes(element_arguments<Nest>& given) {
   }
 }
 
-template <class Nest> void start_elements(void (*kernel)(element_arguments<Nest>), const kernel_facts& facts, const launch& l) {
+template <class Nest>
+void start_elements(void (*kernel)(element_arguments<Nest>), const kernel_facts& facts, const launch& l) {
   element_arguments<Nest> arguments{Nest(l, facts), quads_in_row(l) * l.rows(), 0, 0};
   tile_transposes(arguments);
   start_loops(kernel, grid::for_threads(arguments.units), arguments, l, facts);
 }
 
 template <hash_t Id, class Nest> struct element_driver {
-  static void run(const void*, const launch& l) { start_elements<Nest>(&map_elements<Id, Nest>, facts_of<Id>::value, l); }
+  static void run(const void*, const launch& l) {
+    start_elements<Nest>(&map_elements<Id, Nest>, facts_of<Id>::value, l);
+  }
   static kernel::workspace need(const void*, const launch&) { return {prologue_bytes}; }
 };
 

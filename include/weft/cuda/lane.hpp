@@ -134,7 +134,8 @@ template <class Op, class... Lanes>
 concept takes_lanes = requires(Lanes... in) { Op::apply(in...); };
 
 // An element-wise operation, whichever way it is written. One on plain numbers is spared the lanes beyond a row's end.
-template <class Op, class T, class... In> WEFT_DETAIL_DEVICE lane<T> mapped([[maybe_unused]] bool exists, lane<In>... in) {
+template <class Op, class T, class... In>
+WEFT_DETAIL_DEVICE lane<T> mapped([[maybe_unused]] bool exists, lane<In>... in) {
   if constexpr ((half_precision<In> || ...) && !Op::converts) {
     return mapped<Op, widened<T>>(exists, in.template to<widened<In>>()...).template to<T>();
   } else if constexpr (takes_lanes<Op, lane<In>...>) {

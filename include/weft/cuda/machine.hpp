@@ -23,11 +23,10 @@ template <hash_t Id, int... N> struct facts_of<Id, std::integer_sequence<int, N.
 
 template <class Register, int Width> struct cell : lanes<typename Register::value_type, Width> {};
 
-template <class I> using cell_for =
-    cell<typename I::result, (I::section == 0 || I::section % 2 == 1 || I::code == opcode::reduce ||
-                              I::code == opcode::partial)
-                                 ? 1
-                                 : quad_lanes>;
+template <class I> using cell_for = cell<typename I::result, (I::section == 0 || I::section % 2 == 1 ||
+                                                              I::code == opcode::reduce || I::code == opcode::partial)
+                                                                 ? 1
+                                                                 : quad_lanes>;
 
 template <hash_t Id, class Numbers = std::make_integer_sequence<int, kernel::with_id<Id>::size>> struct cells;
 template <hash_t Id, int... N> struct cells<Id, std::integer_sequence<int, N...>> : cell_for<kernel::nth<Id, N>>... {};
@@ -45,8 +44,8 @@ WEFT_DETAIL_DEVICE void map_lanes(lanes<T, Width>& result, int count, const In&.
 
 // Indices outside the axis give zeros. A check elsewhere reports them.
 template <bool OneIndex, movement Move, class T, int Width>
-WEFT_DETAIL_DEVICE void gather(lanes<T, Width>& result, const T* table, index_t offset, index_t stride, const auto& axis,
-                               int count, const auto& indices) {
+WEFT_DETAIL_DEVICE void gather(lanes<T, Width>& result, const T* table, index_t offset, index_t stride,
+                               const auto& axis, int count, const auto& indices) {
   result.fill(T{});
   WEFT_DETAIL_UNROLL
   for (int i = 0; i < (OneIndex ? 1 : Width); ++i) {
@@ -69,7 +68,8 @@ WEFT_DETAIL_DEVICE void reduce_quad(lane<T>& total, int count, const lanes<T, Wi
   total = Reducer::combine(total, Reducer::combine(low, high));
 }
 
-template <class Reducer, class T, int Width> WEFT_DETAIL_DEVICE void accumulate(void* totals, const lanes<T, Width>& in) {
+template <class Reducer, class T, int Width>
+WEFT_DETAIL_DEVICE void accumulate(void* totals, const lanes<T, Width>& in) {
   lanes<T, quad_lanes> own;
   load_whole(own, totals);
   WEFT_DETAIL_UNROLL
@@ -77,9 +77,9 @@ template <class Reducer, class T, int Width> WEFT_DETAIL_DEVICE void accumulate(
   store_whole(totals, own);
 }
 
-template <class T, int Width>
-WEFT_DETAIL_DEVICE void verify(const watch& guard, int check, index_t position, int count, const auto& holds,
-                               const lanes<T, Width>& left, const auto& right) {
+template <class T, int Width> WEFT_DETAIL_DEVICE void verify(const watch& guard, int check, index_t position, int count,
+                                                             const auto& holds, const lanes<T, Width>& left,
+                                                             const auto& right) {
   int failed = none;
   std::uint64_t values[2]{};
   WEFT_DETAIL_UNROLL
@@ -101,11 +101,13 @@ template <hash_t Id> class machine {
   template <int N> WEFT_DETAIL_DEVICE auto& value() { return static_cast<cell_for<nth<N>>&>(cells_); }
 
   // Runs section 0. All threads of the block must call it, and leave if it returns false.
-  template <class Place> WEFT_DETAIL_DEVICE bool begin(Place& here) {
-    return !here.range.guard.is_stopped() && find_uniforms(here, kernel::numbers<Id, 0>{});
+  template <class Place> WEFT_DETAIL_DEVICE bool begin(Place& here, index_t shared_start = 0) {
+    return !here.range.guard.is_stopped() &&
+           find_uniforms(here, shared_at<std::uint64_t>(shared_start), kernel::numbers<Id, 0>{});
   }
 
-  template <class Place, int... N> WEFT_DETAIL_DEVICE void run([[maybe_unused]] const Place& here, std::integer_sequence<int, N...>) {
+  template <class Place, int... N>
+  WEFT_DETAIL_DEVICE void run([[maybe_unused]] const Place& here, std::integer_sequence<int, N...>) {
     (step<N>(here, typename nth<N>::inputs{}), ...);
   }
 
@@ -115,13 +117,15 @@ template <hash_t Id> class machine {
   }
 
  private:
-  template <int N, class Place, class... In> WEFT_DETAIL_DEVICE void step([[maybe_unused]] const Place& here, mp::mp_list<In...>) {
+  template <int N, class Place, class... In>
+  WEFT_DETAIL_DEVICE void step([[maybe_unused]] const Place& here, mp::mp_list<In...>) {
     using I = nth<N>;
     using T = typename I::value_type;
     using op = typename I::op;
     using nest_type = std::remove_cvref_t<decltype(here.range)>;
     constexpr bool on_quad = I::section > 0 && I::section % 2 == 0;
-    [[maybe_unused]] constexpr int first_loop = on_quad ? 0 : (I::section == 0 ? nest_type::loops : nest_type::row_loops);
+    [[maybe_unused]] constexpr int first_loop =
+        on_quad ? 0 : (I::section == 0 ? nest_type::loops : nest_type::row_loops);
     [[maybe_unused]] constexpr movement move = on_quad ? I::move : movement::fixed;
     [[maybe_unused]] const int count = on_quad ? here.count : 1;
     [[maybe_unused]] auto& result = value<N>();
@@ -160,7 +164,8 @@ template <hash_t Id> class machine {
     }
   }
 
-  template <int N> static constexpr bool is_passed_on = nth<N>::code != opcode::constant && nth<N>::code != opcode::store;
+  template <int N> static constexpr bool is_passed_on =
+      nth<N>::code != opcode::constant && nth<N>::code != opcode::store;
 
   template <int N> WEFT_DETAIL_DEVICE void save([[maybe_unused]] std::uint64_t* to) {
     if constexpr (is_passed_on<N>) to[N] = to_bits(value<N>()[0].value);
@@ -176,8 +181,9 @@ template <hash_t Id> class machine {
   }
 
   // One thread computes them for its block. Another block may not have read a variable yet, so the last one stores.
-  template <class Place, int... U> WEFT_DETAIL_DEVICE bool find_uniforms([[maybe_unused]] Place& here, std::integer_sequence<int, U...> all) {
-    [[maybe_unused]] auto* const shared = shared_at<std::uint64_t>(0);
+  template <class Place, int... U>
+  WEFT_DETAIL_DEVICE bool find_uniforms([[maybe_unused]] Place& here, [[maybe_unused]] std::uint64_t* shared,
+                                        [[maybe_unused]] std::integer_sequence<int, U...> all) {
     if constexpr (((nth<U>::code != opcode::constant) || ...)) {
       const prologue& source = here.range.uniforms;
       if (thread_number() == 0 && source.saved != nullptr && !source.is_this_launch) {
@@ -194,7 +200,6 @@ template <hash_t Id> class machine {
       if (source.is_this_launch) return false;
       __syncthreads();  // the values are there
     }
-    static_cast<void>(all);
     (restore<U>(shared), ...);
     return true;
   }

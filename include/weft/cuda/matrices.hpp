@@ -32,7 +32,9 @@ struct matrices {
   }
 
   // Of the innermost loop.
-  [[nodiscard]] WEFT_HOST_DEVICE index_t stride(matrix_axis axis) const { return counts[axis] == 0 ? 0 : modes[firsts[axis]].stride; }
+  [[nodiscard]] WEFT_HOST_DEVICE index_t stride(matrix_axis axis) const {
+    return counts[axis] == 0 ? 0 : modes[firsts[axis]].stride;
+  }
 
   // Reads the axes from a step's geometry, and moves on. Loops that have the length 1 in this run are left out.
   static matrices take(const index_t*& geometry, std::initializer_list<matrix_axis> order) {

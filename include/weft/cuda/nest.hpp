@@ -105,8 +105,8 @@ inline index_t quads_in_row(const launch& l) {
 }
 
 // Starts a kernel whose arguments have a `range`. `size` leaves out the shared memory of section 0.
-template <class Arguments>
-void start_loops(void (*kernel)(Arguments), grid size, Arguments& arguments, const launch& l, const kernel_facts& facts) {
+template <class Arguments> void start_loops(void (*kernel)(Arguments), grid size, Arguments& arguments, const launch& l,
+                                            const kernel_facts& facts) {
   auto& range = arguments.range;
   size.shared_bytes += facts.uniform_bytes();
   if (size.blocks > 1 && facts.needs_prologue(l)) {
@@ -124,8 +124,10 @@ void start_loops(void (*kernel)(Arguments), grid size, Arguments& arguments, con
 template <class Nest> struct place {
   const Nest& range;
   index_t at[Nest::loops]{};
-  int count = 1;      // of the quad's lanes that exist
-  bool leads = true;  // does the stores and checks of its row
+  int count = 1;              // of the quad's lanes that exist
+  bool leads = true;          // does the stores and checks of its row
+  std::uint64_t shifted = 0;  // in a chain: a bit for each access to the block's own memory, which `shift` leads to
+  index_t shift = 0;
 
   WEFT_DETAIL_DEVICE explicit place(const Nest& given) : range(given) {}
 
@@ -153,7 +155,7 @@ template <class Nest> struct place {
   // From the loops [First, End).
   template <movement Move, int First = 0, int End = Nest::loops>
   [[nodiscard]] WEFT_DETAIL_DEVICE index_t offset(int access) const {
-    index_t sum = range.accesses[access].origin;
+    index_t sum = range.accesses[access].origin + (access < 64 && (shifted >> access & 1U) != 0 ? shift : 0);
     WEFT_DETAIL_UNROLL
     for (int loop = First; loop < End; ++loop)
       sum += at[loop] * (loop == 0 ? stride<Move>(access) : range.accesses[access].strides[loop]);

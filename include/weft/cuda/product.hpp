@@ -19,7 +19,8 @@ template <class Nest, class T> struct product_place : place<Nest> {
   const stored_sums& stored;
   const T* sums = nullptr;  // of this quad
 
-  WEFT_DETAIL_DEVICE product_place(const Nest& given, const stored_sums& earlier) : place<Nest>(given), stored(earlier) {}
+  WEFT_DETAIL_DEVICE product_place(const Nest& given, const stored_sums& earlier)
+      : place<Nest>(given), stored(earlier) {}
 
   WEFT_DETAIL_DEVICE void product(lanes<T, quad_lanes>& result) const {
     if (stored.data == nullptr) return load_whole(result, sums);
@@ -34,18 +35,20 @@ template <class Nest, class T> struct product_place : place<Nest> {
   }
 };
 
-// All threads of the block call it. `left` stands for the left operand's data.
+// All threads of the block call it. `left_shift` is added to the offsets of the left operand.
 template <hash_t Id, class Nest, class T>
-WEFT_DETAIL_DEVICE void run_tile(machine<Id>& own, product_place<Nest, T>& here, const product_operands& o, const void* left,
-                                 const tile_position& at, product_tile<T>& tile) {
+WEFT_DETAIL_DEVICE void run_tile(machine<Id>& own, product_place<Nest, T>& here, const product_operands& o,
+                                 index_t left_shift, const tile_position& at, product_tile<T>& tile) {
   const stored_sums& stored = here.stored;
-  if (stored.data == nullptr) tile.multiply(o, left, at, 0, o.depth);
+  if (stored.data == nullptr) tile.multiply(o, left_shift, at, 0, o.depth);
   for_own_quads(at, [&](int row, int column) {
     const index_t whole_row = at.batch * o.rows + at.row + row;
     here.enter_row(whole_row);
     here.enter_column(at.column + column);
-    here.sums = stored.data == nullptr ? tile.sums() + row * tile_side + column
-                                       : static_cast<const T*>(stored.data) + (whole_row * stored.row_stride + (at.column + column) * stored.column_stride);
+    here.sums = stored.data == nullptr
+                    ? tile.sums() + row * tile_side + column
+                    : static_cast<const T*>(stored.data) +
+                          (whole_row * stored.row_stride + (at.column + column) * stored.column_stride);
     own.run_quad(here);
   });
   if (stored.data == nullptr) __syncthreads();  // before the next tile replaces the sums
@@ -56,12 +59,13 @@ template <hash_t Id, class T, class Nest> WEFT_DETAIL_DEVICE void run_product(co
   product_place<Nest, T> here(given.range, given.sums);
   if (!own.begin(here)) return;
   for (index_t number = block_number(); number < given.tiles.count; number += block_count()) {
-    run_tile(own, here, given.operands, given.operands.a.data, given.tiles.at(given.operands, number),
+    run_tile(own, here, given.operands, 0, given.tiles.at(given.operands, number),
              *shared_at<product_tile<T>>(facts_of<Id>::uniform_bytes));
   }
 }
 
-template <hash_t Id, class T, class Nest> WEFT_DETAIL_KERNEL multiply_tiles(WEFT_DETAIL_ARGUMENTS product_arguments<Nest> given) {
+template <hash_t Id, class T, class Nest>
+WEFT_DETAIL_KERNEL multiply_tiles(WEFT_DETAIL_ARGUMENTS product_arguments<Nest> given) {
   WEFT_DETAIL_ON_DEVICE(run_product<Id, T>(given);)
 }
 
@@ -119,7 +123,8 @@ void start_product(void (*kernel)(product_arguments<Nest>), const kernel_facts& 
   product_arguments<Nest> arguments{Nest(l, facts), o, tiling(o), product_sums<Target, T>::make(l, o, direct)};
   if (direct != nullptr && arguments.sums.data == direct) return;
   const index_t blocks = smaller(larger<index_t>(arguments.tiles.count, 1), grid::most_blocks);
-  start_loops(kernel, {blocks, block_threads, arguments.sums.data == nullptr ? product_tile<T>::bytes() : 0}, arguments, l, facts);
+  start_loops(kernel, {blocks, block_threads, arguments.sums.data == nullptr ? product_tile<T>::bytes() : 0}, arguments,
+              l, facts);
 }
 
 template <class Target, hash_t Id, class T, class Nest> struct product_driver : product_sums<Target, T> {

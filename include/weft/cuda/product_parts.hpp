@@ -20,12 +20,14 @@ template <class T> WEFT_DETAIL_DEVICE void run_parts(const part_arguments& given
   auto& tile = *shared_at<product_tile<T>>(0);
   const index_t part = block_number() / given.tiles.count;
   const tile_position at = given.tiles.at(o, block_number() % given.tiles.count);
-  tile.multiply(o, o.a.data, at, part * given.part_depth, smaller(o.depth, (part + 1) * given.part_depth));
-  T* const first = static_cast<T*>(given.to.data) + part * given.to.part_stride + (at.batch * o.rows + at.row) * o.columns + at.column;
+  tile.multiply(o, 0, at, part * given.part_depth, smaller(o.depth, (part + 1) * given.part_depth));
+  T* const first = static_cast<T*>(given.to.data) + part * given.to.part_stride +
+                   (at.batch * o.rows + at.row) * o.columns + at.column;
   for_own_quads(at, [&](int row, int column) {
     lanes<T, quad_lanes> sums;
     load_whole(sums, tile.sums() + row * tile_side + column);
-    store<movement::contiguous>(first + row * o.columns + column, sums, 1, smaller(at.columns - column, int{quad_lanes}));
+    store<movement::contiguous>(first + row * o.columns + column, sums, 1,
+                                smaller(at.columns - column, int{quad_lanes}));
   });
 }
 
@@ -39,7 +41,9 @@ struct product_parts {
   // It does not shrink when a size grows.
   static index_t most_elements(const product_shape& shape) {
     const index_t parts = smaller(shape.depth / least_depth, most_blocks);
-    return parts < 2 ? 0 : smaller(smaller(shape.results(), most_blocks * tile_side * tile_side) * parts, most_blocks * tile_side * tile_side);
+    return parts < 2 ? 0
+                     : smaller(smaller(shape.results(), most_blocks * tile_side * tile_side) * parts,
+                               most_blocks * tile_side * tile_side);
   }
 
   // Returns no data if parts do not pay.
@@ -48,8 +52,10 @@ struct product_parts {
     const index_t wanted = tiles.count == 0 ? 0 : smaller(o.depth / least_depth, most_blocks / tiles.count);
     if (wanted < 2) return {};
     const index_t each = round_up<index_t>(divide_up(o.depth, wanted), product_tile<T>::slab);
-    part_arguments arguments{own.next_watch(), o, tiles, each, {scratch, o.columns, 1, divide_up(o.depth, each), o.results()}};
-    own.start(&multiply_parts<T>, {tiles.count * arguments.to.parts, block_threads, product_tile<T>::bytes()}, arguments);
+    part_arguments arguments{
+        own.next_watch(), o, tiles, each, {scratch, o.columns, 1, divide_up(o.depth, each), o.results()}};
+    own.start(&multiply_parts<T>, {tiles.count * arguments.to.parts, block_threads, product_tile<T>::bytes()},
+              arguments);
     return arguments.to;
   }
 };

@@ -12,7 +12,9 @@ struct tile_position {
   int rows, columns;           // that exist
 
   WEFT_DETAIL_DEVICE tile_position(const product_shape& shape, index_t own_batch, index_t row_tile, index_t column_tile)
-      : batch(own_batch), row(row_tile * tile_side), column(column_tile * tile_side),
+      : batch(own_batch),
+        row(row_tile * tile_side),
+        column(column_tile * tile_side),
         rows(static_cast<int>(smaller<index_t>(shape.rows - row, tile_side))),
         columns(static_cast<int>(smaller<index_t>(shape.columns - column, tile_side))) {}
 };
@@ -40,11 +42,12 @@ template <class T> class product_tile {
 
   // All threads of a whole block call it. Afterwards each may read any of the sums, and must meet the others before the
   // next call.
-  WEFT_DETAIL_DEVICE void multiply(const product_operands& o, const void* left, const tile_position& at, index_t first, index_t end) {
+  WEFT_DETAIL_DEVICE void multiply(const product_operands& o, index_t left_shift, const tile_position& at,
+                                   index_t first, index_t end) {
     const int own = thread_number();
     const int row = own / (tile_side / quad_lanes) * quad_lanes, column = own % (tile_side / quad_lanes) * quad_lanes;
     const bool works = row < at.rows && column < at.columns;
-    if (own < at.rows) a_.lines[own] = o.a.offset(batch, at.batch) + o.a.offset(across, at.row + own);
+    if (own < at.rows) a_.lines[own] = left_shift + o.a.offset(batch, at.batch) + o.a.offset(across, at.row + own);
     if (own < at.columns) b_.lines[own] = o.b.offset(batch, at.batch) + o.b.offset(across, at.column + own);
     lanes<T, quad_lanes> totals[quad_lanes];
     WEFT_DETAIL_UNROLL
@@ -53,7 +56,7 @@ template <class T> class product_tile {
       const auto steps = static_cast<int>(smaller<index_t>(end - k, slab));
       if (own < steps) a_.steps[own] = o.a.offset(depth, k + own), b_.steps[own] = o.b.offset(depth, k + own);
       __syncthreads();  // the offsets are there, and the last slabs are used up
-      a_.fetch(o.a, static_cast<const T*>(left), at.rows, steps);
+      a_.fetch(o.a, static_cast<const T*>(o.a.data), at.rows, steps);
       b_.fetch(o.b, static_cast<const T*>(o.b.data), at.columns, steps);
       __syncthreads();  // the slabs are there
       if (works && steps == slab) {
@@ -87,7 +90,8 @@ template <class T> class product_tile {
       for (int round = 0; round < slab * tile_side / block_threads; ++round) {
         const int i = round * block_threads + thread_number();
         const int step = along_depth ? i % slab : i / tile_side, line = along_depth ? i / slab : i % tile_side;
-        if (step < step_count && line < padded_lines) values[step][line] = line < line_count ? data[lines[line] + steps[step]] : T{};
+        if (step < step_count && line < padded_lines)
+          values[step][line] = line < line_count ? data[lines[line] + steps[step]] : T{};
       }
     }
   };
@@ -110,7 +114,8 @@ template <class T> class product_tile {
 template <class Visit> WEFT_DETAIL_DEVICE void for_own_quads(const tile_position& at, Visit visit) {
   constexpr int quads = tile_side / quad_lanes;
   const int column = thread_number() % quads * quad_lanes;
-  for (int row = thread_number() / quads; row < at.rows && column < at.columns; row += block_threads / quads) visit(row, column);
+  for (int row = thread_number() / quads; row < at.rows && column < at.columns; row += block_threads / quads)
+    visit(row, column);
 }
 
 }  // namespace weft::detail::gpu

@@ -15,7 +15,8 @@ struct block_crew {
   WEFT_DETAIL_DEVICE static void meet() { __syncthreads(); }
 
   // A bitonic network whose comparisons all point one way, so the items that a power of two lacks can be left out.
-  template <class T, class Earlier> WEFT_DETAIL_DEVICE static void sort(T* items, index_t, index_t count, Earlier earlier) {
+  template <class T, class Earlier>
+  WEFT_DETAIL_DEVICE static void sort(T* items, index_t, index_t count, Earlier earlier) {
     for (index_t run = 1; run < count; run *= 2) {
       for (index_t distance = run; distance > 0; distance /= 2) {
         for (index_t pair = member();; pair += members()) {
@@ -44,12 +45,14 @@ WEFT_DETAIL_DEVICE void run_routine_items(const routine_arguments& given, std::i
   routine_item item = given.all;
   item.scratch += block_number() * given.scratch_bytes;
   for (item.number = block_number(); item.number < item.items; item.number += block_count()) {
-    Routine::template run<block_crew>(item, static_cast<Out*>(given.result), static_cast<const In*>(given.operands[K])...);
+    Routine::template run<block_crew>(item, static_cast<Out*>(given.result),
+                                      static_cast<const In*>(given.operands[K])...);
     block_crew::meet();  // before the next item takes the scratch memory
   }
 }
 
-template <class Routine, class Out, class... In> WEFT_DETAIL_KERNEL routine_items(WEFT_DETAIL_ARGUMENTS routine_arguments given) {
+template <class Routine, class Out, class... In>
+WEFT_DETAIL_KERNEL routine_items(WEFT_DETAIL_ARGUMENTS routine_arguments given) {
   WEFT_DETAIL_ON_DEVICE(run_routine_items<Routine, Out, In...>(given, std::index_sequence_for<In...>{});)
 }
 
@@ -64,7 +67,8 @@ struct routine_driver<Routine, void (*)(const routine_item&, Out*, const In*...)
     for (int k = 0; k < static_cast<int>(sizeof...(In)); ++k) arguments.operands[k] = l.base(k);
     const index_t work = arguments.all.rows * larger<index_t>(arguments.all.columns, 1);
     l.device->start(&routine_items<Routine, Out, In...>,
-                    {need(nullptr, l).shared / arguments.scratch_bytes, grid::for_threads(work / 2).threads}, arguments);
+                    {need(nullptr, l).shared / arguments.scratch_bytes, grid::for_threads(work / 2).threads},
+                    arguments);
   }
 
   static kernel::workspace need(const void*, const launch& l) {

@@ -15,14 +15,17 @@ struct row_layout {
   divisor pieces, chunks;
   index_t items;
   int team_size;
-  index_t slot_bytes;    // of a block's own memory, for each kept row or accumulator
-  index_t block_bytes;   // for all of them
+  index_t slot_bytes;   // of a block's own memory, for each kept row or accumulator
+  index_t block_bytes;  // for all of them
   index_t quad_bytes;
-  std::byte* overflow;   // holds that memory if it is too much to be shared; else null
+  std::byte* overflow;            // holds that memory if it is too much to be shared; else null
   index_t results, terms, parts;  // of each reduction that is finished after the loops
   grid size;
 
-  row_layout(const launch& l, const kernel_facts& facts) : row_layout(l, facts, sizes_only{}) {
+  static constexpr index_t most_overflowing_blocks = 512;
+
+  row_layout(const launch& l, const kernel_facts& facts, int least_threads = warp_threads)
+      : row_layout(l, facts, sizes_only{}) {
     const bool across = l.step->kind == plan::step_kind::columns;
     piece_quads = quads;
     if (l.step->kind == plan::step_kind::long_rows) piece_quads = larger(least_piece, divide_up(quads, most_pieces));
@@ -37,7 +40,7 @@ struct row_layout {
     chunks = divisor::of(across ? smaller(wanted, most_partials() / larger<index_t>(results, 1)) : 1);
     parts = across ? chunks.value : pieces.value;
     items = groups * chunks.value * pieces.value;
-    size = grid::for_threads(items * team_size);
+    size = grid::for_threads(larger<index_t>(items * team_size, least_threads));
     slot_bytes = divide_up<index_t>(piece_quads, team_size) * size.threads * quad_bytes;
     block_bytes = slots_ * slot_bytes;
     if (block_bytes > most_shared_bytes) {
@@ -56,20 +59,29 @@ struct row_layout {
   }
 
   [[nodiscard]] index_t partials_offset(int accumulator) const {
-    return prologue_bytes + overflow_bytes() + accumulator * round_up<index_t>(most_partials() * quad_bytes / quad_lanes, 256);
+    return prologue_bytes + overflow_bytes() +
+           accumulator * round_up<index_t>(most_partials() * quad_bytes / quad_lanes, 256);
   }
 
  private:
   static constexpr index_t quads_each = 4, busy_threads = 1 << 17;
   static constexpr index_t least_piece = 4096, most_pieces = 2048;
   static constexpr index_t least_chunk_rows = 16, most_chunk_rows = 1024;  // longer chains would add rounding errors
-  static constexpr index_t most_shared_bytes = 40 * 1024, most_overflowing_blocks = 512;
+  static constexpr index_t most_shared_bytes = 40 * 1024;
 
   struct sizes_only {};
 
   row_layout(const launch& l, const kernel_facts& facts, sizes_only)
-      : row_length(l.row_length()), quads(quads_in_row(l)), groups(l.rows()), group_rows(1), quad_bytes(quad_lanes),
-        overflow(nullptr), results(groups), terms(row_length), kind_(l.step->kind), whole_rows_(l.step->whole_rows),
+      : row_length(l.row_length()),
+        quads(quads_in_row(l)),
+        groups(l.rows()),
+        group_rows(1),
+        quad_bytes(quad_lanes),
+        overflow(nullptr),
+        results(groups),
+        terms(row_length),
+        kind_(l.step->kind),
+        whole_rows_(l.step->whole_rows),
         slots_(facts.count(opcode::keep) + facts.count(opcode::accumulate)) {
     if (kind_ == plan::step_kind::columns) {
       groups = l.geometry()[0];
@@ -84,7 +96,8 @@ struct row_layout {
 
   [[nodiscard]] index_t most_quads_each() const {
     if (!whole_rows_) return 1;
-    return larger(smaller(divide_up<index_t>(quads, warp_threads), quads_each), divide_up<index_t>(quads, block_threads));
+    return larger(smaller(divide_up<index_t>(quads, warp_threads), quads_each),
+                  divide_up<index_t>(quads, block_threads));
   }
 
   // Elements, of one accumulator.

@@ -28,7 +28,9 @@ template <hash_t Id, class Nest> class row_worker {
  public:
   // `shared` is the first byte of shared memory that it may use.
   WEFT_DETAIL_DEVICE row_worker(machine<Id>& own, row_place<Nest>& here, const row_layout& layout, index_t shared)
-      : own_(own), here_(here), layout_(layout),
+      : own_(own),
+        here_(here),
+        layout_(layout),
         team_{layout.team_size, thread_number() & (layout.team_size - 1), shared_at<std::uint64_t>(shared)},
         memory_((layout.overflow != nullptr ? layout.overflow + block_number() * layout.block_bytes
                                             : shared_at<std::byte>(shared + team::exchange_bytes)) +
@@ -163,7 +165,8 @@ template <class Nest> void start_rows(void (*kernel)(row_arguments<Nest>), const
   const auto for_each_in_parts = [&](auto visit) {
     int number = 0;
     for (const instruction_facts& i : facts.instructions) {
-      if (layout.parts == 1 || layout.results == 0 || (i.code != opcode::partial && i.code != opcode::accumulate)) continue;
+      if (layout.parts == 1 || layout.results == 0 || (i.code != opcode::partial && i.code != opcode::accumulate))
+        continue;
       visit(i, l.shared_scratch + layout.partials_offset(number), finishers.begin()[number]);
       ++number;
     }
@@ -174,11 +177,18 @@ template <class Nest> void start_rows(void (*kernel)(row_arguments<Nest>), const
   });
   start_loops(kernel, layout.size, arguments, l, facts);
   for_each_in_parts([&](const instruction_facts& i, const std::byte* parts, auto finish) {
-    finish(*l.device, {{}, l.base(i.slot) + l.origins[i.slot] * i.element_size, parts, layout.parts, layout.results, layout.terms, 0});
+    finish(*l.device, {{},
+                       l.base(i.slot) + l.origins[i.slot] * i.element_size,
+                       parts,
+                       layout.parts,
+                       layout.results,
+                       layout.terms,
+                       0});
   });
 }
 
-template <hash_t Id, class Nest, class Unfinished = kernel::numbers<Id, kernel::any_section, opcode::partial, opcode::accumulate>>
+template <hash_t Id, class Nest,
+          class Unfinished = kernel::numbers<Id, kernel::any_section, opcode::partial, opcode::accumulate>>
 struct row_driver;
 
 template <hash_t Id, class Nest, int... N> struct row_driver<Id, Nest, std::integer_sequence<int, N...>> {
@@ -186,7 +196,9 @@ template <hash_t Id, class Nest, int... N> struct row_driver<Id, Nest, std::inte
     start_rows<Nest>(&reduce_rows<Id, Nest>, facts_of<Id>::value, l,
                      {&start_totals<typename kernel::nth<Id, N>::op, typename kernel::nth<Id, N>::value_type>...});
   }
-  static kernel::workspace need(const void*, const launch& l) { return {row_layout::scratch_bytes(l, facts_of<Id>::value)}; }
+  static kernel::workspace need(const void*, const launch& l) {
+    return {row_layout::scratch_bytes(l, facts_of<Id>::value)};
+  }
 };
 
 }  // namespace weft::detail::gpu

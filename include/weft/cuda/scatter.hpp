@@ -26,14 +26,16 @@ template <class Combine, class T, class Index> WEFT_DETAIL_DEVICE void run_scatt
   const auto* const indices = static_cast<const Index*>(given.indices);
   const int own = thread_number() % warp_threads;
   const index_t warps = block_count() * thread_count() / warp_threads;
-  for (index_t item = (block_number() * thread_count() + thread_number()) / warp_threads; item < given.items; item += warps) {
+  for (index_t item = (block_number() * thread_count() + thread_number()) / warp_threads; item < given.items;
+       item += warps) {
     index_t group = item / given.owners;
     const index_t first_column = given.stripes.split(group) * given.stripe;
     const index_t end_column = smaller(given.inner, first_column + given.stripe);
     const index_t owner = item & (given.owners - 1);
     for (index_t first = 0; first < given.updates; first += warp_threads) {
       const index_t seen = first + own < given.updates ? index_t{indices[first + own]} : -1;
-      unsigned found = __ballot_sync(whole_warp, seen >= 0 && seen < given.length && (seen & (given.owners - 1)) == owner);
+      unsigned found =
+          __ballot_sync(whole_warp, seen >= 0 && seen < given.length && (seen & (given.owners - 1)) == owner);
       for (; found != 0; found &= found - 1) {
         const index_t update = first + __ffs(static_cast<int>(found)) - 1;
         T* const to = static_cast<T*>(given.table) + (group * given.length + indices[update]) * given.inner;
@@ -50,7 +52,8 @@ template <class Combine, class T, class Index> WEFT_DETAIL_DEVICE void run_scatt
   }
 }
 
-template <class Combine, class T, class Index> WEFT_DETAIL_KERNEL scatter_rows(WEFT_DETAIL_ARGUMENTS scatter_arguments given) {
+template <class Combine, class T, class Index>
+WEFT_DETAIL_KERNEL scatter_rows(WEFT_DETAIL_ARGUMENTS scatter_arguments given) {
   WEFT_DETAIL_ON_DEVICE(run_scatter<Combine, T, Index>(given);)
 }
 
@@ -61,8 +64,9 @@ inline void start_scatter(void (*kernel)(scatter_arguments), const launch& l) {
   const index_t stripes = divide_up(inner, scatter_arguments::stripe);
   const index_t owners =
       power_of_two_above(smaller(smaller(length, updates / least_updates), busy_warps / (outer * stripes)), busy_warps);
-  scatter_arguments arguments{l.device->next_watch(), l.base(0), l.base(1), l.base(2), updates, length, inner, owners,
-                              divisor::of(stripes), outer * stripes * owners};
+  scatter_arguments arguments{
+      l.device->next_watch(),  l.base(0), l.base(1), l.base(2), updates, length, inner, owners, divisor::of(stripes),
+      outer * stripes * owners};
   l.device->start(kernel, grid::for_threads(arguments.items * warp_threads), arguments);
 }
 

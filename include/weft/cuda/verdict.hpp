@@ -5,8 +5,8 @@
 #include <cuda_runtime.h>
 
 #include <cstdint>
-#include <weft/plan/kernel_shape.hpp>
 #include <weft/kernel/launch.hpp>
+#include <weft/plan/kernel_shape.hpp>
 
 namespace weft::detail::gpu {
 

@@ -86,7 +86,8 @@ template <hash_t Id, int Section, opcode First = opcode::constant, opcode Last =
 template <hash_t Id, int N> typename nth<Id, N>::value_type type_of_only(std::integer_sequence<int, N>);
 
 // Of the sums of a product's kernel.
-template <hash_t Id> using product_type = decltype(type_of_only<Id>(numbers<Id, any_section, opcode::product, opcode::product>{}));
+template <hash_t Id> using product_type =
+    decltype(type_of_only<Id>(numbers<Id, any_section, opcode::product, opcode::product>{}));
 
 // One recipe of a program, as a constant of its own: nvcc copies all of a constant for each instantiation that reads
 // it.

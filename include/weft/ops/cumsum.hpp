@@ -19,15 +19,20 @@ template <class T, int Axis, bool Exclusive, bool Reverse> struct cumsum_routine
   // A float's total would stop growing at 2^24 terms, and an integer's must wrap.
   using total = std::conditional_t<std::floating_point<T>, double, std::uint64_t>;
 
-  static constexpr index_t scratch_bytes(const routine_item& item) { return 8 * (item.columns + 2 * most_routine_members); }
+  static constexpr index_t scratch_bytes(const routine_item& item) {
+    return 8 * (item.columns + 2 * most_routine_members);
+  }
 
   // With more members than columns, each takes a stretch of a column, and starts from the totals of those before it.
   template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* sums, const T* terms) {
     if (item.columns == 0) return;
-    const index_t stretches = larger<index_t>(Crew::members() / item.columns, 1), each = divide_up(item.rows, stretches);
+    const index_t stretches = larger<index_t>(Crew::members() / item.columns, 1),
+                  each = divide_up(item.rows, stretches);
     const index_t own = Crew::member() / item.columns, first_column = Crew::member() % item.columns;
     const index_t end_row = own < stretches ? smaller(item.rows, (own + 1) * each) : 0;
-    const auto start_of = [&](index_t r) { return (item.number * item.rows + (Reverse ? item.rows - 1 - r : r)) * item.columns; };
+    const auto start_of = [&](index_t r) {
+      return (item.number * item.rows + (Reverse ? item.rows - 1 - r : r)) * item.columns;
+    };
     auto* const stretch_totals = item.scratch_as<total>();
     auto* const totals = stretch_totals + most_routine_members + own * item.columns;
     if (stretches > 1) {

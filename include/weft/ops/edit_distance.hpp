@@ -17,8 +17,8 @@ template <bool Common> struct alignment_routine : routine<alignment_routine<Comm
 
   static constexpr index_t scratch_bytes(const routine_item& item) { return 16 * (item.columns + 1); }
 
-  template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int64_t* results, const std::int64_t* left,
-                                          const std::int64_t* right) {
+  template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int64_t* results,
+                                                               const std::int64_t* left, const std::int64_t* right) {
     if (Crew::member() != 0) return;
     auto* const costs = item.scratch_as<index_t>();
     index_t* const ids = costs + item.columns + 1;

@@ -1,4 +1,5 @@
-// Gaussian elimination and Householder reflections in double, by a routine's crew. Each public function ends at a barrier.
+// Gaussian elimination and Householder reflections in double, by a routine's crew. Each public function ends at a
+// barrier.
 #pragma once
 
 #include <cmath>
@@ -10,7 +11,8 @@ namespace weft::detail {
 
 template <class Crew> class dense_matrix {
  public:
-  WEFT_DETAIL_IN_KERNELS dense_matrix(double* elements, index_t rows, index_t columns) : elements_(elements), rows_(rows), columns_(columns) {}
+  WEFT_DETAIL_IN_KERNELS dense_matrix(double* elements, index_t rows, index_t columns)
+      : elements_(elements), rows_(rows), columns_(columns) {}
 
   WEFT_DETAIL_IN_KERNELS double* operator[](index_t row) const { return elements_ + row * columns_; }
 
@@ -30,7 +32,8 @@ template <class Crew> class dense_matrix {
       Crew::meet();  // all have found the same row
       if (Crew::member() == 0) swapped(k, best);
       for_each_in_crew<Crew>(0, best != k ? columns_ : 0, [&](index_t j) { swap_values(a[k][j], a[best][j]); });
-      for_each_in_crew<Crew>(k + 1, a[k][k] != 0 ? rows_ : 0, [&](index_t i) { subtract(a[i], a[i][k] /= a[k][k], a[k], k + 1); });
+      for_each_in_crew<Crew>(k + 1, a[k][k] != 0 ? rows_ : 0,
+                             [&](index_t i) { subtract(a[i], a[i][k] /= a[k][k], a[k], k + 1); });
     }
   }
 

@@ -117,12 +117,16 @@ template <class T> WEFT_DETAIL_IN_KERNELS int shift_distance(T bits) {
 
 struct left_shift_op : bitwise_op<left_shift_op> {
   WEFT_DETAIL_NAMED_MAP("left_shift")
-  template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T x, T bits) { return static_cast<T>(x << shift_distance(bits)); }
+  template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T x, T bits) {
+    return static_cast<T>(x << shift_distance(bits));
+  }
 };
 
 struct right_shift_op : bitwise_op<right_shift_op> {
   WEFT_DETAIL_NAMED_MAP("right_shift")
-  template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T x, T bits) { return static_cast<T>(x >> shift_distance(bits)); }
+  template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T x, T bits) {
+    return static_cast<T>(x >> shift_distance(bits));
+  }
 };
 
 }  // namespace detail

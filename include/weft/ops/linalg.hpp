@@ -26,7 +26,8 @@ template <class Self, class T> struct matrix_routine : routine<Self> {
   }
 
   // The item's square matrix, with `extra` columns of the identity after it.
-  template <class Crew> WEFT_DETAIL_IN_KERNELS static dense_matrix<Crew> load(const routine_item& item, const T* all, index_t extra = 0) {
+  template <class Crew>
+  WEFT_DETAIL_IN_KERNELS static dense_matrix<Crew> load(const routine_item& item, const T* all, index_t extra = 0) {
     const index_t n = item.rows;
     const dense_matrix<Crew> a(item.scratch_as<double>(), n, n + extra);
     a.fill([&](index_t i, index_t j) { return j < n ? all[(item.number * n + i) * n + j] : T(j - n == i); });
@@ -56,9 +57,8 @@ template <class T> struct inverse_routine : matrix_routine<inverse_routine<T>, T
     const auto a = inverse_routine::template load<Crew>(item, all, item.rows);
     a.eliminate(true, [](index_t, index_t) {});
     const bool solved = a.substitute();
-    inverse_routine::template store<Crew>(item, inverses, [&](index_t i, index_t j) {
-      return solved ? a[i][item.rows + j] : HUGE_VAL;
-    });
+    inverse_routine::template store<Crew>(
+        item, inverses, [&](index_t i, index_t j) { return solved ? a[i][item.rows + j] : HUGE_VAL; });
   }
 
   template <int> static constexpr auto gradient(auto g, auto y, auto) {
@@ -72,7 +72,8 @@ template <class T> struct pivots_routine : matrix_routine<pivots_routine<T>, T> 
   static constexpr const char* name = "lu_permutation";
   static constexpr unsigned differentiable = 0;
 
-  template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int32_t* orders, const T* all) {
+  template <class Crew>
+  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int32_t* orders, const T* all) {
     std::int32_t* const order = orders + item.number * item.rows;
     for_each_in_crew<Crew>(0, item.rows, [&](index_t i) { order[i] = static_cast<std::int32_t>(i); });
     pivots_routine::template load<Crew>(item, all).eliminate(

@@ -104,7 +104,9 @@ struct round_op : rounding<round_op> {
 
 struct pow_op : transcendental<pow_op> {
   WEFT_DETAIL_NAMED_MAP("pow")
-  template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T base, T exponent) { return std::pow(base, exponent); }
+  template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T base, T exponent) {
+    return std::pow(base, exponent);
+  }
 
   template <class A, class B> static constexpr auto build(A base, B exponent) {
     using T = dtype_of<A>;

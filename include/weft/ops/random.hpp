@@ -26,7 +26,8 @@ struct random_bits_op : elementwise<random_bits_op> {
   WEFT_DETAIL_NAMED_MAP("random_bits")
   static constexpr bool cheap = false;
 
-  template <int A, int B, int C, int D> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void four_rounds(auto& x, auto& y) {
+  template <int A, int B, int C, int D>
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void four_rounds(auto& x, auto& y) {
     const auto round = [&](int bits) {
       x = x + y;
       y = (y.shifted_left(bits) | y.shifted_right(32 - bits)) ^ x;
@@ -76,8 +77,8 @@ struct truncated_quantile_op : transcendental<truncated_quantile_op> {
     const P x = (probability * T(2) - T(1)) * T(0.9544997361036416);
     const P w = -log((T(1) - x) * (T(1) + x)) - T(2.5);
     P sum = T(2.81022636e-08);
-    constexpr double coefficients[] = {3.43273939e-07, -3.5233877e-06, -4.39150654e-06, 2.1858087e-04, -1.25372503e-03,
-                           -4.17768164e-03, 2.46640727e-01, 1.50140941};
+    constexpr double coefficients[] = {3.43273939e-07,  -3.5233877e-06,  -4.39150654e-06, 2.1858087e-04,
+                                       -1.25372503e-03, -4.17768164e-03, 2.46640727e-01,  1.50140941};
     for (const double c : coefficients) sum = fma(sum, w, P(T(c)));
     return least(greatest(sum * x * std::numbers::sqrt2_v<T>, P(-2)), P(2));
   }

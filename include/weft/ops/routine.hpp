@@ -2,9 +2,9 @@
 // arrays, and its work falls into independent items.
 //
 // A routine gives `name`, `attribute`, `template <class Crew> static void run(item, result, operands...)`, and
-// optionally `scratch_bytes` and `gradient<I>`. All members of a crew call `run` together: one on the CPU, and a block of
-// threads on a GPU. The crew gives member(), members(), the barrier meet(), and sort(items, kept, count, earlier), which
-// begins and ends at a barrier.
+// optionally `scratch_bytes` and `gradient<I>`. All members of a crew call `run` together: one on the CPU, and a block
+// of threads on a GPU. The crew gives member(), members(), the barrier meet(), and sort(items, kept, count, earlier),
+// which begins and ends at a barrier.
 #pragma once
 
 #include <cstddef>
@@ -26,7 +26,8 @@ struct routine_item {
 inline constexpr index_t most_routine_members = 256;
 
 // Shares visit(i) for i in [first, end) among the crew, which then meets.
-template <class Crew, class Visit> WEFT_DETAIL_IN_KERNELS void for_each_in_crew(index_t first, index_t end, Visit visit) {
+template <class Crew, class Visit>
+WEFT_DETAIL_IN_KERNELS void for_each_in_crew(index_t first, index_t end, Visit visit) {
   for (index_t i = first + Crew::member(); i < end; i += Crew::members()) visit(i);
   Crew::meet();
 }

@@ -89,7 +89,8 @@ struct true_positions_routine : routine<true_positions_routine> {
   static constexpr index_t scratch_bytes(const routine_item&) { return 8 * most_routine_members; }
 
   // Each member takes a stretch of the mask.
-  template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int64_t* positions, const bool* mask) {
+  template <class Crew>
+  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int64_t* positions, const bool* mask) {
     auto* const counts = item.scratch_as<index_t>();
     const index_t each = divide_up(item.rows, Crew::members());
     const index_t first = Crew::member() * each, end = smaller(item.rows, first + each);

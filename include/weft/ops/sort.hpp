@@ -14,7 +14,8 @@ template <class T, bool Descending> struct ranking_routine : routine<ranking_rou
 
   static constexpr index_t scratch_bytes(const routine_item& item) { return 4 * item.rows; }
 
-  template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int32_t* ranks, const T* all) {
+  template <class Crew>
+  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int32_t* ranks, const T* all) {
     const T* const row = all + item.number * item.rows;
     auto* const order = item.scratch_as<std::int32_t>();
     for_each_in_crew<Crew>(0, item.rows, [&](index_t i) { order[i] = static_cast<std::int32_t>(i); });

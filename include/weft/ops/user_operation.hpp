@@ -73,7 +73,8 @@ template <class Definition> struct user_op : elementwise<user_op<Definition>> {
 
   static constexpr void enlist() { static_cast<void>(&entry_for<Definition>); }
 
-  template <class T, class... Rest> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static T apply_scalar(T first, Rest... rest) {
+  template <class T, class... Rest>
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static T apply_scalar(T first, Rest... rest) {
 #ifndef __CUDA_ARCH__
     enlist();
 #endif

@@ -84,15 +84,20 @@ WEFT_DETAIL_COLD inline index_t place(table<lifetime>& lives, table<int>& member
   return bytes;
 }
 
-// For a timetable without bands.
-WEFT_DETAIL_COLD inline arena_layout place_in_arena(const program_tables& program, const timetable& order) {
-  arena_layout layout{find_lifetimes(program, order)};
+// All in one block.
+WEFT_DETAIL_COLD inline arena_layout place_temporaries(const program_tables& program, table<lifetime> lives) {
+  arena_layout layout{std::move(lives)};
   table<int> temporaries;
   for (int b = 0; b < length_of(program.buffers); ++b) {
     if (program.buffers[b].where == storage::arena) temporaries.push(b);
   }
   layout.bytes = place(layout.buffers, temporaries);
   return layout;
+}
+
+// For a timetable without bands.
+inline arena_layout place_in_arena(const program_tables& program, const timetable& order) {
+  return place_temporaries(program, find_lifetimes(program, order));
 }
 
 }  // namespace weft::detail::plan

@@ -131,7 +131,8 @@ class emitter {
     unsigned needs = step_.row_loops > 1 ? need::segments : 0;
     if (step_.loops > 0 && out_.sizes[step_.first_size].factor % widest_pack != 0) needs |= need::tails;
     if (shape_.kind < step_kind::product && sizes_.bound(shape_.count) >= least_streamed) needs |= need::streaming;
-    step_.recipe = out_.book.intern({shape_.kind, needs, step_.loop_accesses, step_.row_loops, step_.loops - step_.row_loops, 0, 0, 0}, draft_);
+    step_.recipe = out_.book.intern(
+        {shape_.kind, needs, step_.loop_accesses, step_.row_loops, step_.loops - step_.row_loops, 0, 0, 0}, draft_);
     out_.steps.push(step_);
   }
 

@@ -128,7 +128,8 @@ constexpr const call_code* call_code_for(std::integer_sequence<int, N...>) {
   }
 }
 
-template <class Target, class Listing, hash_t Id> constexpr kernel::compiled compile_step(std::integral_constant<hash_t, Id> id) {
+template <class Target, class Listing, hash_t Id>
+constexpr kernel::compiled compile_step(std::integral_constant<hash_t, Id> id) {
   if constexpr (kernel::with_id<Id>::kind == plan::step_kind::call) {
     return {call_code_for<Target, Id>(std::make_integer_sequence<int, kernel::with_id<Id>::size - 1>{}), nullptr,
             nullptr};
@@ -139,7 +140,8 @@ template <class Target, class Listing, hash_t Id> constexpr kernel::compiled com
 
 template <class Target, class Program, int... Recipe>
 constexpr auto compile_each(std::integer_sequence<int, Recipe...>) {
-  return std::array<kernel::compiled, sizeof...(Recipe)>{compile_step<Target, kernel::listing<Program, Recipe>>(kernel::lift<Program, Recipe>())...};
+  return std::array<kernel::compiled, sizeof...(Recipe)>{
+      compile_step<Target, kernel::listing<Program, Recipe>>(kernel::lift<Program, Recipe>())...};
 }
 
 // The address of `value` names the program for one target.

@@ -49,6 +49,12 @@ class packed_operands {
   virtual void pack_fixed(kernel::launch, bool worthwhile, const std::byte** packed) const = 0;
 };
 
+// One kernel for three steps. See cuda/chain_search.hpp.
+struct chain_code {
+  int first_step;
+  void (*run)(const kernel::launch* three);
+};
+
 struct compiled_program {
   plan::program_tables tables;
   list_view<kernel::compiled> kernels;
@@ -57,6 +63,7 @@ struct compiled_program {
   kernel::thread_starter start_threads;
   const slicing_code* slicing;                                     // null if all temporaries are small
   owned<packed_operands> (*make_packer)(const compiled_program&);  // null without products
+  list_view<chain_code> chains{};
 };
 
 // A step that the session runs itself: a loop, the binding of an extent, or a host call.

@@ -13,7 +13,8 @@ template <class Arch, bool Threaded> struct back_end<host::target<Arch, Threaded
   using target = host::target<Arch, Threaded>;
 
   // In nvcc's pass for the GPU, operations are device functions, and nothing of the host is kept.
-  template <class, hash_t Id> static constexpr kernel::compiled compile([[maybe_unused]] std::integral_constant<hash_t, Id> id) {
+  template <class, hash_t Id>
+  static constexpr kernel::compiled compile([[maybe_unused]] std::integral_constant<hash_t, Id> id) {
 #ifdef __CUDA_ARCH__
     return {};
 #else
@@ -22,8 +23,9 @@ template <class Arch, bool Threaded> struct back_end<host::target<Arch, Threaded
   }
 
   template <class Program> static constexpr compiled_program program(list_view<kernel::compiled> kernels) {
-    compiled_program made{Program::tables(), kernels, &make_executor<host_executor>, &target::available_threads,
-                          &target::start_threads, nullptr, nullptr};
+    compiled_program made{
+        Program::tables(), kernels, &make_executor<host_executor>, &target::available_threads, &target::start_threads,
+        nullptr,           nullptr};
     if constexpr (Program::summary.may_slice) made.slicing = &slicing<>;
     if constexpr (Program::summary.has_products) made.make_packer = &operand_packer::make;
     return made;

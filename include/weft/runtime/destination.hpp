@@ -35,11 +35,15 @@ template <class Tensor, class E> class callers_memory {
     } else {
       std::string needed;
       for (int axis = 0; axis < sizes.rank; ++axis) needed += (axis == 0 ? "" : ", ") + std::to_string(sizes[axis]);
-      fail(on_device<Tensor> ? "device_view" : "tensor_view", "the result has the sizes [" + needed + "], which the view does not have");
+      fail(on_device<Tensor> ? "device_view" : "tensor_view",
+           "the result has the sizes [" + needed + "], which the view does not have");
     }
   }
 
-  output where() { return replacement_ ? output{replacement_->data(), true, on_device<Tensor>} : output{target_.data(), false, on_device<Tensor>}; }
+  output where() {
+    return replacement_ ? output{replacement_->data(), true, on_device<Tensor>}
+                        : output{target_.data(), false, on_device<Tensor>};
+  }
 
   void commit() {
     if constexpr (owns_elements<Tensor>) {

@@ -1,8 +1,9 @@
-// Runs a program's steps on a GPU. The host starts them all without waiting, unless it has to decide something. A failed
-// check stops the later kernels there (cuda/verdict.hpp), and is thrown at the next wait.
+// Runs a program's steps on a GPU. The host starts them all without waiting, unless it has to decide something. A
+// failed check stops the later kernels there (cuda/verdict.hpp), and is thrown at the next wait.
 #pragma once
 
 #include <cstdint>
+#include <weft/cuda/chain_search.hpp>
 #include <weft/cuda/graph_cache.hpp>
 #include <weft/runtime/cuda_memory.hpp>
 #include <weft/runtime/executor.hpp>
@@ -12,7 +13,8 @@ namespace weft::detail {
 class device_executor final : public executor {
  public:
   WEFT_DETAIL_COLD device_executor(const compiled_program& program, session_state& state, scratch_memory& memory, int)
-      : executor(program, state, memory, 1),
+      : executor(program, state, memory, 1, &lay_out),
+        chains_(program.chains),
         device_(static_cast<cuda_memory&>(*space_.device())),
         is_outermost_(&memory == &state.arena),
         feed_copies_(feeds_.size()) {
@@ -20,13 +22,15 @@ class device_executor final : public executor {
     for (const plan::step& s : program_.steps) {
       has_branches_ = has_branches_ || s.guard != always;
       const kernel::compiled& code = kernels_[s.recipe];
-      if (s.kind != plan::step_kind::call) scratch_bytes = larger(scratch_bytes, code.need(code.code, {&s, sizes_.begin()}).shared);
+      if (s.kind != plan::step_kind::call)
+        scratch_bytes = larger(scratch_bytes, code.need(code.code, {&s, sizes_.begin()}).shared);
     }
     memory_.reserve(arena_.bytes + scratch_bytes, space_);
     move_scalars();
   }
 
-  void run(list_view<input> inputs, extent_values& extents, list_view<output> outputs, kernel::team*, draw_place place) override {
+  void run(list_view<input> inputs, extent_values& extents, list_view<output> outputs, kernel::team*,
+           draw_place place) override {
     begin_run(extents, place);
     hash_t signature = mix(extents.digest(), reinterpret_cast<std::uintptr_t>(bound_arena_));
     bind_inputs(inputs, signature);
@@ -54,12 +58,22 @@ class device_executor final : public executor {
   }
 
  private:
+  static plan::arena_layout lay_out(const compiled_program& program, index_t, int, plan::timetable& order) {
+    table<int> firsts;
+    for (const chain_code& chain : program.chains) firsts.push(chain.first_step);
+    return gpu::chain_search(program.tables).lay_out({firsts.begin(), firsts.end()}, order);
+  }
+
   // The host's own records, of variables and of times, must not run ahead of the device.
-  [[nodiscard]] bool goes_stepwise() const { return profiles_ || !program_.undos.empty() || !variables_.all_have_values(); }
+  [[nodiscard]] bool goes_stepwise() const {
+    return profiles_ || !program_.undos.empty() || !variables_.all_have_values();
+  }
 
   // Extents and keys are made on the host, and kernels read copies.
   void move_scalars() {
-    const auto is_scalar = [](const plan::buffer& b) { return b.where == plan::storage::extent || b.where == plan::storage::key; };
+    const auto is_scalar = [](const plan::buffer& b) {
+      return b.where == plan::storage::extent || b.where == plan::storage::key;
+    };
     index_t count = 0;
     for (const plan::buffer& b : program_.buffers) count += is_scalar(b) ? 1 : 0;
     if (count > 0) scalar_copies_ = space_.allocate(8 * count);
@@ -72,7 +86,8 @@ class device_executor final : public executor {
 
   void send_scalars() {
     bool changed = !std::exchange(scalars_sent_, false);
-    for (int i = 0; i < scalars_.size(); ++i) changed = std::exchange(sent_scalars_[i], *scalars_[i]) != *scalars_[i] || changed;
+    for (int i = 0; i < scalars_.size(); ++i)
+      changed = std::exchange(sent_scalars_[i], *scalars_[i]) != *scalars_[i] || changed;
     if (changed) device_.own.store(scalar_copies_.get(), sent_scalars_.begin(), scalars_.size());
     scalars_sent_ = true;
   }
@@ -114,19 +129,33 @@ class device_executor final : public executor {
     for (int number = 0; number < length_of(program_.steps); ++number) {
       const plan::step& s = program_.steps[number];
       if (std::exchange(known_guard, s.guard) != s.guard) is_taken = holds(s.guard);
-      if (is_taken) run_step(number, l, extents, stepwise);
+      const int band = order_.stages[number].band;
+      if (is_taken) band == none ? run_step(number, l, extents, stepwise) : run_chain(chains_[band], l, stepwise);
+      if (band != none) number += gpu::chain_steps - 1;
     }
   }
 
-  void run_step(int number, kernel::launch& l, extent_values& extents, bool stepwise) {
+  void prepare(int number, kernel::launch& l) {
     const plan::step& s = program_.steps[number];
     variables_.before_step(s, number);
     aim(l, s);
     l.checks = program_.checks.data() + s.first_check;
     l.writes_variables = variables_.is_written_by(s);
+  }
+
+  void conclude(int number) {
+    ++times_[number].runs;
+    variables_.after_step(program_.steps[number]);
+    draws_.after_step(program_.steps[number]);
+  }
+
+  void run_step(int number, kernel::launch& l, extent_values& extents, bool stepwise) {
+    const plan::step& s = program_.steps[number];
+    prepare(number, l);
     {
       const stopwatch watch(profiles_ ? &times_[number] : nullptr);
-      s.kind == plan::step_kind::call ? run_call(number, l, extents) : kernels_[s.recipe].run(kernels_[s.recipe].code, l);
+      s.kind == plan::step_kind::call ? run_call(number, l, extents)
+                                      : kernels_[s.recipe].run(kernels_[s.recipe].code, l);
       if (stepwise) {
         device_.settle_or([&](const plan::check_entry& check) {
           if (s.kind != plan::step_kind::call) variables_.undo_for(static_cast<int>(&check - program_.checks.data()));
@@ -134,11 +163,22 @@ class device_executor final : public executor {
       }
     }
     if (!scalars_sent_) send_scalars();
-    ++times_[number].runs;
-    variables_.after_step(s);
-    draws_.after_step(s);
+    conclude(number);
   }
 
+  // Its time counts as that of its first step.
+  void run_chain(const chain_code& chain, const kernel::launch& l, bool stepwise) {
+    kernel::launch all[gpu::chain_steps] = {l, l, l};
+    for (int i = 0; i < gpu::chain_steps; ++i) prepare(chain.first_step + i, all[i]);
+    {
+      const stopwatch watch(profiles_ ? &times_[chain.first_step] : nullptr);
+      chain.run(all);
+      if (stepwise) space_.settle();
+    }
+    for (int i = 0; i < gpu::chain_steps; ++i) conclude(chain.first_step + i);
+  }
+
+  list_view<chain_code> chains_;  // one for each band
   cuda_memory& device_;
   bool is_outermost_;  // not inside a loop
   bool has_branches_ = false;

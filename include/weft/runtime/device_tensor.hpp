@@ -51,8 +51,8 @@ template <class Self, class T, class Shape> class device_array : public device_t
 
 }  // namespace detail
 
-// Owns row-major elements on the GPU that is current when it is made. It moves; a copy is spelled out, as a construction
-// from a view.
+// Owns row-major elements on the GPU that is current when it is made. It moves; a copy is spelled out, as a
+// construction from a view.
 template <element T, extent_argument auto... Extents> class device_tensor
     : public detail::device_array<device_tensor<T, Extents...>, T, decltype(detail::declared_shape<Extents...>())> {
   using shape_t = decltype(detail::declared_shape<Extents...>());
@@ -65,13 +65,15 @@ template <element T, extent_argument auto... Extents> class device_tensor
   // Zeros, from a size for each run-time axis.
   template <std::integral... Sizes>
     requires(sizeof...(Sizes) > 0 && sizeof...(Sizes) == layout::run_time_axes)
-  explicit device_tensor(Sizes... sizes) : device_tensor(detail::inside{}, layout({static_cast<detail::index_t>(sizes)...})) {
+  explicit device_tensor(Sizes... sizes)
+      : device_tensor(detail::inside{}, layout({static_cast<detail::index_t>(sizes)...})) {
     clear();
   }
 
   // A copy of a tensor or a view, from the host or a GPU.
   template <detail::any_array Source>
-    requires(!std::same_as<Source, device_tensor> && std::same_as<dtype_of<Source>, T> && std::same_as<shape_of<Source>, shape_t>)
+    requires(!std::same_as<Source, device_tensor> && std::same_as<dtype_of<Source>, T> &&
+             std::same_as<shape_of<Source>, shape_t>)
   explicit device_tensor(const Source& source) : device_tensor(detail::inside{}, detail::inside::of(source).sizes) {
     detail::copy_and_wait(data(), detail::inside::of(source).readable(), this->size() * sizeof(T));
   }
@@ -108,12 +110,14 @@ class device_view : public detail::device_array<device_view<T, Extents...>, std:
   template <std::integral... Sizes>
     requires(sizeof...(Sizes) == layout::run_time_axes)
   explicit device_view(T* first, Sizes... sizes)
-      : elements_{layout(std::array<detail::index_t, sizeof...(Sizes)>{static_cast<detail::index_t>(sizes)...}), {first}} {
+      : elements_{layout(std::array<detail::index_t, sizeof...(Sizes)>{static_cast<detail::index_t>(sizes)...}),
+                  {first}} {
     if (this->size() == 0) return;
     if (first == nullptr) detail::fail("device_view", "the pointer is null");
     cudaPointerAttributes memory{};
     WEFT_DETAIL_CHECKED(cudaPointerGetAttributes(&memory, first));
-    if (memory.type == cudaMemoryTypeUnregistered) detail::fail("device_view", "the pointer is to the host's memory; use a tensor_view");
+    if (memory.type == cudaMemoryTypeUnregistered)
+      detail::fail("device_view", "the pointer is to the host's memory; use a tensor_view");
   }
 
   template <detail::on_device Other>

@@ -73,16 +73,18 @@ class executor {
     scratch_memory staging;
   };
 
-  WEFT_DETAIL_COLD executor(const compiled_program& program, session_state& state, scratch_memory& memory, int threads)
+  using arena_planner = plan::arena_layout (*)(const compiled_program&, index_t slice_bytes, int threads,
+                                               plan::timetable&);
+
+  WEFT_DETAIL_COLD executor(const compiled_program& program, session_state& state, scratch_memory& memory, int threads,
+                            arena_planner lay_out)
       : program_(program.tables),
         kernels_(program.kernels),
         space_(state.space()),
         memory_(memory),
         profiles_(state.options.profile),
         order_(program_),
-        arena_(program.slicing == nullptr
-                   ? plan::place_in_arena(program_, order_)
-                   : program.slicing->plan(program_, state.options.slice_bytes, threads, order_)),
+        arena_(lay_out(program, state.options.slice_bytes, threads, order_)),
         aliases_(program_, order_),
         variables_(program_, state),
         draws_(program_, state),
@@ -243,8 +245,8 @@ class executor {
   }
 };
 
-template <class Executor>
-owned<executor> make_executor(const compiled_program& program, session_state& state, scratch_memory& memory, int threads) {
+template <class Executor> owned<executor> make_executor(const compiled_program& program, session_state& state,
+                                                        scratch_memory& memory, int threads) {
   return owned<executor>(new Executor(program, state, memory, threads));
 }
 

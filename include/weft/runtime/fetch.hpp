@@ -45,7 +45,8 @@ namespace detail {
 
 template <class F> inline constexpr bool fetches_to_device = false;
 template <class Target, class E> inline constexpr bool fetches_to_device<routed<Target, E>> = on_device<Target>;
-template <class... F> inline constexpr bool fetches_to_device<std::tuple<F...>> = any_of({fetches_to_device<std::remove_cvref_t<F>>...});
+template <class... F> inline constexpr bool fetches_to_device<std::tuple<F...>> =
+    any_of({fetches_to_device<std::remove_cvref_t<F>>...});
 
 template <class F> using fetched_nodes = typename fetch_traits<std::remove_cvref_t<F>>::template nodes<>;
 

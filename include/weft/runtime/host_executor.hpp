@@ -8,8 +8,11 @@ namespace weft::detail {
 
 class host_executor final : public executor {
  public:
-  WEFT_DETAIL_COLD host_executor(const compiled_program& program, session_state& state, scratch_memory& memory, int threads)
-      : executor(program, state, memory, threads), globals_(*state.globals), packed_(length_of(program_.steps)) {
+  WEFT_DETAIL_COLD host_executor(const compiled_program& program, session_state& state, scratch_memory& memory,
+                                 int threads)
+      : executor(program, state, memory, threads, &lay_out),
+        globals_(*state.globals),
+        packed_(length_of(program_.steps)) {
     if (!order_.bands.empty()) slicer_ = program.slicing->make(program, order_, arena_, threads);
     if (program.make_packer != nullptr) packer_ = program.make_packer(program);
     after_resize();
@@ -24,8 +27,16 @@ class host_executor final : public executor {
     bind_outputs(outputs);
     kernel::check_failure failure;
     std::byte* const shared = bound_arena_ + arena_.bytes;
-    kernel::launch l{nullptr, sizes_.begin(), nullptr, origins_.begin(), buffers_.begin(), shared,
-                     shared + scratch_.shared, scratch_.per_thread, crew, &failure};
+    kernel::launch l{nullptr,
+                     sizes_.begin(),
+                     nullptr,
+                     origins_.begin(),
+                     buffers_.begin(),
+                     shared,
+                     shared + scratch_.shared,
+                     scratch_.per_thread,
+                     crew,
+                     &failure};
     if (packer_) pack_operands(l);
     for (const plan::stage* own = order_.stages.begin(); own != order_.stages.end(); ++own) {
       const int guard = program_.steps[own->step].guard;
@@ -46,6 +57,12 @@ class host_executor final : public executor {
   void begin_loop(index_t most_iterations) override { coming_iterations_ = most_iterations; }
 
  private:
+  static plan::arena_layout lay_out(const compiled_program& program, index_t slice_bytes, int threads,
+                                    plan::timetable& order) {
+    if (program.slicing == nullptr) return plan::place_in_arena(program.tables, order);
+    return program.slicing->plan(program.tables, slice_bytes, threads, order);
+  }
+
   void after_resize() override {
     if (slicer_) slicer_->resize(symbols_.begin(), sizes_.begin());
   }
@@ -61,8 +78,9 @@ class host_executor final : public executor {
       const plan::step& s = program_.steps[own.step];
       if (s.kind == plan::step_kind::call || own.cut.kind == plan::cut_kind::epilogue) continue;
       const kernel::compiled& code = kernels_[s.recipe];
-      const kernel::workspace need = code.need(
-          code.code, own.band == none ? kernel::launch{&s, sizes_.begin()} : slicer_->largest_launch(own, sizes_.begin()));
+      const kernel::workspace need =
+          code.need(code.code, own.band == none ? kernel::launch{&s, sizes_.begin()}
+                                                : slicer_->largest_launch(own, sizes_.begin()));
       const index_t shared = round_up(need.shared, plan::buffer_alignment);
       scratch_.shared = larger(scratch_.shared, shared);
       thread_bytes_ = larger(thread_bytes_, round_up(need.per_thread, plan::buffer_alignment));
@@ -78,7 +96,9 @@ class host_executor final : public executor {
       if (!outputs.empty()) {
         const output& given = outputs[program_.buffers[r.buffer].index];
         buffers_[r.buffer] = static_cast<std::byte*>(given.data);
-        if (given.fresh || (!aliases_.precedes_a_check(r.buffer) && !spoils_a_feed(r.buffer)) || range_of(r.buffer).bytes == 0) continue;
+        if (given.fresh || (!aliases_.precedes_a_check(r.buffer) && !spoils_a_feed(r.buffer)) ||
+            range_of(r.buffer).bytes == 0)
+          continue;
       }
       stage(r);
     }

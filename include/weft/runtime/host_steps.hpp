@@ -57,7 +57,12 @@ inline void append_elements(std::string& text, const host_array& array, int axis
 class host_step final : public call_step {
  public:
   host_step(call_kind kind, const char* text, list_view<array_info> declared, session_state& state)
-      : kind_(kind), text_(text), declared_(declared), state_(state), arrays_(length_of(declared)), copies_(length_of(declared)) {}
+      : kind_(kind),
+        text_(text),
+        declared_(declared),
+        state_(state),
+        arrays_(length_of(declared)),
+        copies_(length_of(declared)) {}
 
   [[nodiscard]] bool calls_host() const override { return true; }
 

@@ -63,7 +63,8 @@ class loop_step final : public call_step {
     for (int r = 0; r < length_of(code_.results); ++r) row_bytes_[code_.scanned + r] = bytes_of(code_.results[r]);
 
     const index_t length = has(loop_flag::unbounded) ? std::numeric_limits<index_t>::max() : extents.of(*code_.length);
-    const index_t last_operand = has(loop_flag::counted | loop_flag::draws) ? space_.read<index_t>(l.base(operands - 1)) : 0;
+    const index_t last_operand =
+        has(loop_flag::counted | loop_flag::draws) ? space_.read<index_t>(l.base(operands - 1)) : 0;
     const index_t most = has(loop_flag::counted) ? smaller(larger<index_t>(last_operand, 0), length) : length;
     const auto site = static_cast<draw_place>(last_operand);
     crew_ = l.crew;

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <new>
 #include <string>
-#include <weft/support/memory_block.hpp>
 #include <weft/shape/extent.hpp>
 #include <weft/support/error.hpp>
+#include <weft/support/memory_block.hpp>
 
 #ifdef __linux__
 #include <sys/mman.h>
@@ -26,7 +26,8 @@ inline void release(std::byte* memory) { ::operator delete(memory, memory_alignm
 // Uninitialized, so pages that are never used cost nothing.
 WEFT_DETAIL_NOINLINE inline memory_block allocate(index_t bytes) {
   memory_block block(
-      static_cast<std::byte*>(::operator new(static_cast<std::size_t>(bytes), memory_alignment, std::nothrow)), {&release});
+      static_cast<std::byte*>(::operator new(static_cast<std::size_t>(bytes), memory_alignment, std::nothrow)),
+      {&release});
   if (!block) refuse_allocation(bytes);
 #ifdef __linux__
   constexpr index_t page = 4096;

@@ -51,7 +51,9 @@ class memory_space {
     std::memset(to, 0, static_cast<std::size_t>(bytes));
   }
 
-  void store(void* to, index_t value) const { device_ != nullptr ? device_->store(to, value) : copy(to, &value, sizeof value); }
+  void store(void* to, index_t value) const {
+    device_ != nullptr ? device_->store(to, value) : copy(to, &value, sizeof value);
+  }
 
   void settle() const {
     if (device_ != nullptr) device_->settle();

@@ -5,8 +5,8 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include <weft/ops/options.hpp>
 #include <weft/cuda/options.hpp>
+#include <weft/ops/options.hpp>
 #include <weft/runtime/engine.hpp>
 #include <weft/runtime/explain.hpp>
 #include <weft/runtime/feed.hpp>
@@ -41,17 +41,21 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
 
   // Returns a tensor for a tensor, weft::done for an effect without a value or for into(...), and a std::tuple for a
   // tuple. Only a program's first run allocates anything but its results.
-  template <class Target = typename traits::native, fetch_argument Fetch, detail::feed_argument... Feeds, class Host = detail::host::native>
+  template <class Target = typename traits::native, fetch_argument Fetch, detail::feed_argument... Feeds,
+            class Host = detail::host::native>
   auto run(const Fetch& fetches, const Feeds&... feeds) {
     using fed = detail::fed_placeholders<Feeds...>;
     using program = decltype(detail::runnable_program(detail::fetched_nodes<Fetch>{}, fed{}));
     if constexpr (detail::any_invalid<program>) {
       return decltype(std::declval<detail::pending<Fetch>>().result()){};  // so that no second error follows
-    } else if constexpr (!on_gpu && detail::any_of({detail::fetches_to_device<Fetch>, detail::feeds_from_device<Feeds>...})) {
-      WEFT_DETAIL_COMPLAIN("run: a device_tensor or device_view needs a session<weft::cuda>; to_host() gives a tensor", Backend)
+    } else if constexpr (!on_gpu &&
+                         detail::any_of({detail::fetches_to_device<Fetch>, detail::feeds_from_device<Feeds>...})) {
+      WEFT_DETAIL_COMPLAIN("run: a device_tensor or device_view needs a session<weft::cuda>; to_host() gives a tensor",
+                           Backend)
       return decltype(std::declval<detail::pending<Fetch>>().result()){};
     } else {
-      return run_program(detail::compiled_for<Target, program>::value, fetches, fed{}, std::integer_sequence<bool, detail::feeds_from_device<Feeds>...>{},
+      return run_program(detail::compiled_for<Target, program>::value, fetches, fed{},
+                         std::integer_sequence<bool, detail::feeds_from_device<Feeds>...>{},
                          detail::fed_elements<Host>(feeds)...);
     }
   }

@@ -21,7 +21,8 @@ template <int ExponentBits> struct short_real {
   // NOLINTBEGIN(google-explicit-constructor): it stands in for a float
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  WEFT_HOST_DEVICE constexpr short_real(Number value) : bits(static_cast<std::uint16_t>(narrowed(static_cast<float>(value)))) {}
+  WEFT_HOST_DEVICE constexpr short_real(Number value)
+      : bits(static_cast<std::uint16_t>(narrowed(static_cast<float>(value)))) {}
 
   WEFT_HOST_DEVICE constexpr operator float() const {
     if constexpr (is_brain) return as_float(std::uint32_t{bits} << 16U);

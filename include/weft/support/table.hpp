@@ -2,8 +2,8 @@
 // here.
 #pragma once
 
-#include <weft/support/macros.hpp>
 #include <weft/support/hash.hpp>
+#include <weft/support/macros.hpp>
 
 namespace weft::detail {
 

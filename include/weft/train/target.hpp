@@ -71,11 +71,12 @@ struct first_copy_routine : routine<first_copy_routine> {
 
   static constexpr index_t scratch_bytes(const routine_item& item) { return 8 * item.rows; }
 
-  template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int64_t* firsts, const std::int64_t* indices) {
+  template <class Crew>
+  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int64_t* firsts, const std::int64_t* indices) {
     auto* const order = item.scratch_as<index_t>();
     for_each_in_crew<Crew>(0, item.rows, [&](index_t i) { order[i] = i; });
     Crew::sort(order, item.rows, item.rows,
-              [&](index_t i, index_t j) { return indices[i] != indices[j] ? indices[i] < indices[j] : i < j; });
+               [&](index_t i, index_t j) { return indices[i] != indices[j] ? indices[i] < indices[j] : i < j; });
     for_each_in_crew<Crew>(0, item.rows, [&](index_t at) {
       const auto is_copy = [&](index_t place) { return place >= 0 && indices[order[place]] == indices[order[at]]; };
       index_t first = at, step = 1;

@@ -64,13 +64,14 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph);
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph);
 
 namespace simulator {
-cudaError_t launch(std::function<void()> thread, dim3 blocks, dim3 threads, std::size_t shared_bytes, cudaStream_t stream);
+cudaError_t launch(std::function<void()> thread, dim3 blocks, dim3 threads, std::size_t shared_bytes,
+                   cudaStream_t stream);
 }
 
-template <class Arguments>
-cudaError_t cudaLaunchKernel(void (*kernel)(Arguments), dim3 blocks, dim3 threads, void** arguments, std::size_t shared_bytes,
-                             cudaStream_t stream) {
+template <class Arguments> cudaError_t cudaLaunchKernel(void (*kernel)(Arguments), dim3 blocks, dim3 threads,
+                                                        void** arguments, std::size_t shared_bytes,
+                                                        cudaStream_t stream) {
   static_assert(sizeof(Arguments) <= 32'764, "CUDA's limit for the parameters of a kernel");
-  return simulator::launch([kernel, copy = *static_cast<const Arguments*>(arguments[0])] { kernel(copy); }, blocks, threads,
-                           shared_bytes, stream);
+  return simulator::launch([kernel, copy = *static_cast<const Arguments*>(arguments[0])] { kernel(copy); }, blocks,
+                           threads, shared_bytes, stream);
 }

@@ -19,7 +19,12 @@ enum cudnnDataType_t { CUDNN_DATA_FLOAT = 0, CUDNN_DATA_DOUBLE = 1 };
 enum cudnnTensorFormat_t { CUDNN_TENSOR_NCHW = 0, CUDNN_TENSOR_NHWC = 1 };
 enum cudnnConvolutionMode_t { CUDNN_CONVOLUTION = 0, CUDNN_CROSS_CORRELATION = 1 };
 enum cudnnDeterminism_t { CUDNN_NON_DETERMINISTIC = 0, CUDNN_DETERMINISTIC = 1 };
-enum cudnnMathType_t { CUDNN_DEFAULT_MATH = 0, CUDNN_TENSOR_OP_MATH = 1, CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION = 2, CUDNN_FMA_MATH = 3 };
+enum cudnnMathType_t {
+  CUDNN_DEFAULT_MATH = 0,
+  CUDNN_TENSOR_OP_MATH = 1,
+  CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION = 2,
+  CUDNN_FMA_MATH = 3
+};
 enum cudnnConvolutionFwdAlgo_t { CUDNN_CONVOLUTION_FWD_ALGO_COUNT = 8 };
 enum cudnnConvolutionBwdFilterAlgo_t { CUDNN_CONVOLUTION_BWD_FILTER_ALGO_COUNT = 7 };
 
@@ -50,23 +55,44 @@ cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream);
 cudnnStatus_t cudnnDestroy(cudnnHandle_t handle);
 
 cudnnStatus_t cudnnCreateTensorDescriptor(cudnnTensorDescriptor_t* made);
-cudnnStatus_t cudnnSetTensor4dDescriptor(cudnnTensorDescriptor_t own, cudnnTensorFormat_t format, cudnnDataType_t type, int n, int c, int h, int w);
-cudnnStatus_t cudnnSetTensor4dDescriptorEx(cudnnTensorDescriptor_t own, cudnnDataType_t type, int n, int c, int h, int w, int n_stride, int c_stride, int h_stride, int w_stride);
+cudnnStatus_t cudnnSetTensor4dDescriptor(cudnnTensorDescriptor_t own, cudnnTensorFormat_t format, cudnnDataType_t type,
+                                         int n, int c, int h, int w);
+cudnnStatus_t cudnnSetTensor4dDescriptorEx(cudnnTensorDescriptor_t own, cudnnDataType_t type, int n, int c, int h,
+                                           int w, int n_stride, int c_stride, int h_stride, int w_stride);
 cudnnStatus_t cudnnDestroyTensorDescriptor(cudnnTensorDescriptor_t own);
 
 cudnnStatus_t cudnnCreateFilterDescriptor(cudnnFilterDescriptor_t* made);
-cudnnStatus_t cudnnSetFilter4dDescriptor(cudnnFilterDescriptor_t own, cudnnDataType_t type, cudnnTensorFormat_t format, int k, int c, int h, int w);
+cudnnStatus_t cudnnSetFilter4dDescriptor(cudnnFilterDescriptor_t own, cudnnDataType_t type, cudnnTensorFormat_t format,
+                                         int k, int c, int h, int w);
 cudnnStatus_t cudnnDestroyFilterDescriptor(cudnnFilterDescriptor_t own);
 
 cudnnStatus_t cudnnCreateConvolutionDescriptor(cudnnConvolutionDescriptor_t* made);
-cudnnStatus_t cudnnSetConvolution2dDescriptor(cudnnConvolutionDescriptor_t own, int pad_h, int pad_w, int stride_h, int stride_w, int dilation_h, int dilation_w, cudnnConvolutionMode_t mode, cudnnDataType_t arithmetic);
+cudnnStatus_t cudnnSetConvolution2dDescriptor(cudnnConvolutionDescriptor_t own, int pad_h, int pad_w, int stride_h,
+                                              int stride_w, int dilation_h, int dilation_w, cudnnConvolutionMode_t mode,
+                                              cudnnDataType_t arithmetic);
 cudnnStatus_t cudnnSetConvolutionMathType(cudnnConvolutionDescriptor_t own, cudnnMathType_t math);
 cudnnStatus_t cudnnDestroyConvolutionDescriptor(cudnnConvolutionDescriptor_t own);
 
-cudnnStatus_t cudnnGetConvolutionForwardAlgorithm_v7(cudnnHandle_t handle, cudnnTensorDescriptor_t x, cudnnFilterDescriptor_t w, cudnnConvolutionDescriptor_t operation, cudnnTensorDescriptor_t y, int wanted, int* found, cudnnConvolutionFwdAlgoPerf_t* offers);
+cudnnStatus_t cudnnGetConvolutionForwardAlgorithm_v7(cudnnHandle_t handle, cudnnTensorDescriptor_t x,
+                                                     cudnnFilterDescriptor_t w, cudnnConvolutionDescriptor_t operation,
+                                                     cudnnTensorDescriptor_t y, int wanted, int* found,
+                                                     cudnnConvolutionFwdAlgoPerf_t* offers);
 
-cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithm_v7(cudnnHandle_t handle, cudnnTensorDescriptor_t x, cudnnTensorDescriptor_t dy, cudnnConvolutionDescriptor_t operation, cudnnFilterDescriptor_t dw, int wanted, int* found, cudnnConvolutionBwdFilterAlgoPerf_t* offers);
+cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithm_v7(cudnnHandle_t handle, cudnnTensorDescriptor_t x,
+                                                            cudnnTensorDescriptor_t dy,
+                                                            cudnnConvolutionDescriptor_t operation,
+                                                            cudnnFilterDescriptor_t dw, int wanted, int* found,
+                                                            cudnnConvolutionBwdFilterAlgoPerf_t* offers);
 
-cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t x_layout, const void* x, cudnnFilterDescriptor_t w_layout, const void* w, cudnnConvolutionDescriptor_t operation, cudnnConvolutionFwdAlgo_t algorithm, void* workspace, std::size_t workspace_bytes, const void* beta, cudnnTensorDescriptor_t y_layout, void* y);
+cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t x_layout,
+                                      const void* x, cudnnFilterDescriptor_t w_layout, const void* w,
+                                      cudnnConvolutionDescriptor_t operation, cudnnConvolutionFwdAlgo_t algorithm,
+                                      void* workspace, std::size_t workspace_bytes, const void* beta,
+                                      cudnnTensorDescriptor_t y_layout, void* y);
 
-cudnnStatus_t cudnnConvolutionBackwardFilter(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t x_layout, const void* x, cudnnTensorDescriptor_t dy_layout, const void* dy, cudnnConvolutionDescriptor_t operation, cudnnConvolutionBwdFilterAlgo_t algorithm, void* workspace, std::size_t workspace_bytes, const void* beta, cudnnFilterDescriptor_t dw_layout, void* dw);
+cudnnStatus_t cudnnConvolutionBackwardFilter(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t x_layout,
+                                             const void* x, cudnnTensorDescriptor_t dy_layout, const void* dy,
+                                             cudnnConvolutionDescriptor_t operation,
+                                             cudnnConvolutionBwdFilterAlgo_t algorithm, void* workspace,
+                                             std::size_t workspace_bytes, const void* beta,
+                                             cudnnFilterDescriptor_t dw_layout, void* dw);

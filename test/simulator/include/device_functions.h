@@ -35,7 +35,8 @@ void __syncthreads(simulator::site where = {__builtin_FILE(), __builtin_LINE()})
 void __syncwarp(simulator::site where = {__builtin_FILE(), __builtin_LINE()});
 unsigned __ballot_sync(unsigned mask, bool vote, simulator::site where = {__builtin_FILE(), __builtin_LINE()});
 
-template <class T> T __shfl_xor_sync(unsigned mask, T value, int distance, simulator::site where = {__builtin_FILE(), __builtin_LINE()}) {
+template <class T>
+T __shfl_xor_sync(unsigned mask, T value, int distance, simulator::site where = {__builtin_FILE(), __builtin_LINE()}) {
   const std::uint64_t* const words = simulator::exchange_in_warp(mask, value, where);
   return static_cast<T>(words[(threadIdx.x ^ static_cast<unsigned>(distance)) % 32]);
 }

@@ -1,10 +1,14 @@
-#include "tensorflow.hpp"
+#include "recorded_case.hpp"
+
+#include <doctest/doctest.h>
 
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
 
-recorded_case::recorded_case(const std::string& file, const std::string& name) : name_(name) {
+#include "value_list.hpp"
+
+recorded_arrays::recorded_arrays(const std::string& file, const std::string& name) : name_(name) {
   std::ifstream in(EXPECTED_FOLDER "/" + file + ".txt");
   std::string line;
   while (std::getline(in, line) && line != "case " + name) {
@@ -20,15 +24,15 @@ recorded_case::recorded_case(const std::string& file, const std::string& name) :
   REQUIRE_MESSAGE(!arrays_.empty(), "there is no case ", name, " in ", file);
 }
 
-const recorded_array& recorded_case::at(const std::string& key) const {
+const recorded_array& recorded_arrays::at(const std::string& key) const {
   REQUIRE_MESSAGE(has(key), name_, " has no ", key);
   return arrays_.at(key);
 }
 
-void recorded_case::expect(const std::string& key, const recorded_array& found) const {
+void recorded_arrays::expect(const std::string& key, const recorded_array& found) const {
   INFO(name_, ": ", key);
   CHECK(values({found.sizes.begin(), found.sizes.end()}, 0) == values({at(key).sizes.begin(), at(key).sizes.end()}, 0));
   CHECK(values(found.items) == values(at(key).items, 2e-5));
 }
 
-void recorded_case::expect_results(int count) const { CHECK_MESSAGE(!has("result/" + std::to_string(count)), name_); }
+void recorded_arrays::expect_results(int count) const { CHECK_MESSAGE(!has("result/" + std::to_string(count)), name_); }

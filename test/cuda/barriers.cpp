@@ -1,0 +1,42 @@
+// Tests the simulator and the kernels at once: without any one of their barriers, some result must go wrong.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <simulator.hpp>
+#include <string>
+
+#include "programs.hpp"
+
+using namespace programs;
+
+namespace {
+
+bool all_agree() {
+  const auto agrees = [](const outcome& both) { return both.found == both.wanted; };
+  return agrees(row_passes(3, 300)) && agrees(column_sums(900, 2)) && agrees(product(65, 40, 9)) &&
+         agrees(sorted(200)) && agrees(attention::of(1, 64, 130));
+}
+
+// In a process of its own, because garbage may also be an address.
+bool all_agree_without(const std::string& barrier) {
+  const pid_t child = fork();
+  if (child == 0) {
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
+    simulator::given.removed_barrier = barrier;
+    _exit(all_agree() ? 0 : 1);
+  }
+  int status = 0;
+  REQUIRE(waitpid(child, &status, 0) == child);
+  return status == 0;
+}
+
+}  // namespace
+
+TEST_CASE("a barrier that is removed on purpose is missed") {
+  REQUIRE(all_agree());
+  REQUIRE(all_agree_without("none"));
+  REQUIRE(simulator::seen.barriers.size() >= 10);
+  for (const std::string& barrier : simulator::seen.barriers) CHECK_MESSAGE(!all_agree_without(barrier), barrier);
+}

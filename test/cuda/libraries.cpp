@@ -1,0 +1,103 @@
+// Products and convolutions that are large enough for cuBLASLt and cuDNN.
+#include "programs.hpp"
+
+#ifndef __CUDACC__
+#include <simulator.hpp>
+#endif
+
+using namespace programs;
+
+namespace {
+
+// A GPU cannot tell who did the work.
+#ifdef __CUDACC__
+#define CHECK_CALLS(counter, expected)
+#else
+#define CHECK_CALLS(counter, expected) CHECK(std::exchange(simulator::seen.counter, 0) == (expected))
+#endif
+
+constexpr auto a = placeholder<"a", float, 130, 1'001>;
+constexpr auto b = placeholder<"b", float, 1'001, 133>;
+
+template <auto... Options, class Image, class Filter> outcome convolved(Image x, Filter w) {
+  const auto y = weft::nn::conv2d<Options...>(x, w);
+  return on_both(std::tuple(y, weft::gradient(y * y, w)), 1e-9,
+                 x = uniformly_filled(weft::detail::tensor_for<Image>(), 1),
+                 w = uniformly_filled(weft::detail::tensor_for<Filter>(), 2));
+}
+
+}  // namespace
+
+TEST_CASE("each operand may be transposed, or a part of a larger matrix") {
+  constexpr auto at = placeholder<"at", float, 1'001, 131>;
+  constexpr auto bt = placeholder<"bt", float, 134, 1'001>;
+  constexpr auto left = weft::transpose(weft::slice<0, 1, 1'001, 130>(at)),
+                 right = weft::transpose(weft::slice<1, 0, 133, 1'001>(bt));
+  CHECK_AGREES(on_both(std::tuple(weft::matmul(a, b), weft::nn::relu(weft::matmul(left, b)), weft::matmul(a, right),
+                                  weft::matmul(left, right) + 1_k),
+                       1e-4, a = noise<float, 130, 1'001>(1), b = noise<float, 1'001, 133>(2),
+                       at = noise<float, 1'001, 131>(3), bt = noise<float, 134, 1'001>(4)));
+  CHECK_CALLS(blas_products, 4);
+}
+
+TEST_CASE("batches that are evenly spaced take one call, and heads one for each sentence") {
+  constexpr auto x = placeholder<"x", double, 2, 64, 3, 700>;
+  constexpr auto y = placeholder<"y", double, 2, 3, 700, 64>;
+  constexpr auto heads = weft::transpose<0, 2, 1, 3>(x);
+  CHECK_AGREES(
+      on_both(std::tuple(weft::matmul(weft::matrix_transpose(y), y)), 1e-11, y = noise<double, 2, 3, 700, 64>(1)));
+  CHECK_CALLS(blas_products, 1);
+  CHECK_AGREES(on_both(std::tuple(weft::matmul(heads, y)), 1e-11, x = noise<double, 2, 64, 3, 700>(1),
+                       y = noise<double, 2, 3, 700, 64>(2)));
+  CHECK_CALLS(blas_products, 2);
+}
+
+TEST_CASE("operands are rounded only on request") {
+  const auto left = noise<float, 130, 1'001>(1);
+  const auto right = noise<float, 1'001, 133>(2);
+  const auto with = [&](weft::product_precision precision) {
+    return flat(weft::session<weft::cuda>({}, {.products = precision}).run(weft::matmul(a, b), a = left, b = right));
+  };
+  const values exact = flat(weft::matmul(weft::cast<double>(left), weft::cast<double>(right)));
+  CHECK(with(weft::product_precision::float32) == exact.within(1e-4));
+  CHECK(with(weft::product_precision::tensor_float32) == exact.within(0.03));
+  CHECK(with(weft::product_precision::bfloat16) == exact.within(0.2));
+  CHECK_CALLS(blas_products, 3);
+}
+
+TEST_CASE("convolutions and their gradients for the filter") {
+  constexpr auto w = placeholder<"w", double, 3, 3, 32, 64>;
+  CHECK_AGREES(convolved<weft::same>(placeholder<"x", double, 3, 17, 19, 32>, w));
+  CHECK_AGREES(convolved<weft::strides<2, 3>, weft::valid>(placeholder<"x", double, 4, 33, 47, 32>, w));
+  CHECK_AGREES(convolved<weft::dilations<2, 2>, weft::same>(placeholder<"x", double, 1, 31, 31, 32>, w));
+  CHECK_CALLS(convolutions, 3);
+  CHECK_CALLS(filter_gradients, 3);
+}
+
+TEST_CASE("a convolution in float32 is not rounded to TF32") {
+  constexpr auto x = placeholder<"x", float, 3, 17, 19, 32>;
+  constexpr auto w = placeholder<"w", float, 3, 3, 32, 64>;
+  CHECK_AGREES(on_both(std::tuple(weft::nn::relu(weft::nn::conv2d<weft::same>(x, w))), 1e-4,
+                       x = noise<float, 3, 17, 19, 32>(1), w = noise<float, 3, 3, 32, 64>(2)));
+  CHECK_CALLS(convolutions, 1);
+}
+
+TEST_CASE("a failed check keeps a library from writing a variable") {
+  constexpr auto w = weft::variable<"w", float, 130, 133>(weft::ones_initializer);
+  constexpr auto step = weft::sequence(weft::assert_positive(a), weft::assign(w, weft::matmul(a, b)), weft::no_op());
+  tested_session session;
+  session.run(weft::global_variables_initializer(w));
+  CHECK_FAILS(session.run(step, a = noise<float, 130, 1'001>(1), b = noise<float, 1'001, 133>(2)), "assert_positive");
+  CHECK(session.run(weft::reduce_all(w == 1_k)));
+}
+
+#ifndef __CUDACC__
+TEST_CASE("weft's own kernel takes what a library declines") {
+  simulator::seen = {};
+  simulator::given.libraries_decline = true;
+  CHECK_AGREES(
+      on_both(std::tuple(weft::matmul(a, b)), 1e-4, a = noise<float, 130, 1'001>(1), b = noise<float, 1'001, 133>(2)));
+  CHECK(simulator::seen.blas_products + simulator::seen.convolutions == 0);
+  simulator::given = {};
+}
+#endif

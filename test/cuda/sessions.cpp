@@ -1,0 +1,95 @@
+// Device tensors, streams, and runs that are replayed.
+#include <cuda_runtime.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "support/values.hpp"
+
+using namespace weft::literals;
+using weft::device_tensor, weft::device_view, weft::placeholder, weft::tensor;
+
+namespace {
+
+constexpr auto batch = weft::dim<"batch", weft::up_to<40>>;
+constexpr auto x = placeholder<"x", float, batch, 2>;
+constexpr auto total = weft::variable<"total", float>(0_k);
+
+tensor<float, batch, 2> rows(int count) { return counting(tensor<float, batch, 2>(count)); }
+
+}  // namespace
+
+TEST_CASE("device tensors are fed and fetched") {
+  tested_session session;
+  const device_tensor given(rows(2));
+  device_tensor<float, batch, 2> result(2);
+  CHECK(flat(result.to_host()) == values{0, 0, 0, 0});
+  session.run(weft::into(result, x * 2_k), x = given);
+  CHECK(flat(result.to_host()) == values{0, 2, 4, 6});
+  CHECK(flat(session.run(x + 1_k, x = result)) == values{1, 3, 5, 7});
+  CHECK_FAILS(session.run(weft::into(result, x * 2_k), x = rows(3)), "into");
+}
+
+TEST_CASE("a result may replace the feed that it is made from") {
+  tested_session session;
+  device_tensor own(rows(3));
+  for (int run = 0; run < 3; ++run) session.run(weft::into(own, weft::reverse<0>(x) + 1_k), x = own);
+  CHECK(flat(own.to_host()) == values{7, 8, 5, 6, 3, 4});
+}
+
+TEST_CASE("views of a GPU's memory, at any alignment") {
+  tested_session session;
+  device_tensor all(counting(tensor<float, 11>()));
+  const device_view<const float, batch, 2> source(all.data() + 1, 2);
+  session.run(weft::into(device_view<float, batch, 2>(all.data() + 6, 2), -x), x = source);
+  CHECK(flat(all.to_host()) == values{0, 1, 2, 3, 4, 5, -1, -2, -3, -4, 10});
+  float on_host[2]{};
+  CHECK_FAILS((device_view<float, 2>(on_host)), "host's memory");
+  CHECK_FAILS((device_view<float, 2>(nullptr)), "null");
+}
+
+TEST_CASE("a run comes after what the user has put in its stream") {
+  cudaStream_t stream = nullptr;
+  REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
+  for (cudaStream_t own : {stream, cudaStreamLegacy}) {
+    weft::session<weft::cuda> session({}, {.stream = own});
+    device_tensor<float, batch, 2> given(1);
+    for (const float value : {1.0F, 2.0F, 3.0F}) {
+      const float both[] = {value, value};
+      REQUIRE(cudaMemcpyAsync(given.data(), both, sizeof both, cudaMemcpyDefault, own) == cudaSuccess);
+      CHECK(session.run(weft::reduce_sum(x), x = given) == 2 * value);
+    }
+  }
+  CHECK(cudaStreamDestroy(stream) == cudaSuccess);
+}
+
+TEST_CASE("replayed runs follow their feeds, sizes and draws") {
+  constexpr auto step = weft::assign_add(total, weft::reduce_mean(x) + weft::random::uniform<"u", float>());
+  const auto history = [&](auto session) {
+    session.run(weft::global_variables_initializer(step));
+    values all;
+    for (int run = 0; run < 40; ++run)
+      all.items.push_back(session.run(step, x = rows(run < 12 ? 1 + run % 2 : 1 + run % 11)));
+    return all;
+  };
+  const values replayed = history(tested_session());
+  CHECK(replayed == history(weft::session<weft::cuda>({}, {.graphs = false})));
+  CHECK(replayed == history(weft::session<>()).within(1e-6));
+}
+
+TEST_CASE("a check that fails in a replayed run stops what follows it") {
+  constexpr auto step = weft::sequence(weft::assert_less(x, 9_k), weft::assign_add(total, weft::reduce_sum(x)));
+  tested_session session;
+  session.run(weft::global_variables_initializer(step));
+  device_tensor<float> result;
+  for (int run = 0; run < 4; ++run) {
+    session.run(weft::into(result, step), x = rows(2));
+    CHECK_FAILS(session.run(weft::into(result, step), x = rows(40)), "9 ");
+    CHECK(result.to_host() == 6 * (run + 1));
+  }
+  CHECK(session.run(total) == 24);
+}
+
+TEST_CASE("a GPU that does not exist") {
+  CHECK_FAILS(weft::session<weft::cuda>({}, {.device = 4'096}), "there is no GPU 4096");
+}
