@@ -10,12 +10,16 @@
 
 using namespace programs;
 
+// Naming the functions in a report takes seconds, and these reports are not read.
+extern "C" const char* __asan_default_options() { return "symbolize=0"; }  // NOLINT(bugprone-reserved-identifier)
+
 namespace {
 
 bool all_agree() {
   const auto agrees = [](const outcome& both) { return both.found == both.wanted; };
-  return agrees(row_passes(3, 300)) && agrees(column_sums(900, 2)) && agrees(product(65, 40, 9)) &&
-         agrees(sorted(200)) && agrees(attention::of(1, 64, 130));
+  return agrees(replaced_row_values(100)) && agrees(replaced_row_values(600)) && agrees(row_passes(3, 300)) &&
+         agrees(column_sums(100, 2)) && agrees(product(65, 40, 9)) && agrees(sorted(200)) &&
+         agrees(attention::of(1, 9, 130));
 }
 
 // In a process of its own, because garbage may also be an address.

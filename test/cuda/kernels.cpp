@@ -14,6 +14,10 @@ TEST_CASE("rows, for teams from one thread to a block") {
   }
 }
 
+TEST_CASE("a row's value that its own kernel replaces") {
+  for (const int length : {1, 100, 600}) CHECK_AGREES(replaced_row_values(length));
+}
+
 TEST_CASE("rows that are summed in pieces") {
   for (const auto& [rows, length] : {std::pair{2, 1}, {3, 16'385}, {1, 70'000}, {0, 40'000}})
     CHECK_AGREES(long_sums(rows, length));
@@ -75,8 +79,8 @@ TEST_CASE("draws are the CPU's") {
 TEST_CASE("many blocks read a scalar that their own kernel writes") {
   constexpr auto count = weft::variable<"count", float>(3_k);
   constexpr auto w = weft::variable<"w", float, 5'000>(weft::ones_initializer);
-  constexpr auto step = weft::group(weft::assign_add(w, count * 2_k), weft::assign_add(count, 1_k));
-  constexpr auto shift = weft::assign_sub(w, weft::strided_slice<4'999>(w));
+  constexpr auto step = weft::group(weft::assign(w, w + count * 2_k), weft::assign_add(count, 1_k));
+  constexpr auto shift = weft::assign(w, w - weft::strided_slice<4999>(w));
   tested_session session;
   session.run(weft::global_variables_initializer(step));
   for (int run = 0; run < 3; ++run) session.run(step);

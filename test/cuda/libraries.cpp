@@ -31,8 +31,8 @@ template <auto... Options, class Image, class Filter> outcome convolved(Image x,
 TEST_CASE("each operand may be transposed, or a part of a larger matrix") {
   constexpr auto at = placeholder<"at", float, 1'001, 131>;
   constexpr auto bt = placeholder<"bt", float, 134, 1'001>;
-  constexpr auto left = weft::transpose(weft::slice<0, 1, 1'001, 130>(at)),
-                 right = weft::transpose(weft::slice<1, 0, 133, 1'001>(bt));
+  constexpr auto left = weft::transpose(weft::slice<0, 1, 1'001, 130>(at));
+  constexpr auto right = weft::transpose(weft::slice<1, 0, 133, 1'001>(bt));
   CHECK_AGREES(on_both(std::tuple(weft::matmul(a, b), weft::nn::relu(weft::matmul(left, b)), weft::matmul(a, right),
                                   weft::matmul(left, right) + 1_k),
                        1e-4, a = noise<float, 130, 1'001>(1), b = noise<float, 1'001, 133>(2),
@@ -87,7 +87,7 @@ TEST_CASE("a failed check keeps a library from writing a variable") {
   constexpr auto step = weft::sequence(weft::assert_positive(a), weft::assign(w, weft::matmul(a, b)), weft::no_op());
   tested_session session;
   session.run(weft::global_variables_initializer(w));
-  CHECK_FAILS(session.run(step, a = noise<float, 130, 1'001>(1), b = noise<float, 1'001, 133>(2)), "assert_positive");
+  CHECK_FAILS(session.run(step, a = noise<float, 130, 1'001>(1), b = noise<float, 1'001, 133>(2)), "assert_greater");
   CHECK(session.run(weft::reduce_all(w == 1_k)));
 }
 

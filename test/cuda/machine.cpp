@@ -21,7 +21,8 @@ struct fresh_machine {
 
 constexpr auto x = placeholder<"x", float, 8, 5>;
 constexpr auto labels = placeholder<"labels", std::int32_t, 8>;
-constexpr auto logits = weft::layers::dense<3>(weft::scope<"dense">, weft::nn::dropout(weft::scope<"drop">, x, 0.1_k));
+constexpr auto logits =
+    weft::layers::dense<3>(weft::scope<"dense">, weft::nn::dropout(weft::scope<"drop">, x, 0.1_k, weft::training));
 constexpr auto loss = weft::reduce_mean(weft::nn::sparse_softmax_cross_entropy_with_logits(labels, logits));
 constexpr auto step = weft::train::adam(0.01_k).minimize(loss);
 
@@ -55,7 +56,7 @@ TEST_CASE_FIXTURE(fresh_machine, "a loop of known length is part of the graph") 
       weft::foldl([](auto state, auto row) { return weft::tanh(state + row); }, x, weft::zeros<float, 5>());
   const auto rows = noise<float, 8, 5>(1);
   tested_session session;
-  for (int run = 0; run < 2; ++run) session.run(last, x = rows);
+  for (int run = 0; run < 3; ++run) session.run(last, x = rows);
   seen = {};
   CHECK(flat(session.run(last, x = rows)) == flat(weft::session<>().run(last, x = rows)).within(1e-6));
   CHECK(seen.graph_launches == 1);

@@ -44,6 +44,19 @@ inline outcome row_passes(int rows, int length) {
                  x = noise<double, few, m>(1, rows, length));
 }
 
+// One kernel reads a value for each row, and replaces it.
+inline outcome replaced_row_values(int length) {
+  constexpr auto x = placeholder<"x", double, 3, few>;
+  constexpr auto scale = weft::variable<"scale", double, 3>(weft::ones_initializer);
+  constexpr auto both = weft::fetch(weft::reduce_sum<0>(x * weft::expand_dims<1>(weft::assign(scale, scale * 2_k))));
+  static_assert(weft::kernel_count(both) == 1);
+  const auto results = [&](auto session) {
+    session.run(weft::global_variables_initializer(scale));
+    return joined(session.run(both, x = noise<double, 3, few>(1, length)));
+  };
+  return {results(weft::session<weft::cuda>()), results(weft::session<>({.threads = 1})).within(1e-12)};
+}
+
 inline outcome long_sums(int rows, int length) {
   constexpr auto three = weft::dim<"three", weft::up_to<3>>;
   constexpr auto x = placeholder<"x", double, three, n>;

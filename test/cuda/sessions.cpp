@@ -27,7 +27,8 @@ TEST_CASE("device tensors are fed and fetched") {
   session.run(weft::into(result, x * 2_k), x = given);
   CHECK(flat(result.to_host()) == values{0, 2, 4, 6});
   CHECK(flat(session.run(x + 1_k, x = result)) == values{1, 3, 5, 7});
-  CHECK_FAILS(session.run(weft::into(result, x * 2_k), x = rows(3)), "into");
+  session.run(weft::into(result, -x), x = rows(3));
+  CHECK(flat(result.to_host()) == values{0, -1, -2, -3, -4, -5});
 }
 
 TEST_CASE("a result may replace the feed that it is made from") {

@@ -90,6 +90,7 @@ cudaError_t cudaFree(void* memory) {
   if (found == allocations.end()) stop("cudaFree was given what cudaMalloc did not return");
   ASAN_POISON_MEMORY_REGION(memory, found->second.bytes);
   allocations.erase(found);
+  used_bytes = allocations.empty() ? 0 : allocations.rbegin()->first + padded(allocations.rbegin()->second.bytes);
   --live_objects;
   return cudaSuccess;
 }

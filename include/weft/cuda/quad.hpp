@@ -23,7 +23,7 @@ template <class T, int Width> struct lanes {
   }
 };
 
-template <class T> struct alignas(sizeof(T) > 4 ? 16 : quad_lanes * sizeof(T)) __attribute__((may_alias)) stored_quad {
+template <class T> struct __attribute__((aligned(sizeof(T) > 4 ? 16 : quad_lanes * sizeof(T)), may_alias)) stored_quad {
   T items[quad_lanes];
 
   WEFT_DETAIL_DEVICE static bool starts_at(const T* first) {

@@ -44,7 +44,7 @@ WEFT_DETAIL_DEVICE void run_routine_items(const routine_arguments& given, std::i
   if (given.guard.is_stopped()) return;
   routine_item item = given.all;
   item.scratch += block_number() * given.scratch_bytes;
-  for (item.number = block_number(); item.number < item.items; item.number += block_count()) {
+  for (item.number = block_number(); item.items > item.number; item.number += block_count()) {
     Routine::template run<block_crew>(item, static_cast<Out*>(given.result),
                                       static_cast<const In*>(given.operands[K])...);
     block_crew::meet();  // before the next item takes the scratch memory

@@ -83,10 +83,12 @@ template <hash_t Id, class Nest> class row_worker {
   template <int S, int... R>
   WEFT_DETAIL_DEVICE void run_section([[maybe_unused]] index_t row, bool exists, std::integer_sequence<int, R...>) {
     using all = kernel::numbers<Id, S>;
-    if constexpr (S % 2 == 1 && !std::is_same_v<all, std::integer_sequence<int>>) {
-      if (exists) own_.run(here_, all{});
-      if constexpr (S < facts_of<Id>::last_section) {
-        if (layout_.has_whole_rows()) team_.meet();  // all have read the row's values before any is overwritten
+    if constexpr (S % 2 == 1) {
+      using stores = kernel::numbers<Id, S, opcode::store, opcode::store>;
+      if (exists) own_.run(here_, kernel::numbers<Id, S, opcode::constant, opcode::check>{});
+      if constexpr (!std::is_same_v<stores, std::integer_sequence<int>>) {
+        team_.meet();  // all have read the row's values before any is overwritten
+        if (exists) own_.run(here_, stores{});
       }
     } else if constexpr (!std::is_same_v<all, std::integer_sequence<int>>) {
       (own_.template value<R>().fill(nothing<R>()), ...);

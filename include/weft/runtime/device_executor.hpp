@@ -19,11 +19,12 @@ class device_executor final : public executor {
         is_outermost_(&memory == &state.arena),
         feed_copies_(feeds_.size()) {
     index_t scratch_bytes = 0;
-    for (const plan::step& s : program_.steps) {
+    for (const plan::stage& own : order_.stages) {
+      const plan::step& s = program_.steps[own.step];
       has_branches_ = has_branches_ || s.guard != always;
       const kernel::compiled& code = kernels_[s.recipe];
-      if (s.kind != plan::step_kind::call)
-        scratch_bytes = larger(scratch_bytes, code.need(code.code, {&s, sizes_.begin()}).shared);
+      if (s.kind == plan::step_kind::call || (s.kind == plan::step_kind::product && own.band != none)) continue;
+      scratch_bytes = larger(scratch_bytes, code.need(code.code, {&s, sizes_.begin()}).shared);
     }
     memory_.reserve(arena_.bytes + scratch_bytes, space_);
     move_scalars();
