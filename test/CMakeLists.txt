@@ -35,9 +35,9 @@ target_link_libraries(quick INTERFACE test_main)
 target_compile_options(quick INTERFACE -O0)
 
 # In a precompiled header, GCC forgets the pragmas that silence its own AVX-512 intrinsics.
-add_library(optimized INTERFACE)
-target_link_libraries(optimized INTERFACE test_main)
-target_compile_options(optimized INTERFACE "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+add_library(tuned INTERFACE)
+target_link_libraries(tuned INTERFACE test_main)
+target_compile_options(tuned INTERFACE "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
 
 # For the tests that call a compiler themselves.
 get_property(directories TARGET weft PROPERTY WEFT_HEADER_DIRECTORIES)
@@ -72,10 +72,10 @@ endforeach()
 
 foreach(name random_graphs structural_gradients elementwise_gradients elementwise layout ordering reductions tensors
              matmul kernels random training planner half forks team huge)
-  weft_add_shared_test(unit/${name} optimized unit/${name}.cpp)
+  weft_add_shared_test(unit/${name} tuned unit/${name}.cpp)
 endforeach()
 foreach(name steady_state slices)
-  weft_add_shared_test(unit/${name} optimized unit/${name}.cpp support/allocations.cpp)
+  weft_add_shared_test(unit/${name} tuned unit/${name}.cpp support/allocations.cpp)
 endforeach()
 
 include(cuda/tests.cmake)
