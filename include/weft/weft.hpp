@@ -94,6 +94,7 @@
 #include <weft/runtime/session.hpp>
 #include <weft/runtime/tensor.hpp>
 #include <weft/runtime/to_dot.hpp>
+#include <weft/runtime/view_of.hpp>
 #include <weft/train/adam.hpp>
 #include <weft/train/clipping.hpp>
 #include <weft/train/loss_scale.hpp>

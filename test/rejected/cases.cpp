@@ -1,6 +1,7 @@
 // clang-format off
 // Programs that must not compile. Each case is compiled alone, and must give exactly one error, which points into this
 // file and contains every phrase of the comment. Without a case the file must compile.
+#include <array>
 #include <cstdint>
 #include <tuple>
 #include <utility>
@@ -17,6 +18,7 @@ inline constexpr auto ids = placeholder<"ids", std::int32_t, 3>;
 inline constexpr auto pairs = placeholder<"pairs", std::int32_t, 3, 2>;
 inline constexpr auto image = placeholder<"image", float, 1, 4, 4, 2>;
 inline constexpr auto steps = placeholder<"steps", float, 2, 4, 3>;
+inline std::array<float, 6> elements;
 inline constexpr auto flag = placeholder<"flag", bool>;
 inline constexpr auto v = weft::variable<"counter", float>(weft::zeros_initializer);
 inline constexpr auto u = weft::variable<"other", float>(weft::zeros_initializer);
@@ -26,6 +28,8 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   session.run(weft::reduce_sum(weft::exp(m + t) * 2_k));
 #elif defined(case_concrete_shapes)  // weft: multiply: shapes must broadcast | shape<2, 3> | shape<3, 2>
   given = given * weft::transpose(given) + 1;
+#elif defined(case_view_of_two_unknowns)  // weft: view_of: a flat range can give only one run-time extent
+  weft::view_of<batch, weft::dim<"length", weft::up_to<8>>>(elements);
 #elif defined(case_different_names)  // weft: add: shapes must broadcast
   weft::zeros<float, weft::dim<"heads", 4>>() + weft::zeros<float, weft::dim<"layers", 4>>();
 #elif defined(case_beyond_the_bound)  // weft: add: shapes must broadcast | shape<9, 3>

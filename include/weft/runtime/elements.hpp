@@ -51,12 +51,13 @@ template <class T, class Shape, class Store> struct elements {
   }
 };
 
-// The library's way to a tensor's or a view's elements.
+// The library's way to a tensor's or a view's elements, and to a session's engine.
 struct inside {
   template <class Tensor> static auto& of(Tensor& t) { return t.elements_; }
   template <class Tensor, class Layout> static Tensor uninitialized(const Layout& sizes) {
     return Tensor(inside{}, sizes);
   }
+  template <class Session> static auto& engine_of(Session& session) { return session.engine(); }
   template <class View> static View view(const auto& sizes, auto* first) { return View(inside{}, sizes, first); }
 };
 

@@ -107,6 +107,8 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
   }
 
  private:
+  friend detail::inside;
+
   explicit session(detail::owned<detail::engine> own) : engine_(std::move(own)) {}
 
   detail::engine& engine() {

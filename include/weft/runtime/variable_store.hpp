@@ -12,6 +12,15 @@
 
 namespace weft::detail {
 
+// Values from a checkpoint, for variables that no program had declared when it was restored.
+class waiting_values {
+ public:
+  virtual ~waiting_values() = default;
+
+  // Gives the variable's value away. Null if there is none; throws if it does not fit.
+  virtual memory_block claim(const plan::variable_entry& variable, memory_space space) = 0;
+};
+
 struct stored_variable {
   plan::variable_entry declared;
   index_t bytes;
@@ -19,22 +28,28 @@ struct stored_variable {
   bool initialized;
   directory<memory_block> packed;  // its copies for products, once it is frozen
 
-  stored_variable(const plan::variable_entry& entry, memory_space space)
+  stored_variable(const plan::variable_entry& entry, memory_space space, const owned<waiting_values>& waiting)
       : declared(entry),
         bytes(bound_of(entry.shape->count()) * size_of(entry.type)),
-        memory(space.allocate(bytes)),
-        initialized(bytes == 0) {}
+        memory(waiting ? waiting->claim(entry, space) : memory_block()),
+        initialized(memory || bytes == 0) {
+    if (!memory) memory = space.allocate(bytes);
+  }
 };
 
 class variable_store {
  public:
   std::atomic<bool> frozen = false;
 
+  // What a checkpoint reads and writes, while it holds `exclusive`.
+  directory<stored_variable> variables;
+  owned<waiting_values> waiting;
+
   [[nodiscard]] std::unique_lock<std::mutex> exclusive() { return std::unique_lock(directory_); }
 
   WEFT_DETAIL_COLD void require_compatible(const plan::variable_entry& wanted) {
     const std::lock_guard lock(directory_);
-    const stored_variable* found = variables_.find(hash_text(wanted.name));
+    const stored_variable* found = variables.find(hash_text(wanted.name));
     if (found == nullptr || found->declared.id == wanted.id) return;
     const plan::variable_entry& known = found->declared;
     const std::string ours = name_of(known.type) + to_text(*known.shape);
@@ -46,7 +61,7 @@ class variable_store {
 
   stored_variable& variable(const plan::variable_entry& declared, memory_space space) {
     std::unique_lock lock(directory_);
-    stored_variable& found = variables_.obtain(hash_text(declared.name), declared, space);
+    stored_variable& found = variables.obtain(hash_text(declared.name), declared, space, waiting);
     lock.unlock();
     require_compatible(declared);  // another fork may have come first
     return found;
@@ -79,7 +94,6 @@ class variable_store {
   };
 
  private:
-  directory<stored_variable> variables_;
   std::mutex directory_, queue_;
   std::shared_mutex values_;
 };

@@ -31,10 +31,15 @@ template <class T> class directory {
     return *object;
   }
 
-  void copy_from(const directory& other) {
-    for (const entry& own : other.entries_) {
-      if (own.object != nullptr) obtain(own.key) = *own.object;
+  // visit(key, object), in order of arrival.
+  template <class Visit> void for_each(Visit visit) const {
+    for (const entry& own : entries_) {
+      if (own.object != nullptr) visit(own.key, *own.object);
     }
+  }
+
+  void copy_from(const directory& other) {
+    other.for_each([this](hash_t key, const T& object) { obtain(key) = object; });
   }
 
  private:

@@ -1,0 +1,112 @@
+// Views of other libraries' arrays. They are known by their members, so none of their headers is needed.
+#pragma once
+
+#include <string>
+#include <type_traits>
+#include <weft/ops/transpose.hpp>
+#include <weft/runtime/lazy.hpp>
+
+namespace weft {
+namespace detail {
+
+template <class A> using pointee = std::remove_pointer_t<decltype(std::declval<A&>().data())>;
+
+template <class A>
+concept foreign_array = !any_array<A> && element<std::remove_const_t<pointee<A>>> && requires(A& a) { a.size(); };
+
+template <class A>
+concept eigen_matrix = requires(A& a) { a.outerStride(), A::IsRowMajor; };
+
+template <class A>
+concept eigen_tensor = requires(A& a) { a.dimension(0), A::NumIndices, A::Layout; };
+
+// A temporary of such a type leaves its elements behind.
+template <class A> constexpr bool borrows() {
+  if constexpr (eigen_matrix<A>) {
+    return !std::is_base_of_v<typename A::PlainObject, A>;
+  } else if constexpr (eigen_tensor<A>) {
+    return requires { typename A::StoragePointerType; };
+  } else {
+    return requires { typename A::element_type; };
+  }
+}
+
+template <class T, auto... E> auto view_with(T* first, shape<E...>, auto size_of_axis) {
+  if constexpr (sizeof...(E) == 0) {
+    return tensor_view<T>(first);
+  } else {
+    return inside::view<tensor_view<T, E...>>(layout<shape<E...>>::from_axes(size_of_axis), first);
+  }
+}
+
+template <class Shape, class T> auto flat_view(T* first, index_t count) {
+  const shape_value& wanted = value_of<Shape>;
+  index_t known = 1;
+  for (int axis = 0; axis < Shape::rank; ++axis)
+    known *= is_static(wanted.axes[axis]) ? bound_of(wanted.axes[axis]) : 1;
+  const index_t rest = layout<Shape>::run_time_axes == 0 || known == 0 ? 1 : count / known;
+  if (known * rest != count) fail("view_of", std::to_string(count) + " elements do not fill " + to_text(wanted));
+  return view_with(first, Shape{},
+                   [&](int axis) { return is_static(wanted.axes[axis]) ? bound_of(wanted.axes[axis]) : rest; });
+}
+
+template <class Shape, int... I> constexpr auto reversed_axes(std::integer_sequence<int, I...>) {
+  return declared_shape<axis_of<Shape, Shape::rank - 1 - I>()...>();
+}
+
+template <class Shape, bool RowMajor, class T> auto ordered_view(T* first, auto size_of_axis) {
+  if constexpr (RowMajor || Shape::rank < 2) {
+    return view_with(first, Shape{}, size_of_axis);
+  } else {
+    return weft::transpose(view_with(first,
+                                     decltype(reversed_axes<Shape>(std::make_integer_sequence<int, Shape::rank>{})){},
+                                     [&](int axis) { return size_of_axis(Shape::rank - 1 - axis); }));
+  }
+}
+
+template <class Shape, class A> auto matrix_view(A& matrix) {
+  if ((matrix.innerSize() > 1 && matrix.innerStride() != 1) ||
+      (matrix.outerSize() > 1 && matrix.outerStride() != matrix.innerSize()))
+    fail("view_of", "the matrix has gaps between its elements; copy it to a plain one first");
+  if constexpr (Shape::rank == 2) {
+    return ordered_view < Shape,
+           A::IsRowMajor || A::IsVectorAtCompileTime > (matrix.data(), [&](int axis) {
+                              return static_cast<index_t>(axis == 0 ? matrix.rows() : matrix.cols());
+                            });
+  } else {
+    return flat_view<Shape>(matrix.data(), matrix.size());
+  }
+}
+
+template <class Shape, class A> constexpr bool has_its_rank() {
+  if constexpr (eigen_matrix<A>) return Shape::rank == 2 || (Shape::rank == 1 && A::IsVectorAtCompileTime);
+  if constexpr (eigen_tensor<A>) return Shape::rank == A::NumIndices;
+  return true;
+}
+
+}  // namespace detail
+
+// A tensor_view of a std::span, a contiguous container, or an Eigen matrix, map or tensor. Sizes that differ from the
+// extents throw. What is column-major gives the transpose of a view, which is read in place and cannot be assigned to.
+template <extent_argument auto... Extents, class Array>
+  requires detail::foreign_array<std::remove_reference_t<Array>>
+auto view_of(Array&& array) {
+  using A = std::remove_cvref_t<Array>;
+  using Shape = decltype(detail::declared_shape<Extents...>());
+  if constexpr (!std::is_lvalue_reference_v<Array> && !detail::borrows<A>()) {
+    WEFT_DETAIL_REFUSE("view_of: the view would outlive this temporary's elements", A);
+  } else if constexpr (!detail::has_its_rank<Shape, A>()) {
+    WEFT_DETAIL_REFUSE("view_of: there must be an extent for each of the array's axes", Shape, A);
+  } else if constexpr (detail::eigen_matrix<A>) {
+    return detail::matrix_view<Shape>(array);
+  } else if constexpr (detail::eigen_tensor<A>) {
+    constexpr bool row_major = static_cast<int>(A::Layout) == 1;
+    return detail::ordered_view<Shape, row_major>(array.data(), [&](int axis) { return array.dimension(axis); });
+  } else if constexpr (detail::layout<Shape>::run_time_axes > 1) {
+    WEFT_DETAIL_REFUSE("view_of: a flat range can give only one run-time extent", Shape);
+  } else {
+    return detail::flat_view<Shape>(array.data(), static_cast<detail::index_t>(array.size()));
+  }
+}
+
+}  // namespace weft
