@@ -29,6 +29,8 @@ target_compile_options(
   weft INTERFACE "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:${gcc_limits}>"
                  "$<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang>:${clang_limits}>"
                  "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:${nvcc_limits};${nvcc_host_limits}>")
+include(cmake/weft-compiler.cmake)
+weft_avoid_compiler_faults(weft)
 
 weft_use_headers(weft mp11 boost/mp11.hpp https://github.com/boostorg/mp11.git boost-1.81.0)
 weft_use_headers(weft hana boost/hana.hpp https://github.com/boostorg/hana.git boost-1.81.0)

@@ -26,6 +26,8 @@
 #endif
 
 #define WEFT_DETAIL_KERNEL __global__ void __launch_bounds__(::weft::detail::gpu::block_threads)
+// Otherwise ptxas spills a few registers of a long kernel, to fit one more block on a multiprocessor.
+#define WEFT_DETAIL_LONG_KERNEL __global__ void __launch_bounds__(::weft::detail::gpu::block_threads, 1)
 #define WEFT_DETAIL_DEVICE __device__ __forceinline__
 
 namespace weft::detail::gpu {

@@ -65,7 +65,7 @@ WEFT_DETAIL_DEVICE void run_chain(const arguments_for<A, B, C>& given) {
 }
 
 template <class A, class B, class C, class T, class U>
-WEFT_DETAIL_KERNEL chain_tiles(WEFT_DETAIL_ARGUMENTS arguments_for<A, B, C> given) {
+WEFT_DETAIL_LONG_KERNEL chain_tiles(WEFT_DETAIL_ARGUMENTS arguments_for<A, B, C> given) {
   WEFT_DETAIL_ON_DEVICE(run_chain<A, B, C, T, U>(given);)
 }
 

@@ -155,7 +155,7 @@ template <hash_t Id, class Nest> WEFT_DETAIL_DEVICE void run_rows(const row_argu
       .run_items(block_number() * teams, block_count() * teams, given.layout.items);
 }
 
-template <hash_t Id, class Nest> WEFT_DETAIL_KERNEL reduce_rows(WEFT_DETAIL_ARGUMENTS row_arguments<Nest> given) {
+template <hash_t Id, class Nest> WEFT_DETAIL_LONG_KERNEL reduce_rows(WEFT_DETAIL_ARGUMENTS row_arguments<Nest> given) {
   WEFT_DETAIL_ON_DEVICE(run_rows<Id>(given);)
 }
 
