@@ -12,7 +12,7 @@ namespace detail {
 template <class A> using pointee = std::remove_pointer_t<decltype(std::declval<A&>().data())>;
 
 template <class A>
-concept foreign_array = !any_array<A> && element<std::remove_const_t<pointee<A>>> && requires(A& a) { a.size(); };
+concept viewable_array = !any_array<A> && element<std::remove_const_t<pointee<A>>> && requires(A& a) { a.size(); };
 
 template <class A>
 concept eigen_matrix = requires(A& a) { a.outerStride(), A::IsRowMajor; };
@@ -89,7 +89,7 @@ template <class Shape, class A> constexpr bool has_its_rank() {
 // A tensor_view of a std::span, a contiguous container, or an Eigen matrix, map or tensor. Sizes that differ from the
 // extents throw. What is column-major gives the transpose of a view, which is read in place and cannot be assigned to.
 template <extent_argument auto... Extents, class Array>
-  requires detail::foreign_array<std::remove_reference_t<Array>>
+  requires detail::viewable_array<std::remove_reference_t<Array>>
 auto view_of(Array&& array) {
   using A = std::remove_cvref_t<Array>;
   using Shape = decltype(detail::declared_shape<Extents...>());

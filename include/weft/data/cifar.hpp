@@ -1,0 +1,69 @@
+// The binary version of CIFAR: for each image its labels, and then its red, green and blue planes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <weft/data/file_list.hpp>
+#include <weft/files/compression.hpp>
+
+namespace weft {
+namespace detail {
+
+// There is a number of classes for each label.
+template <int... Classes> class cifar_reader {
+  static constexpr std::size_t labels = sizeof...(Classes), area = std::size_t{32} * 32;
+  using image = tensor<std::uint8_t, 32, 32, 3>;
+  template <int> using label = std::uint8_t;
+
+ public:
+  // No label is 0x1f, so a plain file does not start as a gzipped one does.
+  cifar_reader(std::string_view bytes, const origin& from)
+      : from_(from), stream_(bytes, compression_of(bytes) == data::compression::gzip ? data::compression::gzip : data::compression::none, from) {
+    from.require(!bytes.empty(), "it is empty");
+    from.require(!bytes.starts_with("\x80"), "it is CIFAR's Python version, and the binary version is needed");
+  }
+
+  std::optional<std::tuple<image, label<Classes>...>> next() {
+    std::uint8_t record[labels + 3 * area];
+    const std::size_t given = stream_.read(record, sizeof record);
+    if (given == 0) return std::nullopt;
+    if (given < sizeof record) refuse("is cut short");
+    image pixels;
+    for (std::size_t i = 0; i < 3 * area; ++i) pixels.data()[i] = record[labels + i % 3 * area + i / 3];
+    const std::uint8_t* own = record;
+    std::tuple<image, label<Classes>...> item{std::move(pixels), checked(*own++, Classes)...};
+    ++count_;
+    return item;
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& cause) const {
+    from_.fail("record " + std::to_string(count_) + ' ' + cause + ", or this is not CIFAR-" + (labels == 1 ? "10" : "100"));
+  }
+
+  [[nodiscard]] std::uint8_t checked(std::uint8_t value, int classes) const {
+    if (value >= classes) refuse("has the corrupt label " + std::to_string(value));
+    return value;
+  }
+
+  const origin& from_;
+  byte_stream stream_;
+  std::int64_t count_ = 0;
+};
+
+}  // namespace detail
+
+namespace data {
+
+// (image, label). An image is a tensor<std::uint8_t, 32, 32, 3>.
+inline auto cifar10(const file_list& files) { return detail::file_dataset<detail::cifar_reader<10>>(files, "cifar10"); }
+
+// (image, coarse label, fine label).
+inline auto cifar100(const file_list& files) {
+  return detail::file_dataset<detail::cifar_reader<20, 100>>(files, "cifar100");
+}
+
+}  // namespace data
+}  // namespace weft

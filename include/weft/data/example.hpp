@@ -1,0 +1,131 @@
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <string_view>
+#include <vector>
+#include <weft/data/features.hpp>
+#include <weft/files/loading.hpp>
+
+namespace weft {
+namespace detail {
+
+// Elements in a row as a tensor. Their number gives its run-time extent, if it has one.
+template <class Tensor> Tensor load_flat(foreign_type type, std::string_view bytes, const origin& from, io::rounding narrowing) {
+  using shape_t = shape_of<Tensor>;
+  static_assert(layout<shape_t>::run_time_axes <= 1, "weft: example: a flat list can give only one run-time extent");
+  foreign_array array{type, sizes_of(value_of<shape_t>), bytes.data()};
+  for (int axis = 0; axis < shape_t::rank; ++axis) {
+    if (is_static(value_of<shape_t>.axes[axis])) continue;
+    array.sizes[axis] = 1;
+    array.sizes[axis] = static_cast<index_t>(bytes.size() / larger<std::size_t>(array.bytes(), 1));
+  }
+  if (array.bytes() != bytes.size()) {
+    const auto width = static_cast<std::size_t>(type.bytes);
+    from.fail((bytes.size() % width == 0 ? "its " + std::to_string(bytes.size() / width) + " values" : "its " + std::to_string(bytes.size()) + " bytes") +
+              " do not fill " + type.name() + to_text(value_of<shape_t>));
+  }
+  return load_as<Tensor>(array, from, narrowing);
+}
+
+}  // namespace detail
+
+namespace data {
+
+// Little-endian elements, as NumPy's tobytes gives them. `name` is for errors.
+template <element T, extent_argument auto... Extents, detail::byte_range Bytes>
+auto decode_raw(const Bytes& bytes, std::string name = {}) {
+  return detail::load_flat<tensor<T, Extents...>>(detail::foreign_type_of(detail::dtype_code<T>), detail::bytes_of(bytes),
+                                                  {"decode_raw", std::move(name)}, io::rounding::refused);
+}
+
+// A tf.train.Example: named lists of byte strings, floats or integers.
+class example {
+ public:
+  // `source` is for errors.
+  static example parse(std::string_view bytes, std::string source = {}) {
+    example parsed;
+    parsed.from_.name = std::move(source);
+    parsed.features_ = detail::parse_features(bytes, parsed.from_);
+    return parsed;
+  }
+
+  [[nodiscard]] std::string serialized() const { return detail::serialize_features(features_); }
+
+  // Its file and record, to pass to a decoder.
+  [[nodiscard]] const std::string& source() const { return from_.name; }
+
+  [[nodiscard]] bool has(std::string_view name) const { return features_.contains(name); }
+
+  // Floats or integers. Their number gives the run-time extent, if there is one.
+  template <element T, extent_argument auto... Extents>
+  [[nodiscard]] auto get(std::string_view name, io::rounding narrowing = io::rounding::refused) const {
+    using stored = std::conditional_t<detail::real_element<T>, float, std::int64_t>;
+    const std::vector<stored>& values = list<stored>(name);
+    if constexpr (std::same_as<T, bool>) {
+      const auto numbers = get<std::int64_t, Extents...>(name);
+      auto truths = detail::inside::uninitialized<tensor<bool, Extents...>>(detail::inside::of(numbers).sizes);
+      std::copy(numbers.begin(), numbers.end(), truths.begin());
+      return truths;
+    } else {
+      return detail::load_flat<tensor<T, Extents...>>(detail::foreign_type_of(detail::dtype_code<stored>),
+                                                      detail::bytes_at(values.data(), values.size() * sizeof(stored)),
+                                                      place_of(name), narrowing);
+    }
+  }
+
+  [[nodiscard]] const std::vector<std::string>& strings(std::string_view name) const { return list<std::string>(name); }
+
+  // The only string of a list.
+  [[nodiscard]] const std::string& bytes(std::string_view name) const {
+    const std::vector<std::string>& all = strings(name);
+    if (all.size() != 1) place_of(name).fail("it has " + std::to_string(all.size()) + " strings, and one is wanted");
+    return all[0];
+  }
+
+  example& set(std::string name, std::vector<std::string> values) {
+    features_[std::move(name)] = std::move(values);
+    return *this;
+  }
+
+  example& set(std::string name, std::string_view value) { return set(std::move(name), std::vector{std::string(value)}); }
+
+  // The format has only float32 and int64, so a double is rounded.
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  example& set(std::string name, Number value) {
+    return set_numbers(std::move(name), &value, 1);
+  }
+
+  template <concrete X> example& set(std::string name, const X& values) {
+    const auto& stored = detail::in_memory(values);
+    return set_numbers(std::move(name), detail::inside::of(stored).readable(), stored.size());
+  }
+
+ private:
+  template <class T> example& set_numbers(std::string name, const T* first, std::size_t count) {
+    using stored = std::conditional_t<detail::real_element<T>, float, std::int64_t>;
+    features_[std::move(name)] = std::vector<stored>(first, first + count);
+    return *this;
+  }
+
+  [[nodiscard]] detail::origin place_of(std::string_view name) const {
+    return {from_.operation, from_.name + (from_.name.empty() ? "" : ": ") + detail::in_quotes(name)};
+  }
+
+  template <class T> [[nodiscard]] const std::vector<T>& list(std::string_view name) const {
+    const auto found = features_.find(name);
+    if (found == features_.end()) from_.fail("it has no " + detail::in_quotes(name) + "; it has " + detail::some_keys(features_));
+    if (const auto* values = std::get_if<std::vector<T>>(&found->second)) return *values;
+    static const std::vector<T> nothing;
+    if (found->second.index() == 0) return nothing;
+    constexpr const char* kinds[] = {"", "strings", "floats", "integers"};
+    place_of(name).fail(std::string("it holds ") + kinds[found->second.index()] + ", and not " + kinds[detail::feature(nothing).index()]);
+  }
+
+  detail::origin from_{"example", {}};
+  detail::feature_map features_;
+};
+
+}  // namespace data
+}  // namespace weft

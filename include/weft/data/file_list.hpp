@@ -1,0 +1,91 @@
+#pragma once
+
+#include <glob.h>
+
+#include <algorithm>
+#include <concepts>
+#include <filesystem>
+#include <initializer_list>
+#include <memory>
+#include <mutex>
+#include <vector>
+#include <weft/data/sources.hpp>
+#include <weft/files/mapped_file.hpp>
+
+namespace weft {
+namespace data {
+
+// The files that a pattern with * ? or [...] matches, in order of name; or those of several. A pattern that is the
+// name of a file means that file. One that matches nothing throws.
+class file_list {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): it is how a reader's files are written
+  template <std::convertible_to<std::filesystem::path> Pattern> file_list(const Pattern& pattern) { add(pattern); }
+
+  file_list(std::initializer_list<std::filesystem::path> patterns) : file_list(std::vector(patterns)) {}
+
+  template <std::convertible_to<std::filesystem::path> Pattern> file_list(const std::vector<Pattern>& patterns) {
+    for (const Pattern& pattern : patterns) add(pattern);
+  }
+  // NOLINTEND(google-explicit-constructor)
+
+  [[nodiscard]] const std::vector<std::filesystem::path>& paths() const { return paths_; }
+
+ private:
+  void add(const std::filesystem::path& pattern) {
+    const detail::origin from{"list_files", pattern.string()};
+    std::error_code ignored;
+    from.require(!std::filesystem::is_directory(pattern, ignored), "it is a folder; add a pattern such as /*");
+    if (std::filesystem::exists(pattern, ignored)) return paths_.push_back(pattern);
+
+    static std::mutex one_at_a_time;  // glob is not safe on threads
+    const std::lock_guard lock(one_at_a_time);
+    glob_t found{};
+    const std::unique_ptr<glob_t, void (*)(glob_t*)> release(&found, &::globfree);
+    ::glob(with_plain_folders(pattern).c_str(), GLOB_NOSORT, nullptr, &found);
+    const auto before = std::ssize(paths_);
+    std::copy_if(found.gl_pathv, found.gl_pathv + found.gl_pathc, std::back_inserter(paths_),
+                 [&](const char* path) { return !std::filesystem::is_directory(path, ignored); });
+    from.require(std::ssize(paths_) > before, "no file matches it");
+    std::sort(paths_.begin() + before, paths_.end());
+  }
+
+  // A folder that exists, such as "run [2]", means itself.
+  static std::string with_plain_folders(const std::filesystem::path& pattern) {
+    std::error_code ignored;
+    std::filesystem::path folder = pattern.parent_path();
+    while (folder.has_relative_path() && !std::filesystem::is_directory(folder, ignored)) folder = folder.parent_path();
+    std::string text;
+    for (const char c : folder.native()) text += c == '*' || c == '?' || c == '[' || c == '\\' ? std::string{'\\', c} : std::string{c};
+    return text + pattern.native().substr(folder.native().size());
+  }
+
+  std::vector<std::filesystem::path> paths_;
+};
+
+inline dataset<std::filesystem::path> list_files(const file_list& files) { return from_values(files.paths()); }
+
+inline std::string read_file(const std::filesystem::path& path) {
+  return std::string(detail::mapped_file(path, "read_file").bytes());
+}
+
+}  // namespace data
+
+namespace detail {
+
+// Reader(bytes, origin).next() gives the elements of one file.
+template <class Reader> auto file_dataset(const data::file_list& files, const char* operation) {
+  struct open_file {
+    mapped_file file;
+    Reader reader{file.bytes(), file.from()};
+    open_file(const std::filesystem::path& path, const char* name) : file(path, name) {}
+  };
+  return data::list_files(files).flat_map([operation](const std::filesystem::path& path) {
+    return pipeline::make([path, operation](pass) {
+      return [own = std::make_unique<open_file>(path, operation)] { return own->reader.next(); };
+    });
+  });
+}
+
+}  // namespace detail
+}  // namespace weft

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <weft/files/atomic_file.hpp>
+#include <weft/io/checkpoint_format.hpp>
+#include <weft/io/waiting_arrays.hpp>
+#include <weft/runtime/session.hpp>
+
+namespace weft {
+namespace detail {
+
+class checkpoint_writer {
+ public:
+  checkpoint_writer(session_state& state, const std::filesystem::path& path, io::metadata notes)
+      : state_(state), file_(path, "save"), notes_(std::move(notes)) {
+    for (const auto& [key, text] : notes_) {
+      if (key.starts_with(reserved_prefix)) file_.to().fail("the metadata key " + in_quotes(key) + " is reserved");
+    }
+    io::metadata draws;
+    state.draws.for_each([&](hash_t key, const draw_counter& counter) {
+      if (counter.runs > 0) draws[hexadecimal(key, 16)] = std::to_string(counter.runs);
+    });
+    notes_[version_key] = format_version;
+    notes_[draws_key] = json_object(draws, file_.to());
+    checksums_[std::string(metadata_key)] = checksum(notes_[draws_key]).text();
+  }
+
+  void save() {
+    {
+      const variable_store::turn turn(state_.has_forks ? state_.globals.get() : nullptr, false);
+      const auto lock = state_.globals->exclusive();
+      const memory_space::visit visit(state_.space());
+      list_arrays();
+      file_.append(header());
+      for (const auto& [name, array] : arrays_) checksums_[name] = write(array).text();
+    }
+    file_.rewrite_start(header());
+    file_.commit();
+  }
+
+ private:
+  void list_arrays() {
+    state_.globals->variables.for_each([&](hash_t, const stored_variable& v) {
+      if (!v.initialized) return;
+      arrays_.emplace_back(v.declared.name, foreign_array{foreign_type_of(v.declared.type), sizes_of(*v.declared.shape),
+                                                          reinterpret_cast<const char*>(v.memory.get())});
+    });
+    for (const auto& [name, own] : waiting_arrays::of(*state_.globals).by_name) arrays_.emplace_back(name, own.value);
+    file_.to().require(!arrays_.empty(), "the session has no global variable with a value, so nothing was written");
+    sort_for_writing(arrays_);
+    for (const auto& [name, array] : arrays_) checksums_[name] = checksum(array).text();
+  }
+
+  std::string header() {
+    notes_[checksums_key] = json_object(checksums_, file_.to());
+    return safetensors_header(arrays_, notes_, file_.to());
+  }
+
+  // In parts that stay in the cache between the checksum and the write.
+  checksum write(const foreign_array& array) {
+    constexpr std::size_t most = std::size_t{1} << 20U;
+    const memory_space space = state_.space();
+    checksum sum(array);
+    for (std::size_t done = 0; done < array.bytes(); done += most) {
+      std::string_view part(array.first + done, std::min(most, array.bytes() - done));
+      if (space.device() != nullptr) {
+        staging_.resize(part.size());
+        space.copy(staging_.data(), part.data(), length_of(part));
+        space.settle();
+        part = staging_;
+      }
+      sum.add(part);
+      file_.append(part);
+    }
+    return sum;
+  }
+
+  session_state& state_;
+  atomic_file file_;
+  io::metadata notes_, checksums_;
+  array_list arrays_;
+  std::string staging_;
+};
+
+}  // namespace detail
+
+namespace io {
+
+// Writes every global variable that has a value, and the draw counts. The path holds the old file or the new one,
+// whole, whatever happens. `restore` gives the notes back.
+template <class Backend> void save(session<Backend>& from, const std::filesystem::path& path, const metadata& notes = {}) {
+  detail::checkpoint_writer(detail::inside::engine_of(from).idle_state("save"), path, notes).save();
+}
+
+}  // namespace io
+}  // namespace weft
