@@ -84,14 +84,14 @@ class Program(Contestant):
         return [statistics.median(run["real_time"] for run in runs) * 1e-6 for runs in forms]
 
 
-class PythonPeer(Contestant):
-    """It is stopped between its turns, or its idle threads would spin beside the others."""
+class Server:
+    """A process that answers lines of JSON. It is stopped between its turns, or its idle threads would spin."""
 
-    def __init__(self, name: str, implementation: str, threads: int, log: Path) -> None:
-        self.name, self.threads, self.log = name, threads, log
+    def __init__(self, name: str, command: list[str], log: Path) -> None:
+        self.name, self.log = name, log
         with log.open("a") as errors:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "peers.worker", implementation, str(threads)],
+                command,
                 cwd=Path(__file__).parent,
                 env=ENVIRONMENT,
                 stdin=subprocess.PIPE,
@@ -111,6 +111,15 @@ class PythonPeer(Contestant):
         self.process.send_signal(signal.SIGSTOP)
         return json.loads(answer)
 
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
+class PythonPeer(Server, Contestant):
+    def __init__(self, name: str, implementation: str, threads: int, log: Path) -> None:
+        super().__init__(name, [sys.executable, "-m", "peers.worker", implementation, str(threads)], log)
+
     def load(self, workload: Workload, folder: Path) -> bool:
         answer = self.ask("load", workload.name, str(folder))
         if answer["problems"]:
@@ -120,7 +129,3 @@ class PythonPeer(Contestant):
 
     def time(self, seconds: float) -> list[float]:
         return list(self.ask("time", seconds))
-
-    def close(self) -> None:
-        self.process.kill()
-        self.process.wait()

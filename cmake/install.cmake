@@ -25,4 +25,5 @@ configure_package_config_file(cmake/weft-config.cmake.in weft-config.cmake INSTA
                               PATH_VARS bundled_directory)
 write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${PROJECT_BINARY_DIR}/weft-config.cmake ${PROJECT_BINARY_DIR}/weft-config-version.cmake
-              cmake/weft-compiler.cmake cmake/weft-cuda.cmake DESTINATION ${package_directory})
+              cmake/weft-compiler.cmake cmake/weft-cuda.cmake cmake/weft-parts.cmake
+        DESTINATION ${package_directory})

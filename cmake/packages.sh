@@ -30,6 +30,10 @@ install_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${chosen[@]}" >/dev/null
 }
 
+# For weft::io, weft::data, weft::summary, weft::tokenizers and weft::dlpack.
+part_packages=(zlib1g-dev libzip-dev nlohmann-json3-dev libprotozero-dev libkissfft-dev libjpeg-dev libpng-dev
+  libutf8proc-dev libdlpack-dev)
+
 install_core_packages() {
   local boost=()
   # Boost's development packages conflict with each other, so one that is there is kept.

@@ -1,4 +1,3 @@
-find_package(ZLIB REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/fashion_mnist.cmake)
 
 file(CONFIGURE OUTPUT data_folder.hpp
@@ -6,7 +5,7 @@ file(CONFIGURE OUTPUT data_folder.hpp
 
 function(weft_add_demo name accuracy)
   weft_add_program(${name} ${name}.cpp)
-  target_link_libraries(${name} PRIVATE ZLIB::ZLIB)
+  target_link_libraries(${name} PRIVATE weft::data weft::io)
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
   if(WEFT_BUILD_TESTS)
     add_test(NAME examples/${name} COMMAND ${name})
@@ -19,8 +18,12 @@ weft_add_demo(fashion_mnist "0\\.(8[7-9]|9)")
 weft_add_demo(fashion_mnist_cnn "0\\.9")
 
 weft_add_program(tutorial tutorial.cpp)
+weft_add_program(with_records files.cpp)
+target_link_libraries(with_records PRIVATE weft::data weft::io weft::summary)
+target_compile_options(with_records PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 if(WEFT_BUILD_TESTS)
   add_test(NAME examples/tutorial COMMAND tutorial)
+  add_test(NAME examples/files COMMAND with_records ${CMAKE_CURRENT_BINARY_DIR}/files)
 endif()
 
 if(WEFT_GPU OR TARGET simulator)

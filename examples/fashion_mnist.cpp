@@ -4,7 +4,6 @@
 #include <exception>
 #include <weft/weft.hpp>
 
-#include "data_folder.hpp"
 #include "support/backend.hpp"
 #include "support/epochs.hpp"
 
@@ -42,7 +41,7 @@ int main(int argc, char** argv) try {
     return value;
   };
   const auto count_right = [&](auto x, auto y) { return session.run(right_answers, images = x, labels = y); };
-  train_and_test<batch>(argc > 1 ? argv[1] : data_folder, batch_size, epochs, learn, count_right);
+  train_and_test<batch>(session, {argc, argv}, epochs, learn, count_right);
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "%s\n", failure.what());
   return 1;

@@ -4,7 +4,6 @@
 #include <exception>
 #include <weft/weft.hpp>
 
-#include "data_folder.hpp"
 #include "support/backend.hpp"
 #include "support/epochs.hpp"
 
@@ -52,7 +51,7 @@ int main(int argc, char** argv) try {
     return std::get<0>(session.run(weft::fetch(loss, step), images = x, labels = y, rate = 0.001F * left));
   };
   const auto count_right = [&](auto x, auto y) { return session.run(right_answers, images = x, labels = y); };
-  train_and_test<batch>(argc > 1 ? argv[1] : data_folder, batch_size, epochs, learn, count_right);
+  train_and_test<batch>(session, {argc, argv}, epochs, learn, count_right);
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "%s\n", failure.what());
   return 1;

@@ -39,6 +39,10 @@ add_library(tuned INTERFACE)
 target_link_libraries(tuned INTERFACE test_main)
 target_compile_options(tuned INTERFACE "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
 
+add_library(with_files INTERFACE)
+target_link_libraries(with_files INTERFACE weft::io weft::data weft::summary weft::tokenizers weft::dlpack)
+target_compile_definitions(with_files INTERFACE "FILES_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}/files\"")
+
 # For the tests that call a compiler themselves.
 get_property(directories TARGET weft PROPERTY WEFT_HEADER_DIRECTORIES)
 list(REMOVE_ITEM directories ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
@@ -78,6 +82,7 @@ foreach(name steady_state slices)
   weft_add_shared_test(unit/${name} tuned unit/${name}.cpp support/allocations.cpp)
 endforeach()
 
+include(files/tests.cmake)
 include(cuda/tests.cmake)
 
 add_library(link_wide STATIC link/wide.cpp)
@@ -98,7 +103,7 @@ foreach(header IN LISTS headers)
   endif()
 endforeach()
 add_library(each_header_alone OBJECT EXCLUDE_FROM_ALL ${core_sources})
-target_link_libraries(each_header_alone PRIVATE quick)
+target_link_libraries(each_header_alone PRIVATE files)
 if(TARGET simulated)
   add_library(each_cuda_header_alone OBJECT EXCLUDE_FROM_ALL ${cuda_sources})
   target_link_libraries(each_cuda_header_alone PRIVATE simulated)

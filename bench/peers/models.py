@@ -35,6 +35,10 @@ class Peer:
         """The ways to run a problem, of which the fastest counts."""
         raise NotImplementedError
 
+    def published_forms(self, model: str, folder: str, text: list[int], places: list[int]) -> Iterator[Step]:
+        """The same, for BERT or GPT-2."""
+        raise NotImplementedError
+
     def working_bytes(self, step: Step) -> int | None:
         return None
 

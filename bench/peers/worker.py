@@ -51,6 +51,10 @@ class Worker:
         working_bytes = self.peer.working_bytes(self.forms[0]) if self.forms and workload.trains else None
         return {"forms": len(self.forms), "problems": [p for p in problems if p], "working_bytes": working_bytes}
 
+    def load_published(self, *request: Any) -> list[list[float]]:
+        self.forms = list(self.peer.published_forms(*request))
+        return [[step() for _ in range(3)][-1].flatten().tolist() for step in self.forms]
+
     def time(self, seconds: float) -> list[float]:
         return [median_seconds(step, seconds) for step in self.forms]
 

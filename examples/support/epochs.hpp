@@ -1,34 +1,69 @@
-// Walks Fashion-MNIST in batches.
+// Walks Fashion-MNIST in batches, and resumes from a checkpoint.
 #pragma once
 
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
-#include <random>
+#include <stdexcept>
+#include <string>
+#include <weft/data.hpp>
+#include <weft/io.hpp>
 
-#include "image_set.hpp"
+#include "data_folder.hpp"
 #include "progress_bar.hpp"
+
+struct demo_options {
+  std::filesystem::path folder = data_folder, checkpoint;
+
+  demo_options(int argc, char** argv) {
+    for (int i = 1; i < argc; ++i) {
+      const std::string argument = argv[i];
+      if (argument == "--checkpoint" && i + 1 < argc) {
+        checkpoint = argv[++i];
+      } else if (argument.starts_with("--")) {
+        throw std::runtime_error("usage: ./run demo [cnn] [folder] [--checkpoint file]");
+      } else {
+        folder = argument;
+      }
+    }
+  }
+};
+
+// The pairs (image, label), and their number.
+inline auto labelled_images(const std::filesystem::path& folder, const std::string& prefix) {
+  constexpr auto count = weft::dim<"count", weft::up_to<1'000'000>>;
+  auto images = weft::data::load_idx<std::uint8_t, count, 28, 28>(folder / (prefix + "-images-idx3-ubyte"));
+  auto labels = weft::data::load_idx<std::uint8_t, count>(folder / (prefix + "-labels-idx1-ubyte"));
+  const std::int64_t size = labels.extent(0);
+  if (size == 0 || size != images.extent(0))
+    throw std::runtime_error((folder / prefix).string() + ": it needs as many labels as images, and some of each");
+  return std::pair(weft::data::from_tensor_slices(std::move(images), std::move(labels)), size);
+}
+
+// The number of epochs that the checkpoint has behind it.
+int resume(auto& session, const std::filesystem::path& checkpoint) {
+  if (checkpoint.empty() || !std::filesystem::exists(checkpoint)) return 0;
+  const std::string epochs = weft::io::restore(session, checkpoint)["epochs"];
+  if (epochs.empty()) throw std::runtime_error(checkpoint.string() + ": the demo has not written it");
+  std::printf("resuming after epoch %s\n", epochs.c_str());
+  return std::stoi(epochs);
+}
 
 // learn(images, labels, left) takes one step and gives its loss; `left` is the share of all steps still to come.
 // count_right(images, labels) gives the number of right answers. The last line is the test accuracy.
 template <auto Batch>
-void train_and_test(const std::filesystem::path& folder, int batch_size, int epochs, auto learn, auto count_right) {
-  image_set training(folder, "train");
-  const image_set test(folder, "t10k");
-  std::mt19937 shuffler(1);
-  for (int epoch = 0; epoch < epochs; ++epoch) {
-    training.shuffle(shuffler);
-    progress_bar progress(epoch + 1, epochs, training.size());
-    for (std::int64_t first = 0; first < training.size(); first += batch_size) {
-      const auto [x, y] = training.slice<Batch>(first, batch_size);
-      const double done = (epoch + static_cast<double>(first) / static_cast<double>(training.size())) / epochs;
-      progress.advance(y.extent(0), learn(x, y, static_cast<float>(1 - done)));
-    }
+void train_and_test(auto& session, const demo_options& options, int epochs, auto learn, auto count_right) {
+  const auto [training, training_size] = labelled_images(options.folder, "train");
+  const auto [test, test_size] = labelled_images(options.folder, "t10k");
+  const auto batches = training.shuffle(training_size).template batch<Batch>();
+  for (int epoch = resume(session, options.checkpoint); epoch < epochs; ++epoch) {
+    progress_bar progress(epoch + 1, epochs, training_size);
+    for (const auto& [x, y] : batches.epoch(epoch))
+      progress.advance(y.extent(0), learn(x, y, static_cast<float>(1 - (epoch + progress.share()) / epochs)));
+    if (!options.checkpoint.empty())
+      weft::io::save(session, options.checkpoint, {{"epochs", std::to_string(epoch + 1)}});
   }
   int right = 0;
-  for (std::int64_t first = 0; first < test.size(); first += batch_size) {
-    const auto [x, y] = test.slice<Batch>(first, batch_size);
-    right += count_right(x, y);
-  }
-  std::printf("test accuracy: %.4f\n", right / static_cast<double>(test.size()));
+  for (const auto& [x, y] : test.template batch<Batch>()) right += count_right(x, y);
+  std::printf("test accuracy: %.4f\n", right / static_cast<double>(test_size));
 }

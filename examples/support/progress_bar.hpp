@@ -12,6 +12,8 @@ class progress_bar {
  public:
   progress_bar(int epoch, int epochs, std::int64_t images) : epoch_(epoch), epochs_(epochs), total_(images) {}
 
+  [[nodiscard]] double share() const { return static_cast<double>(done_) / static_cast<double>(total_); }
+
   void advance(std::int64_t images, float mean_loss) {
     done_ += images;
     loss_ += static_cast<double>(images) * mean_loss;

@@ -7,8 +7,12 @@ if(WEFT_REPOSITORY)
   FetchContent_Declare(weft GIT_REPOSITORY ${WEFT_REPOSITORY} GIT_TAG main)
   FetchContent_MakeAvailable(weft)
 else()
-  find_package(weft 0.1 REQUIRED)
+  find_package(weft 0.1 REQUIRED COMPONENTS io)
 endif()
 
 add_executable(user user.cpp)
 target_link_libraries(user PRIVATE weft::weft)
+
+add_executable(parts parts.cpp)
+target_link_libraries(parts PRIVATE weft::io)
+add_custom_command(TARGET parts POST_BUILD COMMAND parts)

@@ -5,7 +5,7 @@ function(read_unindented path result)
   set(${result} "${text}" PARENT_SCOPE)
 endfunction()
 
-file(GLOB programs ${SOURCE}/examples/*.cpp)
+file(GLOB_RECURSE programs ${SOURCE}/examples/*.cpp ${SOURCE}/examples/*.hpp)
 foreach(program IN LISTS programs)
   read_unindented(${program} text)
   string(APPEND code "${text}")

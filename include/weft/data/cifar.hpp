@@ -20,7 +20,10 @@ template <int... Classes> class cifar_reader {
  public:
   // No label is 0x1f, so a plain file does not start as a gzipped one does.
   cifar_reader(std::string_view bytes, const origin& from)
-      : from_(from), stream_(bytes, compression_of(bytes) == data::compression::gzip ? data::compression::gzip : data::compression::none, from) {
+      : from_(from),
+        stream_(bytes,
+                compression_of(bytes) == data::compression::gzip ? data::compression::gzip : data::compression::none,
+                from) {
     from.require(!bytes.empty(), "it is empty");
     from.require(!bytes.starts_with("\x80"), "it is CIFAR's Python version, and the binary version is needed");
   }
@@ -32,15 +35,19 @@ template <int... Classes> class cifar_reader {
     if (given < sizeof record) refuse("is cut short");
     image pixels;
     for (std::size_t i = 0; i < 3 * area; ++i) pixels.data()[i] = record[labels + i % 3 * area + i / 3];
-    const std::uint8_t* own = record;
-    std::tuple<image, label<Classes>...> item{std::move(pixels), checked(*own++, Classes)...};
+    auto item = labelled(std::move(pixels), record, std::make_index_sequence<labels>{});
     ++count_;
     return item;
   }
 
  private:
   [[noreturn]] void refuse(const std::string& cause) const {
-    from_.fail("record " + std::to_string(count_) + ' ' + cause + ", or this is not CIFAR-" + (labels == 1 ? "10" : "100"));
+    from_.fail("record " + std::to_string(count_) + ' ' + cause + ", or this is not CIFAR-" +
+               (labels == 1 ? "10" : "100"));
+  }
+
+  template <std::size_t... I> auto labelled(image pixels, const std::uint8_t* record, std::index_sequence<I...>) const {
+    return std::tuple<image, label<Classes>...>{std::move(pixels), checked(record[I], Classes)...};
   }
 
   [[nodiscard]] std::uint8_t checked(std::uint8_t value, int classes) const {

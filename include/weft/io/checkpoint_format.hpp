@@ -26,8 +26,11 @@ inline std::string hexadecimal(std::uint64_t number, std::size_t digits) {
 // CRC-32 of what was added. Its text always has the same length.
 class checksum {
  public:
-  explicit checksum(std::string_view bytes) { add(bytes); }
-  explicit checksum(const foreign_array& array) : checksum(safetensors_name(array.type) + to_text(array.sizes)) {}
+  explicit checksum(const foreign_array& array) { add(safetensors_name(array.type) + to_text(array.sizes)); }
+
+  explicit checksum(const io::metadata& notes) {
+    for (const auto& [key, text] : notes) add(key + '\0').add(text + '\0');
+  }
 
   checksum& add(std::string_view bytes) {
     if (!bytes.empty()) sum_ = crc32_z(sum_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
@@ -47,48 +50,47 @@ class checkpoint_contents : public safetensors_contents {
   std::map<hash_t, std::uint64_t> draws;
 
   checkpoint_contents(std::string_view bytes, const origin& from) : safetensors_contents(bytes, from), from_(from) {
-    io::metadata own;
-    for (auto note = metadata.begin(); note != metadata.end();) {
-      note->first.starts_with(reserved_prefix) ? void(own.insert(metadata.extract(note++))) : void(++note);
-    }
-    if (own.empty()) return;
-    is_checkpoint = true;
-    from.require(own.contains(version_key), "its metadata are corrupt: the format version is missing");
-    if (own[version_key] != format_version) {
-      from.fail("its format version is " + in_quotes(own[version_key]) + ", and this release reads version " +
+    const auto is_reserved = [](const auto& note) { return note.first.starts_with(reserved_prefix); };
+    is_checkpoint = std::any_of(metadata.begin(), metadata.end(), is_reserved);
+    if (!is_checkpoint) return;
+    if (!metadata.contains(version_key)) refuse_as_damaged("its format version is missing");
+    if (metadata[version_key] != format_version) {
+      from.fail("its format version is " + in_quotes(metadata[version_key]) + ", and this release reads version " +
                 format_version + "; a later release has written it");
     }
-    from.require(own.size() == 2 + own.count(checksums_key) && own.contains(draws_key), "its metadata are corrupt");
-    if (own.contains(checksums_key)) read_checksums(own[checksums_key], own[draws_key]);
-    for (const auto& [key, count] : strings_in(own[draws_key])) draws[number_in(key, 16)] = number_in(count, 10);
+    read_checksums();
+    for (const auto& [key, count] : strings_in(draws_key)) draws[number_in(key, 16)] = number_in(count, 10);
+    std::erase_if(metadata, is_reserved);
   }
 
   void verify(const std::string& name) const {
     const foreign_array& array = arrays.at(name);
-    if (checksums_.empty()) return;
+    if (!is_checkpoint) return;
     if (!array.type.is_known() || checksum(array).add({array.first, array.bytes()}).text() != checksums_.at(name))
       refuse_as_damaged(in_quotes(name) + " does not match its checksum");
   }
 
  private:
   [[noreturn]] void refuse_as_damaged(const std::string& sign) const {
-    from_.fail("it is corrupt: " + sign + ". If it was edited on purpose, remove " + checksums_key + " from its metadata");
+    from_.fail("it is corrupt: " + sign + ". If it was edited on purpose, remove the weft.* keys from its metadata");
   }
 
-  // The draws are listed under the one name that no array can have.
-  void read_checksums(const std::string& text, const std::string& draws_text) {
-    checksums_ = strings_in(text);
-    if (checksums_[std::string(metadata_key)] != checksum(draws_text).text())
-      refuse_as_damaged("its draw counts do not match their checksum");
+  // That of the metadata is listed under the one name that no array can have.
+  void read_checksums() {
+    checksums_ = strings_in(checksums_key);
+    metadata.erase(checksums_key);
+    if (checksums_[std::string(metadata_key)] != checksum(metadata).text())
+      refuse_as_damaged("its metadata do not match their checksum");
     for (const auto& [name, array] : arrays) {
       if (!checksums_.contains(name)) refuse_as_damaged(in_quotes(name) + " has no checksum");
     }
     if (checksums_.size() != arrays.size() + 1) refuse_as_damaged("an array that has a checksum is missing");
   }
 
-  [[nodiscard]] io::metadata strings_in(const std::string& text) const {
+  [[nodiscard]] io::metadata strings_in(const char* key) const {
+    if (!metadata.contains(key)) refuse_as_damaged(std::string(key) + " is missing");
     io::metadata strings;
-    walk_json(text, from_, [&](const json_path& path, const json_value& value) {
+    walk_json(metadata.at(key), from_, [&](const json_path& path, const json_value& value) {
       from_.require(value.kind == json_value::is::text, "its metadata are corrupt");
       strings[path[0]] = value.text;
     });

@@ -24,7 +24,7 @@ class checkpoint_writer {
     });
     notes_[version_key] = format_version;
     notes_[draws_key] = json_object(draws, file_.to());
-    checksums_[std::string(metadata_key)] = checksum(notes_[draws_key]).text();
+    checksums_[std::string(metadata_key)] = checksum(notes_).text();
   }
 
   void save() {
@@ -90,7 +90,8 @@ namespace io {
 
 // Writes every global variable that has a value, and the draw counts. The path holds the old file or the new one,
 // whole, whatever happens. `restore` gives the notes back.
-template <class Backend> void save(session<Backend>& from, const std::filesystem::path& path, const metadata& notes = {}) {
+template <class Backend>
+void save(session<Backend>& from, const std::filesystem::path& path, const metadata& notes = {}) {
   detail::checkpoint_writer(detail::inside::engine_of(from).idle_state("save"), path, notes).save();
 }
 

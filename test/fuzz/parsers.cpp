@@ -1,0 +1,111 @@
+// It also shows that all opt-in headers go together.
+#include "parsers.hpp"
+
+#include <weft/data.hpp>
+#include <weft/dlpack.hpp>
+#include <weft/io.hpp>
+#include <weft/summary.hpp>
+#include <weft/tokenizers.hpp>
+
+namespace {
+
+namespace data = weft::data;
+namespace detail = weft::detail;
+using weft::tensor;
+
+constexpr auto rows = weft::dim<"rows", weft::up_to<1000>>;
+constexpr auto columns = weft::dim<"columns", weft::up_to<1000>>;
+const detail::origin from{"fuzz", "input"};
+
+template <class Act> void allowing_errors(Act act) try { act(); } catch (const weft::error&) {
+  return;
+}
+
+void convert_to_each_type(const detail::foreign_array& array) {
+  using enum detail::dtype;
+  for (const detail::dtype type : {float32, float64, int32, int64, uint8, boolean, float16, bfloat16}) {
+    if (!detail::type_problem(array.type, type, true).empty() || !detail::range_problem(array, type).empty()) continue;
+    detail::convert(array, type, detail::allocate(array.count() * detail::size_of(type)).get());
+  }
+}
+
+void npy(std::string_view bytes) { convert_to_each_type(detail::parse_npy(bytes, from)); }
+
+void npz(std::string_view bytes) {
+  const detail::npz_reader archive(bytes, from);
+  for (const weft::io::array_info& array : archive.list()) {
+    allowing_errors([&] { (void)archive.load<tensor<float, rows>>(array.name, weft::io::rounded); });
+    allowing_errors([&] { (void)archive.load<tensor<std::int32_t, rows, columns>>(array.name, weft::io::rounded); });
+  }
+}
+
+void safetensors(std::string_view bytes) {
+  for (const auto& [name, array] : detail::safetensors_contents(bytes, from).arrays) convert_to_each_type(array);
+}
+
+void checkpoint(std::string_view bytes) {
+  detail::session_state state;
+  detail::restoration(state, bytes, from, weft::io::rounded).restore_under("");
+}
+
+void idx(std::string_view bytes) {
+  allowing_errors([&] { detail::parse_idx<tensor<std::int32_t, rows>>(bytes, from, weft::io::rounded); });
+  detail::parse_idx<tensor<float, rows, columns>>(bytes, from, weft::io::rounded);
+}
+
+template <class Reader> void read_all(std::string_view bytes) {
+  for (Reader reader(bytes, from); reader.next();) {
+  }
+}
+
+void example(std::string_view bytes) {
+  const auto record = data::example::parse(bytes);
+  if (data::example::parse(record.serialized()).serialized() != record.serialized()) std::abort();
+  allowing_errors([&] { (void)record.get<std::int32_t, rows>("ids"); });
+  (void)record.get<float, rows, 3>("m");
+}
+
+void image(std::string_view bytes) {
+  allowing_errors([&] { data::decode_image<rows, columns, 1>(bytes); });
+  allowing_errors([&] { data::decode_image<rows, columns, 2>(bytes); });
+  allowing_errors([&] { data::decode_image<rows, columns, 4>(bytes); });
+  data::decode_image<rows, columns, 3>(bytes);
+}
+
+void wav(std::string_view bytes) { data::decode_wav<rows, columns>(bytes); }
+
+// The input is the vocabulary, and the text too.
+void word_piece(std::string_view bytes) {
+  const auto tokenizer = weft::tokenizers::word_piece::parse("[UNK]\n" + std::string(bytes));
+  (void)tokenizer.decode(tokenizer.encode(bytes));
+}
+
+// The input is each of the two files, and the text.
+void byte_pairs(std::string_view bytes) {
+  using weft::tokenizers::byte_pairs;
+  static const std::string tokens = data::read_file(FILES_FOLDER "/fixtures/pairs/vocab.json");
+  static const byte_pairs known = byte_pairs::parse(tokens, data::read_file(FILES_FOLDER "/fixtures/pairs/merges.txt"));
+  allowing_errors([&] { (void)byte_pairs::parse(bytes, "").encode("a"); });
+  if (bytes.starts_with('#')) allowing_errors([&] { (void)byte_pairs::parse(tokens, bytes).encode(bytes); });
+  if (known.decode(known.encode(bytes)) != bytes) std::abort();
+}
+
+}  // namespace
+
+const std::map<std::string, parser>& parsers() {
+  static const std::map<std::string, parser> all{
+      {"npy", {&npy, "fixtures/m_[12]_F_big.npy"}},
+      {"npz", {&npz, "fixtures/[cr]*.npz"}},
+      {"safetensors", {&safetensors, "fixtures/kinds.safetensors"}},
+      {"checkpoint", {&checkpoint, "released/*.safetensors"}},
+      {"idx", {&idx, "fixtures/*.idx*"}},
+      {"cifar", {&read_all<detail::cifar_reader<10>>, "fixtures/cifar*"}},
+      {"tfrecord", {&read_all<detail::record_reader>, "fixtures/*.tfrecord"}},
+      {"example", {&example, "fixtures/*.pb"}},
+      {"image", {&image, "fixtures/*.[jp][pn]g"}},
+      {"wav", {&wav, "fixtures/*.wav"}},
+      {"word_piece", {&word_piece, "fixtures/vocab.txt"}},
+      {"byte_pairs", {&byte_pairs, "fixtures/pairs/*"}},
+  };
+  return all;
+}
