@@ -29,8 +29,9 @@ template <class X, class Change> auto with_colours(const X& x, Change change) {
     std::vector<float> values(image.size());
     std::transform(first, first + image.size(), values.begin(), [](float byte) { return byte / 255; });
     change(std::span(values), channels);
-    std::transform(values.begin(), values.end(), result.data(),
-                   [](float value) { return static_cast<std::uint8_t>(value > 0 ? std::min(value * 255.5F, 255.0F) : 0); });
+    std::transform(values.begin(), values.end(), result.data(), [](float value) {
+      return static_cast<std::uint8_t>(value > 0 ? std::min(value * 255.5F, 255.0F) : 0);
+    });
   }
   return result;
 }
@@ -44,7 +45,8 @@ inline void stretch_contrast(std::span<float> values, std::size_t channels, doub
     double sum = 0;
     for (std::size_t i = c; i < values.size(); i += channels) sum += values[i];
     const double mean = sum * static_cast<double>(channels) / static_cast<double>(values.size());
-    for (std::size_t i = c; i < values.size(); i += channels) values[i] = static_cast<float>((values[i] - mean) * factor + mean);
+    for (std::size_t i = c; i < values.size(); i += channels)
+      values[i] = static_cast<float>((values[i] - mean) * factor + mean);
   }
 }
 
@@ -87,7 +89,8 @@ template <detail::colour_picture X> auto adjust_brightness(const X& image, doubl
 
 // About each channel's mean.
 template <detail::colour_picture X> auto adjust_contrast(const X& image, double factor) {
-  return detail::with_colours(image, [=](auto values, std::size_t channels) { detail::stretch_contrast(values, channels, factor); });
+  return detail::with_colours(
+      image, [=](auto values, std::size_t channels) { detail::stretch_contrast(values, channels, factor); });
 }
 
 template <detail::colour_picture X> auto adjust_saturation(const X& image, double factor) {

@@ -15,7 +15,8 @@ auto window_of(const X& image, index_t top, index_t left, index_t height, index_
   using T = dtype_of<X>;
   auto result = blank_picture<T, X, Height, Width>(image, height, width);
   std::fill(result.begin(), result.end(), T{});
-  const index_t channels = image.extent(2), first = larger<index_t>(left, 0), end = smaller(left + width, image.extent(1));
+  const index_t channels = image.extent(2), first = larger<index_t>(left, 0),
+                end = smaller(left + width, image.extent(1));
   for (index_t y = larger<index_t>(top, 0); y < smaller(top + height, image.extent(0)) && first < end; ++y) {
     std::copy_n(inside::of(image).readable() + (y * image.extent(1) + first) * channels, (end - first) * channels,
                 result.data() + ((y - top) * width + first - left) * channels);
@@ -29,7 +30,8 @@ template <class X> auto flipped(const X& image, bool rows, bool columns) {
   auto* out = result.data();
   for (index_t y = 0; y < height; ++y) {
     const auto* const row = inside::of(image).readable() + (rows ? height - 1 - y : y) * width * channels;
-    for (index_t x = 0; x < width; ++x) out = std::copy_n(row + (columns ? width - 1 - x : x) * channels, channels, out);
+    for (index_t x = 0; x < width; ++x)
+      out = std::copy_n(row + (columns ? width - 1 - x : x) * channels, channels, out);
   }
   return result;
 }
@@ -71,11 +73,16 @@ template <extent_argument auto Height, extent_argument auto Width, detail::pictu
 auto resize_with_crop_or_pad(const X& x) {
   const auto& image = detail::in_memory(x);
   constexpr std::int64_t height = detail::bound_for<Height>, width = detail::bound_for<Width>;
-  return detail::window_of<Height, Width>(image, (image.extent(0) - height) / 2, (image.extent(1) - width) / 2, height, width);
+  return detail::window_of<Height, Width>(image, (image.extent(0) - height) / 2, (image.extent(1) - width) / 2, height,
+                                          width);
 }
 
-template <detail::picture X> auto flip_left_right(const X& image) { return detail::flipped(detail::in_memory(image), false, true); }
-template <detail::picture X> auto flip_up_down(const X& image) { return detail::flipped(detail::in_memory(image), true, false); }
+template <detail::picture X> auto flip_left_right(const X& image) {
+  return detail::flipped(detail::in_memory(image), false, true);
+}
+template <detail::picture X> auto flip_up_down(const X& image) {
+  return detail::flipped(detail::in_memory(image), true, false);
+}
 
 template <detail::picture X> auto random_flip_left_right(const X& image, random& source) {
   return detail::flipped(detail::in_memory(image), false, source.uniform() < 0.5);

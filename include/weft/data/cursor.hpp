@@ -42,7 +42,8 @@ template <class T> class cursor {
  public:
   cursor() = default;
 
-  template <class Next> cursor(detail::pass own, Next next) : pass_(own), stage_(new stage_with<Next>(std::move(next))) {}
+  template <class Next> cursor(detail::pass own, Next next)
+      : pass_(own), stage_(new stage_with<Next>(std::move(next))) {}
 
   std::optional<T> next() {
     if (error_) std::rethrow_exception(error_);

@@ -35,10 +35,13 @@ inline void require_in(const char* operation, const char* what, std::int64_t val
 struct pipeline {
   template <class Start> static auto make(Start start, hash_t random_stages = 0) {
     using T = typename decltype(start(pass{})())::value_type;
-    return data::dataset<T>([start = std::move(start)](pass own) { return data::cursor<T>(own, start(own)); }, random_stages);
+    return data::dataset<T>([start = std::move(start)](pass own) { return data::cursor<T>(own, start(own)); },
+                            random_stages);
   }
 
-  template <class T> static data::cursor<T> open(const data::dataset<T>& items, pass own) { return (*items.open_)(own); }
+  template <class T> static data::cursor<T> open(const data::dataset<T>& items, pass own) {
+    return (*items.open_)(own);
+  }
   template <class T> static hash_t random_stages(const data::dataset<T>& items) { return items.random_stages_; }
 };
 
@@ -69,7 +72,8 @@ template <class T> class dataset {
   [[nodiscard]] auto map(F function, const map_options& options = {}) const {
     detail::require_in("map", "the number of threads", options.threads, 0, detail::most_threads);
     constexpr bool draws = !detail::item_function<F, T>;
-    const auto transformation = [f = std::make_shared<const F>(std::move(function)), key = key_for(options.seed)](pass own) {
+    const auto transformation = [f = std::make_shared<const F>(std::move(function)),
+                                 key = key_for(options.seed)](pass own) {
       return [f, key, own](T&& item, [[maybe_unused]] std::uint64_t index) {
         random source(draws ? detail::hash({key, own.number, index}) : 0);
         if constexpr (draws) {
@@ -163,8 +167,9 @@ template <class T> class dataset {
   // The repetition of `repeat()` that has this number, from 0.
   [[nodiscard]] dataset epoch(std::int64_t number) const {
     detail::require_in("epoch", "the number", number, 0);
-    return dataset([open = open_, number](pass own) { return (*open)(own.repetition(static_cast<detail::hash_t>(number))); },
-                   random_stages_);
+    return dataset(
+        [open = open_, number](pass own) { return (*open)(own.repetition(static_cast<detail::hash_t>(number))); },
+        random_stages_);
   }
 
   [[nodiscard]] dataset take(std::int64_t count) const {
@@ -190,15 +195,18 @@ template <class T> class dataset {
   template <extent_argument auto Batch> [[nodiscard]] auto batch(std::int64_t size = detail::bound_for<Batch>) const {
     return batches<Batch, true>(size, remainder::kept, false);
   }
-  template <extent_argument auto Batch> [[nodiscard]] auto batch(remainder last, std::int64_t size = detail::bound_for<Batch>) const {
+  template <extent_argument auto Batch>
+  [[nodiscard]] auto batch(remainder last, std::int64_t size = detail::bound_for<Batch>) const {
     return batches<Batch, false>(size, last, false);
   }
 
   // The same, with zeros after each element that is smaller than its batch's largest.
-  template <extent_argument auto Batch> [[nodiscard]] auto padded_batch(std::int64_t size = detail::bound_for<Batch>) const {
+  template <extent_argument auto Batch>
+  [[nodiscard]] auto padded_batch(std::int64_t size = detail::bound_for<Batch>) const {
     return batches<Batch, true>(size, remainder::kept, true);
   }
-  template <extent_argument auto Batch> [[nodiscard]] auto padded_batch(remainder last, std::int64_t size = detail::bound_for<Batch>) const {
+  template <extent_argument auto Batch>
+  [[nodiscard]] auto padded_batch(remainder last, std::int64_t size = detail::bound_for<Batch>) const {
     return batches<Batch, false>(size, last, true);
   }
 
@@ -219,17 +227,17 @@ template <class T> class dataset {
   [[nodiscard]] detail::hash_t key_for(std::uint64_t seed) const { return detail::hash({seed, random_stages_}); }
 
   template <class Start> [[nodiscard]] auto then(Start start, bool draws = false) const {
-    return detail::pipeline::make([open = open_, start = std::move(start)](pass own) { return start((*open)(own), own); },
-                                  random_stages_ + (draws ? 1 : 0));
+    return detail::pipeline::make(
+        [open = open_, start = std::move(start)](pass own) { return start((*open)(own), own); },
+        random_stages_ + (draws ? 1 : 0));
   }
 
   template <class Transformation>
   [[nodiscard]] auto on_threads(Transformation transformation, int threads, std::int64_t ahead, bool draws) const {
     using crew = detail::workers<T, decltype(transformation(pass{})(std::declval<T>(), 0))>;
     const auto start = [=, open = open_](pass own) {
-      return [workers = std::make_unique<crew>(*open, own, transformation(own), threads, static_cast<std::size_t>(ahead))] {
-        return workers->next();
-      };
+      return [workers = std::make_unique<crew>(*open, own, transformation(own), threads,
+                                               static_cast<std::size_t>(ahead))] { return workers->next(); };
     };
     return detail::pipeline::make(start, random_stages_ + (draws ? 1 : 0));
   }
@@ -251,10 +259,12 @@ template <class T> class dataset {
     });
   }
 
-  template <auto Batch, bool MayBeShort> [[nodiscard]] auto batches(std::int64_t size, remainder last, bool pads) const {
+  template <auto Batch, bool MayBeShort>
+  [[nodiscard]] auto batches(std::int64_t size, remainder last, bool pads) const {
     constexpr bool is_fixed = detail::static_extents<Batch>;
     if constexpr (is_fixed && MayBeShort) {
-      WEFT_DETAIL_COMPLAIN("batch: the last batch may be short; use a dim with up_to, or pass data::drop_remainder", shape<Batch>)
+      WEFT_DETAIL_COMPLAIN("batch: the last batch may be short; use a dim with up_to, or pass data::drop_remainder",
+                           shape<Batch>)
     }
     constexpr detail::index_t bound = detail::bound_for<Batch>;
     detail::require_in("batch", "the size", size, is_fixed ? detail::larger<detail::index_t>(bound, 1) : 1, bound);

@@ -11,7 +11,8 @@ namespace weft {
 namespace detail {
 
 // Elements in a row as a tensor. Their number gives its run-time extent, if it has one.
-template <class Tensor> Tensor load_flat(foreign_type type, std::string_view bytes, const origin& from, io::rounding narrowing) {
+template <class Tensor>
+Tensor load_flat(foreign_type type, std::string_view bytes, const origin& from, io::rounding narrowing) {
   using shape_t = shape_of<Tensor>;
   static_assert(layout<shape_t>::run_time_axes <= 1, "weft: example: a flat list can give only one run-time extent");
   foreign_array array{type, sizes_of(value_of<shape_t>), bytes.data()};
@@ -22,7 +23,8 @@ template <class Tensor> Tensor load_flat(foreign_type type, std::string_view byt
   }
   if (array.bytes() != bytes.size()) {
     const auto width = static_cast<std::size_t>(type.bytes);
-    from.fail((bytes.size() % width == 0 ? "its " + std::to_string(bytes.size() / width) + " values" : "its " + std::to_string(bytes.size()) + " bytes") +
+    from.fail((bytes.size() % width == 0 ? "its " + std::to_string(bytes.size() / width) + " values"
+                                         : "its " + std::to_string(bytes.size()) + " bytes") +
               " do not fill " + type.name() + to_text(value_of<shape_t>));
   }
   return load_as<Tensor>(array, from, narrowing);
@@ -35,8 +37,9 @@ namespace data {
 // Little-endian elements, as NumPy's tobytes gives them. `name` is for errors.
 template <element T, extent_argument auto... Extents, detail::byte_range Bytes>
 auto decode_raw(const Bytes& bytes, std::string name = {}) {
-  return detail::load_flat<tensor<T, Extents...>>(detail::foreign_type_of(detail::dtype_code<T>), detail::bytes_of(bytes),
-                                                  {"decode_raw", std::move(name)}, io::rounding::refused);
+  return detail::load_flat<tensor<T, Extents...>>(detail::foreign_type_of(detail::dtype_code<T>),
+                                                  detail::bytes_of(bytes), {"decode_raw", std::move(name)},
+                                                  io::rounding::refused);
 }
 
 // A tf.train.Example: named lists of byte strings, floats or integers.
@@ -88,7 +91,9 @@ class example {
     return *this;
   }
 
-  example& set(std::string name, std::string_view value) { return set(std::move(name), std::vector{std::string(value)}); }
+  example& set(std::string name, std::string_view value) {
+    return set(std::move(name), std::vector{std::string(value)});
+  }
 
   // The format has only float32 and int64, so a double is rounded.
   template <class Number>
@@ -115,12 +120,14 @@ class example {
 
   template <class T> [[nodiscard]] const std::vector<T>& list(std::string_view name) const {
     const auto found = features_.find(name);
-    if (found == features_.end()) from_.fail("it has no " + detail::in_quotes(name) + "; it has " + detail::some_keys(features_));
+    if (found == features_.end())
+      from_.fail("it has no " + detail::in_quotes(name) + "; it has " + detail::some_keys(features_));
     if (const auto* values = std::get_if<std::vector<T>>(&found->second)) return *values;
     static const std::vector<T> nothing;
     if (found->second.index() == 0) return nothing;
     constexpr const char* kinds[] = {"", "strings", "floats", "integers"};
-    place_of(name).fail(std::string("it holds ") + kinds[found->second.index()] + ", and not " + kinds[detail::feature(nothing).index()]);
+    place_of(name).fail(std::string("it holds ") + kinds[found->second.index()] + ", and not " +
+                        kinds[detail::feature(nothing).index()]);
   }
 
   detail::origin from_{"example", {}};

@@ -29,7 +29,8 @@ template <class Visit> void for_each_part(protozero::data_view message, Visit vi
 // Numbers may be packed or not.
 template <class T> void parse_list(protozero::data_view message, feature& into) {
   using enum protozero::pbf_wire_type;
-  auto& list = std::holds_alternative<std::vector<T>>(into) ? std::get<std::vector<T>>(into) : into.emplace<std::vector<T>>();
+  auto& list =
+      std::holds_alternative<std::vector<T>>(into) ? std::get<std::vector<T>>(into) : into.emplace<std::vector<T>>();
   for (protozero::pbf_reader fields(message); fields.next(1);) {
     if constexpr (std::is_same_v<T, std::string>) {
       fields.wire_type() == length_delimited ? list.push_back(fields.get_string()) : fields.skip();

@@ -56,7 +56,8 @@ class file_list {
     std::filesystem::path folder = pattern.parent_path();
     while (folder.has_relative_path() && !std::filesystem::is_directory(folder, ignored)) folder = folder.parent_path();
     std::string text;
-    for (const char c : folder.native()) text += c == '*' || c == '?' || c == '[' || c == '\\' ? std::string{'\\', c} : std::string{c};
+    for (const char c : folder.native())
+      text += c == '*' || c == '?' || c == '[' || c == '\\' ? std::string{'\\', c} : std::string{c};
     return text + pattern.native().substr(folder.native().size());
   }
 

@@ -14,10 +14,11 @@ inline foreign_array read_idx_header(byte_stream& stream, const origin& from) {
   char word[4];
   stream.read_all(word, sizeof word, "its header");
   using enum number_kind;
-  constexpr foreign_type types[] = {{natural, 1},       {integer, 1},    {}, {integer, 2, true},
-                                    {integer, 4, true}, {real, 4, true}, {real, 8, true}};
+  constexpr foreign_type types[] = {{natural, 1},    {integer, 1},   {}, {integer, 2, true}, {integer, 4, true},
+                                    {real, 4, true}, {real, 8, true}};
   const unsigned code = static_cast<unsigned char>(word[2]) - 8U;
-  from.require(word[0] == 0 && word[1] == 0 && code < std::size(types) && types[code].is_known(), "it is not an IDX file");
+  from.require(word[0] == 0 && word[1] == 0 && code < std::size(types) && types[code].is_known(),
+               "it is not an IDX file");
   foreign_array array{types[code], size_list(static_cast<unsigned char>(word[3]))};
   for (index_t& size : array.sizes) {
     stream.read_all(word, sizeof word, "its header");

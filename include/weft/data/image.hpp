@@ -32,11 +32,13 @@ template <auto Height, auto Width, int Channels> auto decode_any_image(std::stri
 }
 
 template <class X>
-concept encodable_image = concrete<X> && pixel_element<dtype_of<X>> && (shape_of<X>::rank == 2 || shape_of<X>::rank == 3);
+concept encodable_image =
+    concrete<X> && pixel_element<dtype_of<X>> && (shape_of<X>::rank == 2 || shape_of<X>::rank == 3);
 
 template <class X> std::string png_of(const X& x, const origin& to) {
   const auto& image = in_memory(x);
-  return png_of(inside::of(image).readable(), image.extent(0), image.extent(1), shape_of<X>::rank == 3 ? image.extent(2) : 1, to);
+  return png_of(inside::of(image).readable(), image.extent(0), image.extent(1),
+                shape_of<X>::rank == 3 ? image.extent(2) : 1, to);
 }
 
 }  // namespace detail
@@ -57,7 +59,9 @@ auto load_image(const std::filesystem::path& path) {
 }
 
 // Bytes, or reals in [0, 1]. Without a third axis, the image is grey.
-template <detail::encodable_image X> std::string encode_png(const X& image) { return detail::png_of(image, {"encode_png", {}}); }
+template <detail::encodable_image X> std::string encode_png(const X& image) {
+  return detail::png_of(image, {"encode_png", {}});
+}
 
 template <detail::encodable_image X> void save_png(const std::filesystem::path& path, const X& image) {
   detail::atomic_file file(path, "save_png");

@@ -25,8 +25,9 @@ template <class A, class B> auto same_kind_as(mp::mp_identity<std::pair<A, B>>, 
 template <class X> auto owning(X&& x) {
   using plain = std::remove_cvref_t<X>;
   if constexpr (has_parts<plain>) {
-    return std::apply([](auto&&... parts) { return same_kind_as(mp::mp_identity<plain>{}, owning(WEFT_DETAIL_FORWARD(parts))...); },
-                      std::forward<X>(x));
+    return std::apply(
+        [](auto&&... parts) { return same_kind_as(mp::mp_identity<plain>{}, owning(WEFT_DETAIL_FORWARD(parts))...); },
+        std::forward<X>(x));
   } else if constexpr (stored_tensor<plain> && !owns_elements<plain>) {
     auto copy = inside::uninitialized<tensor_for<plain>>(inside::of(x).sizes);
     std::copy_n(x.data(), x.size(), copy.data());
@@ -54,7 +55,8 @@ concept item_function = takes_parts<F, Item, Extra...>() || std::invocable<const
 
 template <class F, class Item, class... Extra> auto call_on_item(const F& f, Item&& item, Extra&... extra) {
   if constexpr (takes_parts<F, Item, Extra&...>()) {
-    return std::apply([&](auto&&... parts) { return owning(f(WEFT_DETAIL_FORWARD(parts)..., extra...)); }, std::forward<Item>(item));
+    return std::apply([&](auto&&... parts) { return owning(f(WEFT_DETAIL_FORWARD(parts)..., extra...)); },
+                      std::forward<Item>(item));
   } else {
     return owning(f(std::forward<Item>(item), extra...));
   }

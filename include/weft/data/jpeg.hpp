@@ -32,7 +32,8 @@ class jpeg_decoder {
     });
     // With Huffman codes, each block of the finest component takes a bit at least.
     const std::size_t blocks = std::size_t{jpeg_.image_height} * jpeg_.image_width / 64;
-    from.require(jpeg_.arith_code != 0 || blocks <= 8 * bytes.size(), "it is cut short, and cannot hold an image of its stated size");
+    from.require(jpeg_.arith_code != 0 || blocks <= 8 * bytes.size(),
+                 "it is cut short, and cannot hold an image of its stated size");
   }
 
   [[nodiscard]] size_list sizes() const { return {jpeg_.image_height, jpeg_.image_width, channels_}; }

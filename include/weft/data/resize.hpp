@@ -42,7 +42,8 @@ inline filter_taps taps_for(index_t pixel, index_t old_size, index_t new_size, c
   filter_taps taps{larger<index_t>(static_cast<index_t>(std::floor(centre - radius)) + 1, 0), {}};
   float total = 0;
   for (index_t at = taps.first; at < old_size && static_cast<double>(at) < centre + radius; ++at)
-    total += taps.weights.emplace_back(static_cast<float>(filter_weight(options.method, (static_cast<double>(at) - centre) / spread)));
+    total += taps.weights.emplace_back(
+        static_cast<float>(filter_weight(options.method, (static_cast<double>(at) - centre) / spread)));
   for (float& weight : taps.weights) weight /= total;
   return taps;
 }
@@ -74,13 +75,15 @@ template <class T> void resample(const T* from, const size_list& old, float* to,
 
 namespace data {
 
-// Floats, on the scale of the image's own values. The size is the extents' unless given, as it must be for run-time ones.
+// Floats, on the scale of the image's own values. The size is the extents' unless given, as it must be for run-time
+// ones.
 template <extent_argument auto Height, extent_argument auto Width, detail::picture X>
 auto resize(const X& x, std::int64_t height, std::int64_t width, const resize_options& options = {}) {
   const auto& image = detail::in_memory(x);
   if (image.extent(0) == 0 || image.extent(1) == 0) detail::fail("resize", "the image is empty");
   auto result = detail::blank_picture<float, X, Height, Width>(image, height, width);
-  detail::resample(detail::inside::of(image).readable(), detail::as_foreign(image).sizes, result.data(), height, width, options);
+  detail::resample(detail::inside::of(image).readable(), detail::as_foreign(image).sizes, result.data(), height, width,
+                   options);
   return result;
 }
 

@@ -23,7 +23,8 @@ template <class At> auto indexed_dataset(std::int64_t count, At at) {
 template <class T, auto First, auto... Rest> auto copy_of_row(const tensor<T, First, Rest...>& rows, std::int64_t row) {
   const auto& sizes = inside::of(rows).sizes;
   using result = tensor<T, Rest...>;
-  auto copy = inside::uninitialized<result>(layout<shape_of<result>>::from_axes([&](int axis) { return sizes[axis + 1]; }));
+  auto copy =
+      inside::uninitialized<result>(layout<shape_of<result>>::from_axes([&](int axis) { return sizes[axis + 1]; }));
   std::copy_n(inside::of(rows).readable() + static_cast<std::size_t>(row) * copy.size(), copy.size(), copy.data());
   return copy;
 }
@@ -40,7 +41,8 @@ inline dataset<std::int64_t> range(std::int64_t count) {
 
 template <std::copyable T> dataset<T> from_values(std::vector<T> values) {
   const auto kept = std::make_shared<const std::vector<T>>(std::move(values));
-  return detail::indexed_dataset(std::ssize(*kept), [kept](std::int64_t i) -> T { return (*kept)[static_cast<std::size_t>(i)]; });
+  return detail::indexed_dataset(std::ssize(*kept),
+                                 [kept](std::int64_t i) -> T { return (*kept)[static_cast<std::size_t>(i)]; });
 }
 
 // The rows along the first axis; of several tensors, a tuple of rows. The tensors are moved in, or copied.

@@ -27,8 +27,12 @@ namespace detail {
 template <class X>
 concept sampled_signal = concrete<X> && real_element<dtype_of<X>> && (shape_of<X>::rank == 1 || shape_of<X>::rank == 2);
 
-constexpr index_t frames_in(index_t samples, index_t length, index_t step) { return samples < length ? 0 : (samples - length) / step + 1; }
-constexpr index_t enclosing_power(index_t length) { return static_cast<index_t>(std::bit_ceil(static_cast<std::uint64_t>(length))); }
+constexpr index_t frames_in(index_t samples, index_t length, index_t step) {
+  return samples < length ? 0 : (samples - length) / step + 1;
+}
+constexpr index_t enclosing_power(index_t length) {
+  return static_cast<index_t>(std::bit_ceil(static_cast<std::uint64_t>(length)));
+}
 
 template <class X, index_t Length, index_t Step> constexpr auto frame_extent() {
   constexpr index_t most = frames_in(bound_of(value_of<shape_of<X>>.axes[0]), Length, Step);
@@ -40,10 +44,13 @@ template <class X, index_t Length, index_t Step> constexpr auto frame_extent() {
 }
 
 // write(bins, out) makes a frame's row of the result from its transform.
-template <index_t Length, index_t Step, index_t Fft, auto... Row, class X, class Write> auto for_each_frame(const X& x, Write write) {
-  static_assert(Length > 0 && Step > 0 && Fft >= Length, "weft: stft: a frame and a step must be positive, and the transform as long as a frame");
+template <index_t Length, index_t Step, index_t Fft, auto... Row, class X, class Write>
+auto for_each_frame(const X& x, Write write) {
+  static_assert(Length > 0 && Step > 0 && Fft >= Length,
+                "weft: stft: a frame and a step must be positive, and the transform as long as a frame");
   const auto& signal = in_memory(x);
-  const index_t channels = shape_of<X>::rank == 2 ? signal.extent(-1) : 1, frames = frames_in(signal.extent(0), Length, Step);
+  const index_t channels = shape_of<X>::rank == 2 ? signal.extent(-1) : 1,
+                frames = frames_in(signal.extent(0), Length, Step);
   if (channels == 0) fail("stft", "the signal has no channel");
   constexpr auto frame_axis = frame_extent<X, Length, Step>();
   auto result = uninitialized_with<tensor<float, frame_axis, Row...>>({frames, Row...});
@@ -51,7 +58,8 @@ template <index_t Length, index_t Step, index_t Fft, auto... Row, class X, class
   // Hann's window, periodic only for an even length, as TensorFlow's is.
   std::vector<double> window(Length, 1);
   for (index_t i = 0; i < Length && Length > 1; ++i)
-    window[i] = 0.5 - 0.5 * std::cos(2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(Length - Length % 2));
+    window[i] =
+        0.5 - 0.5 * std::cos(2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(Length - Length % 2));
   const kissfft<double> transform(Fft, false);
   std::vector<std::complex<double>> frame(Fft), bins(Fft);
   for (index_t f = 0; f < frames; ++f) {
@@ -75,7 +83,8 @@ namespace data {
 
 // [frames, Fft / 2 + 1, 2]: real and imaginary parts. Only whole frames count. For a signal with a run-time length,
 // the first extent is a run-time one named "frames".
-template <std::int64_t Length, std::int64_t Step, std::int64_t Fft = detail::enclosing_power(Length), detail::sampled_signal X>
+template <std::int64_t Length, std::int64_t Step, std::int64_t Fft = detail::enclosing_power(Length),
+          detail::sampled_signal X>
 auto stft(const X& signal) {
   constexpr std::int64_t count = Fft / 2 + 1;
   return detail::for_each_frame<Length, Step, Fft, count, 2>(signal, [](const std::complex<double>* bins, float* out) {
@@ -84,7 +93,8 @@ auto stft(const X& signal) {
 }
 
 // [frames, Fft / 2 + 1]: the magnitudes.
-template <std::int64_t Length, std::int64_t Step, std::int64_t Fft = detail::enclosing_power(Length), detail::sampled_signal X>
+template <std::int64_t Length, std::int64_t Step, std::int64_t Fft = detail::enclosing_power(Length),
+          detail::sampled_signal X>
 auto spectrogram(const X& signal) {
   constexpr std::int64_t count = Fft / 2 + 1;
   return detail::for_each_frame<Length, Step, Fft, count>(signal, [](const std::complex<double>* bins, float* out) {
@@ -96,12 +106,15 @@ auto spectrogram(const X& signal) {
 template <std::int64_t Bins, std::int64_t Mels>
   requires(Bins > 1 && Mels > 0)
 tensor<float, Bins, Mels> linear_to_mel_weight_matrix(const mel_options& options = {}) {
-  if (!(0 <= options.lower_hertz && options.lower_hertz < options.upper_hertz && 2 * options.upper_hertz <= options.sample_rate))
+  if (!(0 <= options.lower_hertz && options.lower_hertz < options.upper_hertz &&
+        2 * options.upper_hertz <= options.sample_rate))
     detail::fail("log_mel", "it needs 0 <= lower_hertz < upper_hertz <= sample_rate / 2");
-  const double lowest = detail::in_mels(options.lower_hertz), spacing = (detail::in_mels(options.upper_hertz) - lowest) / (Mels + 1);
+  const double lowest = detail::in_mels(options.lower_hertz),
+               spacing = (detail::in_mels(options.upper_hertz) - lowest) / (Mels + 1);
   tensor<float, Bins, Mels> weights;
   for (std::int64_t bin = 1; bin < Bins; ++bin) {
-    const double place = (detail::in_mels(options.sample_rate / 2 * static_cast<double>(bin) / (Bins - 1)) - lowest) / spacing;
+    const double place =
+        (detail::in_mels(options.sample_rate / 2 * static_cast<double>(bin) / (Bins - 1)) - lowest) / spacing;
     for (std::int64_t mel = 0; mel < Mels; ++mel)
       weights(bin, mel) = static_cast<float>(std::max(1 - std::abs(place - static_cast<double>(mel + 1)), 0.0));
   }
@@ -109,7 +122,8 @@ tensor<float, Bins, Mels> linear_to_mel_weight_matrix(const mel_options& options
 }
 
 // [frames, Mels]: log(spectrogram * weights + offset).
-template <std::int64_t Length, std::int64_t Step, std::int64_t Mels, std::int64_t Fft = detail::enclosing_power(Length), detail::sampled_signal X>
+template <std::int64_t Length, std::int64_t Step, std::int64_t Mels, std::int64_t Fft = detail::enclosing_power(Length),
+          detail::sampled_signal X>
 auto log_mel(const X& signal, const mel_options& options = {}) {
   constexpr std::int64_t count = Fft / 2 + 1;
   const auto weights = linear_to_mel_weight_matrix<count, Mels>(options);

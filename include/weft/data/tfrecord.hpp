@@ -16,12 +16,15 @@ class record_reader {
  public:
   // A plain file's first length may look like the start of a compressed one, so its checksum is tried first.
   record_reader(std::string_view bytes, const origin& from)
-      : from_(from), stream_(bytes, starts_with_record_header(bytes) ? data::compression::none : compression_of(bytes), from) {
+      : from_(from),
+        stream_(bytes, starts_with_record_header(bytes) ? data::compression::none : compression_of(bytes), from) {
     refuse_pointer_file(bytes, from);
   }
 
   // Of the record that was read last.
-  [[nodiscard]] origin place() const { return {from_.operation, from_.name + ": record " + std::to_string(count_ - 1)}; }
+  [[nodiscard]] origin place() const {
+    return {from_.operation, from_.name + ": record " + std::to_string(count_ - 1)};
+  }
 
   std::optional<std::string> next() {
     char header[record_header_bytes];

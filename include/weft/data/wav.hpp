@@ -44,17 +44,20 @@ struct wav_format {
   }
 
   [[nodiscard]] float sample(const char* at) const {
-    if (kind == encoding::real) return width == 4 ? load_little<float>(at) : static_cast<float>(load_little<double>(at));
+    if (kind == encoding::real)
+      return width == 4 ? load_little<float>(at) : static_cast<float>(load_little<double>(at));
     if (kind != encoding::integer) return expanded(static_cast<unsigned char>(*at)) * 0x1p-15F;
     std::uint32_t bits = 0;
-    for (std::size_t i = 0; i < width; ++i) bits = (bits >> 8U) | (std::uint32_t{static_cast<unsigned char>(at[i])} << 24U);
+    for (std::size_t i = 0; i < width; ++i)
+      bits = (bits >> 8U) | (std::uint32_t{static_cast<unsigned char>(at[i])} << 24U);
     return static_cast<float>(static_cast<std::int32_t>(width == 1 ? bits ^ 0x80000000U : bits)) * 0x1p-31F;
   }
 
  private:
   // G.711: a sign, an exponent of three bits and a mantissa of four.
   [[nodiscard]] float expanded(unsigned byte) const {
-    const unsigned code = byte ^ (kind == encoding::a_law ? 0x55U : 0xFFU), exponent = (code >> 4U) & 7U, mantissa = code & 15U;
+    const unsigned code = byte ^ (kind == encoding::a_law ? 0x55U : 0xFFU), exponent = (code >> 4U) & 7U,
+                   mantissa = code & 15U;
     const unsigned step = (16 * mantissa + 264) << exponent >> 1U;
     const unsigned size = kind == encoding::mu_law ? step - 132 : exponent == 0 ? 16 * mantissa + 8 : step;
     return (byte & 0x80U) != 0 ? static_cast<float>(size) : -static_cast<float>(size);
@@ -66,7 +69,8 @@ inline std::pair<wav_format, std::string_view> wav_contents(std::string_view byt
   byte_reader chunks(bytes, from);
   const std::string_view start = chunks.take(12, "the signature");
   from.require(!start.starts_with("RIFX"), "it is a big-endian WAV file, which is not supported");
-  from.require((start.starts_with("RIFF") || start.starts_with("RF64")) && start.ends_with("WAVE"), "it is not a WAV file");
+  from.require((start.starts_with("RIFF") || start.starts_with("RF64")) && start.ends_with("WAVE"),
+               "it is not a WAV file");
   std::optional<wav_format> format;
   std::optional<std::string_view> samples;
   std::optional<std::uint64_t> long_size;
@@ -75,8 +79,9 @@ inline std::pair<wav_format, std::string_view> wav_contents(std::string_view byt
     const std::string_view name = chunks.take(4, "a chunk's name");
     std::size_t size = chunks.little<std::uint32_t>("a chunk's size");
     // Who writes to a pipe cannot know the size, and states one near the largest, or 0.
-    const bool is_unknown = size == UINT32_MAX || (size >= 0x7FFF0000U && size <= 0x80000000U && size > chunks.rest().size()) ||
-                            (size == 0 && load_little<std::uint32_t>(start.data() + 4) + std::size_t{8} != bytes.size());
+    const bool is_unknown =
+        size == UINT32_MAX || (size >= 0x7FFF0000U && size <= 0x80000000U && size > chunks.rest().size()) ||
+        (size == 0 && load_little<std::uint32_t>(start.data() + 4) + std::size_t{8} != bytes.size());
     if (name == "data" && is_unknown) size = long_size.value_or(chunks.rest().size());
     const std::string_view chunk = chunks.take(size, name == "data" ? "the sound" : "a chunk");
     if (size % 2 == 1 && !chunks.rest().empty()) chunks.take(1, "padding");
@@ -91,11 +96,13 @@ template <auto Samples, auto Channels> auto parse_wav(std::string_view bytes, co
   using samples = tensor<float, Samples, Channels>;
   const auto [format, sound] = wav_contents(bytes, from);
   const std::size_t frame = format.channels * format.width;
-  from.require(sound.size() % frame <= sound.size() / frame * frame % 2, "it is cut short within a sample");  // but for padding
+  from.require(sound.size() % frame <= sound.size() / frame * frame % 2,
+               "it is cut short within a sample");  // but for padding
   const size_list sizes{static_cast<index_t>(sound.size() / frame), static_cast<index_t>(format.channels)};
   wanted_as<samples>().require({foreign_type_of(dtype::float32), sizes}, from);
   data::audio<Samples, Channels> result{uninitialized_with<samples>(sizes), format.sample_rate};
-  for (std::size_t i = 0; i < result.samples.size(); ++i) result.samples.data()[i] = format.sample(sound.data() + i * format.width);
+  for (std::size_t i = 0; i < result.samples.size(); ++i)
+    result.samples.data()[i] = format.sample(sound.data() + i * format.width);
   return result;
 }
 
@@ -109,7 +116,8 @@ auto decode_wav(const Bytes& bytes, std::string name = {}) {
   return detail::parse_wav<Samples, Channels>(detail::bytes_of(bytes), {"decode_wav", std::move(name)});
 }
 
-template <extent_argument auto Samples, extent_argument auto Channels> auto load_wav(const std::filesystem::path& path) {
+template <extent_argument auto Samples, extent_argument auto Channels>
+auto load_wav(const std::filesystem::path& path) {
   const detail::mapped_file file(path, "load_wav");
   return detail::parse_wav<Samples, Channels>(file.bytes(), file.from());
 }

@@ -25,7 +25,9 @@ template <class T> T load_big(const char* at) {
   return load_little<T>(swapped);
 }
 
-inline std::string_view bytes_at(const void* first, std::size_t size) { return {static_cast<const char*>(first), size}; }
+inline std::string_view bytes_at(const void* first, std::size_t size) {
+  return {static_cast<const char*>(first), size};
+}
 
 template <class T> void append_little(std::string& to, T value) { to += bytes_at(&value, sizeof value); }
 

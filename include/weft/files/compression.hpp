@@ -44,7 +44,9 @@ class byte_stream {
   }
 
   // No more than this can be left. zlib may hold some bytes that it has taken and not yet given.
-  [[nodiscard]] std::size_t most_left() const { return inflates_ ? (rest_.size() + 16) * best_deflate_ratio : rest_.size(); }
+  [[nodiscard]] std::size_t most_left() const {
+    return inflates_ ? (rest_.size() + 16) * best_deflate_ratio : rest_.size();
+  }
 
   // Gives fewer than `count` bytes only at the end.
   std::size_t read(void* to, std::size_t count) {
@@ -80,7 +82,8 @@ class byte_stream {
     rest_.remove_prefix(offered - zlib_.avail_in);
     from_.require(status != Z_BUF_ERROR, "it is cut short in its compressed data");
     if (status != Z_OK && status != Z_STREAM_END)
-      from_.fail(std::string("its compressed data are corrupt: ") + (zlib_.msg != nullptr ? zlib_.msg : zError(status)));
+      from_.fail(std::string("its compressed data are corrupt: ") +
+                 (zlib_.msg != nullptr ? zlib_.msg : zError(status)));
     if (status == Z_STREAM_END) {
       // gzip files may be joined, or padded with zeros.
       rest_.remove_prefix(std::min(rest_.find_first_not_of('\0'), rest_.size()));

@@ -74,8 +74,8 @@ Tensor load_as(const foreign_array& array, const origin& from, io::rounding roun
 }
 
 template <any_array Tensor> foreign_array as_foreign(const Tensor& t) {
-  foreign_array result{foreign_type_of(dtype_code<dtype_of<Tensor>>), {},
-                       reinterpret_cast<const char*>(inside::of(t).readable())};
+  foreign_array result{
+      foreign_type_of(dtype_code<dtype_of<Tensor>>), {}, reinterpret_cast<const char*>(inside::of(t).readable())};
   for (int axis = 0; axis < Tensor::rank; ++axis) result.sizes.push_back(inside::of(t).sizes[axis]);
   return result;
 }

@@ -13,7 +13,8 @@ namespace weft::detail {
 class mapped_file {
  public:
   mapped_file(const std::filesystem::path& path, const char* operation) : from_{operation, path.string()} {
-    const descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));  // or a pipe would wait for a writer
+    const descriptor file(
+        ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));  // or a pipe would wait for a writer
     struct stat status{};
     if (!file || ::fstat(file.get(), &status) != 0) from_.fail_with_errno("opened");
     from_.require(!S_ISDIR(status.st_mode), "it is a folder, not a file");

@@ -33,7 +33,8 @@ inline std::string printable(std::string_view text) {
   std::string result;
   for (const char c : text.substr(0, longest)) {
     const auto code = static_cast<unsigned char>(c);
-    result += code < 0x20 || code == 0x7F ? std::string{'\\', 'x', digits[code / 16], digits[code % 16]} : std::string{c};
+    result +=
+        code < 0x20 || code == 0x7F ? std::string{'\\', 'x', digits[code / 16], digits[code % 16]} : std::string{c};
   }
   return text.size() > longest ? result + "..." : result;
 }

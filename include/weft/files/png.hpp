@@ -21,7 +21,8 @@ inline constexpr std::string_view png_signature = "\x89PNG";
 // libpng's simplified reader would apply gamma, which other tensor libraries do not.
 class png_decoder {
  public:
-  png_decoder(std::string_view bytes, int channels, const origin& from) : rest_(bytes), channels_(channels), from_(from) {
+  png_decoder(std::string_view bytes, int channels, const origin& from)
+      : rest_(bytes), channels_(channels), from_(from) {
     png_.reader = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, &on_error, [](png_structp, const char*) {});
     png_.info = png_create_info_struct(png_.reader);
     from.require(png_.info != nullptr, "libpng has no memory");
@@ -30,7 +31,8 @@ class png_decoder {
       png_read_info(png_.reader, png_.info);
     });
     const size_list own = sizes();
-    from.require(static_cast<std::size_t>(own[0]) * png_get_rowbytes(png_.reader, png_.info) <= bytes.size() * best_deflate_ratio,
+    from.require(static_cast<std::size_t>(own[0]) * png_get_rowbytes(png_.reader, png_.info) <=
+                     bytes.size() * best_deflate_ratio,
                  "it is cut short, and cannot hold an image of its stated size");
   }
 
@@ -46,7 +48,8 @@ class png_decoder {
       png_read_update_info(png_.reader, png_.info);
       if (std::cmp_not_equal(png_get_rowbytes(png_.reader, png_.info), own[1] * channels_))
         png_error(png_.reader, "its channels cannot be converted");
-      for (index_t row = 0; row < passes * own[0]; ++row) png_read_row(png_.reader, pixels + row % own[0] * own[1] * channels_, nullptr);
+      for (index_t row = 0; row < passes * own[0]; ++row)
+        png_read_row(png_.reader, pixels + row % own[0] * own[1] * channels_, nullptr);
       png_read_end(png_.reader, nullptr);
     });
   }
@@ -108,10 +111,12 @@ template <class T> std::uint8_t as_pixel(T value) {
 template <class T>
 concept pixel_element = real_element<T> || std::same_as<T, std::uint8_t>;
 
-template <pixel_element T> std::string png_of(const T* first, index_t height, index_t width, index_t channels, const origin& to) {
+template <pixel_element T>
+std::string png_of(const T* first, index_t height, index_t width, index_t channels, const origin& to) {
   constexpr index_t longest_side = 1'000'000;  // libpng's limit
   if (smaller(height, width) < 1 || larger(height, width) > longest_side || channels < 1 || channels > 4)
-    to.fail("an image needs sides of 1 to 1,000,000 and 1 to 4 channels, and is " + to_text(size_list{height, width, channels}));
+    to.fail("an image needs sides of 1 to 1,000,000 and 1 to 4 channels, and is " +
+            to_text(size_list{height, width, channels}));
   std::vector<std::uint8_t> pixels(static_cast<std::size_t>(height * width * channels));
   std::transform(first, first + pixels.size(), pixels.begin(), as_pixel<T>);
   constexpr png_uint_32 formats[] = {PNG_FORMAT_GRAY, PNG_FORMAT_GA, PNG_FORMAT_RGB, PNG_FORMAT_RGBA};
@@ -122,7 +127,8 @@ template <pixel_element T> std::string png_of(const T* first, index_t height, in
   image.format = formats[channels - 1];
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
   std::string encoded(size, '\0');
-  if (png_image_write_to_memory(&image, encoded.data(), &size, 0, pixels.data(), 0, nullptr) == 0) to.fail(image.message);
+  if (png_image_write_to_memory(&image, encoded.data(), &size, 0, pixels.data(), 0, nullptr) == 0)
+    to.fail(image.message);
   encoded.resize(size);
   return encoded;
 }

@@ -30,7 +30,8 @@ inline std::uint32_t masked_checksum(std::string_view bytes) {
 #pragma GCC unroll 8
     for (unsigned k = 0; k < 8; ++k) sum ^= castagnoli_tables[7 - k][(word >> (8 * k)) & 0xFFU];
   }
-  for (const char byte : bytes) sum = (sum >> 8U) ^ castagnoli_tables[0][(sum ^ static_cast<unsigned char>(byte)) & 0xFFU];
+  for (const char byte : bytes)
+    sum = (sum >> 8U) ^ castagnoli_tables[0][(sum ^ static_cast<unsigned char>(byte)) & 0xFFU];
   return std::rotr(~sum, 15) + 0xA282EAD8U;
 }
 

@@ -55,8 +55,10 @@ template <class Managed, class Keeper> struct exported_array {
   Managed* describe(foreign_array elements, bool read_only) {
     array = std::move(elements);
     array.strides = array.row_major_strides();
-    const DLDataType type{dlpack_codes[static_cast<int>(array.type.kind)], static_cast<std::uint8_t>(8 * array.type.bytes), 1};
-    managed.dl_tensor = {const_cast<char*>(array.first), {kDLCPU, 0}, array.rank(), type, array.sizes.data(), array.strides.data(), 0};
+    const DLDataType type{dlpack_codes[static_cast<int>(array.type.kind)],
+                          static_cast<std::uint8_t>(8 * array.type.bytes), 1};
+    managed.dl_tensor = {
+        const_cast<char*>(array.first), {kDLCPU, 0}, array.rank(), type, array.sizes.data(), array.strides.data(), 0};
     managed.manager_ctx = this;
     managed.deleter = [](Managed* self) { delete static_cast<exported_array*>(self->manager_ctx); };
     if constexpr (requires { managed.flags; }) {
@@ -76,7 +78,8 @@ template <detail::managed_tensor Managed = DLManagedTensor, detail::stored_tenso
   using plain = std::remove_cvref_t<Tensor>;
   constexpr bool keeps = detail::owns_elements<plain> && !std::is_lvalue_reference_v<Tensor>;
   if constexpr (keeps) {
-    std::unique_ptr<detail::exported_array<Managed, plain>> own(new detail::exported_array<Managed, plain>{std::forward<Tensor>(t)});
+    std::unique_ptr<detail::exported_array<Managed, plain>> own(
+        new detail::exported_array<Managed, plain>{std::forward<Tensor>(t)});
     own->describe(detail::as_foreign(own->keeper), false);
     return &own.release()->managed;
   } else {

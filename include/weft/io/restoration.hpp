@@ -96,7 +96,8 @@ class restoration {
   };
 
   static session_state& writable(session_state& state, const origin& from) {
-    if (state.read_only != nullptr) from.fail(std::string("the global variables cannot be written: ") + state.read_only);
+    if (state.read_only != nullptr)
+      from.fail(std::string("the global variables cannot be written: ") + state.read_only);
     return state;
   }
 
@@ -113,8 +114,8 @@ class restoration {
 
   void expect(const mapped_variable& own, stored_variable* to) {
     const io::source& source = own.source;
-    const std::string title =
-        in_quotes(source.name) + (source.name == own.variable.name ? "" : " (for " + in_quotes(own.variable.name) + ')');
+    const std::string title = in_quotes(source.name) +
+                              (source.name == own.variable.name ? "" : " (for " + in_quotes(own.variable.name) + ')');
     const auto found = contents_.arrays.find(source.name);
     if (found == contents_.arrays.end()) return problems_.push_back(title + " is missing");
     const int rank = found->second.rank();

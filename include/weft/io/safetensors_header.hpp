@@ -18,7 +18,8 @@ inline constexpr std::string_view metadata_key = "__metadata__";
 
 inline std::string safetensors_name(foreign_type type) {
   constexpr const char* stems[] = {"F", "BF", "I", "U"};
-  return type.kind == number_kind::boolean ? "BOOL" : stems[static_cast<int>(type.kind)] + std::to_string(8 * type.bytes);
+  return type.kind == number_kind::boolean ? "BOOL"
+                                           : stems[static_cast<int>(type.kind)] + std::to_string(8 * type.bytes);
 }
 
 // An array of an unsupported type is an error only for who asks for it.
@@ -68,7 +69,8 @@ class safetensors_contents {
       if (field == 0) return true;
       if (path.size() == 2) {
         if (field == 1) type = safetensors_type(value.text);
-        return (std::exchange(fields, fields | field) & field) == 0 && value.kind == (field == 1 ? is::text : is::array);
+        return (std::exchange(fields, fields | field) & field) == 0 &&
+               value.kind == (field == 1 ? is::text : is::array);
       }
       size_list& list = field == 2 ? sizes : offsets;
       list.push_back(value.count);

@@ -25,7 +25,10 @@ struct waiting_array {
   io::rounding narrowing;
 
   waiting_array(const foreign_array& source, std::string file_name, io::rounding rounding)
-      : value(source), memory(allocate(static_cast<index_t>(source.bytes()))), file(std::move(file_name)), narrowing(rounding) {
+      : value(source),
+        memory(allocate(static_cast<index_t>(source.bytes()))),
+        file(std::move(file_name)),
+        narrowing(rounding) {
     value.first = reinterpret_cast<const char*>(memory.get());
     std::copy_n(source.first, source.bytes(), reinterpret_cast<char*>(memory.get()));
   }
@@ -49,12 +52,14 @@ class waiting_arrays final : public waiting_values {
     if (!problem.empty()) origin{"restore", own.file}.fail(in_quotes(variable.name) + ' ' + problem);
 
     memory_block memory;
-    if (space.device() == nullptr && own.value.type == foreign_type_of(variable.type) && variable.type != dtype::boolean) {
+    if (space.device() == nullptr && own.value.type == foreign_type_of(variable.type) &&
+        variable.type != dtype::boolean) {
       memory = std::move(own.memory);
     } else {
       const index_t bytes = own.value.count() * size_of(variable.type);
       memory = space.allocate(bytes);
-      write_variable(own.value, variable.type, memory.get(), space, allocate(space.device() != nullptr ? bytes : 0).get());
+      write_variable(own.value, variable.type, memory.get(), space,
+                     allocate(space.device() != nullptr ? bytes : 0).get());
     }
     by_name.erase(found);
     return memory;

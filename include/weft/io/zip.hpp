@@ -25,7 +25,8 @@ class zip_archive {
     const std::unique_ptr<zip_error_t, released_by<zip_error_fini>> finish(&problem);
     source_.reset(zip_source_buffer_create(bytes.data(), bytes.size(), 0, &problem));
     if (source_) archive_.reset(zip_open_from_source(source_.get(), flags, &problem));
-    if (!archive_) file.fail(std::string("it is cut short, corrupt or no zip archive: ") + zip_error_strerror(&problem));
+    if (!archive_)
+      file.fail(std::string("it is cut short, corrupt or no zip archive: ") + zip_error_strerror(&problem));
     zip_source_keep(source_.get());  // the archive has taken the first reference
   }
 
@@ -94,7 +95,8 @@ class zip_writer : zip_archive {
   // The two parts must last until `finish`.
   void add(const std::string& name, std::string_view head, std::string_view tail, bool compressed) {
     file_.require(name.find('\0') == std::string::npos && name.size() <= UINT16_MAX, "a name is too long or has a NUL");
-    const zip_buffer_fragment_t parts[] = {{zlib_bytes(head.data()), head.size()}, {zlib_bytes(tail.data()), tail.size()}};
+    const zip_buffer_fragment_t parts[] = {{zlib_bytes(head.data()), head.size()},
+                                           {zlib_bytes(tail.data()), tail.size()}};
     zip_source_t* const source = zip_source_buffer_fragment(archive_.get(), parts, tail.empty() ? 1 : 2, 0);
     require(source != nullptr);
     const zip_int64_t added = zip_file_add(archive_.get(), name.c_str(), source, ZIP_FL_ENC_GUESS);

@@ -16,19 +16,22 @@ namespace weft::detail {
 enum class summary_kind : protozero::pbf_tag_type { scalar = 2, image = 4, histogram = 5 };
 
 // A Summary of one value. `contents` are a float's bytes or a message.
-inline std::string summary_message(std::string_view tag, summary_kind kind, const std::string& contents, const origin& to) {
+inline std::string summary_message(std::string_view tag, summary_kind kind, const std::string& contents,
+                                   const origin& to) {
   to.require(!tag.empty(), "a tag is empty");
   to.require(valid_utf8_bytes(tag) == tag.size(), "a tag is not UTF-8");  // TensorBoard would fail on the whole file
   std::string value, summary;
   protozero::pbf_writer fields(value);
   fields.add_string(1, tag.data(), tag.size());
   const auto number = static_cast<protozero::pbf_tag_type>(kind);
-  kind == summary_kind::scalar ? fields.add_float(number, load_little<float>(contents.data())) : fields.add_message(number, contents);
+  kind == summary_kind::scalar ? fields.add_float(number, load_little<float>(contents.data()))
+                               : fields.add_message(number, contents);
   protozero::pbf_writer(summary).add_message(1, value);
   return summary;
 }
 
-inline std::string image_message(std::int64_t height, std::int64_t width, std::int64_t channels, const std::string& png) {
+inline std::string image_message(std::int64_t height, std::int64_t width, std::int64_t channels,
+                                 const std::string& png) {
   std::string message;
   protozero::pbf_writer fields(message);
   fields.add_int64(1, height);
@@ -56,7 +59,9 @@ template <class T> std::string histogram_message(const T* first, std::size_t cou
     const double share = half_range > 0 ? (static_cast<double>(*own) / 2 - least / 2) / half_range : 0;
     ++counts[std::min(static_cast<std::size_t>(share * buckets), counts.size() - 1)];
   }
-  while (limits.size() < counts.size()) limits.push_back(std::lerp(least, most, static_cast<double>(limits.size() + 1) / static_cast<double>(counts.size())));
+  while (limits.size() < counts.size())
+    limits.push_back(
+        std::lerp(least, most, static_cast<double>(limits.size() + 1) / static_cast<double>(counts.size())));
 
   std::string message;
   protozero::pbf_writer fields(message);

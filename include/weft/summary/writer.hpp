@@ -36,7 +36,8 @@ class writer {
   template <concrete X> void histogram(std::string_view tag, const X& x, std::int64_t step, int buckets = 30) const {
     const auto& values = detail::in_memory(x);
     write(tag, detail::summary_kind::histogram,
-          detail::histogram_message(detail::inside::of(values).readable(), values.size(), buckets, place_of(tag)), step);
+          detail::histogram_message(detail::inside::of(values).readable(), values.size(), buckets, place_of(tag)),
+          step);
   }
 
   // Bytes, or reals in [0, 1]: [height, width], [height, width, channels], or a batch of those with channels, whose
@@ -51,7 +52,9 @@ class writer {
     for (std::int64_t i = 0; i < (first == 1 ? std::min(images.extent(0), most_of_a_batch) : 1); ++i) {
       const auto* const pixels = detail::inside::of(images).readable() + i * height * width * channels;
       write(std::string(tag) + (first == 1 ? "/image/" + std::to_string(i) : ""), detail::summary_kind::image,
-            detail::image_message(height, width, channels, detail::png_of(pixels, height, width, channels, place_of(tag))), step);
+            detail::image_message(height, width, channels,
+                                  detail::png_of(pixels, height, width, channels, place_of(tag))),
+            step);
     }
   }
 

@@ -15,7 +15,8 @@ namespace detail {
 // GPT-2's files spell each byte as a visible character: as itself, or as the next free one from 256 on.
 inline constexpr auto byte_spellings = [] {
   std::array<char32_t, 256> spellings{};
-  for (char32_t byte = 0, next = 256; byte < 256; ++byte) spellings[byte] = byte <= ' ' || (byte >= 127 && byte <= 160) || byte == 173 ? next++ : byte;
+  for (char32_t byte = 0, next = 256; byte < 256; ++byte)
+    spellings[byte] = byte <= ' ' || (byte >= 127 && byte <= 160) || byte == 173 ? next++ : byte;
   return spellings;
 }();
 
@@ -66,7 +67,8 @@ class byte_pairs : public detail::vocabulary {
     std::string text;
     for (const auto own : ids) {
       for (const char32_t c : detail::characters_of(token(own), from_)) {
-        const auto byte = std::find(detail::byte_spellings.begin(), detail::byte_spellings.end(), c) - detail::byte_spellings.begin();
+        const auto byte =
+            std::find(detail::byte_spellings.begin(), detail::byte_spellings.end(), c) - detail::byte_spellings.begin();
         text += byte < 256 ? std::string{static_cast<char>(byte)} : detail::utf8_of({&c, 1});
       }
     }
@@ -88,10 +90,12 @@ class byte_pairs : public detail::vocabulary {
       const std::string first(line.substr(0, space)), second(line.substr(std::min(space, line.size() - 1) + 1));
       const auto left = find(first), right = find(second), both = find(first + second);
       if (!left || !right || !both)
-        from.fail("line " + std::to_string(number + 1) + ", " + detail::in_quotes(line) + ", is not a merge of two tokens into a third");
+        from.fail("line " + std::to_string(number + 1) + ", " + detail::in_quotes(line) +
+                  ", is not a merge of two tokens into a third");
       merges_[{*left, *right}] = {number, *both};
     });
-    for (std::size_t byte = 0; byte < 256; ++byte) byte_ids_[byte] = id(detail::utf8_of({&detail::byte_spellings[byte], 1}));
+    for (std::size_t byte = 0; byte < 256; ++byte)
+      byte_ids_[byte] = id(detail::utf8_of({&detail::byte_spellings[byte], 1}));
     add_special({"<|endoftext|>"});
   }
 
@@ -107,14 +111,16 @@ class byte_pairs : public detail::vocabulary {
     }
   }
 
-  // The merge of the lowest rank first, and of those the leftmost. A queue keeps a long word from taking quadratic time.
+  // The merge of the lowest rank first, and of those the leftmost. A queue keeps a long word from taking quadratic
+  // time.
   void add_merged(const std::string& word, std::vector<std::int32_t>& ids) const {
     struct piece {
       std::int32_t id;  // -1 once it is part of the one before
       std::ptrdiff_t before, after;
     };
     std::vector<piece> pieces;
-    for (const unsigned char byte : word) pieces.push_back({byte_ids_[byte], std::ssize(pieces) - 1, std::ssize(pieces) + 1});
+    for (const unsigned char byte : word)
+      pieces.push_back({byte_ids_[byte], std::ssize(pieces) - 1, std::ssize(pieces) + 1});
     const auto merge_at = [&](std::ptrdiff_t at) -> const merge* {
       if (at < 0 || pieces[at].after == std::ssize(pieces)) return nullptr;
       const auto found = merges_.find({pieces[at].id, pieces[pieces[at].after].id});

@@ -22,7 +22,8 @@ inline std::u32string characters_of(std::string_view text, const origin& from) {
   std::u32string characters;
   while (!text.empty()) {
     utf8proc_int32_t code = 0;
-    text.remove_prefix(static_cast<std::size_t>(utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code)));
+    text.remove_prefix(static_cast<std::size_t>(
+        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code)));
     characters += static_cast<char32_t>(code);
   }
   return characters;

@@ -31,7 +31,8 @@ class vocabulary {
   }
 
   [[nodiscard]] const std::string& token(std::int64_t id) const {
-    if (id < 0 || id >= size()) from_.fail("it has no token " + std::to_string(id) + ", among " + std::to_string(size()));
+    if (id < 0 || id >= size())
+      from_.fail("it has no token " + std::to_string(id) + ", among " + std::to_string(size()));
     return tokens_[static_cast<std::size_t>(id)];
   }
 
@@ -57,7 +58,8 @@ class vocabulary {
     std::vector<std::int32_t> ids;
     std::size_t start = 0;
     for (std::size_t at = 0; at < text.size();) {
-      const auto special = std::find_if(special_.begin(), special_.end(), [&](const std::string& own) { return text.substr(at).starts_with(own); });
+      const auto special = std::find_if(special_.begin(), special_.end(),
+                                        [&](const std::string& own) { return text.substr(at).starts_with(own); });
       if (special == special_.end()) {
         ++at;
         continue;

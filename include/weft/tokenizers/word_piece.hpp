@@ -10,9 +10,11 @@ namespace detail {
 
 // The blocks that BERT treats as Chinese. It leaves Hangul and kana in words.
 inline bool is_ideograph(char32_t c) {
-  constexpr std::pair<char32_t, char32_t> blocks[] = {{0x3400, 0x4DBF},   {0x4E00, 0x9FFF},   {0xF900, 0xFAFF},  {0x20000, 0x2A6DF},
-                                                      {0x2A700, 0x2B81F}, {0x2B920, 0x2CEAF}, {0x2F800, 0x2FA1F}};
-  return std::any_of(std::begin(blocks), std::end(blocks), [c](auto block) { return c >= block.first && c <= block.second; });
+  constexpr std::pair<char32_t, char32_t> blocks[] = {{0x3400, 0x4DBF},   {0x4E00, 0x9FFF},   {0xF900, 0xFAFF},
+                                                      {0x20000, 0x2A6DF}, {0x2A700, 0x2B81F}, {0x2B920, 0x2CEAF},
+                                                      {0x2F800, 0x2FA1F}};
+  return std::any_of(std::begin(blocks), std::end(blocks),
+                     [c](auto block) { return c >= block.first && c <= block.second; });
 }
 
 // All of ASCII's symbols count.
@@ -21,16 +23,19 @@ inline bool is_punctuation(char32_t c) {
 }
 
 inline bool is_invisible(char32_t c) {
-  return c == 0xFFFD || (c != '\t' && c != '\n' && c != '\r' && has_category(c, UTF8PROC_CATEGORY_CC, UTF8PROC_CATEGORY_CO));
+  return c == 0xFFFD ||
+         (c != '\t' && c != '\n' && c != '\r' && has_category(c, UTF8PROC_CATEGORY_CC, UTF8PROC_CATEGORY_CO));
 }
 
 // In lower case and without accents.
 inline std::u32string folded(char32_t c) {
   utf8proc_int32_t parts[8];
-  const auto count = utf8proc_decompose_char(static_cast<utf8proc_int32_t>(c), parts, std::ssize(parts), UTF8PROC_DECOMPOSE, nullptr);
+  const auto count =
+      utf8proc_decompose_char(static_cast<utf8proc_int32_t>(c), parts, std::ssize(parts), UTF8PROC_DECOMPOSE, nullptr);
   std::u32string result;
   for (utf8proc_ssize_t i = 0; i < std::min(count, std::ssize(parts)); ++i) {
-    if (utf8proc_category(parts[i]) != UTF8PROC_CATEGORY_MN) result += static_cast<char32_t>(utf8proc_tolower(parts[i]));
+    if (utf8proc_category(parts[i]) != UTF8PROC_CATEGORY_MN)
+      result += static_cast<char32_t>(utf8proc_tolower(parts[i]));
   }
   return result;
 }
@@ -50,7 +55,9 @@ class word_piece : public detail::vocabulary {
       : word_piece(detail::mapped_file(path, "word_piece").bytes(), path.string(), options) {}
 
   // From the file's contents.
-  static word_piece parse(std::string_view contents, word_piece_options options = {}) { return {contents, {}, options}; }
+  static word_piece parse(std::string_view contents, word_piece_options options = {}) {
+    return {contents, {}, options};
+  }
 
   // [MASK] and the other special tokens stay whole. [CLS] and [SEP] are not added.
   [[nodiscard]] std::vector<std::int32_t> encode(std::string_view text) const {
@@ -85,7 +92,8 @@ class word_piece : public detail::vocabulary {
  private:
   word_piece(std::string_view contents, std::string name, word_piece_options options)
       : vocabulary({"word_piece", std::move(name)}), options_(options) {
-    detail::for_each_line(detail::vocabulary_text(contents, from_), [this](std::string_view line, int) { add(std::string(line)); });
+    detail::for_each_line(detail::vocabulary_text(contents, from_),
+                          [this](std::string_view line, int) { add(std::string(line)); });
     unknown_ = id("[UNK]");
     add_special({"[UNK]", "[CLS]", "[SEP]", "[PAD]", "[MASK]"});
   }
