@@ -30,6 +30,8 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   given = given * weft::transpose(given) + 1;
 #elif defined(case_view_of_two_unknowns)  // weft: view_of: a flat range can give only one run-time extent
   weft::view_of<batch, weft::dim<"length", weft::up_to<8>>>(elements);
+#elif defined(case_view_of_temporary)  // weft: view_of: the view would outlive this temporary's elements
+  weft::view_of<6>(std::array<float, 6>{});
 #elif defined(case_different_names)  // weft: add: shapes must broadcast
   weft::zeros<float, weft::dim<"heads", 4>>() + weft::zeros<float, weft::dim<"layers", 4>>();
 #elif defined(case_beyond_the_bound)  // weft: add: shapes must broadcast | shape<9, 3>

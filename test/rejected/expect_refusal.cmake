@@ -1,4 +1,4 @@
-# cmake -DCOMMAND=... -DPHRASES=... -P expect_refusal.cmake: runs a compiler, which must refuse with one clear error.
+# cmake -DCOMMAND=... -DPHRASES=... -DFILE=... -P expect_refusal.cmake: runs a compiler, which must refuse with one clear error.
 set(ENV{LC_ALL} C)
 execute_process(COMMAND ${COMMAND} RESULT_VARIABLE status OUTPUT_VARIABLE output ERROR_VARIABLE output)
 if(status EQUAL 0)
@@ -13,7 +13,7 @@ set(problems)
 if(NOT count EQUAL 1 OR length GREATER 45)
   list(APPEND problems "There are ${count} errors in ${length} lines, not one short one.")
 endif()
-if(NOT output MATCHES "cases\\.cpp")
+if(NOT output MATCHES "${FILE}")
   list(APPEND problems "The error does not point at the user's line.")
 endif()
 foreach(phrase IN LISTS PHRASES)

@@ -48,4 +48,4 @@ template <class Tensor> Tensor counting(Tensor t) {
   return t;
 }
 
-#define CHECK_FAILS(expression, words) CHECK_THROWS_WITH_AS(expression, doctest::Contains(words), weft::error)
+#define CHECK_FAILS(expression, words) CHECK_THROWS_WITH_AS((void)(expression), doctest::Contains(words), weft::error)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weft/kernel/launch.hpp>
+#include <weft/plan/view.hpp>
 #include <weft/support/macros.hpp>
 
 namespace weft::detail::host {

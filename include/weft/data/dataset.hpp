@@ -97,17 +97,21 @@ template <class T> class dataset {
   // The elements of each dataset that the function gives, in turn.
   template <detail::item_function<T> F> [[nodiscard]] auto flat_map(F function) const {
     using inner = decltype(detail::call_on_item(function, std::declval<T>()));
-    static_assert(detail::is_dataset<inner>, "weft: flat_map: the function must give a dataset");
-    return map(std::move(function)).then([](cursor<inner> parts, pass own) {
-      return [parts = std::move(parts), own, items = cursor<typename inner::value_type>()]() mutable {
-        while (true) {
-          if (auto item = items.next(); item.has_value()) return item;
-          const std::optional<inner> part = parts.next();
-          if (!part) return decltype(items.next())();
-          items = detail::pipeline::open(*part, own);
-        }
-      };
-    });
+    if constexpr (!detail::is_dataset<inner>) {
+      WEFT_DETAIL_COMPLAIN("flat_map: the function must give a dataset", inner)
+      return *this;
+    } else {
+      return map(std::move(function)).then([](cursor<inner> parts, pass own) {
+        return [parts = std::move(parts), own, items = cursor<typename inner::value_type>()]() mutable {
+          while (true) {
+            if (auto item = items.next(); item.has_value()) return item;
+            const std::optional<inner> part = parts.next();
+            if (!part) return decltype(items.next())();
+            items = detail::pipeline::open(*part, own);
+          }
+        };
+      });
+    }
   }
 
   template <detail::item_function<const T&> F> [[nodiscard]] dataset filter(F keeps) const {
