@@ -110,6 +110,14 @@ if(TARGET simulated)
   add_dependencies(each_header_alone each_cuda_header_alone)
 endif()
 
+# Never built. It tells clang-tidy the flags of the files that are compiled elsewhere.
+if(TARGET simulated)
+  add_library(compiled_elsewhere OBJECT EXCLUDE_FROM_ALL cuda/libraries.cpp cuda/one_kernel.cpp fuzz/target.cpp
+              package/parts.cpp package/user.cpp support/gpu_main.cpp)
+  target_link_libraries(compiled_elsewhere PRIVATE simulated)
+  target_compile_definitions(compiled_elsewhere PRIVATE CHAIN=gelu)
+endif()
+
 add_subdirectory(rejected)
 
 foreach(way install fetch bare)

@@ -21,7 +21,10 @@ template <class Reducer, class T, class Arch> struct accumulation {
   }
 
   static void clear(std::byte* totals, index_t count) {
-    update(totals, totals, count, [](auto, auto) { return identity_of<Reducer, T, Arch>(); });
+    T* own = reinterpret_cast<T*>(totals);
+    const auto identity = identity_of<Reducer, T, Arch>();
+    for (; count >= lanes; count -= lanes, own += lanes) store<true>(own, identity, lanes);
+    if (count > 0) store<false>(own, identity, static_cast<int>(count));
   }
   static void merge(std::byte* totals, const std::byte* others, index_t count) {
     update(totals, others, count, [](auto own, auto other) { return Reducer::combine(own, other); });

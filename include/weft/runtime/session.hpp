@@ -25,18 +25,17 @@ namespace weft {
 template <detail::one_of<cpu, cuda> Backend = cpu> class session {
   using traits = detail::session_traits<Backend>;
   static constexpr bool on_gpu = std::same_as<Backend, cuda>;
-  static_assert(traits::exists, "weft: session: a file that uses session<weft::cuda> must be compiled by nvcc");
 
  public:
   session() : session(session_options{}) {}
   explicit session(const session_options& options) : engine_(new detail::engine(options)) {
-    if constexpr (on_gpu && traits::exists) engine_->attach(traits::open({}));
+    if constexpr (on_gpu) open({});
   }
 
   session(const session_options& options, const cuda_options& device)
     requires on_gpu
       : engine_(new detail::engine(options)) {
-    engine_->attach(traits::open(device));
+    open(device);
   }
 
   // Returns a tensor for a tensor, weft::done for an effect without a value or for into(...), and a std::tuple for a
@@ -110,6 +109,12 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
   friend detail::inside;
 
   explicit session(detail::owned<detail::engine> own) : engine_(std::move(own)) {}
+
+  void open([[maybe_unused]] const cuda_options& device) {
+    static_assert(traits::exists || !on_gpu,
+                  "weft: session: a file that makes a session<weft::cuda> must be compiled by nvcc");
+    if constexpr (on_gpu && traits::exists) engine_->attach(traits::open(device));
+  }
 
   detail::engine& engine() {
     if (!engine_) detail::fail("session", "it was moved from");
