@@ -11,10 +11,10 @@ constexpr auto x = weft::placeholder<"x", float, 4096, 768>;
 constexpr auto w = weft::variable<"w", float, 4096, 768>(weft::zeros_initializer);
 constexpr auto bias = weft::variable<"bias", float, 768>(weft::zeros_initializer);
 
-constexpr auto gelu = weft::nn::gelu_tanh(x + bias) * w + x;
-constexpr auto softmax = weft::nn::softmax(x);
-constexpr auto layer_norm = weft::layers::layer_norm(weft::scope<"norm">, x);
-constexpr auto adam = weft::train::adam(0.001_k).apply_gradients(std::make_tuple(std::pair{x, w}));
+inline constexpr auto gelu = weft::nn::gelu_tanh(x + bias) * w + x;
+inline constexpr auto softmax = weft::nn::softmax(x);
+inline constexpr auto layer_norm = weft::layers::layer_norm(weft::scope<"norm">, x);
+inline constexpr auto adam = weft::train::adam(0.001_k).apply_gradients(std::make_tuple(std::pair{x, w}));
 
 }  // namespace chains
 

@@ -4,8 +4,6 @@
 #include <weft/data.hpp>
 #include <weft/io.hpp>
 
-namespace data = weft::data;
-
 inline constexpr auto height = weft::dim<"height", weft::up_to<8>>;
 inline constexpr auto width = weft::dim<"width", weft::up_to<8>>;
 
@@ -19,15 +17,15 @@ struct grid {
 
 void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] grid& given) {
 #if defined(case_static_batch)  // weft: batch: the last batch may be short | data::drop_remainder
-  (void)data::range(10).batch<4>();
+  (void)weft::data::range(10).batch<4>();
 #elif defined(case_flat_map_result)  // weft: flat_map: the function must give a dataset
-  (void)data::range(10).flat_map([](auto i) { return i; });
+  (void)weft::data::range(10).flat_map([](auto i) { return i; });
 #elif defined(case_feature_of_two_unknowns)  // weft: example: a flat list can give only one run-time extent
-  (void)data::example().get<float, height, width>("x");
+  (void)weft::data::example().get<float, height, width>("x");
 #elif defined(case_image_channels)  // weft: decode_image: there must be 1 to 4 channels
-  data::decode_image<height, width, 5>(std::string());
+  weft::data::decode_image<height, width, 5>(std::string());
 #elif defined(case_short_transform)  // weft: stft: | the transform as long as a frame
-  data::stft<8, 4, 4>(weft::tensor<float, 32>());
+  weft::data::stft<8, 4, 4>(weft::tensor<float, 32>());
 #elif defined(case_restore_a_graph)  // weft: restore: the list must hold variables
   weft::io::restore(session, weft::placeholder<"x", float>, "model.safetensors");
 #elif defined(case_view_of_rank)  // weft: view_of: there must be an extent for each of the array's axes

@@ -29,7 +29,10 @@ void fill_with_garbage(void* first, std::size_t bytes);
 inline std::recursive_mutex turn;
 
 // Whether this is the call that the test wants to fail.
-inline bool is_doomed() { return given.calls_before_failure >= 0 && given.calls_before_failure-- == 0; }
+inline bool is_doomed() {
+  if (given.calls_before_failure < 0) return false;
+  return given.calls_before_failure-- == 0;
+}
 
 cudaError_t failure(cudaError_t error);
 int current_device();

@@ -131,9 +131,9 @@ template <class T> class dataset {
         using result = std::optional<decltype(detail::owning(std::get<1>(step(std::move(state), std::declval<T>()))))>;
         std::optional<T> item = items.next();
         if (!item.has_value()) return result();
-        auto both = detail::owning(step(State(state), std::move(*item)));
-        state = std::get<0>(std::move(both));
-        return result(std::in_place, std::get<1>(std::move(both)));
+        auto [next_state, output] = detail::owning(step(State(state), std::move(*item)));
+        state = std::move(next_state);
+        return result(std::in_place, std::move(output));
       };
     });
   }
