@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+ENCODER = ROOT / "test/deep/encoder.cpp"
 LIMITS = ["-fconstexpr-ops-limit=4000000000", "-fconstexpr-loop-limit=100000000", "-fconstexpr-depth=4096"]
 TUNED = ["-O2", "-march=native", "-fopenmp"]
 SMALL = """#include <weft/weft.hpp>
@@ -34,7 +35,9 @@ def main() -> None:
         measure("a small expression, without flags", folder / "small.cpp", [], folder)
         measure("a small expression", folder / "small.cpp", TUNED, folder)
         for layers in depths:
-            measure(f"{layers} layers", ROOT / "test/deep/encoder.cpp", [*TUNED, *LIMITS, f"-DLAYERS={layers}"], folder)
+            measure(f"{layers} layers", ENCODER, [*TUNED, *LIMITS, f"-DLAYERS={layers}"], folder)
+            if layers == 6:
+                measure("6 layers, with -g", ENCODER, [*TUNED, *LIMITS, "-g", "-DLAYERS=6"], folder)
 
 
 if __name__ == "__main__":
