@@ -22,8 +22,7 @@ class weight_names {
 
   [[nodiscard]] std::string of(std::string name) const {
     std::ranges::replace(name, '/', '.');
-    std::string usual =
-        replaced(replaced(replaced(name, ".kernel", ".weight"), ".gamma", ".weight"), ".beta", ".bias");
+    std::string usual = replaced(replaced(replaced(name, ".kernel", ".weight"), ".gamma", ".weight"), ".beta", ".bias");
     for (const std::string& spelling : {name, replaced(name, prefix_, ""), replaced(usual, prefix_, "")}) {
       if (names_.contains(spelling)) return spelling;
     }
