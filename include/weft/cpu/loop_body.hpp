@@ -36,6 +36,7 @@ template <class Arch, hash_t Id> class loop_body {
   using fused = kernel::with_id<Id>;
   static constexpr int lanes = lanes_of<Arch>;
   static constexpr index_t block = 256 * index_t{lanes};  // summed at a time, which bounds rounding errors
+  static constexpr bool passes_once = fused::sections[fused::size - 1] < 4 && !fused::segmented;
 
   template <int N> using nth = kernel::nth<Id, N>;
   template <int N> using cell_of = cell<typename nth<N>::result, Arch>;
@@ -58,7 +59,8 @@ template <class Arch, hash_t Id> class loop_body {
       constexpr T value = from_bits<T>(op::value);
       result = value;
     } else if constexpr (plan::uses_access(I::code)) {
-      constexpr bool large = Width == width::full && fused::large && (I::code == opcode::store || I::parameter != 0);
+      constexpr bool large =
+          Width == width::full && fused::large && (I::code == opcode::store || I::parameter != 0 || passes_once);
       transfer<Width, I::code, I::move, large>(result, m.streams[I::slot], at, I::parameter,
                                                static_cast<cell<In, Arch>&>(m).value...);
     } else if constexpr (I::code != opcode::map) {

@@ -113,7 +113,11 @@ WEFT_DETAIL_INLINE pack<T, Arch> apply_widened([[maybe_unused]] int count, In...
   }
 }
 
-// The instructions that move through an access. If Large, a store may stream, and a load fetches the next row early.
+// The processor's own prefetching stops at the end of a page.
+inline constexpr index_t page_bytes = 4096;
+
+// The instructions that move through an access. If Large, a store may stream, and a load fetches the next row or page
+// early.
 template <width Width, opcode Code, movement Move, bool Large, class T, class Arch, class... In>
 WEFT_DETAIL_INLINE void transfer([[maybe_unused]] pack<T, Arch>& result, const stream& s, const place& at,
                                  [[maybe_unused]] int parameter, In... in) {
@@ -129,7 +133,8 @@ WEFT_DETAIL_INLINE void transfer([[maybe_unused]] pack<T, Arch>& result, const s
     result = *address_in<T, Move>(s, at.column);
   } else if constexpr (Code == opcode::load && Move == movement::contiguous) {
     result = load<Arch, full>(address_in<T, Move>(s, at.column), count);
-    if constexpr (Large) prefetch(address_in<T, Move>(s, at.column), s.next_row * index_t{sizeof(T)});
+    if constexpr (Large)
+      prefetch(address_in<T, Move>(s, at.column), parameter != 0 ? s.next_row * index_t{sizeof(T)} : page_bytes);
   } else if constexpr (Code == opcode::load) {
     result = load_strided<Arch>(address_in<T, Move>(s, at.column), s.stride, count);
   } else if constexpr (Code == opcode::store && Move == movement::fixed) {
