@@ -108,10 +108,8 @@ if(TARGET simulated)
   add_library(each_cuda_header_alone OBJECT EXCLUDE_FROM_ALL ${cuda_sources})
   target_link_libraries(each_cuda_header_alone PRIVATE simulated)
   add_dependencies(each_header_alone each_cuda_header_alone)
-endif()
 
-# Never built. It tells clang-tidy the flags of the files that are compiled elsewhere.
-if(TARGET simulated)
+  # Never built. It tells clang-tidy the flags of the files that are compiled elsewhere.
   add_library(compiled_elsewhere OBJECT EXCLUDE_FROM_ALL cuda/libraries.cpp cuda/one_kernel.cpp fuzz/target.cpp
               package/parts.cpp package/user.cpp support/gpu_main.cpp)
   target_link_libraries(compiled_elsewhere PRIVATE simulated)
