@@ -92,3 +92,27 @@ TEST_CASE("a mean across slices divides once, and a failed check after them writ
   CHECK(flat(session.run(v)) == values(std::vector<double>(20, 5)));
   CHECK_FAILS(weft::session({.slice_bytes = -1}), "slice_bytes cannot be negative");
 }
+
+TEST_CASE("threads share the rows of a loop's body, and change no bit") {
+  constexpr auto x = weft::placeholder<"x", float, batch, 3, 300>;
+  constexpr auto outputs = weft::nn::dynamic_rnn(weft::layers::lstm_cell<40>(weft::scope<"cell">), x).first;
+  constexpr auto wanted = weft::fetch(outputs, weft::gradient(outputs * outputs, x));
+  const auto run = [&](int threads, int size) {
+    weft::session session({.threads = threads, .profile = true});
+    session.run(weft::global_variables_initializer(outputs));
+    const auto [y, slope] = session.run(wanted, x = uniformly_filled(tensor<float, batch, 3, 300>(size), 1));
+    return std::tuple(flat(y), flat(slope), session.profile(wanted).find("slices") != std::string::npos);
+  };
+  for (const int size : {1, 14, 20, 37}) {
+    const auto [y, slope, sliced] = run(1, size);
+    CHECK(!sliced);
+    for (const int threads : {2, 3}) {
+      const auto [shared_y, shared_slope, shared] = run(threads, size);
+      CHECK(shared_y == y);
+      CHECK(shared_slope == slope);
+#ifdef _OPENMP
+      CHECK(shared);
+#endif
+    }
+  }
+}

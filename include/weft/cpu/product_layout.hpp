@@ -37,7 +37,8 @@ template <class T, class Arch> struct product_layout {
     for (strided_axis* axis : {&a.depth, &a.across, &a_batches, &b.across, &b.depth, &b_batches})
       *axis = strided_axis::take(geometry);
     block_depth = depth <= deepest ? larger<index_t>(depth, 1) : divide_up(depth, 2 * divide_up(depth, 2 * deepest));
-    if (batches == 1 && rows * pitch <= most_parted_elements && columns <= widest && depth >= 3 * rows)
+    const index_t* const whole = l.part.whole_geometry != nullptr ? l.part.whole_geometry : l.geometry();
+    if (whole[0] == 1 && whole[1] * pitch <= most_parted_elements && columns <= widest && depth >= 3 * whole[1])
       parts = parts_for(depth);
   }
 

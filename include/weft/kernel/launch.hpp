@@ -54,6 +54,7 @@ struct partial_sum {
   bool last = true;
   index_t terms = 0;          // of a reduction, in all slices together
   std::byte* sums = nullptr;  // of a product. Its last launch multiplies nothing, and only runs the epilogue.
+  const index_t* whole_geometry = nullptr;  // of a product whose slices must sum as the whole would
 };
 
 struct launch {

@@ -6,6 +6,7 @@
 #include <weft/ops/embed.hpp>
 #include <weft/ops/fill.hpp>
 #include <weft/ops/map.hpp>
+#include <weft/ops/matmul.hpp>
 
 namespace weft {
 namespace detail {
@@ -53,11 +54,17 @@ template <int Axis> struct concat_op {
             .differentiable = ~0U,
             .axis = Axis};
   }
-  template <int I, class... X> static constexpr auto gradient(auto g, auto, X...) {
+  template <int I, class G, class... X> static constexpr auto gradient(G g, auto, X...) {
     using part = shape_of<mp::mp_at_c<mp::mp_list<X...>, I>>;
     constexpr auto first = axis_sums<Axis, shape_of<X>...>::template of_first<I>();
     constexpr auto length = axis_of<part, Axis>();
-    return reshape_to<part>(slice_axis<Axis, first, length>(g));
+    if constexpr (Axis == 1 && part::rank == 2 && sizeof...(X) <= 3 && is_static(extent_of(length)) &&
+                  record_of<G>.what == role::contract) {
+      // As in a recurrent cell: the columns of a part that needs no gradient are then never multiplied.
+      return contract_op::into<part>(input_of<0>(g), slice_axis<1, first, length>(input_of<1>(g)));
+    } else {
+      return reshape_to<part>(slice_axis<Axis, first, length>(g));
+    }
   }
 };
 

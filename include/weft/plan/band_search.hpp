@@ -90,7 +90,7 @@ class band_search {
   }
 
   WEFT_DETAIL_COLD bool join(stage own, const step_cut& cut, bool is_first) {
-    if (cut.kind == cut_kind::whole || cut.units == nought || cut.most_slices < 3 ||
+    if (cut.kind == cut_kind::whole || cut.units == nought || cut.most_slices < cutter_.fewest_slices() ||
         (cut.kind != cut_kind::apart && !may_sum_))
       return false;
     const size common = is_first ? cut.units : common_divisor(units, cut.units);

@@ -10,13 +10,14 @@ namespace weft::detail::plan {
 
 class band_planner {
  public:
-  band_planner(const program_tables& program, index_t slice_bytes, int threads, timetable& out)
+  band_planner(const program_tables& program, band_purpose purpose, index_t slice_bytes, int threads, timetable& out)
       : program_(program),
+        purpose_(purpose),
         slice_bytes_(slice_bytes),
         threads_(threads),
         out_(out),
         bounds_(symbol_bounds(program)),
-        cutter_(program, bounds_.begin()),
+        cutter_(program, bounds_.begin(), purpose == band_purpose::threads ? threads : 0),
         accesses_(length_of(program.buffers)) {
     for (const access& a : program.accesses) ++accesses_[a.buffer];
     for (const guard& g : program.guards) {
@@ -44,7 +45,7 @@ class band_planner {
  private:
   WEFT_DETAIL_COLD void arrange_waiting() {
     for (int next = 0; next < waiting_.size();) {
-      if (try_band(next, true) || try_band(next, false)) {
+      if (purpose_ == band_purpose::threads ? try_thread_band(next) : try_band(next, true) || try_band(next, false)) {
         next = 0;
       } else {
         out_.stages.push(waiting_[next++]);
@@ -80,15 +81,44 @@ class band_planner {
     const index_t per_slice = divide_up(units, larger<index_t>(smaller(wanted, found.most_slices), 1));
     const index_t slices = divide_up(units, per_slice);
     if (slices < 2 || 2 * bytes_of_sums(found.inside) > peak - peak / slices) return false;
+    adopt(found, own, per_slice, found.in_order || slices < threads_ ? 1 : threads_);
+    return true;
+  }
 
+  WEFT_DETAIL_COLD bool try_thread_band(int next) {
+    constexpr index_t least_products = index_t{1} << 17U;  // for each thread, to repay waking it
+    band_search found(program_, cutter_, false);
+    found.grow(waiting_.begin() + next, waiting_.end());
+    if (found.inside.size() < 2 || found.in_order || products_in(found.inside) < least_products * threads_)
+      return false;
+    const index_t units = cutter_.bound(found.units), per_slice = divide_up<index_t>(units, threads_);
+    if (divide_up(units, per_slice) != threads_) return false;
+    table<int> own;
+    find_own_buffers(found.inside, own);
+    adopt(found, own, per_slice, threads_);
+    return true;
+  }
+
+  [[nodiscard]] index_t products_in(const table<stage>& stages) const {
+    index_t count = 0;
+    for (const stage& own : stages) {
+      if (program_.steps[own.step].kind != step_kind::product) continue;
+      index_t terms = 1;
+      for (const size& length : program_.sizes.part(program_.steps[own.step].first_geometry, 4))
+        terms *= cutter_.bound(length);
+      count += terms;
+    }
+    return count;
+  }
+
+  void adopt(const band_search& found, const table<int>& own, index_t per_slice, int copies) {
     for (const stage& earlier : found.before) out_.stages.push(earlier);
-    const int first = out_.stages.size(), copies = found.in_order || slices < threads_ ? 1 : threads_;
-    const int number = out_.bands.push({first, first + found.inside.size(), found.units, per_slice, copies});
+    const int first = out_.stages.size();
+    const int number = out_.bands.push({first, first + found.inside.size(), found.units, per_slice, copies, purpose_});
     for (const stage& member : found.inside) out_.stages.push({member.step, number, member.cut});
     for (const int buffer : own) out_.home[buffer] = number;
     waiting_.truncate(0);
     for (const stage& later : found.after) waiting_.push(later);
-    return true;
   }
 
   // Lists the temporaries that nothing else uses, and returns the most bytes of them that are alive at once.
@@ -123,6 +153,7 @@ class band_planner {
   }
 
   const program_tables& program_;
+  band_purpose purpose_;
   index_t slice_bytes_;
   int threads_;
   timetable& out_;
@@ -174,8 +205,19 @@ WEFT_DETAIL_COLD inline arena_layout place_with_bands(const program_tables& prog
 // `slice_bytes` of 0 slices nothing.
 WEFT_DETAIL_COLD inline arena_layout plan_bands(const program_tables& program, index_t slice_bytes, int threads,
                                                 timetable& order) {
-  if (slice_bytes > 0 && program.undos.empty()) band_planner(program, slice_bytes, threads, order).run();
+  if (slice_bytes > 0 && program.undos.empty())
+    band_planner(program, band_purpose::memory, slice_bytes, threads, order).run();
   return place_with_bands(program, order);
+}
+
+WEFT_DETAIL_COLD inline arena_layout plan_loop_bands(const program_tables& body, index_t slice_bytes, int threads,
+                                                     timetable& order) {
+  if (slice_bytes > 0 && body.undos.empty()) {
+    band_planner(body, band_purpose::memory, slice_bytes, threads, order).run();
+    if (order.bands.empty() && threads > 1)
+      band_planner(body, band_purpose::threads, slice_bytes, threads, order).run();
+  }
+  return place_with_bands(body, order);
 }
 
 }  // namespace weft::detail::plan

@@ -57,7 +57,11 @@ struct product_sizes {
 
 class step_cutter {
  public:
-  step_cutter(const program_tables& program, const index_t* bounds) : program_(program), bounds_(bounds) {}
+  // With `sharers`, the slices are one for each of so many threads, and no sum may change its order.
+  step_cutter(const program_tables& program, const index_t* bounds, int sharers = 0)
+      : program_(program), bounds_(bounds), sharers_(sharers) {}
+
+  [[nodiscard]] index_t fewest_slices() const { return sharers_ > 0 ? sharers_ : 3; }
 
   [[nodiscard]] index_t bound(size s) const { return evaluate(s, bounds_); }
 
@@ -66,6 +70,7 @@ class step_cutter {
     const int length = s.first_size + s.loops - 1;
     const bool in_row = s.loops == s.row_loops;
     if (s.kind == step_kind::product) return in_row ? step_cut{} : of_product(s, length);
+    if (sharers_ > 0 && (s.kind == step_kind::columns || s.kind == step_kind::long_rows)) return {};
     if (in_row && s.kind != step_kind::elements && s.kind != step_kind::long_rows) return {};
     const bool one_group = s.kind == step_kind::columns && program_.sizes[s.first_geometry] == unit;
     step_cut cut{one_group || (in_row && s.kind == step_kind::long_rows) ? cut_kind::summed : cut_kind::apart};
@@ -113,7 +118,10 @@ class step_cutter {
 
  private:
   // Each slice of a product goes over one whole matrix again, so it must have enough other work.
-  [[nodiscard]] index_t least_length(size matrix) const { return bound(matrix) <= 4096 ? 48 : 256; }
+  [[nodiscard]] index_t least_length(size matrix) const {
+    if (sharers_ > 0 && bound(matrix) <= index_t{1} << 18U) return 8;
+    return bound(matrix) <= 4096 ? 48 : 256;
+  }
 
   void scale(step_cut& cut, int at) const {
     cut.units = cut.scaled_count == 0 ? program_.sizes[at] : common_divisor(cut.units, program_.sizes[at]);
@@ -143,6 +151,7 @@ class step_cutter {
 
   const program_tables& program_;
   const index_t* bounds_;
+  int sharers_;
 };
 
 }  // namespace weft::detail::plan

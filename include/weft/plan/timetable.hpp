@@ -12,12 +12,19 @@ struct stage {
   int sums = none;  // of a product that is cut along its depth: an entry of the arena
 };
 
+enum class band_purpose : std::uint8_t {
+  memory,
+  // In a loop's body, whose kernels are too short to share out one by one. Each thread keeps its own rows in its cache.
+  threads,
+};
+
 // Stages that all run on one slice before any runs on the next. What only they use needs memory for one slice.
 struct band {
   int first, end;  // stages
   size units;
   index_t units_per_slice;
-  int copies;        // of that memory: more than one if each thread may take slices of its own
+  int copies;  // of that memory: more than one if each thread may take slices of its own
+  band_purpose purpose;
   int block = none;  // the arena's entry for all copies
 };
 

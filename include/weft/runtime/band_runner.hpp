@@ -112,6 +112,7 @@ class band_runner final : public slicer {
                      (is_own ? own_copy / size_of(program_.buffers[buffer].type) : slice * moves_[s.first_access + a]);
       }
       l.part = {};
+      if (own.purpose == plan::band_purpose::threads) l.part.whole_geometry = whole_sizes + s.first_geometry;
       if (current.cut.kind == plan::cut_kind::summed) l.part = {slice == 0, last, terms_of(s, whole_sizes)};
       if (current.cut.kind == plan::cut_kind::depth)
         l.part = {slice == 0, false, 0, context.arena + arena_.buffers[current.sums].offset};
@@ -135,5 +136,6 @@ class band_runner final : public slicer {
 };
 
 template <class = void> inline constexpr slicing_code slicing{&plan::plan_bands, &band_runner::make};
+template <class = void> inline constexpr slicing_code loop_slicing{&plan::plan_loop_bands, &band_runner::make};
 
 }  // namespace weft::detail

@@ -15,7 +15,11 @@ namespace weft::detail {
 template <class Target, class Program> struct compiled_for;
 
 // For a target: compile<Listing>(id) gives a kernel, and program<Program>(kernels) all that a session needs.
+// loop_body<Program>(program) adapts that to running many times in a row.
 template <class Target> struct back_end;
+
+template <class Target, class Program> inline constexpr compiled_program compiled_body =
+    back_end<Target>::template loop_body<Program>(compiled_for<Target, Program>::value);
 
 // For weft::cpu or weft::cuda.
 template <class Backend> struct session_traits {
@@ -56,7 +60,7 @@ template <class Target, class Loop, class... Results> struct compiled_loop {
     if constexpr (any_invalid<Program>) {
       return nullptr;
     } else {
-      return &compiled_for<Target, Program>::value;
+      return &compiled_body<Target, Program>;
     }
   }
 

@@ -84,6 +84,7 @@ class call_step {
   [[nodiscard]] virtual bool needs_host() const { return true; }
 
   // For the programs inside a loop.
+  [[nodiscard]] virtual const executor* body() const { return nullptr; }
   virtual void check_constraints(const extent_values&) const {}
   virtual void list_counters(table<draw_counter*>&) const {}
 };

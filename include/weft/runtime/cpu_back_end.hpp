@@ -30,6 +30,11 @@ template <class Arch, bool Threaded> struct back_end<host::target<Arch, Threaded
     if constexpr (Program::summary.has_products) made.make_packer = &operand_packer::make;
     return made;
   }
+
+  template <class Program> static constexpr compiled_program loop_body(compiled_program made) {
+    if constexpr (Threaded && Program::summary.has_products) made.slicing = &loop_slicing<>;
+    return made;
+  }
 };
 
 template <> struct session_traits<cpu> {

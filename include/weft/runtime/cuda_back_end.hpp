@@ -55,6 +55,8 @@ template <class Blas, class Dnn> struct back_end<gpu::target<Blas, Dnn>> {
             nullptr,           nullptr, chains_in<Program>::value};
   }
 
+  template <class> static constexpr compiled_program loop_body(const compiled_program& made) { return made; }
+
  private:
   static int one_thread() { return 1; }
 };

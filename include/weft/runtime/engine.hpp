@@ -53,9 +53,9 @@ class engine {
     return state_;
   }
 
-  list_view<step_time> times(const compiled_program& program) {
+  const executor& executor_for(const compiled_program& program) {
     const memory_space::visit visit(state_.space());
-    return prepared_for(program).own->times();
+    return *prepared_for(program).own;
   }
 
   // Returns receive(extents, finish), where finish(outputs) brings the results there. The sizes of the results are

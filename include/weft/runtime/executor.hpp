@@ -65,7 +65,13 @@ class executor {
   [[nodiscard]] bool calls_host() const { return calls_host_; }
   [[nodiscard]] bool binds_extents() const { return !program_.taken.empty(); }
   [[nodiscard]] const char* written_global() const { return variables_.written_global(); }
-  [[nodiscard]] list_view<step_time> times() const { return {times_.begin(), times_.end()}; }
+
+  // For a profile.
+  [[nodiscard]] const plan::program_tables& tables() const { return program_; }
+  [[nodiscard]] const plan::timetable& order() const { return order_; }
+  [[nodiscard]] index_t arena_bytes() const { return arena_.bytes; }
+  [[nodiscard]] const step_time& time_of(int step) const { return times_[step]; }
+  [[nodiscard]] const executor* body_of(int step) const { return calls_[step] ? calls_[step]->body() : nullptr; }
 
  protected:
   struct result {

@@ -14,26 +14,32 @@ namespace detail {
 
 class program_report {
  public:
-  program_report(const plan::program_tables& program, index_t slice_bytes)
+  program_report(const plan::program_tables& program, const plan::timetable& order, index_t arena_bytes,
+                 const executor* timed = nullptr)
       : program_(program),
         bounds_(plan::symbol_bounds(program)),
-        order_(program),
-        arena_(plan::plan_bands(program, slice_bytes, 1, order_)) {
+        order_(order),
+        arena_bytes_(arena_bytes),
+        timed_(timed) {
     for (const plan::size& s : program.sizes) sizes_.push(evaluate(s, bounds_.begin()));
   }
 
-  [[nodiscard]] std::string text(list_view<step_time> times = {}) const {
-    std::string lines = std::to_string(program_.steps.size()) + (program_.steps.size() == 1 ? " kernel" : " kernels") +
-                        ", arena of " + std::to_string(arena_.bytes) + " bytes\n";
-    for (std::size_t i = 0; i < program_.steps.size(); ++i) {
+  explicit program_report(const executor& timed)
+      : program_report(timed.tables(), timed.order(), timed.arena_bytes(), &timed) {}
+
+  [[nodiscard]] std::string text(const std::string& margin = {}) const {
+    std::string lines = margin + std::to_string(program_.steps.size()) +
+                        (program_.steps.size() == 1 ? " kernel" : " kernels") + ", arena of " +
+                        std::to_string(arena_bytes_) + " bytes\n";
+    for (int i = 0; i < length_of(program_.steps); ++i) {
       const plan::step& s = program_.steps[i];
-      lines += std::to_string(i + 1) + ". " + range_of(s) + (s.guard == always ? "" : " under cond") +
-               slices_of(static_cast<int>(i)) + ": " + operations_of(s) + "; " + std::to_string(bytes_of(s)) +
-               " bytes, " + std::to_string(flops_of(s)) + " flops";
-      if (!times.empty() && times[i].runs > 0) {
-        lines += ", " + std::to_string(times[i].nanoseconds / times[i].runs) + " ns";
-      }
-      lines += '\n';
+      lines += margin + std::to_string(i + 1) + ". " + range_of(s) + (s.guard == always ? "" : " under cond") +
+               slices_of(i) + ": " + operations_of(s) + "; " + std::to_string(bytes_of(s)) + " bytes, " +
+               std::to_string(flops_of(s)) + " flops";
+      const step_time time = timed_ == nullptr ? step_time{} : timed_->time_of(i);
+      lines += time.runs > 0 ? ", " + std::to_string(time.nanoseconds / time.runs) + " ns\n" : "\n";
+      if (time.runs > 0 && timed_->body_of(i) != nullptr)
+        lines += program_report(*timed_->body_of(i)).text(margin + "   ");
     }
     return lines;
   }
@@ -113,13 +119,10 @@ class program_report {
 
   plan::program_tables program_;
   table<index_t> bounds_, sizes_;
-  plan::timetable order_;
-  plan::arena_layout arena_;
+  const plan::timetable& order_;
+  index_t arena_bytes_;
+  const executor* timed_;
 };
-
-template <class Program> index_t slice_bytes_for(const session_options& options) {
-  return Program::summary.may_slice ? options.slice_bytes : 0;
-}
 
 template <class F> using program_of = decltype(plan::program_for(fetched_nodes<F>{}));
 
@@ -154,7 +157,11 @@ template <detail::inspectable F> std::string explain(const F&) {
   if constexpr (detail::any_invalid<program>) {
     return {};
   } else {
-    return detail::program_report(program::tables(), detail::slice_bytes_for<program>({})).text();
+    const detail::plan::program_tables tables = program::tables();
+    const detail::index_t slice_bytes = program::summary.may_slice ? session_options{}.slice_bytes : 0;
+    detail::plan::timetable order(tables);
+    const detail::index_t arena_bytes = detail::plan::plan_bands(tables, slice_bytes, 1, order).bytes;
+    return detail::program_report(tables, order, arena_bytes).text();
   }
 }
 

@@ -84,6 +84,8 @@ class loop_step final : public call_step {
     return test_ || has(loop_flag::counted | loop_flag::draws) || body_->needs_host();
   }
 
+  [[nodiscard]] const executor* body() const override { return &*body_; }
+
   void check_constraints(const extent_values& extents) const override {
     body_->check_constraints(extents);
     if (test_) test_->check_constraints(extents);

@@ -99,9 +99,7 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
     if constexpr (detail::any_invalid<program>) {
       return {};
     } else {
-      return detail::program_report(program::tables(),
-                                    detail::slice_bytes_for<program>(engine().idle_state("profile").options))
-          .text(engine().times(detail::compiled_for<Target, program>::value));
+      return detail::program_report(engine().executor_for(detail::compiled_for<Target, program>::value)).text();
     }
   }
 
