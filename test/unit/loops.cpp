@@ -162,8 +162,26 @@ TEST_CASE("take binds an extent from a scalar") {
   const auto [sums, by_x] = session.run(weft::fetch(prefixes, weft::gradient(prefixes, xs)), xs = given);
   CHECK(flat(sums) == values{0, 1, 5, 14});
   CHECK(flat(by_x) == values{6, 8, 6});
+  constexpr auto by_size_alone = [=](auto n) {
+    const auto weights = weft::square(weft::range<seen, float>()) + weft::cast<float>(weft::extent_value(seen));
+    return weft::reduce_sum(weights * weft::take<0, seen>(xs, n));
+  };
+  CHECK(flat(session.run(weft::map_fn(by_size_alone, weft::range<4>()), xs = given)) ==
+        values{0, 1, 2 + 6, 3 + 8 + 21});
   CHECK(flat(session.run(weft::scan([](auto s, auto x) { return s + x; }, first, 0_k), xs = given, count = 2)) ==
         values{1, 3});
+}
+
+TEST_CASE("a custom gradient may hold loops and checks, also inside a loop") {
+  constexpr auto with_running_slope = weft::custom_gradient(
+      [](auto x) { return x + 1_k; },
+      [](auto g, auto, auto x) {
+        return weft::scan([](auto s, auto row) { return s + row; }, g * weft::gather(x, weft::range<2, -1, -1>()), 0_k);
+      });
+  auto session = fresh();
+  CHECK(flat(session.run(weft::gradient(with_running_slope(xs), xs), xs = given)) == values{3, 5, 6});
+  constexpr auto rows = weft::map_fn(with_running_slope, weft::stack(xs, 2_k * xs));
+  CHECK(flat(session.run(weft::gradient(rows, xs), xs = given)) == values{15, 25, 30});
 }
 
 TEST_CASE("a loop inside fuse") {

@@ -19,10 +19,12 @@ class capture_search {
       in_iteration_[n] = graph.nodes[n].source->id == start.id || any_input(n, in_iteration_);
       if (in_iteration_[n] && is_write(graph.nodes[n].what)) written_.insert(graph.op(n).variable->name_id);
     }
-    for (int n = 0; n < graph.size(); ++n) {
-      varies_[n] = is_stand_in_of(family, *graph.nodes[n].source) || any_input(n, varies_) || is_renewed(n);
-      if (has_default(*graph.nodes[n].source)) varies_[n] = false;
-      branches_ = branches_ || (varies_[n] && graph.nodes[n].what == role::cond);
+    // An extent may be used by nodes that come before its `take`.
+    for (int known = -1; known < varying_extents_.size();) {
+      known = varying_extents_.size();
+      for (int n = 0; n < graph.size(); ++n) {
+        if (!varies_[n]) examine(n, family);
+      }
     }
   }
 
@@ -39,6 +41,27 @@ class capture_search {
   }
 
  private:
+  constexpr void examine(int n, hash_t family) {
+    const record& node = *graph_.nodes[n].source;
+    varies_[n] = (is_stand_in_of(family, node) || any_input(n, varies_) || is_renewed(n) || has_varying_size(node)) &&
+                 !has_default(node);
+    if (!varies_[n]) return;
+    branches_ = branches_ || node.what == role::cond;
+    if ((node.op->options & option::binds) != 0) varying_extents_.push(node.op->where.symbols[0]->id);
+  }
+
+  [[nodiscard]] constexpr bool has_varying_size(const record& node) const {
+    for (const hash_t dim : varying_extents_) {
+      for (int axis = -1; axis < node.shape->rank; ++axis) {
+        const extent& e = axis < 0 ? node.op->where : node.shape->axes[axis];
+        for (int i = 0; i < e.degree; ++i) {
+          if (depends_on(*e.symbols[i], dim)) return true;
+        }
+      }
+    }
+    return false;
+  }
+
   [[nodiscard]] constexpr bool any_input(int n, const table<bool>& flags) const {
     for (int k = 0; k < graph_.nodes[n].arity; ++k) {
       if (flags[graph_.input(n, k)]) return true;
@@ -59,6 +82,7 @@ class capture_search {
   const flat_graph& graph_;
   table<bool> in_iteration_;  // is on the iteration's clock, and not held by a `let` around the loop
   table<bool> varies_;
+  table<hash_t> varying_extents_;
   hash_index written_;
   bool branches_ = false;
 };

@@ -44,7 +44,7 @@ template <hash_t Gradients, hash_t Parameters> struct custom_gradient_op {
 };
 
 constexpr bool uses_only_parameters(const record& gradients) {
-  if ((gradients.traits & (trait::needs_session | trait::timed)) != 0) return false;
+  if ((gradients.traits & (trait::needs_session | trait::fresh)) != 0) return false;
   const flat_graph graph(gradients);
   for (const flat_node& node : graph.nodes) {
     if (is_stand_in(*node.source) && !is_stand_in_of(gradient_parameters, *node.source)) return false;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <numbers>
 #include <weft/graph/clock.hpp>
+#include <weft/graph/scope.hpp>
 #include <weft/ops/fill.hpp>
 #include <weft/ops/math.hpp>
 
@@ -158,6 +159,14 @@ template <class Distribution, name Name, class T, auto... E> constexpr auto draw
   return call<draw_rule<Distribution, decltype(spell<Name>()), decltype(declared_shape<E...>())>>(typed<T>(zero), a, b);
 }
 
+template <class Distribution, class Scope, class X> constexpr auto draw_like(auto a, auto b) {
+  if constexpr (any_invalid<X>) {
+    return invalid{};
+  } else {
+    return call<draw_rule<Distribution, typename Scope::text_type, shape_of<X>>>(typed<dtype_of<X>>(zero), a, b);
+  }
+}
+
 }  // namespace detail
 
 namespace random {
@@ -180,6 +189,18 @@ template <detail::name Name, element T, extent_argument auto... Extents, operand
           operand Deviation = detail::one_literal>
 constexpr auto truncated_normal(Mean mean = {}, Deviation deviation = {}) {
   return detail::draw<detail::truncated_normal_distribution, Name, T, Extents...>(mean, deviation);
+}
+
+// With the type and shape of x, which is not evaluated. The scope is the draw's name.
+template <scope_argument Scope, symbolic X, operand Low = detail::zero_literal, operand High = detail::one_literal>
+constexpr auto uniform_like(Scope, X, Low low = {}, High high = {}) {
+  return detail::draw_like<detail::uniform_distribution, Scope, X>(low, high);
+}
+
+template <scope_argument Scope, symbolic X, operand Mean = detail::zero_literal,
+          operand Deviation = detail::one_literal>
+constexpr auto normal_like(Scope, X, Mean mean = {}, Deviation deviation = {}) {
+  return detail::draw_like<detail::normal_distribution, Scope, X>(mean, deviation);
 }
 
 }  // namespace random

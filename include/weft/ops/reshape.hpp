@@ -181,11 +181,23 @@ template <index_t... Axes> struct squeeze_rule : rule {
   }
 };
 
+template <class Shape> struct reshape_like_rule;
+template <auto... E> struct reshape_like_rule<shape<E...>> : reshape_rule<E...> {};
+
 }  // namespace detail
 
 // One extent may be -1, which takes what is left.
 template <extent_argument auto... Extents, tensor_operand X> constexpr auto reshape(X&& x) {
   return detail::call<detail::reshape_rule<Extents...>>(WEFT_DETAIL_FORWARD(x));
+}
+
+// To the shape of `like`, which is not evaluated.
+template <symbolic X, symbolic Like> constexpr auto reshape_like(X x, Like) {
+  if constexpr (detail::any_invalid<Like>) {
+    return detail::invalid{};
+  } else {
+    return detail::call<detail::reshape_like_rule<shape_of<Like>>>(x);
+  }
 }
 
 template <std::int64_t Axis, tensor_operand X> constexpr auto expand_dims(X&& x) {

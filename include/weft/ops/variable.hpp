@@ -124,6 +124,18 @@ constexpr auto get_variable(Scope, Initializer initializer = {}, Flags... flags)
   return detail::declare<T>(typename Scope::text_type{}, detail::declared_shape<Extents...>(), initializer, flags...);
 }
 
+// With the type and shape of x, which is not evaluated.
+template <scope_argument Scope, symbolic X, class Initializer = detail::default_initializer,
+          detail::variable_flag... Flags>
+  requires detail::initializer_argument<Initializer> || detail::variable_flag<Initializer>
+constexpr auto get_variable_like(Scope, X, Initializer initializer = {}, Flags... flags) {
+  if constexpr (detail::any_invalid<X>) {
+    return detail::invalid{};
+  } else {
+    return detail::declare<dtype_of<X>>(typename Scope::text_type{}, shape_of<X>{}, initializer, flags...);
+  }
+}
+
 // What an initializer would give a variable with this name and shape, as a tensor.
 template <detail::name Name, element T, extent_argument auto... Extents, detail::initializer_argument Initializer>
 constexpr auto initial_value(Initializer initializer) {
@@ -136,6 +148,13 @@ template <symbolic V>
   requires(detail::is_variable_node<V>())
 constexpr std::string_view name_of(V) {
   return detail::declaration_of<V>::info.name;
+}
+
+// The name as a scope, under which to keep what belongs to the variable.
+template <symbolic V>
+  requires(detail::is_variable_node<V>())
+constexpr auto scope_of(V) {
+  return detail::as_scope(typename detail::declaration_of<V>::name_type{});
 }
 
 // Each takes graphs, or a scope and then graphs, and returns a std::tuple in order of first use.

@@ -160,4 +160,21 @@ template <class Shape, int First, int Last> using subshape = spliced<spliced<Sha
 template <class E> using shape_of = typename std::remove_cvref_t<E>::shape_type;
 template <class E> using dtype_of = typename std::remove_cvref_t<E>::value_type;
 
+namespace detail {
+
+template <class Shape, index_t Axis> constexpr auto checked_axis_of() {
+  constexpr int axis = normalize_axis(Axis, Shape::rank);
+  static_assert(axis != none, "weft: dim_of: the shape has no such axis");
+  if constexpr (axis == none) {
+    return 1;
+  } else {
+    return axis_of<Shape, axis>();
+  }
+}
+
+}  // namespace detail
+
+// The extent of an axis, to be used as a template argument. A plain one is an integer.
+template <class E, std::int64_t Axis> inline constexpr auto dim_of = detail::checked_axis_of<shape_of<E>, Axis>();
+
 }  // namespace weft
