@@ -16,17 +16,21 @@ function(weft_add_test name library)
   add_test(NAME ${name} COMMAND ${target})
 endfunction()
 
-# Tests of one kind share a precompiled header.
-function(weft_add_shared_test name kind)
+# Tests of one kind share a precompiled header. Further arguments are more headers for it.
+function(weft_share_header target kind)
   if(NOT TARGET ${kind}_header)
     file(CONFIGURE OUTPUT ${kind}_header.cpp CONTENT "")
-    add_library(${kind}_header STATIC ${CMAKE_CURRENT_BINARY_DIR}/${kind}_header.cpp)
+    add_library(${kind}_header STATIC EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${kind}_header.cpp)
     target_link_libraries(${kind}_header PRIVATE weft_program weft_native ${kind})
-    target_precompile_headers(${kind}_header PRIVATE <weft/weft.hpp> <doctest/doctest.h> <random>)
+    target_precompile_headers(${kind}_header PRIVATE <weft/weft.hpp> <doctest/doctest.h> <random> ${ARGN})
   endif()
+  target_precompile_headers(${target} REUSE_FROM ${kind}_header)
+endfunction()
+
+function(weft_add_shared_test name kind)
   weft_add_test(${name} ${kind} ${ARGN})
   string(MAKE_C_IDENTIFIER ${name} target)
-  target_precompile_headers(${target} REUSE_FROM ${kind}_header)
+  weft_share_header(${target} ${kind})
 endfunction()
 
 # For files with many small programs, which the optimizer would spend most of the build on.
@@ -51,6 +55,8 @@ set(include_flags -I${PROJECT_SOURCE_DIR}/include ${directories})
 
 option(WEFT_TEST_WITH_NVCC "With WEFT_GPU: test the compiler's output, and build only some tests for a GPU" OFF)
 option(WEFT_SIMULATE_ALL "Run all tests of the CUDA back end in the simulator, and no others" OFF)
+include(CMakeDependentOption)
+cmake_dependent_option(WEFT_TEST_SYSTEMS "Test the programs in examples/systems" ON WEFT_BUILD_EXAMPLES OFF)
 set(tensorflow_tests recurrent convolution network optimizers algebra elementwise layout indexing loops statistics)
 
 if(WEFT_TEST_WITH_NVCC)
@@ -83,6 +89,7 @@ foreach(name steady_state slices)
 endforeach()
 
 include(files/tests.cmake)
+include(systems/tests.cmake)
 include(cuda/tests.cmake)
 
 add_library(link_wide STATIC link/wide.cpp)

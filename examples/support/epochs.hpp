@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <weft/data.hpp>
 #include <weft/io.hpp>
 
@@ -13,18 +14,27 @@
 #include "progress_bar.hpp"
 
 struct demo_options {
-  std::filesystem::path folder = data_folder, checkpoint;
+  std::filesystem::path folder = data_folder, checkpoint, picture;
 
-  demo_options(int argc, char** argv) {
+  // A demo that draws gives the name of its picture.
+  demo_options(int argc, char** argv, std::filesystem::path usual_picture = {}) : picture(std::move(usual_picture)) {
     for (int i = 1; i < argc; ++i) {
       const std::string argument = argv[i];
       if (argument == "--checkpoint" && i + 1 < argc) {
         checkpoint = argv[++i];
+      } else if (argument == "--picture" && i + 1 < argc && !picture.empty()) {
+        picture = argv[++i];
       } else if (argument.starts_with("--")) {
-        throw std::runtime_error("usage: ./run demo [cnn] [folder] [--checkpoint file]");
+        throw std::runtime_error(
+            "usage: ./run demo [cnn] [folder] [--checkpoint file]\n"
+            "       ./run demo gan|vq [folder] [--checkpoint file] [--picture file]");
       } else {
         folder = argument;
       }
+    }
+    for (const std::filesystem::path& file : {checkpoint, picture}) {
+      if (file.has_parent_path() && !std::filesystem::is_directory(file.parent_path()))
+        throw std::runtime_error(file.string() + ": its folder does not exist");
     }
   }
 };
@@ -50,11 +60,8 @@ int resume(auto& session, const std::filesystem::path& checkpoint) {
 }
 
 // learn(images, labels, left) takes one step and gives its loss; `left` is the share of all steps still to come.
-// count_right(images, labels) gives the number of right answers. The last line is the test accuracy.
-template <auto Batch>
-void train_and_test(auto& session, const demo_options& options, int epochs, auto learn, auto count_right) {
+template <auto Batch> void train_for(int epochs, auto& session, const demo_options& options, auto learn) {
   const auto [training, training_size] = labelled_images(options.folder, "train");
-  const auto [test, test_size] = labelled_images(options.folder, "t10k");
   const auto batches = training.shuffle(training_size).template batch<Batch>();
   for (int epoch = resume(session, options.checkpoint); epoch < epochs; ++epoch) {
     progress_bar progress(epoch + 1, epochs, training_size);
@@ -63,6 +70,13 @@ void train_and_test(auto& session, const demo_options& options, int epochs, auto
     if (!options.checkpoint.empty())
       weft::io::save(session, options.checkpoint, {{"epochs", std::to_string(epoch + 1)}});
   }
+}
+
+// count_right(images, labels) gives the number of right answers. The last line is the test accuracy.
+template <auto Batch>
+void train_and_test(auto& session, const demo_options& options, int epochs, auto learn, auto count_right) {
+  const auto [test, test_size] = labelled_images(options.folder, "t10k");
+  train_for<Batch>(epochs, session, options, learn);
   int right = 0;
   for (const auto& [x, y] : test.template batch<Batch>()) right += count_right(x, y);
   std::printf("test accuracy: %.4f\n", right / static_cast<double>(test_size));

@@ -8,7 +8,8 @@
 
 #include "value_list.hpp"
 
-recorded_arrays::recorded_arrays(const std::string& file, const std::string& name) : name_(name) {
+recorded_arrays::recorded_arrays(const std::string& file, const std::string& name, double tolerance)
+    : name_(name), tolerance_(tolerance) {
   std::ifstream in(EXPECTED_FOLDER "/" + file + ".txt");
   std::string line;
   while (std::getline(in, line) && line != "case " + name) {
@@ -32,7 +33,7 @@ const recorded_array& recorded_arrays::at(const std::string& key) const {
 void recorded_arrays::expect(const std::string& key, const recorded_array& found) const {
   INFO(name_, ": ", key);
   CHECK(values({found.sizes.begin(), found.sizes.end()}, 0) == values({at(key).sizes.begin(), at(key).sizes.end()}, 0));
-  CHECK(values(found.items) == values(at(key).items, 2e-5));
+  CHECK(values(found.items) == values(at(key).items, tolerance_));
 }
 
 void recorded_arrays::expect_results(int count) const { CHECK_MESSAGE(!has("result/" + std::to_string(count)), name_); }

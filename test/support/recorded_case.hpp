@@ -13,10 +13,11 @@ struct recorded_array {
 
 class recorded_arrays {
  public:
-  recorded_arrays(const std::string& file, const std::string& name);
+  recorded_arrays(const std::string& file, const std::string& name, double tolerance = 2e-5);
 
   [[nodiscard]] bool has(const std::string& key) const { return arrays_.contains(key); }
   [[nodiscard]] const recorded_array& at(const std::string& key) const;
+  [[nodiscard]] const std::map<std::string, recorded_array>& all() const { return arrays_; }
   void expect(const std::string& key, const recorded_array& found) const;
 
   // Fails if a result was recorded that nothing was compared with.
@@ -24,5 +25,6 @@ class recorded_arrays {
 
  private:
   std::string name_;
+  double tolerance_;
   std::map<std::string, recorded_array> arrays_;
 };

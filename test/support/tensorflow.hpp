@@ -54,38 +54,8 @@ template <class Leaf> constexpr const char* leaf_name = weft::detail::record_of<
 
 template <class... E> using list_of = boost::mp11::mp_list<E...>;
 
-class tensorflow_file {
- public:
-  explicit tensorflow_file(const char* file) : file_(file) {}
-
-  // The results, and the gradient for every real placeholder and trainable variable.
-  void matches(const char* name, auto... results) const {
-    compare<true>(name, weft::detail::nodes_in<decltype(results)...>());
-  }
-
-  void values_match(const char* name, auto... results) const {
-    compare<false>(name, weft::detail::nodes_in<decltype(results)...>());
-  }
-
-  // Runs step(rows...) in a loop over the rows of the sequences, and compares the variables.
-  void trains(const char* name, auto step, auto... sequences) const {
-    const recorded_case own(file_, name);
-    const auto loop =
-        weft::map_fn([=](auto rows) { return weft::group(std::apply(step, rows)); }, std::make_tuple(sequences...));
-    tested_session session = prepared(own, loop);
-    session.run(loop, (sequences = own.tensor_like(sequences, leaf_name<decltype(sequences)>))...);
-    int compared = 0;
-    const auto compare_variable = [&](auto variable, const auto& value) {
-      const std::string key = "after/" + std::string(weft::name_of(variable));
-      if (own.has(key)) own.expect(key, value), ++compared;
-    };
-    const auto after = session.run(weft::variables(loop));
-    weft::map_structure([&](auto variable, const auto& value) { return compare_variable(variable, value), 0; },
-                        weft::variables(loop), after);
-    CHECK(compared > 0);
-  }
-
- private:
+// Initializes a graph's variables, and then assigns those that were recorded.
+struct assigned_weights {
   template <class V> static constexpr auto source_for(V) {
     constexpr auto id = V::id;
     return weft::detail::stand_in<id, 0>(V{});
@@ -111,7 +81,40 @@ class tensorflow_file {
     }
     return session;
   }
+};
 
+template <class Weights = assigned_weights> class tensorflow_file {
+ public:
+  explicit tensorflow_file(const char* file, double tolerance = 2e-5) : file_(file), tolerance_(tolerance) {}
+
+  // The results, and the gradient for every real placeholder and trainable variable.
+  void matches(const char* name, auto... results) const {
+    compare<true>(name, weft::detail::nodes_in<decltype(results)...>());
+  }
+
+  void values_match(const char* name, auto... results) const {
+    compare<false>(name, weft::detail::nodes_in<decltype(results)...>());
+  }
+
+  // Runs step(rows...) in a loop over the rows of the sequences, and compares the variables.
+  void trains(const char* name, auto step, auto... sequences) const {
+    const recorded_case own(file_, name, tolerance_);
+    const auto loop =
+        weft::map_fn([=](auto rows) { return weft::group(std::apply(step, rows)); }, std::make_tuple(sequences...));
+    tested_session session = assigned_weights::prepared(own, loop);
+    session.run(loop, (sequences = own.tensor_like(sequences, leaf_name<decltype(sequences)>))...);
+    int compared = 0;
+    const auto compare_variable = [&](auto variable, const auto& value) {
+      const std::string key = "after/" + std::string(weft::name_of(variable));
+      if (own.has(key)) own.expect(key, value), ++compared;
+    };
+    const auto after = session.run(weft::variables(loop));
+    weft::map_structure([&](auto variable, const auto& value) { return compare_variable(variable, value), 0; },
+                        weft::variables(loop), after);
+    CHECK(compared > 0);
+  }
+
+ private:
   template <int K, class Y> static constexpr auto weighted(Y y) {
     if constexpr (std::floating_point<weft::dtype_of<Y>>) {
       const auto position = weft::cast<float>(weft::detail::positions_in<weft::shape_of<Y>>());
@@ -129,7 +132,8 @@ class tensorflow_file {
     using sources =
         std::conditional_t<Gradients, boost::mp11::mp_append<boost::mp11::mp_copy_if<fed, is_real>, trained>,
                            list_of<>>;
-    run(recorded_case(file_, name), list_of<Y...>{}, std::make_integer_sequence<int, sizeof...(Y)>{}, fed{}, sources{});
+    run(recorded_case(file_, name, tolerance_), list_of<Y...>{}, std::make_integer_sequence<int, sizeof...(Y)>{}, fed{},
+        sources{});
   }
 
   template <class... Y, int... K, class... Fed, class... Sources>
@@ -137,7 +141,7 @@ class tensorflow_file {
                   list_of<Sources...>) {
     const auto gradients = weft::gradients(weft::add_n(weighted<K>(Y{})...), Sources{}...);
     const auto [results, slopes] =
-        prepared(own, weft::fetch(Y{}...))
+        Weights::prepared(own, weft::fetch(Y{}...))
             .run(weft::fetch(weft::fetch(Y{}...), gradients), (Fed{} = own.tensor_like(Fed{}, leaf_name<Fed>))...);
     (own.expect("result/" + std::to_string(K), std::get<K>(results)), ...);
     own.expect_results(sizeof...(Y));
@@ -146,4 +150,5 @@ class tensorflow_file {
   }
 
   const char* file_;
+  double tolerance_;
 };

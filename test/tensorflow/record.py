@@ -5,6 +5,12 @@ from pathlib import Path
 import layers
 import operations
 import training
+import twin_blocks
+import twin_generative
+import twin_language
+import twin_mesh
+import twin_training
+import twin_vision
 from recording import Recording
 
 FAMILIES = [
@@ -18,6 +24,12 @@ FAMILIES = [
     layers.recurrent,
     training.optimizers,
     training.statistics,
+    twin_blocks.systems_blocks,
+    twin_generative.systems_generative,
+    twin_language.systems_language,
+    twin_mesh.systems_mesh,
+    twin_training.systems_training,
+    twin_vision.systems_vision,
 ]
 
 if __name__ == "__main__":
