@@ -76,7 +76,7 @@ weft_add_test(deep/encoder test_main deep/encoder.cpp)
 target_compile_options(deep_encoder PRIVATE -g)
 
 list(TRANSFORM tensorflow_tests PREPEND tensorflow/ OUTPUT_VARIABLE names)
-foreach(name IN LISTS names ITEMS deep/shapes unit/semantics unit/effects unit/updates unit/loops unit/draws)
+foreach(name IN LISTS names ITEMS deep/shapes unit/semantics unit/metrics unit/effects unit/updates unit/loops unit/draws)
   weft_add_shared_test(${name} quick ${name}.cpp)
 endforeach()
 

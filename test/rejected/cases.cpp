@@ -32,6 +32,10 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::view_of<batch, weft::dim<"length", weft::up_to<8>>>(elements);
 #elif defined(case_view_of_temporary)  // weft: view_of: the view would outlive this temporary's elements
   weft::view_of<6>(std::array<float, 6>{});
+#elif defined(case_no_such_dim)  // weft: dim_of: the shape has no such axis
+  weft::zeros<float, weft::dim_of<decltype(m), 2>>();
+#elif defined(case_reshape_like)  // weft: reshape: | shape<2, 3>
+  weft::reshape_like(m, ids);
 #elif defined(case_different_names)  // weft: add: shapes must broadcast
   weft::zeros<float, weft::dim<"heads", 4>>() + weft::zeros<float, weft::dim<"layers", 4>>();
 #elif defined(case_beyond_the_bound)  // weft: add: shapes must broadcast | shape<9, 3>

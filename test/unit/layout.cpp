@@ -82,7 +82,9 @@ TEST_CASE("slices of several axes") {
 
 TEST_CASE("joining and parting") {
   const tensor<float, 2> a{1, 2}, b{3, 4}, c{5, 6};
-  CHECK(flat(weft::parallel_stack(a, b, c)) == values{1, 2, 3, 4, 5, 6});
+  using two = tensor<float, 2>;
+  const tensor<float, 3, 2> stacked = weft::parallel_stack(two{1, 4}, two{2, 5}, two{3, 6});
+  CHECK(flat(stacked) == values{1, 4, 2, 5, 3, 6});
   CHECK(flat(weft::stack<-1>(a, b * 2, c)) == values{1, 6, 5, 2, 8, 6});
   const auto [first, second] = weft::unstack<1>(weft::parallel_stack(a, b, c));
   CHECK(flat(second * 10 + first) == values{21, 43, 65});

@@ -115,45 +115,6 @@ TEST_CASE("Glow's squeeze keeps the original channel slowest") {
   CHECK(flat(weft::reshape<1, 1, 1, 8>(weft::transpose<0, 1, 3, 5, 2, 4>(image))) == values{0, 2, 4, 6, 1, 3, 5, 7});
 }
 
-TEST_CASE("metrics of logits and sequences") {
-  const auto once = [](auto metric, const auto&... feeds) {
-    tested_session session;
-    session.run(weft::local_variables_initializer(metric));
-    CHECK(session.run(metric.first, feeds...) == 0);
-    const float updated = session.run(metric.second, feeds...);
-    CHECK(session.run(metric.first) == updated);
-    return values{updated}.within(1e-6);
-  };
-  namespace metrics = weft::metrics;
-  constexpr auto own = weft::scope<"metric">;
-  using pairs = tensor<float, 4, 2>;
-  constexpr auto labels = weft::placeholder<"labels", float, 4, 2>;
-  constexpr auto logits = weft::placeholder<"logits", float, 4, 2>;
-  const pairs one_yes{{-1, 1}, {1, -1}, {1, -1}, {1, -1}}, all_yes{{0, 1}, {0, 1}, {0, 1}, {0, 1}};
-  CHECK(once(metrics::sigmoid_accuracy_one_hot(own, labels, logits), logits = pairs{{-1, 1}, {1, -1}, {-1, 1}, {1, -1}},
-             labels = pairs{{0, 1}, {1, 0}, {1, 0}, {0, 1}}) == values{0.5});
-  CHECK(once(metrics::sigmoid_precision_one_hot(own, labels, logits), logits = one_yes, labels = all_yes) ==
-        values{0.25});
-  CHECK(once(metrics::sigmoid_recall_one_hot(own, labels, logits), logits = one_yes, labels = all_yes) == values{0.25});
-  CHECK(once(metrics::sigmoid_cross_entropy_one_hot(own, labels, logits), logits = one_yes,
-             labels = pairs{{0, 1}, {1, 0}, {0, 0}, {0, 1}}) == values{0.688262});
-  CHECK(once(metrics::roc_auc(own, weft::range<4>() % 2_k == 0_k, logits), logits = one_yes) == values{0.7499998});
-  CHECK(once(metrics::masked_neg_log_perplexity(own, weft::zeros<std::int32_t, 4>(), logits, weft::range<4>() < 2_k),
-             logits = one_yes) == values{-1.126928});
-
-  using ids = tensor<std::int32_t, 3, 6>;
-  constexpr auto targets = weft::placeholder<"targets", std::int32_t, 3, 6>;
-  constexpr auto outputs = weft::placeholder<"outputs", std::int32_t, 3, 6>;
-  const ids predicted{{3, 4, 5, 1, 0, 0}, {2, 1, 3, 4, 0, 0}, {2, 1, 3, 4, 0, 0}},
-      wanted{{5, 4, 5, 1, 0, 0}, {2, 5, 3, 4, 1, 0}, {2, 1, 3, 4, 0, 0}};
-  CHECK(once(metrics::sequence_edit_distance(own, targets, outputs), outputs = predicted, targets = wanted) ==
-        values{3.0 / 13});
-  CHECK(once(metrics::multilabel_match<3>(own, targets,
-                                          weft::range<5, -1, -2>() - weft::cast<std::int32_t>(weft::range<3>() == 2_k)),
-             targets = wanted) == values{(2.0 / 3 + 1.0 / 3 + 0) / 3});
-  CHECK(once(metrics::rouge_l(own, weft::range<1, 4>(), weft::range<2, 6>())) == values{0.549451});
-}
-
 TEST_CASE("a run-time extent of 0 is ordinary") {
   constexpr auto batch = weft::dim<"batch", weft::up_to<4>>;
   constexpr auto length = weft::dim<"length", weft::up_to<4>>;
@@ -170,6 +131,31 @@ TEST_CASE("a run-time extent of 0 is ordinary") {
     CHECK(flat(last) == values(std::vector<double>(rows)));
     CHECK(sum == 0);
   }
+}
+
+TEST_CASE("what is made like a tensor does not evaluate it") {
+  constexpr auto rows = weft::dim<"rows", weft::up_to<4>>;
+  constexpr auto unfed = weft::placeholder<"unfed", double, 2, 3>;
+  static_assert(weft::dim_of<decltype(unfed), -1> == 3);
+  static_assert(
+      has_shape<weft::shape<rows>>(weft::zeros<float, weft::dim_of<decltype(weft::zeros<float, 2, rows>()), 1>>()));
+
+  constexpr auto w = weft::get_variable_like(weft::scope<"w">, unfed, weft::ones_initializer);
+  constexpr auto slot = weft::get_variable_like(weft::scope_of(w) / weft::scope<"slot">, w, weft::untrainable);
+  static_assert(std::is_same_v<weft::dtype_of<decltype(slot)>, double> && has_shape<weft::shape<2, 3>>(slot));
+  static_assert(weft::name_of(slot) == "w/slot" &&
+                std::tuple_size_v<decltype(weft::trainable_variables(w, slot))> == 1);
+  tested_session session;
+  session.run(weft::global_variables_initializer(w));
+  CHECK(flat(session.run(weft::reduce_sum<1>(w + weft::reshape_like(weft::range<6, double>(), unfed)))) ==
+        values{6, 15});
+
+  const auto [uniform, normal] = session.run(
+      weft::fetch(weft::random::uniform_like(weft::scope<"u">, unfed, 2_k, 3_k) -
+                      weft::random::uniform<"u", double, 2, 3>(2_k, 3_k),
+                  weft::random::normal_like(weft::scope<"n">, unfed) - weft::random::normal<"n", double, 2, 3>()));
+  CHECK(flat(uniform) == values{0, 0, 0, 0, 0, 0});
+  CHECK(flat(normal) == values{0, 0, 0, 0, 0, 0});
 }
 
 TEST_CASE("the edges of reshape, softmax, draws and scopes") {

@@ -42,14 +42,12 @@ template <class Size> struct gan {
                      reduce_mean(nn::softplus(-fake)));
   }
 
-  // [step]
   // Both players move at once, each against the other as it was.
   static constexpr auto step(auto optimizer, auto images, auto noise) {
     const auto [judge, forger] = losses(images, noise);
     return group(optimizer.minimize(judge, trainable_variables(scope<"discriminator">, judge)),
                  optimizer.minimize(forger, trainable_variables(scope<"generator">, forger)));
   }
-  // [step]
 };
 
 }  // namespace systems

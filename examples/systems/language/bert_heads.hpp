@@ -8,7 +8,6 @@ namespace systems {
 inline constexpr auto bert_initializer = truncated_normal_initializer(0_k, 0.02_k);
 
 // (loss, log-probabilities) of the words at some positions. `table` is the encoder's own embedding table.
-// [masked]
 template <symbolic Table>
 constexpr auto masked_token_head(auto own, auto encoded, Table table, auto positions, auto labels, auto weights) {
   const auto picked = batch_gather(encoded, positions);
@@ -19,7 +18,6 @@ constexpr auto masked_token_head(auto own, auto encoded, Table table, auto posit
   const auto each = -reduce_sum<-1>(log_probs * one_hot<dim_of<Table, 0>>(labels));
   return std::pair(reduce_sum(weights * each) / (reduce_sum(weights) + 1e-5_k), log_probs);
 }
-// [masked]
 
 template <symbolic X> constexpr auto two_scores(auto own, X x) {
   const auto weights = get_variable<float, 2, dim_of<X, -1>>(own / scope<"weights">, bert_initializer);

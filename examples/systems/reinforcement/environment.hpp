@@ -56,7 +56,6 @@ template <class Environment, int Steps> struct recorder {
   static constexpr auto rewards = queue_for<float>(scope<"rewards">, shape<Environment::batch>{});
   static constexpr auto ends = queue_for<bool>(scope<"ends">, shape<Environment::batch>{});
 
-  // [rollout]
   static constexpr auto play(auto choose) {
     return map_fn(
         [=](auto) {
@@ -71,7 +70,6 @@ template <class Environment, int Steps> struct recorder {
         },
         range<Steps>());
   }
-  // [rollout]
 
   // (observations, actions, rewards, ends), each [Steps, batch, ...]
   static constexpr auto drain() {

@@ -1,6 +1,7 @@
 // Finds the runs of steps whose temporaries are large, and has them take a slice of the outermost axis at a time. So
 // attention's scores stay in the cache, and a training step's memory hardly grows with its batch. What is sliced
-// depends on the bounds of the shapes alone, so results do not depend on the number of threads.
+// depends on the bounds of the shapes alone, so results do not depend on the number of threads. In a loop's body, steps
+// that sum nothing over that axis are also cut into one slice for each thread.
 #pragma once
 
 #include <weft/plan/arena.hpp>
