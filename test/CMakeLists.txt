@@ -81,7 +81,7 @@ foreach(name IN LISTS names ITEMS deep/shapes unit/semantics unit/metrics unit/e
 endforeach()
 
 foreach(name random_graphs structural_gradients elementwise_gradients elementwise layout ordering reductions tensors
-             matmul kernels random training planner half forks team huge)
+             matmul kernels winograd random training planner half forks team huge)
   weft_add_shared_test(unit/${name} tuned unit/${name}.cpp)
 endforeach()
 foreach(name steady_state slices)

@@ -8,6 +8,7 @@
 #include <weft/cpu/matmul.hpp>
 #include <weft/cpu/routine.hpp>
 #include <weft/cpu/scatter.hpp>
+#include <weft/cpu/winograd_driver.hpp>
 
 namespace weft {
 
@@ -30,8 +31,11 @@ template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integ
     using driver = routine_driver<op, Target, decltype(&op::template run<lone_crew<Target>>)>;
     return {nullptr, &driver::run, &driver::need};
   } else if constexpr (fused::kind == plan::step_kind::product) {
-    using driver = matmul_driver<kernel::product_type<Id>, Target>;
-    return {&loop_body<typename Target::arch, Id>::code, &driver::run, &driver::need, &driver::pack};
+    using T = kernel::product_type<Id>;
+    using plain = matmul_driver<T, Target>;
+    using driver =
+        std::conditional_t<fused::windowed && std::is_floating_point_v<T>, winograd_driver<T, Target>, plain>;
+    return {&loop_body<typename Target::arch, Id>::code, &driver::run, &driver::need, &plain::pack};
   } else {
     constexpr bool reduces = fused::kind == plan::step_kind::long_rows || fused::kind == plan::step_kind::columns;
     using driver = std::conditional_t<reduces, reduction_launch<Target>, loop_launch<Target>>;

@@ -26,6 +26,13 @@ template <class Element, class Target> class matmul_driver {
     if (only_finishes || product.sizes_.parts > 1) product.gather(only_finishes ? 0 : product.sizes_.parts);
   }
 
+  // For sums that another method has left in the shared scratch memory.
+  static void gather_parts(const loop_code& code, const launch& l, index_t parts) {
+    std::uint64_t uniforms[most_uniforms];
+    if (l.part.last) code.prologue(l, uniforms);
+    matmul_driver(code, l, uniforms).gather(parts);
+  }
+
   static kernel::workspace need(const void*, const launch& l) {
     const layout sizes(l);
     return {sizes.parts_elements() * index_t{sizeof(T)},

@@ -40,6 +40,7 @@ template <plan::step_kind Kind, unsigned Needs, int Accesses, class... Instructi
   static constexpr bool segmented = (Needs & plan::need::segments) != 0;
   static constexpr bool ragged = (Needs & plan::need::tails) != 0;
   static constexpr bool large = (Needs & plan::need::streaming) != 0;
+  static constexpr bool windowed = (Needs & plan::need::windows) != 0;
   static constexpr int accesses = Accesses;
   static constexpr int size = sizeof...(Instructions);
   static constexpr opcode codes[sizeof...(Instructions)] = {Instructions::code...};

@@ -126,11 +126,24 @@ class emitter {
     for (const size length : {g.outer, g.rows, g.length, g.inner}) out_.sizes.push(length);
   }
 
+  // Whether a product's left operand runs through 3 by 3 windows along one axis, and steps one pixel along the other.
+  [[nodiscard]] constexpr bool has_windows() const {
+    const auto& all = out_.sizes;  // each axis is its number of loops, then their extents and strides
+    const auto are_windows = [&](int taps, int places) {
+      return all[taps].factor == 2 && all[places].factor >= 2 && all[taps + 1] == size{3, 0} * all[places + 2] &&
+             all[taps + 2] == unit && all[taps + 3] == size{3, 0} && all[taps + 4] == all[places + 4] &&
+             sizes_.bound(all[places + 2]) >= fewest_window_channels;
+    };
+    const int depth = step_.first_geometry + 4, rows = depth + 1 + 2 * static_cast<int>(all[depth].factor);
+    return are_windows(depth, rows) || are_windows(rows, depth);
+  }
+
   constexpr void finish_step() {
     step_.accesses = out_.accesses.size() - step_.first_access;
     unsigned needs = step_.row_loops > 1 ? need::segments : 0;
     if (step_.loops > 0 && out_.sizes[step_.first_size].factor % widest_pack != 0) needs |= need::tails;
     if (shape_.kind < step_kind::product && sizes_.bound(shape_.count) >= least_streamed) needs |= need::streaming;
+    if (shape_.kind == step_kind::product && has_windows()) needs |= need::windows;
     step_.recipe = out_.book.intern(
         {shape_.kind, needs, step_.loop_accesses, step_.row_loops, step_.loops - step_.row_loops, 0, 0, 0}, draft_);
     out_.steps.push(step_);

@@ -19,8 +19,8 @@ class recipe_book {
   table<instruction> instructions;
 
   constexpr int intern(recipe header, const table<instruction>& draft) {
-    hash_t id = mix(static_cast<hash_t>(header.kind) * 2 + (header.needs & need::segments),
-                    static_cast<hash_t>(header.accesses));
+    const unsigned unshared = header.needs & (need::segments | need::windows);
+    hash_t id = mix(static_cast<hash_t>(header.kind) * 16 + unshared, static_cast<hash_t>(header.accesses));
     for (const instruction& i : draft) {
       auto fields = static_cast<hash_t>(i.code) + 32 * static_cast<hash_t>(i.type) + 512 * static_cast<hash_t>(i.move) +
                     2048 * static_cast<hash_t>(i.section + 4 * (i.slot + 1024 * i.parameter));

@@ -69,6 +69,8 @@ class step_cutter {
     if (s.kind > step_kind::product) return {};
     const int length = s.first_size + s.loops - 1;
     const bool in_row = s.loops == s.row_loops;
+    // Winograd's patches would follow the slices.
+    if (sharers_ > 0 && (program_.recipes[s.recipe].needs & need::windows) != 0) return {};
     if (s.kind == step_kind::product) return in_row ? step_cut{} : of_product(s, length);
     if (sharers_ > 0 && (s.kind == step_kind::columns || s.kind == step_kind::long_rows)) return {};
     if (in_row && s.kind != step_kind::elements && s.kind != step_kind::long_rows) return {};

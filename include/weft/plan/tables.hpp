@@ -154,9 +154,11 @@ namespace need {
 inline constexpr unsigned segments = 1;   // a row has more than one loop
 inline constexpr unsigned tails = 2;      // the innermost loop may not be a multiple of `widest_pack`
 inline constexpr unsigned streaming = 4;  // the range may be too large for the caches
+inline constexpr unsigned windows = 8;    // a product's left operand is 3 by 3 windows of many channels
 }  // namespace need
 
 inline constexpr index_t widest_pack = 16;
+inline constexpr index_t fewest_window_channels = 16;
 
 // A kernel without node names or sizes, so that equal layers share it.
 struct recipe {

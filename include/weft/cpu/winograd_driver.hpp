@@ -1,0 +1,46 @@
+// Runs a product over 3 by 3 windows by Winograd's method where that pays, and as any other where it does not.
+#pragma once
+
+#include <weft/cpu/matmul.hpp>
+#include <weft/cpu/winograd_convolution.hpp>
+#include <weft/cpu/winograd_gradient.hpp>
+
+namespace weft::detail::host {
+
+template <class T, class Target> class winograd_driver {
+  using plain = matmul_driver<T, Target>;
+  using arch = typename Target::arch;
+  using layout = product_layout<T, arch>;
+
+ public:
+  static void run(const void* erased, const launch& l) {
+    const auto& code = *static_cast<const loop_code*>(erased);
+    layout sizes(l);
+    const winograd_convolution<T, arch> convolution(sizes, l);
+    const winograd_gradient<T, arch> gradient(sizes, l);
+    if (l.part.sums == nullptr && convolution.pays()) {
+      std::uint64_t uniforms[most_uniforms];
+      code.prologue(l, uniforms);
+      sizes.find_operands(l);
+      convolution.run(code, uniforms);
+    } else if ((l.part.sums == nullptr || !l.part.last) && gradient.pays()) {
+      sizes.find_operands(l);
+      plain::gather_parts(code, l, gradient.run());
+    } else {
+      plain::run(erased, l);
+    }
+  }
+
+  static kernel::workspace need(const void* erased, const launch& l) {
+    const layout sizes(l);
+    kernel::workspace most = plain::need(erased, l);
+    for (const kernel::workspace own :
+         {winograd_convolution<T, arch>(sizes, l).need(), winograd_gradient<T, arch>(sizes, l).need()}) {
+      most.shared = larger(most.shared, own.shared * index_t{sizeof(T)});
+      most.per_thread = larger(most.per_thread, own.per_thread * index_t{sizeof(T)});
+    }
+    return most;
+  }
+};
+
+}  // namespace weft::detail::host
