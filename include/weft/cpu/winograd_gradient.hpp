@@ -15,13 +15,16 @@ template <class T, class Arch> class winograd_gradient {
   // So many patches, channels and filters are multiplied at a time.
   static constexpr index_t group = 48, breadth = 64;
   static constexpr index_t least_part = 128, enough_tasks = 8;
+  // Turning the sums of a channel and a filter into taps costs about as much as so many products.
+  static constexpr index_t least_saving = 1200;
 
  public:
   winograd_gradient(const layout& sizes, const launch& l)
       : sizes_(sizes), launch_(l), grid_(sizes.a.across, sizes.a.depth, sizes.depth) {}
 
   [[nodiscard]] bool pays() const {
-    return sizes_.batches == 1 && sizes_.b.across.is_contiguous() && grid_.pays_for(sizes_.columns);
+    return sizes_.batches == 1 && sizes_.b.across.is_contiguous() && grid_.pays_for(sizes_.columns) &&
+           9 * sizes_.depth - terms * grid_.patches() >= least_saving;
   }
 
   // In elements. Parts beyond the first are made only of fewer than `enough_tasks` blocks.
