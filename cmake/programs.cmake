@@ -41,3 +41,13 @@ function(weft_add_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE weft_program weft_native)
 endfunction()
+
+option(WEFT_BUILD_SLOW "Build and run the slow programs. If off, they are built only by name" ON)
+
+# Arguments: a program, then its tests.
+function(weft_mark_slow program)
+  if(NOT WEFT_BUILD_SLOW)
+    set_target_properties(${program} PROPERTIES EXCLUDE_FROM_ALL ON)
+    set_property(TEST ${ARGN} PROPERTY DISABLED ON)
+  endif()
+endfunction()

@@ -15,6 +15,7 @@ function(weft_add_classifier name accuracy)
     add_test(NAME examples/${name} COMMAND ${name})
     set_tests_properties(examples/${name} PROPERTIES PASS_REGULAR_EXPRESSION "test accuracy: ${accuracy}" RUN_SERIAL ON
                                                      SKIP_REGULAR_EXPRESSION "there is no NVIDIA")
+    weft_mark_slow(${name} examples/${name})
   endif()
 endfunction()
 

@@ -55,8 +55,6 @@ set(include_flags -I${PROJECT_SOURCE_DIR}/include ${directories})
 
 option(WEFT_TEST_WITH_NVCC "With WEFT_GPU: test the compiler's output, and build only some tests for a GPU" OFF)
 option(WEFT_SIMULATE_ALL "Run all tests of the CUDA back end in the simulator, and no others" OFF)
-include(CMakeDependentOption)
-cmake_dependent_option(WEFT_TEST_SYSTEMS "Test the programs in examples/systems" ON WEFT_BUILD_EXAMPLES OFF)
 set(tensorflow_tests recurrent convolution network optimizers algebra elementwise layout indexing loops statistics)
 
 if(WEFT_TEST_WITH_NVCC)
@@ -88,8 +86,15 @@ foreach(name steady_state slices)
   weft_add_shared_test(unit/${name} tuned unit/${name}.cpp support/allocations.cpp)
 endforeach()
 
+foreach(name deep/encoder deep/shapes unit/huge)
+  string(MAKE_C_IDENTIFIER ${name} target)
+  weft_mark_slow(${target} ${name})
+endforeach()
+
 include(files/tests.cmake)
-include(systems/tests.cmake)
+if(WEFT_BUILD_EXAMPLES)
+  include(systems/tests.cmake)
+endif()
 include(cuda/tests.cmake)
 
 add_library(link_wide STATIC link/wide.cpp)

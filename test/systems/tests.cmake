@@ -8,10 +8,6 @@ foreach(name mesh networks sequences glow blocks training reinforcement generati
   weft_add_program(systems_${name} ${source})
   target_link_libraries(systems_${name} PRIVATE systems)
   weft_share_header(systems_${name} systems <weft/data.hpp> <weft/io.hpp>)
-  if(NOT WEFT_TEST_SYSTEMS)
-    set_target_properties(systems_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
-    continue()
-  endif()
 
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
   file(READ ${source} text)
@@ -20,5 +16,6 @@ foreach(name mesh networks sequences glow blocks training reinforcement generati
   foreach(case IN LISTS cases)
     add_test(NAME systems/${case} COMMAND systems_${name} --test-case=${case})
     set_tests_properties(systems/${case} PROPERTIES LABELS systems FAIL_REGULAR_EXPRESSION "assertions: +0 ")
+    weft_mark_slow(systems_${name} systems/${case})
   endforeach()
 endforeach()
