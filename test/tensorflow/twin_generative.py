@@ -38,8 +38,10 @@ def _gan(x: Any, y: Any) -> Any:
         return tf.nn.leaky_relu(batch_norm(own, h, True))
 
     def judged(images: Any) -> Any:
-        h = activated("discriminator/1", conv("discriminator/1", tf.nn.leaky_relu(conv("discriminator/0", images, 2, 4, 2)), 4, 4, 2))
-        return dense("discriminator/3", activated("discriminator/2", dense("discriminator/2", tf.reshape(h, [4, -1]), 3)), 1)
+        h = tf.nn.leaky_relu(conv("discriminator/0", images, 2, 4, 2))
+        h = activated("discriminator/1", conv("discriminator/1", h, 4, 4, 2))
+        h = activated("discriminator/2", dense("discriminator/2", tf.reshape(h, [4, -1]), 3))
+        return dense("discriminator/3", h, 1)
 
     h = activated("generator/1", dense("generator/1", activated("generator/0", dense("generator/0", y, 3)), 16))
     h = activated("generator/2", doubling("generator/2", tf.reshape(h, [4, 2, 2, 4]), 2))
