@@ -30,7 +30,8 @@ def _gaussian_policy(x: Any, y: Any) -> Any:
 
 
 def _advantages(x: Any, p: Any, y: Any, z: Any) -> Any:
-    rows, following, advantage = [], z, 0.0
+    rows: list[Any] = []
+    following, advantage = z, 0.0
     for time in reversed(range(4)):
         goes_on = 0.9 * (1 - tf.cast(p[time], tf.float32))
         advantage = x[time] + goes_on * following - y[time] + 0.8 * goes_on * advantage

@@ -4,6 +4,7 @@
 
 #include <utility>
 #include <weft/cpu/panel.hpp>
+#include <weft/plan/tables.hpp>
 
 namespace weft::detail::host {
 
