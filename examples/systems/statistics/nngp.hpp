@@ -31,7 +31,8 @@ template <class Grid> struct nngp {
     const auto weights = nn::softmax(-0.5_k * square(z));
     const auto c = reshape<-1, 1, 1>(between<Grid::correlations>(-1_k, 1_k));
     const auto deviation = reshape<-1, 1, 1, 1>(sqrt(variances()));
-    const auto u = expand_dims<1>(z), v = c * u + sqrt(maximum(1_k - square(c), 0_k)) * z;
+    const auto u = expand_dims<1>(z);
+    const auto v = c * u + sqrt(maximum(1_k - square(c), 0_k)) * z;
     return reduce_sum<2, 3>(f(deviation * u) * f(deviation * v) * expand_dims<1>(weights) * weights);
   }
 

@@ -17,7 +17,8 @@ template <int Hidden, int Glimpses> constexpr auto glimpses(auto own, auto featu
 // large batch. The result is (the facts' logits, their weighted mean).
 template <int Words, symbolic Triples, symbolic Question>
 constexpr auto relevant_facts(auto own, Triples triples, Question question) {
-  constexpr auto batch = dim_of<Triples, 0>, facts = dim_of<Triples, 1>;
+  constexpr auto batch = dim_of<Triples, 0>;
+  constexpr auto facts = dim_of<Triples, 1>;
   constexpr int width = dim_of<Question, 1>;
   const auto ids = reshape<product<batch, facts>, -1>(triples);
   const auto is_word = expand_dims<2>(cast<float>(ids != 0_k));
