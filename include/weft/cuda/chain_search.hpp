@@ -29,7 +29,7 @@ class chain_search {
   // Makes each chain a band, in which the two values that pass from step to step have room for one tile a block.
   [[nodiscard]] plan::arena_layout lay_out(list_view<int> firsts, plan::timetable& order) const {
     for (const int first : firsts) {
-      const int band = order.bands.push({first, first + chain_steps, plan::unit, 1, 1});
+      const int band = order.bands.push({first, first + chain_steps, plan::unit, 1, 1, plan::band_purpose::memory});
       for (int s = first; s < first + chain_steps; ++s) order.stages[s].band = band;
     }
     table<plan::lifetime> lives = plan::find_lifetimes(program_, order);
