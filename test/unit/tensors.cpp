@@ -33,7 +33,7 @@ TEST_CASE("a tensor is a value") {
   a(1, 99) = 8;
   CHECK(values{a(0, 0), a(1, 99), b(1, 99)} == values{0, 8, 7});
   const auto moved = std::move(b);
-  CHECK_FAILS(weft::eval(b + moved), "moved away");  // NOLINT(bugprone-use-after-move)
+  CHECK_FAILS(weft::eval(b + moved), "moved away");
   b = a;
   CHECK(b(1, 99) == 8);
   static_assert(std::is_same_v<weft::shape_of<tensor<float, 2U, 3L>>, weft::shape<2, 3>>);
