@@ -27,9 +27,9 @@ constexpr int pick(unsigned seed, unsigned question, unsigned choices) {
   return static_cast<int>((x >> 33U) % choices);
 }
 
-template <class E, int Axis> inline constexpr weft::detail::extent axis =
-    weft::detail::value_of<weft::shape_of<E>>.axes[Axis];
-template <class E> inline constexpr weft::detail::extent elements = weft::detail::value_of<weft::shape_of<E>>.count();
+// Functions, because nvcc cannot read such an extent from a variable template at compile time.
+template <class E, int Axis> constexpr auto axis() { return weft::detail::value_of<weft::shape_of<E>>.axes[Axis]; }
+template <class E> constexpr auto elements() { return weft::detail::value_of<weft::shape_of<E>>.count(); }
 
 template <auto... E> constexpr auto reshape_like(weft::shape<E...>, auto x) { return weft::reshape<E...>(x); }
 template <auto... E> constexpr auto broadcast_like(weft::shape<E...>, auto x) { return weft::broadcast_to<E...>(x); }
@@ -38,9 +38,9 @@ template <auto... E> constexpr auto broadcast_like(weft::shape<E...>, auto x) { 
 template <int Axis = 0, class L, class X> auto adapt(const twin<L>& like, const twin<X>& x) {
   if constexpr (Axis == 3) {
     return x;
-  } else if constexpr (Axis == 0 && elements<L> == elements<X>) {
+  } else if constexpr (Axis == 0 && elements<L>() == elements<X>()) {
     return both(reshape_like(weft::shape_of<L>{}, X{}), {like.reference.shape, x.reference.items});
-  } else if constexpr (axis<L, Axis> == axis<X, Axis>) {
+  } else if constexpr (axis<L, Axis>() == axis<X, Axis>()) {
     return adapt<Axis + 1>(like, x);
   } else {
     return adapt<Axis + 1>(like, both(weft::reduce_mean<weft::keepdims, Axis>(X{}), plain::mean(x.reference, Axis)));
@@ -102,7 +102,7 @@ template <int Which, int Axis, class A> auto reduced(const twin<A>& x) {
 
 template <unsigned Seed, class A, class B> auto next_node(const twin<A>& x, const twin<B>& y) {
   constexpr int kind = pick(Seed, 2, 12), variant = pick(Seed, 3, 12), along = pick(Seed, 4, 3);
-  constexpr bool small = bound_of(elements<A>) < 1500 && bound_of(axis<A, 1>) < 100;
+  constexpr bool small = bound_of(elements<A>()) < 1500 && bound_of(axis<A, 1>()) < 100;
   if constexpr (kind < 3) {
     return rearranged<variant % 4, along>(x);
   } else if constexpr (kind < 5) {
@@ -115,8 +115,8 @@ template <unsigned Seed, class A, class B> auto next_node(const twin<A>& x, cons
     const plain::array product = plain::matmul(x.reference, plain::transpose(other.reference, {0, 2, 1}));
     return both(weft::tanh(weft::matmul(A{}, weft::matrix_transpose(other.graph)) * 0.25_k),
                 plain::map(product, [](double v) { return std::tanh(v * 0.25); }));
-  } else if constexpr (kind == 7 && is_static(axis<A, along>)) {
-    constexpr std::int64_t last = bound_of(axis<A, along>) - 1;
+  } else if constexpr (kind == 7 && is_static(axis<A, along>())) {
+    constexpr std::int64_t last = bound_of(axis<A, along>()) - 1;
     constexpr auto indices =
         weft::stack(weft::cast<int>(weft::constant<last>), weft::cast<int>(0_k), weft::cast<int>(weft::constant<last>));
     return both(weft::gather<along>(A{}, indices), plain::take(x.reference, along, {last, 0, last}));

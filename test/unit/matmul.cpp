@@ -21,7 +21,7 @@ TEST_CASE_TEMPLATE("products of every size around the tile's edges", T, float, d
   constexpr auto bt = weft::placeholder<"bt", T, batch, columns, depth>;
   constexpr auto bias = weft::placeholder<"bias", T, columns>;
   tested_session session({.threads = 3});
-  for (const auto [n, m, k, w] : {std::array{1, 1, 1, 1},
+  for (const auto [n, m, k, w] : {std::array<int, 4>{1, 1, 1, 1},
                                   {1, 1, 70, 300},
                                   {2, 7, 3, 17},
                                   {9, 13, 33, 64},

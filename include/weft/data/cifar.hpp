@@ -15,7 +15,7 @@ namespace detail {
 template <int... Classes> class cifar_reader {
   static constexpr std::size_t labels = sizeof...(Classes), area = std::size_t{32} * 32;
   using image = tensor<std::uint8_t, 32, 32, 3>;
-  template <int> using label = std::uint8_t;
+  using item = mp::mp_push_front<mp::mp_repeat_c<std::tuple<std::uint8_t>, labels>, image>;
 
  public:
   // No label is 0x1f, so a plain file does not start as a gzipped one does.
@@ -28,16 +28,16 @@ template <int... Classes> class cifar_reader {
     from.require(!bytes.starts_with("\x80"), "it is CIFAR's Python version, and the binary version is needed");
   }
 
-  std::optional<std::tuple<image, label<Classes>...>> next() {
+  std::optional<item> next() {
     std::uint8_t record[labels + 3 * area];
     const std::size_t given = stream_.read(record, sizeof record);
     if (given == 0) return std::nullopt;
     if (given < sizeof record) refuse("is cut short");
     image pixels;
     for (std::size_t i = 0; i < 3 * area; ++i) pixels.data()[i] = record[labels + i % 3 * area + i / 3];
-    auto item = labelled(std::move(pixels), record, std::make_index_sequence<labels>{});
+    auto result = labelled(std::move(pixels), record, std::make_index_sequence<labels>{});
     ++count_;
-    return item;
+    return result;
   }
 
  private:
@@ -47,7 +47,7 @@ template <int... Classes> class cifar_reader {
   }
 
   template <std::size_t... I> auto labelled(image pixels, const std::uint8_t* record, std::index_sequence<I...>) const {
-    return std::tuple<image, label<Classes>...>{std::move(pixels), checked(record[I], Classes)...};
+    return item{std::move(pixels), checked(record[I], Classes)...};
   }
 
   [[nodiscard]] std::uint8_t checked(std::uint8_t value, int classes) const {

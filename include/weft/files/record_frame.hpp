@@ -27,7 +27,9 @@ inline std::uint32_t masked_checksum(std::string_view bytes) {
   for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
     const std::uint64_t word = load_little<std::uint64_t>(bytes.data()) ^ sum;
     sum = 0;
+#ifndef __CUDACC__  // which warns of the pragma
 #pragma GCC unroll 8
+#endif
     for (unsigned k = 0; k < 8; ++k) sum ^= castagnoli_tables[7 - k][(word >> (8 * k)) & 0xFFU];
   }
   for (const char byte : bytes)
