@@ -40,6 +40,13 @@ foreach(name IN LISTS workloads)
   target_link_libraries(weft_bench PRIVATE workload_${name})
 endforeach()
 
+# Built only by name.
+if(weft_has_mpi AND NOT WEFT_GPU)
+  weft_add_program(weft_distributed distributed.cpp)
+  target_link_libraries(weft_distributed PRIVATE weft::mesh)
+  set_target_properties(weft_distributed PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
 set(eigen_models gelu_chain layer_norm softmax adam_update space_to_depth parallel_stack outer_moments matmul dense)
 set(eigen_workloads "")
 weft_read_workloads(listed odd)

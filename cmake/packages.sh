@@ -34,6 +34,9 @@ install_packages() {
 part_packages=(zlib1g-dev libzip-dev nlohmann-json3-dev libprotozero-dev libkissfft-dev libjpeg-dev libpng-dev
   libutf8proc-dev libdlpack-dev)
 
+# For weft::mesh, beside those.
+mesh_packages=(libopenmpi-dev openmpi-bin)
+
 install_core_packages() {
   local boost=()
   # Boost's development packages conflict with each other, so one that is there is kept.

@@ -42,6 +42,19 @@ function(weft_add_program name)
   target_link_libraries(${name} PRIVATE weft_program weft_native)
 endfunction()
 
+get_property(missing TARGET weft::mesh PROPERTY WEFT_MISSING)
+string(COMPARE EQUAL "${missing}" "" weft_has_mpi)
+set(weft_mpirun ${PROJECT_SOURCE_DIR}/cmake/mpirun_here.sh)
+# Open MPI leaks, from libraries that are gone by the time that a suppression could name them.
+set(weft_mpi_environment ASAN_OPTIONS=detect_leaks=0)
+
+# Further arguments are the program's.
+function(weft_add_mpi_test name ranks program)
+  add_test(NAME ${name} COMMAND ${weft_mpirun} ${ranks} $<TARGET_FILE:${program}> ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS mpi ENVIRONMENT "${weft_mpi_environment}" TIMEOUT 900
+                                          SKIP_REGULAR_EXPRESSION "there is no (NVIDIA|GPU [0-9])")
+endfunction()
+
 option(WEFT_BUILD_SLOW "Build and run the slow programs. If off, they are built only by name" ON)
 
 # Arguments: a program, then its tests.

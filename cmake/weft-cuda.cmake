@@ -1,6 +1,7 @@
-# Defines weft::cuda, for files that nvcc compiles, if there is a CUDA toolkit. cuBLASLt and cuDNN are each used if found.
+# Defines weft::cuda, for files that nvcc compiles, if there is a CUDA toolkit. cuBLASLt, cuDNN and NCCL are each used if found.
 option(WEFT_CUBLAS "Give large products on a GPU to cuBLASLt, if it is found" ON)
 option(WEFT_CUDNN "Give large convolutions on a GPU to cuDNN 9, if it is found" ON)
+option(WEFT_NCCL "Give weft::mesh's collectives on a GPU to NCCL, if it is found" ON)
 
 find_package(CUDAToolkit 12.1 QUIET)
 if(NOT CUDAToolkit_FOUND OR TARGET weft::cuda)
@@ -9,6 +10,10 @@ endif()
 
 add_library(weft::cuda INTERFACE IMPORTED GLOBAL)
 target_link_libraries(weft::cuda INTERFACE weft::weft)
+
+find_path(WEFT_NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+find_library(WEFT_NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
+mark_as_advanced(WEFT_NCCL_INCLUDE_DIR WEFT_NCCL_LIBRARY)
 
 if(WEFT_CUBLAS AND CUDA_cublasLt_LIBRARY)
   target_compile_definitions(weft::cuda INTERFACE WEFT_WITH_CUBLAS)

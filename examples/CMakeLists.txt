@@ -20,7 +20,31 @@ function(weft_add_classifier name accuracy)
 endfunction()
 
 weft_add_classifier(fashion_mnist "0\\.(8[7-9]|9)")
-weft_add_classifier(fashion_mnist_cnn "0\\.9")
+
+# Where there is MPI, the convolutional network is tested on two ranks in place of one.
+if(weft_has_mpi AND NOT WEFT_GPU)
+  weft_add_demo(fashion_mnist_cnn)
+  set_target_properties(fashion_mnist_cnn PROPERTIES EXCLUDE_FROM_ALL ON)
+else()
+  weft_add_classifier(fashion_mnist_cnn "0\\.9")
+endif()
+
+weft_add_demo(fashion_mnist_distributed)
+weft_add_program(with_layout mesh.cpp)
+target_compile_options(with_layout PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+if(weft_has_mpi)
+  target_link_libraries(fashion_mnist_distributed PRIVATE weft::mesh)
+  target_link_libraries(with_layout PRIVATE weft::mesh)
+else()
+  set_target_properties(fashion_mnist_distributed with_layout PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+if(weft_has_mpi AND WEFT_BUILD_TESTS)
+  weft_add_mpi_test(examples/mesh 4 with_layout)
+  weft_add_mpi_test(examples/fashion_mnist_distributed 2 fashion_mnist_distributed)
+  set_tests_properties(examples/fashion_mnist_distributed PROPERTIES PASS_REGULAR_EXPRESSION "test accuracy: 0\\.9"
+                                                                     RUN_SERIAL ON)
+  weft_mark_slow(fashion_mnist_distributed examples/fashion_mnist_distributed)
+endif()
 
 # These train for minutes, and are built only by name.
 foreach(name fashion_mnist_gan fashion_mnist_vq)

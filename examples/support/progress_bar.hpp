@@ -10,7 +10,7 @@
 // One line for an epoch. It is redrawn on a terminal, and printed once elsewhere.
 class progress_bar {
  public:
-  progress_bar(int epoch, int epochs, std::int64_t images) : epoch_(epoch), epochs_(epochs), total_(images) {}
+  progress_bar(int epoch, int epochs, std::int64_t images, bool shown = true) : epoch_(epoch), epochs_(epochs), total_(images), shown_(shown) {}
 
   [[nodiscard]] double share() const { return static_cast<double>(done_) / static_cast<double>(total_); }
 
@@ -18,7 +18,7 @@ class progress_bar {
     done_ += images;
     loss_ += static_cast<double>(images) * mean_loss;
     const std::int64_t filled = width * done_ / total_;
-    if (done_ < total_ && (!on_terminal_ || filled == filled_)) return;
+    if (!shown_ || (done_ < total_ && (!on_terminal_ || filled == filled_))) return;
     filled_ = filled;
 
     const std::string bar(static_cast<std::size_t>(filled), '#');
@@ -35,6 +35,7 @@ class progress_bar {
 
   int epoch_, epochs_;
   std::int64_t total_, done_ = 0, filled_ = -1;
+  bool shown_;
   double loss_ = 0;
   bool on_terminal_ = isatty(STDOUT_FILENO) != 0;
   clock::time_point start_ = clock::now();

@@ -45,7 +45,7 @@ void safetensors(std::string_view bytes) {
 
 void checkpoint(std::string_view bytes) {
   detail::session_state state;
-  detail::restoration(state, bytes, from, weft::io::rounded).restore_under("");
+  detail::restoration(state, bytes, from, {detail::none, weft::io::rounded}).restore_under("");
 }
 
 void idx(std::string_view bytes) {

@@ -1,6 +1,6 @@
 # A folder of headers includes only itself and the folders before it.
 set(folders support shape graph ops autodiff plan kernel cpu cuda runtime nn random layers train metrics
-            files io data summary tokenizers)
+            files io data summary tokenizers mesh)
 
 file(GLOB headers RELATIVE ${SOURCE}/include/weft ${SOURCE}/include/weft/*/*.hpp)
 foreach(header IN LISTS headers)

@@ -3,7 +3,7 @@ add_library(systems INTERFACE)
 target_link_libraries(systems INTERFACE files)
 target_include_directories(systems INTERFACE ${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/examples)
 
-foreach(name mesh networks sequences glow blocks training reinforcement generative heads input statistics)
+foreach(name networks sequences glow blocks training reinforcement generative heads input statistics)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/systems/${name}.cpp)
   weft_add_program(systems_${name} ${source})
   target_link_libraries(systems_${name} PRIVATE systems)

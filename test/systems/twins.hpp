@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <weft/io.hpp>
 
@@ -11,10 +12,10 @@
 // Gives a graph TensorFlow's weights as a user would, through a file. So no initializer is compiled, and a variable
 // that TensorFlow's model lacks is an error.
 struct restored_weights {
-  static std::string as_safetensors(const recorded_arrays& own) {
+  static std::string as_safetensors(const std::map<std::string, recorded_array>& arrays) {
     nlohmann::json header;
     std::string bytes;
-    for (const auto& [name, array] : own.all()) {
+    for (const auto& [name, array] : arrays) {
       const std::vector<float> items(array.items.begin(), array.items.end());
       const std::size_t first = bytes.size();
       bytes.append(reinterpret_cast<const char*>(items.data()), items.size() * sizeof(float));
@@ -28,7 +29,7 @@ struct restored_weights {
   template <class Graph> static tested_session prepared(const recorded_arrays& own, Graph graph) {
     const scratch_folder folder;
     tested_session session;
-    weft::io::restore(session, weft::variables(graph), folder.write("weights", as_safetensors(own)));
+    weft::io::restore(session, weft::variables(graph), folder.write("weights", as_safetensors(own.all())));
     return session;
   }
 };

@@ -89,6 +89,19 @@ class Recording:
             for key, variable in variables.items():
                 self._write(f"after/{key}", session.run(variable))
 
+    def fitting(self, name: str, build: Build, steps: int, **inputs: Input) -> None:
+        """`build` gives results and a step. Records the results and the variables after some steps on one batch."""
+        with tf.Graph().as_default(), tf.Session(config=UNOPTIMIZED) as session:
+            leaves, feeds = self._begin(name, inputs)
+            *results, step = build(**leaves)
+            variables = self._set_variables(session, name)
+            for _ in range(steps):
+                session.run(step, feeds)
+            for k, value in enumerate(session.run(results, feeds)):
+                self._write(f"result/{k}", value)
+            for key, variable in variables.items():
+                self._write(f"after/{key}", session.run(variable))
+
     def metric(self, name: str, build: Build, **inputs: Input) -> None:
         """Updates a metric with each row of the inputs, and records each update's result."""
         with tf.Graph().as_default(), tf.Session(config=UNOPTIMIZED) as session:

@@ -1,61 +1,83 @@
 // Transformers that are written once, and run under any layout.
 #pragma once
 
-#include "layers.hpp"
+#include <weft/mesh.hpp>
 
-namespace systems::mesh {
+#include "../vocabulary.hpp"
 
-// Names has attention's dimensions, batch, inner and vocabulary, and the number of `layers`.
-template <class Names, class Layout> struct transformer {
-  using batch = typename Names::batch;
-  using length = typename Names::length;
-  using model = typename Names::model;
-  using inner = typename Names::inner;
-  using vocabulary = typename Names::vocabulary;
+namespace systems {
 
-  static constexpr auto embedded(auto own, symbolic auto ids) {
-    return einsum<vocabulary>(one_hot<vocabulary>(imported<Layout, batch, length>(ids)),
-                              weights<Layout, vocabulary, model>(own)) +
-           weights<Layout, length, model>(own / scope<"places">);
+// Names has the dimensions below, and the number of `layers`. Memory is as long as length: it is the keys' name for it.
+template <class Names, class Layout> struct mesh_transformer {
+  static constexpr auto batch = Names::batch;
+  static constexpr auto length = Names::length;
+  static constexpr auto memory = Names::memory;
+  static constexpr auto vocabulary = Names::vocabulary;
+  static constexpr auto model = Names::model;
+  static constexpr auto inner = Names::inner;
+  static constexpr auto heads = Names::heads;
+  static constexpr auto depth = Names::depth;
+
+  template <auto In, auto Out> static constexpr auto linear(auto own, auto x) {
+    return mesh::layers::dense<In, Out>(own, x, mesh::layers::fan_in_initializer, no_bias);
   }
 
-  // The id -1 has no embedding.
-  static constexpr auto shifted(symbolic auto ids) {
-    return strided_slice<whole, until<-1>>(pad<0, 0, 1, 0>(ids, -1_k));
+  static constexpr auto attention(auto own, auto x, auto source, auto... masks) {
+    const auto in_heads = [=](auto name, auto y) { return linear<model, mesh::dims<heads, depth>>(own / name, y); };
+    const auto seen = mesh::rename_dimension<length, memory>(source);
+    const auto mixed = mesh::dot_product_attention<memory, depth>(
+        in_heads(scope<"query">, x), in_heads(scope<"key">, seen), in_heads(scope<"value">, seen), masks...);
+    return linear<mesh::dims<heads, depth>, model>(own / scope<"output">, mixed);
   }
 
-  static constexpr auto layers(auto scope_of_all, auto first, auto may_see, auto... encoded) {
+  // `masks` is a tuple, for the attention to the layers' own positions.
+  static constexpr auto stack(auto scope_of_all, auto first, auto masks, auto... encoded) {
     const auto last = unroll<Names::layers>(scope_of_all, first, [=](auto own, auto x) {
-      const auto normalized = [=](auto name, auto y) { return layer_norm<model>(own / name, y); };
-      const auto a = x + attention<Names>(own / scope<"self">, normalized(scope<"self">, x),
-                                          normalized(scope<"self">, x), may_see);
-      const auto b =
-          (a + ... + attention<Names>(own / scope<"source">, normalized(scope<"source">, a), encoded, sees_all));
-      const auto wide = dense<model, inner>(own / scope<"in">, normalized(scope<"in">, b));
-      return b + dense<inner, model>(own / scope<"out">, mesh::apply([](auto y) { return nn::relu(y); }, wide));
+      const auto normalized = [=](auto name, auto y) { return mesh::layers::layer_norm<model>(own / name, y); };
+      const auto seen = normalized(scope<"self">, x);
+      const auto a =
+          x + std::apply([=](auto... mask) { return attention(own / scope<"self">, seen, seen, mask...); }, masks);
+      const auto b = (a + ... + attention(own / scope<"source">, normalized(scope<"source">, a), encoded));
+      const auto wide = mesh::relu(linear<model, inner>(own / scope<"in">, normalized(scope<"in">, b)));
+      return b + linear<inner, model>(own / scope<"out">, wide);
     });
-    return layer_norm<model>(scope_of_all, last);
+    return mesh::layers::layer_norm<model>(scope_of_all, last);
   }
 
-  static constexpr auto sees_all = [](auto i, auto j) { return i + j >= 0_k; };
-
-  // [batch, length, vocabulary]. With no inputs, it is a language model.
-  static constexpr auto logits(symbolic auto targets, symbolic auto... inputs) {
-    const auto decoded = layers(scope<"decoder">, embedded(scope<"targets">, shifted(targets)), std::greater_equal(),
-                                layers(scope<"encoder">, embedded(scope<"inputs">, inputs), sees_all)...);
-    return exported(dense<model, vocabulary>(scope<"logits">, decoded));
+  static constexpr auto words(auto own, auto ids) {
+    return mesh::gather<vocabulary>(mesh::get_variable<Layout, float, vocabulary, model>(own), ids);
   }
 
-  // From [batch, height, width, channels] to logits for each level. A value sees the Window before it, and the class.
-  template <int Window, class Classes, symbolic Pixels>
-  static constexpr auto image_logits(Pixels pixels, symbolic auto classes) {
-    const auto label = einsum<Classes>(one_hot<Classes>(imported<Layout, batch>(classes)),
-                                       weights<Layout, Classes, model>(scope<"classes">));
-    const auto x = embedded(scope<"targets">, shifted(weft::layers::flatten(pixels))) + label;
-    const auto decoded = layers(scope<"decoder">, x, [](auto i, auto j) { return j <= i && i - j < constant<Window>; });
-    return reshape<batch::size, dim_of<Pixels, 1>, dim_of<Pixels, 2>, dim_of<Pixels, 3>, vocabulary::size>(
-        exported(dense<model, vocabulary>(scope<"logits">, decoded)));
+  static constexpr auto placed(auto own, auto x) {
+    return x + mesh::get_variable<Layout, float, length, model>(own / scope<"places">);
+  }
+
+  // Each position has the target before it.
+  static constexpr auto earlier_words(auto targets) {
+    return placed(scope<"targets">, mesh::shift<length, 1>(words(scope<"targets">, targets)));
+  }
+
+  // From ids over batch and length. With no inputs, it is a language model.
+  static constexpr auto logits(auto targets, auto... inputs) {
+    const auto decoded =
+        stack(scope<"decoder">, earlier_words(targets), std::tuple(mesh::causal_mask<Layout, length, memory>()),
+              stack(scope<"encoder">, placed(scope<"inputs">, words(scope<"inputs">, inputs)), std::tuple())...);
+    return linear<model, vocabulary>(scope<"logits">, decoded);
+  }
+
+  // The length runs over an image's values. Each sees the Window before it, and the class.
+  template <int Window, auto Classes> static constexpr auto image_logits(auto levels, auto classes) {
+    const auto label =
+        mesh::gather<Classes>(mesh::get_variable<Layout, float, Classes, model>(scope<"classes">), classes);
+    const auto decoded = stack(scope<"decoder">, earlier_words(levels) + label,
+                               std::tuple(mesh::causal_mask<Layout, length, memory, Window>()));
+    return linear<model, vocabulary>(scope<"logits">, decoded);
+  }
+
+  static constexpr auto loss(auto targets, auto predicted) {
+    return mesh::export_tensor(
+        mesh::reduce_mean(mesh::softmax_cross_entropy_with_logits<vocabulary>(targets, predicted)));
   }
 };
 
-}  // namespace systems::mesh
+}  // namespace systems

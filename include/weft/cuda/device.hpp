@@ -59,6 +59,12 @@ class device {
   [[nodiscard]] const cuda_options& options() const { return options_; }
   [[nodiscard]] cudaStream_t stream() const { return recording_ ? recording_stream_.get() : stream_; }
 
+  // For another library's work, which `wait` then waits for.
+  cudaStream_t lend_stream() {
+    is_busy_ = true;
+    return stream();
+  }
+
   // Counts the blocks of one launch, and is 0 again after it.
   [[nodiscard]] unsigned* ticket() const { return reinterpret_cast<unsigned*>(common_.get() + sizeof(verdict)); }
 

@@ -56,6 +56,23 @@ inline size_list sizes_of(const shape_value& shape) {
   return sizes;
 }
 
+// Of the tensor of which a rank of a mesh has this slice.
+inline size_list whole_sizes_of(const shape_value& slice) {
+  size_list sizes = sizes_of(slice);
+  for (int axis = 0; axis < slice.rank; ++axis) sizes[axis] *= parts_of(slice.axes[axis]);
+  return sizes;
+}
+
+// Where a rank's slice begins, in elements of a whole tensor that has these strides.
+inline index_t slice_start(const shape_value& slice, int rank, const size_list& strides) {
+  index_t start = 0;
+  for (int axis = 0; axis < slice.rank; ++axis) {
+    const extent& own = slice.axes[axis];
+    if (parts_of(own) > 1) start += rank / own.symbols[0]->stride % parts_of(own) * bound_of(own) * strides[axis];
+  }
+  return start;
+}
+
 inline constexpr std::size_t most_foreign_axes = 64;
 
 // Sizes from a header, whose product may be anything.

@@ -63,6 +63,7 @@ inline constexpr unsigned needs_session = 16;  // reaches a placeholder or a var
 inline constexpr unsigned updates = 32;        // reaches a moving statistic that waits for an optimizer
 inline constexpr unsigned defaults = 64;       // reaches a placeholder with a default
 inline constexpr unsigned calls_host = 128;
+inline constexpr unsigned joint = 256;  // reaches a collective, so all ranks must run it together
 inline constexpr unsigned effects = writes | checks;
 inline constexpr unsigned fresh = writes | draws | calls_host;
 }  // namespace trait
@@ -84,6 +85,7 @@ inline constexpr unsigned stand_in = 2048;   // placeholder: see stand_in.hpp
 inline constexpr unsigned site = 4096;       // random_key: only says where in the program it is
 inline constexpr unsigned at_least = 8192;   // reshape: the axis needs `number` elements
 inline constexpr unsigned early = 16384;     // map: runs right after its last input, and so frees what it reads
+inline constexpr unsigned arrives = 32768;   // routine: no step, but its first input's memory once the second is made
 }  // namespace option
 
 struct record;
@@ -118,6 +120,7 @@ struct operation {
   int level = 0;                         // let, loop: a number above that of every one in its body
   const shape_value* extents = nullptr;  // routine: its sizes; embed: where the first element goes
   const shape_value* steps = nullptr;    // embed
+  dtype saved_as = dtype::nothing;       // an initializer: the type of its variable in checkpoints, if that differs
 };
 
 inline constexpr int max_weight = 4096;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <string>
@@ -34,12 +35,14 @@ struct mapped_variable {
 
 class restoration {
  public:
-  restoration(session_state& state, std::string_view bytes, const origin& from, io::rounding narrowing)
+  restoration(session_state& state, std::string_view bytes, const origin& from, restorer who,
+              std::function<void()> before_change = {})
       : state_(writable(state, from)),
         store_(*state.globals),
         from_(from),
         contents_(bytes, from),
-        narrowing_(narrowing),
+        who_(who),
+        before_change_(std::move(before_change)),
         turn_(state.has_forks ? &store_ : nullptr, true),
         visit_(state.space()) {}
 
@@ -56,7 +59,7 @@ class restoration {
       if (!is_under(name.c_str(), scope) || store_.variables.find(hash_text(name.c_str())) != nullptr) continue;
       if (!array.type.is_known()) member_of(from_, name).fail("its element type is not supported");
       contents_.verify(name);
-      undeclared.try_emplace(name, array, from_.name, narrowing_);
+      undeclared.try_emplace(name, array, from_.name, who_);
     }
     if (copies_.empty() && undeclared.empty()) {
       from_.fail("it has no variable" + (*scope == 0 ? "" : " under " + in_quotes(scope)) + "; it has " +
@@ -125,8 +128,8 @@ class restoration {
       return problems_.push_back(title + " has " + std::to_string(rank) + " axes, and `axes` must list each once");
 
     contents_.verify(source.name);
-    const foreign_array value = found->second.permuted(order);
-    const std::string problem = wanted_array{own.variable.type, own.variable.shape, narrowing_}.problem(value);
+    foreign_array value = found->second.permuted(order);
+    const std::string problem = who_.fit(value, own.variable);
     if (!problem.empty()) return problems_.push_back(title + (order == plain ? " " : ", transposed, ") + problem);
     copies_.push_back({own.variable, value, to});
   }
@@ -142,6 +145,7 @@ class restoration {
     index_t largest = 0;
     for (const copy& own : copies_) largest = larger(largest, own.to->bytes);
     const memory_block staging = allocate(state_.space().device() != nullptr ? largest : 0);
+    if (before_change_) before_change_();
     for (const copy& own : copies_) {
       write_variable(own.from, own.variable.type, own.to->memory.get(), state_.space(), staging.get());
       own.to->initialized = true;
@@ -152,7 +156,8 @@ class restoration {
   variable_store& store_;
   const origin& from_;
   checkpoint_contents contents_;
-  io::rounding narrowing_;
+  restorer who_;
+  std::function<void()> before_change_;  // the last chance to throw
   variable_store::turn turn_;
   memory_space::visit visit_;
   std::vector<copy> copies_;

@@ -34,11 +34,20 @@ template <class... V> std::vector<plan::variable_entry> entries_for(mp::mp_list<
       WEFT_DETAIL_COMPLAIN("restore: the list must hold variables; use weft::variables(graph)", V...)
     } else {
       for (const variable_info* v : std::initializer_list<const variable_info*>{&declaration_of<V>::info...}) {
-        if (!v->local) entries.push_back({v->name, v->id, v->type, v->shape, false});
+        if (!v->local) entries.push_back({v->name, v->id, v->type, v->shape, false, v->initializer->op->saved_as});
       }
     }
   }
   return entries;
+}
+
+template <class Variables> std::vector<mapped_variable> map_variables(auto& mapper) {
+  std::vector<mapped_variable> mapped;
+  for (const plan::variable_entry& variable : entries_for(nodes_in<Variables>())) {
+    const std::string name = variable.name;
+    if (auto found = as_source(mapper(name))) mapped.push_back({variable, std::move(*found)});
+  }
+  return mapped;
 }
 
 }  // namespace detail
@@ -50,7 +59,7 @@ namespace io {
 template <class Backend, scope_argument Scope> metadata restore(session<Backend>& to, const std::filesystem::path& path,
                                                                 Scope, rounding narrowing = rounding::refused) {
   const detail::mapped_file file(path, "restore");
-  return detail::restoration(detail::inside::engine_of(to).idle_state("restore"), file.bytes(), file.from(), narrowing)
+  return detail::restoration(detail::inside::engine_of(to).idle_state("restore"), file.bytes(), file.from(), {detail::none, narrowing})
       .restore_under(Scope::name);
 }
 
@@ -64,13 +73,9 @@ metadata restore(session<Backend>& to, const std::filesystem::path& path, roundi
 template <class Backend, graph_argument Variables, detail::name_mapper Mapper>
 metadata restore(session<Backend>& to, Variables, const std::filesystem::path& path, Mapper mapper,
                  rounding narrowing = rounding::refused) {
-  std::vector<detail::mapped_variable> mapped;
-  for (const detail::plan::variable_entry& variable : detail::entries_for(detail::nodes_in<Variables>())) {
-    const std::string name = variable.name;
-    if (auto found = detail::as_source(mapper(name))) mapped.push_back({variable, std::move(*found)});
-  }
+  const std::vector<detail::mapped_variable> mapped = detail::map_variables<Variables>(mapper);
   const detail::mapped_file file(path, "restore");
-  return detail::restoration(detail::inside::engine_of(to).idle_state("restore"), file.bytes(), file.from(), narrowing)
+  return detail::restoration(detail::inside::engine_of(to).idle_state("restore"), file.bytes(), file.from(), {detail::none, narrowing})
       .restore_only(mapped);
 }
 

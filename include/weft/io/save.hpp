@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 #include <weft/files/atomic_file.hpp>
@@ -11,10 +12,19 @@
 namespace weft {
 namespace detail {
 
+// Whether a variable is saved otherwise than a session holds it.
+inline bool has_master(const plan::variable_entry& variable) {
+  return is_split(*variable.shape) || variable.saved_as != dtype::nothing;
+}
+
+// Gives the elements of such a variable as they are saved, in the host's memory.
+using master_source = std::function<memory_block(const stored_variable&)>;
+
 class checkpoint_writer {
  public:
-  checkpoint_writer(session_state& state, const std::filesystem::path& path, io::metadata notes)
-      : state_(state), file_(path, "save"), notes_(std::move(notes)) {
+  checkpoint_writer(session_state& state, const std::filesystem::path& path, io::metadata notes,
+                    master_source masters = {})
+      : state_(state), file_(path, "save"), notes_(std::move(notes)), masters_(std::move(masters)) {
     for (const auto& [key, text] : notes_) {
       if (key.starts_with(reserved_prefix)) file_.to().fail("the metadata key " + in_quotes(key) + " is reserved");
     }
@@ -34,7 +44,7 @@ class checkpoint_writer {
       const memory_space::visit visit(state_.space());
       list_arrays();
       file_.append(header());
-      for (const auto& [name, array] : arrays_) checksums_[name] = write(array).text();
+      for (const auto& [name, array] : arrays_) checksums_[name] = write_variable(name, array).text();
     }
     file_.rewrite_start(header());
     file_.commit();
@@ -44,7 +54,10 @@ class checkpoint_writer {
   void list_arrays() {
     state_.globals->variables.for_each([&](hash_t, const stored_variable& v) {
       if (!v.initialized) return;
-      arrays_.emplace_back(v.declared.name, foreign_array{foreign_type_of(v.declared.type), sizes_of(*v.declared.shape),
+      if (has_master(v.declared) && !masters_)
+        file_.to().fail(in_quotes(v.declared.name) + " is split over a mesh or has a master type; use mesh::save");
+      const dtype type = v.declared.saved_as == dtype::nothing ? v.declared.type : v.declared.saved_as;
+      arrays_.emplace_back(v.declared.name, foreign_array{foreign_type_of(type), whole_sizes_of(*v.declared.shape),
                                                           reinterpret_cast<const char*>(v.memory.get())});
     });
     for (const auto& [name, own] : waiting_arrays::of(*state_.globals).by_name) arrays_.emplace_back(name, own.value);
@@ -58,10 +71,17 @@ class checkpoint_writer {
     return safetensors_header(arrays_, notes_, file_.to());
   }
 
+  checksum write_variable(const std::string& name, foreign_array array) {
+    const stored_variable* const v = state_.globals->variables.find(hash_text(name.c_str()));
+    if (v == nullptr || !has_master(v->declared)) return write(array, state_.space());
+    const memory_block master = masters_(*v);
+    array.first = reinterpret_cast<const char*>(master.get());
+    return write(array, {});
+  }
+
   // In parts that stay in the cache between the checksum and the write.
-  checksum write(const foreign_array& array) {
+  checksum write(const foreign_array& array, memory_space space) {
     constexpr std::size_t most = std::size_t{1} << 20U;
-    const memory_space space = state_.space();
     checksum sum(array);
     for (std::size_t done = 0; done < array.bytes(); done += most) {
       std::string_view part(array.first + done, std::min(most, array.bytes() - done));
@@ -80,6 +100,7 @@ class checkpoint_writer {
   session_state& state_;
   atomic_file file_;
   io::metadata notes_, checksums_;
+  master_source masters_;
   array_list arrays_;
   std::string staging_;
 };

@@ -18,17 +18,37 @@ inline void write_variable(const foreign_array& value, dtype type, std::byte* to
   space.settle();
 }
 
+// Which rank of a mesh restores, or `none`.
+struct restorer {
+  int rank = none;
+  io::rounding narrowing = io::rounding::refused;
+
+  // Leaves only the rank's own slice of a whole value. Says why the variable cannot take it, or nothing.
+  [[nodiscard]] std::string fit(foreign_array& value, const plan::variable_entry& variable) const {
+    const bool is_master = variable.saved_as != dtype::nothing && value.type == foreign_type_of(variable.saved_as);
+    const wanted_array wanted{variable.type, variable.shape, is_master ? io::rounded : narrowing};
+    if (!is_split(*variable.shape)) return wanted.problem(value);
+    if (rank == none) return "is split over a mesh; use mesh::restore";
+    if (const size_list whole = whole_sizes_of(*variable.shape); value.sizes != whole)
+      return "is " + value.description() + ", and " + to_text(whole) + " is wanted: the shapes differ";
+    if (value.strides.empty()) value.strides = value.row_major_strides();
+    value.sizes = sizes_of(*variable.shape);
+    value.first += slice_start(*variable.shape, rank, value.strides) * value.type.bytes;
+    return wanted.problem(value);
+  }
+};
+
 struct waiting_array {
   foreign_array value;  // row-major, in `memory`
   memory_block memory;
   std::string file;
-  io::rounding narrowing;
+  restorer by;
 
-  waiting_array(const foreign_array& source, std::string file_name, io::rounding rounding)
+  waiting_array(const foreign_array& source, std::string file_name, restorer who)
       : value(source),
         memory(allocate(static_cast<index_t>(source.bytes()))),
         file(std::move(file_name)),
-        narrowing(rounding) {
+        by(who) {
     value.first = reinterpret_cast<const char*>(memory.get());
     std::copy_n(source.first, source.bytes(), reinterpret_cast<char*>(memory.get()));
   }
@@ -48,17 +68,18 @@ class waiting_arrays final : public waiting_values {
     const auto found = by_name.find(variable.name);
     if (found == by_name.end()) return {};
     waiting_array& own = found->second;
-    const std::string problem = wanted_array{variable.type, variable.shape, own.narrowing}.problem(own.value);
+    foreign_array value = own.value;
+    const std::string problem = own.by.fit(value, variable);
     if (!problem.empty()) origin{"restore", own.file}.fail(in_quotes(variable.name) + ' ' + problem);
 
     memory_block memory;
-    if (space.device() == nullptr && own.value.type == foreign_type_of(variable.type) &&
-        variable.type != dtype::boolean) {
+    if (space.device() == nullptr && value.type == foreign_type_of(variable.type) &&
+        variable.type != dtype::boolean && !is_split(*variable.shape)) {
       memory = std::move(own.memory);
     } else {
-      const index_t bytes = own.value.count() * size_of(variable.type);
+      const index_t bytes = value.count() * size_of(variable.type);
       memory = space.allocate(bytes);
-      write_variable(own.value, variable.type, memory.get(), space,
+      write_variable(value, variable.type, memory.get(), space,
                      allocate(space.device() != nullptr ? bytes : 0).get());
     }
     by_name.erase(found);

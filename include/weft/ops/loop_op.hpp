@@ -10,7 +10,7 @@
 
 namespace weft::detail {
 
-enum class call_kind : std::uint8_t { loop, bind, print, host };
+enum class call_kind : std::uint8_t { loop, bind, print, host, collective };
 
 namespace loop_flag {
 inline constexpr unsigned reverse = 1;

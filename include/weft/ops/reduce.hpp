@@ -77,6 +77,9 @@ template <class Reducer, int First, int Last, class X> constexpr auto reduce_ran
 template <class Reducer, int Mask, class X> constexpr auto reduce_kept(X x) {
   using from = shape_of<X>;
   constexpr int mask = Mask & ~unit_axes(value_of<from>);
+  if constexpr (is_split(value_of<from>, Mask)) {
+    WEFT_DETAIL_COMPLAIN("reduce: this is one rank's slice of a split variable; use mesh's reductions and norms", from)
+  }
   if constexpr (mask == 0) {
     return x;
   } else {

@@ -54,6 +54,7 @@ template <class Routine, class Sizes> struct routine_op {
     return {.what = role::routine,
             .name = Routine::name,
             .tag = mix(described<Routine>::info.tag, measured<Sizes>::id),
+            .traits = described<Routine>::info.traits,
             .differentiable = Routine::differentiable,
             .combine = &described<Routine>::info,
             .extents = &measured<Sizes>::value};

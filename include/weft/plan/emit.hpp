@@ -99,6 +99,7 @@ class emitter {
       draft_.push({code, dtype::uint8, movement::fixed, level::uniform, 0, 0, op.tag, name, 0, {}});
     };
     add(opcode::routine, *self.op, self.op->name);
+    if (self.op->what == role::routine) draft_.back().parameter = static_cast<int>(self.op->number);
     for (int k = 0; k < self.arity; ++k) {
       push_access(flow_.nodes[flow_.edges[self.first_edge + k].node].buffer, direction::read, contiguous, false);
     }

@@ -180,8 +180,11 @@ class lowering {
         return lower_cond(n, node.type);
       case role::embed:
         return build_.embed(op, node.type, moved_.shape[n], operand(n, 0));
-      case role::routine:
-        return build_.result_of(build_.on_arrays(node_kind::routine, op, operands(n)), op, node.type, count(n));
+      case role::routine: {
+        if ((op.options & option::arrives) != 0) return build_.arrival(operand(n, 0).value, operand(n, 1).value);
+        const node_kind kind = (op.traits & trait::joint) != 0 ? node_kind::call : node_kind::routine;
+        return build_.result_of(build_.on_arrays(kind, op, operands(n)), op, node.type, count(n));
+      }
       case role::result: {
         const int loop = effect_[graph_.input(n, 0)];
         return loop == none ? build_.filled(copying, node.type, count(n))

@@ -36,7 +36,7 @@ class planner {
     for (const binding& bound : flow.bindings) taken.push(bound.dim);
     for (const variable_history& history : order.variables) {
       const variable_info& info = *history.info;
-      variables.push({info.name, info.id, info.type, info.shape, info.local});
+      variables.push({info.name, info.id, info.type, info.shape, info.local, info.initializer->op->saved_as});
     }
     for (int k = 0; k < fetches.arity; ++k) sizes.shape_index(*fetches.inputs[k]->shape, fetches.inputs[k]->shape_id);
     for (const constraint& c : flow.constraints) sizes.of(c.left), sizes.of(c.right);

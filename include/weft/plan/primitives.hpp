@@ -121,12 +121,20 @@ class primitive_builder : public builder {
       inputs.push(empty ? memory(node_kind::assembly, storage::arena, 0, dtype::uint8, nought)
                         : dense(x.value, sizes_.count(x.shape)));
     }
-    node made{kind, dtype::uint8, kind == node_kind::routine ? op.combine : &op, nought, nought, guard};
-    if (kind == node_kind::routine) {
+    node made{kind, dtype::uint8, op.what == role::routine ? op.combine : &op, nought, nought, guard};
+    if (op.what == role::routine) {
       const extent* own = op.extents->axes;
       made.shape = flow_.geometries.push({sizes_.of(own[0]), sizes_.of(own[2]), sizes_.of(own[3]), sizes_.of(own[1])});
     }
     return flow_.add(made, inputs.begin(), inputs.size());
+  }
+
+  // The memory of `filling`, which is complete only once `event` has been made.
+  constexpr edge arrival(edge filling, edge event) {
+    const node source = flow_.nodes[filling.node];
+    const edge whole = leaf(node_kind::assembly, source.type, copying, source.count, source.buffer);
+    flow_.run_after(whole.node, event.node);
+    return whole;
   }
 
   constexpr edge result_of(int producer, const operation& op, dtype type, size count) {

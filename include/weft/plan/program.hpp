@@ -84,6 +84,7 @@ template <hash_t Root> struct exact_plan {
 template <hash_t Root> struct program {
   static constexpr plan_summary summary = summary_for<Root>;
   static constexpr const char* chars = summary.problem.name;
+  static constexpr bool is_joint = (definition_of<Root>::value.traits & trait::joint) != 0;
   static constexpr int capacity = larger(guessed_capacity<Root>, summary.capacity);
   static constexpr exact_plan<Root> whole{attempt<Root, capacity>};
 

@@ -36,6 +36,7 @@ struct variable_entry {
   dtype type;
   const shape_value* shape;
   bool local;
+  dtype saved_as = dtype::nothing;  // if it differs
 };
 
 struct draw_entry {
@@ -121,7 +122,7 @@ enum class opcode : std::uint8_t {
   keep,        // slot: a row of scratch memory, for a later pass
   recall,
   scatter,  // tag: the combining operation, or 0
-  routine,  // tag: the routine or the call
+  routine,  // tag: the routine or the call; parameter: the ranks that a collective sends among, or `all_ranks`
   result,   // tag: which of its values a loop gives
 };
 
@@ -134,6 +135,7 @@ constexpr bool uses_access(opcode code) {
 enum class movement : std::uint8_t { fixed, contiguous, strided };
 
 inline constexpr int max_arity = 6;
+inline constexpr int all_ranks = -1;
 
 // Section 0 runs once. Odd sections run once for each row, and each even one is a pass over the row's elements.
 struct instruction {

@@ -122,11 +122,16 @@ template <class Op> struct compiled_call {
   static constexpr call_code code{&make_step, Op::kind == call_kind::bind};
 };
 
+// Defined in mesh/collective_step.hpp.
+template <class Target, class Op> struct compiled_collective;
+
 template <class Target, hash_t Id, int... N>
 constexpr const call_code* call_code_for(std::integer_sequence<int, N...>) {
   using op = typename kernel::nth<Id, 0>::op;
   if constexpr (op::kind == call_kind::loop) {
     return &compiled_loop<Target, op, typename kernel::nth<Id, N + 1>::op...>::code;
+  } else if constexpr (op::kind == call_kind::collective) {
+    return &compiled_collective<Target, op>::code;
   } else {
     return &compiled_call<op>::code;
   }

@@ -66,7 +66,28 @@ struct compiled_program {
   list_view<chain_code> chains{};
 };
 
-// A step that the session runs itself: a loop, the binding of an extent, or a host call.
+// Keeps the ranks that run a program together, through branches and failures. See mesh/lockstep.hpp.
+class lockstep {
+ public:
+  virtual ~lockstep() = default;
+  virtual void begin() = 0;
+  // Before each step, even one whose branch is not taken.
+  virtual void reach(int step, bool runs) = 0;
+  virtual void end() = 0;
+  // After a failure on this rank.
+  virtual void abandon() = 0;
+};
+
+struct lockstep_code {
+  owned<lockstep> (*make)(const executor&, program_variables&, const session_state&) = nullptr;
+  bool has_layout = false;
+
+  void join(const lockstep_code& other) {
+    if (other.make != nullptr) *this = {other.make, has_layout || other.has_layout};
+  }
+};
+
+// A step that the session runs itself: a loop, the binding of an extent, a host call or a collective.
 class call_step {
  public:
   call_step() = default;
@@ -82,6 +103,9 @@ class call_step {
 
   // Whether it waits for a value that a device has made.
   [[nodiscard]] virtual bool needs_host() const { return true; }
+
+  // Empty unless it is a collective or holds one.
+  [[nodiscard]] virtual lockstep_code joint() const { return {}; }
 
   // For the programs inside a loop.
   [[nodiscard]] virtual const executor* body() const { return nullptr; }

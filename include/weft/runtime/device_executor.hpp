@@ -131,9 +131,12 @@ class device_executor final : public executor {
       const plan::step& s = program_.steps[number];
       if (std::exchange(known_guard, s.guard) != s.guard) is_taken = holds(s.guard);
       const int band = order_.stages[number].band;
+      for (int i = 0; lockstep_ && i < (band == none ? 1 : gpu::chain_steps); ++i)
+        lockstep_->reach(number + i, is_taken);
       if (is_taken) band == none ? run_step(number, l, extents, stepwise) : run_chain(chains_[band], l, stepwise);
       if (band != none) number += gpu::chain_steps - 1;
     }
+    if (lockstep_) lockstep_->end();
   }
 
   void prepare(int number, kernel::launch& l) {
@@ -159,6 +162,7 @@ class device_executor final : public executor {
                                       : kernels_[s.recipe].run(kernels_[s.recipe].code, l);
       if (stepwise) {
         device_.settle_or([&](const plan::check_entry& check) {
+          if (lockstep_) lockstep_->abandon();
           if (s.kind != plan::step_kind::call) variables_.undo_for(static_cast<int>(&check - program_.checks.data()));
         });
       }

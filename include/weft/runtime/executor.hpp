@@ -65,6 +65,8 @@ class executor {
   [[nodiscard]] bool calls_host() const { return calls_host_; }
   [[nodiscard]] bool binds_extents() const { return !program_.taken.empty(); }
   [[nodiscard]] const char* written_global() const { return variables_.written_global(); }
+  [[nodiscard]] lockstep_code joint() const { return joint_; }
+  [[nodiscard]] bool is_joint(int step) const { return calls_[step] && calls_[step]->joint().make != nullptr; }
 
   // For a profile.
   [[nodiscard]] const plan::program_tables& tables() const { return program_; }
@@ -104,11 +106,13 @@ class executor {
     evaluate_sizes();
     make_calls(state, threads);
     bind_buffers();
+    if (joint_.make != nullptr) lockstep_ = joint_.make(*this, variables_, state);
   }
 
   virtual void after_resize() {}
 
   void begin_run(const extent_values& extents, draw_place place) {
+    if (lockstep_) lockstep_->begin();
     resize(extents);
     variables_.begin_run();
     draws_.begin_run(place);
@@ -191,6 +195,8 @@ class executor {
   table<result> results_;
   table<owned<call_step>> calls_;  // for each step
   table<step_time> times_;
+  lockstep_code joint_;
+  owned<lockstep> lockstep_;
 
  private:
   [[noreturn]] WEFT_DETAIL_COLD static void refuse(const plan::constraint& c, index_t left, index_t right) {
@@ -227,6 +233,7 @@ class executor {
       calls_[number] = static_cast<const call_code*>(kernels_[s.recipe].code)->make(state, threads);
       has_calls_ = true;
       calls_host_ = calls_host_ || calls_[number]->calls_host();
+      joint_.join(calls_[number]->joint());
     }
   }
 

@@ -34,8 +34,8 @@ class program_report {
     for (int i = 0; i < length_of(program_.steps); ++i) {
       const plan::step& s = program_.steps[i];
       lines += margin + std::to_string(i + 1) + ". " + range_of(s) + (s.guard == always ? "" : " under cond") +
-               slices_of(i) + ": " + operations_of(s) + "; " + std::to_string(bytes_of(s)) + " bytes, " +
-               std::to_string(flops_of(s)) + " flops";
+               slices_of(i) + ": " + operations_of(s) + "; " + std::to_string(bytes_of(s)) + " bytes" +
+               (ranks_of(s) != 0 ? "" : ", " + std::to_string(flops_of(s)) + " flops");
       const step_time time = timed_ == nullptr ? step_time{} : timed_->time_of(i);
       lines += time.runs > 0 ? ", " + std::to_string(time.nanoseconds / time.runs) + " ns\n" : "\n";
       if (time.runs > 0 && timed_->body_of(i) != nullptr)
@@ -53,12 +53,19 @@ class program_report {
     return program_.instructions.part(program_.recipes[s.recipe].first, program_.recipes[s.recipe].count);
   }
 
+  // 0 unless the step sends something.
+  [[nodiscard]] int ranks_of(const plan::step& s) const {
+    return s.kind == plan::step_kind::call ? instructions_of(s)[0].parameter : 0;
+  }
+
   [[nodiscard]] std::string range_of(const plan::step& s) const {
     const kernel::launch l = at_bounds(s);
     const auto axis = [&](int i) { return std::to_string(l.geometry()[i]); };
     if (s.kind == plan::step_kind::product)
       return "product " + axis(0) + " x [" + axis(1) + ", " + axis(2) + "] by [" + axis(2) + ", " + axis(3) + ']';
     if (s.kind == plan::step_kind::scatter) return "scatter [" + axis(0) + ", " + axis(1) + ", " + axis(3) + ']';
+    if (const int ranks = ranks_of(s); ranks != 0)
+      return "collective of " + (ranks == plan::all_ranks ? "all" : std::to_string(ranks)) + " ranks";
     if (s.kind == plan::step_kind::call) return "call";
     if (s.kind == plan::step_kind::routine) return "routine " + axis(0) + " x [" + axis(1) + ", " + axis(2) + ']';
     if (s.kind == plan::step_kind::elements) return "loop [" + std::to_string(l.rows() * l.row_length()) + ']';
@@ -89,10 +96,11 @@ class program_report {
     return names.empty() ? "copy" : names;
   }
 
+  // Of a collective: those that one rank gives to it.
   [[nodiscard]] index_t bytes_of(const plan::step& s) const {
     const kernel::launch l = at_bounds(s);
     index_t bytes = 0;
-    for (int a = 0; a < s.accesses; ++a) {
+    for (int a = 0; a < (ranks_of(s) != 0 ? 1 : s.accesses); ++a) {
       const plan::access& own = program_.accesses[s.first_access + a];
       const plan::buffer& b = program_.buffers[own.buffer];
       index_t touched = evaluate(b.count, bounds_.begin());

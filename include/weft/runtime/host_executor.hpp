@@ -43,10 +43,13 @@ class host_executor final : public executor {
       if (own->band != none) {
         run_band(own->band, l);
         own = &order_.stages[order_.bands[own->band].end - 1];
-      } else if (guard == always || holds(guard)) {
-        run_step(*own, l, extents);
+      } else {
+        const bool runs = guard == always || holds(guard);
+        if (lockstep_) lockstep_->reach(own->step, runs);
+        if (runs) run_step(*own, l, extents);
       }
     }
+    if (lockstep_) lockstep_->end();
     bind_untaken(extents);
     if (!outputs.empty()) deliver(outputs);
   }
@@ -68,7 +71,7 @@ class host_executor final : public executor {
   }
 
   [[noreturn]] WEFT_DETAIL_COLD void give_up(int check, const kernel::check_failure::finding& found) {
-    variables_.undo_for(check);
+    lockstep_ ? lockstep_->abandon() : variables_.undo_for(check);
     fail(program_.checks[check].operation, failure_text(program_.checks[check], found));
   }
 
@@ -117,6 +120,7 @@ class host_executor final : public executor {
   WEFT_DETAIL_NOINLINE void run_band(int band, const kernel::launch& l) {
     for (int at = order_.bands[band].first; at < order_.bands[band].end; ++at) {
       const plan::stage& own = order_.stages[at];
+      if (lockstep_) lockstep_->reach(own.step, true);
       variables_.require_values_for(program_.steps[own.step], own.cut.kind);
       draws_.after_step(program_.steps[own.step]);
       times_[own.step].runs += own.cut.kind == plan::cut_kind::depth ? 0 : 1;

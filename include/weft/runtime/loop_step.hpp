@@ -84,6 +84,12 @@ class loop_step final : public call_step {
     return test_ || has(loop_flag::counted | loop_flag::draws) || body_->needs_host();
   }
 
+  [[nodiscard]] lockstep_code joint() const override {
+    lockstep_code both = body_->joint();
+    if (test_) both.join(test_->joint());
+    return both;
+  }
+
   [[nodiscard]] const executor* body() const override { return &*body_; }
 
   void check_constraints(const extent_values& extents) const override {

@@ -20,6 +20,12 @@
 #endif
 
 namespace weft {
+namespace detail {
+
+// Defined in mesh/lockstep.hpp.
+template <class Run> auto run_jointly(Run run);
+
+}  // namespace detail
 
 // Owns variables by name, and runs any graph on them. It serves one thread at a time.
 template <detail::one_of<cpu, cuda> Backend = cpu> class session {
@@ -52,6 +58,12 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
       WEFT_DETAIL_COMPLAIN("run: a device_tensor or device_view needs a session<weft::cuda>; to_host() gives a tensor",
                            Backend)
       return decltype(std::declval<detail::pending<Fetch>>().result()){};
+    } else if constexpr (program::is_joint) {
+      return detail::run_jointly([&] {
+        return run_program(detail::compiled_for<Target, program>::value, fetches, fed{},
+                           std::integer_sequence<bool, detail::feeds_from_device<Feeds>...>{},
+                           detail::fed_elements<Host>(feeds)...);
+      });
     } else {
       return run_program(detail::compiled_for<Target, program>::value, fetches, fed{},
                          std::integer_sequence<bool, detail::feeds_from_device<Feeds>...>{},

@@ -34,6 +34,8 @@ struct symbol {
   const char* name;
   index_t bound;
   extent left{}, right{};
+  // A fixed one may be one of the equal parts of a dimension. Rank r has the part r / stride % parts.
+  int parts = 1, stride = 1;
 };
 
 constexpr hash_t id_of(const extent& e) {
@@ -81,6 +83,13 @@ constexpr bool depends_on(const symbol& s, hash_t other) {
     }
   }
   return s.id == other;
+}
+
+// Into how many parts the dimension is split of which a rank has this extent.
+constexpr int parts_of(const extent& e) {
+  int parts = 1;
+  for (int i = 0; i < e.degree; ++i) parts *= e.symbols[i]->parts;
+  return parts;
 }
 
 constexpr bool is_static(const extent& e) { return e.degree == 0 || unnamed(e).degree == 0; }

@@ -43,6 +43,14 @@ constexpr bool is_static(const shape_value& s) {
   return true;
 }
 
+// Whether one of the axes in the mask is one rank's part of a dimension.
+constexpr bool is_split(const shape_value& s, unsigned mask = ~0U) {
+  for (int axis = 0; axis < s.rank; ++axis, mask >>= 1U) {
+    if ((mask & 1U) != 0 && s.axes[axis].degree > 0 && parts_of(s.axes[axis]) > 1) return true;
+  }
+  return false;
+}
+
 constexpr bool has_negative_axis(const shape_value& s) {
   for (int axis = 0; axis < s.rank; ++axis) {
     if (s.axes[axis].factor < 0) return true;

@@ -29,6 +29,16 @@ template <auto... Axes> struct clip_by_norm_rule : rule {
   }
 };
 
+template <class... Items> constexpr auto clipped_to_norm(std::tuple<Items...> list, auto length, auto limit) {
+  const auto scale = limit / weft::maximum(length, limit) + (length - length);
+  const auto scaled = [&]<class X>(X x) { return narrow<dtype_of<X>>(weft::cast<widened<dtype_of<X>>>(x) * scale); };
+  if constexpr ((symbolic<Items> && ...)) {
+    return std::make_tuple(scaled(Items{})...);
+  } else {
+    return train::transform(list, scaled);
+  }
+}
+
 template <class... V> constexpr auto half_squares(mp::mp_list<V...>) { return weft::add_n(nn::l2_loss(widen(V{}))...); }
 
 template <class Scope, class... V> constexpr auto add_noise(Scope, auto deviation, mp::mp_list<V...>) {
@@ -64,16 +74,7 @@ template <class... Items> constexpr auto global_norm(const std::tuple<Items...>&
 // The list, scaled down so that its global norm is at most `limit`. If that norm is not finite, all become NaN.
 template <graph_argument... Items, symbolic Limit>
 constexpr auto clip_by_global_norm(std::tuple<Items...> list, Limit limit) {
-  const auto length = weft::global_norm(list);
-  const auto scale = limit / weft::maximum(length, limit) + (length - length);
-  const auto scaled = [&]<class X>(X x) {
-    return detail::narrow<dtype_of<X>>(weft::cast<detail::widened<dtype_of<X>>>(x) * scale);
-  };
-  if constexpr ((symbolic<Items> && ...)) {
-    return std::make_tuple(scaled(Items{})...);
-  } else {
-    return train::transform(list, scaled);
-  }
+  return detail::clipped_to_norm(list, weft::global_norm(list), limit);
 }
 
 template <symbolic Limit> constexpr detail::invalid clip_by_global_norm(detail::invalid, Limit) { return {}; }

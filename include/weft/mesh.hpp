@@ -1,0 +1,11 @@
+// Programs over several processes: layouts, data parallelism and their checkpoints. The CMake target is weft::mesh.
+#pragma once
+
+#include <weft/mesh/checkpoint.hpp>
+#include <weft/mesh/clipping.hpp>
+#include <weft/mesh/data_parallel.hpp>
+#include <weft/mesh/layers.hpp>
+#include <weft/mesh/random.hpp>
+#include <weft/mesh/shift.hpp>
+#include <weft/mesh/world.hpp>
+#include <weft/weft.hpp>

@@ -1,0 +1,124 @@
+// Constants, positions along a dimension, and indexing by data.
+#pragma once
+
+#include <weft/mesh/reduce.hpp>
+#include <weft/mesh/reshape.hpp>
+
+namespace weft {
+namespace mesh {
+
+// A scalar, or a literal of the type T, in every element.
+template <layout_argument Layout, element T, extent_argument auto... Dimensions, symbolic Value>
+constexpr auto constant(Value value) {
+  return mesh::broadcast_to<Dimensions...>(mesh::import_tensor<Layout>(weft::cast<T>(value)));
+}
+
+// 0, 1, ... along the dimension.
+template <layout_argument Layout, extent_argument auto Dimension, element T = detail::index_type<Dimension>>
+constexpr auto range() {
+  namespace spmd = detail::spmd;
+  if constexpr (!spmd::is_legal<Layout, shape<Dimension>>()) {
+    return detail::invalid{};
+  } else {
+    constexpr auto length = product<spmd::size_of_dimension<Dimension>>;
+    return spmd::placed<Layout>(shape<Dimension>{},
+                                spmd::computed_in_slices<Layout, shape<Dimension>>(weft::range<length, T>()));
+  }
+}
+
+}  // namespace mesh
+
+namespace detail::spmd {
+
+struct index_rule : rule {
+  WEFT_DETAIL_NAMED("mesh::gather")
+  static constexpr const char* failure = "index {} is outside [0, {})";
+};
+
+// Whether they are integers that can index the dimension. If not, that is the compile error.
+template <auto Dimension, class Indices> constexpr bool may_index() {
+  if constexpr (any_invalid<Indices>) {
+    return false;
+  } else if constexpr (!admits(domain::integer, dtype_code<dtype_of<Indices>>)) {
+    WEFT_DETAIL_COMPLAIN("mesh: indices and labels need an integer element type", dtype_of<Indices>)
+    return false;
+  } else {
+    return is_legal<mesh::layout_of<Indices>, spliced<shape_of<Indices>, 0, 0, shape<Dimension>>>();
+  }
+}
+
+template <auto Dimension, class Indices> constexpr auto is_index(Indices indices) {
+  using wide = std::common_type_t<dtype_of<Indices>, index_type<Dimension>>;
+  return mesh::cast<wide>(indices) == mesh::range<mesh::layout_of<Indices>, Dimension, wide>();
+}
+
+// The indices, in a graph that checks them. Rule has the check's name and message.
+template <class Rule, auto Dimension, class Indices> constexpr auto checked_indices(Indices indices) {
+  const auto own = slice(indices);
+  return placed<mesh::layout_of<Indices>>(shape_of<Indices>{}, with_effects(own, check_indices<Rule, Dimension>(own)));
+}
+
+// A rank whose part of the table lacks an index gives zeros for it.
+template <auto Dimension, class Layout, class Table, class Indices>
+constexpr auto looked_up(Table table, Indices indices) {
+  using from = shape_of<Table>;
+  using all = union_of<from, shape_of<Indices>>;
+  constexpr int axis = axis_for<from, Dimension>;
+  const auto own = weft::cast<std::int64_t>(slice(indices)) - first_index<Layout, from, axis>();
+  return placed<Layout>(spliced<from, axis, axis + 1, shape_of<Indices>>{},
+                        summed<group_at<Layout, from, axis>>(gather_op<axis>::build(slice_among<Layout, all>(table), own)));
+}
+
+}  // namespace detail::spmd
+
+namespace mesh {
+
+// Adds the dimension as the last. An index outside it gives zeros.
+template <extent_argument auto Dimension, element T = float, tensor_operand Indices>
+constexpr auto one_hot(Indices indices) {
+  if constexpr (!detail::spmd::may_index<Dimension, Indices>()) {
+    return detail::invalid{};
+  } else {
+    return mesh::cast<T>(detail::spmd::is_index<Dimension>(indices));
+  }
+}
+
+// Replaces the table's dimension by those of the indices. A dimension that both have is matched. An index outside the
+// dimension throws.
+template <extent_argument auto Dimension, tensor_operand Table, tensor_operand Indices>
+constexpr auto gather([[maybe_unused]] Table table, [[maybe_unused]] Indices indices) {
+  namespace spmd = detail::spmd;
+  using layout = decltype(spmd::common_layout<Table, Indices>());
+  if constexpr (detail::any_invalid<layout>) {
+    return detail::invalid{};
+  } else if constexpr (!spmd::has_all<shape_of<Table>, shape<Dimension>>()) {
+    return detail::invalid{};
+  } else if constexpr (!spmd::may_index<Dimension, Indices>()) {
+    return detail::invalid{};
+  } else {
+    const auto checked = spmd::checked_indices<spmd::index_rule, Dimension>(indices);
+    using added = spmd::difference_of<shape_of<Indices>, shape_of<Table>>;
+    if constexpr (added::rank == shape_of<Indices>::rank) {
+      return decltype(spmd::looked_up<Dimension, layout>(table, checked)){};
+    } else {
+      return [&]<auto... D>(shape<D...>) {
+        return mesh::reduce_sum<output<D...>>(mesh::where(spmd::is_index<Dimension>(checked), table, detail::zero));
+      }(spmd::with_dimension<Dimension, added, Table>());
+    }
+  }
+}
+
+// The first position of the largest element along the dimension, as int64.
+template <extent_argument auto Dimension, tensor_operand X> constexpr auto argmax(X x) {
+  const auto top = mesh::reduce_max<Dimension>(x);
+  if constexpr (detail::any_invalid<decltype(top)>) {
+    return detail::invalid{};
+  } else {
+    constexpr std::int64_t last = detail::spmd::size_of_dimension<Dimension> - 1;
+    const auto positions = mesh::range<layout_of<X>, Dimension, std::int64_t>();
+    return mesh::reduce_min<Dimension>(mesh::where(x == top || x != x, positions, weft::constant<last>));
+  }
+}
+
+}  // namespace mesh
+}  // namespace weft

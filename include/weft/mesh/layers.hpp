@@ -1,0 +1,162 @@
+// Softmax, losses and layers over named dimensions. None of them knows the layout.
+#pragma once
+
+#include <weft/layers/layer.hpp>
+#include <weft/mesh/indexing.hpp>
+#include <weft/mesh/variable.hpp>
+
+namespace weft {
+namespace detail::spmd {
+
+struct label_rule : rule {
+  WEFT_DETAIL_NAMED("mesh::softmax_cross_entropy_with_logits")
+  static constexpr const char* failure = "label {} is outside [0, {})";
+};
+
+struct by_fan_in {};
+
+template <class Shape> struct inverse_count {
+  static constexpr double value = 1.0 / static_cast<double>(larger<index_t>(bound_of(value_of<Shape>.count()), 1));
+};
+
+// Unless a layer is given other types, it keeps 16-bit activations' weights in float32.
+template <class Types, class X> using layer_types =
+    std::conditional_t<std::is_void_v<Types>,
+                       mesh::variable_dtype<widened<dtype_of<X>>, widened<dtype_of<X>>, dtype_of<X>>, Types>;
+
+template <class Types, class X, class Scope> constexpr auto layer_variable(Scope, auto shape, auto initializer) {
+  return declare_slice<mesh::layout_of<X>, decltype(dtypes_for<layer_types<Types, X>>())>(typename Scope::text_type{},
+                                                                                          shape, initializer);
+}
+
+// 0 in place of an infinite maximum, which would turn a sum of zeros or an infinity into NaN.
+template <auto Dimension> constexpr auto softmax_offset(auto x) {
+  return mesh::map([](auto top) { return weft::where(weft::is_finite(top), top, zero); },
+                   mesh::stop_gradient(mesh::reduce_max<Dimension>(x)));
+}
+
+}  // namespace detail::spmd
+
+namespace mesh {
+
+template <extent_argument auto Dimension, tensor_operand X> constexpr auto reduce_logsumexp(X x) {
+  const auto top = detail::spmd::softmax_offset<Dimension>(x);
+  return mesh::log(mesh::reduce_sum<Dimension>(mesh::exp(x - top))) + top;
+}
+
+template <extent_argument auto Dimension, tensor_operand X> constexpr auto log_softmax(X x) {
+  const auto lowered = x - detail::spmd::softmax_offset<Dimension>(x);
+  return lowered - mesh::log(mesh::reduce_sum<Dimension>(mesh::exp(lowered)));
+}
+
+template <extent_argument auto Dimension, tensor_operand X> constexpr auto softmax(X x) {
+  const auto powers = mesh::exp(x - detail::spmd::softmax_offset<Dimension>(x));
+  return powers / mesh::reduce_sum<Dimension>(powers);
+}
+
+// The labels are integers without the dimension, or probabilities with it. A z_loss adds that much of logsumexp's
+// square, which keeps the logits from drifting.
+template <extent_argument auto Classes, tensor_operand Labels, tensor_operand Logits,
+          symbolic ZLoss = detail::zero_literal>
+constexpr auto softmax_cross_entropy_with_logits(Labels labels, Logits logits, [[maybe_unused]] ZLoss z_loss = {}) {
+  namespace spmd = detail::spmd;
+  const auto total = mesh::reduce_logsumexp<Classes>(logits);
+  if constexpr (detail::any_invalid<decltype(total), Labels>) {
+    return detail::invalid{};
+  } else if constexpr (!std::is_same_v<ZLoss, detail::zero_literal>) {
+    return mesh::softmax_cross_entropy_with_logits<Classes>(labels, logits) + mesh::square(total) * z_loss;
+  } else if constexpr (detail::real_element<dtype_of<Labels>>) {
+    if constexpr (spmd::has_all<shape_of<Labels>, shape<Classes>>()) {
+      return mesh::reduce_sum<Classes>(mesh::where(labels == detail::zero, detail::zero, (total - logits) * labels));
+    } else {
+      return detail::invalid{};
+    }
+  } else if constexpr (!spmd::may_index<Classes, Labels>()) {
+    return detail::invalid{};
+  } else {
+    const auto is_label = spmd::is_index<Classes>(spmd::checked_indices<spmd::label_rule, Classes>(labels));
+    return total - mesh::reduce_sum<Classes>(mesh::where(is_label, logits, detail::zero));
+  }
+}
+
+// Whether a query may see a key: one at its own position or before, and fewer than Window back if that is given.
+template <layout_argument Layout, extent_argument auto Length, extent_argument auto Memory, std::int64_t Window = 0>
+  requires(Window >= 0)
+constexpr auto causal_mask() {
+  const auto distance = mesh::range<Layout, Length>() - mesh::range<Layout, Memory>();
+  if constexpr (Window == 0) {
+    return distance >= detail::zero;
+  } else {
+    return distance >= detail::zero && distance < weft::constant<Window>;
+  }
+}
+
+// Queries and keys meet over Depth, and keys and values have Memory. Each mask is true where a query may see a key.
+template <extent_argument auto Memory, extent_argument auto Depth, tensor_operand Queries, tensor_operand Keys,
+          tensor_operand Values, tensor_operand... Masks>
+constexpr auto dot_product_attention(Queries queries, Keys keys, Values values, Masks... masks) {
+  constexpr std::int64_t depth = detail::spmd::size_of_dimension<Depth>;
+  const auto scale = [](auto y) { return y * weft::rsqrt(weft::cast<dtype_of<decltype(y)>>(weft::constant<depth>)); };
+  const auto scores = mesh::map(scale, mesh::einsum<Depth>(queries, keys));
+  if constexpr (sizeof...(Masks) == 0) {
+    return mesh::einsum<Memory>(mesh::softmax<Memory>(scores), values);
+  } else {
+    const auto wide = mesh::cast<detail::widened<dtype_of<Values>>>(scores);
+    const auto shares = mesh::softmax<Memory>(mesh::where((masks && ...), wide, weft::constant<-1e9>));
+    return mesh::einsum<Memory>(mesh::cast<dtype_of<Values>>(shares), values);
+  }
+}
+
+namespace layers {
+
+// dense's usual initializer: normal, with the variance 1 / In.
+inline constexpr detail::spmd::by_fan_in fan_in_initializer{};
+
+// Replaces In by Out, each a dimension or dims<...>. The variables are `kernel` and, unless its initializer is
+// no_bias, `bias`. Types is a variable_dtype.
+template <detail::spmd::dimensions_argument auto In, detail::spmd::dimensions_argument auto Out, class Types = void,
+          scope_argument Scope, tensor_operand X, class KernelInitializer = detail::spmd::by_fan_in,
+          detail::bias_argument BiasInitializer = detail::filled_initializer<0>>
+constexpr auto dense([[maybe_unused]] Scope own, X x, KernelInitializer = {}, BiasInitializer = {}) {
+  namespace spmd = detail::spmd;
+  using in = typename spmd::arguments<In>::plain;
+  using out = typename spmd::arguments<Out>::plain;
+  if constexpr (detail::any_invalid<X>) {
+    return x;
+  } else if constexpr (!spmd::has_all<shape_of<X>, in>()) {
+    return detail::invalid{};
+  } else {
+    const auto deviation = weft::sqrt(detail::computed_literal<spmd::inverse_count<in>>());
+    using initializer = std::conditional_t<std::is_same_v<KernelInitializer, spmd::by_fan_in>,
+                                           decltype(random_normal_initializer(detail::zero, deviation)), KernelInitializer>;
+    const auto kernel =
+        spmd::layer_variable<Types, X>(own / scope<"kernel">, detail::spliced<out, 0, 0, in>{}, initializer{});
+    const auto y = mesh::einsum<In>(x, kernel);
+    if constexpr (std::is_same_v<BiasInitializer, detail::no_bias_flag> || detail::any_invalid<decltype(y)>) {
+      return y;
+    } else {
+      return y + spmd::layer_variable<Types, X>(own / scope<"bias">, out{}, BiasInitializer{});
+    }
+  }
+}
+
+// The variables are `gamma` and `beta`.
+template <extent_argument auto Dimension, class Types = void, scope_argument Scope, tensor_operand X,
+          symbolic Epsilon = decltype(weft::constant<1e-6>)>
+constexpr auto layer_norm([[maybe_unused]] Scope own, X x, [[maybe_unused]] Epsilon epsilon = {}) {
+  namespace spmd = detail::spmd;
+  const auto wide = mesh::cast<detail::widened<dtype_of<X>>>(x);
+  const auto centered = wide - mesh::reduce_mean<Dimension>(wide);
+  if constexpr (detail::any_invalid<decltype(centered)>) {
+    return detail::invalid{};
+  } else {
+    const auto scale = mesh::rsqrt(mesh::reduce_mean<Dimension>(mesh::square(centered)) + epsilon);
+    return mesh::cast<dtype_of<X>>(centered * scale) *
+               spmd::layer_variable<Types, X>(own / scope<"gamma">, shape<Dimension>{}, ones_initializer) +
+           spmd::layer_variable<Types, X>(own / scope<"beta">, shape<Dimension>{}, zeros_initializer);
+  }
+}
+
+}  // namespace layers
+}  // namespace mesh
+}  // namespace weft

@@ -1,0 +1,95 @@
+// Any plain function on slices, and the record of which dimensions a graph needs whole.
+#pragma once
+
+#include <weft/mesh/map.hpp>
+
+namespace weft {
+namespace detail::spmd {
+
+inline constexpr hash_t needs_whole_name = hash_text("needs whole");
+
+template <class Shape> struct needs_whole_op : passes_gradient {
+  static constexpr operation describe() {
+    return {.what = role::alias,
+            .name = "needs whole",
+            .tag = mix(needs_whole_name, measured<Shape>::id),
+            .differentiable = 1,
+            .bits = needs_whole_name,
+            .extents = &measured<Shape>::value};
+  }
+};
+
+// Leaves the dimensions in x's graph for unsplittable_dims, and refuses a layout that splits one.
+template <class Whole, class X> constexpr auto needing_whole(X x) {
+  if constexpr (!is_placed<X> || Whole::rank == 0) {
+    return x;
+  } else if constexpr (!stays_whole<mesh::layout_of<X>, Whole>()) {
+    return invalid{};
+  } else {
+    using own = decltype(slice(x));
+    return placed<mesh::layout_of<X>>(shape_of<X>{}, make<needs_whole_op<Whole>, dtype_of<X>, shape_of<own>>(own{}));
+  }
+}
+
+template <hash_t Root> struct unsplittable_source {
+  static constexpr shape_value value = [] {
+    shape_value all;
+    const flat_graph graph(definition_of<Root>::value);
+    for (const flat_node& node : graph.nodes) {
+      if (node.what != role::alias || node.source->op->bits != needs_whole_name) continue;
+      const shape_value more = without(*node.source->op->extents, all);
+      for (int axis = 0; axis < more.rank; ++axis) all.push(more.axes[axis]);
+    }
+    return all;
+  }();
+};
+
+}  // namespace detail::spmd
+
+namespace mesh {
+
+// f on each rank's slices, with their axes in their own order. It must work on nothing but its parameters and
+// constants. The result has the dimensions output<...>, or else the first operand's. No layout may split the other
+// dimensions in the brackets, or one that only the operands or only the result has.
+template <detail::spmd::dimensions_argument auto... Dimensions, class F, tensor_operand First, operand... Rest>
+constexpr auto slicewise([[maybe_unused]] F f, [[maybe_unused]] First first, [[maybe_unused]] Rest... rest) {
+  namespace spmd = detail::spmd;
+  using layout = decltype(spmd::common_layout<First, Rest...>());
+  using given = spmd::arguments<Dimensions...>;
+  using result = std::conditional_t<given::has_output, typename given::output, shape_of<First>>;
+  using all = spmd::union_of<shape_of<First>, spmd::dimensions_of<Rest>...>;
+  using whole =
+      spmd::union_of<typename given::plain, spmd::difference_of<all, result>, spmd::difference_of<result, all>>;
+  if constexpr (!spmd::is_legal<layout, result>()) {
+    return detail::invalid{};
+  } else if constexpr (!spmd::has_all<spmd::union_of<all, result>, typename given::plain>()) {
+    return detail::invalid{};
+  } else if constexpr (!spmd::stays_whole<layout, whole>()) {
+    return detail::invalid{};
+  } else {
+    return decltype(spmd::needing_whole<whole>(spmd::as_result<layout, result>(
+        detail::as_node(f(spmd::slice_among<layout, all>(first), spmd::slice_among<layout, all>(rest)...))))){};
+  }
+}
+
+// The dimensions that some operation in a graph needs whole, as a shape.
+template <class X>
+  requires tensor_operand<X> || graph_argument<X>
+constexpr auto unsplittable_dims(X x) {
+  if constexpr (detail::spmd::is_placed<X>) {
+    return mesh::unsplittable_dims(detail::spmd::slice(x));
+  } else if constexpr (detail::any_invalid<decltype(detail::gathered(x))>) {
+    return shape<>{};
+  } else {
+    constexpr detail::hash_t root = decltype(detail::gathered(x))::id;
+    return detail::spelled_shape<detail::spmd::unsplittable_source<root>>{};
+  }
+}
+
+// The other dimensions of x.
+template <tensor_operand X> constexpr auto splittable_dims(X x) {
+  return detail::spmd::difference_of<shape_of<X>, decltype(mesh::unsplittable_dims(x))>{};
+}
+
+}  // namespace mesh
+}  // namespace weft

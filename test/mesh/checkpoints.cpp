@@ -1,0 +1,100 @@
+// Four ranks save under one layout and restore under another. Files go to the working directory.
+#include <weft/io.hpp>
+#include <weft/mesh.hpp>
+
+#include "ranks.hpp"
+#include "support/files.hpp"
+
+using namespace weft;
+
+namespace {
+
+constexpr auto a = dim<"a", 4>;
+constexpr auto b = dim<"b", 8>;
+using grid = mesh::layout<mesh::axis<2, b>, mesh::axis<2, a>>;
+using line = mesh::layout<mesh::axis<4, b>>;
+
+template <class Layout> struct model {
+  static constexpr auto w = mesh::get_variable<Layout, float, a, b>(scope<"w">);
+  static constexpr auto v = mesh::get_variable<Layout, float, b>(scope<"v">);
+  static constexpr auto noise = mesh::random_normal<Layout, float, a>(scope<"noise">);
+  static constexpr auto step = train::adam(0.1_k).minimize(mesh::export_tensor(mesh::reduce_sum(w * v * noise)));
+  static constexpr auto weights = mesh::export_tensor(w * v);
+};
+
+tested_session after_one_step() {
+  tested_session session({.seed = 5});
+  session.run(global_variables_initializer(model<grid>::step));
+  session.run(model<grid>::step);
+  return session;
+}
+
+template <class Layout> values after_two_more(tested_session& session) {
+  for (int step = 0; step < 2; ++step) session.run(model<Layout>::step);
+  return flat(session.run(model<Layout>::weights)).within(1e-5);
+}
+
+}  // namespace
+
+TEST_CASE("training goes on under any other layout, slots and draws included") {
+  auto unbroken = after_one_step();
+  mesh::save(unbroken, "grid.safetensors", {{"epoch", "1"}});
+  const values expected = after_two_more<grid>(unbroken);
+
+  tested_session undeclared({.seed = 5});
+  CHECK(mesh::restore(undeclared, "grid.safetensors").at("epoch") == "1");
+  CHECK(after_two_more<line>(undeclared) == expected);
+  mesh::restore(undeclared, "grid.safetensors");  // now its variables are declared
+  mesh::save(undeclared, "line.safetensors", {{"epoch", "1"}});
+  CHECK(contents_of("line.safetensors") == contents_of("grid.safetensors"));
+  CHECK(after_two_more<line>(undeclared) == expected);
+
+  tested_session alone({.seed = 5});
+  io::restore(alone, "line.safetensors");
+  CHECK(after_two_more<mesh::layout<>>(alone) == expected);
+}
+
+TEST_CASE("other people's weights, and master types") {
+  constexpr auto narrow = mesh::get_variable<grid, mesh::variable_dtype<bfloat16, float, double>, a, b>(scope<"narrow">);
+  constexpr auto wide = mesh::get_variable<line, mesh::variable_dtype<float, float16>, a, b>(scope<"wide">);
+  static_assert(std::is_same_v<dtype_of<decltype(narrow)>, double>);
+  constexpr auto both = std::tuple(mesh::slice_variable(narrow), mesh::slice_variable(wide));
+  const tensor<float, 8, 4> theirs = counting(tensor<float, 8, 4>()) + 1024.25F;
+  if (own_rank() == 0) io::save_safetensors("theirs.safetensors", {{"weight", theirs}});
+  the_world().barrier();
+
+  tested_session session;
+  mesh::restore(session, both, "theirs.safetensors", [](const std::string&) { return io::source{"weight", true}; });
+  CHECK(flat(session.run(mesh::export_tensor(narrow))) == flat(transpose(theirs)));
+  mesh::save(session, "masters.safetensors");
+  CHECK(io::list_safetensors("masters.safetensors") == std::vector<io::array_info>{{"narrow", "bfloat16", {4, 8}}, {"wide", "float32", {4, 8}}});
+  const auto saved_narrow = io::load_safetensors<float, 4, 8>("masters.safetensors", "narrow");
+  const auto saved_wide = io::load_safetensors<float, 4, 8>("masters.safetensors", "wide");
+  for (int i = 0; i < 32; ++i) {
+    const int count = i % 8 * 4 + i / 8;
+    CHECK(saved_narrow.data()[i] == 1024 + (count + 4) / 8 * 8);
+    CHECK(saved_wide.data()[i] == 1024 + count);
+  }
+}
+
+TEST_CASE("a save or restore that fails on one rank fails on all, and changes nothing") {
+  auto session = after_one_step();
+  mesh::save(session, "good.safetensors");
+  const std::string good = contents_of("good.safetensors");
+  session.run(model<grid>::step);
+  mesh::save(session, "later.safetensors");
+  const values before = flat(session.run(model<grid>::weights));
+
+  CHECK_FAILS(mesh::save(session, "no such folder/a.safetensors"), "No such file");
+  const auto save = [&] { mesh::save(session, "good.safetensors"); };
+  CHECK(failure_on_full_disk(good.size() - 100, save).find("File too large") != std::string::npos);
+  CHECK(contents_of("good.safetensors") == good);
+  CHECK_FAILS(mesh::restore(session, own_rank() == 3 ? "missing.safetensors" : "good.safetensors"), "missing");
+  CHECK_FAILS(mesh::restore(session, own_rank() == 1 ? "later.safetensors" : "good.safetensors"), "same checkpoint");
+  CHECK_FAILS(mesh::restore(session, mesh::slice_variable(model<grid>::w), "good.safetensors",
+                            [](const std::string&) { return "v"; }),
+              "is float32[8], and [4, 8] is wanted");
+  CHECK_FAILS(io::save(session, "slices" + std::to_string(own_rank())), "use mesh::save");
+  CHECK_FAILS(io::restore(session, "good.safetensors"), "use mesh::restore");
+  CHECK(flat(session.run(model<grid>::weights)) == before);
+}
