@@ -1,9 +1,11 @@
 // Times a step of the demo's convolutional network on one thread of each rank, for distributed.py.
-// Arguments: "together" or "apart", seconds, and batch sizes for all ranks together.
+// Arguments: the batch size, and a number of rounds. Each prints the seconds of a step on one rank while the others
+// sleep, on all ranks, and on all if they send nothing.
 #include <chrono>
 #include <cstdio>
 #include <random>
 #include <string>
+#include <thread>
 #include <weft/mesh.hpp>
 
 #include "../examples/support/cnn.hpp"
@@ -21,40 +23,50 @@ constexpr auto adam = weft::train::adam(0.001_k);
 constexpr auto own_step = adam.apply_gradients(gradients);
 constexpr auto joint_step = adam.apply_gradients(mesh::all_reduce_mean(gradients, weft::extent_value(batch)));
 
-// Of the slowest rank. The ranks meet only between groups of steps.
-double mean_seconds(auto step, std::int64_t size, double seconds, const mesh::world& world) {
-  using clock = std::chrono::steady_clock;
-  constexpr int group = 5;
-  constexpr auto own_time = weft::placeholder<"time", double>;
-  std::mt19937 random(world.rank());
-  weft::tensor<std::uint8_t, batch, 28, 28> x(size);
-  weft::tensor<std::uint8_t, batch> y(size);
-  for (auto& pixel : x) pixel = random() % 256;
-  for (auto& label : y) label = random() % 10;
+constexpr int steps_in_turn = 5;
 
-  weft::session session({.threads = 1});
-  session.run(weft::global_variables_initializer(own_step));
-  double total = 0;
-  int steps = -group;  // the first group warms up
-  for (; total < seconds; steps += group) {
-    const auto start = clock::now();
-    for (int i = 0; i < group; ++i) session.run(step, images = x, labels = y);
-    const double own = std::chrono::duration<double>(clock::now() - start).count();
-    const double slowest = session.run(mesh::all_reduce_max(own_time), own_time = own);
-    total += steps < 0 ? 0 : slowest;
+class trainer {
+ public:
+  trainer(std::int64_t size, unsigned seed) : x_(size), y_(size) {
+    std::mt19937 random(seed);
+    for (auto& pixel : x_) pixel = random() % 256;
+    for (auto& label : y_) label = random() % 10;
+    session_.run(weft::global_variables_initializer(own_step));
   }
-  return total / steps;
+
+  double seconds_for(auto step) {
+    using clock = std::chrono::steady_clock;
+    session_.run(step, images = x_, labels = y_);  // the caches hold another trainer's data
+    const auto start = clock::now();
+    for (int i = 0; i < steps_in_turn; ++i) session_.run(step, images = x_, labels = y_);
+    return std::chrono::duration<double>(clock::now() - start).count() / steps_in_turn;
+  }
+
+ private:
+  weft::session<> session_{{.threads = 1}};
+  weft::tensor<std::uint8_t, batch, 28, 28> x_;
+  weft::tensor<std::uint8_t, batch> y_;
+};
+
+double of_slowest_rank(double seconds) {
+  constexpr auto own = weft::placeholder<"seconds", double>;
+  return weft::session().run(mesh::all_reduce_max(own), own = seconds);
 }
 
 }  // namespace
 
 int main(int count, char** arguments) {
+  if (count != 3) return 2;
   const mesh::world world;
-  for (int i = 3; i < count; ++i) {
-    const std::int64_t size = std::stoi(arguments[i]) / world.size();
-    const double seconds = std::stod(arguments[2]);
-    const double time = std::string(arguments[1]) == "together" ? mean_seconds(joint_step, size, seconds, world)
-                                                                : mean_seconds(own_step, size, seconds, world);
-    if (world.rank() == 0) std::printf("%g\n", time);
+  const int size = std::stoi(arguments[1]), rounds = std::stoi(arguments[2]);
+  trainer whole(size, 0), joint(size / world.size(), world.rank()), silent(size / world.size(), world.rank());
+  double alone = 0;
+  for (int round = -1; round < rounds; ++round) {
+    const bool rests = (round + 1) % world.size() != world.rank();
+    if (rests) std::this_thread::sleep_for(std::chrono::duration<double>(alone * (steps_in_turn + 2)));
+    alone = of_slowest_rank(rests ? 0 : whole.seconds_for(own_step));
+    const double together = of_slowest_rank(joint.seconds_for(joint_step));
+    const double apart = of_slowest_rank(silent.seconds_for(own_step));
+    if (round >= 0 && world.rank() == 0) std::printf("%g %g %g\n", alone, together, apart);
   }
 }

@@ -42,7 +42,8 @@ auto run_on_own_part(auto& session, const mesh::world& world, auto fetches, cons
                      const auto&... more) {
   const std::int64_t first = y.extent(0) * world.rank() / world.size();
   const std::int64_t count = y.extent(0) * (world.rank() + 1) / world.size() - first;
-  return session.run(fetches, images = weft::tensor_view<const std::uint8_t, batch, 28, 28>(x.data() + 784 * first, count),
+  return session.run(fetches,
+                     images = weft::tensor_view<const std::uint8_t, batch, 28, 28>(x.data() + 784 * first, count),
                      labels = weft::tensor_view<const std::uint8_t, batch>(y.data() + first, count), more...);
 }
 

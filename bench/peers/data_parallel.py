@@ -1,6 +1,6 @@
 """The twin of distributed.cpp in PyTorch, with DistributedDataParallel on Gloo. mpirun starts it.
 
-Arguments: a file for the ranks to meet in, "together" or "apart", seconds, and batch sizes for all ranks together.
+Arguments: a file for the ranks to meet in, the batch size, and a number of rounds.
 """
 
 import os
@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import distributed, nn
 
-GROUP = 5
+STEPS_IN_TURN = 5
 
 
 def network() -> Any:
@@ -22,36 +22,45 @@ def network() -> Any:
     return nn.Sequential(*block(1, 32), *block(32, 64), *head).to(memory_format=torch.channels_last)
 
 
-def mean_seconds(together: bool, size: int, seconds: float) -> float:
-    model = network()
-    if together:
-        model = nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True, broadcast_buffers=False)
-    optimizer = torch.optim.Adam(model.parameters(), 0.001, fused=True)
-    images, labels = torch.randint(256, (size, 1, 28, 28), dtype=torch.uint8), torch.randint(10, (size,))
-    total, steps = 0.0, -GROUP  # the first group warms up
-    while total < seconds:
+class Trainer:
+    def __init__(self, model: Any, size: int) -> None:
+        self.model = model
+        self.optimizer = torch.optim.Adam(model.parameters(), 0.001, fused=True)
+        self.images, self.labels = torch.randint(256, (size, 1, 28, 28), dtype=torch.uint8), torch.randint(10, (size,))
+
+    def step(self) -> None:
+        self.optimizer.zero_grad()
+        nn.functional.cross_entropy(self.model(self.images / 255), self.labels).backward()
+        self.optimizer.step()
+
+    def seconds(self) -> float:
+        self.step()  # the caches hold another trainer's data
         start = time.perf_counter()
-        for _ in range(GROUP):
-            optimizer.zero_grad()
-            nn.functional.cross_entropy(model(images / 255), labels).backward()
-            optimizer.step()
-        slowest = torch.tensor(time.perf_counter() - start)
-        distributed.all_reduce(slowest, distributed.ReduceOp.MAX)
-        total += float(slowest) if steps >= 0 else 0
-        steps += GROUP
-    return total / steps
+        for _ in range(STEPS_IN_TURN):
+            self.step()
+        return (time.perf_counter() - start) / STEPS_IN_TURN
+
+
+def of_slowest_rank(seconds: float) -> float:
+    own = torch.tensor(seconds, dtype=torch.float64)
+    distributed.all_reduce(own, distributed.ReduceOp.MAX)
+    return float(own)
 
 
 def main() -> None:
-    meeting, mode, seconds, *batches = sys.argv[1:]
+    meeting, size, rounds = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
     rank, ranks = int(os.environ["OMPI_COMM_WORLD_RANK"]), int(os.environ["OMPI_COMM_WORLD_SIZE"])
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     torch.set_num_threads(1)
     distributed.init_process_group("gloo", store=distributed.FileStore(meeting, ranks), rank=rank, world_size=ranks)
-    for batch in batches:
-        own = mean_seconds(mode == "together", int(batch) // ranks, float(seconds))
-        if rank == 0:
-            print(own)
+    shared = nn.parallel.DistributedDataParallel(network(), gradient_as_bucket_view=True, broadcast_buffers=False)
+    whole, joint, silent = Trainer(network(), size), Trainer(shared, size // ranks), Trainer(network(), size // ranks)
+    for number in range(-1, rounds):
+        # A rank that waits in Gloo sleeps.
+        alone = of_slowest_rank(whole.seconds() if (number + 1) % ranks == rank else 0)
+        together, apart = of_slowest_rank(joint.seconds()), of_slowest_rank(silent.seconds())
+        if number >= 0 and rank == 0:
+            print(alone, together, apart)
     distributed.destroy_process_group()
 
 

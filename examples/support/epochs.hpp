@@ -78,8 +78,7 @@ void train_for(int epochs, auto& session, const demo_options& options, auto lear
     progress_bar progress(epoch + 1, epochs, training_size, company.speaks);
     for (const auto& [x, y] : batches.epoch(epoch))
       progress.advance(y.extent(0), learn(x, y, static_cast<float>(1 - (epoch + progress.share()) / epochs)));
-    if (!options.checkpoint.empty())
-      company.save(session, options.checkpoint, {{"epochs", std::to_string(epoch + 1)}});
+    if (!options.checkpoint.empty()) company.save(session, options.checkpoint, {{"epochs", std::to_string(epoch + 1)}});
   }
 }
 

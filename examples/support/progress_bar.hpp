@@ -10,7 +10,8 @@
 // One line for an epoch. It is redrawn on a terminal, and printed once elsewhere.
 class progress_bar {
  public:
-  progress_bar(int epoch, int epochs, std::int64_t images, bool shown = true) : epoch_(epoch), epochs_(epochs), total_(images), shown_(shown) {}
+  progress_bar(int epoch, int epochs, std::int64_t images, bool shown = true)
+      : epoch_(epoch), epochs_(epochs), total_(images), shown_(shown) {}
 
   [[nodiscard]] double share() const { return static_cast<double>(done_) / static_cast<double>(total_); }
 

@@ -55,7 +55,8 @@ TEST_CASE("training goes on under any other layout, slots and draws included") {
 }
 
 TEST_CASE("other people's weights, and master types") {
-  constexpr auto narrow = mesh::get_variable<grid, mesh::variable_dtype<bfloat16, float, double>, a, b>(scope<"narrow">);
+  constexpr auto narrow =
+      mesh::get_variable<grid, mesh::variable_dtype<bfloat16, float, double>, a, b>(scope<"narrow">);
   constexpr auto wide = mesh::get_variable<line, mesh::variable_dtype<float, float16>, a, b>(scope<"wide">);
   static_assert(std::is_same_v<dtype_of<decltype(narrow)>, double>);
   constexpr auto both = std::tuple(mesh::slice_variable(narrow), mesh::slice_variable(wide));
@@ -67,7 +68,8 @@ TEST_CASE("other people's weights, and master types") {
   mesh::restore(session, both, "theirs.safetensors", [](const std::string&) { return io::source{"weight", true}; });
   CHECK(flat(session.run(mesh::export_tensor(narrow))) == flat(transpose(theirs)));
   mesh::save(session, "masters.safetensors");
-  CHECK(io::list_safetensors("masters.safetensors") == std::vector<io::array_info>{{"narrow", "bfloat16", {4, 8}}, {"wide", "float32", {4, 8}}});
+  CHECK(io::list_safetensors("masters.safetensors") ==
+        std::vector<io::array_info>{{"narrow", "bfloat16", {4, 8}}, {"wide", "float32", {4, 8}}});
   const auto saved_narrow = io::load_safetensors<float, 4, 8>("masters.safetensors", "narrow");
   const auto saved_wide = io::load_safetensors<float, 4, 8>("masters.safetensors", "wide");
   for (int i = 0; i < 32; ++i) {

@@ -59,8 +59,8 @@ TEST_CASE("all ranks keep the writes before a failed check, and no others") {
   CHECK(flat(session.run(stack(count, other))) == values{11, 0});
 
   // One of the writes runs before the other's check, and is undone.
-  constexpr auto both = group(sequence(first, assert_less(number, 5_k)),
-                              sequence(assign_add(other, 1_k), assert_greater(number, -5_k)));
+  constexpr auto both =
+      group(sequence(first, assert_less(number, 5_k)), sequence(assign_add(other, 1_k), assert_greater(number, -5_k)));
   for (const int bad : {9, -9}) {
     CHECK_FAILS(session.run(both, number = on_rank(1, bad, 1)), "does not hold");
     const auto all = session.run(mesh::all_gather<3>(stack(count, other)));
@@ -88,6 +88,7 @@ TEST_CASE("ranks that part ways are told so") {
   CHECK_FAILS(session.run(loop, ids = tensor<std::int32_t, batch>(on_rank(2, 3, 2))), "not in step");
   CHECK_FAILS(session.run(loop, ids = tensor<std::int32_t, 2>{0, on_rank(1, 4, 0)}), "index 4");
   CHECK(flat(session.run(loop, ids = tensor<std::int32_t, 2>{0, 1})) == values{3, 3});
+  CHECK(explain(loop).find(". collective of all ranks: all_reduce_sum; 4 bytes") != std::string::npos);
 }
 
 TEST_CASE("a layout needs its number of ranks, and one seed and stream") {

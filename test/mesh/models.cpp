@@ -27,9 +27,7 @@ std::string file_of(const std::string& model, const char* what, const char* layo
   return model + '_' + what + '_' + layout + ".safetensors";
 }
 
-std::string own_file(const std::string& model, const char* what) {
-  return file_of(model, what, DOCTEST_TOSTR(LAYOUT));
-}
+std::string own_file(const std::string& model, const char* what) { return file_of(model, what, DOCTEST_TOSTR(LAYOUT)); }
 
 // TensorFlow's first weights, and slots of zeros.
 std::string first_weights(const recorded_case& own, const std::string& model) {
@@ -183,24 +181,27 @@ TEST_CASE("explain lists the collectives that the layout calls for") {
   constexpr bool is_grid = std::is_same_v<tested, layouts::grid>;
   constexpr int real = 4, model = 4, length = 6, columns = is_grid ? 2 : 1;
   constexpr int activations = length * model * real;  // of a rank's one sequence
+  constexpr int projection = model * 2 / columns * 2 * real;
   traffic expected;
   const auto sums = [&](int count, int bytes) { expected[{"all_reduce_sum", bytes}] += count; };
   if constexpr (tested::ranks > 1) {
     // Along the split batch or length: the loss, and the gradient of each weight that lacks that dimension.
     sums(1, real);
-    sums(3, 128 / columns * model * real);       // two embeddings and the logits
-    sums(3 * 4, model * 2 / columns * 2 * real);  // three attentions
-    sums(2 * 2, model * 6 / columns * real);      // two feed-forward layers
-    sums(7 * 2, model * real);                    // seven norms
+    sums(3, 128 / columns * model * real);    // two embeddings and the logits
+    sums(3 * 2, projection);                  // the queries and outputs of three attentions
+    sums(2 * 2, model * 6 / columns * real);  // two feed-forward layers
+    sums(7 * 2, model * real);                // seven norms
     expected[{"all_gather", 128 / columns * length * real}] += 1;
   }
   if constexpr (std::is_same_v<tested, layouts::length>) {
-    // Each attention gathers its source, whose gradient is then summed. One position's words pass to the next rank.
+    // Each attention gathers its source, and sums the gradients of its keys and values. One position's words pass to
+    // the next rank.
     expected[{"all_gather", activations}] += 3;
-    sums(3, 2 * activations);
+    sums(3 * 2, 2 * activations);
     expected[{"shift", 2 * model * real}] += 2;
   } else if constexpr (tested::ranks > 1) {
     sums(2, length * model * real);  // the embeddings of places
+    sums(3 * 2, projection);         // the keys and values
   }
   if constexpr (is_grid) {
     // Along the columns, forwards: two embeddings, three attentions and two feed-forward layers. Backwards: the inputs

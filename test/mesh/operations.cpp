@@ -14,8 +14,8 @@ constexpr auto c = dim<"c", 2>;
 constexpr auto on_rows = dim<"on rows", 6>;
 constexpr auto on_columns = dim<"on columns", 6>;
 constexpr auto unsplit = dim<"unsplit", 6>;
-constexpr auto all = dim<"all", 48>;
-using grid = mesh::layout<mesh::axis<2, a, on_rows, all>, mesh::axis<3, b, on_columns>>;
+constexpr auto merged = dim<"merged", 48>;
+using grid = mesh::layout<mesh::axis<2, a, on_rows, merged>, mesh::axis<3, b, on_columns>>;
 
 constexpr auto x = placeholder<"x", float, 4, 6, 2>;
 constexpr auto ids = placeholder<"ids", std::int32_t, 4, 2>;
@@ -60,30 +60,30 @@ TEST_CASE("a layout gives each rank its slice") {
 
 TEST_CASE("reductions, and broadcasting by name") {
   constexpr auto scalar = reduce_sum(x) / 8_k;
-  expect_twins(exported(mesh::reduce_sum<b>(m), mesh::reduce_mean<mesh::output<c, b>>(m), mesh::reduce_max<a, b>(m),
-                        mesh::reduce_min(m), mesh::argmax<b>(m),
-                        mesh::reduce_mean<a>(mesh::cast<std::int32_t>(m * 2_k)),
-                        mesh::reduce_sum<b, c>(m) * mesh::reduce_sum<a, c>(m) * scalar,
-                        mesh::transpose<c, a, b>(m) - m * m, mesh::broadcast_to<b, a>(mesh::reduce_sum<b, c>(m))),
-               joined(reduce_sum<1>(x), transpose(reduce_mean<0>(x)), reduce_max<0, 1>(x), reduce_min(x), argmax<1>(x),
-                      reduce_mean<0>(cast<std::int32_t>(x * 2_k)),
-                      expand_dims<1>(reduce_sum<1, 2>(x)) * reduce_sum<0, 2>(x) * scalar, transpose<2, 0, 1>(x - x * x),
-                      broadcast_to<6, 4>(reduce_sum<1, 2>(x))));
+  expect_twins(
+      exported(mesh::reduce_sum<b>(m), mesh::reduce_mean<mesh::output<c, b>>(m), mesh::reduce_max<a, b>(m),
+               mesh::reduce_min(m), mesh::argmax<b>(m), mesh::reduce_mean<a>(mesh::cast<std::int32_t>(m * 2_k)),
+               mesh::reduce_sum<b, c>(m) * mesh::reduce_sum<a, c>(m) * scalar, mesh::transpose<c, a, b>(m) - m * m,
+               mesh::broadcast_to<b, a>(mesh::reduce_sum<b, c>(m))),
+      joined(reduce_sum<1>(x), transpose(reduce_mean<0>(x)), reduce_max<0, 1>(x), reduce_min(x), argmax<1>(x),
+             reduce_mean<0>(cast<std::int32_t>(x * 2_k)),
+             expand_dims<1>(reduce_sum<1, 2>(x)) * reduce_sum<0, 2>(x) * scalar, transpose<2, 0, 1>(x - x * x),
+             broadcast_to<6, 4>(reduce_sum<1, 2>(x))));
 }
 
 TEST_CASE("einsum, softmax and indexing") {
   constexpr auto ab = mesh::reduce_sum<c>(m);
   constexpr auto plain_ab = reduce_sum<2>(x);
   constexpr auto by_label = transpose<0, 2, 1>(x);
-  expect_twins(exported(mesh::einsum(m, ab), mesh::einsum<mesh::output<b, c>>(m, ab, m), mesh::softmax<b>(m),
-                        mesh::softmax_cross_entropy_with_logits<b>(mesh_ids, m), mesh::gather<b>(m, mesh_ids),
-                        mesh::gather<b>(mesh::reduce_sum<a, c>(m), mesh_ids), mesh::one_hot<b>(mesh_ids),
-                        mesh::softmax_cross_entropy_with_logits<b>(mesh::one_hot<b>(mesh_ids), m)),
-               joined(einsum<"abc,ab->c">(x, plain_ab), einsum<"abc,ab,abc->bc">(x, plain_ab, x),
-                      transpose<0, 2, 1>(nn::softmax(by_label)),
-                      nn::sparse_softmax_cross_entropy_with_logits(ids, by_label),
-                      reduce_sum<2>(by_label * one_hot<6>(ids)), gather(reduce_sum<0, 2>(x), ids), one_hot<6>(ids),
-                      nn::sparse_softmax_cross_entropy_with_logits(ids, by_label)));
+  expect_twins(
+      exported(mesh::einsum(m, ab), mesh::einsum<mesh::output<b, c>>(m, ab, m), mesh::softmax<b>(m),
+               mesh::softmax_cross_entropy_with_logits<b>(mesh_ids, m), mesh::gather<b>(m, mesh_ids),
+               mesh::gather<b>(mesh::reduce_sum<a, c>(m), mesh_ids), mesh::one_hot<b>(mesh_ids),
+               mesh::softmax_cross_entropy_with_logits<b>(mesh::one_hot<b>(mesh_ids), m)),
+      joined(einsum<"abc,ab->c">(x, plain_ab), einsum<"abc,ab,abc->bc">(x, plain_ab, x),
+             transpose<0, 2, 1>(nn::softmax(by_label)), nn::sparse_softmax_cross_entropy_with_logits(ids, by_label),
+             reduce_sum<2>(by_label * one_hot<6>(ids)), gather(reduce_sum<0, 2>(x), ids), one_hot<6>(ids),
+             nn::sparse_softmax_cross_entropy_with_logits(ids, by_label)));
 }
 
 TEST_CASE("renaming and reshaping move slices only where the split changes") {
@@ -92,7 +92,7 @@ TEST_CASE("renaming and reshaping move slices only where the split changes") {
   static_assert(kernel_count(mesh::export_slice(kept)) == kernel_count(mesh::export_slice(m)));
   constexpr auto plain = reduce_sum<0>(x);
   expect_twins(exported(kept, mesh::rename_dimension<b, on_rows>(by_b), mesh::rename_dimension<b, unsplit>(m),
-                        mesh::reshape<all>(m), mesh::reshape<c, on_columns>(by_b),
+                        mesh::reshape<merged>(m), mesh::reshape<c, on_columns>(by_b),
                         mesh::einsum<c>(by_b, mesh::rename_dimension<b, unsplit>(by_b))),
                joined(x, plain, x, x, plain, matmul(plain, transpose(plain))));
 }
@@ -125,8 +125,9 @@ TEST_CASE("plain functions on dimensions that stay whole") {
 TEST_CASE("draws and first values are those of the whole tensor") {
   constexpr auto first = mesh::get_variable<grid, float, a, b>(scope<"first">);
   constexpr auto turned = mesh::get_variable<grid, float, b, a>(scope<"turned">, orthogonal_initializer);
-  constexpr auto found = exported(first, turned, mesh::random_normal<grid, float, c, b, a>(scope<"noise">),
-                                  mesh::dropout<c>(scope<"drop">, mesh::constant<grid, float, a, b, c>(1_k), 0.5_k, training));
+  constexpr auto found =
+      exported(first, turned, mesh::random_normal<grid, float, c, b, a>(scope<"noise">),
+               mesh::dropout<c>(scope<"drop">, mesh::constant<grid, float, a, b, c>(1_k), 0.5_k, training));
   constexpr auto kept = broadcast_to<4, 6, 2>(expand_dims<2>(random::uniform<"drop", float, 4, 6>()) >= 0.5_k);
   constexpr auto expected =
       joined(variable<"first", float, 4, 6>(), variable<"turned", float, 6, 4>(orthogonal_initializer),

@@ -69,6 +69,4 @@ def systems_mesh(r: Recording) -> None:
     ids = whole(2, 6, high=128)
     r.fitting("translator", _transformer, 5, i=ids, j=ids)
     r.fitting("images", _image_transformer, 5, i=whole(8, 8, 8, 3, high=256), j=whole(8, high=3))
-    r.fitting(
-        "bert", _bert_head, 5, x=real(2, 6, 3), i=whole(2, 2, high=6), j=whole(2, 2, high=6), y=positive(2, 2)
-    )
+    r.fitting("bert", _bert_head, 5, x=real(2, 6, 3), i=whole(2, 2, high=6), j=whole(2, 2, high=6), y=positive(2, 2))

@@ -45,10 +45,7 @@ struct waiting_array {
   restorer by;
 
   waiting_array(const foreign_array& source, std::string file_name, restorer who)
-      : value(source),
-        memory(allocate(static_cast<index_t>(source.bytes()))),
-        file(std::move(file_name)),
-        by(who) {
+      : value(source), memory(allocate(static_cast<index_t>(source.bytes()))), file(std::move(file_name)), by(who) {
     value.first = reinterpret_cast<const char*>(memory.get());
     std::copy_n(source.first, source.bytes(), reinterpret_cast<char*>(memory.get()));
   }
@@ -73,14 +70,13 @@ class waiting_arrays final : public waiting_values {
     if (!problem.empty()) origin{"restore", own.file}.fail(in_quotes(variable.name) + ' ' + problem);
 
     memory_block memory;
-    if (space.device() == nullptr && value.type == foreign_type_of(variable.type) &&
-        variable.type != dtype::boolean && !is_split(*variable.shape)) {
+    if (space.device() == nullptr && value.type == foreign_type_of(variable.type) && variable.type != dtype::boolean &&
+        !is_split(*variable.shape)) {
       memory = std::move(own.memory);
     } else {
       const index_t bytes = value.count() * size_of(variable.type);
       memory = space.allocate(bytes);
-      write_variable(value, variable.type, memory.get(), space,
-                     allocate(space.device() != nullptr ? bytes : 0).get());
+      write_variable(value, variable.type, memory.get(), space, allocate(space.device() != nullptr ? bytes : 0).get());
     }
     by_name.erase(found);
     return memory;

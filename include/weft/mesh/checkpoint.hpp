@@ -43,9 +43,8 @@ class master_collector {
       const stored_variable& v = *state_.globals->variables.find(key);
       if (!is_first_with_slice(*v.declared.shape, job_.ranks.rank())) continue;
       const memory_block own = on_host(v);
-      in_pieces(own.get(), v.bytes, [&](std::byte* piece, int bytes) {
-        MPI_Send(piece, bytes, MPI_BYTE, 0, slice_tag, job_.ranks.all());
-      });
+      in_pieces(own.get(), v.bytes,
+                [&](std::byte* piece, int bytes) { MPI_Send(piece, bytes, MPI_BYTE, 0, slice_tag, job_.ranks.all()); });
     }
   }
 
@@ -71,7 +70,8 @@ class master_collector {
   void in_pieces(std::byte* first, index_t bytes, auto move) const {
     constexpr index_t most = index_t{1} << 30U;
     const watchdog::waiting guard(job_.dog);
-    for (index_t done = 0; done < bytes; done += most) move(first + done, static_cast<int>(smaller(most, bytes - done)));
+    for (index_t done = 0; done < bytes; done += most)
+      move(first + done, static_cast<int>(smaller(most, bytes - done)));
   }
 
   [[nodiscard]] memory_block on_host(const stored_variable& v) const {
@@ -124,7 +124,8 @@ template <class Backend> io::metadata restore_together(session<Backend>& to, con
   return together("restore", [&](job& own) {
     const mapped_file file(path, "restore");
     constexpr std::size_t compared_bytes = std::size_t{1} << 20U;  // they hold a checkpoint's checksums
-    const hash_t identity = mix(std::hash<std::string_view>()(file.bytes().substr(0, compared_bytes)), file.bytes().size());
+    const hash_t identity =
+        mix(std::hash<std::string_view>()(file.bytes().substr(0, compared_bytes)), file.bytes().size());
     restoration work(inside::engine_of(to).idle_state("restore"), file.bytes(), file.from(),
                      {own.ranks.rank(), narrowing}, [&] { own.agree(identity); });
     return restore(work);
@@ -149,9 +150,9 @@ void save(session<Backend>& from, const std::filesystem::path& path, const io::m
 }
 
 // The forms of io::restore. Every rank reads the file, and keeps its own slices.
-template <class Backend, scope_argument Scope>
-io::metadata restore(session<Backend>& to, const std::filesystem::path& path, Scope,
-                     io::rounding narrowing = io::rounding::refused) {
+template <class Backend, scope_argument Scope> io::metadata restore(session<Backend>& to,
+                                                                    const std::filesystem::path& path, Scope,
+                                                                    io::rounding narrowing = io::rounding::refused) {
   return detail::spmd::restore_together(to, path, narrowing,
                                         [](detail::restoration& work) { return work.restore_under(Scope::name); });
 }

@@ -33,10 +33,9 @@ struct collective_info {
 };
 
 constexpr const char* name_of(collective_kind kind) {
-  constexpr const char* names[] = {"rank",           "wait",           "all_reduce_sum",
-                                   "all_reduce_max", "all_reduce_min", "start all_reduce_sum",
-                                   "all_gather",     "broadcast",      "shift",
-                                   "rotate"};
+  constexpr const char* names[] = {
+      "rank",       "wait",      "all_reduce_sum", "all_reduce_max", "all_reduce_min", "start all_reduce_sum",
+      "all_gather", "broadcast", "shift",          "rotate"};
   return names[static_cast<int>(kind)];
 }
 
@@ -93,10 +92,8 @@ template <collective_kind Kind, class Group, class T, int Number> struct collect
   static constexpr call_kind kind = call_kind::collective;
   static constexpr const char* name = name_of(Kind);
   static constexpr collective_info info{Kind, Group::value, dtype_code<T>, Number};
-  static constexpr unsigned differentiable = Kind == collective_kind::wait || Kind == collective_kind::start_sum ||
-                                                     Kind == collective_kind::broadcast
-                                                 ? 0
-                                                 : 1;
+  static constexpr unsigned differentiable =
+      Kind == collective_kind::wait || Kind == collective_kind::start_sum || Kind == collective_kind::broadcast ? 0 : 1;
 
   static constexpr operation describe() {
     const int ranks = Group::value.is_everyone() ? plan::all_ranks : Group::size;
@@ -115,7 +112,7 @@ template <collective_kind Kind, class Group, class T, int Number> struct collect
     } else if constexpr (Kind == collective_kind::gather) {
       return gather_op<0>::build(all_reduce<sum, Group>(g), position<Group>());
     } else if constexpr (Kind >= collective_kind::shift) {
-      return from_neighbour<Group, -Number, Kind == collective_kind::rotate>(g);
+      return from_neighbour < Group, -Number, Kind == collective_kind::rotate > (g);
     } else {
       const auto ties = all_reduce<sum, Group>(weft::cast<T>(x == y));
       return weft::where(x == y, all_reduce<sum, Group>(g) / ties, zero);

@@ -132,8 +132,8 @@ template <index_t Bytes, class... X> struct buckets {
     constexpr int bucket = plan.bucket[I];
     constexpr index_t offset = plan.offset[I];
     using wait = collective<collective_kind::wait, everyone, std::uint8_t, 0>;
-    const auto event = run_routine<wait, std::uint8_t, shape<>, 1, 1>(started(contents<B>(weight))...,
-                                                                      contents<B>(weight)...);
+    const auto event =
+        run_routine<wait, std::uint8_t, shape<>, 1, 1>(started(contents<B>(weight))..., contents<B>(weight)...);
     using sums = decltype(started(contents<bucket>(weight)));
     return unpacked<offset>(mp::mp_at_c<mp::mp_list<X...>, I>{},
                             make<arrival_op, dtype_of<sums>, shape_of<sums>>(sums{}, event));
@@ -210,7 +210,7 @@ template <symbolic X, symbolic Weight = detail::one_literal> constexpr auto all_
 
 // The same for a tuple of tensors or of (gradient, variable) pairs. They are packed into buckets, each of which is sent
 // while the next is computed. The results have no gradients.
-template <std::int64_t BucketBytes = std::int64_t{4} << 20U, graph_argument... Items,
+template <std::int64_t BucketBytes = std::int64_t{1} << 20U, graph_argument... Items,
           symbolic Weight = detail::one_literal>
   requires(BucketBytes > 0)
 constexpr auto all_reduce_mean(std::tuple<Items...> list, Weight weight = {}) {

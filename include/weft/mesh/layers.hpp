@@ -127,8 +127,9 @@ constexpr auto dense([[maybe_unused]] Scope own, X x, KernelInitializer = {}, Bi
     return detail::invalid{};
   } else {
     const auto deviation = weft::sqrt(detail::computed_literal<spmd::inverse_count<in>>());
-    using initializer = std::conditional_t<std::is_same_v<KernelInitializer, spmd::by_fan_in>,
-                                           decltype(random_normal_initializer(detail::zero, deviation)), KernelInitializer>;
+    using initializer =
+        std::conditional_t<std::is_same_v<KernelInitializer, spmd::by_fan_in>,
+                           decltype(random_normal_initializer(detail::zero, deviation)), KernelInitializer>;
     const auto kernel =
         spmd::layer_variable<Types, X>(own / scope<"kernel">, detail::spliced<out, 0, 0, in>{}, initializer{});
     const auto y = mesh::einsum<In>(x, kernel);

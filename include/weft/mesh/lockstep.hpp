@@ -36,6 +36,7 @@ class program_lockstep final : public lockstep {
   void end() override {
     agree();
     job_->in_doubt = --job_->depth > 0;
+    if (job_->depth == 0) settle();
   }
 
   // Only the rank that failed knows which of a step's checks it was, so all undo what any of them would.
@@ -55,7 +56,8 @@ class program_lockstep final : public lockstep {
     for (int number = 0; number < length_of(program_.steps); ++number) {
       const plan::step& s = program_.steps[number];
       const bool is_last = number + 1 == length_of(program_.steps);
-      const int checks = (is_last ? length_of(program_.checks) : program_.steps[number + 1].first_check) - s.first_check;
+      const int checks =
+          (is_last ? length_of(program_.checks) : program_.steps[number + 1].first_check) - s.first_check;
       duties_.push({own.is_joint(number), s.guard != always, own.body_of(number) != nullptr, writes(s), checks});
       identity_ = mix(identity_, program_.recipes[s.recipe].id);
     }
@@ -63,7 +65,8 @@ class program_lockstep final : public lockstep {
     for (const plan::variable_entry& variable : program_.variables) identity_ = mix(identity_, variable.id);
     // Under a layout, draws that several ranks hold must be equal.
     for (const plan::draw_entry& draw : program_.draws) {
-      if (own.joint().has_layout) identity_ = hash({identity_, state.options.seed, draw.initializer ? 0 : state.options.stream});
+      if (own.joint().has_layout)
+        identity_ = hash({identity_, state.options.seed, draw.initializer ? 0 : state.options.stream});
     }
   }
 
@@ -74,12 +77,16 @@ class program_lockstep final : public lockstep {
     return false;
   }
 
+  // A GPU finds failed checks, and waits for other ranks, while the host goes on.
+  void settle() const {
+    if (space_.device() == nullptr) return;
+    const watchdog::waiting guard(job_->dog);
+    space_.settle();
+  }
+
   void agree() {
     if (!job_->in_doubt) return;
-    if (space_.device() != nullptr) {
-      const watchdog::waiting guard(job_->dog);
-      space_.settle();
-    }
+    settle();
     try {
       job_->agree(place_);
     } catch (...) {
@@ -101,7 +108,8 @@ class program_lockstep final : public lockstep {
 // run(job), which every rank calls. If it throws on one, it throws on all.
 template <class Run> auto together(const char* operation, Run run) {
   job& own = job::current(operation);
-  if (own.busy.exchange(true)) fail(operation, "this rank is already in a run with other ranks; it can do one at a time");
+  if (own.busy.exchange(true))
+    fail(operation, "this rank is already in a run with other ranks; it can do one at a time");
   const struct release {
     job& held;
     ~release() { held.busy = false; }

@@ -116,10 +116,10 @@ template <element To, tensor_operand X> constexpr auto cast(X x) {
   return mesh::map([](auto own) { return weft::cast<To>(own); }, x);
 }
 
-#define WEFT_DETAIL_MESH_MAP(function, from)                             \
-  template <class... X>                                                  \
-    requires detail::spmd::mesh_operands<X...>                           \
-  constexpr auto function(X... x) {                                      \
+#define WEFT_DETAIL_MESH_MAP(function, from)                                    \
+  template <class... X>                                                         \
+    requires detail::spmd::mesh_operands<X...>                                  \
+  constexpr auto function(X... x) {                                             \
     return mesh::map([](auto... own) { return from::function(own...); }, x...); \
   }
 WEFT_DETAIL_MESH_MAP(abs, weft)

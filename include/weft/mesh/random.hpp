@@ -77,9 +77,9 @@ constexpr auto dropout([[maybe_unused]] Scope own, X x, [[maybe_unused]] Rate ra
   } else {
     const auto draws = spmd::draw_slice<detail::uniform_distribution, layout_of<X>, float>(
         own, spmd::difference_of<shape_of<X>, shape<Shared...>>{}, detail::zero, detail::one);
-    const auto drop = [](auto value, auto draw, auto own_rate) {
-      using dropped = decltype(detail::call<spmd::kept_rule>(draw, value, own_rate));
-      return detail::by_mode(Mode{}, [] { return dropped{}; }, [] { return decltype(value){}; });
+    const auto drop = []<class Value, class Draw, class OwnRate>(Value, Draw, OwnRate) {
+      using dropped = decltype(detail::call<spmd::kept_rule>(Draw{}, Value{}, OwnRate{}));
+      return detail::by_mode(Mode{}, [] { return dropped{}; }, [] { return Value{}; });
     };
     return mesh::map(drop, x, draws, rate);
   }

@@ -45,8 +45,8 @@ template <class Reducer, class Group, int Mask> struct slice_reduction : Reducer
     } else if constexpr (std::is_same_v<Reducer, mean_reducer>) {
       using wide = std::conditional_t<std::integral<dtype_of<X>>, std::int64_t, dtype_of<X>>;
       using kept = collapsed<shape_of<X>, Mask, true>;
-      constexpr index_t terms = bound_of(value_of<shape_of<X>>.count()) * Group::size /
-                                larger<index_t>(bound_of(value_of<kept>.count()), 1);
+      constexpr index_t terms =
+          bound_of(value_of<shape_of<X>>.count()) * Group::size / larger<index_t>(bound_of(value_of<kept>.count()), 1);
       const auto total = summed<Group>(reduce_kept<sum_reducer, Mask>(weft::cast<wide>(x)));
       if constexpr (std::integral<wide>) {
         return weft::cast<dtype_of<X>>(weft::sign(total) * weft::floordiv(weft::abs(total), constant<terms>));
@@ -126,10 +126,9 @@ template <class Layout, class Result, class... X> constexpr auto contracted(X...
 namespace mesh {
 
 // Each takes the dimensions to reduce, or output<...>, or nothing to reduce all.
-#define WEFT_DETAIL_MESH_REDUCTION(function, reducer)                              \
-  template <detail::spmd::dimensions_argument auto... Dimensions, tensor_operand X> \
-  constexpr auto function(X x) {                                                   \
-    return decltype(detail::spmd::reduced<detail::reducer, Dimensions...>(x)){};   \
+#define WEFT_DETAIL_MESH_REDUCTION(function, reducer)                                                              \
+  template <detail::spmd::dimensions_argument auto... Dimensions, tensor_operand X> constexpr auto function(X x) { \
+    return decltype(detail::spmd::reduced<detail::reducer, Dimensions...>(x)){};                                   \
   }
 WEFT_DETAIL_MESH_REDUCTION(reduce_sum, sum_reducer)
 WEFT_DETAIL_MESH_REDUCTION(reduce_mean, mean_reducer)

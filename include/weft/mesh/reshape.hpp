@@ -27,7 +27,7 @@ template <class Layout, class Shape, unsigned Axes> struct partly_split_source {
       const extent& own = value_of<Shape>.axes[i];
       const int axis = Layout::rules.axis_of(own);
       const bool is_cut = axis != none && in_mask(static_cast<int>(Axes), axis);
-      result.push({bound_of(own) / (is_cut ? Layout::rules.parts(own) : 1)});
+      result.push(extent{bound_of(own) / (is_cut ? Layout::rules.parts(own) : 1)});
     }
     return result;
   }();

@@ -28,7 +28,8 @@ constexpr auto halo_parts(X x) {
     return std::tuple<>{};
   } else {
     constexpr index_t begin = Side > 0 ? size - taken : 0, offset = Side * Distance;
-    const auto near = std::make_tuple(shifted_slice<Group, Blocks, offset, Wraps>(take_exactly<Block, begin, taken>(x)));
+    const auto near =
+        std::make_tuple(shifted_slice<Group, Blocks, offset, Wraps>(take_exactly<Block, begin, taken>(x)));
     const auto far = halo_parts<Group, Blocks, Block, Width - taken, Side, Wraps, Distance + 1>(x);
     if constexpr (Side > 0) {
       return std::tuple_cat(far, near);
@@ -80,8 +81,9 @@ constexpr auto halo_exchange(X x) {
     constexpr bool wraps = sizeof...(Wrap) > 0;
     using group = spmd::group_for<layout_of<X>, shape<Blocks>>;
     const auto own = spmd::slice(x);
-    const auto parts = std::tuple_cat(spmd::halo_parts<group, blocks, block, Before, 1, wraps>(own),
-                                      std::make_tuple(own), spmd::halo_parts<group, blocks, block, after, -1, wraps>(own));
+    const auto parts =
+        std::tuple_cat(spmd::halo_parts<group, blocks, block, Before, 1, wraps>(own), std::make_tuple(own),
+                       spmd::halo_parts<group, blocks, block, after, -1, wraps>(own));
     return decltype(spmd::needing_whole<spmd::union_of<shape<Block>, shape<Wider>>>(
         spmd::placed<layout_of<X>>(result{}, weft::concat<block>(parts)))){};
   }

@@ -75,7 +75,7 @@ template <class Layout, class Shape, class Order> struct slice_source {
     shape_value result;
     for (int axis = 0; axis < Order::rank; ++axis) {
       const extent& own = value_of<Order>.axes[axis];
-      result.push({has(value_of<Shape>, own) ? bound_of(own) / Layout::rules.parts(own) : 1});
+      result.push(extent{has(value_of<Shape>, own) ? bound_of(own) / Layout::rules.parts(own) : 1});
     }
     return result;
   }();

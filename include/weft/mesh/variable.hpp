@@ -118,8 +118,8 @@ constexpr auto declare_slice(Name, Shape, Initializer initializer, auto... flags
   } else {
     using stored = decltype(shape_by_axis<stored_source<Layout, Shape>, Shape::rank>());
     using first = decltype(reshape_to<stored>(weft::cast<held>(first_slice<Layout, master, Name, Shape>(initializer))));
-    using marked =
-        std::conditional_t<std::is_same_v<master, held>, first, decltype(make<master_op<master>, held, stored>(first{}))>;
+    using marked = std::conditional_t<std::is_same_v<master, held>, first,
+                                      decltype(make<master_op<master>, held, stored>(first{}))>;
     const auto variable = declare<held>(Name{}, stored{}, marked{}, flags...);
     const auto read = weft::cast<typename Types::activation>(reshape_to<slice_shape<Layout, Shape>>(variable));
     return as_variable(placed<Layout>(Shape{}, read), variable);
@@ -159,7 +159,8 @@ namespace mesh {
 // The first values are those of a plain variable with this name and the whole shape, under every layout.
 template <layout_argument Layout, dtype_argument T, extent_argument auto... Dimensions, scope_argument Scope,
           class Initializer = detail::default_initializer, detail::variable_flag... Flags>
-  requires detail::initializer_argument<Initializer> || detail::variable_flag<Initializer> || tensor_operand<Initializer>
+  requires detail::initializer_argument<Initializer> || detail::variable_flag<Initializer> ||
+           tensor_operand<Initializer>
 constexpr auto get_variable(Scope, Initializer initializer = {}, Flags... flags) {
   return decltype(detail::spmd::declare_slice<Layout, decltype(detail::spmd::dtypes_for<T>())>(
       typename Scope::text_type{}, detail::declared_shape<Dimensions...>(), initializer, flags...)){};
@@ -169,8 +170,8 @@ constexpr auto get_variable(Scope, Initializer initializer = {}, Flags... flags)
 template <tensor_operand V> constexpr auto slice_variable(V variable) { return detail::spmd::stored_in(variable); }
 
 // Each is an effect. The value broadcasts by name, and has the variable's slice type or its activation type.
-#define WEFT_DETAIL_MESH_ASSIGNMENT(function)                                            \
-  template <tensor_operand V, operand X> constexpr auto function(V variable, X value) {  \
+#define WEFT_DETAIL_MESH_ASSIGNMENT(function)                                               \
+  template <tensor_operand V, operand X> constexpr auto function(V variable, X value) {     \
     return decltype(detail::spmd::write_slice<detail::function##_rule>(variable, value)){}; \
   }
 WEFT_DETAIL_MESH_ASSIGNMENT(assign)

@@ -36,7 +36,7 @@ struct variable_entry {
   dtype type;
   const shape_value* shape;
   bool local;
-  dtype saved_as = dtype::nothing;  // if it differs
+  dtype saved_as;  // `nothing` unless it differs
 };
 
 struct draw_entry {

@@ -1,10 +1,12 @@
 // What a program will do, without running it.
 #pragma once
 
+#include <array>
 #include <string>
 #include <weft/kernel/launch.hpp>
 #include <weft/plan/arena.hpp>
 #include <weft/plan/bands.hpp>
+#include <weft/runtime/compile.hpp>
 #include <weft/runtime/fetch.hpp>
 #include <weft/runtime/lazy.hpp>
 #include <weft/support/list_view.hpp>
@@ -27,7 +29,10 @@ class program_report {
   explicit program_report(const executor& timed)
       : program_report(timed.tables(), timed.order(), timed.arena_bytes(), &timed) {}
 
-  [[nodiscard]] std::string text(const std::string& margin = {}) const {
+  // For each recipe: what explains the body of its loop, or null.
+  using body_text = std::string (*)(const std::string& margin);
+
+  [[nodiscard]] std::string text(const std::string& margin = {}, list_view<body_text> bodies = {}) const {
     std::string lines = margin + std::to_string(program_.steps.size()) +
                         (program_.steps.size() == 1 ? " kernel" : " kernels") + ", arena of " +
                         std::to_string(arena_bytes_) + " bytes\n";
@@ -40,6 +45,7 @@ class program_report {
       lines += time.runs > 0 ? ", " + std::to_string(time.nanoseconds / time.runs) + " ns\n" : "\n";
       if (time.runs > 0 && timed_->body_of(i) != nullptr)
         lines += program_report(*timed_->body_of(i)).text(margin + "   ");
+      if (!bodies.empty() && bodies[s.recipe] != nullptr) lines += bodies[s.recipe](margin + "   ");
     }
     return lines;
   }
@@ -132,6 +138,47 @@ class program_report {
   const executor* timed_;
 };
 
+template <class Program> std::string explained(const std::string& margin);
+
+template <hash_t Id, int... N> constexpr program_report::body_text joint_body_text(std::integer_sequence<int, N...>) {
+  using op = typename kernel::nth<Id, 0>::op;
+  if constexpr (op::kind == call_kind::loop && (described<op>::info.traits & trait::joint) != 0) {
+    using loop = compiled_loop<void, op, typename kernel::nth<Id, N + 1>::op...>;
+    return [](const std::string& margin) {
+      std::string lines;
+      if constexpr (op::test != 0) lines = explained<decltype(plan::program_for(inputs_with<op::test>{}))>(margin);
+      return lines + explained<decltype(loop::body(std::make_integer_sequence<int, op::carried>{}))>(margin);
+    };
+  } else {
+    return nullptr;
+  }
+}
+
+template <hash_t Id> constexpr program_report::body_text body_text_for(std::integral_constant<hash_t, Id>) {
+  if constexpr (kernel::with_id<Id>::kind == plan::step_kind::call) {
+    return joint_body_text<Id>(std::make_integer_sequence<int, kernel::with_id<Id>::size - 1>{});
+  } else {
+    return nullptr;
+  }
+}
+
+// The bodies of loops are listed only if they have collectives.
+template <class Program> std::string explained(const std::string& margin) {
+  if constexpr (any_invalid<Program>) {
+    return {};
+  } else {
+    const plan::program_tables tables = Program::tables();
+    const index_t slice_bytes = Program::summary.may_slice ? session_options{}.slice_bytes : 0;
+    plan::timetable order(tables);
+    const program_report report(tables, order, plan::plan_bands(tables, slice_bytes, 1, order).bytes);
+    return [&]<int... Recipe>(std::integer_sequence<int, Recipe...>) {
+      const std::array<program_report::body_text, sizeof...(Recipe)> bodies{
+          body_text_for(kernel::lift<Program, Recipe>())...};
+      return report.text(margin, bodies);
+    }(std::make_integer_sequence<int, (Program::is_joint ? Program::recipes.size : 0)>{});
+  }
+}
+
 template <class F> using program_of = decltype(plan::program_for(fetched_nodes<F>{}));
 
 template <class F> constexpr auto inspected_program() {
@@ -161,16 +208,7 @@ template <detail::inspectable F> constexpr int kernel_count(const F&) {
 
 // A line for each kernel, with run-time extents at their bounds. The text is for people, and may change.
 template <detail::inspectable F> std::string explain(const F&) {
-  using program = decltype(detail::inspected_program<F>());
-  if constexpr (detail::any_invalid<program>) {
-    return {};
-  } else {
-    const detail::plan::program_tables tables = program::tables();
-    const detail::index_t slice_bytes = program::summary.may_slice ? session_options{}.slice_bytes : 0;
-    detail::plan::timetable order(tables);
-    const detail::index_t arena_bytes = detail::plan::plan_bands(tables, slice_bytes, 1, order).bytes;
-    return detail::program_report(tables, order, arena_bytes).text();
-  }
+  return detail::explained<decltype(detail::inspected_program<F>())>({});
 }
 
 }  // namespace weft
