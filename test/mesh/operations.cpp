@@ -122,6 +122,13 @@ TEST_CASE("plain functions on dimensions that stay whole") {
   static_assert(std::is_same_v<decltype(mesh::unsplittable_dims(mesh::export_tensor(sums))), shape<c>>);
 }
 
+TEST_CASE("gradients of gradients, and sums of 16-bit reals") {
+  const auto slopes = [](auto y) { return gradient(square(y), x); };
+  expect_twins(joined(slopes(mesh::export_tensor(mesh::reduce_sum<b>(m * m) * mesh::reduce_max<a, b>(m))),
+                      mesh::export_tensor(mesh::reduce_sum<b>(mesh::cast<bfloat16>(m)))),
+               joined(slopes(reduce_sum<1>(x * x) * reduce_max<0, 1>(x)), reduce_sum<1>(cast<bfloat16>(x))));
+}
+
 TEST_CASE("draws and first values are those of the whole tensor") {
   constexpr auto first = mesh::get_variable<grid, float, a, b>(scope<"first">);
   constexpr auto turned = mesh::get_variable<grid, float, b, a>(scope<"turned">, orthogonal_initializer);
