@@ -2,8 +2,8 @@
 #pragma once
 
 #include <weft/mesh/checkpoint.hpp>
-#include <weft/mesh/clipping.hpp>
 #include <weft/mesh/data_parallel.hpp>
+#include <weft/mesh/gradient_lists.hpp>
 #include <weft/mesh/layers.hpp>
 #include <weft/mesh/random.hpp>
 #include <weft/mesh/shift.hpp>

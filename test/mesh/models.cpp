@@ -207,8 +207,8 @@ TEST_CASE("explain lists the collectives that the layout calls for") {
     // Along the columns, forwards: two embeddings, three attentions and two feed-forward layers. Backwards: the inputs
     // of those five layers, the encoder's result and the input of the logits.
     sums(7 + 7, activations);
-    expected[{"all_reduce_max", length * real}] += 1;
-    sums(2, length * real);  // the softmax's total, and the label's logit
+    expected[{"all_reduce_max", 2 * length * real}] += 1;  // with marks for NaN
+    sums(2, length * real);                                // the softmax's total, and the label's logit
     expected[{"all_gather", 2 * 128 / columns * length * real}] += 1;
   }
   const std::string text = explain(translation_run());

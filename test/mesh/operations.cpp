@@ -71,6 +71,21 @@ TEST_CASE("reductions, and broadcasting by name") {
              broadcast_to<6, 4>(reduce_sum<1, 2>(x))));
 }
 
+TEST_CASE("a NaN or an infinity on any rank counts as it does in one process") {
+  constexpr auto found = exported(mesh::reduce_max<b>(m), mesh::reduce_min<b>(m), mesh::argmax<b>(m));
+  constexpr auto expected = joined(reduce_max<1>(x), reduce_min<1>(x), argmax<1>(x));
+  tested_session session;
+  for (int place = 0; place < 6; ++place) {
+    auto given = some_values();
+    given.data()[2 * place] = not_a_number;
+    given.data()[2 * place + 1] = inf;
+    given.data()[2 * place + 36] = -inf;
+    const auto [first, second] = session.run(fetch(found, expected), x = given);
+    CHECK(std::isnan(first.data()[0]));
+    CHECK(flat(first) == flat(second));
+  }
+}
+
 TEST_CASE("einsum, softmax and indexing") {
   constexpr auto ab = mesh::reduce_sum<c>(m);
   constexpr auto plain_ab = reduce_sum<2>(x);
@@ -84,6 +99,23 @@ TEST_CASE("einsum, softmax and indexing") {
              transpose<0, 2, 1>(nn::softmax(by_label)), nn::sparse_softmax_cross_entropy_with_logits(ids, by_label),
              reduce_sum<2>(by_label * one_hot<6>(ids)), gather(reduce_sum<0, 2>(x), ids), one_hot<6>(ids),
              nn::sparse_softmax_cross_entropy_with_logits(ids, by_label)));
+}
+
+TEST_CASE("large and 16-bit logits keep their loss") {
+  constexpr auto large = m + 60000_k;
+  constexpr auto halves = mesh::cast<float16>(m + 1000_k);
+  const auto logits = some_values();
+  const auto found = tested_session().run(exported(mesh::softmax_cross_entropy_with_logits<b>(mesh_ids, large),
+                                                   mesh::softmax_cross_entropy_with_logits<b>(mesh_ids, halves)),
+                                          x = logits, ids = some_ids);
+  for (int row = 0; row < 8; ++row) {
+    const float* const own = logits.data() + row / 2 * 12 + row % 2;
+    double total = 0;
+    for (int label = 0; label < 6; ++label) total += std::exp(double{own[2 * label]});
+    const values expected{std::log(total) - own[2 * some_ids.data()[row]]};
+    CHECK(values{found.data()[row]} == expected.within(1e-6));
+    CHECK(values{found.data()[8 + row]} == expected.within(1e-3));
+  }
 }
 
 TEST_CASE("renaming and reshaping move slices only where the split changes") {
@@ -171,4 +203,19 @@ TEST_CASE("variables are read, assigned and trained in slices") {
       fetch(mesh::export_tensor(counts), mesh::export_tensor(mesh::reduce_max<a>(mesh::gradient(loss, w)))));
   CHECK(flat(after) == flat(first * 2 + 1));
   CHECK(flat(slopes) == flat(counting(tensor<float, 6>()) * (1 - 1 / std::sqrt(222.0F))).within(1e-6));
+}
+
+TEST_CASE("a gradient that overflows on one rank makes all skip the step") {
+  constexpr auto w = mesh::get_variable<grid, float, a, b, c>(scope<"w">, zeros_initializer);
+  constexpr auto optimizer = train::dynamic_loss_scale(train::sgd(1_k), 8_k);
+  constexpr auto step = optimizer.minimize(mesh::export_tensor(mesh::reduce_sum(w * m)));
+  tested_session session;
+  session.run(global_variables_initializer(step));
+  auto too_large = some_values();
+  too_large.data()[47] = 3e38F;
+  session.run(step, x = too_large);
+  session.run(step, x = some_values());
+  const auto [weights, scale] = session.run(fetch(mesh::export_tensor(w), optimizer.scale()));
+  CHECK(flat(weights) == flat(-some_values()));
+  CHECK(flat(scale) == values{4});
 }

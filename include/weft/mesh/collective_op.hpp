@@ -62,9 +62,30 @@ template <class Group> constexpr auto position() {
   }
 }
 
+struct not_a_number {
+  static constexpr double value = std::numeric_limits<double>::quiet_NaN();
+};
+
+// MPI and NCCL may drop a NaN from a maximum or a minimum, so each element goes with a mark that says if it is one.
+template <collective_kind Kind, class Group, class X> constexpr auto extreme_keeping_nan(X x) {
+  constexpr int sign = Kind == collective_kind::max ? 1 : -1;
+  constexpr auto count = count_of<shape_of<X>>();
+  const auto own = reshape_to<shape<count>>(x);
+  const auto pair = weft::stack<0>(own, weft::cast<dtype_of<X>>(own != own) * constant<sign>);
+  const auto all = communicate<Kind, Group>(shape_of<decltype(pair)>{}, pair);
+  if constexpr (any_invalid<decltype(all)>) {
+    return invalid{};
+  } else {
+    return reshape_to<shape_of<X>>(
+        weft::where(take_index<0, 1>(all) == zero, take_index<0, 0>(all), computed_literal<not_a_number>()));
+  }
+}
+
 template <collective_kind Kind, class Group, class X> constexpr auto all_reduce(X x) {
   if constexpr (Group::is_alone) {
     return x;
+  } else if constexpr (Kind != collective_kind::sum && real_element<dtype_of<X>>) {
+    return narrow<dtype_of<X>>(extreme_keeping_nan<Kind, Group>(widen(x)));
   } else {
     return narrow<dtype_of<X>>(communicate<Kind, Group>(shape_of<X>{}, widen(x)));
   }
@@ -112,7 +133,7 @@ template <collective_kind Kind, class Group, class T, int Number> struct collect
     } else if constexpr (Kind == collective_kind::gather) {
       return gather_op<0>::build(all_reduce<sum, Group>(g), position<Group>());
     } else if constexpr (Kind >= collective_kind::shift) {
-      return from_neighbour < Group, -Number, Kind == collective_kind::rotate > (g);
+      return from_neighbour<Group, -Number, (Kind == collective_kind::rotate)>(g);
     } else {
       const auto ties = all_reduce<sum, Group>(weft::cast<T>(x == y));
       return weft::where(x == y, all_reduce<sum, Group>(g) / ties, zero);

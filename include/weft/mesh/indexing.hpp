@@ -3,6 +3,7 @@
 
 #include <weft/mesh/reduce.hpp>
 #include <weft/mesh/reshape.hpp>
+#include <weft/ops/statistics.hpp>
 
 namespace weft {
 namespace mesh {
@@ -109,15 +110,16 @@ constexpr auto gather([[maybe_unused]] Table table, [[maybe_unused]] Indices ind
   }
 }
 
-// The first position of the largest element along the dimension, as int64.
+// The first position of the largest element along the dimension, as int64. NaN counts as the least.
 template <extent_argument auto Dimension, tensor_operand X> constexpr auto argmax(X x) {
-  const auto top = mesh::reduce_max<Dimension>(x);
+  const auto numbers = mesh::map([](auto own) { return detail::argmax_rule<0>::without_nan(detail::widen(own)); }, x);
+  const auto top = mesh::reduce_max<Dimension>(numbers);
   if constexpr (detail::any_invalid<decltype(top)>) {
     return detail::invalid{};
   } else {
     constexpr std::int64_t last = detail::spmd::size_of_dimension<Dimension> - 1;
     const auto positions = mesh::range<layout_of<X>, Dimension, std::int64_t>();
-    return mesh::reduce_min<Dimension>(mesh::where(x == top || x != x, positions, weft::constant<last>));
+    return mesh::reduce_min<Dimension>(mesh::where(numbers == top, positions, weft::constant<last>));
   }
 }
 

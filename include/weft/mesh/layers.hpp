@@ -1,17 +1,12 @@
-// Softmax, losses and layers over named dimensions. None of them knows the layout.
+// Attention and layers over named dimensions. None of them knows the layout.
 #pragma once
 
 #include <weft/layers/layer.hpp>
-#include <weft/mesh/indexing.hpp>
+#include <weft/mesh/softmax.hpp>
 #include <weft/mesh/variable.hpp>
 
 namespace weft {
 namespace detail::spmd {
-
-struct label_rule : rule {
-  WEFT_DETAIL_NAMED("mesh::softmax_cross_entropy_with_logits")
-  static constexpr const char* failure = "label {} is outside [0, {})";
-};
 
 struct by_fan_in {};
 
@@ -29,55 +24,9 @@ template <class Types, class X, class Scope> constexpr auto layer_variable(Scope
                                                                                           shape, initializer);
 }
 
-// 0 in place of an infinite maximum, which would turn a sum of zeros or an infinity into NaN.
-template <auto Dimension> constexpr auto softmax_offset(auto x) {
-  return mesh::map([](auto top) { return weft::where(weft::is_finite(top), top, zero); },
-                   mesh::stop_gradient(mesh::reduce_max<Dimension>(x)));
-}
-
 }  // namespace detail::spmd
 
 namespace mesh {
-
-template <extent_argument auto Dimension, tensor_operand X> constexpr auto reduce_logsumexp(X x) {
-  const auto top = detail::spmd::softmax_offset<Dimension>(x);
-  return mesh::log(mesh::reduce_sum<Dimension>(mesh::exp(x - top))) + top;
-}
-
-template <extent_argument auto Dimension, tensor_operand X> constexpr auto log_softmax(X x) {
-  const auto lowered = x - detail::spmd::softmax_offset<Dimension>(x);
-  return lowered - mesh::log(mesh::reduce_sum<Dimension>(mesh::exp(lowered)));
-}
-
-template <extent_argument auto Dimension, tensor_operand X> constexpr auto softmax(X x) {
-  const auto powers = mesh::exp(x - detail::spmd::softmax_offset<Dimension>(x));
-  return powers / mesh::reduce_sum<Dimension>(powers);
-}
-
-// The labels are integers without the dimension, or probabilities with it. A z_loss adds that much of logsumexp's
-// square, which keeps the logits from drifting.
-template <extent_argument auto Classes, tensor_operand Labels, tensor_operand Logits,
-          symbolic ZLoss = detail::zero_literal>
-constexpr auto softmax_cross_entropy_with_logits(Labels labels, Logits logits, [[maybe_unused]] ZLoss z_loss = {}) {
-  namespace spmd = detail::spmd;
-  const auto total = mesh::reduce_logsumexp<Classes>(logits);
-  if constexpr (detail::any_invalid<decltype(total), Labels>) {
-    return detail::invalid{};
-  } else if constexpr (!std::is_same_v<ZLoss, detail::zero_literal>) {
-    return mesh::softmax_cross_entropy_with_logits<Classes>(labels, logits) + mesh::square(total) * z_loss;
-  } else if constexpr (detail::real_element<dtype_of<Labels>>) {
-    if constexpr (spmd::has_all<shape_of<Labels>, shape<Classes>>()) {
-      return mesh::reduce_sum<Classes>(mesh::where(labels == detail::zero, detail::zero, (total - logits) * labels));
-    } else {
-      return detail::invalid{};
-    }
-  } else if constexpr (!spmd::may_index<Classes, Labels>()) {
-    return detail::invalid{};
-  } else {
-    const auto is_label = spmd::is_index<Classes>(spmd::checked_indices<spmd::label_rule, Classes>(labels));
-    return total - mesh::reduce_sum<Classes>(mesh::where(is_label, logits, detail::zero));
-  }
-}
 
 // Whether a query may see a key: one at its own position or before, and fewer than Window back if that is given.
 template <layout_argument Layout, extent_argument auto Length, extent_argument auto Memory, std::int64_t Window = 0>
@@ -101,7 +50,7 @@ constexpr auto dot_product_attention(Queries queries, Keys keys, Values values, 
   if constexpr (sizeof...(Masks) == 0) {
     return mesh::einsum<Memory>(mesh::softmax<Memory>(scores), values);
   } else {
-    const auto wide = mesh::cast<detail::widened<dtype_of<Values>>>(scores);
+    const auto wide = detail::spmd::in_wide_type(scores);
     const auto shares = mesh::softmax<Memory>(mesh::where((masks && ...), wide, weft::constant<-1e9>));
     return mesh::einsum<Memory>(mesh::cast<dtype_of<Values>>(shares), values);
   }
@@ -146,7 +95,7 @@ template <extent_argument auto Dimension, class Types = void, scope_argument Sco
           symbolic Epsilon = decltype(weft::constant<1e-6>)>
 constexpr auto layer_norm([[maybe_unused]] Scope own, X x, [[maybe_unused]] Epsilon epsilon = {}) {
   namespace spmd = detail::spmd;
-  const auto wide = mesh::cast<detail::widened<dtype_of<X>>>(x);
+  const auto wide = spmd::in_wide_type(x);
   const auto centered = wide - mesh::reduce_mean<Dimension>(wide);
   if constexpr (detail::any_invalid<decltype(centered)>) {
     return detail::invalid{};

@@ -8,6 +8,17 @@
 namespace weft {
 namespace detail {
 
+// Defined in mesh/gradient_lists.hpp.
+template <class... G> constexpr auto all_slices_finite(G... gradients);
+
+template <class... G> constexpr auto all_finite(G... gradients) {
+  if constexpr (any_of({is_split(value_of<shape_of<G>>)...})) {
+    return detail::all_slices_finite(gradients...);
+  } else {
+    return weft::reduce_all(weft::stack(weft::reduce_all(weft::is_finite(gradients))...));
+  }
+}
+
 // Period is void for a scale that never changes.
 template <class Scope, class Optimizer, class First, class Period, class Factor> class scaling_optimizer {
  public:
@@ -36,7 +47,7 @@ template <class Scope, class Optimizer, class First, class Period, class Factor>
   // Skips the step unless every gradient is finite.
   template <class... G, class... V>
   [[nodiscard]] constexpr auto apply_gradients(std::tuple<std::pair<G, V>...> pairs) const {
-    const auto finite = weft::reduce_all(weft::stack(weft::reduce_all(weft::is_finite(G{}))...));
+    const auto finite = all_finite(G{}...);
     const auto step = weft::cond(finite, Optimizer{}.apply_gradients(pairs), weft::no_op());
     if constexpr (std::is_void_v<Period>) {
       return step;

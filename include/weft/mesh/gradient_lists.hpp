@@ -1,19 +1,30 @@
-// Norms of lists whose tensors are slices of split variables, or their gradients.
+// Norms and the finiteness of lists whose tensors are slices of split variables, or their gradients.
 #pragma once
 
 #include <weft/mesh/data_parallel.hpp>
+#include <weft/train/loss_scale.hpp>
 
 namespace weft {
 namespace detail::spmd {
 
+// Without the extents that say how it was cut, so that a plain reduction takes it.
+template <class X> constexpr auto own_elements(X x) {
+  constexpr auto count = product<bound_of(value_of<shape_of<X>>.count())>;
+  return reshape_to<shape<count>>(x);
+}
+
 // Its mean over all ranks is the sum over the whole tensor.
 template <class X> constexpr auto scaled_squares(X x) {
-  constexpr auto count = product<bound_of(value_of<shape_of<X>>.count())>;
   constexpr int parts = parts_of(value_of<shape_of<X>>.count());
-  return sum_of_squares(reshape_to<shape<count>>(x)) * constant<parts>;
+  return sum_of_squares(own_elements(x)) * constant<parts>;
 }
 
 }  // namespace detail::spmd
+
+// All ranks skip the same steps, and keep the same loss scale.
+template <class... G> constexpr auto detail::all_slices_finite(G... gradients) {
+  return mesh::all_reduce_min(weft::cast<std::int32_t>(all_finite(spmd::own_elements(gradients)...))) > zero;
+}
 
 namespace mesh {
 
