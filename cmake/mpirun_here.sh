@@ -7,6 +7,9 @@ cores=$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 : "${OMP_NUM_THREADS:=$((cores > ranks ? cores / ranks : 1))}"
 export OMP_NUM_THREADS
 
+# The launcher gives each rank a terminal, even when its own output goes to a file.
+[ -t 1 ] || export TERM=dumb
+
 # Open MPI's settings. As variables, other launchers ignore them.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe

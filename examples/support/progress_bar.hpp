@@ -5,7 +5,9 @@
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <string>
+#include <string_view>
 
 // One line for an epoch. It is redrawn on a terminal, and printed once elsewhere.
 class progress_bar {
@@ -34,10 +36,15 @@ class progress_bar {
   using clock = std::chrono::steady_clock;
   static constexpr int width = 30;
 
+  static bool terminal_can_redraw() {
+    const char* kind = std::getenv("TERM");
+    return isatty(STDOUT_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+  }
+
   int epoch_, epochs_;
   std::int64_t total_, done_ = 0, filled_ = -1;
   bool shown_;
   double loss_ = 0;
-  bool on_terminal_ = isatty(STDOUT_FILENO) != 0;
+  bool on_terminal_ = terminal_can_redraw();
   clock::time_point start_ = clock::now();
 };
