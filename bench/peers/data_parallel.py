@@ -47,12 +47,7 @@ def of_slowest_rank(seconds: float) -> float:
     return float(own)
 
 
-def main() -> None:
-    meeting, size, rounds = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
-    rank, ranks = int(os.environ["OMPI_COMM_WORLD_RANK"]), int(os.environ["OMPI_COMM_WORLD_SIZE"])
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-    torch.set_num_threads(1)
-    distributed.init_process_group("gloo", store=distributed.FileStore(meeting, ranks), rank=rank, world_size=ranks)
+def take_turns(rank: int, ranks: int, size: int, rounds: int) -> None:
     shared = nn.parallel.DistributedDataParallel(network(), gradient_as_bucket_view=True, broadcast_buffers=False)
     whole, joint, silent = Trainer(network(), size), Trainer(shared, size // ranks), Trainer(network(), size // ranks)
     for number in range(-1, rounds):
@@ -61,6 +56,17 @@ def main() -> None:
         together, apart = of_slowest_rank(joint.seconds()), of_slowest_rank(silent.seconds())
         if number >= 0 and rank == 0:
             print(alone, together, apart)
+
+
+def main() -> None:
+    meeting, size, rounds = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+    rank, ranks = int(os.environ["OMPI_COMM_WORLD_RANK"]), int(os.environ["OMPI_COMM_WORLD_SIZE"])
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    torch.set_num_threads(1)
+    distributed.init_process_group("gloo", store=distributed.FileStore(meeting, ranks), rank=rank, world_size=ranks)
+    # The model goes before its group: left to the interpreter's exit, it sometimes aborts the process.
+    take_turns(rank, ranks, size, rounds)
+    distributed.barrier()
     distributed.destroy_process_group()
 
 
