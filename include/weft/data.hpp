@@ -1,6 +1,9 @@
 // Input pipelines, and the files that they read. The CMake target is weft::data.
 #pragma once
 
+#pragma push_macro("I")  // see weft.hpp
+#undef I
+
 #include <weft/data/cifar.hpp>
 #include <weft/data/colour.hpp>
 #include <weft/data/crop.hpp>
@@ -13,3 +16,5 @@
 #include <weft/data/tfrecord.hpp>
 #include <weft/data/wav.hpp>
 #include <weft/weft.hpp>
+
+#pragma pop_macro("I")

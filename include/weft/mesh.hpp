@@ -1,6 +1,9 @@
 // Programs over several processes: layouts, data parallelism and their checkpoints. The CMake target is weft::mesh.
 #pragma once
 
+#pragma push_macro("I")  // see weft.hpp
+#undef I
+
 #include <weft/mesh/checkpoint.hpp>
 #include <weft/mesh/data_parallel.hpp>
 #include <weft/mesh/gradient_lists.hpp>
@@ -9,3 +12,5 @@
 #include <weft/mesh/shift.hpp>
 #include <weft/mesh/world.hpp>
 #include <weft/weft.hpp>
+
+#pragma pop_macro("I")

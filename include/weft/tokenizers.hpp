@@ -1,5 +1,10 @@
 // The tokenizers of BERT and GPT-2. The CMake target is weft::tokenizers.
 #pragma once
 
+#pragma push_macro("I")  // see weft.hpp
+#undef I
+
 #include <weft/tokenizers/byte_pairs.hpp>
 #include <weft/tokenizers/word_piece.hpp>
+
+#pragma pop_macro("I")

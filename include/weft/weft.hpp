@@ -1,6 +1,10 @@
 // All of the core. docs/reference.md lists what is in it.
 #pragma once
 
+// <complex.h> defines I, which Boost and weft use as a name.
+#pragma push_macro("I")
+#undef I
+
 #ifdef __CUDACC__
 #pragma nv_diagnostic push
 #pragma nv_diag_suppress 177, 550  // nvcc calls a graph unused when only its type is
@@ -108,3 +112,5 @@
 #ifdef __CUDACC__
 #pragma nv_diagnostic pop
 #endif
+
+#pragma pop_macro("I")
