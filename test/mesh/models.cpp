@@ -40,7 +40,7 @@ std::string first_weights(const recorded_case& own, const std::string& model) {
 }
 
 std::map<std::string, recorded_array> arrays_in(const std::string& path) {
-  const detail::mapped_file file(path, "test");
+  const detail::whole_file file(path, "test");
   std::map<std::string, recorded_array> arrays;
   for (const auto& [name, array] : detail::safetensors_contents(file.bytes(), file.from()).arrays) {
     recorded_array& own = arrays[name] = {array.sizes, std::vector<double>(array.count())};

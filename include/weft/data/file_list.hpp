@@ -10,7 +10,7 @@
 #include <mutex>
 #include <vector>
 #include <weft/data/sources.hpp>
-#include <weft/files/mapped_file.hpp>
+#include <weft/files/input_file.hpp>
 
 namespace weft {
 namespace data {
@@ -67,7 +67,7 @@ class file_list {
 inline dataset<std::filesystem::path> list_files(const file_list& files) { return from_values(files.paths()); }
 
 inline std::string read_file(const std::filesystem::path& path) {
-  return std::string(detail::mapped_file(path, "read_file").bytes());
+  return std::string(detail::whole_file(path, "read_file").bytes());
 }
 
 }  // namespace data
@@ -77,7 +77,7 @@ namespace detail {
 // Reader(bytes, origin).next() gives the elements of one file.
 template <class Reader> auto file_dataset(const data::file_list& files, const char* operation) {
   struct open_file {
-    mapped_file file;
+    whole_file file;
     Reader reader{file.bytes(), file.from()};
     open_file(const std::filesystem::path& path, const char* name) : file(path, name) {}
   };

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <string>
 #include <weft/files/compression.hpp>
+#include <weft/files/input_file.hpp>
 #include <weft/files/loading.hpp>
-#include <weft/files/mapped_file.hpp>
 
 namespace weft {
 namespace detail {
@@ -51,7 +51,7 @@ auto load_idx(const std::filesystem::path& path, io::rounding narrowing = io::ro
   const std::filesystem::path zipped = path.native() + ".gz";
   std::error_code ignored;
   const bool is_zipped = !std::filesystem::exists(path, ignored) && std::filesystem::exists(zipped, ignored);
-  const detail::mapped_file file(is_zipped ? zipped : path, "load_idx");
+  const detail::whole_file file(is_zipped ? zipped : path, "load_idx");
   return detail::parse_idx<tensor<T, Extents...>>(file.bytes(), file.from(), narrowing);
 }
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <weft/data/jpeg.hpp>
 #include <weft/files/atomic_file.hpp>
+#include <weft/files/input_file.hpp>
 #include <weft/files/loading.hpp>
-#include <weft/files/mapped_file.hpp>
 #include <weft/files/png.hpp>
 
 namespace weft {
@@ -54,7 +54,7 @@ auto decode_image(const Bytes& bytes, std::string name = {}) {
 
 template <extent_argument auto Height, extent_argument auto Width, int Channels = 3>
 auto load_image(const std::filesystem::path& path) {
-  const detail::mapped_file file(path, "load_image");
+  const detail::whole_file file(path, "load_image");
   return detail::decode_any_image<Height, Width, Channels>(file.bytes(), file.from());
 }
 

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <weft/files/input_file.hpp>
 #include <weft/files/loading.hpp>
-#include <weft/files/mapped_file.hpp>
 
 namespace weft {
 namespace data {
@@ -118,7 +118,7 @@ auto decode_wav(const Bytes& bytes, std::string name = {}) {
 
 template <extent_argument auto Samples, extent_argument auto Channels>
 auto load_wav(const std::filesystem::path& path) {
-  const detail::mapped_file file(path, "load_wav");
+  const detail::whole_file file(path, "load_wav");
   return detail::parse_wav<Samples, Channels>(file.bytes(), file.from());
 }
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 #include <weft/files/atomic_file.hpp>
+#include <weft/files/input_file.hpp>
 #include <weft/files/loading.hpp>
-#include <weft/files/mapped_file.hpp>
 #include <weft/io/npy_header.hpp>
 
 namespace weft {
@@ -43,7 +43,7 @@ namespace io {
 // A run-time extent takes the file's size, up to its bound.
 template <element T, extent_argument auto... Extents>
 auto load_npy(const std::filesystem::path& path, rounding narrowing = rounding::refused) {
-  const detail::mapped_file file(path, "load_npy");
+  const detail::whole_file file(path, "load_npy");
   detail::refuse_pointer_file(file.bytes(), file.from());
   return detail::load_as<tensor<T, Extents...>>(detail::parse_npy(file.bytes(), file.from()), file.from(), narrowing);
 }

@@ -70,13 +70,13 @@ inline constexpr packing compressed = packing::deflated;
 
 template <element T, extent_argument auto... Extents>
 auto load_npz(const std::filesystem::path& path, const std::string& name, rounding narrowing = rounding::refused) {
-  const detail::mapped_file file(path, "load_npz");
+  const detail::whole_file file(path, "load_npz");
   return detail::npz_reader(file.bytes(), file.from()).load<tensor<T, Extents...>>(name, narrowing);
 }
 
 // In order of name.
 inline std::vector<array_info> list_npz(const std::filesystem::path& path) {
-  const detail::mapped_file file(path, "list_npz");
+  const detail::whole_file file(path, "list_npz");
   return detail::npz_reader(file.bytes(), file.from()).list();
 }
 

@@ -58,7 +58,7 @@ namespace io {
 // that does.
 template <class Backend, scope_argument Scope> metadata restore(session<Backend>& to, const std::filesystem::path& path,
                                                                 Scope, rounding narrowing = rounding::refused) {
-  const detail::mapped_file file(path, "restore");
+  const detail::whole_file file(path, "restore");
   return detail::restoration(detail::inside::engine_of(to).idle_state("restore"), file.bytes(), file.from(),
                              {detail::none, narrowing})
       .restore_under(Scope::name);
@@ -75,7 +75,7 @@ template <class Backend, graph_argument Variables, detail::name_mapper Mapper>
 metadata restore(session<Backend>& to, Variables, const std::filesystem::path& path, Mapper mapper,
                  rounding narrowing = rounding::refused) {
   const std::vector<detail::mapped_variable> mapped = detail::map_variables<Variables>(mapper);
-  const detail::mapped_file file(path, "restore");
+  const detail::whole_file file(path, "restore");
   return detail::restoration(detail::inside::engine_of(to).idle_state("restore"), file.bytes(), file.from(),
                              {detail::none, narrowing})
       .restore_only(mapped);

@@ -12,7 +12,7 @@ namespace weft::io {
 template <element T, extent_argument auto... Extents> auto load_safetensors(const std::filesystem::path& path,
                                                                             const std::string& name,
                                                                             rounding narrowing = rounding::refused) {
-  const detail::mapped_file file(path, "load_safetensors");
+  const detail::whole_file file(path, "load_safetensors");
   const detail::safetensors_contents contents(file.bytes(), file.from());
   return detail::load_as<tensor<T, Extents...>>(detail::member_named(contents.arrays, name, file.from()),
                                                 detail::member_of(file.from(), name), narrowing);
@@ -20,7 +20,7 @@ template <element T, extent_argument auto... Extents> auto load_safetensors(cons
 
 // In order of name.
 inline std::vector<array_info> list_safetensors(const std::filesystem::path& path) {
-  const detail::mapped_file file(path, "list_safetensors");
+  const detail::whole_file file(path, "list_safetensors");
   const detail::safetensors_contents contents(file.bytes(), file.from());
   std::vector<array_info> arrays;
   arrays.reserve(contents.arrays.size());

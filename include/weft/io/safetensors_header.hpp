@@ -7,8 +7,8 @@
 #include <string_view>
 #include <tuple>
 #include <vector>
+#include <weft/files/input_file.hpp>
 #include <weft/files/json.hpp>
-#include <weft/files/mapped_file.hpp>
 #include <weft/io/named_array.hpp>
 
 namespace weft::detail {

@@ -122,7 +122,7 @@ class master_collector {
 template <class Backend> io::metadata restore_together(session<Backend>& to, const std::filesystem::path& path,
                                                        io::rounding narrowing, auto restore) {
   return together("restore", [&](job& own) {
-    const mapped_file file(path, "restore");
+    const whole_file file(path, "restore");
     constexpr std::size_t compared_bytes = std::size_t{1} << 20U;  // they hold a checkpoint's checksums
     const hash_t identity =
         mix(std::hash<std::string_view>()(file.bytes().substr(0, compared_bytes)), file.bytes().size());

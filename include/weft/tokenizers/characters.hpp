@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
-#include <weft/files/mapped_file.hpp>
+#include <weft/files/input_file.hpp>
 #include <weft/files/utf8.hpp>
 
 namespace weft::detail {
