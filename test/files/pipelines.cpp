@@ -3,7 +3,9 @@
 #include <atomic>
 #include <map>
 #include <numeric>
+#include <set>
 #include <stdexcept>
+#include <thread>
 #include <weft/data.hpp>
 
 #include "support/files.hpp"
@@ -20,6 +22,13 @@ template <class T> std::vector<T> all_of(const data::dataset<T>& items) {
   std::vector<T> all;
   for (T& item : items) all.push_back(std::move(item));
   return all;
+}
+
+std::int64_t jitter(std::int64_t i, data::random& random) { return 1000 * i + random.integer(0, 1000); }
+
+numbers joined(numbers first, const numbers& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
 }
 
 }  // namespace
@@ -84,13 +93,79 @@ TEST_CASE("a shuffle depends on the seed and the epoch alone") {
   CHECK(first == all_of(data::range(50).prefetch().shuffle(50, 7)));
   CHECK(first != second);
   CHECK(first != all_of(data::range(50).shuffle(50, 8)));
-  CHECK(second == all_of(shuffled.repeat(2).skip(50)));
+  CHECK(second == all_of(data::range(50).shuffle(50, 7).repeat(2).skip(50)));
   for (std::int64_t at = 0; const auto item : data::range(50).shuffle(4)) CHECK(item < 4 + at++);
 
   std::map<numbers, int> orders;
   for (int epoch = 0; epoch < 6000; ++epoch) ++orders[all_of(data::range(3).shuffle(3).epoch(epoch))];
   CHECK(orders.size() == 6);
   for (const auto& order : orders) CHECK(std::abs(order.second - 1000) < 120);
+}
+
+TEST_CASE("each pass is the next epoch, also over a copy or a dataset that is built on it") {
+  const auto made = [] { return data::range(30).shuffle(30).map(jitter, {.threads = 2}); };
+  const auto items = made();
+  const auto epoch = [&](int number) { return all_of(items.epoch(number)); };
+  CHECK(epoch(0) != epoch(1));
+  CHECK(all_of(items) == epoch(0));
+  CHECK(all_of(data::dataset(items)) == epoch(1));
+  CHECK(items.iterator().next() == epoch(2)[0]);
+  CHECK(all_of(items.prefetch().skip(0)) == epoch(3));
+  CHECK(all_of(items.repeat(2)) == joined(epoch(4), epoch(5)));
+  CHECK(all_of(items) == epoch(6));
+  CHECK(all_of(items.epoch(1).repeat(2)) == joined(epoch(1), epoch(1)));
+  CHECK(all_of(made()) == epoch(0));
+
+  std::vector<numbers> at_once(4);
+  std::vector<std::thread> readers;
+  readers.reserve(at_once.size());
+  for (numbers& own : at_once) readers.emplace_back([&] { own = all_of(items); });
+  for (std::thread& reader : readers) reader.join();
+  CHECK(std::ranges::is_permutation(at_once, std::vector{epoch(7), epoch(8), epoch(9), epoch(10)}));
+}
+
+TEST_CASE("no epoch comes twice, and `epoch` gives each again") {
+  const auto source = data::range(30);
+  const auto part = [](std::int64_t) { return data::range(30).shuffle(30); };
+  for (const auto& items : {source.shuffle(30, 1).repeat(3), source.map(jitter).repeat(2).repeat(2),
+                            source.shuffle(30, 1).repeat().take(60).repeat().take(120), source.take(3).flat_map(part),
+                            data::range(2).flat_map(part).repeat(2)}) {
+    std::set<numbers> seen;
+    for (int number = 0; number < 4; ++number) {
+      const numbers all = all_of(items);
+      CHECK(all == all_of(items.epoch(number)));
+      for (auto first = all.begin(); first != all.end(); first += 30) CHECK(seen.emplace(first, first + 30).second);
+    }
+  }
+}
+
+TEST_CASE("a stage that is built anew goes on counting, unless it has a seed") {
+  const auto source = data::range(6).flat_map([](std::int64_t i) { return data::range(i); });
+  const auto training = [&] { return source.take(10).shuffle(10); };
+  for (int number = 0; number < 3; ++number) {
+    CHECK(all_of(source).size() == 15);
+    CHECK(all_of(source.skip(10).shuffle(5)).size() == 5);
+    CHECK(all_of(training()) == all_of(training().epoch(number)));
+    CHECK(all_of(source.shuffle(15, 7)) == all_of(source.shuffle(15, 7).epoch(0)));
+  }
+}
+
+TEST_CASE("the sides of a zip stay aligned, unless they are one stage built twice without a seed") {
+  using side = data::dataset<std::int64_t>;
+  const auto are_aligned = [](const side& augmented, const side& plain) {
+    return all_of(data::zip(augmented, plain).filter([](auto a, auto b) { return a / 1000 != b; })).empty();
+  };
+  const auto source = data::range(30);
+  const auto images = source.map(jitter).shuffle(30, 7), labels = source.shuffle(30, 7);
+  for (int again = 0; again < 2; ++again) {
+    CHECK(are_aligned(images, labels));
+    CHECK(are_aligned(images.repeat(2), labels.repeat(3)));
+    CHECK(are_aligned(labels.map(jitter), labels));
+    CHECK(labels.iterator().next().has_value());
+  }
+  CHECK(!are_aligned(source.shuffle(30).map(jitter), source.shuffle(30)));
+  for (const auto& [a, b] : data::zip(labels.map(jitter), labels.map(jitter)).epoch(0).take(3))
+    CHECK((a != b && a / 1000 == b / 1000));
 }
 
 TEST_CASE("draws in a map are the same on any number of threads, and differ between stages and epochs") {

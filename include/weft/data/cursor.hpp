@@ -8,7 +8,7 @@
 #include <memory>
 #include <optional>
 #include <utility>
-#include <weft/support/hash.hpp>
+#include <weft/data/epochs.hpp>
 
 namespace weft {
 namespace detail {
@@ -20,10 +20,9 @@ struct stop_flag {
 };
 
 struct pass {
-  hash_t number = 0;  // what makes one epoch's draws differ from another's
+  epoch_number epoch;                           // what makes one pass's draws differ from another's
+  std::shared_ptr<const random_stages> stages;  // of the dataset whose epoch it is
   const stop_flag* stop = nullptr;
-
-  [[nodiscard]] pass repetition(hash_t count) const { return {number == 0 ? count : mix(number, count), stop}; }
 
   [[nodiscard]] bool is_abandoned() const {
     for (const stop_flag* flag = stop; flag != nullptr; flag = flag->outer) {
@@ -43,7 +42,7 @@ template <class T> class cursor {
   cursor() = default;
 
   template <class Next> cursor(detail::pass own, Next next)
-      : pass_(own), stage_(new stage_with<Next>(std::move(next))) {}
+      : pass_(std::move(own)), stage_(new stage_with<Next>(std::move(next))) {}
 
   std::optional<T> next() {
     if (error_) std::rethrow_exception(error_);

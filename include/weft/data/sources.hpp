@@ -12,7 +12,7 @@ namespace weft {
 namespace detail {
 
 template <class At> auto indexed_dataset(std::int64_t count, At at) {
-  return pipeline::make([=](pass) {
+  return pipeline::make([=](const pass&) {
     return [=, next = std::int64_t{0}]() mutable {
       using result = std::optional<decltype(at(0))>;
       return next < count ? result(std::in_place, at(next++)) : result();
@@ -67,7 +67,7 @@ auto from_tensor_slices(Tensors&&... tensors) {
 template <std::copy_constructible Next>
   requires requires(Next next) { next().has_value(), *next(); }
 auto from_generator(Next next) {
-  return detail::pipeline::make([next = std::move(next)](detail::pass) {
+  return detail::pipeline::make([next = std::move(next)](const detail::pass&) {
     return [own = next]() mutable {
       auto item = own();
       using result = std::optional<decltype(detail::owning(std::move(*item)))>;
@@ -76,11 +76,11 @@ auto from_generator(Next next) {
   });
 }
 
-// Tuples of an element of each, until one of them ends.
+// Tuples of an element of each, until one of them ends. All are in the same epoch, so shuffles of one seed align.
 template <class... T>
   requires(sizeof...(T) > 0)
 dataset<std::tuple<T...>> zip(const dataset<T>&... parts) {
-  const auto start = [=](detail::pass own) {
+  const auto start = [=](const detail::pass& own) {
     return [cursors = std::make_tuple(detail::pipeline::open(parts, own)...)]() mutable {
       auto items = std::apply([](auto&... each) { return std::tuple<std::optional<T>...>{each.next()...}; }, cursors);
       const auto joined = [](auto&... item) {
@@ -90,7 +90,7 @@ dataset<std::tuple<T...>> zip(const dataset<T>&... parts) {
       return std::apply(joined, items);
     };
   };
-  return detail::pipeline::make(start, detail::hash({detail::pipeline::random_stages(parts)...}));
+  return detail::pipeline::make(start, detail::ancestry::joined({detail::pipeline::ancestry_of(parts)...}));
 }
 
 }  // namespace data

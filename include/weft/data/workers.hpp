@@ -16,9 +16,12 @@ template <class In, class Out> class workers {
  public:
   using transformation = std::function<Out(In&&, std::uint64_t index)>;
 
-  workers(const std::function<data::cursor<In>(pass)>& open, pass own, transformation transform, int threads,
-          std::size_t ahead)
-      : stop_{own.stop}, inputs_(open({own.number, &stop_})), transform_(std::move(transform)), ahead_(ahead) {
+  workers(const std::function<data::cursor<In>(const pass&)>& open, const pass& own, transformation transform,
+          int threads, std::size_t ahead)
+      : stop_{own.stop},
+        inputs_(open({own.epoch, own.stages, &stop_})),
+        transform_(std::move(transform)),
+        ahead_(ahead) {
     try {
       for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { work(); });
     } catch (...) {
