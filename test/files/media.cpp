@@ -12,13 +12,17 @@ namespace data = weft::data;
 namespace {
 
 // Of x's type and shape.
-template <class T, auto... E> values expected(const tensor<T, E...>&, const std::string& name) {
-  return flat(weft::io::load_npz<T, E...>(fixture("expected.npz"), name));
+template <class T, auto... E>
+values expected(const tensor<T, E...>& x, const std::string& name, const std::filesystem::path& archive) {
+  const auto theirs = weft::io::load_npz<T, E...>(archive, name);
+  CHECK(theirs.extent(0) == x.extent(0));
+  return flat(theirs);
 }
 
-void check(const auto& x, const std::string& name, double error = 0) {
+void check(const auto& x, const std::string& name, double error = 0,
+           const std::filesystem::path& archive = fixture("expected.npz")) {
   CAPTURE(name);
-  const values ours = flat(x), theirs = expected(x, name);
+  const values ours = flat(x), theirs = expected(x, name, archive);
   REQUIRE(ours.items.size() == theirs.items.size());
   double largest = 0;
   for (std::size_t i = 0; i < ours.items.size(); ++i) {
@@ -29,6 +33,10 @@ void check(const auto& x, const std::string& name, double error = 0) {
 }
 
 auto picture() { return data::load_image<rows, columns>(fixture("RGB.png")); }
+
+std::filesystem::path image_file(const std::string& name) {
+  return std::filesystem::path(FILES_FOLDER) / "images" / name;
+}
 
 }  // namespace
 
@@ -52,18 +60,60 @@ TEST_CASE("every kind of JPEG") {
   check(data::decode_image<9, 13>(untidy), "RGB.jpg/3", 1);
 }
 
+TEST_CASE("BMP, GIF, WebP and every orientation, as Pillow has them") {
+  const auto archive = image_file("expected.npz");
+  const auto arrays = weft::io::list_npz(archive);
+  CHECK(arrays.size() > 100);
+  for (const auto& array : arrays) {
+    const std::size_t slash = array.name.find('/');
+    const auto path = image_file(array.name.substr(0, slash));
+    const std::string form = array.name.substr(slash + 1);
+    const double error = path.extension() == ".jpg" ? 1 : 0;
+    if (form == "LA") check(data::load_image<rows, columns, 2>(path), array.name, 1, archive);
+    if (form == "RGB") check(data::load_image<rows, columns>(path), array.name, error, archive);
+    if (form == "RGBA") check(data::load_image<rows, columns, 4>(path), array.name, error, archive);
+    if (form == "raw") check(data::load_raw_image<std::int32_t, rows, columns>(path), array.name, 0, archive);
+    if (form == "raw3") check(data::load_raw_image<float, rows, columns, 3>(path), array.name, 0, archive);
+  }
+}
+
+TEST_CASE("bounds apply to the upright picture, and damaged EXIF leaves it as stored") {
+  const std::string turned = contents_of(image_file("turn6.jpg"));
+  CHECK_FAILS((data::decode_image<9, 13>(turned)), "it is uint8[13, 9, 3]");
+  const auto height_of = [](const std::string& bytes) { return data::decode_image<rows, columns>(bytes).extent(0); };
+  CHECK(height_of(with_replaced(turned, "\xff\xe1", "\xff\xe1\0\5xmp\xff\xe1"s)) == 13);
+  CHECK(height_of(with_replaced(turned, "MM\0*"s, "XX\0*"s)) == 9);
+  CHECK(height_of(with_replaced(turned, "*\0\0\0\x08"s, "*\xff\xff\xff\xff")) == 9);
+  CHECK(height_of(with_replaced(turned, "\0\0\0\1\0\6"s, "\0\0\0\1\0\x09"s)) == 9);
+  CHECK(height_of(with_replaced(contents_of(image_file("turn6.png")), "\0\0\0\1\0\6"s, "\0\0\0\1\0\7"s)) == 9);
+}
+
+TEST_CASE("a file's own numbers are given exactly, or not at all") {
+  CHECK_FAILS((data::load_raw_image<std::uint8_t, rows, columns>(image_file("deep.png"))), "does not fit in uint8");
+  CHECK(data::load_raw_image<std::uint8_t, rows, columns>(image_file("shallow.png"))(0, 12, 0) == 12);
+  CHECK_FAILS((data::load_raw_image<std::int32_t, rows, columns>(fixture("RGB.png"))),
+              "RGB.png: it is int32[9, 13, 3]");
+}
+
 TEST_CASE("an image that is cut short, too large or of another format") {
   const auto decode = [](const std::string& bytes) { return data::decode_image<rows, columns>(bytes, "photo"); };
-  for (const char* name : {"RGB.jpg", "progressive.jpg", "RGB.png"}) {
-    const std::string whole = contents_of(fixture(name));
-    for (std::size_t size = 0; size + 2 < whole.size(); ++size)
+  for (const auto& path :
+       {image_file("turn6.jpg"), fixture("progressive.jpg"), fixture("RGB.png"), image_file("RGB.bmp"),
+        image_file("runs4.bmp"), image_file("transparent.gif"), image_file("lossy.webp")}) {
+    const std::string whole = contents_of(path);
+    for (std::size_t size = 0; size + 4 < whole.size(); ++size)
       CHECK_FAILS(decode(whole.substr(0, size)), "photo: it is");
   }
   CHECK_FAILS(decode(with_replaced(contents_of(fixture("RGB.jpg")), "\0\x09\0\x0d"s, "\xf0\0\xf0\0"s)),
               "cannot hold an image");
   CHECK_FAILS((data::load_image<weft::dim<"low", weft::up_to<8>>, 13>(fixture("RGB.jpg"))),
               "RGB.jpg: it is uint8[9, 13, 3]");
-  CHECK_FAILS(decode("GIF89a"), "neither a JPEG nor a PNG");
+  CHECK_FAILS(
+      decode(with_replaced(contents_of(image_file("RGB.bmp")), "\x0d\0\0\0\x09\0\0\0"s, "\xff\xff\xff\x7f\0\0\0\x80"s)),
+      "cannot hold an image");
+  CHECK_FAILS(decode(with_replaced(contents_of(image_file("transparent.gif")), "\x0d\0\x09\0"s, "\xff\xff\xff\xff")),
+              "photo: it is uint8[65535, 65535, 3]");
+  CHECK_FAILS(decode("II*"), "it is not a JPEG, PNG, GIF, BMP or WebP");
 }
 
 TEST_CASE("crops, flips and resizes") {

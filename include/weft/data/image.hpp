@@ -4,7 +4,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <vector>
+#include <weft/data/bmp.hpp>
+#include <weft/data/gif.hpp>
 #include <weft/data/jpeg.hpp>
+#include <weft/data/orientation.hpp>
+#include <weft/data/webp.hpp>
 #include <weft/files/atomic_file.hpp>
 #include <weft/files/input_file.hpp>
 #include <weft/files/loading.hpp>
@@ -13,22 +18,75 @@
 namespace weft {
 namespace detail {
 
-template <class Image, class Decoder> Image decode_with(std::string_view bytes, int channels, const origin& from) {
-  Decoder decoder(bytes, channels, from);
-  wanted_as<Image>().require({foreign_type_of(dtype::uint8), decoder.sizes()}, from);
-  auto image = uninitialized_with<Image>(decoder.sizes());
-  decoder.decode(image.data());
-  return image;
+// By its contents, because a file's name often lies.
+template <class Use> auto with_decoder(std::string_view bytes, const origin& from, Use use) {
+  refuse_pointer_file(bytes, from);
+  if (bytes.starts_with(jpeg_signature)) return use(jpeg_decoder(bytes, from));
+  if (bytes.starts_with(png_signature)) return use(png_decoder(bytes, from));
+  if (bytes.starts_with(gif_signature)) return use(gif_decoder(bytes, from));
+  if (bytes.starts_with(bmp_signature)) return use(bmp_decoder(bytes, from));
+  from.require(is_webp(bytes), bytes.empty() ? "it is empty" : "it is not a JPEG, PNG, GIF, BMP or WebP");
+  return use(webp_decoder(bytes, from));
 }
 
-// By its contents, because a file's name often lies.
+template <class Sample, class Decoder> std::vector<Sample> raw_samples(Decoder& decoder) {
+  std::vector<Sample> samples(decoder.header().samples(decoder.header().channels));
+  decoder.decode_raw(reinterpret_cast<std::uint8_t*>(samples.data()));
+  return samples;
+}
+
+template <class Decoder> void decode_as_stored(Decoder& decoder, std::uint8_t* pixels, int channels) {
+  if constexpr (requires { decoder.decode(pixels, channels); }) {
+    decoder.decode(pixels, channels);
+  } else if (channels >= 3 && channels == decoder.header().channels) {
+    decoder.decode_raw(pixels);
+  } else {
+    convert_channels(decoder.header(), raw_samples<std::uint8_t>(decoder).data(), pixels, channels);
+  }
+}
+
+template <class Image> Image blank_image(const upright_view& upright, int channels, const origin& from) {
+  const size_list sizes{upright.height, upright.width, channels};
+  wanted_as<Image>().require({foreign_type_of(dtype_code<dtype_of<Image>>), sizes}, from);
+  return uninitialized_with<Image>(sizes);
+}
+
 template <auto Height, auto Width, int Channels> auto decode_any_image(std::string_view bytes, const origin& from) {
   static_assert(Channels >= 1 && Channels <= 4, "weft: decode_image: there must be 1 to 4 channels");
-  using image = tensor<std::uint8_t, Height, Width, Channels>;
-  refuse_pointer_file(bytes, from);
-  if (bytes.starts_with(png_signature)) return decode_with<image, png_decoder>(bytes, Channels, from);
-  from.require(bytes.starts_with(jpeg_signature), bytes.empty() ? "it is empty" : "it is neither a JPEG nor a PNG");
-  return decode_with<image, jpeg_decoder>(bytes, Channels, from);
+  return with_decoder(bytes, from, [&](auto&& decoder) {
+    const upright_view upright(decoder.header());
+    auto image = blank_image<tensor<std::uint8_t, Height, Width, Channels>>(upright, Channels, from);
+    std::vector<std::uint8_t> stored(upright.is_as_stored() ? 0 : image.size());
+    decode_as_stored(decoder, stored.empty() ? image.data() : stored.data(), Channels);
+    if (!stored.empty()) upright.copy(stored.data(), Channels, image.data(), Channels);
+    return image;
+  });
+}
+
+template <class T>
+concept sample_element = element<T> && (std::same_as<T, std::uint8_t> || sizeof(T) >= 4);
+
+template <class T, auto Height, auto Width, int Channels>
+auto decode_any_raw_image(std::string_view bytes, const origin& from) {
+  static_assert(Channels >= 1 && Channels <= 4, "weft: decode_raw_image: there must be 1 to 4 channels");
+  return with_decoder(bytes, from, [&](auto&& decoder) {
+    const image_header& header = decoder.header();
+    const upright_view upright(header);
+    const bool drops_alpha = header.channels % 2 == 0 && Channels == header.channels - 1;
+    auto image =
+        blank_image<tensor<T, Height, Width, Channels>>(upright, drops_alpha ? Channels : header.channels, from);
+    if (header.has_16_bits) {
+      const auto samples = raw_samples<std::uint16_t>(decoder);
+      for (std::size_t i = 0; i < samples.size() && sizeof(T) == 1; ++i) {
+        if (samples[i] > 255 && static_cast<int>(i % header.channels) < Channels)
+          from.fail("it holds " + std::to_string(samples[i]) + ", which does not fit in uint8");
+      }
+      upright.copy(samples.data(), header.channels, image.data(), Channels);
+    } else {
+      upright.copy(raw_samples<std::uint8_t>(decoder).data(), header.channels, image.data(), Channels);
+    }
+    return image;
+  });
 }
 
 template <class X>
@@ -45,8 +103,8 @@ template <class X> std::string png_of(const X& x, const origin& to) {
 
 namespace data {
 
-// A JPEG or PNG, converted to that many channels. One that is larger than the extents allow throws before it is
-// decoded. `name` is for errors.
+// A JPEG, PNG, GIF, BMP or WebP, upright, as bytes in that many channels; of an animation, the first frame. One that is
+// larger than the extents allow throws before it is decoded. `name` is for errors.
 template <extent_argument auto Height, extent_argument auto Width, int Channels = 3, detail::byte_range Bytes>
 auto decode_image(const Bytes& bytes, std::string name = {}) {
   return detail::decode_any_image<Height, Width, Channels>(detail::bytes_of(bytes), {"decode_image", std::move(name)});
@@ -56,6 +114,21 @@ template <extent_argument auto Height, extent_argument auto Width, int Channels 
 auto load_image(const std::filesystem::path& path) {
   const detail::whole_file file(path, "load_image");
   return detail::decode_any_image<Height, Width, Channels>(file.bytes(), file.from());
+}
+
+// The same with the file's own numbers, as masks and depth maps need: a palette's indices, or samples of 1 to 16 bits,
+// unscaled. It must have that many channels, with or without its alpha. A number that does not fit in T throws.
+template <detail::sample_element T, extent_argument auto Height, extent_argument auto Width, int Channels = 1,
+          detail::byte_range Bytes>
+auto decode_raw_image(const Bytes& bytes, std::string name = {}) {
+  return detail::decode_any_raw_image<T, Height, Width, Channels>(detail::bytes_of(bytes),
+                                                                  {"decode_raw_image", std::move(name)});
+}
+
+template <detail::sample_element T, extent_argument auto Height, extent_argument auto Width, int Channels = 1>
+auto load_raw_image(const std::filesystem::path& path) {
+  const detail::whole_file file(path, "load_raw_image");
+  return detail::decode_any_raw_image<T, Height, Width, Channels>(file.bytes(), file.from());
 }
 
 // Bytes, or reals in [0, 1]. Without a third axis, the image is grey.

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <string_view>
 #include <vector>
-#include <weft/files/foreign_array.hpp>
+#include <weft/data/orientation.hpp>
 // clang-format off: these need <cstdio>, and this order
 #include <jpeglib.h>
 #include <jerror.h>
@@ -18,7 +18,7 @@ inline constexpr std::string_view jpeg_signature = "\xFF\xD8";
 
 class jpeg_decoder {
  public:
-  jpeg_decoder(std::string_view bytes, int channels, const origin& from) : channels_(channels), from_(from) {
+  jpeg_decoder(std::string_view bytes, const origin& from) : from_(from) {
     jpeg_.err = jpeg_std_error(&errors_);
     jpeg_.client_data = this;
     errors_.error_exit = &on_error;
@@ -28,17 +28,21 @@ class jpeg_decoder {
       jpeg_CreateDecompress(&jpeg_, JPEG_LIB_VERSION, sizeof(jpeg_decompress_struct));
       jpeg_.progress = &progress_;
       jpeg_mem_src(&jpeg_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+      jpeg_set_marker_processor(&jpeg_, JPEG_APP0 + 1, &on_app1);
       jpeg_read_header(&jpeg_, TRUE);
     });
     // With Huffman codes, each block of the finest component takes a bit at least.
     const std::size_t blocks = std::size_t{jpeg_.image_height} * jpeg_.image_width / 64;
-    from.require(jpeg_.arith_code != 0 || blocks <= 8 * bytes.size(),
-                 "it is cut short, and cannot hold an image of its stated size");
+    from.require(jpeg_.arith_code != 0 || blocks <= 8 * bytes.size(), too_short_for_image);
+    header_ = {jpeg_.image_height, jpeg_.image_width, jpeg_.num_components == 1 ? 1 : 3, false, exif_};
   }
 
-  [[nodiscard]] size_list sizes() const { return {jpeg_.image_height, jpeg_.image_width, channels_}; }
+  [[nodiscard]] const image_header& header() const { return header_; }
 
-  void decode(std::uint8_t* pixels) {
+  void decode_raw(std::uint8_t* samples) { decode(samples, header_.channels); }
+
+  void decode(std::uint8_t* pixels, int channels) {
+    channels_ = channels;
     const bool is_inked = jpeg_.out_color_space == JCS_CMYK;
     if (!is_inked) jpeg_.out_color_space = channels_ >= 3 ? JCS_RGB : JCS_GRAYSCALE;
     const std::size_t width = jpeg_.image_width, pitch = width * static_cast<std::size_t>(channels_);
@@ -85,6 +89,16 @@ class jpeg_decoder {
     if (level < 0 && !is_harmless) on_error(jpeg);
   }
 
+  // The segment is read where it lies: libjpeg's own list of saved segments takes quadratic time.
+  static boolean on_app1(j_decompress_ptr jpeg) {
+    const std::string_view rest = bytes_at(jpeg->src->next_input_byte, jpeg->src->bytes_in_buffer);
+    const std::size_t size = rest.size() < 2 ? 2 : larger<std::size_t>(load_big<std::uint16_t>(rest.data()), 2);
+    std::string_view& exif = static_cast<jpeg_decoder*>(jpeg->client_data)->exif_;
+    jpeg->src->skip_input_data(jpeg, static_cast<long>(size));  // which fails past the end
+    if (exif.empty() && rest.substr(2).starts_with(exif_signature)) exif = rest.substr(2, size - 2);
+    return TRUE;
+  }
+
   // Each scan costs a pass over the image, and may take only a few bytes.
   static void on_progress(j_common_ptr jpeg) {
     if (self(jpeg).jpeg_.input_scan_number <= 256) return;
@@ -96,13 +110,15 @@ class jpeg_decoder {
     if (jpeg_.out_color_space == JCS_CMYK) {
       const auto light = [&](int i) { return jpeg_.saw_Adobe_marker != 0 ? own[i] : 255 - own[i]; };  // Adobe inverts
       for (int i = 0; i < 3; ++i) own[i] = static_cast<std::uint8_t>(light(i) * light(3) / 255);
-      if (channels_ < 3) own[0] = static_cast<std::uint8_t>((299 * own[0] + 587 * own[1] + 114 * own[2] + 500) / 1000);
+      if (channels_ < 3) own[0] = grey_of(own);
     }
     std::copy_n(own, channels_ >= 3 ? 3 : 1, out);
     if (channels_ % 2 == 0) out[channels_ - 1] = 255;
   }
 
-  int channels_;
+  int channels_ = 0;
+  std::string_view exif_;
+  image_header header_;
   const origin& from_;
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};

@@ -13,6 +13,7 @@
 #include <vector>
 #include <weft/files/compression.hpp>
 #include <weft/files/foreign_array.hpp>
+#include <weft/files/raster.hpp>
 
 namespace weft::detail {
 
@@ -21,8 +22,7 @@ inline constexpr std::string_view png_signature = "\x89PNG";
 // libpng's simplified reader would apply gamma, which other tensor libraries do not.
 class png_decoder {
  public:
-  png_decoder(std::string_view bytes, int channels, const origin& from)
-      : rest_(bytes), channels_(channels), from_(from) {
+  png_decoder(std::string_view bytes, const origin& from) : rest_(bytes), from_(from) {
     png_.reader = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, &on_error, [](png_structp, const char*) {});
     png_.info = png_create_info_struct(png_.reader);
     from.require(png_.info != nullptr, "libpng has no memory");
@@ -30,28 +30,25 @@ class png_decoder {
       png_set_read_fn(png_.reader, this, &on_read);
       png_read_info(png_.reader, png_.info);
     });
-    const size_list own = sizes();
-    from.require(static_cast<std::size_t>(own[0]) * png_get_rowbytes(png_.reader, png_.info) <=
+    header_ = {png_get_image_height(png_.reader, png_.info), png_get_image_width(png_.reader, png_.info),
+               png_get_channels(png_.reader, png_.info), png_get_bit_depth(png_.reader, png_.info) == 16,
+               exif_in(bytes)};
+    from.require(static_cast<std::size_t>(header_.height) * png_get_rowbytes(png_.reader, png_.info) <=
                      bytes.size() * best_deflate_ratio,
-                 "it is cut short, and cannot hold an image of its stated size");
+                 too_short_for_image);
   }
 
-  [[nodiscard]] size_list sizes() const {
-    return {png_get_image_height(png_.reader, png_.info), png_get_image_width(png_.reader, png_.info), channels_};
+  [[nodiscard]] const image_header& header() const { return header_; }
+
+  void decode(std::uint8_t* pixels, int channels) {
+    guarded([&] { choose_channels(channels); });
+    read_rows(pixels, header_.width * channels);
   }
 
-  void decode(std::uint8_t* pixels) {
-    const size_list own = sizes();
-    guarded([&] {
-      choose_channels();
-      const int passes = png_set_interlace_handling(png_.reader);
-      png_read_update_info(png_.reader, png_.info);
-      if (std::cmp_not_equal(png_get_rowbytes(png_.reader, png_.info), own[1] * channels_))
-        png_error(png_.reader, "its channels cannot be converted");
-      for (index_t row = 0; row < passes * own[0]; ++row)
-        png_read_row(png_.reader, pixels + row % own[0] * own[1] * channels_, nullptr);
-      png_read_end(png_.reader, nullptr);
-    });
+  void decode_raw(std::uint8_t* samples) {
+    png_set_packing(png_.reader);
+    png_set_swap(png_.reader);
+    read_rows(samples, header_.width * header_.channels * (header_.has_16_bits ? 2 : 1));
   }
 
  private:
@@ -83,17 +80,43 @@ class png_decoder {
     rest.remove_prefix(rest.copy(reinterpret_cast<char*>(to), count));
   }
 
-  void choose_channels() {
+  // The chunk may follow the pixels, where libpng would find it only after the picture's size has been checked.
+  static std::string_view exif_in(std::string_view bytes) {
+    for (std::size_t at = 8; at + 12 <= bytes.size() && bytes.substr(at + 4, 4) != "IEND";) {
+      const std::size_t size = load_big<std::uint32_t>(bytes.data() + at);
+      const std::string_view chunk = bytes.substr(at + 4, size + 8);  // its name, contents and checksum
+      if (chunk.starts_with("eXIf") && chunk.size() == size + 8 &&
+          crc32_z(0, reinterpret_cast<const Bytef*>(chunk.data()), size + 4) ==
+              load_big<std::uint32_t>(&chunk[size + 4]))
+        return chunk.substr(4, size);
+      at += size + 12;
+    }
+    return {};
+  }
+
+  void read_rows(std::uint8_t* first, index_t pitch) {
+    guarded([&] {
+      const int passes = png_set_interlace_handling(png_.reader);
+      png_read_update_info(png_.reader, png_.info);
+      if (std::cmp_not_equal(png_get_rowbytes(png_.reader, png_.info), pitch))
+        png_error(png_.reader, "its channels cannot be converted");
+      for (index_t row = 0; row < passes * header_.height; ++row)
+        png_read_row(png_.reader, first + row % header_.height * pitch, nullptr);
+      png_read_end(png_.reader, nullptr);
+    });
+  }
+
+  void choose_channels(int channels) {
     const bool has_colour = (png_get_color_type(png_.reader, png_.info) & PNG_COLOR_MASK_COLOR) != 0;
     png_set_expand(png_.reader);
     png_set_strip_16(png_.reader);
-    channels_ % 2 == 0 ? png_set_add_alpha(png_.reader, 0xFF, PNG_FILLER_AFTER) : png_set_strip_alpha(png_.reader);
-    if (channels_ >= 3 && !has_colour) png_set_gray_to_rgb(png_.reader);
-    if (channels_ < 3 && has_colour) png_set_rgb_to_gray_fixed(png_.reader, PNG_ERROR_ACTION_NONE, 29900, 58700);
+    channels % 2 == 0 ? png_set_add_alpha(png_.reader, 0xFF, PNG_FILLER_AFTER) : png_set_strip_alpha(png_.reader);
+    if (channels >= 3 && !has_colour) png_set_gray_to_rgb(png_.reader);
+    if (channels < 3 && has_colour) png_set_rgb_to_gray_fixed(png_.reader, PNG_ERROR_ACTION_NONE, 29900, 58700);
   }
 
   std::string_view rest_;
-  int channels_;
+  image_header header_;
   const origin& from_;
   char message_[200]{};
   handles png_;
