@@ -161,6 +161,27 @@ TEST_CASE("gradients of gradients, and sums of 16-bit reals") {
                joined(slopes(reduce_sum<1>(x * x) * reduce_max<0, 1>(x)), reduce_sum<1>(cast<bfloat16>(x))));
 }
 
+TEST_CASE("16-bit parts are summed over ranks before they are rounded, also in gradients") {
+  // Along b, the three ranks' parts are 120000, -119968 and 3. The first two are past float16's range.
+  constexpr auto terms = placeholder<"terms", float, 6>;
+  constexpr auto unit = placeholder<"unit", float, 2>;
+  constexpr auto large = mesh::cast<float16>(mesh::import_tensor<grid, b>(terms));
+  constexpr auto ones = mesh::cast<float16>(mesh::import_tensor<grid, c>(unit));
+  constexpr auto spread = mesh::broadcast_to<b, c>(ones);
+  constexpr auto weights = mesh::cast<float>(large);
+  const auto slope = [=](auto y) { return gradient(mesh::export_tensor(mesh::cast<float>(y) * weights), unit); };
+  const auto outer = [](auto column, auto row) { return matmul(expand_dims<1>(column), expand_dims<0>(row)); };
+  const auto found = tested_session().run(
+      joined(exported(mesh::einsum<b>(large, spread), mesh::reduce_sum(large)), slope(spread),
+             gradient(mesh::export_tensor(mesh::einsum<mesh::output<b, c>>(large, ones)), unit),
+             gradient(mesh::export_tensor(large * ones), unit), slope(mesh::where(large != 0_k, ones, 0_k)),
+             slope(mesh::map([](auto zeros, auto own) { return zeros + square(own) / 2_k; }, large * 0_k, ones)),
+             gradient(mesh::export_tensor(mesh::slicewise<mesh::output<b, c>>(outer, large, ones)), unit),
+             slice<0, 1>(slope(mesh::gather<c>(ones, mesh::range<grid, b>() * 0_k)))),
+      terms = tensor<float, 6>{60000, 60000, -60000, -59968, 1, 2}, unit = tensor<float, 2>{1, 1});
+  CHECK(flat(found) == values{35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35});
+}
+
 TEST_CASE("draws and first values are those of the whole tensor") {
   constexpr auto first = mesh::get_variable<grid, float, a, b>(scope<"first">);
   constexpr auto turned = mesh::get_variable<grid, float, b, a>(scope<"turned">, orthogonal_initializer);

@@ -66,9 +66,9 @@ constexpr auto looked_up(Table table, Indices indices) {
   using all = union_of<from, shape_of<Indices>>;
   constexpr int axis = axis_for<from, Dimension>;
   const auto own = weft::cast<std::int64_t>(slice(indices)) - first_index<Layout, from, axis>();
-  return placed<Layout>(
-      spliced<from, axis, axis + 1, shape_of<Indices>>{},
-      summed<group_at<Layout, from, axis>>(gather_op<axis>::build(slice_among<Layout, all>(table), own)));
+  const auto rows = gather_op<axis>::build(slice_among<Layout, all>(table), own);
+  return placed<Layout>(spliced<from, axis, axis + 1, shape_of<Indices>>{},
+                        summed<group_at<Layout, from, axis>>(with_wide_gradients<Layout, all>(rows, table)));
 }
 
 }  // namespace detail::spmd

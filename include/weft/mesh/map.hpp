@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/mesh/expr.hpp>
+#include <weft/mesh/wide_gradients.hpp>
 #include <weft/nn/activations.hpp>
 #include <weft/ops/compare.hpp>
 #include <weft/ops/integer.hpp>
@@ -66,7 +67,40 @@ template <class Layout, class All, class X> constexpr auto slice_among(X x) {
   }
 }
 
-// The same, with its axes where they broadcast.
+// The map's entry for an operand, in wide_gradients.hpp.
+template <class Layout, class All, class X> constexpr auto wide_twin(X x) {
+  using own = decltype(slice_among<Layout, All>(x));
+  using others = group_for<Layout, difference_of<All, dimensions_of<X>>>;
+  if constexpr (is_placed<X>) {
+    return mp::mp_list<own, decltype(varying<others>(widen(slice(x))))>{};
+  } else if constexpr (is_node<X>) {
+    return mp::mp_list<own, decltype(varying<others>(widen(x)))>{};
+  } else {
+    return mp::mp_list<own, own>{};
+  }
+}
+
+template <class Layout, class All, class Y, class X> constexpr bool may_round_parts() {
+  if constexpr (is_node<Y> && (is_placed<X> || is_node<X>)) {
+    return real_element<dtype_of<X>> && real_element<dtype_of<Y>> &&
+           (half_precision<dtype_of<X>> || half_precision<dtype_of<Y>>) &&
+           !group_for<Layout, difference_of<All, dimensions_of<X>>>::is_alone;
+  } else {
+    return false;
+  }
+}
+
+// y, which is made from slice_among(x)..., with gradients that reach their sums over ranks in float32.
+template <class Layout, class All, class Y, class... X> constexpr auto with_wide_gradients(Y y, X...) {
+  if constexpr ((may_round_parts<Layout, All, Y, X>() || ...)) {
+    using twins = mp::mp_unique<mp::mp_list<decltype(wide_twin<Layout, All>(X{}))...>>;
+    return narrow<dtype_of<Y>>(held_wide<twins>(y));
+  } else {
+    return y;
+  }
+}
+
+// slice_among(x), with its axes where they broadcast.
 template <class Layout, class All, class X> constexpr auto aligned(X x) {
   if constexpr (dimensions_of<X>::rank == 0) {
     return slice_among<Layout, All>(x);
@@ -108,7 +142,8 @@ constexpr auto map([[maybe_unused]] F f, [[maybe_unused]] X... x) {
     return detail::invalid{};
   } else {
     using all = spmd::union_of<spmd::dimensions_of<X>...>;
-    return decltype(spmd::as_result<layout, all>(detail::as_node(f(spmd::aligned<layout, all>(x)...)))){};
+    using own = decltype(detail::as_node(f(spmd::aligned<layout, all>(x)...)));
+    return decltype(spmd::as_result<layout, all>(spmd::with_wide_gradients<layout, all>(own{}, x...))){};
   }
 }
 

@@ -83,8 +83,16 @@ template <class Reducer, auto... Arguments, class X> constexpr auto reduced(X x)
   }
 }
 
-template <class Result, class... Shapes> struct named_product : product_rule<named_product<Result, Shapes...>> {
+// The sums over ranks, of the result and of the gradients, are within the rule, which has 16-bit reals in float32.
+template <class Layout, class Result, class... Shapes> struct named_product
+    : product_rule<named_product<Layout, Result, Shapes...>> {
   WEFT_DETAIL_NAMED("mesh::einsum")
+
+  template <class Own> using others = group_for<Layout, difference_of<union_of<Shapes...>, Own>>;
+
+  static constexpr auto build(auto... x) {
+    return summed<others<Result>>(product_rule<named_product>::build(varying<others<Shapes>>(x)...));
+  }
 
   template <int...> static constexpr auto labels() {
     const auto label = [](const shape_value& own, label_list& list) {
@@ -112,13 +120,7 @@ template <class... Shapes> struct shared_source {
 };
 
 template <class Layout, class Result, class... X> constexpr auto contracted(X... x) {
-  using all = union_of<shape_of<X>...>;
-  using own = decltype(call<named_product<Result, shape_of<X>...>>(slice_among<Layout, all>(x)...));
-  if constexpr (any_invalid<own>) {
-    return invalid{};
-  } else {
-    return placed<Layout>(Result{}, summed<group_for<Layout, difference_of<all, Result>>>(own{}));
-  }
+  return placed<Layout>(Result{}, call<named_product<Layout, Result, shape_of<X>...>>(slice(x)...));
 }
 
 }  // namespace detail::spmd

@@ -95,8 +95,8 @@ template <extent_argument auto... Dimensions, tensor_operand X> constexpr auto b
   } else if constexpr (!spmd::has_all<result, shape_of<X>>()) {
     return detail::invalid{};
   } else {
-    return spmd::placed<layout>(result{},
-                                detail::spread_to<spmd::slice_shape<layout, result>>(spmd::aligned<layout, result>(x)));
+    const auto own = detail::spread_to<spmd::slice_shape<layout, result>>(spmd::aligned<layout, result>(x));
+    return spmd::placed<layout>(result{}, spmd::with_wide_gradients<layout, result>(own, x));
   }
 }
 

@@ -67,8 +67,10 @@ constexpr auto slicewise([[maybe_unused]] F f, [[maybe_unused]] First first, [[m
   } else if constexpr (!spmd::stays_whole<layout, whole>()) {
     return detail::invalid{};
   } else {
-    return decltype(spmd::needing_whole<whole>(spmd::as_result<layout, result>(
-        detail::as_node(f(spmd::slice_among<layout, all>(first), spmd::slice_among<layout, all>(rest)...))))){};
+    using own =
+        decltype(detail::as_node(f(spmd::slice_among<layout, all>(first), spmd::slice_among<layout, all>(rest)...)));
+    return decltype(spmd::needing_whole<whole>(
+        spmd::as_result<layout, result>(spmd::with_wide_gradients<layout, all>(own{}, first, rest...)))){};
   }
 }
 
