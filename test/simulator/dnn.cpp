@@ -89,16 +89,17 @@ struct convolution {
   }
 };
 
-// Only the last of them is fit for weft.
-constexpr int fit_algorithm = 4;
+// Only the last offer is fit for weft. For both operations, 4 and 5 use a transform, and 0, 1 and 3 sum directly.
+constexpr int offered[] = {0, 0, 3, 3, 4, 5, 1};
+constexpr int fit_algorithm = 1;
 
 template <class Algorithm>
 cudnnStatus_t make_offers(const convolution& own, int wanted, int* found, offer<Algorithm>* offers) {
   if (!own.is_consistent()) return CUDNN_STATUS_BAD_PARAM;
   if (given.libraries_decline) return CUDNN_STATUS_NOT_SUPPORTED_SHAPE;
-  *found = std::min(wanted, fit_algorithm + 1);
+  *found = std::min(wanted, int{std::size(offered)});
   for (int i = 0; i < *found; ++i) {
-    offers[i] = {static_cast<Algorithm>(i), i == 0 ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_SUCCESS,
+    offers[i] = {static_cast<Algorithm>(offered[i]), i == 0 ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_SUCCESS,
                  i == 1 ? std::size_t{1} << 40U : 0, i == 2 ? CUDNN_NON_DETERMINISTIC : CUDNN_DETERMINISTIC,
                  i == 3 ? CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION : CUDNN_DEFAULT_MATH};
   }

@@ -49,36 +49,74 @@ convolved by_loops(const Image& image, const Filter& filter, const Weights& weig
   return wanted;
 }
 
-template <class T, int In, int Out> void check_sizes(const std::vector<std::array<int, 3>>& sizes) {
+template <class T, int In, int Out> struct convolution {
   static constexpr auto x = weft::placeholder<"x", T, batch, height, width, In>;
   static constexpr auto w = weft::placeholder<"w", T, 3, 3, In, Out>;
   static constexpr auto weights = weft::placeholder<"weights", T, batch, height, width, Out>;
   static constexpr auto y = nn::conv2d<weft::same>(x, w);
   static constexpr auto total = weft::reduce_sum(y * weights);
-  const auto filter = uniformly_filled(tensor<T, 3, 3, In, Out>(), 1);
+
+  tensor<T, 3, 3, In, Out> filter = uniformly_filled(tensor<T, 3, 3, In, Out>(), 1);
+  tensor<T, batch, height, width, In> image;
+  tensor<T, batch, height, width, Out> slopes;
+
+  convolution(int n, int h, int v)
+      : image(uniformly_filled(tensor<T, batch, height, width, In>(n, h, v), 2)),
+        slopes(uniformly_filled(tensor<T, batch, height, width, Out>(n, h, v), 3)) {}
+
+  [[nodiscard]] convolved run(const weft::session_options& options = {}) const {
+    const auto [result, of_image, of_filter] = tested_session(options).run(
+        weft::fetch(y, weft::gradient(total, x), weft::gradient(total, w)), x = image, w = filter, weights = slopes);
+    return {flat(result), flat(of_image), flat(of_filter)};
+  }
+
+  [[nodiscard]] convolved wanted() const { return by_loops(image, filter, slopes); }
+
+  // A power of two changes no rounding, but one this large rules Winograd's method out.
+  [[nodiscard]] convolved summed_directly() const {
+    const T scale = std::ldexp(T{1}, std::numeric_limits<T>::max_exponent / 2 - 16);
+    convolution large = *this;
+    for (T& pixel : large.image) pixel *= scale;
+    for (T& slope : large.slopes) slope *= scale;
+    convolved own = large.run({.slice_bytes = 0});
+    for (double& item : own.result.items) item /= scale;
+    for (double& item : own.image_slope.items) item /= scale;
+    for (double& item : own.filter_slope.items) item = item / scale / scale;
+    return own;
+  }
+};
+
+void check_equal(const convolved& got, const convolved& wanted) {
+  CHECK(got.result == wanted.result);
+  CHECK(got.image_slope == wanted.image_slope);
+  CHECK(got.filter_slope == wanted.filter_slope);
+}
+
+template <class T, int In, int Out> void check_sizes(const std::vector<std::array<int, 3>>& sizes) {
   for (const auto& [n, h, v] : sizes) {
     const std::string name = std::to_string(n) + " x " + std::to_string(h) + " x " + std::to_string(v);
     INFO(name, " x ", In, " to ", Out);
-    const auto image = uniformly_filled(tensor<T, batch, height, width, In>(n, h, v), 2);
-    const auto slopes = uniformly_filled(tensor<T, batch, height, width, Out>(n, h, v), 3);
-    const auto run = [&](const weft::session_options& options) {
-      const auto [result, of_image, of_filter] = tested_session(options).run(
-          weft::fetch(y, weft::gradient(total, x), weft::gradient(total, w)), x = image, w = filter, weights = slopes);
-      return convolved{flat(result), flat(of_image), flat(of_filter)};
-    };
-    const convolved wanted = by_loops(image, filter, slopes);
+    const convolution<T, In, Out> own(n, h, v);
+    const convolved wanted = own.wanted();
     for (const std::int64_t slice_bytes : {0, 400'000}) {
-      const convolved alone = run({.threads = 1, .slice_bytes = slice_bytes});
-      CHECK(alone.result == wanted.result);
-      CHECK(alone.image_slope == wanted.image_slope);
-      CHECK(alone.filter_slope == wanted.filter_slope);
-      const convolved shared = run({.threads = 3, .slice_bytes = slice_bytes});
-      CHECK(shared.result == alone.result);
-      CHECK(shared.image_slope == alone.image_slope);
-      CHECK(shared.filter_slope == alone.filter_slope);
+      const convolved alone = own.run({.threads = 1, .slice_bytes = slice_bytes});
+      check_equal(alone, wanted);
+      check_equal(own.run({.threads = 3, .slice_bytes = slice_bytes}), alone);
     }
   }
 }
+
+// It rounds otherwise than the direct sum, which is how one can tell.
+template <class T, int In, int Out> void check_that_winograd_runs(int n, int h, int v) {
+  const convolution<T, In, Out> own(n, h, v);
+  const convolved usual = own.run({.slice_bytes = 0}), direct = own.summed_directly();
+  check_equal(direct, own.wanted());
+  CHECK(usual.result.items != direct.result.items);
+  CHECK(usual.image_slope.items != direct.image_slope.items);
+  CHECK(usual.filter_slope.items != direct.filter_slope.items);
+}
+
+using narrow = convolution<float, 19, 21>;
 
 }  // namespace
 
@@ -89,6 +127,37 @@ TEST_CASE("results and gradients for odd and even sides, on any number of thread
 TEST_CASE("more channels and filters than one block") {
   check_sizes<float, 67, 130>({{1, 12, 12}, {5, 7, 10}});
   check_sizes<double, 32, 80>({{7, 9, 12}});
+}
+
+TEST_CASE("ordinary operands take Winograd's method, forward and in both gradients") {
+  check_that_winograd_runs<float, 19, 21>(2, 30, 29);
+  check_that_winograd_runs<float, 67, 130>(5, 7, 10);
+  check_that_winograd_runs<double, 32, 80>(7, 9, 12);
+}
+
+TEST_CASE("an infinite or large element gives the direct sum's answer, in whichever operand it is") {
+  for (const float odd : {inf, -inf, 2e38F, 1e8F}) {
+    INFO(odd);
+    narrow in_image(2, 13, 13), in_slopes = in_image, in_filter = in_image;
+    in_image.image(1, 5, 6, 18) = in_image.image(1, 11, 2, 0) = odd;
+    in_slopes.slopes(1, 5, 6, 20) = odd;
+    in_filter.filter(1, 1, 3, 20) = odd;
+    if (std::isfinite(odd)) {
+      in_image.slopes(1, 4, 6, 2) = 0;
+      in_slopes.slopes(0, 0, 0, 1) = odd;  // meets the padding
+    }
+    for (const narrow* own : {&in_image, &in_slopes, &in_filter}) check_equal(own->run({.threads = 3}), own->wanted());
+  }
+}
+
+TEST_CASE("a tap of zero hides its pixel entirely") {
+  narrow masked(1, 16, 16);
+  masked.filter(1, 2, 7, 20) = 0;
+  const values before = masked.run().result;
+  masked.image(0, 8, 9, 7) = 1000;
+  const int place = (8 * 16 + 8) * 21 + 20;
+  CHECK(masked.run().result.items[place] == before.items[place]);
+  CHECK(masked.run().result.items[place - 1] != before.items[place - 1]);
 }
 
 TEST_CASE("a frozen filter, and a pixel that is not a number spoils only its own windows") {

@@ -1,15 +1,17 @@
 // A product whose rows are 3 by 3 windows, by Winograd's method. No sum depends on how the patches are shared out.
 #pragma once
 
+#include <atomic>
 #include <weft/cpu/product_layout.hpp>
 #include <weft/cpu/tile.hpp>
-#include <weft/cpu/winograd.hpp>
+#include <weft/cpu/winograd_guard.hpp>
 
 namespace weft::detail::host {
 
 template <class T, class Arch> class winograd_convolution {
   using layout = product_layout<T, Arch>;
   using method = winograd<T, Arch>;
+  using guard = winograd_guard<T, Arch>;
   static constexpr index_t lanes = method::lanes, panel = method::panel, terms = method::terms;
   // So many patches and filters are multiplied at a time, and so many of a filter's channels are transformed.
   static constexpr index_t group = 24, breadth = 64, channel_block = 16;
@@ -23,13 +25,17 @@ template <class T, class Arch> class winograd_convolution {
   // In elements.
   [[nodiscard]] kernel::workspace need() const {
     if (grid_.channels == 0) return {};
-    return {terms * grid_.channels * round_up(sizes_.columns, panel),
+    return {larger(terms * grid_.channels * round_up(sizes_.columns, panel), guard::need(grid_)),
             larger(group * (method::patch_pitch(grid_.channels) + method::patch_pitch(breadth) + 4 * breadth),
                    9 * channel_block * panel)};
   }
 
+  // Transforms the filter, unless the operands need the direct sum.
+  [[nodiscard]] bool prepare() const {
+    return guard::admits_pixels(launch_, grid_, sizes_.a.data) && transform_filter();
+  }
+
   void run(const loop_code& code, const std::uint64_t* uniforms) const {
-    transform_filter();
     const index_t patches = grid_.patches(), blocks = divide_up(sizes_.columns, breadth);
     const index_t members =
         launch_.members_for(patches * divide_up(sizes_.columns, lanes) * (terms * grid_.channels + 4 * code.cost));
@@ -51,20 +57,23 @@ template <class T, class Arch> class winograd_convolution {
     return reinterpret_cast<T*>(launch_.shared_scratch) + (column * terms + term * panel) * grid_.channels;
   }
 
-  void transform_filter() const {
+  [[nodiscard]] bool transform_filter() const {
     const index_t blocks = divide_up(grid_.channels, channel_block), pieces = blocks * divide_up(sizes_.columns, panel);
     const int members = launch_.members_for(4 * terms * grid_.channels * divide_up(sizes_.columns, lanes));
+    std::atomic<bool> admitted = true;
     launch_.share(members, pieces, [&](kernel::team::claim& own) {
       do {
         const index_t channel = own.task % blocks * channel_block, column = own.task / blocks * panel;
-        transform_block({channel, smaller(channel + channel_block, grid_.channels)},
-                        {column, smaller(column + panel, sizes_.columns)},
-                        reinterpret_cast<T*>(launch_.scratch_of(own.member)));
+        if (admitted && !transform_block({channel, smaller(channel + channel_block, grid_.channels)},
+                                         {column, smaller(column + panel, sizes_.columns)},
+                                         reinterpret_cast<T*>(launch_.scratch_of(own.member))))
+          admitted = false;
       } while (own.next());
     });
+    return admitted;
   }
 
-  void transform_block(interval channels, interval columns, T* taps) const {
+  [[nodiscard]] bool transform_block(interval channels, interval columns, T* taps) const {
     const matrix_operand<T>& filter = sizes_.b;
     const index_t count = channels.end - channels.first, pitch = layout::packer::pitch_of(columns.end - columns.first);
     // A flipped filter is evenly spaced only within a tap, and the packer is much faster if it knows.
@@ -75,12 +84,14 @@ template <class T, class Arch> class winograd_convolution {
       layout::packer::pack_panels(taps + tap * count * pitch, is_even ? within : filter,
                                   is_even ? interval{0, count} : interval{first, first + count}, columns);
     }
+    if (!guard::admits_taps(taps, count * pitch)) return false;
     const index_t term = panel * grid_.channels;
     for (index_t c = 0; c < count; ++c) {
       method::template transform_own<typename method::of_taps>(
           taps + c * pitch, count * pitch, pitch, filter_at(columns.first, 0) + (channels.first + c) * panel, 4 * term,
           term);
     }
+    return true;
   }
 
   void convolve(interval patches, interval columns, int member, const loop_code& code,

@@ -1,4 +1,4 @@
-// Runs a product over 3 by 3 windows by Winograd's method where that pays, and as any other where it does not.
+// Runs a product over 3 by 3 windows by Winograd's method where that pays and is right, and otherwise as any other.
 #pragma once
 
 #include <weft/cpu/matmul.hpp>
@@ -19,12 +19,14 @@ template <class T, class Target> class winograd_driver {
     const winograd_convolution<T, arch> convolution(sizes, l);
     const winograd_gradient<T, arch> gradient(sizes, l);
     if (l.part.sums == nullptr && convolution.pays()) {
+      sizes.find_operands(l);
+      if (!convolution.prepare()) return plain::run(erased, l);
       std::uint64_t uniforms[most_uniforms];
       code.prologue(l, uniforms);
-      sizes.find_operands(l);
       convolution.run(code, uniforms);
     } else if ((l.part.sums == nullptr || !l.part.last) && gradient.pays()) {
       sizes.find_operands(l);
+      if (!gradient.admits_operands()) return plain::run(erased, l);
       plain::gather_parts(code, l, gradient.run());
     } else {
       plain::run(erased, l);

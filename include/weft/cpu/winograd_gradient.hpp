@@ -4,13 +4,14 @@
 
 #include <weft/cpu/product_layout.hpp>
 #include <weft/cpu/tile.hpp>
-#include <weft/cpu/winograd.hpp>
+#include <weft/cpu/winograd_guard.hpp>
 
 namespace weft::detail::host {
 
 template <class T, class Arch> class winograd_gradient {
   using layout = product_layout<T, Arch>;
   using method = winograd<T, Arch>;
+  using guard = winograd_guard<T, Arch>;
   static constexpr index_t lanes = method::lanes, panel = method::panel, terms = method::terms;
   // So many patches, channels and filters are multiplied at a time.
   static constexpr index_t group = 48, breadth = 64;
@@ -27,11 +28,17 @@ template <class T, class Arch> class winograd_gradient {
            9 * sizes_.depth - terms * grid_.patches() >= least_saving;
   }
 
+  [[nodiscard]] bool admits_operands() const {
+    return guard::admits_pixels(launch_, grid_, sizes_.a.data) &&
+           guard::admits_slopes(launch_, grid_, sizes_.b, sizes_.columns);
+  }
+
   // In elements. Parts beyond the first are made only of fewer than `enough_tasks` blocks.
   [[nodiscard]] kernel::workspace need() const {
     if (grid_.channels == 0) return {};
     const index_t matrix = sizes_.rows * sizes_.pitch, channels = smaller(grid_.channels, breadth);
-    return {larger(matrix, smaller(most_parts() * matrix, enough_tasks * 9 * breadth * breadth)),
+    return {larger(larger(matrix, guard::need(grid_)),
+                   smaller(most_parts() * matrix, enough_tasks * 9 * breadth * breadth)),
             group * method::patch_pitch(channels) + terms * term_of_slopes * (breadth / panel) +
                 channels * method::patch_pitch(smaller(sizes_.columns, breadth))};
   }

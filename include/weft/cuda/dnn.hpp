@@ -119,11 +119,20 @@ class dnn_plan {
         cudnnSetConvolutionMathType(operation_.get(), problem.rounds ? CUDNN_DEFAULT_MATH : CUDNN_FMA_MATH));
   }
 
+  // Winograd's method and the FFT turn infinities into NaN, and let pixels through taps of zero.
+  static bool sums_directly(cudnnConvolutionFwdAlgo_t algorithm) {
+    return algorithm <= CUDNN_CONVOLUTION_FWD_ALGO_DIRECT;
+  }
+  static bool sums_directly(cudnnConvolutionBwdFilterAlgo_t algorithm) {
+    return algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_0 || algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1 ||
+           algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_3;
+  }
+
   // The offers come fastest first. One that converts would round to float16.
   template <class Offer> void choose(const Offer* offers, int count, const dnn_problem& problem) {
     for (const Offer* offer = offers; offer != offers + count; ++offer) {
-      if (offer->status != CUDNN_STATUS_SUCCESS || offer->determinism != CUDNN_DETERMINISTIC ||
-          offer->memory > std::size_t{device::workspace_bytes} ||
+      if (offer->status != CUDNN_STATUS_SUCCESS || !sums_directly(offer->algo) ||
+          offer->determinism != CUDNN_DETERMINISTIC || offer->memory > std::size_t{device::workspace_bytes} ||
           offer->mathType == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION)
         continue;
       if (problem.rounds) WEFT_DETAIL_CHECKED(cudnnSetConvolutionMathType(operation_.get(), offer->mathType));
