@@ -42,6 +42,7 @@
 #include <weft/ops/compare.hpp>
 #include <weft/ops/concat.hpp>
 #include <weft/ops/cond.hpp>
+#include <weft/ops/constant_tensor.hpp>
 #include <weft/ops/containers.hpp>
 #include <weft/ops/control_dependencies.hpp>
 #include <weft/ops/cotangents.hpp>

@@ -263,6 +263,18 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::pad<1, 1, 0, 0>(m, t);
 #elif defined(case_pad_mirror)  // weft: pad: a mirror needs
   weft::pad<weft::reflect, 2, 0, 0, 0>(m);
+#elif defined(case_pad_to_value)  // weft: pad_to: the value must be a scalar
+  weft::pad_to<0, 5>(m, m);
+#elif defined(case_extent_number)  // weft: dim: an extent is a type
+  weft::zeros<float, batch - 1>();
+#elif defined(case_extent_negative)  // weft: dim: this difference of extents is negative
+  weft::zeros<float, batch - 9_k>();
+#elif defined(case_rounded_literal)  // weft: cast: this was computed in float
+  weft::cast<std::int32_t>(weft::stack(16777217_k, 1_k) + 1_k);
+#elif defined(case_constant_tensor_count)  // weft: constant_tensor: needs one value for each element | shape<3>
+  weft::constant_tensor<float, 3>(1_k, 2_k);
+#elif defined(case_constant_tensor_misfit)  // weft: constant_tensor: a value does not fit
+  weft::constant_tensor<std::int32_t>(1_k, 0.5_k);
 #elif defined(case_pad_to_axis)  // weft: pad_to: each axis
   weft::pad_to<2, 5>(m);
 #elif defined(case_tile_multiples)  // weft: tile: takes one multiple for each axis

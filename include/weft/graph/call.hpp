@@ -147,6 +147,7 @@ template <class Exact, std::uint64_t Bits> constexpr operand_facts facts(literal
 struct admission {
   fault problem = fault::ok;
   bool deferred = false;
+  bool is_untyped = false;  // the peers are all literals
   dtype peers = dtype::nothing;
   dtype loner = dtype::nothing;
 };
@@ -186,6 +187,7 @@ constexpr admission admit(std::initializer_list<operand_facts> operands, domain 
   if (has_scalar && !result.deferred) return {fault::plain_scalar};
   if (needs_session && result.deferred) return {fault::mixed_kinds};
   if (mixed) return {fault::mixed_types};
+  result.is_untyped = result.peers == dtype::nothing && scalar_type == dtype::nothing;
   if (result.peers == dtype::nothing)
     result.peers = scalar_type == dtype::nothing ? default_type(accepts) : scalar_type;
   if (result.loner == dtype::nothing) result.loner = default_type(loner_accepts);
@@ -212,7 +214,11 @@ template <class Rule, class... Summaries> struct admitted {
   template <int I> static constexpr auto zero_for() {
     constexpr dtype type = I == Rule::loner ? value.loner : value.peers;
     constexpr dtype computed = widens && is_half(type) ? dtype::float32 : type;
-    return zero_of<computed>();
+    if constexpr (value.is_untyped && I != Rule::loner && type == dtype::float32) {
+      return untyped{};
+    } else {
+      return zero_of<computed>();
+    }
   }
 };
 

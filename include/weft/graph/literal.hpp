@@ -43,6 +43,8 @@ template <class Exact, std::uint64_t Bits> struct literal : found_by_adl {
 template <class E> inline constexpr bool is_literal = false;
 template <class Exact, std::uint64_t Bits> inline constexpr bool is_literal<literal<Exact, Bits>> = true;
 
+inline void the_number_does_not_fit_in_an_int64() {}  // not constexpr, so the compiler's error names it
+
 // nvcc respells a class-type argument as number{members...}, which must rebuild the same value.
 struct number {
   enum class raw : std::uint64_t {};
@@ -52,7 +54,9 @@ struct number {
   // NOLINTBEGIN(google-explicit-constructor): made from a template argument
   template <std::floating_point T> constexpr number(T value)
       : bits{to_bits(static_cast<double>(value))}, integer(false) {}
-  template <std::integral T> constexpr number(T value) : bits{static_cast<std::uint64_t>(value)}, integer(true) {}
+  template <std::integral T> constexpr number(T value) : bits{static_cast<std::uint64_t>(value)}, integer(true) {
+    if (value > T{} && static_cast<std::int64_t>(value) < 0) the_number_does_not_fit_in_an_int64();
+  }
   // NOLINTEND(google-explicit-constructor)
   constexpr number(raw value, bool is_integer) : bits(value), integer(is_integer) {}
 };
@@ -79,10 +83,45 @@ template <class T, std::uint64_t Bits> constexpr auto constant_with_bits() {
   return decltype(make<constant_op<T, Bits>, T, shape<>>()){};
 }
 
-// A literal as a scalar of type T; a node unchanged.
-template <class T, class Exact, std::uint64_t Bits> constexpr auto typed(literal<Exact, Bits>) {
+template <class T, class Exact, std::uint64_t Bits> constexpr auto as_constant(literal<Exact, Bits>) {
   constexpr std::uint64_t bits = to_bits(static_cast<T>(literal<Exact, Bits>::value));
   return constant_with_bits<T, bits>();
+}
+
+// A float that remembers the literal that it was rounded from.
+template <class Exact, std::uint64_t Bits> struct rounded_op {
+  using exact = literal<Exact, Bits>;
+  static constexpr operation describe() {
+    return {.what = role::constant,
+            .name = "constant",
+            .tag = hash({hash_text("rounded"), static_cast<hash_t>(dtype_code<Exact>), Bits}),
+            .bits = to_bits(static_cast<float>(exact::value)),
+            .source = std::integral<Exact> ? made_of::rounded_integers : made_of::rounded_reals};
+  }
+};
+
+template <class Exact> constexpr bool rounds_in_float(Exact value) {
+  if constexpr (std::integral<Exact>) {
+    const auto rounded = static_cast<float>(value);
+    return rounded >= 0x1p63F || static_cast<Exact>(rounded) != value;
+  } else {
+    return value >= -largest_real<float>() && value <= largest_real<float>() && static_cast<float>(value) != value;
+  }
+}
+
+// In place of an element type, for literals that have met no tensor. They are floats.
+struct untyped {};
+
+// A literal as a scalar of type T; a node unchanged.
+template <class T, class Exact, std::uint64_t Bits> constexpr auto typed(literal<Exact, Bits> number) {
+  constexpr bool is_open = std::same_as<T, untyped>;
+  if constexpr (!is_open && !(std::same_as<T, float> && std::integral<Exact>)) {
+    return as_constant<T>(number);
+  } else if constexpr (rounds_in_float(literal<Exact, Bits>::value)) {
+    return decltype(make<rounded_op<Exact, Bits>, float, shape<>>()){};
+  } else {
+    return as_constant<float>(number);
+  }
 }
 template <class T, class U, class Shape, hash_t Id> constexpr auto typed(expr<U, Shape, Id> e) { return e; }
 

@@ -47,7 +47,20 @@ template <class Op> struct described {
 template <hash_t Tag> using operation_with = typename registry::find<Tag>::type;
 template <hash_t Id> using definition_of = registry::find<Id>;
 
+constexpr made_of source_of(const record& self) {
+  if (self.type != dtype::float32) return made_of::tensors;
+  if (self.what == role::constant) return self.op->source;
+  if (self.what < role::alias || (self.op->options & option::source) != 0) return made_of::tensors;
+  if (self.what == role::alias || self.what == role::depend) return self.inputs[0]->source;
+  int greatest = none;
+  for (int i = 0; i < self.arity; ++i) {
+    if (self.inputs[i]->type == dtype::float32) greatest = larger(greatest, static_cast<int>(self.inputs[i]->source));
+  }
+  return greatest == none ? made_of::tensors : static_cast<made_of>(greatest);
+}
+
 constexpr record link(record self) {
+  self.source = source_of(self);
   self.traits = self.op->traits;
   self.level = self.op->level;
   for (int i = 0; i < self.arity; ++i) {

@@ -86,7 +86,12 @@ inline constexpr unsigned site = 4096;       // random_key: only says where in t
 inline constexpr unsigned at_least = 8192;   // reshape: the axis needs `number` elements
 inline constexpr unsigned early = 16384;     // map: runs right after its last input, and so frees what it reads
 inline constexpr unsigned arrives = 32768;   // routine: no step, but its first input's memory once the second is made
+inline constexpr unsigned selects = 65536;   // map: each element is that of one of its inputs
 }  // namespace option
+
+// What a float node is made of. Literals that have met no tensor are floats only for now: a cast can still give them
+// their type, and must not take them through float if that rounds them. A node is the greatest of its inputs.
+enum class made_of : std::uint8_t { exact_literals, rounded_reals, rounded_integers, tensors };
 
 struct record;
 
@@ -115,12 +120,13 @@ struct operation {
                        // operands it reads
   std::uint64_t bits =
       0;  // constant: the value; transpose: the permutation; reduce: the result for no elements; window: the dilation
-  extent where{};                        // slice: the first index; extent_value: the extent
-  const operation* combine = nullptr;    // additive write or scatter: the map of old and new
-  int level = 0;                         // let, loop: a number above that of every one in its body
-  const shape_value* extents = nullptr;  // routine: its sizes; embed: where the first element goes
-  const shape_value* steps = nullptr;    // embed
-  dtype saved_as = dtype::nothing;       // an initializer: the type of its variable in checkpoints, if that differs
+  extent where{};                            // slice: the first index; extent_value: the extent
+  const operation* combine = nullptr;        // additive write or scatter: the map of old and new
+  int level = 0;                             // let, loop: a number above that of every one in its body
+  const shape_value* extents = nullptr;      // routine: its sizes; embed: where the first element goes
+  const shape_value* steps = nullptr;        // embed
+  made_of source = made_of::exact_literals;  // constant
+  dtype saved_as = dtype::nothing;           // an initializer: the type of its variable in checkpoints, if that differs
 };
 
 inline constexpr int max_weight = 4096;
@@ -138,6 +144,7 @@ struct record {
   unsigned traits;
   int level;
   int weight;  // its size as a tree, up to max_weight: a guess for the size of tables
+  made_of source = made_of::tensors;
 };
 
 constexpr bool has_default(const record& node) { return (node.op->traits & trait::defaults) != 0; }

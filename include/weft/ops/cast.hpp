@@ -38,17 +38,67 @@ template <class Rule, class Half> struct in_float32 {
   static constexpr auto build(auto... x) { return narrow<Half>(Rule::build(widen(x)...)); }
 };
 
+template <class To, class Literal> constexpr auto cast_literal(Literal number) {
+  if constexpr (Literal::template fits<To>()) {
+    return as_constant<To>(number);
+  } else {
+    return cast_op<To>::build(as_constant<std::remove_const_t<decltype(Literal::value)>>(number));
+  }
+}
+
+constexpr bool only_moves_elements(const record& node) {
+  return is_index_map(node.what) || (node.op->options & option::selects) != 0 || node.what == role::alias ||
+         node.what == role::depend || node.what == role::cond || node.what == role::concat ||
+         node.what == role::embed || node.what == role::gather;
+}
+
+// A cast that reaches the literals themselves, where float would round them and they have only been moved about.
+template <class To> struct cast_rule : cast_op<To> {
+  template <class X> static constexpr auto build(X x) {
+    constexpr made_of source = record_of<X>.source;
+    if constexpr (source == made_of::exact_literals || source == made_of::tensors) {
+      return cast_op<To>::build(x);
+    } else if constexpr (record_of<X>.what == role::constant) {
+      return cast_literal<To>(typename op_of<X>::exact{});
+    } else if constexpr (only_moves_elements(record_of<X>)) {
+      return decltype(moved(x, std::make_integer_sequence<int, record_of<X>.arity>{})){};
+    } else if constexpr (source == made_of::rounded_integers && !std::is_same_v<widened<To>, float>) {
+      WEFT_DETAIL_REFUSE(
+          "cast: this was computed in float, which rounds one of its integer literals; cast before the arithmetic", To);
+    } else {
+      return cast_op<To>::build(x);
+    }
+  }
+
+ private:
+  template <int K, class X> static constexpr auto moved_input(X x) {
+    const auto input = input_of<K>(x);
+    constexpr bool only_orders = K > 0 && (record_of<X>.what == role::alias || record_of<X>.what == role::depend);
+    if constexpr (std::is_same_v<dtype_of<decltype(input)>, float> && !only_orders) {
+      return build(input);
+    } else {
+      return input;
+    }
+  }
+
+  template <class X, int... K> static constexpr auto moved(X x, std::integer_sequence<int, K...>) {
+    if constexpr (any_invalid<decltype(moved_input<K>(x))...>) {
+      return invalid{};
+    } else {
+      return make<op_of<X>, To, shape_of<X>>(moved_input<K>(x)...);
+    }
+  }
+};
+
 }  // namespace detail
 
 // Real to integer truncates, and gives the lowest int32 or int64 where the result would not fit. To uint8 wraps.
+// Literals, and what only stacks, fills or chooses them, get the type To without passing through float.
 template <element To, tensor_operand X> constexpr auto cast(X&& x) {
-  using plain = std::remove_cvref_t<X>;
-  if constexpr (!detail::is_literal<plain>) {
-    return detail::call<detail::cast_op<To>>(WEFT_DETAIL_FORWARD(x));
-  } else if constexpr (plain::template fits<To>()) {
-    return detail::typed<To>(x);
+  if constexpr (detail::is_literal<std::remove_cvref_t<X>>) {
+    return detail::cast_literal<To>(x);
   } else {
-    return detail::cast_op<To>::build(detail::typed<std::remove_const_t<decltype(plain::value)>>(x));
+    return detail::call<detail::cast_rule<To>>(WEFT_DETAIL_FORWARD(x));
   }
 }
 

@@ -88,6 +88,7 @@ struct where_op : elementwise<where_op> {
   static constexpr domain accepts = domain::any;
   static constexpr int loner = 0;
   static constexpr domain loner_accepts = domain::boolean;
+  static constexpr unsigned options = option::selects;
   WEFT_DETAIL_APPLY(auto p, auto a, auto b) { return select(p, a, b); }
 
   template <class A> static constexpr auto build(auto p, A a, auto b) {

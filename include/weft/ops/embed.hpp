@@ -1,6 +1,7 @@
 // The slice and embed primitives, each the other's gradient.
 #pragma once
 
+#include <weft/ops/extent_arithmetic.hpp>
 #include <weft/ops/fill.hpp>
 
 namespace weft::detail {

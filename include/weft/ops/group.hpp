@@ -25,7 +25,7 @@ namespace detail {
 
 template <class E> constexpr auto as_node(E e) {
   if constexpr (is_literal<E>) {
-    return typed<float>(e);
+    return typed<untyped>(e);
   } else {
     return e;
   }

@@ -102,24 +102,38 @@ template <auto... E> struct amounts {
   static constexpr extent at(int i) { return items[i]; }
 };
 
-template <int Axis, index_t Multiple, class X> constexpr auto pad_axis_to_multiple(X x) {
+template <int Axis, auto Length, class X> constexpr auto pad_axis_to(X x, auto value) {
+  return pad_with<with_axis<shape_of<X>, Axis, Length>, all_equal<shape_of<X>::rank, 0>>(x, value);
+}
+
+template <int Axis, index_t Multiple, class X, class Value = zero_literal>
+constexpr auto pad_axis_to_multiple(X x, Value value = {}) {
   constexpr auto own = axis_of<shape_of<X>, Axis>();
   constexpr auto blocks = extent_divided_up<own, Multiple>();
   constexpr auto length = product<blocks, Multiple>;
-  return embed_axis<Axis, length, 0>(x);
+  return pad_axis_to<Axis, length>(x, typed<dtype_of<X>>(value));
 }
 
-template <index_t Axis, index_t Length, bool Multiple> struct pad_to_rule : rule {
+template <auto Length> inline constexpr bool is_size = extent_of(Length).factor >= 0;
+
+template <index_t Axis, auto Length, bool Multiple> struct pad_to_rule : rule {
   WEFT_DETAIL_NAMED("pad_to")
-  template <class X> static constexpr auto build(X x) {
+  template <class X, class Value> static constexpr auto build(X x, Value value) {
     constexpr int axis = normalize_axis(Axis, shape_of<X>::rank);
     if constexpr (axis == none) {
       return refuse<pad_to_rule, fault::axis, shape_of<X>>();
+    } else if constexpr (shape_of<Value>::rank != 0) {
+      WEFT_DETAIL_REFUSE("pad_to: the value must be a scalar", shape_of<Value>);
     } else if constexpr (Multiple) {
-      return pad_axis_to_multiple<axis, Length>(x);
-    } else {
+      return pad_axis_to_multiple<axis, Length>(x, value);
+    } else if constexpr (is_static(extent_of(Length))) {
       constexpr auto length = product<Length>;
-      return embed_axis<axis, length, 0>(take_range<axis>(x, slice_range<0, Length, 1>{}));
+      constexpr index_t end = bound_of(extent_of(Length));
+      return pad_axis_to<axis, length>(take_range<axis>(x, slice_range<0, end, 1>{}), value);
+    } else {
+      constexpr auto own = axis_of<shape_of<X>, axis>();
+      constexpr auto kept = extent_least<own, Length>();
+      return pad_axis_to<axis, Length>(slice_axis<axis, 0, kept>(x), value);
     }
   }
 };
@@ -167,17 +181,18 @@ template <detail::mirror_flag Mirror, extent_argument auto... Amounts, tensor_op
                                                                                                detail::zero);
 }
 
-// Exactly Length elements along Axis: cut short, or followed by zeros.
-template <std::int64_t Axis, std::int64_t Length, tensor_operand X>
-  requires(Length >= 0)
-constexpr auto pad_to(X&& x) {
-  return detail::call<detail::pad_to_rule<Axis, Length, false>>(WEFT_DETAIL_FORWARD(x));
+// Exactly Length elements along Axis: cut short, or followed by the scalar `value`. Length may be a run-time extent.
+template <std::int64_t Axis, extent_argument auto Length, tensor_operand X, operand Value = detail::zero_literal>
+  requires(detail::is_size<Length>)
+constexpr auto pad_to(X&& x, Value&& value = {}) {
+  return detail::call<detail::pad_to_rule<Axis, Length, false>>(WEFT_DETAIL_FORWARD(x), WEFT_DETAIL_FORWARD(value));
 }
 
-template <std::int64_t Axis, std::int64_t Multiple, tensor_operand X>
+// Axis grows to the next multiple of Multiple, by the scalar `value`.
+template <std::int64_t Axis, std::int64_t Multiple, tensor_operand X, operand Value = detail::zero_literal>
   requires(Multiple > 0)
-constexpr auto pad_to_multiple(X&& x) {
-  return detail::call<detail::pad_to_rule<Axis, Multiple, true>>(WEFT_DETAIL_FORWARD(x));
+constexpr auto pad_to_multiple(X&& x, Value&& value = {}) {
+  return detail::call<detail::pad_to_rule<Axis, Multiple, true>>(WEFT_DETAIL_FORWARD(x), WEFT_DETAIL_FORWARD(value));
 }
 
 // A multiple may be a run-time extent.

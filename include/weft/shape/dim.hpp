@@ -126,12 +126,6 @@ template <auto Size, char... C> constexpr auto make_dim(text<C...>) {
   }
 }
 
-template <symbolic_extent A, symbolic_extent B> constexpr auto operator*(A, B) {
-  constexpr A a{};
-  constexpr B b{};
-  return spell_extent<product_source<a, b>, 0>();
-}
-
 }  // namespace detail
 
 // An integer, a `dim`, or an extent computed from them.
