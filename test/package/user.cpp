@@ -1,3 +1,5 @@
+#include <complex.h>  // defines the macro I
+
 #include <weft/weft.hpp>
 
 int main() try {

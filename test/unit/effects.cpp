@@ -182,3 +182,26 @@ TEST_CASE("the user's own operations and gradients") {
   CHECK(by_scale == 2);
   CHECK(flat(second) == values{0.32, 0.32, 0.32}.within(1e-6));
 }
+
+TEST_CASE("a destination of the wrong size fails a run with a take before its writes") {
+  constexpr auto kept = weft::dim<"kept", weft::up_to<3>>;
+  constexpr auto count = weft::placeholder<"count", std::int32_t>;
+  constexpr auto runs = weft::variable<"runs", float>(0_k);
+  constexpr auto taken = weft::take<0, kept>(weft::range<3, float>(), count);
+  constexpr auto perhaps = weft::cond(count > 1_k, taken, weft::zeros<float, kept>());
+  constexpr auto counted = weft::assign_add(runs, 1_k);
+  tested_session session;
+  session.run(weft::global_variables_initializer(runs));
+  float memory[] = {9, 9};
+  const weft::tensor_view<float, kept> two(memory, 2);
+  weft::tensor<float, 2> fixed;
+  const auto run = [&](auto destination, int number) {
+    session.run(weft::fetch(counted, destination), count = number);
+  };
+  CHECK_FAILS(run(weft::into(two, taken), 3), "the result has the sizes [3]");
+  CHECK_FAILS(run(weft::into(fixed, taken), 1), "cannot have the size 1");
+  CHECK_FAILS(run(weft::into(two, perhaps), 1), "the result has the sizes [0]");
+  CHECK(values{session.run(runs), memory[0], memory[1]} == values{0, 9, 9});
+  run(weft::into(two, perhaps), 2);
+  CHECK(values{session.run(runs), memory[0], memory[1]} == values{1, 0, 1});
+}

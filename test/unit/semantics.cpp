@@ -184,3 +184,54 @@ TEST_CASE("the edges of reshape, softmax, draws and scopes") {
   }
   CHECK(values{largest} == values{std::sqrt(3)}.within(0.03));  // a scalar's fans are 1 and 1
 }
+
+TEST_CASE("literals reach their type without passing through float") {
+  using std::int32_t, std::int64_t, weft::cast, weft::stack;
+  constexpr auto first = weft::placeholder<"first", bool>;
+  const auto [list, nested, chosen, padded, reals, typed, rounded] = tested_session().run(
+      weft::fetch(cast<int32_t>(stack(16777217_k, 1_k)),
+                  cast<int64_t>(weft::transpose(stack(stack(9007199254740993_k, 1_k), weft::fill<2>(-16777219_k)))),
+                  cast<int32_t>(weft::cond(first, weft::where(first, 16777217_k, 0_k), 1_k)),
+                  cast<int32_t>(weft::pad<1, 0>(stack(1_k, 2_k), 2147483647_k)), cast<double>(stack(0.1_k, 1_k / 3_k)),
+                  weft::constant_tensor<int32_t, 2, 1>(16777217_k, -3_k), stack(16777217_k, 0.5_k) * 2_k),
+      first = true);
+  CHECK(flat(list) == values{16777217, 1});
+  CHECK(nested(0, 0) == 9007199254740993);
+  CHECK(nested(1, 1) == -16777219);
+  CHECK(flat(chosen) == values{16777217});
+  CHECK(flat(padded) == values{2147483647, 1, 2});
+  CHECK(flat(reals) == values{0.1, 1.0 / 3});
+  CHECK(values{1.0 * typed(0, 0), 1.0 * typed(1, 0)} == values{16777217, -3});
+  CHECK(flat(rounded) == values{33554432, 1});
+  CHECK(flat(cast<int32_t>(weft::where(tensor<bool, 2>{true, false}, 16777217_k, 1_k))) == values{16777217, 1});
+}
+
+TEST_CASE("a run takes any nest of pairs and tuples") {
+  constexpr auto x = weft::placeholder<"x", float, 3>;
+  tensor<float, 3> doubled;
+  const auto [best, rest] =
+      tested_session().run(std::pair(weft::top_k<2>(x), weft::fetch(std::pair(weft::into(doubled, x + x), -x))),
+                           x = tensor<float, 3>{1, 3, 2});
+  CHECK(flat(best.first) == values{3, 2});
+  CHECK(flat(best.second) == values{1, 2});
+  CHECK(flat(std::get<0>(rest).second) == values{-1, -3, -2});
+  CHECK(flat(doubled) == values{2, 6, 4});
+}
+
+TEST_CASE("extents add and subtract, and pad_to takes a value") {
+  constexpr auto length = weft::dim<"length", weft::up_to<6>>;
+  constexpr auto past = weft::dim<"past", weft::up_to<4>>;
+  constexpr auto x = weft::placeholder<"x", float, length>;
+  constexpr auto cache = weft::placeholder<"cache", float, past>;
+  static_assert(weft::dim<"heads", 12> - 2_k == 10);
+  static_assert(has_shape<weft::shape<length + past>>(weft::concat<0>(x, cache)));
+  const auto run = [&](const tensor<float, length>& given, int seen) {
+    return flat(
+        tested_session().run(weft::concat<0>(weft::range<length - past, float>(),
+                                             weft::pad_to<0, 2_k * length - 1_k>(x, 7_k), weft::pad_to<0, past>(x, 8_k),
+                                             weft::pad_to<0, 2>(x, -1_k), weft::pad_to_multiple<0, 2>(x, 9_k)),
+                             x = given, cache = tensor<float, past>(seen)));
+  };
+  CHECK(run({4, 5, 6}, 1) == values{0, 1, /**/ 4, 5, 6, 7, 7, /**/ 4, /**/ 4, 5, /**/ 4, 5, 6, 9});
+  CHECK(run({4}, 3) == values{4, /**/ 4, 8, 8, /**/ 4, -1, /**/ 4, 9});
+}

@@ -1,11 +1,14 @@
 // A training step allocates nothing, gives the same bits on any number of threads, and survives a bad batch.
+#include <algorithm>
+#include <array>
+#include <cfenv>
 #include <cstdint>
 
 #include "support/allocations.hpp"
 #include "support/values.hpp"
 
 using namespace weft::literals;
-using weft::scope, weft::tensor;
+using weft::scope, weft::tensor, weft::tensor_view;
 
 namespace {
 
@@ -102,4 +105,44 @@ TEST_CASE("convolutions, loops and take allocate nothing either, on any number o
     return flat(session.run(table));
   };
   CHECK(trained(1) == trained(3));
+}
+
+TEST_CASE("updating a tensor in place allocates nothing") {
+  auto w = counting(tensor<float, 1000>());
+  const auto g = counting(tensor<float, 1000>());
+  const auto update = [&] {
+    w = w - 0.5F * g;
+    w -= 0.5F * w;
+    tensor_view<float, 1000>{w} = w - 0.5F * g;
+  };
+  update();
+  const long before = allocations_so_far();
+  update();
+  const long after = allocations_so_far();
+  CHECK(after == before);
+  CHECK(w(8) == -7);
+}
+
+TEST_CASE("threads round and flush as the caller does") {
+  constexpr auto x = weft::placeholder<"x", float, 1'000'000>;
+  const auto tiny = uniformly_filled(tensor<float, 1'000'000>(), 1, 1e-31, 1e-27);
+  weft::session one({.threads = 1}), three({.threads = 3});
+  const auto result = [&](auto& session) { return session.run(x * 1e-10_k, x = tiny); };
+  const auto same = [](const auto& a, const auto& b) { return std::equal(a.begin(), a.end(), b.begin()); };
+  const auto usual = result(three);
+  const auto check_under = [&](auto change_mode) {
+    std::fenv_t saved;
+    std::fegetenv(&saved);
+    change_mode();
+    const auto alone = result(one);
+    const std::array shared{result(three), result(three), result(three)};
+    std::fesetenv(&saved);
+    CHECK(!same(alone, usual));
+    for (const auto& each : shared) CHECK(same(each, alone));
+    CHECK(same(result(three), usual));
+  };
+  check_under([] { std::fesetround(FE_UPWARD); });
+#ifdef __SSE2__
+  check_under([] { _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON); });
+#endif
 }

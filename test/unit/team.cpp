@@ -1,10 +1,12 @@
 // The threads of a run. They are std::threads here, which ThreadSanitizer understands, and some never turn up.
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <stdexcept>
 #include <thread>
 #include <vector>
 #include <weft/kernel/launch.hpp>
+#include <weft/runtime/tensor_memory.hpp>
 
 namespace {
 
@@ -54,5 +56,29 @@ TEST_CASE("each task runs once, whether threads are started for a job or stand b
     all.fails = false;
     all.run_in_team();
     CHECK(all.counts == std::vector<int>(50, 500));
+  }
+}
+
+TEST_CASE("a snapshot keeps its value while another thread writes the tensor") {
+  constexpr int bytes = 4096;
+  weft::detail::tensor_memory memory(bytes);
+  for (int round = 0; round < 100; ++round) {
+    const auto fill = [&](int value) {
+      memory.before_write();
+      std::fill_n(memory.data(), bytes, static_cast<std::byte>(value));
+    };
+    fill(round);
+    long kept = 0;
+    std::thread reader([&, held = memory.share()] {
+      for (int pass = 0; pass < 10; ++pass) {
+        weft::detail::snapshot::reading reading;
+        const std::byte* const first = reading.begin(*held);
+        kept += std::count(first, first + bytes, static_cast<std::byte>(round));
+      }
+    });
+    if (round % 2 == 0) std::this_thread::yield();
+    fill(255);
+    reader.join();
+    CHECK(kept == 10 * bytes);
   }
 }

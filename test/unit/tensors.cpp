@@ -1,7 +1,10 @@
 // Tensors, views and concrete expressions.
 #include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <cstdint>
+#include <cstdlib>
 #include <utility>
 
 #include "support/values.hpp"
@@ -23,6 +26,50 @@ auto from_locals() {
   const float scale = 2;
   return weft::reduce_sum(large * scale + counting(tensor<float, 1000>{}));
 }
+
+// Each way of writing adds 4 to the first element, which the expression must not see.
+template <int N> void check_snapshots() {
+  using line = tensor<float, N>;
+  const auto survives = [](auto write) {
+    line w = counting(line{});
+    tensor_view<float, N> earlier(w);
+    const float* const address = w.data();
+    const auto old = w * 1.0F, live = earlier * 1.0F;
+    write(w, earlier);
+    return w.data() == address && flat(old) == flat(counting(line{})) && w(0) == 4 && flat(live) == flat(w);
+  };
+  INFO(N, " elements");
+  CHECK(survives([](line& w, auto) { w += 4.0F; }));
+  CHECK(survives([](line& w, auto) { w = 4.0F; }));
+  CHECK(survives([](line& w, auto) { w(0) = 4; }));
+  CHECK(survives([](line& w, auto) { *w.data() = 4; }));
+  CHECK(survives([](line& w, auto) { std::fill(w.begin(), w.end(), 4.0F); }));
+  CHECK(survives([](line& w, auto) { weft::session().run(weft::into(w, weft::fill<N>(4_k))); }));
+  CHECK(survives([](line&, auto view) { view += 4.0F; }));
+  CHECK(survives([](line&, auto view) { view(0) = 4; }));
+  CHECK(survives([](line& w, auto) {
+    const line other = w + 4.0F;
+    w = other;
+  }));
+  CHECK(survives([](line& w, auto) {
+    const auto next = w + 4.0F;
+    w = next;
+    w = next;
+  }));
+}
+
+float threaded_work() {
+  tensor<float, 256, 256> ones;
+  ones = 1;
+  return weft::eval(weft::matmul(ones, ones))(255, 255);
+}
+
+// It runs after the main thread's thread_local objects have ended.
+const struct last_user {
+  ~last_user() {
+    if (threaded_work() != 256) std::_Exit(1);
+  }
+} at_exit;
 
 }  // namespace
 
@@ -57,6 +104,31 @@ TEST_CASE("bad sizes and indices throw") {
 TEST_CASE("an expression outlives its operands") {
   CHECK(flat(log_sum_exp({1, 2})) == values{2.3132617}.within(1e-6));
   CHECK(flat(from_locals()) == values{3 * 499500});
+}
+
+TEST_CASE("an expression keeps the value that its tensor had, and a view stays live") {
+  check_snapshots<64>();
+  check_snapshots<65>();
+  tensor<float, batch> w(70);
+  const auto before = w + 4.0F;
+  w = counting(tensor<float, batch>(3));
+  const auto after = w + 4.0F;
+  w += 4.0F;
+  CHECK(flat(before) == values(std::vector<double>(70, 4)));
+  CHECK(flat(after) == values{4, 5, 6});
+}
+
+TEST_CASE("tensors work in the child of a process that has used threads") {
+  REQUIRE(threaded_work() == 256);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(threaded_work() == 256 ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK(status == 0);
+  CHECK(threaded_work() == 256);
 }
 
 TEST_CASE("assignment reads the right side first") {

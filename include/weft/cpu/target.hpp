@@ -2,8 +2,10 @@
 // template parameter, so files built with different flags never emit one symbol with two bodies.
 #pragma once
 
+#include <cfenv>
 #include <type_traits>
 #include <weft/shape/extent.hpp>
+#include <weft/support/compiler_check.hpp>
 #include <weft/support/table.hpp>
 
 // GCC 12 warns about the deliberately undefined operands inside its own AVX-512 intrinsics.
@@ -20,12 +22,11 @@
 #ifdef _OPENMP
 #include <omp.h>
 #endif
+#if __has_include(<pthread.h>)
+#include <pthread.h>
+#endif
 #if __has_include(<unistd.h>)
 #include <unistd.h>
-#endif
-
-#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
-#error "weft: kernels rely on NaN and infinity, so they cannot be built with -ffast-math or -ffinite-math-only"
 #endif
 
 namespace weft::detail::host {
@@ -41,11 +42,32 @@ template <class Arch> struct target<Arch, true> {
   using arch = Arch;
   static int available_threads() { return omp_get_max_threads(); }
 
-  // A kernel::thread_starter.
+  // A kernel::thread_starter. The threads round and flush as the caller does, and afterwards as they did before.
   static void start_threads(int threads, void (*work)(void*, int), void* context) {
+    static_cast<void>(&ends_threads_at_fork);
+    std::fenv_t callers;
+    std::fegetenv(&callers);
 #pragma omp parallel num_threads(threads)
-    work(context, omp_get_thread_num());
+    if (const int member = omp_get_thread_num(); member == 0) {
+      work(context, member);
+    } else {
+      std::fenv_t before;
+      std::fegetenv(&before);
+      std::fesetenv(&callers);
+      work(context, member);
+      std::fesetenv(&before);
+    }
   }
+
+ private:
+  // A child of fork() has only the thread that called it, and GCC's OpenMP would wait there for the others, whoever
+  // started them. Once they have been ended, both processes start new ones.
+#if __has_include(<pthread.h>) && !defined(__clang__)
+  static inline const int ends_threads_at_fork =
+      ::pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+#else
+  static constexpr int ends_threads_at_fork = 0;
+#endif
 };
 using native = target<native_arch, true>;
 #else

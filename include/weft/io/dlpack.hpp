@@ -77,6 +77,7 @@ template <detail::managed_tensor Managed = DLManagedTensor, detail::stored_tenso
 [[nodiscard]] Managed* to_dlpack(Tensor&& t) {
   using plain = std::remove_cvref_t<Tensor>;
   constexpr bool keeps = detail::owns_elements<plain> && !std::is_lvalue_reference_v<Tensor>;
+  if constexpr (!std::is_const_v<std::remove_pointer_t<decltype(t.data())>>) detail::inside::of(t).before_write();
   if constexpr (keeps) {
     std::unique_ptr<detail::exported_array<Managed, plain>> own(
         new detail::exported_array<Managed, plain>{std::forward<Tensor>(t)});
@@ -100,11 +101,13 @@ template <element T, extent_argument auto... Extents, detail::managed_tensor Man
   });
   if constexpr (requires { given->version; }) from.require(given->version.major == 1, "its major version is not 1");
   const detail::foreign_array array = detail::as_foreign(given->dl_tensor, from);
-  if constexpr (std::same_as<detail::owning_store<T, shape_of<result>>, detail::shared_store<T>>) {
+  if constexpr (std::same_as<detail::owning_store<T, shape_of<result>>, detail::heap_store<T>>) {
     if (detail::can_be_viewed<T>(array) && array.count() > 0 && !detail::is_read_only(*given)) {
       detail::wanted_as<result>().require(array, from);
       auto shared = detail::uninitialized_with<result>(array.sizes);
-      detail::inside::of(shared).store.block = {owner, reinterpret_cast<std::byte*>(const_cast<char*>(array.first))};
+      detail::inside::of(shared).store.memory =
+          detail::owned(new detail::tensor_memory(reinterpret_cast<std::byte*>(const_cast<char*>(array.first)),
+                                                  array.count() * detail::index_t{sizeof(T)}, owner));
       return shared;
     }
   }

@@ -6,14 +6,9 @@
 #include <cstdint>
 #include <exception>
 #include <weft/shape/extent.hpp>
+#include <weft/support/back_off.hpp>
 #include <weft/support/macros.hpp>
 #include <weft/support/table.hpp>
-
-#if __has_include(<sched.h>)
-#include <sched.h>
-
-#include <ctime>
-#endif
 
 namespace weft::detail::kernel {
 
@@ -68,7 +63,7 @@ class team {
     }
     if (!held_) return start_(size_, [](void* self, int member) { static_cast<team*>(self)->help(member); }, this);
     help(0);
-    for (int waited = 0; unfinished_.load(std::memory_order_acquire) != 0;) wait(waited);
+    for (int waited = 0; unfinished_.load(std::memory_order_acquire) != 0;) back_off(waited);
   }
 
   // Calls steps(context) on this thread. If the run before had several large jobs, the others stand by meanwhile.
@@ -110,26 +105,11 @@ class team {
   }
 
   void stand_by(int member) {
-    for (int waited = 0; !dismissed_.load(std::memory_order_acquire); wait(waited)) {
+    for (int waited = 0; !dismissed_.load(std::memory_order_acquire); back_off(waited)) {
       if (is_empty(hands_[member].tasks.load(std::memory_order_relaxed))) continue;
       help(member);
       waited = 0;
     }
-  }
-
-  // Spins, then lets other threads have the core, then sleeps.
-  static void wait(int& waited) {
-    constexpr int spins = 1000, yields = 10'000;
-    if (waited < spins + yields) ++waited;
-#if __has_include(<sched.h>)
-    const std::timespec nap{0, 50'000};
-    if (waited > spins) waited < spins + yields ? ::sched_yield() : ::nanosleep(&nap, nullptr);
-#endif
-#if defined(__x86_64__)
-    __asm__ volatile("pause");
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
   }
 
   static bool is_empty(std::uint64_t tasks) { return (tasks & 0xFFFFFFFFU) == tasks >> 32U; }

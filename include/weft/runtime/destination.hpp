@@ -29,15 +29,20 @@ template <class Tensor, class E> class callers_memory {
  public:
   callers_memory(Tensor& target, const extent_values& extents) : target_(target) {
     const auto sizes = layout_in<shape_of<Tensor>, shape_of<E>>(extents);
-    if (sizes.same_as(inside::of(target).sizes) && (target.data() != nullptr || sizes.count() == 0)) return;
     if constexpr (owns_elements<Tensor>) {
-      replacement_.emplace(inside::uninitialized<Tensor>(sizes));
+      if (!fits(target, sizes)) replacement_.emplace(inside::uninitialized<Tensor>(sizes));
     } else {
-      std::string needed;
-      for (int axis = 0; axis < sizes.rank; ++axis) needed += (axis == 0 ? "" : ", ") + std::to_string(sizes[axis]);
-      fail(on_device<Tensor> ? "device_view" : "tensor_view",
-           "the result has the sizes [" + needed + "], which the view does not have");
+      require_fit(target, sizes);
     }
+  }
+
+  // Throws as the constructor would, if the result's extents are known.
+  static void check(const Tensor& target, const extent_values& extents) {
+    for (int axis = 0; axis < shape_of<E>::rank; ++axis) {
+      if (extents.of(value_of<shape_of<E>>.axes[axis]) == extent_values::unknown) return;
+    }
+    [[maybe_unused]] const auto sizes = layout_in<shape_of<Tensor>, shape_of<E>>(extents);
+    if constexpr (!owns_elements<Tensor>) require_fit(target, sizes);
   }
 
   output where() {
@@ -52,6 +57,21 @@ template <class Tensor, class E> class callers_memory {
   }
 
  private:
+  using sizes_type = layout<shape_of<Tensor>>;
+
+  static bool fits(const Tensor& target, const sizes_type& sizes) {
+    return sizes.same_as(inside::of(target).sizes) &&
+           (inside::of(target).store.data() != nullptr || sizes.count() == 0);
+  }
+
+  static void require_fit(const Tensor& view, const sizes_type& sizes) {
+    if (fits(view, sizes)) return;
+    std::string needed;
+    for (int axis = 0; axis < sizes.rank; ++axis) needed += (axis == 0 ? "" : ", ") + std::to_string(sizes[axis]);
+    fail(on_device<Tensor> ? "device_view" : "tensor_view",
+         "the result has the sizes [" + needed + "], which the view does not have");
+  }
+
   Tensor& target_;
   std::optional<Tensor> replacement_;
 };

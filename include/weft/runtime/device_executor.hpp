@@ -134,6 +134,7 @@ class device_executor final : public executor {
       for (int i = 0; lockstep_ && i < (band == none ? 1 : gpu::chain_steps); ++i)
         lockstep_->reach(number + i, is_taken);
       if (is_taken) band == none ? run_step(number, l, extents, stepwise) : run_chain(chains_[band], l, stepwise);
+      if (!is_taken) skip(number, extents);
       if (band != none) number += gpu::chain_steps - 1;
     }
     if (lockstep_) lockstep_->end();

@@ -1,12 +1,12 @@
-// Elements with their layout. Copying one of these is cheap: it shares or borrows all but the smallest arrays.
+// Elements with their layout, as tensors and views hold them.
 #pragma once
 
 #include <array>
-#include <memory>
 #include <type_traits>
 #include <weft/graph/call.hpp>
 #include <weft/runtime/layout.hpp>
-#include <weft/runtime/memory.hpp>
+#include <weft/runtime/tensor_memory.hpp>
+#include <weft/support/owned.hpp>
 
 namespace weft::detail {
 
@@ -18,24 +18,29 @@ template <class T, index_t Count> struct inline_store {
   explicit inline_store(index_t) {}
   [[nodiscard]] T* data() { return items.data(); }
   [[nodiscard]] const T* data() const { return items.data(); }
+  static tensor_memory* owner() { return nullptr; }
 };
 
-// Shared with the lazy expressions that read it, which may outlive the tensor.
-template <class T> struct shared_store {
-  std::shared_ptr<std::byte> block;
-  shared_store() = default;
-  explicit shared_store(index_t count) : block(allocate(count * index_t{sizeof(T)})) {}
-  [[nodiscard]] T* data() const { return reinterpret_cast<T*>(block.get()); }
+template <class T> struct heap_store {
+  owned<tensor_memory> memory;
+  heap_store() = default;
+  explicit heap_store(index_t count) : memory(new tensor_memory(count * index_t{sizeof(T)})) {}
+  [[nodiscard]] T* data() const { return memory ? reinterpret_cast<T*>(memory->data()) : nullptr; }
+  [[nodiscard]] tensor_memory* owner() const { return memory ? &*memory : nullptr; }
 };
 
 template <class T> struct borrowed_store {
   T* first;
+  tensor_memory* lender = nullptr;  // if the view was made from a tensor, whose expressions must not see its writes
   [[nodiscard]] T* data() const { return first; }
+  [[nodiscard]] tensor_memory* owner() const { return lender; }
 };
 
 template <class T, class Shape> using owning_store =
     std::conditional_t<(layout<Shape>::most_elements <= most_inline_bytes / index_t{sizeof(T)}),
-                       inline_store<T, layout<Shape>::most_elements>, shared_store<T>>;
+                       inline_store<T, layout<Shape>::most_elements>, heap_store<T>>;
+
+[[noreturn]] WEFT_DETAIL_COLD inline void refuse_moved_tensor() { fail("tensor", "its elements were moved away"); }
 
 template <class T, class Shape, class Store> struct elements {
   using value_type = T;
@@ -46,8 +51,12 @@ template <class T, class Shape, class Store> struct elements {
 
   // Only a tensor that was moved from has no memory.
   [[nodiscard]] const T* readable() const {
-    if (store.data() == nullptr && sizes.count() > 0) fail("tensor", "its elements were moved away");
+    if (store.data() == nullptr && sizes.count() > 0) refuse_moved_tensor();
     return store.data();
+  }
+
+  void before_write() const {
+    if (store.owner() != nullptr) store.owner()->before_write();
   }
 };
 

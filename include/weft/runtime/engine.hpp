@@ -60,12 +60,17 @@ class engine {
 
   // Returns receive(extents, finish), where finish(outputs) brings the results there. The sizes of the results are
   // known to `receive`, even those that the program itself binds.
-  template <class Receive> auto run(const compiled_program& program, list_view<input> inputs, Receive receive) {
+  template <class Receive>
+  auto run(const compiled_program& program, list_view<input> inputs, Receive receive, destination_check check = {}) {
     extent_values extents(inputs);
     require_idle("run");
     const memory_space::visit visit(state_.space());
     prepared& p = prepared_for(program);
-    if (p.own->binds_extents()) execute(p, inputs, extents, {});
+    if (p.own->binds_extents()) {
+      check(extents);
+      p.own->expect_destinations(check);
+      execute(p, inputs, extents, {});
+    }
     return receive(std::as_const(extents), [&](list_view<output> outputs) {
       p.own->binds_extents() ? p.own->deliver(outputs) : execute(p, inputs, extents, outputs);
       state_.space().settle();

@@ -17,6 +17,16 @@ struct output {
   bool in_session = false;  // it is in the session's own memory space, even if that is not the host's
 };
 
+// Throws if a destination cannot take a result whose extents are known by now.
+struct destination_check {
+  void (*run)(const void* fetches, const extent_values&) = nullptr;
+  const void* fetches = nullptr;
+
+  void operator()(const extent_values& extents) const {
+    if (run != nullptr) run(fetches, extents);
+  }
+};
+
 class executor {
  public:
   executor(const executor&) = delete;
@@ -30,6 +40,9 @@ class executor {
   // In a loop's body: the placeholder has one value in all iterations.
   virtual void expect_fixed(hash_t) {}
   virtual void begin_loop(index_t most_iterations) = 0;
+
+  // For the next run. A `take` then fails on a destination of the wrong size, before the writes that follow it.
+  void expect_destinations(destination_check check) { check_destinations_ = check; }
 
   WEFT_DETAIL_NOINLINE void deliver(list_view<output> outputs) const {
     for (const result& r : results_) {
@@ -168,11 +181,23 @@ class executor {
     try {
       calls_[number]->run(l, extents);
       if (!program_.undos.empty()) space_.settle();
-      if (!static_cast<const call_code*>(kernels_[l.step->recipe].code)->binds) return;
+      if (!code_of_call(number).binds) return;
       check_constraints(extents);
+      check_destinations(number, extents);
       resize(extents);
     } catch (...) {
       variables_.undo_for(l.step->first_check);
+      throw;
+    }
+  }
+
+  // A step whose branch is not taken.
+  void skip(int number, extent_values& extents) {
+    if (number != last_take_) return;
+    try {
+      check_destinations(number, extents);
+    } catch (...) {
+      variables_.undo_for(program_.steps[number].first_check);
       throw;
     }
   }
@@ -199,6 +224,17 @@ class executor {
   owned<lockstep> lockstep_;
 
  private:
+  [[nodiscard]] const call_code& code_of_call(int number) const {
+    return *static_cast<const call_code*>(kernels_[program_.steps[number].recipe].code);
+  }
+
+  void check_destinations(int take, extent_values& extents) const {
+    const int bound = extents.count();
+    if (take == last_take_) bind_untaken(extents);
+    check_destinations_(extents);
+    extents.keep_first(bound);
+  }
+
   [[noreturn]] WEFT_DETAIL_COLD static void refuse(const plan::constraint& c, index_t left, index_t right) {
     const auto shown = [](const extent& e, index_t value) {
       return (e.degree == 0 ? "" : to_text(e) + " = ") + std::to_string(value);
@@ -228,9 +264,9 @@ class executor {
 
   void make_calls(session_state& state, int threads) {
     for (int number = 0; number < calls_.size(); ++number) {
-      const plan::step& s = program_.steps[number];
-      if (s.kind != plan::step_kind::call) continue;
-      calls_[number] = static_cast<const call_code*>(kernels_[s.recipe].code)->make(state, threads);
+      if (program_.steps[number].kind != plan::step_kind::call) continue;
+      calls_[number] = code_of_call(number).make(state, threads);
+      if (code_of_call(number).binds) last_take_ = number;
       has_calls_ = true;
       calls_host_ = calls_host_ || calls_[number]->calls_host();
       joint_.join(calls_[number]->joint());
@@ -256,6 +292,9 @@ class executor {
       if (program_.buffers[b].where == plan::storage::arena) buffers_[b] = bound_arena_ + arena_.buffers[b].offset;
     }
   }
+
+  destination_check check_destinations_;
+  int last_take_ = none;
 };
 
 template <class Executor> owned<executor> make_executor(const compiled_program& program, session_state& state,

@@ -69,7 +69,8 @@ decltype(auto) fed_elements(const feed<Placeholder, Value>& fed) {
   } else if constexpr (std::is_arithmetic_v<given>) {
     return hold<dtype_of<Placeholder>>(fed.value);
   } else {
-    return hold<void>(weft::eval<given, Target>(fed.value));
+    auto value = weft::eval<given, Target>(fed.value);
+    return std::remove_reference_t<decltype(inside::of(value))>(std::move(inside::of(value)));
   }
 }
 

@@ -35,9 +35,11 @@ template <class... F> struct fetch_traits<std::tuple<F...>> {
       mp::mp_append<Empty, typename fetch_traits<std::remove_cvref_t<F>>::template nodes<>...>;
 };
 
+template <class A, class B> struct fetch_traits<std::pair<A, B>> : fetch_traits<std::tuple<A, B>> {};
+
 }  // namespace detail
 
-// A symbolic expression, `into(...)`, or a tuple of these.
+// A symbolic expression, `into(...)`, or a tuple or pair of fetches.
 template <class F>
 concept fetch_argument = detail::fetch_traits<std::remove_cvref_t<F>>::valid;
 
@@ -47,8 +49,37 @@ template <class F> inline constexpr bool fetches_to_device = false;
 template <class Target, class E> inline constexpr bool fetches_to_device<routed<Target, E>> = on_device<Target>;
 template <class... F> inline constexpr bool fetches_to_device<std::tuple<F...>> =
     any_of({fetches_to_device<std::remove_cvref_t<F>>...});
+template <class A, class B> inline constexpr bool fetches_to_device<std::pair<A, B>> =
+    fetches_to_device<std::tuple<A, B>>;
 
 template <class F> using fetched_nodes = typename fetch_traits<std::remove_cvref_t<F>>::template nodes<>;
+
+template <class F> inline constexpr bool has_destination = false;
+template <class Target, class E> inline constexpr bool has_destination<routed<Target, E>> = true;
+template <class... F> inline constexpr bool has_destination<std::tuple<F...>> =
+    any_of({has_destination<std::remove_cvref_t<F>>...});
+template <class A, class B> inline constexpr bool has_destination<std::pair<A, B>> = has_destination<std::tuple<A, B>>;
+
+template <class Target, class E> void check_destination(const routed<Target, E>& fetch, const extent_values& extents) {
+  callers_memory<std::remove_reference_t<Target>, E>::check(fetch.target, extents);
+}
+
+template <class F>
+void check_destination([[maybe_unused]] const F& fetches, [[maybe_unused]] const extent_values& extents) {
+  if constexpr (has_destination<F>)
+    std::apply([&](const auto&... each) { (check_destination(each, extents), ...); }, fetches);
+}
+
+template <class F> destination_check check_of_destinations([[maybe_unused]] const F& fetches) {
+  if constexpr (has_destination<F>) {
+    return {[](const void* erased, const extent_values& extents) {
+              check_destination(*static_cast<const F*>(erased), extents);
+            },
+            &fetches};
+  } else {
+    return {};
+  }
+}
 
 // A fetch during its run. It lists where its nodes' values go, and afterwards gives its result.
 template <class F> class pending {
@@ -109,6 +140,25 @@ template <class... F> class pending<std::tuple<F...>> {
 
  private:
   items items_;
+};
+
+template <class A, class B> class pending<std::pair<A, B>> {
+ public:
+  pending(const std::pair<A, B>& fetches, const extent_values& extents)
+      : first_(fetches.first, extents), second_(fetches.second, extents) {}
+
+  void list(output*& next) {
+    first_.list(next);
+    second_.list(next);
+  }
+
+  auto result() {
+    return std::pair<decltype(first_.result()), decltype(second_.result())>{first_.result(), second_.result()};
+  }
+
+ private:
+  pending<std::remove_cvref_t<A>> first_;
+  pending<std::remove_cvref_t<B>> second_;
 };
 
 }  // namespace detail

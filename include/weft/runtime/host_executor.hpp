@@ -46,7 +46,7 @@ class host_executor final : public executor {
       } else {
         const bool runs = guard == always || holds(guard);
         if (lockstep_) lockstep_->reach(own->step, runs);
-        if (runs) run_step(*own, l, extents);
+        runs ? run_step(*own, l, extents) : skip(own->step, extents);
       }
     }
     if (lockstep_) lockstep_->end();

@@ -33,23 +33,54 @@ template <auto Extent> constexpr auto as_one_symbol() {
 
 template <auto... E> constexpr auto operand_shape(shape<E...>) { return declared_shape<as_one_symbol<E>()...>(); }
 
+// A tensor on the heap, as an expression holds it. A small tensor is copied, and a view stays a view.
+template <class T, class Shape> struct shared_elements {
+  using shape_type = Shape;
+
+  [[no_unique_address]] layout<Shape> sizes;
+  std::shared_ptr<snapshot> value;
+};
+
+template <class T, class Shape> auto held_elements(const elements<T, Shape, heap_store<T>>& given) {
+  return shared_elements<T, Shape>{given.sizes, given.store.memory ? given.store.memory->share() : nullptr};
+}
+template <class Elements> Elements held_elements(const Elements& given) { return given; }
+
 // How each kind of held operand appears in the graph: its number of leaves, its node when its first leaf is numbered
-// First, and its inputs. This one is for literals and for nodes that need no session.
+// First, its inputs, and how often it holds a snapshot. This one is for literals and for nodes that need no session.
 template <class Held> struct held_traits {
   static constexpr int leaves = 0;
   template <int> static constexpr auto graph() { return Held{}; }
   template <int> using stand_ins = mp::mp_list<>;
-  template <int> static void list_inputs(const Held&, input*) {}
+  template <int> static void list_inputs(const Held&, input*, snapshot::reading*) {}
+  static long count(const Held&, const snapshot*) { return 0; }
 };
 
-template <class T, class Shape, class Store> struct held_traits<elements<T, Shape, Store>> {
+template <class T, class Shape> struct held_leaf {
   static constexpr int leaves = 1;
   template <int First> static constexpr auto graph() {
     return make<operand_op<First>, T, decltype(operand_shape(Shape{}))>();
   }
   template <int First> using stand_ins = mp::mp_list<decltype(graph<First>())>;
-  template <int First> static void list_inputs(const elements<T, Shape, Store>& held, input* inputs) {
-    inputs[First] = input_for<decltype(graph<First>())>(held);
+};
+
+template <class T, class Shape, class Store> struct held_traits<elements<T, Shape, Store>> : held_leaf<T, Shape> {
+  template <int First>
+  static void list_inputs(const elements<T, Shape, Store>& held, input* inputs, snapshot::reading*) {
+    inputs[First] = input_for<decltype(held_traits::template graph<First>())>(held.sizes, held.readable());
+  }
+  static long count(const elements<T, Shape, Store>&, const snapshot*) { return 0; }
+};
+
+template <class T, class Shape> struct held_traits<shared_elements<T, Shape>> : held_leaf<T, Shape> {
+  template <int First>
+  static void list_inputs(const shared_elements<T, Shape>& held, input* inputs, snapshot::reading* readings) {
+    if (!held.value && held.sizes.count() > 0) refuse_moved_tensor();
+    inputs[First] = input_for<decltype(held_traits::template graph<First>())>(
+        held.sizes, held.value ? readings[First].begin(*held.value) : nullptr);
+  }
+  static long count(const shared_elements<T, Shape>& held, const snapshot* wanted) {
+    return held.value.get() == wanted ? 1 : 0;
   }
 };
 
@@ -72,8 +103,15 @@ template <class Rule, int... I, class... Held> struct application<Rule, std::int
   template <int First> using stand_ins =
       mp::mp_append<typename held_traits<Held>::template stand_ins<First + leaves_before(I)>...>;
 
-  template <int First> static void list_inputs(const auto& held, input* inputs) {
-    (held_traits<Held>::template list_inputs<First + leaves_before(I)>(std::get<I>(held.operands), inputs), ...);
+  template <int First> static void list_inputs(const auto& held, input* inputs, snapshot::reading* readings) {
+    (held_traits<Held>::template list_inputs<First + leaves_before(I)>(std::get<I>(held.operands), inputs, readings),
+     ...);
+  }
+
+  static long count(const auto& held, const snapshot* wanted) {
+    long sum = 0;
+    ((sum += held_traits<Held>::count(std::get<I>(held.operands), wanted)), ...);
+    return sum;
   }
 };
 
@@ -119,7 +157,7 @@ template <class T, class A> auto hold(A&& a) {
   } else if constexpr (symbolic<plain>) {
     return typed<T>(a);
   } else if constexpr (stored_tensor<plain>) {
-    return inside::of(a);
+    return held_elements(inside::of(a));
   } else {
     return plain(static_cast<A&&>(a));
   }
@@ -137,10 +175,26 @@ template <class Rule, class Admitted, int... I, class... A> auto defer(std::inte
   return make_lazy<Rule>(hold<decltype(Admitted::template zero_for<I>())>(static_cast<A&&>(a))...);
 }
 
-inline engine& concrete_engine() {
-  thread_local engine own({});
-  return own;
-}
+// The thread's engine. It ends before the globals do, whose destructors then get one for each run.
+class concrete_engine {
+ public:
+  concrete_engine() : brief_(ended ? new engine({}) : nullptr) {}
+
+  engine* operator->() { return brief_ ? &*brief_ : &of_this_thread(); }
+
+ private:
+  static engine& of_this_thread() {
+    struct lasting {
+      engine kept{session_options{}};
+      ~lasting() { ended = true; }
+    };
+    thread_local lasting own;
+    return own.kept;
+  }
+
+  static inline thread_local bool ended = false;
+  owned<engine> brief_;
+};
 
 // Calls run(extents, finish), where finish(output) runs the program. Held must not change in between.
 template <class Target, class Held, class Run> auto run_held(const Held& held, Run run) {
@@ -151,11 +205,12 @@ template <class Target, class Held, class Run> auto run_held(const Held& held, R
     return invalid{};
   } else {
     std::array<input, traits::leaves> inputs;
-    traits::template list_inputs<0>(held, inputs.data());
-    return concrete_engine().run(compiled_for<Target, program>::value, inputs,
-                                 [&](const extent_values& extents, auto finish) {
-                                   return run(extents, [&](output result) { finish(list_view<output>(&result, 1)); });
-                                 });
+    std::array<snapshot::reading, traits::leaves> readings;
+    traits::template list_inputs<0>(held, inputs.data(), readings.data());
+    return concrete_engine()->run(compiled_for<Target, program>::value, inputs,
+                                  [&](const extent_values& extents, auto finish) {
+                                    return run(extents, [&](output result) { finish(list_view<output>(&result, 1)); });
+                                  });
   }
 }
 
@@ -184,13 +239,15 @@ struct store_rule : rule {
   }
 };
 
-template <class Target, class Destination, class Source>
-void evaluate_into(Destination& destination, const Source& source) {
+template <class Target, class Destination, class Source> void evaluate_into(Destination& destination, Source&& source) {
   using T = dtype_of<Destination>;
   using checked = decltype(call<store_rule>(destination, source));
   if constexpr (!any_invalid<checked>) {
     const auto store = [&](const auto& held) {
-      using graph = decltype(held_traits<std::remove_cvref_t<decltype(held)>>::template graph<0>());
+      using traits = held_traits<std::remove_cvref_t<decltype(held)>>;
+      using graph = decltype(traits::template graph<0>());
+      if (tensor_memory* const owner = inside::of(destination).store.owner())
+        owner->before_assignment([&](const snapshot* present) { return traits::count(held, present); });
       run_held<Target>(held, [&](const extent_values& extents, auto finish) {
         callers_memory<Destination, graph> memory(destination, extents);
         finish(memory.where());
@@ -198,9 +255,9 @@ void evaluate_into(Destination& destination, const Source& source) {
       });
     };
     if constexpr (shape_of<decltype(hold<T>(source))>::rank == 0 && shape_of<Destination>::rank > 0) {
-      store(call<store_rule>(destination, source));
+      store(call<store_rule>(destination, static_cast<Source&&>(source)));
     } else {
-      store(hold<T>(source));
+      store(hold<T>(static_cast<Source&&>(source)));
     }
   }
 }

@@ -4,6 +4,7 @@
 #include <weft/graph/rewrite.hpp>
 #include <weft/ops/default_placeholder.hpp>
 #include <weft/runtime/cpu_back_end.hpp>
+#include <weft/runtime/layout.hpp>
 
 namespace weft::detail {
 
@@ -46,12 +47,13 @@ template <class Fetches, class... Fed> constexpr auto runnable_program(Fetches f
   }
 }
 
-template <class Placeholder, class Elements> input input_for(const Elements& given, bool in_session = false) {
+template <class Placeholder, class Shape>
+input input_for(const layout<Shape>& sizes, const void* first, bool in_session = false) {
   using declared = shape_of<Placeholder>;
-  constexpr bool proved = is_static(value_of<declared>) && is_static(value_of<shape_of<Elements>>);
+  constexpr bool proved = is_static(value_of<declared>) && is_static(value_of<Shape>);
   constexpr const char* name = record_of<Placeholder>.op->label;
-  input result{Placeholder::id, name, given.readable(), &value_of<declared>, proved, {}, in_session};
-  for (int axis = 0; !proved && axis < declared::rank; ++axis) result.sizes[axis] = given.sizes[axis];
+  input result{Placeholder::id, name, first, &value_of<declared>, proved, {}, in_session};
+  for (int axis = 0; !proved && axis < declared::rank; ++axis) result.sizes[axis] = sizes[axis];
   return result;
 }
 

@@ -44,8 +44,8 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
     open(device);
   }
 
-  // Returns a tensor for a tensor, weft::done for an effect without a value or for into(...), and a std::tuple for a
-  // tuple. Only a program's first run allocates anything but its results.
+  // Returns a tensor for a tensor, weft::done for an effect without a value or for into(...), and a tuple or pair for a
+  // tuple or pair. Only a program's first run allocates anything but its results.
   template <class Target = typename traits::native, fetch_argument Fetch, detail::feed_argument... Feeds,
             class Host = detail::host::native>
   auto run(const Fetch& fetches, const Feeds&... feeds) {
@@ -134,15 +134,19 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
   template <class Fetch, class... Placeholders, bool... OnDevice, class... Elements>
   auto run_program(const detail::compiled_program& program, const Fetch& fetches, boost::mp11::mp_list<Placeholders...>,
                    std::integer_sequence<bool, OnDevice...>, const Elements&... given) {
-    const std::array<detail::input, sizeof...(Elements)> inputs{detail::input_for<Placeholders>(given, OnDevice)...};
-    return engine().run(program, inputs, [&](const detail::extent_values& extents, auto finish) {
-      detail::pending<Fetch> results(fetches, extents);
-      std::array<detail::output, boost::mp11::mp_size<detail::fetched_nodes<Fetch>>::value> outputs;
-      detail::output* next = outputs.data();
-      results.list(next);
-      finish(outputs);
-      return results.result();
-    });
+    const std::array<detail::input, sizeof...(Elements)> inputs{
+        detail::input_for<Placeholders>(given.sizes, given.readable(), OnDevice)...};
+    return engine().run(
+        program, inputs,
+        [&](const detail::extent_values& extents, auto finish) {
+          detail::pending<Fetch> results(fetches, extents);
+          std::array<detail::output, boost::mp11::mp_size<detail::fetched_nodes<Fetch>>::value> outputs;
+          detail::output* next = outputs.data();
+          results.list(next);
+          finish(outputs);
+          return results.result();
+        },
+        detail::check_of_destinations(fetches));
   }
 
   detail::owned<detail::engine> engine_;

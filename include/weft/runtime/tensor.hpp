@@ -38,8 +38,7 @@ template <int Rank, class List, class T> void copy_list(const List& list, const 
 }
 
 // Defined in lazy.hpp.
-template <class Target, class Destination, class Source>
-void evaluate_into(Destination& destination, const Source& source);
+template <class Target, class Destination, class Source> void evaluate_into(Destination& destination, Source&& source);
 
 // What tensors and views have in common. Self gives data().
 template <class Self, class Shape> class array_interface : public concrete_tag {
@@ -70,10 +69,10 @@ template <class Self, class Shape> class array_interface : public concrete_tag {
   [[nodiscard]] auto begin() const { return self().data(); }
   [[nodiscard]] auto end() const { return self().data() + size(); }
 
-#define WEFT_DETAIL_COMPOUND(symbol)                                                        \
-  template <operand X, class Target = host::native> Self& operator symbol##=(const X & x) { \
-    evaluate_into<Target>(self(), self() symbol x);                                         \
-    return self();                                                                          \
+#define WEFT_DETAIL_COMPOUND(symbol)                                                   \
+  template <operand X, class Target = host::native> Self& operator symbol##=(X && x) { \
+    evaluate_into<Target>(self(), self() symbol static_cast<X&&>(x));                  \
+    return self();                                                                     \
   }
   WEFT_DETAIL_COMPOUND(+)
   WEFT_DETAIL_COMPOUND(-)
@@ -159,13 +158,17 @@ template <element T, extent_argument auto... Extents> class tensor
 
   // As if x were evaluated first, even where it reads this tensor. A scalar fills it.
   template <operand X, class Target = detail::host::native>
-    requires(!std::same_as<X, tensor>)
-  tensor& operator=(const X& x) {
-    detail::evaluate_into<Target>(*this, x);
+    requires(!std::same_as<std::remove_cvref_t<X>, tensor>)
+  tensor& operator=(X&& x) {
+    detail::evaluate_into<Target>(*this, WEFT_DETAIL_FORWARD(x));
     return *this;
   }
 
-  [[nodiscard]] T* data() { return elements_.store.data(); }
+  // Counts as a write: the expressions that were built on the tensor until now keep its present value.
+  [[nodiscard]] T* data() {
+    elements_.before_write();
+    return elements_.store.data();
+  }
   [[nodiscard]] const T* data() const { return elements_.store.data(); }
 
  private:
@@ -174,7 +177,7 @@ template <element T, extent_argument auto... Extents> class tensor
   tensor(detail::inside, const layout& sizes) : elements_{sizes, store(sizes.count())} {}
 
   void resize(const layout& sizes) {
-    if (data() == nullptr || !sizes.same_as(elements_.sizes)) elements_ = {sizes, store(sizes.count())};
+    if (elements_.store.data() == nullptr || !sizes.same_as(elements_.sizes)) elements_ = {sizes, store(sizes.count())};
   }
 
   void copy_from(const tensor& other) { std::copy_n(other.elements_.readable(), other.size(), data()); }
@@ -206,7 +209,8 @@ class tensor_view
     requires(!std::same_as<std::remove_const_t<Other>, tensor_view> && std::same_as<shape_of<Other>, shape_t> &&
              std::is_convertible_v<decltype(std::declval<Other&>().data()), T*>)
   tensor_view(Other& other)  // NOLINT(google-explicit-constructor)
-      : elements_{detail::inside::of(other).sizes, {other.data()}} {}
+      : elements_{detail::inside::of(other).sizes,
+                  {detail::inside::of(other).store.data(), detail::inside::of(other).store.owner()}} {}
 
   tensor_view(const tensor_view&) = default;
   ~tensor_view() = default;
@@ -215,18 +219,21 @@ class tensor_view
     requires(!std::is_const_v<T>)
   {
     if (!elements_.sizes.same_as(other.elements_.sizes)) detail::fail("tensor_view", "assignment needs equal sizes");
-    if (this->size() > 0) std::memmove(data(), other.data(), this->size() * sizeof(T));
+    if (this->size() > 0) std::memmove(data(), other.elements_.store.data(), this->size() * sizeof(T));
     return *this;
   }
 
   template <operand X, class Target = detail::host::native>
-    requires(!std::is_const_v<T> && !std::same_as<X, tensor_view>)
-  tensor_view& operator=(const X& x) {
-    detail::evaluate_into<Target>(*this, x);
+    requires(!std::is_const_v<T> && !std::same_as<std::remove_cvref_t<X>, tensor_view>)
+  tensor_view& operator=(X&& x) {
+    detail::evaluate_into<Target>(*this, WEFT_DETAIL_FORWARD(x));
     return *this;
   }
 
-  [[nodiscard]] T* data() const { return elements_.store.data(); }
+  [[nodiscard]] T* data() const {
+    if constexpr (!std::is_const_v<T>) elements_.before_write();
+    return elements_.store.data();
+  }
 
  private:
   friend detail::inside;
