@@ -50,7 +50,7 @@ template <hash_t Id> using definition_of = registry::find<Id>;
 constexpr made_of source_of(const record& self) {
   if (self.type != dtype::float32) return made_of::tensors;
   if (self.what == role::constant) return self.op->source;
-  if (self.what < role::alias || (self.op->options & option::source) != 0) return made_of::tensors;
+  if (self.what < role::alias || has_default(self)) return made_of::tensors;
   if (self.what == role::alias || self.what == role::depend) return self.inputs[0]->source;
   int greatest = none;
   for (int i = 0; i < self.arity; ++i) {

@@ -46,7 +46,9 @@ template <class To, class Literal> constexpr auto cast_literal(Literal number) {
   }
 }
 
+// A node that a gradient may be taken for must stay itself.
 constexpr bool only_moves_elements(const record& node) {
+  if ((node.op->options & option::source) != 0) return false;
   return is_index_map(node.what) || (node.op->options & option::selects) != 0 || node.what == role::alias ||
          node.what == role::depend || node.what == role::cond || node.what == role::concat ||
          node.what == role::embed || node.what == role::gather;
@@ -64,7 +66,7 @@ template <class To> struct cast_rule : cast_op<To> {
       return decltype(moved(x, std::make_integer_sequence<int, record_of<X>.arity>{})){};
     } else if constexpr (source == made_of::rounded_integers && !std::is_same_v<widened<To>, float>) {
       WEFT_DETAIL_REFUSE(
-          "cast: this was computed in float, which rounds one of its integer literals; cast before the arithmetic", To);
+          "cast: this was computed in float, which rounds one of its integer literals; cast them first", To);
     } else {
       return cast_op<To>::build(x);
     }
