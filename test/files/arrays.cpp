@@ -1,4 +1,5 @@
 // .npy, .npz and safetensors. NumPy and the safetensors library wrote the fixtures.
+#include <cmath>
 #include <cstdint>
 #include <weft/io.hpp>
 
@@ -56,6 +57,83 @@ TEST_CASE("every element type, widened where that loses nothing") {
   for (int expected = -200; const int value : cube) CHECK(value == expected++);
 }
 
+TEST_CASE("every code of every 8-bit real widens exactly") {
+  const auto path = fixture("float8.safetensors");
+  for (const std::string name : {"e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"}) {
+    CAPTURE(name);
+    const auto wanted = flat(io::load_safetensors<float, 256>(path, name + "/wide")).items;
+    std::vector<values> widened{flat(io::load_safetensors<double, 256>(path, name)),
+                                flat(io::load_safetensors<float, 256>(path, name)),
+                                flat(io::load_safetensors<weft::bfloat16, 256>(path, name))};
+    if (name != "e8m0fnu") widened.push_back(flat(io::load_safetensors<weft::float16, 256>(path, name)));
+    for (const values& own : widened) {
+      CHECK(std::ranges::equal(own.items, wanted, [](double a, double b) {
+        return std::isnan(b) ? std::isnan(a) : a == b && std::signbit(a) == std::signbit(b);
+      }));
+    }
+  }
+  CHECK_FAILS((io::load_safetensors<weft::float16, 256>(path, "e8m0fnu")), "pass io::rounded");
+  CHECK_FAILS((io::load_safetensors<std::uint8_t, 256>(path, "e5m2")), "it is float8_e5m2[256]");
+}
+
+TEST_CASE("an array that cannot be loaded is listed, and leaves the others alone") {
+  CHECK(io::list_npz(fixture("mixed.npz")) == std::vector<io::array_info>{{"complex", "unsupported", {2}},
+                                                                          {"dates", "unsupported", {1}},
+                                                                          {"fields", "unsupported", {2, 1}},
+                                                                          {"m", "float32", {2, 3}},
+                                                                          {"names", "unsupported", {3}},
+                                                                          {"objects", "unsupported", {}}});
+  CHECK(flat(io::load_npz<float, 2, 3>(fixture("mixed.npz"), "m")) == m);
+  CHECK_FAILS(io::load_npz<float>(fixture("mixed.npz"), "objects"), "its element type \"|O\" is not a real");
+  CHECK(io::list_safetensors(fixture("float8.safetensors"))[0] == io::array_info{"complex", "unsupported", {2}});
+}
+
+TEST_CASE("shards, by their index or their folder") {
+  namespace fs = std::filesystem;
+  const std::string index = "model.safetensors.index.json", second = "model-00002-of-00002.safetensors";
+  const scratch_folder folder;
+  const fs::path links = folder / "";  // as in Hugging Face's cache
+  for (const auto& entry : fs::directory_iterator(fixture("shards")))
+    fs::create_symlink(entry, links / entry.path().filename());
+  for (const fs::path& path : {fixture("shards"), links, links / index}) {
+    CHECK(io::list_safetensors(path) ==
+          std::vector<io::array_info>{{"z/w", "float8_e4m3fn", {2, 3}}, {"z_1/count", "int64", {}}});
+    CHECK(flat(io::load_safetensors<float, 2, 3>(path, "z/w")) == m);
+  }
+  CHECK_FAILS(io::load_safetensors<float>(links, "y"), "it has no \"y\"; it has \"z/w\", \"z_1/count\"");
+
+  const auto with_shard = [&](const std::string& name) {
+    return io::list_safetensors(folder.write("other", R"({"weight_map":{"z/w":")" + name + "\"}}"));
+  };
+  CHECK_FAILS(with_shard(second), "\"z/w\": it is missing from its shard \"model-00002");
+  for (const std::string& name : {"../" + second, (links / second).string(), second + "\\u0000", ""s})
+    CHECK_FAILS(with_shard(name), "is no file within the index's folder");
+  CHECK_FAILS(io::list_safetensors(folder.write("other", R"({"layers":2})")), "without a weight_map");
+
+  io::save_safetensors(links / "model.safetensors", {{"whole", tensor<float>(1)}});
+  CHECK_FAILS(io::list_safetensors(links), "ambiguous; give the path of one of \"model.safetensors\", \"model.safe");
+  fs::remove(links / second);
+  CHECK_FAILS(io::list_safetensors(links / index), "its shard \"model-00002-of-00002.safetensors\" is missing");
+  fs::remove(links / index);
+  CHECK_FAILS(io::list_safetensors(links), "ambiguous");
+  fs::rename(links / "model.safetensors", links / "aside");
+  CHECK_FAILS(io::list_safetensors(links), "but not the index");
+  fs::remove(links / "model-00001-of-00002.safetensors");
+  CHECK_FAILS(io::list_safetensors(links), "it is a folder with no");
+  fs::rename(links / "aside", links / "model.safetensors");
+  CHECK(float{io::load_safetensors<float>(links, "whole")} == 1);
+}
+
+TEST_CASE("an open archive that is overwritten is refused") {
+  const scratch_folder folder;
+  io::save_npz(folder / "a", {{"a", tensor<float, 70, 130>()}, {"b", tensor<float, 70, 130>()}});
+  const weft::detail::input_file file(folder / "a", "test");
+  const weft::detail::npz_reader archive(file);
+  CHECK(archive.list().size() == 2);
+  folder.write("a", contents_of(folder / "a"));
+  CHECK_FAILS((void)archive.list(), "a: it was truncated or overwritten");
+}
+
 TEST_CASE("an array that is not what was asked for") {
   const auto zipped = fixture("kinds.npz");
   CHECK_FAILS((io::load_npz<float, 3, 2>(zipped, "lf4")),
@@ -106,7 +184,7 @@ TEST_CASE("safetensors at any alignment, with any metadata that its library take
   const auto file = [&](const std::string& metadata) {
     std::string header = R"({"__metadata__":)" + metadata + R"(,"a":{"dtype":"U8","shape":[1],"data_offsets":[0,1]},
       "c":{"dtype":"F32","shape":[],"data_offsets":[9,13]},"b":{"data_offsets":[1,9],"dtype":"F32","shape":[2]},
-      "d":{"dtype":"BF16","shape":[],"data_offsets":[13,15]},"e":{"dtype":"F8_E4M3","shape":[1],"data_offsets":[15,16]}})";
+      "d":{"dtype":"BF16","shape":[],"data_offsets":[13,15]},"e":{"dtype":"F4","shape":[2],"data_offsets":[15,16]}})";
     header.resize(header.size() / 8 * 8 + 9, ' ');
     return folder.write("s", safetensors(header, "\7\0\0\xc0\x3f\0\0\0\xc0\0\0\x40\x40\x20\xc0\1"s));
   };
@@ -116,7 +194,7 @@ TEST_CASE("safetensors at any alignment, with any metadata that its library take
     CHECK(flat(io::load_safetensors<float, 2>(path, "b")) == values{1.5, -2});
     CHECK(float{io::load_safetensors<float>(path, "c")} == 3);
     CHECK(float{io::load_safetensors<float>(path, "d")} == -2.5);
-    CHECK_FAILS((io::load_safetensors<float, 1>(path, "e")), "not supported");
+    CHECK_FAILS((io::load_safetensors<float, 2>(path, "e")), "not supported");
   }
   CHECK_FAILS(io::list_safetensors(file(R"({"k":1})")), "an object of strings");
 }

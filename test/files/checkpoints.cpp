@@ -1,4 +1,5 @@
 #include <atomic>
+#include <set>
 #include <thread>
 #include <weft/io.hpp>
 
@@ -16,8 +17,8 @@ constexpr auto cache = weft::variable<"cache", float>(weft::ones_initializer, we
 constexpr auto noise = weft::random::uniform<"noise", float, 2, 3>();
 constexpr auto step = weft::group(weft::assign_add(w, noise), weft::assign_add(count, 1_k));
 
-tested_session trained(int steps) {
-  tested_session session({.seed = 5, .threads = 1});
+tested_session trained(int steps, std::uint64_t stream = 0) {
+  tested_session session({.seed = 5, .stream = stream, .threads = 1});
   session.run(weft::global_variables_initializer(step));
   for (int i = 0; i < steps; ++i) session.run(step);
   return session;
@@ -40,7 +41,7 @@ TEST_CASE("a restored session goes on as the saved one does, with or without a g
   CHECK(io::list_safetensors(folder / "a") ==
         std::vector<io::array_info>{{"z/w", "float32", {2, 3}}, {"z_1/count", "int64", {}}});
 
-  tested_session fresh({.seed = 5}), relay;
+  tested_session fresh, relay;
   io::restore(relay, folder / "a");
   io::save(relay, folder / "b", {{"epoch", "3"}});
   CHECK(contents_of(folder / "b") == contents_of(folder / "a"));
@@ -51,6 +52,110 @@ TEST_CASE("a restored session goes on as the saved one does, with or without a g
   for (tested_session* session : {&first, &fresh, &ahead}) session->run(step);
   CHECK(state_of(fresh) == state_of(first));
   CHECK(state_of(ahead) == state_of(first));
+}
+
+TEST_CASE("a restore of all the file's variables takes the seed and the stream, unless they were chosen") {
+  const scratch_folder folder;
+  auto saved = trained(3, UINT64_MAX);
+  (void)saved.fork();
+  io::save(saved, folder / "a");
+  const values forked = flat(saved.fork().run(noise)), next = flat(saved.run(noise));
+
+  tested_session whole, listed, mapped, part, renamed;
+  for (int i = 0; i < 5; ++i) listed.run(noise);
+  io::restore(whole, folder / "a");
+  io::restore(listed, weft::variables(step), folder / "a");
+  io::restore(mapped, weft::variables(step), folder / "a", [](const std::string& name) { return name; });
+  for (tested_session* session : {&whole, &listed, &mapped}) {
+    CHECK(flat(session->fork().run(noise)) == forked);
+    CHECK(flat(session->run(noise)) == next);
+  }
+  io::restore(part, w, folder / "a");
+  io::restore(renamed, std::tuple(weft::variable<"copy", float, 2, 3>(), count), folder / "a",
+              [](const std::string& name) { return name == "copy" ? "z/w" : name; });
+  for (tested_session* session : {&part, &renamed})
+    CHECK(flat(session->run(noise)) == flat(tested_session().run(noise)));
+
+  const auto fourth = [](const weft::session_options& options) {
+    tested_session session(options);
+    for (int i = 0; i < 3; ++i) session.run(noise);
+    return flat(session.run(noise));
+  };
+  tested_session own_seed({.seed = 0}), own_stream({.stream = 0});
+  for (tested_session* session : {&own_seed, &own_stream}) io::restore(*session, folder / "a");
+  CHECK(flat(own_seed.run(noise)) == fourth({.seed = 0, .stream = UINT64_MAX}));
+  CHECK(flat(own_stream.run(noise)) == fourth({.seed = 5, .stream = 0}));
+}
+
+TEST_CASE("a file that is one part of a model leaves the other parts' draws alone") {
+  const scratch_folder folder;
+  tested_session teacher({.seed = 9}), pupil;
+  teacher.run(weft::global_variables_initializer(w));
+  io::save(teacher, folder / "a");
+  io::restore(pupil, folder / "a", scope<"z">);
+  CHECK(flat(pupil.run(noise)) == flat(teacher.run(noise)));
+  auto session = trained(2), unbroken = trained(2);
+  io::restore(session, folder / "a", scope<"z">);
+  CHECK(flat(session.run(noise)) == flat(unbroken.run(noise)));
+}
+
+TEST_CASE("shards restore in each form, or not at all") {
+  tested_session whole, listed, scoped = trained(1);
+  CHECK(io::restore(whole, fixture("shards")) == io::metadata{{"format", "np"}});
+  io::restore(listed, weft::variables(step), fixture("shards/model.safetensors.index.json"));
+  io::restore(scoped, fixture("shards"), scope<"z">);
+  for (tested_session* session : {&whole, &listed}) CHECK(state_of(*session) == values{1, 2, 3, 4, 5, 6, 7});
+  CHECK(state_of(scoped) == values{1, 2, 3, 4, 5, 6, 2});
+
+  const scratch_folder folder;
+  std::filesystem::copy(fixture("shards"), folder / "shards");
+  folder.write("shards/model-00002-of-00002.safetensors", "");
+  auto session = trained(1);
+  const values before = state_of(session);
+  CHECK_FAILS(io::restore(session, folder / "shards"), "00002.safetensors: it is cut short");
+  CHECK(state_of(session) == before);
+}
+
+TEST_CASE("an array of an unsupported type is an error only for the variable that wants it") {
+  const scratch_folder folder;
+  tested_session session, later;
+  io::restore(session, fixture("float8.safetensors"));
+  CHECK_FAILS(session.run(weft::variable<"complex", float, 2>()), "its element type is not supported");
+  io::save(session, folder / "a");
+  io::restore(later, folder / "a");
+  CHECK(later.run(weft::variable<"e4m3fn", float, 256>())(0x7E) == 448);
+}
+
+TEST_CASE("a file that is overwritten during a restore changes nothing") {
+  const scratch_folder folder;
+  const tensor<float, 100, 200> large;  // so that the others are not read with the header
+  io::save_safetensors(folder / "good",
+                       {{"a", large}, {"z/w", tensor<float, 2, 3>()}, {"z_1/count", tensor<std::int32_t>(9)}});
+  const std::string good = contents_of(folder / "good");
+  for (const std::string& other : {good.substr(0, good.size() - 1), good}) {
+    auto session = trained(1);
+    const values before = state_of(session);
+    const weft::detail::safetensors_files files(folder.write("a", good), "restore");
+    folder.write("a", other);
+    CHECK_FAILS(weft::detail::restoration(weft::detail::inside::engine_of(session).idle_state("restore"), files, {})
+                    .restore_under(""),
+                "a: it was truncated or overwritten");
+    CHECK(state_of(session) == before);
+  }
+}
+
+TEST_CASE("a restore that fails at its last array has given no variable a value") {
+  const scratch_folder folder;
+  auto saved = trained(1);
+  io::save(saved, folder / "a");
+  std::string bad = contents_of(folder / "a");
+  bad.back() = static_cast<char>(bad.back() ^ 1);
+  tested_session session;
+  CHECK_FAILS(session.run(count), "initializer");
+  CHECK_FAILS(io::restore(session, std::tuple(count, w), folder.write("a", bad)),
+              "\"z/w\" does not match its checksum");
+  CHECK_FAILS(session.run(count), "initializer");
+  CHECK_FAILS(session.run(w), "initializer");
 }
 
 TEST_CASE("a scope restores whole path parts") {
@@ -126,7 +231,7 @@ TEST_CASE("a checkpoint that is cut or changed anywhere is refused") {
       CHECK_FAILS(io::restore(session, folder.write("bad", bad)), "bad: ");
   }
   CHECK(state_of(session) == before);
-  CHECK_FAILS(io::restore(session, folder.write("new", with_replaced(good, "version\":\"1", "version\":\"2"))),
+  CHECK_FAILS(io::restore(session, folder.write("new", with_replaced(good, "version\":\"2", "version\":\"3"))),
               "a later release");
 }
 
@@ -156,6 +261,9 @@ TEST_CASE("a fork saves whole steps while its parent trains, and cannot restore"
       trained(static_cast<int>(std::int64_t{io::load_safetensors<std::int64_t>(folder / "a", "z_1/count")}) - 1);
   io::restore(session, folder / "a");
   CHECK(state_of(saver) == state_of(expected));
+  tested_session resumed;
+  io::restore(resumed, folder / "a");
+  CHECK(flat(resumed.run(noise)) == flat(expected.run(noise)));
   CHECK_FAILS(io::restore(saver, folder / "a"), "this session is a fork");
   session.freeze();
   CHECK_FAILS(io::restore(session, folder / "a"), "this session is frozen");
@@ -174,4 +282,24 @@ TEST_CASE("a checkpoint of format version 1 opens whole") {
                   weft::variable<"bfloat16", weft::bfloat16, 2>(), weft::variable<"int32", std::int32_t, 2>(),
                   weft::variable<"uint8", std::uint8_t, 2>(), weft::variable<"bool", bool, 2>()));
   for (const values& own : {flat(a), flat(b), flat(c), flat(d), flat(e), flat(f)}) CHECK(own == values{1, 0});
+}
+
+// Four ranks saved it, each from trained(3, 10 + rank) after one fork.
+TEST_CASE("a checkpoint of format version 2 opens whole") {
+  tested_session session;
+  CHECK(io::restore(session, std::filesystem::path(FILES_FOLDER) / "released/version_2.safetensors") ==
+        io::metadata{{"note", "version 2"}});
+  auto unbroken = trained(4, 10);
+  session.run(step);
+  CHECK(state_of(session) == state_of(unbroken).within(1e-6));
+  (void)unbroken.fork();
+  CHECK(flat(session.fork().run(noise)) == flat(unbroken.fork().run(noise)));
+}
+
+TEST_CASE("more ranks than saved a checkpoint all get streams of their own") {
+  const weft::detail::safetensors_files files(std::filesystem::path(FILES_FOLDER) / "released/version_2.safetensors",
+                                              "restore");
+  std::set<std::uint64_t> streams;
+  for (int rank = 0; rank < 6; ++rank) streams.insert(weft::detail::checkpoint_contents(files, rank).draws->stream);
+  CHECK(streams.size() == 6);
 }

@@ -42,7 +42,7 @@ def check_safetensors(folder: Path) -> None:
     assert_equal(safe_open(folder / "arrays.safetensors", "numpy").metadata(), {"note": 'a\n"b"'})
     assert_equal(load_file(folder / "checkpoint.safetensors"), {"layer/w": [1, 1]})
     notes = safe_open(folder / "checkpoint.safetensors", "numpy").metadata()
-    assert_equal((notes["weft.format_version"], notes["epoch"]), ("1", "3"))
+    assert_equal((notes["weft.format_version"], notes["epoch"]), ("2", "3"))
 
 
 def check_tensorflow(folder: Path) -> None:

@@ -19,6 +19,7 @@ import ml_dtypes  # noqa: E402
 import numpy as np  # noqa: E402
 import soundfile  # noqa: E402
 import tensorflow as tf  # noqa: E402
+from huggingface_hub import split_state_dict_into_shards_factory  # noqa: E402
 from PIL import Image  # noqa: E402
 from safetensors.numpy import save_file  # noqa: E402
 
@@ -46,6 +47,40 @@ def arrays() -> None:
     np.savez(FOLDER / "refused.npz", complex=np.zeros(2, "c8"), text=np.array(["a"]), fields=np.zeros(1, "f4,i4"))
     tensors = {code: M.astype(code) for code in types} | {"bf16": M.astype(ml_dtypes.bfloat16), "bool": M % 2 == 1}
     save_file(tensors | {"empty": np.zeros((0, 3), "f4")}, FOLDER / "kinds.safetensors", {"note": 'a "é"\n'})
+
+
+def unusual_arrays() -> None:
+    """Every code of each 8-bit real with its value, and arrays that weft cannot load beside one that it can."""
+    tensors: Expected = {"complex": np.zeros(2, "c8")}
+    for name in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"):
+        codes = np.arange(256, dtype="u1").view(getattr(ml_dtypes, f"float8_{name}"))
+        tensors |= {name: codes, f"{name}/wide": codes.astype("f4")}
+    save_file(tensors, FOLDER / "float8.safetensors")
+    np.savez(
+        FOLDER / "mixed.npz",
+        complex=np.zeros(2, "c16"),
+        dates=np.array(["2020-01-01"], "M8[D]"),
+        fields=np.zeros((2, 1), [("a']\"", "f4", (2,)), ("[b", [("c", "i4")])]),
+        m=M.astype("f4"),
+        names=np.array(["cat", "dog", "eel"]),
+        objects=np.array({"a": 1}),
+    )
+
+
+def shards() -> None:
+    folder = FOLDER / "shards"
+    folder.mkdir()
+    weights: Expected = {"z/w": M.astype(ml_dtypes.float8_e4m3fn), "z_1/count": np.array(7)}
+    split = split_state_dict_into_shards_factory(
+        weights,
+        get_storage_size=lambda array: array.nbytes,
+        filename_pattern="model{suffix}.safetensors",
+        max_shard_size=8,
+    )
+    for file, names in split.filename_to_tensors.items():
+        save_file({name: weights[name] for name in names}, folder / file, {"format": "np"})
+    index = {"metadata": split.metadata, "weight_map": split.tensor_to_filename}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index, indent=2) + "\n")
 
 
 def records() -> None:
@@ -156,6 +191,8 @@ def main() -> None:
     FOLDER.mkdir()
     random = np.random.default_rng(1)
     arrays()
+    unusual_arrays()
+    shards()
     records()
     expected = images(random) | sounds(random) | record_models.tiny_models(FOLDER)
     np.savez_compressed(FOLDER / "expected.npz", **{name: np.asarray(expected[name]) for name in sorted(expected)})

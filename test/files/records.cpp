@@ -1,4 +1,7 @@
 // IDX, CIFAR, TFRecord and event files. TensorFlow wrote the fixtures, and read_back.py has it read ours.
+#include <algorithm>
+#include <functional>
+#include <random>
 #include <weft/data.hpp>
 #include <weft/summary.hpp>
 
@@ -84,6 +87,47 @@ TEST_CASE("a damaged TFRecord names its file and record") {
   CHECK_FAILS(records_in(folder.write("a", contents_of(fixture("ab_gzip.tfrecord")).substr(0, 30))), "cut short");
   CHECK_FAILS(data::examples(fixture("ab_plain.tfrecord")).prefetch().iterator().next(),
               "ab_plain.tfrecord: record 0: it is not a tf.train.Example");
+}
+
+TEST_CASE("a pass throws if its file is truncated or overwritten, and goes on if it is replaced") {
+  const scratch_folder folder;
+  const auto write = [&](const char* name, char letter) {
+    data::record_writer writer(folder / name);
+    for (int i = 0; i < 200; ++i) writer.write(std::string(1000, letter));
+  };
+  const auto count_with = [&](const std::function<void()>& change) {
+    write("a", 'a');
+    int count = 0;
+    for (const std::string& record : data::tfrecords(folder / "a")) {
+      REQUIRE(record == std::string(1000, 'a'));
+      if (++count == 10) change();
+    }
+    return count;
+  };
+  write("b", 'b');
+  CHECK_FAILS(count_with([&] { folder.write("a", ""); }), "a: it was truncated or overwritten");
+  CHECK_FAILS(count_with([&] { std::fstream(folder / "a") << contents_of(folder / "b"); }), "or overwritten");
+  CHECK(count_with([&] { write("a", 'b'); }) == 200);
+  CHECK(count_with([&] { std::filesystem::rename(folder / "a", folder / "c"); }) == 200);
+}
+
+TEST_CASE("compressed records and a sound that are longer than one read") {
+  const scratch_folder folder;
+  std::string noise(150'000, '\0');
+  std::generate(noise.begin(), noise.end(), std::minstd_rand(1));
+  data::record_writer(folder / "a", data::compression::gzip).write(noise);
+  const std::string zipped = contents_of(folder / "a");
+  CHECK((records_in(folder.write("a", zipped + std::string(70'000, '\0') + zipped)) == strings{noise, noise}));
+
+  const std::string format = contents_of(fixture("PCM_24.wav")).substr(0, 36);
+  const auto path = folder.write("b", format + "JUNK\0\0\1\0"s + std::string(65536, 'j') + "data\xf0\x49\2\0"s + noise);
+  const auto sound = data::load_wav<25'000, 2>(path);
+  std::vector<double> wanted;
+  for (std::size_t at = 0; at < noise.size(); at += 3) {
+    const auto byte = [&](std::size_t k) { return static_cast<unsigned char>(noise[at + k]); };
+    wanted.push_back((byte(0) + 256 * byte(1) + 65536 * ((byte(2) ^ 128) - 128)) * 0x1p-23);
+  }
+  CHECK((flat(sound.samples).items == wanted));
 }
 
 TEST_CASE("a writer that fails leaves the old file") {

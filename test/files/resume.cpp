@@ -24,9 +24,12 @@ constexpr auto step = weft::train::adam(0.01_k).minimize(weft::reduce_mean(weft:
 // It saves after each step, and first writes a byte to `progress`, unless that is negative.
 void train(const std::filesystem::path& checkpoint, int progress) {
   const auto rows_of_x = weft::data::from_tensor_slices(uniformly_filled(tensor<float, 10, 64>(), 1));
-  weft::session session({.seed = 3, .threads = 1});
+  const bool resumes = std::filesystem::exists(checkpoint);
+  weft::session_options options{.threads = 1};
+  if (!resumes) options.seed = 3;
+  weft::session session(options);
   int done = 0;
-  if (std::filesystem::exists(checkpoint)) {
+  if (resumes) {
     done = std::stoi(weft::io::restore(session, checkpoint).at("steps"));
   } else {
     session.run(weft::global_variables_initializer(step));

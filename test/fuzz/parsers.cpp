@@ -17,6 +17,8 @@ constexpr auto rows = weft::dim<"rows", weft::up_to<1000>>;
 constexpr auto columns = weft::dim<"columns", weft::up_to<1000>>;
 const detail::origin from{"fuzz", "input"};
 
+detail::input_file file_of(std::string_view bytes) { return {from, bytes}; }
+
 template <class Act> void allowing_errors(Act act) try { act(); } catch (const weft::error&) {
   return;
 }
@@ -29,10 +31,11 @@ void convert_to_each_type(const detail::foreign_array& array) {
   }
 }
 
-void npy(std::string_view bytes) { convert_to_each_type(detail::parse_npy(bytes, from)); }
+void npy(std::string_view bytes) { convert_to_each_type(detail::parse_npy(file_of(bytes)).read().value); }
 
 void npz(std::string_view bytes) {
-  const detail::npz_reader archive(bytes, from);
+  const detail::input_file file = file_of(bytes);
+  const detail::npz_reader archive(file);
   for (const weft::io::array_info& array : archive.list()) {
     allowing_errors([&] { (void)archive.load<tensor<float, rows>>(array.name, weft::io::rounded); });
     allowing_errors([&] { (void)archive.load<tensor<std::int32_t, rows, columns>>(array.name, weft::io::rounded); });
@@ -40,21 +43,28 @@ void npz(std::string_view bytes) {
 }
 
 void safetensors(std::string_view bytes) {
-  for (const auto& [name, array] : detail::safetensors_contents(bytes, from).arrays) convert_to_each_type(array);
+  const detail::input_file file = file_of(bytes);
+  for (const auto& [name, array] : detail::safetensors_contents(file).arrays) {
+    if (array.header.type.is_known()) convert_to_each_type(array.read().value);
+  }
 }
+
+void shard_index(std::string_view bytes) { detail::read_shard_index(file_of(bytes)); }
 
 void checkpoint(std::string_view bytes) {
   detail::session_state state;
-  detail::restoration(state, bytes, from, {detail::none, weft::io::rounded}).restore_under("");
+  const detail::safetensors_files files(file_of(bytes));
+  detail::restoration(state, files, {detail::none, weft::io::rounded}).restore_under("");
 }
 
 void idx(std::string_view bytes) {
-  allowing_errors([&] { detail::parse_idx<tensor<std::int32_t, rows>>(bytes, from, weft::io::rounded); });
-  detail::parse_idx<tensor<float, rows, columns>>(bytes, from, weft::io::rounded);
+  allowing_errors([&] { detail::parse_idx<tensor<std::int32_t, rows>>(file_of(bytes), weft::io::rounded); });
+  detail::parse_idx<tensor<float, rows, columns>>(file_of(bytes), weft::io::rounded);
 }
 
 template <class Reader> void read_all(std::string_view bytes) {
-  for (Reader reader(bytes, from); reader.next();) {
+  const detail::input_file file = file_of(bytes);
+  for (Reader reader(file); reader.next();) {
   }
 }
 
@@ -95,8 +105,9 @@ void byte_pairs(std::string_view bytes) {
 const std::map<std::string, parser>& parsers() {
   static const std::map<std::string, parser> all{
       {"npy", {&npy, "fixtures/m_[12]_F_big.npy"}},
-      {"npz", {&npz, "fixtures/[cr]*.npz"}},
-      {"safetensors", {&safetensors, "fixtures/kinds.safetensors"}},
+      {"npz", {&npz, "fixtures/[cmr]*.npz"}},
+      {"safetensors", {&safetensors, "fixtures/[fk]*.safetensors"}},
+      {"shard_index", {&shard_index, "fixtures/shards/*.json"}},
       {"checkpoint", {&checkpoint, "released/*.safetensors"}},
       {"idx", {&idx, "fixtures/*.idx*"}},
       {"cifar", {&read_all<detail::cifar_reader<10>>, "fixtures/cifar*"}},

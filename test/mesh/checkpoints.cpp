@@ -41,7 +41,7 @@ TEST_CASE("training goes on under any other layout, slots and draws included") {
   mesh::save(unbroken, "grid.safetensors", {{"epoch", "1"}});
   const values expected = after_two_more<grid>(unbroken);
 
-  tested_session undeclared({.seed = 5});
+  tested_session undeclared;
   CHECK(mesh::restore(undeclared, "grid.safetensors").at("epoch") == "1");
   CHECK(after_two_more<line>(undeclared) == expected);
   mesh::restore(undeclared, "grid.safetensors");  // now its variables are declared
@@ -49,9 +49,44 @@ TEST_CASE("training goes on under any other layout, slots and draws included") {
   CHECK(contents_of("line.safetensors") == contents_of("grid.safetensors"));
   CHECK(after_two_more<line>(undeclared) == expected);
 
-  tested_session alone({.seed = 5});
+  tested_session alone;
   io::restore(alone, "line.safetensors");
   CHECK(after_two_more<mesh::layout<>>(alone) == expected);
+}
+
+TEST_CASE("each rank resumes with its own stream and draw counts") {
+  constexpr auto noise = random::normal<"plain", float, 4>();
+  constexpr auto kept = variable<"kept", float>(ones_initializer);
+  tested_session saved({.seed = 5, .stream = 10 + own_rank()}), resumed, chosen({.stream = 0});
+  saved.run(global_variables_initializer(kept));
+  tested_session expected({.seed = 5});
+  for (int i = 0; i < (own_rank() + 1) % 3; ++i) {
+    for (tested_session* session : {&saved, &expected}) session->run(noise);
+  }
+  mesh::save(saved, "streams.safetensors");
+  resumed.run(noise);
+  mesh::restore(resumed, kept, "streams.safetensors");
+  mesh::restore(chosen, "streams.safetensors");
+  CHECK(flat(resumed.run(noise)) == flat(saved.run(noise)));
+  CHECK(flat(chosen.run(noise)) == flat(expected.run(noise)));
+
+  tested_session under_layout;
+  under_layout.run(mesh::export_tensor(model<grid>::noise));
+  mesh::restore(under_layout, "streams.safetensors");
+  CHECK_FAILS(under_layout.run(mesh::export_tensor(model<grid>::noise)), "the same seed and stream");
+}
+
+TEST_CASE("checkpoints of each format version open on every rank") {
+  constexpr auto noise = random::uniform<"noise", float, 2, 3>();
+  const auto folder = std::filesystem::path(FILES_FOLDER) / "released";
+  tested_session first({.seed = 5, .stream = 10 + own_rank()}), second,
+      expected({.seed = 5, .stream = 10 + own_rank()});
+  mesh::restore(first, folder / "version_1.safetensors");
+  mesh::restore(second, folder / "version_2.safetensors");
+  for (int i = 0; i < 3; ++i) expected.run(noise);
+  const values next = flat(expected.run(noise));
+  CHECK(flat(first.run(noise)) == next);
+  CHECK(flat(second.run(noise)) == next);
 }
 
 TEST_CASE("other people's weights, and master types") {

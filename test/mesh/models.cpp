@@ -40,11 +40,11 @@ std::string first_weights(const recorded_case& own, const std::string& model) {
 }
 
 std::map<std::string, recorded_array> arrays_in(const std::string& path) {
-  const detail::whole_file file(path, "test");
+  const detail::input_file file(path, "test");
   std::map<std::string, recorded_array> arrays;
-  for (const auto& [name, array] : detail::safetensors_contents(file.bytes(), file.from()).arrays) {
-    recorded_array& own = arrays[name] = {array.sizes, std::vector<double>(array.count())};
-    detail::convert(array, detail::dtype::float64, own.items.data());
+  for (const auto& [name, array] : detail::safetensors_contents(file).arrays) {
+    recorded_array& own = arrays[name] = {array.header.sizes, std::vector<double>(array.header.count())};
+    detail::convert(array.read().value, detail::dtype::float64, own.items.data());
   }
   return arrays;
 }

@@ -1,6 +1,7 @@
 // Sessions that share their global variables. The `threads` preset runs this under ThreadSanitizer.
 #include <atomic>
 #include <cstdint>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -46,6 +47,23 @@ TEST_CASE("four threads on forks give a single thread's results") {
   for (unsigned k = 0; k < 4; ++k) CHECK(together[k] == serve(session.fork({.stream = k}), k));
   CHECK(together[0] != serve(session.fork({.stream = 1}), 0));
   CHECK(together[0] == serve(std::move(session), 0));
+}
+
+TEST_CASE("forks that are given no stream draw differently, and the same in each run of the program") {
+  const auto draws = [](int seed) {
+    tested_session parent({.seed = seed});
+    auto first = parent.fork(), second = parent.fork(), threaded = parent.fork({.threads = 1});
+    auto seeded = parent.fork({.seed = 7}), seeded_too = parent.fork({.seed = 7});
+    auto child = first.fork(), sibling = first.fork(), cousin = second.fork();
+    std::vector<double> all;
+    for (auto* session : {&parent, &first, &second, &threaded, &seeded, &seeded_too, &child, &sibling, &cousin})
+      all.push_back(session->run(weft::random::uniform<"u", double>()));
+    return all;
+  };
+  const std::vector<double> all = draws(1);
+  CHECK(std::set(all.begin(), all.end()).size() == all.size());
+  CHECK(draws(1) == all);
+  CHECK(draws(2)[1] != all[1]);
 }
 
 TEST_CASE("a fork sees each write of its parent whole") {

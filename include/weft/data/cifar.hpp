@@ -19,13 +19,12 @@ template <int... Classes> class cifar_reader {
 
  public:
   // No label is 0x1f, so a plain file does not start as a gzipped one does.
-  cifar_reader(std::string_view bytes, const origin& from)
-      : from_(from),
-        stream_(bytes,
-                compression_of(bytes) == data::compression::gzip ? data::compression::gzip : data::compression::none,
-                from) {
-    from.require(!bytes.empty(), "it is empty");
-    from.require(!bytes.starts_with("\x80"), "it is CIFAR's Python version, and the binary version is needed");
+  explicit cifar_reader(const input_file& file)
+      : from_(file.from()),
+        stream_(file, compression_of(file.start()) == data::compression::gzip ? data::compression::gzip
+                                                                              : data::compression::none) {
+    from_.require(file.size() > 0, "it is empty");
+    from_.require(!file.start().starts_with("\x80"), "it is CIFAR's Python version, and the binary version is needed");
   }
 
   std::optional<item> next() {

@@ -67,18 +67,19 @@ class file_list {
 inline dataset<std::filesystem::path> list_files(const file_list& files) { return from_values(files.paths()); }
 
 inline std::string read_file(const std::filesystem::path& path) {
-  return std::string(detail::whole_file(path, "read_file").bytes());
+  const detail::input_file file(path, "read_file");
+  return file.bytes_from(0, file.size());
 }
 
 }  // namespace data
 
 namespace detail {
 
-// Reader(bytes, origin).next() gives the elements of one file.
+// Reader(input_file).next() gives the elements of one file.
 template <class Reader> auto file_dataset(const data::file_list& files, const char* operation) {
   struct open_file {
-    whole_file file;
-    Reader reader{file.bytes(), file.from()};
+    input_file file;
+    Reader reader{file};
     open_file(const std::filesystem::path& path, const char* name) : file(path, name) {}
   };
   return data::list_files(files).flat_map([operation](const std::filesystem::path& path) {

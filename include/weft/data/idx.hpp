@@ -29,9 +29,10 @@ inline foreign_array read_idx_header(byte_stream& stream, const origin& from) {
   return array;
 }
 
-template <class Tensor> Tensor parse_idx(std::string_view bytes, const origin& from, io::rounding narrowing) {
-  refuse_pointer_file(bytes, from);
-  byte_stream stream(bytes, compression_of(bytes), from);
+template <class Tensor> Tensor parse_idx(const input_file& file, io::rounding narrowing) {
+  const origin& from = file.from();
+  refuse_pointer_file(file.start(), from);
+  byte_stream stream(file, compression_of(file.start()));
   foreign_array array = read_idx_header(stream, from);
   wanted_as<Tensor>(narrowing).require(array, from);
   const memory_block elements = allocate(static_cast<index_t>(array.bytes()));
@@ -51,8 +52,8 @@ auto load_idx(const std::filesystem::path& path, io::rounding narrowing = io::ro
   const std::filesystem::path zipped = path.native() + ".gz";
   std::error_code ignored;
   const bool is_zipped = !std::filesystem::exists(path, ignored) && std::filesystem::exists(zipped, ignored);
-  const detail::whole_file file(is_zipped ? zipped : path, "load_idx");
-  return detail::parse_idx<tensor<T, Extents...>>(file.bytes(), file.from(), narrowing);
+  const detail::input_file file(is_zipped ? zipped : path, "load_idx");
+  return detail::parse_idx<tensor<T, Extents...>>(file, narrowing);
 }
 
 }  // namespace data

@@ -15,10 +15,11 @@ namespace detail {
 class record_reader {
  public:
   // A plain file's first length may look like the start of a compressed one, so its checksum is tried first.
-  record_reader(std::string_view bytes, const origin& from)
-      : from_(from),
-        stream_(bytes, starts_with_record_header(bytes) ? data::compression::none : compression_of(bytes), from) {
-    refuse_pointer_file(bytes, from);
+  explicit record_reader(const input_file& file)
+      : from_(file.from()),
+        stream_(file,
+                starts_with_record_header(file.start()) ? data::compression::none : compression_of(file.start())) {
+    refuse_pointer_file(file.start(), from_);
   }
 
   // Of the record that was read last.

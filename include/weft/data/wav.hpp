@@ -1,11 +1,12 @@
 // WAV: a RIFF file with a "fmt " chunk and a "data" chunk.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <weft/files/input_file.hpp>
+#include <weft/files/file_reader.hpp>
 #include <weft/files/loading.hpp>
 
 namespace weft {
@@ -64,45 +65,59 @@ struct wav_format {
   }
 };
 
-inline std::pair<wav_format, std::string_view> wav_contents(std::string_view bytes, const origin& from) {
-  refuse_pointer_file(bytes, from);
-  byte_reader chunks(bytes, from);
-  const std::string_view start = chunks.take(12, "the signature");
+// Where the samples are.
+struct wav_sound {
+  std::size_t offset, size;
+};
+
+inline std::pair<wav_format, wav_sound> wav_contents(const input_file& file) {
+  constexpr std::size_t most_field_bytes = 40;  // of the chunks that are not skipped
+  const origin& from = file.from();
+  refuse_pointer_file(file.start(), from);
+  file_reader chunks(file);
+  const std::string start = chunks.take(12, "the signature");
   from.require(!start.starts_with("RIFX"), "it is a big-endian WAV file, which is not supported");
   from.require((start.starts_with("RIFF") || start.starts_with("RF64")) && start.ends_with("WAVE"),
                "it is not a WAV file");
   std::optional<wav_format> format;
-  std::optional<std::string_view> samples;
+  std::optional<wav_sound> samples;
   std::optional<std::uint64_t> long_size;
   while (!format || !samples) {
-    from.require(!chunks.rest().empty(), format ? "it is cut short before its samples" : "it has no format chunk");
-    const std::string_view name = chunks.take(4, "a chunk's name");
+    from.require(chunks.left() > 0, format ? "it is cut short before its samples" : "it has no format chunk");
+    const std::string name = chunks.take(4, "a chunk's name");
     std::size_t size = chunks.little<std::uint32_t>("a chunk's size");
     // Who writes to a pipe cannot know the size, and states one near the largest, or 0.
-    const bool is_unknown =
-        size == UINT32_MAX || (size >= 0x7FFF0000U && size <= 0x80000000U && size > chunks.rest().size()) ||
-        (size == 0 && load_little<std::uint32_t>(start.data() + 4) + std::size_t{8} != bytes.size());
-    if (name == "data" && is_unknown) size = long_size.value_or(chunks.rest().size());
-    const std::string_view chunk = chunks.take(size, name == "data" ? "the sound" : "a chunk");
-    if (size % 2 == 1 && !chunks.rest().empty()) chunks.take(1, "padding");
-    if (name == "ds64" && size >= 16) long_size = load_little<std::uint64_t>(chunk.data() + 8);
-    if (name == "fmt ") format.emplace(chunk, from);
-    if (name == "data") samples = chunk;
+    const bool is_unknown = size == UINT32_MAX ||
+                            (size >= 0x7FFF0000U && size <= 0x80000000U && size > chunks.left()) ||
+                            (size == 0 && load_little<std::uint32_t>(start.data() + 4) + std::size_t{8} != file.size());
+    if (name == "data" && is_unknown) size = long_size.value_or(chunks.left());
+    const std::size_t offset = chunks.position();
+    chunks.skip(size, name == "data" ? "the sound" : "a chunk");
+    if (size % 2 == 1 && chunks.left() > 0) chunks.skip(1, "padding");
+    if (name == "ds64" && size >= 16) long_size = load_little<std::uint64_t>(file.bytes_from(offset + 8, 8).data());
+    if (name == "fmt ") format.emplace(file.bytes_from(offset, std::min(size, most_field_bytes)), from);
+    if (name == "data") samples = {offset, size};
   }
   return {*format, *samples};
 }
 
-template <auto Samples, auto Channels> auto parse_wav(std::string_view bytes, const origin& from) {
+template <auto Samples, auto Channels> auto parse_wav(const input_file& file) {
+  const origin& from = file.from();
   using samples = tensor<float, Samples, Channels>;
-  const auto [format, sound] = wav_contents(bytes, from);
+  const auto [format, sound] = wav_contents(file);
   const std::size_t frame = format.channels * format.width;
-  from.require(sound.size() % frame <= sound.size() / frame * frame % 2,
+  from.require(sound.size % frame <= sound.size / frame * frame % 2,
                "it is cut short within a sample");  // but for padding
-  const size_list sizes{static_cast<index_t>(sound.size() / frame), static_cast<index_t>(format.channels)};
+  const size_list sizes{static_cast<index_t>(sound.size / frame), static_cast<index_t>(format.channels)};
   wanted_as<samples>().require({foreign_type_of(dtype::float32), sizes}, from);
   data::audio<Samples, Channels> result{uninitialized_with<samples>(sizes), format.sample_rate};
-  for (std::size_t i = 0; i < result.samples.size(); ++i)
-    result.samples.data()[i] = format.sample(sound.data() + i * format.width);
+  float* const out = result.samples.data();
+  const std::size_t count = result.samples.size(), block = read_ahead_bytes / format.width;
+  for (std::size_t done = 0; done < count; done += block) {
+    const std::size_t length = std::min(block, count - done);
+    const std::string part = file.bytes_from(sound.offset + done * format.width, length * format.width);
+    for (std::size_t i = 0; i < length; ++i) out[done + i] = format.sample(part.data() + i * format.width);
+  }
   return result;
 }
 
@@ -113,13 +128,13 @@ namespace data {
 // `name` is for errors.
 template <extent_argument auto Samples, extent_argument auto Channels, detail::byte_range Bytes>
 auto decode_wav(const Bytes& bytes, std::string name = {}) {
-  return detail::parse_wav<Samples, Channels>(detail::bytes_of(bytes), {"decode_wav", std::move(name)});
+  return detail::parse_wav<Samples, Channels>(
+      detail::input_file(detail::origin{"decode_wav", std::move(name)}, detail::bytes_of(bytes)));
 }
 
 template <extent_argument auto Samples, extent_argument auto Channels>
 auto load_wav(const std::filesystem::path& path) {
-  const detail::whole_file file(path, "load_wav");
-  return detail::parse_wav<Samples, Channels>(file.bytes(), file.from());
+  return detail::parse_wav<Samples, Channels>(detail::input_file(path, "load_wav"));
 }
 
 }  // namespace data

@@ -39,6 +39,12 @@ template <byte_range R> std::string_view bytes_of(const R& range) {
   return bytes_at(std::ranges::data(range), std::ranges::size(range));
 }
 
+inline void require_bytes(std::size_t count, std::size_t left, const char* what, const origin& from) {
+  if (count <= left) return;
+  from.fail(std::string("it is cut short: ") + what + " needs " + std::to_string(count) + " bytes, and " +
+            std::to_string(left) + " are left");
+}
+
 class byte_reader {
  public:
   byte_reader(std::string_view bytes, const origin& from) : rest_(bytes), from_(from) {}
@@ -46,10 +52,7 @@ class byte_reader {
   [[nodiscard]] std::string_view rest() const { return rest_; }
 
   std::string_view take(std::size_t count, const char* what) {
-    if (count > rest_.size()) {
-      from_.fail(std::string("it is cut short: ") + what + " needs " + std::to_string(count) + " bytes, and " +
-                 std::to_string(rest_.size()) + " are left");
-    }
+    require_bytes(count, rest_.size(), what, from_);
     const std::string_view taken = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return taken;

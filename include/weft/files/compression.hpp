@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <weft/files/bytes.hpp>
+#include <weft/files/file_reader.hpp>
 
 namespace weft {
 namespace data {
@@ -31,8 +31,8 @@ inline Bytef* zlib_bytes(const char* bytes) { return reinterpret_cast<Bytef*>(co
 // The contents of a file that may be compressed, in order.
 class byte_stream {
  public:
-  byte_stream(std::string_view bytes, data::compression kind, const origin& from)
-      : rest_(bytes), from_(from), inflates_(kind != data::compression::none) {
+  byte_stream(const input_file& file, data::compression kind)
+      : file_(file), from_(file.from()), inflates_(kind != data::compression::none) {
     constexpr int either_header = MAX_WBITS + 32;
     if (inflates_) from_.require(inflateInit2(&zlib_, either_header) == Z_OK, "zlib has no memory");
   }
@@ -45,17 +45,13 @@ class byte_stream {
 
   // No more than this can be left. zlib may hold some bytes that it has taken and not yet given.
   [[nodiscard]] std::size_t most_left() const {
-    return inflates_ ? (rest_.size() + 16) * best_deflate_ratio : rest_.size();
+    return inflates_ ? (file_.left() + 16) * best_deflate_ratio : file_.left();
   }
 
   // Gives fewer than `count` bytes only at the end.
   std::size_t read(void* to, std::size_t count) {
+    if (!inflates_) return file_.read(to, count);
     char* const out = static_cast<char*>(to);
-    if (!inflates_) {
-      const std::size_t given = rest_.copy(out, count);
-      rest_.remove_prefix(given);
-      return given;
-    }
     std::size_t given = 0;
     while (given < count && !ended_) given += inflate_some(out + given, std::min(count - given, most_zlib_bytes));
     return given;
@@ -73,27 +69,27 @@ class byte_stream {
 
  private:
   std::size_t inflate_some(char* to, std::size_t count) {
-    const std::size_t offered = std::min(rest_.size(), most_zlib_bytes);
-    zlib_.next_in = zlib_bytes(rest_.data());
-    zlib_.avail_in = static_cast<uInt>(offered);
+    const std::string_view offered = file_.ahead().substr(0, most_zlib_bytes);
+    zlib_.next_in = zlib_bytes(offered.data());
+    zlib_.avail_in = static_cast<uInt>(offered.size());
     zlib_.next_out = zlib_bytes(to);
     zlib_.avail_out = static_cast<uInt>(count);
     const int status = inflate(&zlib_, Z_NO_FLUSH);
-    rest_.remove_prefix(offered - zlib_.avail_in);
+    file_.skip(offered.size() - zlib_.avail_in, "");
     from_.require(status != Z_BUF_ERROR, "it is cut short in its compressed data");
     if (status != Z_OK && status != Z_STREAM_END)
       from_.fail(std::string("its compressed data are corrupt: ") +
                  (zlib_.msg != nullptr ? zlib_.msg : zError(status)));
     if (status == Z_STREAM_END) {
       // gzip files may be joined, or padded with zeros.
-      rest_.remove_prefix(std::min(rest_.find_first_not_of('\0'), rest_.size()));
-      ended_ = rest_.empty();
+      while (file_.ahead().starts_with('\0')) file_.skip(1, "");
+      ended_ = file_.left() == 0;
       inflateReset(&zlib_);
     }
     return count - zlib_.avail_out;
   }
 
-  std::string_view rest_;
+  file_reader file_;
   const origin& from_;
   z_stream zlib_{};
   bool inflates_, ended_ = false;

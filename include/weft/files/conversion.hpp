@@ -11,7 +11,7 @@ namespace weft::detail {
 
 inline constexpr index_t conversion_block = 64;
 
-// Calls visit(T{}) with the C++ type of a real or whole number.
+// Calls visit(T{}) with the C++ type of a whole number, or of a real of 16 bits or more.
 template <class Visit> void with_number_type(foreign_type type, Visit visit) {
   const auto by_size = [&](auto one, auto two, auto four, auto eight) {
     type.bytes == 1 ? visit(one) : type.bytes == 2 ? visit(two) : type.bytes == 4 ? visit(four) : visit(eight);
@@ -61,7 +61,10 @@ inline std::string type_problem(foreign_type from, dtype wanted, bool rounds) {
   if (!from.is_known()) return "its element type is not supported";
   if (from == to || (from.is_whole() && to.is_whole())) return {};
   if (!from.is_real() || !to.is_real()) return "the element types differ";
-  return rounds || from.bytes < to.bytes ? "" : "that would round its values; pass io::rounded to allow it";
+  const bool is_too_wide = from.float8 != nullptr && from.float8->is_scale() && wanted == dtype::float16;
+  return rounds || (from.bytes < to.bytes && !is_too_wide)
+             ? ""
+             : "that would round its values; pass io::rounded to allow it";
 }
 
 // Whole numbers change type only if all of them fit.
@@ -89,12 +92,17 @@ inline std::string range_problem(const foreign_array& array, dtype wanted) {
 
 template <class Wide> void convert_run(const char* run, foreign_type from, char* out, foreign_type to, index_t length) {
   Wide wide[conversion_block];
-  with_number_type(from, [&]<class From>(From) {
-    if constexpr (std::integral<From> == std::integral<Wide>) {
-      // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number
-      for (index_t i = 0; i < length; ++i) wide[i] = static_cast<Wide>(load_little<From>(run + i * sizeof(From)));
-    }
-  });
+  if (from.float8 != nullptr) {
+    for (index_t i = 0; i < length; ++i)
+      wide[i] = static_cast<Wide>(from.float8->value_of(static_cast<std::uint8_t>(run[i])));
+  } else {
+    with_number_type(from, [&]<class From>(From) {
+      if constexpr (std::integral<From> == std::integral<Wide>) {
+        // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number
+        for (index_t i = 0; i < length; ++i) wide[i] = static_cast<Wide>(load_little<From>(run + i * sizeof(From)));
+      }
+    });
+  }
   with_number_type(to, [&]<class To>(To) {
     if constexpr (std::integral<To> == std::integral<Wide>) {
       for (index_t i = 0; i < length; ++i) {
@@ -105,11 +113,16 @@ template <class Wide> void convert_run(const char* run, foreign_type from, char*
   });
 }
 
+// A file's bool may be any byte.
+inline bool needs_conversion(const foreign_array& array, dtype wanted) {
+  return array.type != foreign_type_of(wanted) || wanted == dtype::boolean || !array.is_row_major();
+}
+
 // The array must have no type_problem or range_problem.
 WEFT_DETAIL_NOINLINE inline void convert(const foreign_array& array, dtype wanted, void* elements) {
   const foreign_type to = foreign_type_of(wanted);
   if (array.count() == 0) return;
-  if (array.type == to && wanted != dtype::boolean && array.is_row_major()) {
+  if (!needs_conversion(array, wanted)) {
     std::memcpy(elements, array.first, array.bytes());
     return;
   }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 #include <weft/files/bytes.hpp>
+#include <weft/files/float8.hpp>
 #include <weft/shape/dtype.hpp>
 #include <weft/shape/shape.hpp>
 
@@ -16,6 +17,7 @@ struct foreign_type {
   number_kind kind = number_kind::unsupported;
   int bytes = 1;
   bool big_endian = false;
+  const float8_format* float8 = nullptr;  // which real of one byte it is
 
   bool operator==(const foreign_type&) const = default;
 
@@ -24,6 +26,7 @@ struct foreign_type {
 
   // Whether it is one of those that can be converted.
   [[nodiscard]] bool is_known() const {
+    if (float8 != nullptr) return true;
     if (kind == number_kind::brain || kind == number_kind::boolean) return bytes == (is_real() ? 2 : 1);
     return kind != number_kind::unsupported && (bytes == 2 || bytes == 4 || bytes == 8 || (bytes == 1 && is_whole()));
   }
@@ -31,6 +34,7 @@ struct foreign_type {
   [[nodiscard]] std::string name() const {
     constexpr const char* stems[] = {"float", "bfloat", "int", "uint"};
     if (!is_known()) return "unsupported";
+    if (float8 != nullptr) return float8->name;
     return kind == number_kind::boolean ? "bool" : stems[static_cast<int>(kind)] + std::to_string(8 * bytes);
   }
 };

@@ -3,17 +3,20 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <chrono>
-#include <ctime>
 #include <filesystem>
 #include <string>
 #include <string_view>
 #include <thread>
+#include <utility>
 #include <weft/files/bytes.hpp>
 #include <weft/files/descriptor.hpp>
 #include <weft/runtime/memory.hpp>
 
 namespace weft::detail {
+
+inline constexpr std::size_t read_ahead_bytes = std::size_t{1} << 16U;
 
 // Gives the bytes that a file had when it was opened, or throws. Its name may meanwhile go to another file.
 class input_file {
@@ -21,21 +24,36 @@ class input_file {
   input_file(const std::filesystem::path& path, const char* operation)
       : from_{operation, path.string()},
         file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {  // or a pipe would wait for a writer
-    if (!file_ || ::fstat(file_.get(), &opened_) != 0) from_.fail_with_errno("opened");
-    from_.require(!S_ISDIR(opened_.st_mode), "it is a folder, not a file");
-    from_.require(S_ISREG(opened_.st_mode), "it is not a regular file");
-    let_clock_tick();
+    struct stat status{};
+    if (!file_ || ::fstat(file_.get(), &status) != 0) from_.fail_with_errno("opened");
+    from_.require(!S_ISDIR(status.st_mode), "it is a folder, not a file");
+    from_.require(S_ISREG(status.st_mode), "it is not a regular file");
+    size_ = static_cast<std::size_t>(status.st_size);
+    written_ = status.st_mtim;
+    wait_for_last_write();
+
+    const std::size_t count = std::min(size_, read_ahead_bytes);
+    start_memory_ = allocate(static_cast<index_t>(count));
+    read_at(0, start_memory_.get(), count);
+    start_ = bytes_at(start_memory_.get(), count);
   }
 
-  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(opened_.st_size); }
+  // Contents that the caller holds.
+  input_file(origin from, std::string_view bytes) : from_(std::move(from)), size_(bytes.size()), start_(bytes) {}
+
+  [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] const origin& from() const { return from_; }
+
+  // Enough to tell its format by, and all of a small file.
+  [[nodiscard]] std::string_view start() const { return start_; }
 
   // The bytes must lie within size().
   void read_at(std::size_t offset, void* to, std::size_t count) const {
     constexpr std::size_t most_at_once = std::size_t{1} << 30U;
-    for (std::size_t done = 0; done < count;) {
-      const ssize_t given = ::pread(file_.get(), static_cast<char*>(to) + done, std::min(count - done, most_at_once),
-                                    static_cast<off_t>(offset + done));
+    char* const out = static_cast<char*>(to);
+    for (std::size_t done = offset < start_.size() ? start_.copy(out, count, offset) : 0; done < count;) {
+      const ssize_t given =
+          ::pread(file_.get(), out + done, std::min(count - done, most_at_once), static_cast<off_t>(offset + done));
       if (given < 0 && errno == EINTR) continue;
       if (given < 0) from_.fail_with_errno("read");
       from_.require(given > 0, changed);
@@ -44,33 +62,44 @@ class input_file {
     require_unchanged();
   }
 
+  // Fewer than `count` where the file ends.
+  [[nodiscard]] std::string bytes_from(std::size_t offset, std::size_t count) const {
+    std::string bytes(std::min(count, size_ - offset), '\0');
+    read_at(offset, bytes.data(), bytes.size());
+    return bytes;
+  }
+
   // A write changes the file's time before its bytes. The time of its status is no guide, as renaming changes that.
   void require_unchanged() const {
+    if (!file_) return;
     struct stat now{};
     if (::fstat(file_.get(), &now) != 0) from_.fail_with_errno("read");
-    from_.require(now.st_size == opened_.st_size && time_of(now.st_mtim) == time_of(opened_.st_mtim), changed);
+    from_.require(std::cmp_equal(now.st_size, size_) && now.st_mtim.tv_sec == written_.tv_sec &&
+                      now.st_mtim.tv_nsec == written_.tv_nsec,
+                  changed);
   }
 
  private:
   static constexpr const char* changed = "it was truncated or overwritten while it was being read";
 
-  static std::chrono::duration<long double> time_of(const timespec& time) {
-    return std::chrono::duration<long double>(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-  }
-
-  // Files are stamped by a clock that ticks every few milliseconds. A write in the tick of the last would not show.
-  void let_clock_tick() const {
-    using std::chrono::milliseconds;
-    for (timespec now{}; ::clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0;) {
-      const auto ahead = time_of(opened_.st_mtim) - time_of(now);
-      if (ahead < milliseconds(0) || ahead > milliseconds(20)) return;
-      std::this_thread::sleep_for(milliseconds(1));
-    }
+  // So that every byte that changes from now on changes the file's time too.
+  void wait_for_last_write() const {
+    // Some kernels give one time to all the writes in a tick of their clock. A small file is read at one go.
+    using seconds = std::chrono::duration<double>;
+    constexpr seconds tick(0.01);
+    const seconds age = std::chrono::system_clock::now().time_since_epoch() - seconds(written_.tv_sec) -
+                        std::chrono::nanoseconds(written_.tv_nsec);
+    if (size_ > read_ahead_bytes && std::chrono::abs(age) < tick) std::this_thread::sleep_for(tick - age);
+    // A write that is under way has set the time already. This takes the lock that it holds, which a read does not.
+    ::lseek(file_.get(), 0, SEEK_DATA);
   }
 
   origin from_;
   descriptor file_;
-  struct stat opened_{};
+  std::size_t size_ = 0;
+  timespec written_{};
+  memory_block start_memory_;
+  std::string_view start_;
 };
 
 // All of a file, in memory.

@@ -3,11 +3,12 @@
 
 #include <zlib.h>
 
-#include <charconv>
-#include <map>
+#include <algorithm>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <weft/io/safetensors_header.hpp>
+#include <weft/io/saved_draws.hpp>
+#include <weft/io/shards.hpp>
 
 namespace weft::detail {
 
@@ -15,13 +16,9 @@ inline constexpr const char* reserved_prefix = "weft.";
 inline constexpr const char* version_key = "weft.format_version";
 inline constexpr const char* checksums_key = "weft.checksums";
 inline constexpr const char* draws_key = "weft.draws";
-inline constexpr const char* format_version = "1";
+inline constexpr const char* format_version = "2";
 
-inline std::string hexadecimal(std::uint64_t number, std::size_t digits) {
-  std::string text(digits, '0');
-  for (; digits-- > 0; number /= 16) text[digits] = "0123456789abcdef"[number % 16];
-  return text;
-}
+inline std::string draws_key_of(int rank) { return draws_key + (rank > 0 ? '.' + std::to_string(rank) : ""); }
 
 // CRC-32 of what was added. Its text always has the same length.
 class checksum {
@@ -43,36 +40,56 @@ class checksum {
   uLong sum_ = 0;
 };
 
-// A safetensors file, which may be a checkpoint or anyone's weights.
-class checkpoint_contents : public safetensors_contents {
+// Safetensors, which may be a checkpoint or anyone's weights.
+class checkpoint_contents {
  public:
-  bool is_checkpoint = false;
-  std::map<hash_t, std::uint64_t> draws;
+  std::map<std::string, array_in_file> arrays;
+  io::metadata metadata;
+  std::optional<saved_draws> draws;  // the rank's, if it is a checkpoint
+  bool has_seed = false;             // version 1 has only the counts
 
-  checkpoint_contents(std::string_view bytes, const origin& from) : safetensors_contents(bytes, from), from_(from) {
+  checkpoint_contents(const safetensors_files& files, int rank)
+      : arrays(files.arrays), metadata(files.metadata), from_(files.from()) {
     const auto is_reserved = [](const auto& note) { return note.first.starts_with(reserved_prefix); };
-    is_checkpoint = std::any_of(metadata.begin(), metadata.end(), is_reserved);
-    if (!is_checkpoint) return;
-    if (!metadata.contains(version_key)) refuse_as_damaged("its format version is missing");
-    if (metadata[version_key] != format_version) {
-      from.fail("its format version is " + in_quotes(metadata[version_key]) + ", and this release reads version " +
-                format_version + "; a later release has written it");
+    if (!files.is_sharded() && std::any_of(metadata.begin(), metadata.end(), is_reserved)) {
+      read_version();
+      read_checksums();
+      read_draws(rank);
     }
-    read_checksums();
-    for (const auto& [key, count] : strings_in(draws_key)) draws[number_in(key, 16)] = number_in(count, 10);
     std::erase_if(metadata, is_reserved);
   }
 
-  void verify(const std::string& name) const {
-    const foreign_array& array = arrays.at(name);
-    if (!is_checkpoint) return;
-    if (!array.type.is_known() || checksum(array).add({array.first, array.bytes()}).text() != checksums_.at(name))
+  [[nodiscard]] array_in_memory read(const std::string& name) const {
+    array_in_memory array = arrays.at(name).read();
+    if (draws && checksum(array.value).add({array.value.first, array.value.bytes()}).text() != checksums_.at(name))
       refuse_as_damaged(in_quotes(name) + " does not match its checksum");
+    return array;
   }
 
  private:
   [[noreturn]] void refuse_as_damaged(const std::string& sign) const {
     from_.fail("it is corrupt: " + sign + ". If it was edited on purpose, remove the weft.* keys from its metadata");
+  }
+
+  void read_version() {
+    if (!metadata.contains(version_key)) refuse_as_damaged("its format version is missing");
+    has_seed = metadata[version_key] == format_version;
+    if (has_seed || metadata[version_key] == "1") return;
+    from_.fail("its format version is " + in_quotes(metadata[version_key]) + ", and this release reads up to version " +
+               format_version + "; a later release has written it");
+  }
+
+  // Where the ranks that saved drew differently, so do any more that restore.
+  void read_draws(int rank) {
+    draws.emplace().read(strings_in(draws_key), from_);
+    if (rank <= 0) return;
+    if (metadata.contains(draws_key_of(rank))) return draws->read(strings_in(draws_key_of(rank)), from_);
+    for (int other = 1; metadata.contains(draws_key_of(other)); ++other) {
+      const io::metadata differences = strings_in(draws_key_of(other));
+      if (!differences.contains("seed") && !differences.contains("stream")) continue;
+      draws->stream = hash({hash_text("rank"), draws->stream, static_cast<hash_t>(rank)});
+      return;
+    }
   }
 
   // That of the metadata is listed under the one name that no array can have.
@@ -83,25 +100,19 @@ class checkpoint_contents : public safetensors_contents {
       refuse_as_damaged("its metadata do not match their checksum");
     for (const auto& [name, array] : arrays) {
       if (!checksums_.contains(name)) refuse_as_damaged(in_quotes(name) + " has no checksum");
+      if (!array.header.type.is_known()) refuse_as_damaged(in_quotes(name) + " has an unknown element type");
     }
     if (checksums_.size() != arrays.size() + 1) refuse_as_damaged("an array that has a checksum is missing");
   }
 
-  [[nodiscard]] io::metadata strings_in(const char* key) const {
-    if (!metadata.contains(key)) refuse_as_damaged(std::string(key) + " is missing");
+  [[nodiscard]] io::metadata strings_in(const std::string& key) const {
+    if (!metadata.contains(key)) refuse_as_damaged(key + " is missing");
     io::metadata strings;
     walk_json(metadata.at(key), from_, [&](const json_path& path, const json_value& value) {
       from_.require(value.kind == json_value::is::text, "its metadata are corrupt");
       strings[path[0]] = value.text;
     });
     return strings;
-  }
-
-  [[nodiscard]] std::uint64_t number_in(const std::string& text, int base) const {
-    std::uint64_t number = 0;
-    const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number, base);
-    from_.require(problem == std::errc{} && end == text.data() + text.size(), "its draw counts are corrupt");
-    return number;
   }
 
   const origin& from_;

@@ -43,9 +43,9 @@ namespace io {
 // A run-time extent takes the file's size, up to its bound.
 template <element T, extent_argument auto... Extents>
 auto load_npy(const std::filesystem::path& path, rounding narrowing = rounding::refused) {
-  const detail::whole_file file(path, "load_npy");
-  detail::refuse_pointer_file(file.bytes(), file.from());
-  return detail::load_as<tensor<T, Extents...>>(detail::parse_npy(file.bytes(), file.from()), file.from(), narrowing);
+  const detail::input_file file(path, "load_npy");
+  detail::refuse_pointer_file(file.start(), file.from());
+  return detail::parse_npy(file).load<tensor<T, Extents...>>(file.from(), narrowing);
 }
 
 template <concrete X> void save_npy(const std::filesystem::path& path, const X& x) {

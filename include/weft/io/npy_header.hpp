@@ -6,18 +6,29 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <weft/files/foreign_array.hpp>
+#include <weft/files/array_in_file.hpp>
 
 namespace weft::detail {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 inline constexpr std::size_t most_npy_header_bytes = std::size_t{1} << 17U;
+inline constexpr std::size_t most_npy_start_bytes = 12 + most_npy_header_bytes;  // all that precedes the elements
+
+struct npy_description {
+  foreign_array array;  // without elements
+  std::string refusal;  // why its type cannot be loaded, or nothing
+
+  [[nodiscard]] const foreign_array& loadable(const origin& from) const {
+    if (!refusal.empty()) from.fail(refusal);
+    return array;
+  }
+};
 
 class npy_dictionary {
  public:
   npy_dictionary(std::string_view text, const origin& from) : rest_(text), from_(from) {}
 
-  foreign_array parse() {
+  npy_description parse() {
     std::optional<foreign_type> type;
     std::optional<size_list> sizes;
     std::optional<bool> column_major;
@@ -26,8 +37,7 @@ class npy_dictionary {
       const std::string_view key = quoted();
       expect(":");
       if (key == "descr") {
-        from_.require(!accept("["), "it holds records with fields, which are not supported");
-        type = element_type(quoted());
+        type = accept("[") ? skip_fields() : element_type(quoted());
       } else if (key == "shape") {
         sizes = tuple();
       } else if (key == "fortran_order") {
@@ -39,10 +49,10 @@ class npy_dictionary {
     });
     from_.require(type && sizes && column_major, "its header lacks descr, fortran_order or shape");
     require_addressable(*sizes, from_);
-    if (!*column_major) return {*type, *sizes};
+    if (!*column_major) return {{*type, *sizes}, refusal_};
     std::vector<int> reversed(sizes->size());
     std::iota(reversed.rbegin(), reversed.rend(), 0);
-    return foreign_array{*type, {sizes->rbegin(), sizes->rend()}}.permuted(reversed);
+    return {foreign_array{*type, {sizes->rbegin(), sizes->rend()}}.permuted(reversed), refusal_};
   }
 
  private:
@@ -71,8 +81,9 @@ class npy_dictionary {
   std::string_view quoted() {
     accept("u");
     const char quote = accept("'") ? '\'' : accept("\"") ? '"' : '\0';
-    const std::size_t length = rest_.find(quote);
-    if (quote == '\0' || length == std::string_view::npos) refuse("a string");
+    std::size_t length = 0;
+    while (length < rest_.size() && rest_[length] != quote) length += rest_[length] == '\\' ? 2 : 1;
+    if (quote == '\0' || length >= rest_.size()) refuse("a string");
     const std::string_view text = rest_.substr(0, length);
     rest_.remove_prefix(length + 1);
     return text;
@@ -91,23 +102,41 @@ class npy_dictionary {
     return sizes;
   }
 
-  [[nodiscard]] foreign_type element_type(std::string_view text) const {
+  // The rest of a list, which may hold more lists, and names with brackets.
+  foreign_type skip_fields() {
+    for (int depth = 1; depth > 0;) {
+      rest_.remove_prefix(std::min(rest_.find_first_of("[]'\""), rest_.size()));
+      if (accept("[")) {
+        ++depth;
+      } else if (accept("]")) {
+        --depth;
+      } else {
+        quoted();
+      }
+    }
+    refusal_ = "it holds records with fields, which are not supported";
+    return {};
+  }
+
+  foreign_type element_type(std::string_view text) {
     const std::string_view code = text.substr(text.find_first_of("<>|=") == 0 ? 1 : 0);
     constexpr std::string_view letters = "f iub";  // in the order of number_kind
     foreign_type type;
     if (code.size() == 2 && code[0] != ' ' && letters.find(code[0]) != std::string_view::npos) {
       type = {static_cast<number_kind>(letters.find(code[0])), code[1] - '0', text[0] == '>'};
     }
-    if (!type.is_known()) from_.fail("its element type " + in_quotes(text) + " is not a real, an integer or bool");
-    return type;
+    if (type.is_known()) return type;
+    refusal_ = "its element type " + in_quotes(text) + " is not a real of up to 64 bits, an integer or bool";
+    return {};
   }
 
   std::string_view rest_;
   const origin& from_;
+  std::string refusal_;
 };
 
-// Leaves the reader at the elements. The array has none yet.
-inline foreign_array read_npy_header(byte_reader& reader, const origin& from) {
+// Leaves the reader at the elements.
+inline npy_description read_npy_header(byte_reader& reader, const origin& from) {
   from.require(!reader.rest().starts_with("PK"), "it is a zip archive; use load_npz");
   from.require(reader.take(npy_magic.size(), "the signature") == npy_magic, "it is not a .npy file");
   const int version = reader.little<std::uint16_t>("the version") % 256;
@@ -119,12 +148,16 @@ inline foreign_array read_npy_header(byte_reader& reader, const origin& from) {
 }
 
 // NumPy lets several arrays follow each other in a file. This is the first.
-inline foreign_array parse_npy(std::string_view bytes, const origin& from) {
-  byte_reader reader(bytes, from);
-  foreign_array array = read_npy_header(reader, from);
-  array.first = reader.take(array.bytes(), "the array").data();
-  from.require(reader.rest().empty() || reader.rest().starts_with(npy_magic), "it is longer than its header says");
-  return array;
+inline array_in_file parse_npy(const input_file& file) {
+  const origin& from = file.from();
+  const std::string start = file.bytes_from(0, most_npy_start_bytes);
+  byte_reader reader(start, from);
+  const foreign_array array = read_npy_header(reader, from).loadable(from);
+  const std::size_t offset = start.size() - reader.rest().size();
+  require_bytes(array.bytes(), file.size() - offset, "the array", from);
+  const std::string next = file.bytes_from(offset + array.bytes(), npy_magic.size());
+  from.require(next.empty() || next == npy_magic, "it is longer than its header says");
+  return {array, &file, offset};
 }
 
 inline std::string npy_header(const foreign_array& array) {

@@ -14,7 +14,7 @@ namespace detail {
 
 class npz_reader {
  public:
-  npz_reader(std::string_view bytes, const origin& from) : from_(from), zip_(checked(bytes, from), from) {
+  explicit npz_reader(const input_file& file) : from_(file.from()), zip_(checked(file)) {
     for (const auto& [name, index] : zip_.members()) {
       if (name.ends_with(".npy") && !name.starts_with("__MACOSX/")) members_[name.substr(0, name.size() - 4)] = index;
     }
@@ -23,7 +23,7 @@ class npz_reader {
   [[nodiscard]] std::vector<io::array_info> list() const {
     std::vector<io::array_info> arrays;
     for (const auto& [name, index] : members_) {
-      const foreign_array array = header_of(index, member_of(from_, name));
+      const foreign_array array = header_of(index, member_of(from_, name)).array;
       arrays.push_back({name, array.type.name(), array.sizes});
     }
     return arrays;
@@ -32,28 +32,32 @@ class npz_reader {
   template <class Tensor> [[nodiscard]] Tensor load(const std::string& name, io::rounding narrowing) const {
     const zip_uint64_t index = member_named(members_, name, from_);
     const origin member = member_of(from_, name);
-    wanted_as<Tensor>(narrowing).require(header_of(index, member), member);
+    wanted_as<Tensor>(narrowing).require(header_of(index, member).loadable(member), member);
     const std::size_t size = zip_.size_of(index, member);
     const memory_block contents = allocate(static_cast<index_t>(size));
     zip_.read(index, reinterpret_cast<char*>(contents.get()), size, true, member);
-    return load_as<Tensor>(parse_npy(bytes_at(contents.get(), size), member), member, narrowing);
+    const input_file file(member, bytes_at(contents.get(), size));
+    array_in_file array = parse_npy(file);
+    array.header.first = file.start().data() + array.offset;
+    return load_as<Tensor>(array.header, member, narrowing);
   }
 
  private:
-  static std::string_view checked(std::string_view bytes, const origin& from) {
-    refuse_pointer_file(bytes, from);
-    from.require(!bytes.starts_with(npy_magic), "it is a .npy file; use load_npy");
-    return bytes;
+  static const input_file& checked(const input_file& file) {
+    refuse_pointer_file(file.start(), file.from());
+    file.from().require(!file.start().starts_with(npy_magic), "it is a .npy file; use load_npy");
+    return file;
   }
 
-  [[nodiscard]] foreign_array header_of(zip_uint64_t index, const origin& member) const {
+  [[nodiscard]] npy_description header_of(zip_uint64_t index, const origin& member) const {
     const std::size_t size = zip_.size_of(index, member);
-    std::string start(std::min(size, most_npy_header_bytes + 12), '\0');
+    std::string start(std::min(size, most_npy_start_bytes), '\0');
     zip_.read(index, start.data(), start.size(), false, member);
     byte_reader reader(start, member);
-    foreign_array array = read_npy_header(reader, member);
-    member.require(start.size() - reader.rest().size() + array.bytes() == size, "its size is not what its header says");
-    return array;
+    npy_description found = read_npy_header(reader, member);
+    member.require(!found.array.type.is_known() || start.size() - reader.rest().size() + found.array.bytes() == size,
+                   "its size is not what its header says");
+    return found;
   }
 
   const origin& from_;
@@ -70,14 +74,14 @@ inline constexpr packing compressed = packing::deflated;
 
 template <element T, extent_argument auto... Extents>
 auto load_npz(const std::filesystem::path& path, const std::string& name, rounding narrowing = rounding::refused) {
-  const detail::whole_file file(path, "load_npz");
-  return detail::npz_reader(file.bytes(), file.from()).load<tensor<T, Extents...>>(name, narrowing);
+  const detail::input_file file(path, "load_npz");
+  return detail::npz_reader(file).load<tensor<T, Extents...>>(name, narrowing);
 }
 
-// In order of name.
+// In order of name. The type of one that cannot be loaded is "unsupported".
 inline std::vector<array_info> list_npz(const std::filesystem::path& path) {
-  const detail::whole_file file(path, "list_npz");
-  return detail::npz_reader(file.bytes(), file.from()).list();
+  const detail::input_file file(path, "list_npz");
+  return detail::npz_reader(file).list();
 }
 
 inline void save_npz(const std::filesystem::path& path, const std::vector<named_array>& arrays,

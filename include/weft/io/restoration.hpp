@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <numeric>
+#include <set>
 #include <string>
 #include <vector>
 #include <weft/io/checkpoint_format.hpp>
@@ -35,67 +36,62 @@ struct mapped_variable {
 
 class restoration {
  public:
-  restoration(session_state& state, std::string_view bytes, const origin& from, restorer who,
+  restoration(session_state& state, const safetensors_files& files, restorer who,
               std::function<void()> before_change = {})
-      : state_(writable(state, from)),
+      : state_(writable(state, files.from())),
         store_(*state.globals),
-        from_(from),
-        contents_(bytes, from),
+        files_(files),
+        from_(files.from()),
+        contents_(files, who.rank),
         who_(who),
         before_change_(std::move(before_change)),
         turn_(state.has_forks ? &store_ : nullptr, true),
+        lock_(store_.exclusive()),
         visit_(state.space()) {}
 
-  // What the file has under the scope. The empty scope takes the draw counts too.
+  // What the file has under the scope.
   io::metadata restore_under(const char* scope) {
-    const auto lock = store_.exclusive();
     store_.variables.for_each([&](hash_t, stored_variable& v) {
       if (is_under(v.declared.name, scope) && (v.initialized || contents_.arrays.contains(v.declared.name)))
         expect({v.declared, {v.declared.name}}, &v);
     });
     require_no_problems();
-    std::map<std::string, waiting_array> undeclared;
+    bool has_any = !copies_.empty();
     for (const auto& [name, array] : contents_.arrays) {
       if (!is_under(name.c_str(), scope) || store_.variables.find(hash_text(name.c_str())) != nullptr) continue;
-      if (!array.type.is_known()) member_of(from_, name).fail("its element type is not supported");
-      contents_.verify(name);
-      undeclared.try_emplace(name, array, from_.name, who_);
+      const bool is_known = array.header.type.is_known();
+      undeclared_[name] = {is_known ? contents_.read(name) : array_in_memory{array.header, {}}, from_.name, who_};
+      own_names_.insert(name);
+      has_any = has_any || is_known;
     }
-    if (copies_.empty() && undeclared.empty()) {
+    if (!has_any && !undeclared_.empty())
+      member_of(from_, undeclared_.begin()->first).fail("its element type is not supported");
+    if (!has_any) {
       from_.fail("it has no variable" + (*scope == 0 ? "" : " under " + in_quotes(scope)) + "; it has " +
                  some_keys(contents_.arrays));
     }
-    const bool with_draws = *scope == 0 && contents_.is_checkpoint;
-    for (const auto& [key, runs] : contents_.draws) state_.draws.obtain(key);
-    auto& waiting = waiting_arrays::of(store_).by_name;
-
-    copy_all();
-    undeclared.merge(waiting);
-    waiting.swap(undeclared);
-    if (with_draws) {
-      state_.draws.for_each([&](hash_t key, draw_counter& counter) {
-        counter.runs = contents_.draws.contains(key) ? contents_.draws.at(key) : 0;
-      });
-    }
-    return std::move(contents_.metadata);
+    return finish(*scope == 0);
   }
 
   io::metadata restore_only(const std::vector<mapped_variable>& variables) {
+    std::map<std::string, plan::variable_entry> listed;
     for (const mapped_variable& own : variables) {
-      store_.require_compatible(own.variable);
-      expect(own, nullptr);
+      stored_variable* const known = store_.variables.find(hash_text(own.variable.name));
+      const auto [first, is_first] = listed.try_emplace(own.variable.name, own.variable);
+      require_same_variable(known != nullptr ? known->declared : first->second, own.variable);
+      if (is_first) expect(own, known);
     }
     require_no_problems();
-    for (copy& own : copies_) own.to = &store_.variable(own.variable, state_.space());
-    copy_all();
-    return std::move(contents_.metadata);
+    return finish(false);
   }
 
  private:
   struct copy {
     plan::variable_entry variable;
-    foreign_array from;
-    stored_variable* to;
+    std::string name, title;
+    std::vector<int> order;
+    stored_variable* to;     // null if no program has declared it
+    array_in_memory held{};  // until all have been read
   };
 
   static session_state& writable(session_state& state, const origin& from) {
@@ -121,17 +117,23 @@ class restoration {
                               (source.name == own.variable.name ? "" : " (for " + in_quotes(own.variable.name) + ')');
     const auto found = contents_.arrays.find(source.name);
     if (found == contents_.arrays.end()) return problems_.push_back(title + " is missing");
-    const int rank = found->second.rank();
+    const int rank = found->second.header.rank();
     const std::vector<int> order = order_of_axes(source, rank), plain = order_of_axes({}, rank);
     if (source.transpose && !source.axes.empty()) return problems_.push_back(title + " is given transpose and axes");
     if (!std::is_permutation(order.begin(), order.end(), plain.begin(), plain.end()))
       return problems_.push_back(title + " has " + std::to_string(rank) + " axes, and `axes` must list each once");
 
-    contents_.verify(source.name);
-    foreign_array value = found->second.permuted(order);
+    copies_.push_back({own.variable, source.name, title + (order == plain ? " " : ", transposed, "), order, to});
+    foreign_array header = found->second.header;
+    fit(header, copies_.back());
+    if (source.name == own.variable.name) own_names_.insert(source.name);
+  }
+
+  bool fit(foreign_array& value, const copy& own) {
+    value = value.permuted(own.order);
     const std::string problem = who_.fit(value, own.variable);
-    if (!problem.empty()) return problems_.push_back(title + (order == plain ? " " : ", transposed, ") + problem);
-    copies_.push_back({own.variable, value, to});
+    if (!problem.empty()) problems_.push_back(own.title + problem);
+    return problem.empty();
   }
 
   void require_no_problems() const {
@@ -141,26 +143,77 @@ class restoration {
     from_.fail("it does not fit the variables, so none was changed:" + list);
   }
 
-  void copy_all() {
-    index_t largest = 0;
-    for (const copy& own : copies_) largest = larger(largest, own.to->bytes);
-    const memory_block staging = allocate(state_.space().device() != nullptr ? largest : 0);
-    if (before_change_) before_change_();
-    for (const copy& own : copies_) {
-      write_variable(own.from, own.variable.type, own.to->memory.get(), state_.space(), staging.get());
-      own.to->initialized = true;
+  // A variable without a value has nothing to lose, so its new one goes straight to where it will stay.
+  void read(copy& own) {
+    array_in_memory array = contents_.read(own.name);
+    if (!fit(array.value, own)) return;
+    const memory_space space = state_.space();
+    const dtype type = own.variable.type;
+    if (own.to == nullptr) {
+      own.held.memory = memory_with(array.value, array.memory, own.variable, space);
+    } else if (!own.to->initialized) {
+      write_variable(array.value, type, own.to->memory.get(), space,
+                     allocate(staging_bytes(array.value, type, space)).get());
+    } else if (std::cmp_less(own.to->bytes, contents_.arrays.at(own.name).header.bytes())) {  // a slice, or narrowed
+      own.held.memory = memory_with(array.value, array.memory, own.variable, {});
+      own.held.value = {foreign_type_of(type), array.value.sizes, reinterpret_cast<const char*>(own.held.memory.get())};
+    } else {
+      own.held = std::move(array);
     }
+  }
+
+  io::metadata finish(bool is_everything) {
+    index_t largest = 0;
+    for (copy& own : copies_) {
+      read(own);
+      if (own.held.value.first != nullptr)
+        largest = larger(largest, staging_bytes(own.held.value, own.variable.type, state_.space()));
+    }
+    require_no_problems();
+    for (const input_file& file : files_.files()) file.require_unchanged();
+    const memory_block staging = allocate(largest);
+    auto& waiting = waiting_arrays::of(store_).by_name;
+    const bool resumes =
+        contents_.draws && own_names_.size() == contents_.arrays.size() && (is_everything || contents_.has_seed);
+    if (resumes) contents_.draws->make_room_in(state_.draws());
+    if (before_change_) before_change_();
+
+    for (copy& own : copies_) {
+      if (own.to == nullptr) {
+        own.to = &store_.variables.obtain(hash_text(own.variable.name), own.variable, own.held.memory);
+        waiting.erase(own.variable.name);
+      } else if (own.to->initialized) {
+        write_variable(own.held.value, own.variable.type, own.to->memory.get(), state_.space(), staging.get());
+      }
+      own.to->initialized = true;
+      own.held = {};
+    }
+    undeclared_.merge(waiting);
+    waiting.swap(undeclared_);
+    if (resumes) contents_.draws->resume(state_.draws(), state_.options, !is_everything && has_other_values());
+    return std::move(contents_.metadata);
+  }
+
+  // Whether the file was only one part of the session's model, such as a teacher.
+  [[nodiscard]] bool has_other_values() const {
+    std::size_t count = waiting_arrays::of(store_).by_name.size();
+    store_.variables.for_each([&](hash_t, const stored_variable& v) { count += v.initialized ? 1 : 0; });
+    return count > own_names_.size();
   }
 
   session_state& state_;
   variable_store& store_;
+  const safetensors_files& files_;
   const origin& from_;
   checkpoint_contents contents_;
   restorer who_;
   std::function<void()> before_change_;  // the last chance to throw
   variable_store::turn turn_;
+  std::unique_lock<std::mutex> lock_;
   memory_space::visit visit_;
   std::vector<copy> copies_;
+  std::map<std::string, waiting_array> undeclared_;
+  std::set<std::string> own_names_;  // the arrays that go to the variable of their name
   std::vector<std::string> problems_;
 };
 

@@ -1,4 +1,6 @@
 // Each form either restores all that it was asked for, or throws and has changed nothing. It gives the file's notes.
+// The path is that of a file, of an index of shards, or of a folder with one of those. A form that takes all of a
+// checkpoint's variables under their own names takes its seed, stream and draw counts too.
 #pragma once
 
 #include <concepts>
@@ -58,13 +60,12 @@ namespace io {
 // that does.
 template <class Backend, scope_argument Scope> metadata restore(session<Backend>& to, const std::filesystem::path& path,
                                                                 Scope, rounding narrowing = rounding::refused) {
-  const detail::whole_file file(path, "restore");
-  return detail::restoration(detail::inside::engine_of(to).idle_state("restore"), file.bytes(), file.from(),
-                             {detail::none, narrowing})
+  const detail::safetensors_files files(path, "restore");
+  return detail::restoration(detail::inside::engine_of(to).idle_state("restore"), files, {detail::none, narrowing})
       .restore_under(Scope::name);
 }
 
-// All of them, and the draw counts.
+// All of them.
 template <class Backend>
 metadata restore(session<Backend>& to, const std::filesystem::path& path, rounding narrowing = rounding::refused) {
   return io::restore(to, path, scope<"">, narrowing);
@@ -75,9 +76,8 @@ template <class Backend, graph_argument Variables, detail::name_mapper Mapper>
 metadata restore(session<Backend>& to, Variables, const std::filesystem::path& path, Mapper mapper,
                  rounding narrowing = rounding::refused) {
   const std::vector<detail::mapped_variable> mapped = detail::map_variables<Variables>(mapper);
-  const detail::whole_file file(path, "restore");
-  return detail::restoration(detail::inside::engine_of(to).idle_state("restore"), file.bytes(), file.from(),
-                             {detail::none, narrowing})
+  const detail::safetensors_files files(path, "restore");
+  return detail::restoration(detail::inside::engine_of(to).idle_state("restore"), files, {detail::none, narrowing})
       .restore_only(mapped);
 }
 

@@ -5,26 +5,26 @@
 #include <string>
 #include <vector>
 #include <weft/files/atomic_file.hpp>
-#include <weft/io/safetensors_header.hpp>
+#include <weft/io/shards.hpp>
 
 namespace weft::io {
 
+// The path is that of a file, of an index of shards, or of a folder with one of those.
 template <element T, extent_argument auto... Extents> auto load_safetensors(const std::filesystem::path& path,
                                                                             const std::string& name,
                                                                             rounding narrowing = rounding::refused) {
-  const detail::whole_file file(path, "load_safetensors");
-  const detail::safetensors_contents contents(file.bytes(), file.from());
-  return detail::load_as<tensor<T, Extents...>>(detail::member_named(contents.arrays, name, file.from()),
-                                                detail::member_of(file.from(), name), narrowing);
+  const detail::safetensors_files contents(path, "load_safetensors", name);
+  const detail::array_in_file& array = detail::member_named(contents.arrays, name, contents.from());
+  return array.load<tensor<T, Extents...>>(detail::member_of(contents.from(), name), narrowing);
 }
 
-// In order of name.
+// In order of name. The type of one that cannot be loaded is "unsupported".
 inline std::vector<array_info> list_safetensors(const std::filesystem::path& path) {
-  const detail::whole_file file(path, "list_safetensors");
-  const detail::safetensors_contents contents(file.bytes(), file.from());
+  const detail::safetensors_files contents(path, "list_safetensors");
   std::vector<array_info> arrays;
   arrays.reserve(contents.arrays.size());
-  for (const auto& [name, array] : contents.arrays) arrays.push_back({name, array.type.name(), array.sizes});
+  for (const auto& [name, array] : contents.arrays)
+    arrays.push_back({name, array.header.type.name(), array.header.sizes});
   return arrays;
 }
 

@@ -7,7 +7,8 @@
 #include <string_view>
 #include <tuple>
 #include <vector>
-#include <weft/files/input_file.hpp>
+#include <weft/files/array_in_file.hpp>
+#include <weft/files/file_reader.hpp>
 #include <weft/files/json.hpp>
 #include <weft/io/named_array.hpp>
 
@@ -18,6 +19,7 @@ inline constexpr std::string_view metadata_key = "__metadata__";
 
 inline std::string safetensors_name(foreign_type type) {
   constexpr const char* stems[] = {"F", "BF", "I", "U"};
+  if (type.float8 != nullptr) return type.float8->safetensors_name;
   return type.kind == number_kind::boolean ? "BOOL"
                                            : stems[static_cast<int>(type.kind)] + std::to_string(8 * type.bytes);
 }
@@ -30,20 +32,25 @@ inline foreign_type safetensors_type(std::string_view name) {
       if (type.is_known() && safetensors_name(type) == name) return type;
     }
   }
+  for (const float8_format& format : float8_formats) {
+    if (format.safetensors_name == name) return {number_kind::real, 1, false, &format};
+  }
   return {};
 }
 
 class safetensors_contents {
  public:
-  std::map<std::string, foreign_array> arrays;
+  std::map<std::string, array_in_file> arrays;
   io::metadata metadata;
 
-  safetensors_contents(std::string_view bytes, const origin& from) {
-    refuse_pointer_file(bytes, from);
-    byte_reader reader(bytes, from);
+  explicit safetensors_contents(const input_file& file) {
+    const origin& from = file.from();
+    refuse_pointer_file(file.start(), from);
+    file_reader reader(file);
     const auto length = reader.little<std::uint64_t>("the header's length");
     if (length > most_safetensors_header_bytes) {
-      from.require(!bytes.starts_with("PK\3\4"), "it is a zip archive, such as .npz or PyTorch's, and not safetensors");
+      from.require(!file.start().starts_with("PK\3\4"),
+                   "it is a zip archive, such as .npz or PyTorch's, and not safetensors");
       from.fail("it is not a safetensors file, or its header is past the limit of 100 MB");
     }
     std::map<std::string, entry> entries;
@@ -52,7 +59,7 @@ class safetensors_contents {
       if (path.size() == 1 && entries.contains(path[0])) from.fail("two arrays are named " + in_quotes(path[0]));
       if (!entries[path[0]].note(path, value)) member_of(from, path[0]).fail("its entry in the header is corrupt");
     });
-    place(entries, reader.rest(), from);
+    place(entries, reader, file);
   }
 
  private:
@@ -84,26 +91,29 @@ class safetensors_contents {
     if (path.size() == 2) metadata[path[1]] = value.text;
   }
 
-  void place(const std::map<std::string, entry>& entries, std::string_view data, const origin& from) {
+  void place(const std::map<std::string, entry>& entries, file_reader& reader, const input_file& file) {
+    const origin& from = file.from();
     std::vector<std::tuple<index_t, index_t, const std::string*>> ranges;
     for (const auto& [name, own] : entries) {
       const origin member = member_of(from, name);
       member.require(own.fields == 7 && own.offsets.size() == 2, "its entry lacks dtype, shape or two data_offsets");
       require_addressable(own.sizes, member);
-      const foreign_array& array = arrays[name] = {own.type, own.sizes};
+      const foreign_array& array = arrays[name].header = {own.type, own.sizes};
       const index_t length = own.offsets[1] - own.offsets[0];
       member.require(own.type.is_known() ? std::cmp_equal(length, array.bytes()) : length >= 0,
                      "its data_offsets do not suit its shape and type");
       ranges.emplace_back(own.offsets[0], own.offsets[1], &name);
     }
     std::sort(ranges.begin(), ranges.end());
-    byte_reader reader(data, from);
+    const std::size_t start = reader.position();
     for (const auto& [first, end, name] : ranges) {
-      if (std::cmp_not_equal(first, data.size() - reader.rest().size()))
+      if (std::cmp_not_equal(first, reader.position() - start))
         member_of(from, *name).fail("it overlaps another array, or follows a gap");
-      arrays[*name].first = reader.take(static_cast<std::size_t>(end - first), in_quotes(*name).c_str()).data();
+      arrays[*name].file = &file;
+      arrays[*name].offset = reader.position();
+      reader.skip(static_cast<std::size_t>(end - first), in_quotes(*name).c_str());
     }
-    from.require(reader.rest().empty(), "it is longer than its header says");
+    from.require(reader.left() == 0, "it is longer than its header says");
   }
 };
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 #include <weft/files/atomic_file.hpp>
 #include <weft/io/checkpoint_format.hpp>
 #include <weft/io/waiting_arrays.hpp>
@@ -23,18 +25,16 @@ using master_source = std::function<memory_block(const stored_variable&)>;
 class checkpoint_writer {
  public:
   checkpoint_writer(session_state& state, const std::filesystem::path& path, io::metadata notes,
-                    master_source masters = {})
-      : state_(state), file_(path, "save"), notes_(std::move(notes)), masters_(std::move(masters)) {
+                    master_source masters = {}, std::vector<saved_draws> other_ranks = {})
+      : state_(state),
+        file_(path, "save"),
+        notes_(std::move(notes)),
+        masters_(std::move(masters)),
+        other_ranks_(std::move(other_ranks)) {
     for (const auto& [key, text] : notes_) {
       if (key.starts_with(reserved_prefix)) file_.to().fail("the metadata key " + in_quotes(key) + " is reserved");
     }
-    io::metadata draws;
-    state.draws.for_each([&](hash_t key, const draw_counter& counter) {
-      if (counter.runs > 0) draws[hexadecimal(key, 16)] = std::to_string(counter.runs);
-    });
     notes_[version_key] = format_version;
-    notes_[draws_key] = json_object(draws, file_.to());
-    checksums_[std::string(metadata_key)] = checksum(notes_).text();
   }
 
   void save() {
@@ -42,6 +42,8 @@ class checkpoint_writer {
       const variable_store::turn turn(state_.has_forks ? state_.globals.get() : nullptr, false);
       const auto lock = state_.globals->exclusive();
       const memory_space::visit visit(state_.space());
+      note_draws();
+      checksums_[std::string(metadata_key)] = checksum(notes_).text();
       list_arrays();
       file_.append(header());
       for (const auto& [name, array] : arrays_) checksums_[name] = write_variable(name, array).text();
@@ -51,6 +53,16 @@ class checkpoint_writer {
   }
 
  private:
+  // Not a fork's own: the session that trains is the one that will be resumed.
+  void note_draws() {
+    const saved_draws first(state_.globals->draws);
+    notes_[draws_key] = json_object(first.strings(), file_.to());
+    if (std::all_of(other_ranks_.begin(), other_ranks_.end(), [&](const saved_draws& own) { return own == first; }))
+      return;
+    for (int rank = 1; rank <= length_of(other_ranks_); ++rank)
+      notes_[draws_key_of(rank)] = json_object(other_ranks_[rank - 1].differences_from(first), file_.to());
+  }
+
   void list_arrays() {
     state_.globals->variables.for_each([&](hash_t, const stored_variable& v) {
       if (!v.initialized) return;
@@ -60,7 +72,9 @@ class checkpoint_writer {
       arrays_.emplace_back(v.declared.name, foreign_array{foreign_type_of(type), whole_sizes_of(*v.declared.shape),
                                                           reinterpret_cast<const char*>(v.memory.get())});
     });
-    for (const auto& [name, own] : waiting_arrays::of(*state_.globals).by_name) arrays_.emplace_back(name, own.value);
+    for (const auto& [name, own] : waiting_arrays::of(*state_.globals).by_name) {
+      if (own.array.value.type.is_known()) arrays_.emplace_back(name, own.array.value);
+    }
     file_.to().require(!arrays_.empty(), "the session has no global variable with a value, so nothing was written");
     sort_for_writing(arrays_);
     for (const auto& [name, array] : arrays_) checksums_[name] = checksum(array).text();
@@ -101,6 +115,7 @@ class checkpoint_writer {
   atomic_file file_;
   io::metadata notes_, checksums_;
   master_source masters_;
+  std::vector<saved_draws> other_ranks_;
   array_list arrays_;
   std::string staging_;
 };
@@ -109,8 +124,8 @@ class checkpoint_writer {
 
 namespace io {
 
-// Writes every global variable that has a value, and the draw counts. The path holds the old file or the new one,
-// whole, whatever happens. `restore` gives the notes back.
+// Writes every global variable that has a value, with the seed, the stream and the draw counts. The path holds the old
+// file or the new one, whole, whatever happens. `restore` gives the notes back.
 template <class Backend>
 void save(session<Backend>& from, const std::filesystem::path& path, const metadata& notes = {}) {
   detail::checkpoint_writer(detail::inside::engine_of(from).idle_state("save"), path, notes).save();

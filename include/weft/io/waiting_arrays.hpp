@@ -4,18 +4,34 @@
 #include <map>
 #include <string>
 #include <utility>
-#include <weft/files/loading.hpp>
+#include <weft/files/array_in_file.hpp>
 #include <weft/runtime/variable_store.hpp>
 
 namespace weft::detail {
 
-// Gives a variable's memory a value, wherever it is. `staging` has room for it if the space is a device's.
+// What must be converted on the host before it goes to a device.
+inline index_t staging_bytes(const foreign_array& value, dtype type, memory_space space) {
+  return space.device() != nullptr && needs_conversion(value, type) ? value.count() * size_of(type) : 0;
+}
+
+// Gives a variable's memory a value, wherever it is.
 inline void write_variable(const foreign_array& value, dtype type, std::byte* to, memory_space space,
                            std::byte* staging) {
   if (space.device() == nullptr) return convert(value, type, to);
-  convert(value, type, staging);
-  space.copy(to, staging, value.count() * size_of(type));
+  const bool is_staged = needs_conversion(value, type);
+  if (is_staged) convert(value, type, staging);
+  space.copy(to, is_staged ? static_cast<const void*>(staging) : value.first, value.count() * size_of(type));
   space.settle();
+}
+
+// A variable's memory with this value. It is the array's own where that will do.
+inline memory_block memory_with(const foreign_array& value, memory_block& source, const plan::variable_entry& variable,
+                                memory_space space) {
+  if (space.device() == nullptr && !needs_conversion(value, variable.type) && !is_split(*variable.shape))
+    return std::move(source);
+  memory_block memory = space.allocate(stored_variable::bytes_for(variable));
+  write_variable(value, variable.type, memory.get(), space, allocate(staging_bytes(value, variable.type, space)).get());
+  return memory;
 }
 
 // Which rank of a mesh restores, or `none`.
@@ -33,22 +49,15 @@ struct restorer {
       return "is " + value.description() + ", and " + to_text(whole) + " is wanted: the shapes differ";
     if (value.strides.empty()) value.strides = value.row_major_strides();
     value.sizes = sizes_of(*variable.shape);
-    value.first += slice_start(*variable.shape, rank, value.strides) * value.type.bytes;
+    if (value.first != nullptr) value.first += slice_start(*variable.shape, rank, value.strides) * value.type.bytes;
     return wanted.problem(value);
   }
 };
 
 struct waiting_array {
-  foreign_array value;  // row-major, in `memory`
-  memory_block memory;
+  array_in_memory array;  // row-major; without elements if its type is not supported
   std::string file;
   restorer by;
-
-  waiting_array(const foreign_array& source, std::string file_name, restorer who)
-      : value(source), memory(allocate(static_cast<index_t>(source.bytes()))), file(std::move(file_name)), by(who) {
-    value.first = reinterpret_cast<const char*>(memory.get());
-    std::copy_n(source.first, source.bytes(), reinterpret_cast<char*>(memory.get()));
-  }
 };
 
 class waiting_arrays final : public waiting_values {
@@ -65,19 +74,11 @@ class waiting_arrays final : public waiting_values {
     const auto found = by_name.find(variable.name);
     if (found == by_name.end()) return {};
     waiting_array& own = found->second;
-    foreign_array value = own.value;
+    foreign_array value = own.array.value;
     const std::string problem = own.by.fit(value, variable);
     if (!problem.empty()) origin{"restore", own.file}.fail(in_quotes(variable.name) + ' ' + problem);
 
-    memory_block memory;
-    if (space.device() == nullptr && value.type == foreign_type_of(variable.type) && variable.type != dtype::boolean &&
-        !is_split(*variable.shape)) {
-      memory = std::move(own.memory);
-    } else {
-      const index_t bytes = value.count() * size_of(variable.type);
-      memory = space.allocate(bytes);
-      write_variable(value, variable.type, memory.get(), space, allocate(space.device() != nullptr ? bytes : 0).get());
-    }
+    memory_block memory = memory_with(value, own.array.memory, variable, space);
     by_name.erase(found);
     return memory;
   }

@@ -1,9 +1,10 @@
-// Zip archives in memory, through libzip.
+// Zip archives, through libzip.
 #pragma once
 
 #include <zip.h>
 
 #include <cstdio>
+#include <exception>
 #include <map>
 #include <memory>
 #include <string>
@@ -16,34 +17,97 @@ template <auto Release> struct released_by {
   void operator()(auto* object) const { Release(object); }
 };
 
-// libzip reads the bytes in place.
-class zip_archive {
- public:
-  zip_archive(std::string_view bytes, int flags, const origin& file) : file_(file) {
-    zip_error_t problem;
-    zip_error_init(&problem);
-    const std::unique_ptr<zip_error_t, released_by<zip_error_fini>> finish(&problem);
-    source_.reset(zip_source_buffer_create(bytes.data(), bytes.size(), 0, &problem));
-    if (source_) archive_.reset(zip_open_from_source(source_.get(), flags, &problem));
-    if (!archive_)
-      file.fail(std::string("it is cut short, corrupt or no zip archive: ") + zip_error_strerror(&problem));
-    zip_source_keep(source_.get());  // the archive has taken the first reference
-  }
-
- protected:
-  void require(bool succeeded) const {
-    if (!succeeded) file_.fail(zip_strerror(archive_.get()));
-  }
-
-  const origin& file_;
-  std::unique_ptr<zip_source_t, released_by<zip_source_free>> source_;
-  std::unique_ptr<zip_t, released_by<zip_discard>> archive_;
+struct zip_problem : zip_error_t {
+  zip_problem() : zip_error_t{} { zip_error_init(this); }
+  zip_problem(const zip_problem&) = delete;
+  zip_problem& operator=(const zip_problem&) = delete;
+  ~zip_problem() { zip_error_fini(this); }
 };
 
-class zip_reader : zip_archive {
+// Lets libzip read a file. An exception cannot pass through libzip, so it waits here.
+class zip_input {
  public:
-  zip_reader(std::string_view bytes, const origin& from) : zip_archive(bytes, ZIP_RDONLY, from), size_(bytes.size()) {
-    from.require(!bytes.empty(), "it is empty");
+  explicit zip_input(const input_file& file) : file_(file) {}
+
+  [[nodiscard]] std::size_t size() const { return file_.size(); }
+
+  zip_source_t* source() { return zip_source_function_create(&serve, this, nullptr); }
+
+  void rethrow() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  static zip_int64_t serve(void* self, void* data, zip_uint64_t length, zip_source_cmd_t command) {
+    auto& own = *static_cast<zip_input*>(self);
+    try {
+      return own.answer(data, length, command);
+    } catch (...) {
+      own.failure_ = std::current_exception();
+      zip_error_set(&own.problem_, ZIP_ER_READ, EIO);
+      return -1;
+    }
+  }
+
+  zip_int64_t answer(void* data, zip_uint64_t length, zip_source_cmd_t command) {
+    switch (command) {
+      case ZIP_SOURCE_SUPPORTS:
+        return ZIP_SOURCE_SUPPORTS_SEEKABLE;
+      case ZIP_SOURCE_ERROR:
+        return zip_error_to_data(&problem_, data, length);
+      case ZIP_SOURCE_TELL:
+        return static_cast<zip_int64_t>(position_);
+      case ZIP_SOURCE_OPEN:
+        position_ = 0;
+        return 0;
+      case ZIP_SOURCE_STAT: {
+        auto& status = *static_cast<zip_stat_t*>(data);
+        status.size = size();
+        status.valid |= ZIP_STAT_SIZE;
+        return sizeof status;
+      }
+      case ZIP_SOURCE_SEEK: {
+        const zip_int64_t wanted = zip_source_seek_compute_offset(position_, size(), data, length, &problem_);
+        if (wanted < 0) return -1;
+        position_ = static_cast<std::size_t>(wanted);
+        return 0;
+      }
+      case ZIP_SOURCE_READ: {
+        const std::size_t count = std::min<std::size_t>(length, size() - position_);
+        file_.read_at(position_, data, count);
+        position_ += count;
+        return static_cast<zip_int64_t>(count);
+      }
+      default:
+        return 0;
+    }
+  }
+
+  const input_file& file_;
+  std::size_t position_ = 0;
+  zip_problem problem_;
+  std::exception_ptr failure_;
+};
+
+using zip_archive = std::unique_ptr<zip_t, released_by<zip_discard>>;
+using zip_source_holder = std::unique_ptr<zip_source_t, released_by<zip_source_free>>;
+
+// Null if it fails. The source stays the caller's too.
+inline zip_archive open_zip(const zip_source_holder& source, int flags, zip_problem& problem) {
+  zip_archive archive(zip_open_from_source(source.get(), flags, &problem));
+  if (archive) zip_source_keep(source.get());  // the archive has taken the first reference
+  return archive;
+}
+
+class zip_reader {
+ public:
+  explicit zip_reader(const input_file& file) : from_(file.from()), input_(file) {
+    from_.require(file.size() > 0, "it is empty");
+    zip_problem problem;
+    archive_ = open_zip(zip_source_holder(input_.source()), ZIP_RDONLY, problem);
+    input_.rethrow();
+    if (!archive_)
+      from_.fail(std::string("it is cut short, corrupt or no zip archive: ") + zip_error_strerror(&problem));
   }
 
   [[nodiscard]] std::map<std::string, zip_uint64_t> members() const {
@@ -62,8 +126,9 @@ class zip_reader : zip_archive {
     require(zip_stat_index(archive_.get(), member, 0, &status) == 0);
     const bool stored = status.comp_method == ZIP_CM_STORE;
     from.require(stored || status.comp_method == ZIP_CM_DEFLATE, "it is compressed, and not with deflate");
-    from.require(status.comp_size <= size_ && status.size <= status.comp_size * (stored ? 1 : best_deflate_ratio),
-                 "its stated size is more than the archive can hold");
+    from.require(
+        status.comp_size <= input_.size() && status.size <= status.comp_size * (stored ? 1 : best_deflate_ratio),
+        "its stated size is more than the archive can hold");
     return status.size;
   }
 
@@ -73,6 +138,7 @@ class zip_reader : zip_archive {
     require(file != nullptr);
     const auto read_some = [&](char* out, std::size_t most) {
       const zip_int64_t given = zip_fread(file.get(), out, std::min(most, most_zlib_bytes));
+      input_.rethrow();
       if (given < 0) from.fail(std::string("it is corrupt: ") + zip_file_strerror(file.get()));
       return static_cast<std::size_t>(given);
     };
@@ -85,12 +151,24 @@ class zip_reader : zip_archive {
   }
 
  private:
-  std::size_t size_;
+  void require(bool succeeded) const {
+    input_.rethrow();
+    if (!succeeded) from_.fail(zip_strerror(archive_.get()));
+  }
+
+  const origin& from_;
+  zip_input input_;
+  zip_archive archive_;
 };
 
-class zip_writer : zip_archive {
+// Builds the archive in memory.
+class zip_writer {
  public:
-  explicit zip_writer(const origin& to) : zip_archive({}, ZIP_TRUNCATE, to) {}
+  explicit zip_writer(const origin& to) : file_(to), source_(zip_source_buffer_create(nullptr, 0, 0, nullptr)) {
+    zip_problem problem;
+    archive_ = open_zip(source_, ZIP_TRUNCATE, problem);
+    if (!archive_) to.fail(zip_error_strerror(&problem));
+  }
 
   // The two parts must last until `finish`.
   void add(const std::string& name, std::string_view head, std::string_view tail, bool compressed) {
@@ -123,6 +201,15 @@ class zip_writer : zip_archive {
       write(bytes_at(part.data(), static_cast<std::size_t>(given)));
     }
   }
+
+ private:
+  void require(bool succeeded) const {
+    if (!succeeded) file_.fail(zip_strerror(archive_.get()));
+  }
+
+  const origin& file_;
+  zip_source_holder source_;
+  zip_archive archive_;
 };
 
 }  // namespace weft::detail

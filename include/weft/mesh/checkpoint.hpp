@@ -4,7 +4,10 @@
 
 #include <filesystem>
 #include <functional>
-#include <string_view>
+#include <numeric>
+#include <span>
+#include <string>
+#include <vector>
 #include <weft/io/restore.hpp>
 #include <weft/io/save.hpp>
 #include <weft/mesh/lockstep.hpp>
@@ -27,12 +30,14 @@ class master_collector {
     return sum;
   }
 
-  void write(const std::filesystem::path& path, const io::metadata& notes) {
+  void write(const std::filesystem::path& path, const io::metadata& notes, std::vector<saved_draws> other_ranks) {
     const struct finish {
       master_collector& self;
       ~finish() { self.ask(finished); }
     } at_exit{*this};
-    checkpoint_writer(state_, path, notes, [this](const stored_variable& v) { return collect(v); }).save();
+    checkpoint_writer(
+        state_, path, notes, [this](const stored_variable& v) { return collect(v); }, std::move(other_ranks))
+        .save();
   }
 
   void serve() {
@@ -118,16 +123,39 @@ class master_collector {
   session_state& state_;
 };
 
+// Gives rank 0 those of each other rank.
+inline std::vector<saved_draws> gather_draws(job& own, variable_store& store) {
+  std::vector<std::uint64_t> words;
+  {
+    const auto lock = store.exclusive();
+    words = saved_draws(store.draws).words();
+  }
+  const watchdog::waiting guard(own.dog);
+  const bool is_first = own.ranks.rank() == 0;
+  const int length = length_of(words);
+  std::vector<int> lengths(static_cast<std::size_t>(own.ranks.size())), starts(lengths.size() + 1);
+  MPI_Gather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, 0, own.ranks.all());
+  std::partial_sum(lengths.begin(), lengths.end(), starts.begin() + 1);
+  std::vector<std::uint64_t> all(static_cast<std::size_t>(starts.back()));
+  MPI_Gatherv(words.data(), length, MPI_UINT64_T, all.data(), lengths.data(), starts.data(), MPI_UINT64_T, 0,
+              own.ranks.all());
+  std::vector<saved_draws> others;
+  for (int rank = 1; is_first && rank < own.ranks.size(); ++rank)
+    others.emplace_back(std::span(all.begin() + starts[rank], all.begin() + starts[rank + 1]));
+  return others;
+}
+
 // restore(restoration&) on each rank. No variable changes until all ranks have found the same file sound.
 template <class Backend> io::metadata restore_together(session<Backend>& to, const std::filesystem::path& path,
                                                        io::rounding narrowing, auto restore) {
   return together("restore", [&](job& own) {
-    const whole_file file(path, "restore");
+    const safetensors_files files(path, "restore");
     constexpr std::size_t compared_bytes = std::size_t{1} << 20U;  // they hold a checkpoint's checksums
-    const hash_t identity =
-        mix(std::hash<std::string_view>()(file.bytes().substr(0, compared_bytes)), file.bytes().size());
-    restoration work(inside::engine_of(to).idle_state("restore"), file.bytes(), file.from(),
-                     {own.ranks.rank(), narrowing}, [&] { own.agree(identity); });
+    hash_t identity = 0;
+    for (const input_file& file : files.files())
+      identity = hash({identity, std::hash<std::string>()(file.bytes_from(0, compared_bytes)), file.size()});
+    restoration work(inside::engine_of(to).idle_state("restore"), files, {own.ranks.rank(), narrowing},
+                     [&] { own.agree(identity); });
     return restore(work);
   });
 }
@@ -136,14 +164,17 @@ template <class Backend> io::metadata restore_together(session<Backend>& to, con
 
 namespace mesh {
 
-// As io::save. Rank 0 writes the file, with its own values of the variables that are not split.
+// As io::save. Rank 0 writes the file, with its own values of the variables that are not split, and with
+// each rank's seed, stream and draw counts.
 template <class Backend>
 void save(session<Backend>& from, const std::filesystem::path& path, const io::metadata& notes = {}) {
   detail::spmd::together("save", [&](detail::spmd::job& own) {
-    detail::spmd::master_collector collector(own, detail::inside::engine_of(from).idle_state("save"));
+    detail::session_state& state = detail::inside::engine_of(from).idle_state("save");
+    detail::spmd::master_collector collector(own, state);
     own.agree(collector.identity());
+    auto other_ranks = detail::spmd::gather_draws(own, *state.globals);
     own.in_doubt = own.ranks.rank() == 0;  // only its failure leaves nobody waiting
-    own.ranks.rank() == 0 ? collector.write(path, notes) : collector.serve();
+    own.ranks.rank() == 0 ? collector.write(path, notes, std::move(other_ranks)) : collector.serve();
     own.in_doubt = true;
     return done{};
   });

@@ -18,7 +18,8 @@ class program_lockstep final : public lockstep {
   void begin() override {
     job_ = &job::current("run");
     ++job_->depth;
-    place_ = identity_;
+    // Under a layout, draws that several ranks hold must be equal. A restore may have changed the seed and the stream.
+    place_ = hash({identity_, shares_seed_ ? draws_.seed : 0, shares_stream_ ? draws_.stream : 0});
     last_check_ = none;
   }
 
@@ -52,7 +53,7 @@ class program_lockstep final : public lockstep {
   };
 
   program_lockstep(const executor& own, program_variables& variables, const session_state& state)
-      : program_(own.tables()), variables_(variables), space_(state.space()) {
+      : program_(own.tables()), variables_(variables), space_(state.space()), draws_(state.draws()) {
     for (int number = 0; number < length_of(program_.steps); ++number) {
       const plan::step& s = program_.steps[number];
       const bool is_last = number + 1 == length_of(program_.steps);
@@ -63,11 +64,8 @@ class program_lockstep final : public lockstep {
     }
     for (const plan::size& size : program_.sizes) identity_ = mix(identity_, static_cast<hash_t>(size.factor));
     for (const plan::variable_entry& variable : program_.variables) identity_ = mix(identity_, variable.id);
-    // Under a layout, draws that several ranks hold must be equal.
-    for (const plan::draw_entry& draw : program_.draws) {
-      if (own.joint().has_layout)
-        identity_ = hash({identity_, state.options.seed, draw.initializer ? 0 : state.options.stream});
-    }
+    shares_seed_ = own.joint().has_layout && !program_.draws.empty();
+    for (const plan::draw_entry& draw : program_.draws) shares_stream_ |= shares_seed_ && !draw.initializer;
   }
 
   [[nodiscard]] bool writes(const plan::step& s) const {
@@ -99,6 +97,8 @@ class program_lockstep final : public lockstep {
   plan::program_tables program_;
   program_variables& variables_;
   memory_space space_;
+  const draw_state& draws_;
+  bool shares_seed_ = false, shares_stream_ = false;
   table<duty> duties_;
   job* job_ = nullptr;
   hash_t identity_ = 0, place_ = 0;

@@ -17,9 +17,10 @@ constexpr draw_place place_within(draw_place outer, hash_t part, bool initialize
 class draw_keys {
  public:
   WEFT_DETAIL_COLD draw_keys(const plan::program_tables& program, session_state& state)
-      : program_(program), options_(state.options) {
+      : program_(program), state_(state.draws()) {
+    const auto lock = state.home->exclusive();
     for (const plan::draw_entry& entry : program.draws) {
-      draws_.push({hash_text(entry.name), entry.is_site ? nullptr : &state.draws.obtain(hash_text(entry.name)), 0});
+      draws_.push({hash_text(entry.name), entry.is_site ? nullptr : &state_.counters.obtain(hash_text(entry.name)), 0});
     }
   }
 
@@ -36,9 +37,8 @@ class draw_keys {
       const plan::draw_entry& entry = program_.draws[i];
       draw& d = draws_[i];
       const draw_place own = place_within(place, entry.path, entry.initializer);
-      const hash_t stream = (own & 1U) != 0 ? 0 : options_.stream;
-      d.key =
-          entry.is_site ? own : hash({d.name, options_.seed, stream, d.counter->runs, place == 0 ? entry.path : own});
+      const hash_t stream = (own & 1U) != 0 ? 0 : state_.stream;
+      d.key = entry.is_site ? own : hash({d.name, state_.seed, stream, d.counter->runs, place == 0 ? entry.path : own});
     }
   }
 
@@ -57,7 +57,7 @@ class draw_keys {
   };
 
   plan::program_tables program_;
-  const session_options& options_;
+  draw_state& state_;
   table<draw> draws_;
 };
 

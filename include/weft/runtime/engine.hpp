@@ -19,18 +19,19 @@ class engine {
     }
     if (options.slice_bytes < 0) fail("session", "slice_bytes cannot be negative");
     state_.options = options;
+    state_.draws().seed = options.seed.value_or(0);
+    state_.draws().stream = options.stream.value_or(0);
   }
 
   // A fork of `parent`.
   engine(engine& parent, const fork_options& given)
-      : engine(session_options{
-            given.seed.value_or(parent.state_.options.seed), given.stream.value_or(parent.state_.options.stream),
-            given.threads.value_or(parent.state_.options.threads),
-            given.profile.value_or(parent.state_.options.profile), parent.state_.options.slice_bytes}) {
+      : engine(session_options{given.seed, given.stream, given.threads.value_or(parent.state_.options.threads),
+                               given.profile.value_or(parent.state_.options.profile),
+                               parent.state_.options.slice_bytes}) {
     parent.require_idle("fork");
     if (parent.state_.device) attach(parent.state_.device->fork());
     state_.globals = parent.state_.globals;
-    state_.draws.copy_from(parent.state_.draws);
+    fork_draws(parent.state_);
     state_.functions.copy_from(parent.state_.functions);
     state_.printer = parent.state_.printer;
     state_.read_only = "this session is a fork";
@@ -97,6 +98,16 @@ class engine {
     ~busy() { running = false; }
   };
 
+  WEFT_DETAIL_COLD void fork_draws(session_state& parent) {
+    const auto lock = parent.home->exclusive();
+    state_.home = &state_.locals;
+    draw_state &own = state_.draws(), &theirs = parent.draws();
+    own.counters.copy_from(theirs.counters);
+    own.seed = state_.options.seed.value_or(theirs.seed);
+    own.stream =
+        state_.options.stream ? *state_.options.stream : hash({hash_text("fork"), theirs.stream, ++theirs.forks});
+  }
+
   void require_idle(const char* operation) const {
     if (state_.running) fail(operation, "a host call cannot use the session that is running it");
   }
@@ -130,6 +141,8 @@ class engine {
     auto steps = [&] { p.own->run(inputs, extents, outputs, p.crew.size() > 1 ? &p.crew : nullptr, 0); };
     p.crew.run([](void* erased) { (*static_cast<decltype(steps)*>(erased))(); }, &steps, !p.own->calls_host());
     state_.space().settle();
+    if (p.counters.empty()) return;
+    const auto lock = state_.home->exclusive();  // a fork may be saving them
     for (draw_counter* counter : p.counters) counter->runs += std::exchange(counter->drew, false) ? 1 : 0;
   }
 

@@ -73,7 +73,7 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
 
   // A session for another thread. It reads this one's global variables and cannot write them. Its local variables are
   // its own, and have no values yet. A run that writes global variables waits for the runs of all forks, and they for
-  // it.
+  // it. Unless it is given a stream, it draws differently from this session and from its other forks.
   [[nodiscard]] session fork(const fork_options& options = {}) {
     return session(detail::owned<detail::engine>(new detail::engine(engine(), options)));
   }

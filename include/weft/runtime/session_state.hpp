@@ -13,15 +13,16 @@
 namespace weft {
 
 struct session_options {
-  std::uint64_t seed = 0;
-  std::uint64_t stream = 0;  // changes all draws except those of initializers
-  int threads = 0;           // 0 takes OpenMP's default
-  bool profile = false;      // times each kernel, for session.profile
+  // Each of these two that is left out is 0, until a checkpoint gives its own.
+  std::optional<std::uint64_t> seed{};
+  std::optional<std::uint64_t> stream{};  // changes all draws except those of initializers
+  int threads = 0;                        // 0 takes OpenMP's default
+  bool profile = false;                   // times each kernel, for session.profile
   // Kernels with larger temporaries than this take a slice of the batch at a time. 0 never slices.
   std::int64_t slice_bytes = std::int64_t{2} << 20U;
 };
 
-// What is left out is taken from the session that is forked.
+// What is left out is taken from the session that is forked, but for the stream: each fork then gets a new one.
 struct fork_options {
   std::optional<std::uint64_t> seed{};
   std::optional<std::uint64_t> stream{};
@@ -30,11 +31,6 @@ struct fork_options {
 };
 
 namespace detail {
-
-struct draw_counter {
-  std::uint64_t runs = 0;
-  bool drew = false;  // in the run that is under way
-};
 
 // An operand or the result of a host call.
 struct host_array {
@@ -52,7 +48,7 @@ struct session_state {
   owned<device_memory> device;  // null on the CPU
   std::shared_ptr<variable_store> globals = std::make_shared<variable_store>();
   variable_store locals;
-  directory<draw_counter> draws;
+  variable_store* home = globals.get();  // of its draw state. A fork keeps that with its locals.
   directory<host_function> functions;
   std::function<void(std::string_view)> printer;
   scratch_memory arena;             // programs run one at a time, so they share it
@@ -60,6 +56,7 @@ struct session_state {
   bool has_forks = false;
   bool running = false;
 
+  [[nodiscard]] draw_state& draws() const { return home->draws; }
   [[nodiscard]] memory_space space() const { return memory_space(device ? &*device : nullptr); }
 };
 

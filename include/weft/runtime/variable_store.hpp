@@ -1,10 +1,12 @@
-// Variables by name. A session and its forks share the store of the global ones.
+// Variables by name, and the state of the draws. A session and its forks share the store of the global ones.
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <mutex>
 #include <shared_mutex>
 #include <string>
+#include <utility>
 #include <weft/plan/tables.hpp>
 #include <weft/runtime/extent_values.hpp>
 #include <weft/runtime/memory_space.hpp>
@@ -21,6 +23,18 @@ class waiting_values {
   virtual memory_block claim(const plan::variable_entry& variable, memory_space space) = 0;
 };
 
+struct draw_counter {
+  std::uint64_t runs = 0;
+  bool drew = false;  // in the run that is under way
+};
+
+// All that decides a session's next draws, and those of its next forks.
+struct draw_state {
+  std::uint64_t seed = 0, stream = 0;
+  std::uint64_t forks = 0;  // that were given no stream
+  directory<draw_counter> counters;
+};
+
 struct stored_variable {
   plan::variable_entry declared;
   index_t bytes;
@@ -30,12 +44,29 @@ struct stored_variable {
 
   stored_variable(const plan::variable_entry& entry, memory_space space, const owned<waiting_values>& waiting)
       : declared(entry),
-        bytes(bound_of(entry.shape->count()) * size_of(entry.type)),
+        bytes(bytes_for(entry)),
         memory(waiting ? waiting->claim(entry, space) : memory_block()),
         initialized(memory || bytes == 0) {
     if (!memory) memory = space.allocate(bytes);
   }
+
+  // Takes the memory, which has its value.
+  stored_variable(const plan::variable_entry& entry, memory_block& value)
+      : declared(entry), bytes(bytes_for(entry)), memory(std::move(value)), initialized(true) {}
+
+  static index_t bytes_for(const plan::variable_entry& entry) {
+    return bound_of(entry.shape->count()) * size_of(entry.type);
+  }
 };
+
+WEFT_DETAIL_COLD inline void require_same_variable(const plan::variable_entry& known,
+                                                   const plan::variable_entry& wanted) {
+  if (known.id == wanted.id) return;
+  const std::string ours = name_of(known.type) + to_text(*known.shape);
+  const std::string theirs = name_of(wanted.type) + to_text(*wanted.shape);
+  fail("variable", std::string("\"") + wanted.name + "\" is already in this session " +
+                       (ours == theirs ? "with another initializer or other flags" : "as " + ours + ", not " + theirs));
+}
 
 class variable_store {
  public:
@@ -44,19 +75,14 @@ class variable_store {
   // What a checkpoint reads and writes, while it holds `exclusive`.
   directory<stored_variable> variables;
   owned<waiting_values> waiting;
+  draw_state draws;  // of the session that can write these variables
 
   [[nodiscard]] std::unique_lock<std::mutex> exclusive() { return std::unique_lock(directory_); }
 
   WEFT_DETAIL_COLD void require_compatible(const plan::variable_entry& wanted) {
     const std::lock_guard lock(directory_);
     const stored_variable* found = variables.find(hash_text(wanted.name));
-    if (found == nullptr || found->declared.id == wanted.id) return;
-    const plan::variable_entry& known = found->declared;
-    const std::string ours = name_of(known.type) + to_text(*known.shape);
-    const std::string theirs = name_of(wanted.type) + to_text(*wanted.shape);
-    fail("variable",
-         std::string("\"") + wanted.name + "\" is already in this session " +
-             (ours == theirs ? "with another initializer or other flags" : "as " + ours + ", not " + theirs));
+    if (found != nullptr) require_same_variable(found->declared, wanted);
   }
 
   stored_variable& variable(const plan::variable_entry& declared, memory_space space) {

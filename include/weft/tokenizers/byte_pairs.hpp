@@ -45,8 +45,8 @@ namespace tokenizers {
 class byte_pairs : public detail::vocabulary {
  public:
   byte_pairs(const std::filesystem::path& tokens, const std::filesystem::path& merges)
-      : byte_pairs(detail::whole_file(tokens, "byte_pairs").bytes(), tokens.string(),
-                   detail::whole_file(merges, "byte_pairs").bytes(), merges.string()) {}
+      : byte_pairs(detail::read_vocabulary(tokens, "byte_pairs").bytes(), tokens.string(),
+                   detail::read_vocabulary(merges, "byte_pairs").bytes(), merges.string()) {}
 
   // From the files' contents.
   static byte_pairs parse(std::string_view tokens, std::string_view merges) { return {tokens, {}, merges, {}}; }

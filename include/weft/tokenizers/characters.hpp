@@ -49,9 +49,19 @@ inline bool is_white_space(char32_t c) {
 
 inline constexpr std::size_t most_vocabulary_bytes = std::size_t{1} << 28U;
 
+inline void require_vocabulary_size(std::size_t bytes, const origin& from) {
+  from.require(bytes <= most_vocabulary_bytes, "it is past the limit of 256 MiB");
+}
+
+inline whole_file read_vocabulary(const std::filesystem::path& path, const char* operation) {
+  const input_file file(path, operation);
+  require_vocabulary_size(file.size(), file.from());
+  return whole_file(file);
+}
+
 // Without a byte order mark.
 inline std::string_view vocabulary_text(std::string_view bytes, const origin& from) {
-  from.require(bytes.size() <= most_vocabulary_bytes, "it is past the limit of 256 MiB");
+  require_vocabulary_size(bytes.size(), from);
   refuse_pointer_file(bytes, from);
   require_utf8(bytes, from);
   return bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0);

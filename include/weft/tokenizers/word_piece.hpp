@@ -52,7 +52,7 @@ struct word_piece_options {
 class word_piece : public detail::vocabulary {
  public:
   explicit word_piece(const std::filesystem::path& path, word_piece_options options = {})
-      : word_piece(detail::whole_file(path, "word_piece").bytes(), path.string(), options) {}
+      : word_piece(detail::read_vocabulary(path, "word_piece").bytes(), path.string(), options) {}
 
   // From the file's contents.
   static word_piece parse(std::string_view contents, word_piece_options options = {}) {
