@@ -82,6 +82,11 @@ void image(std::string_view bytes) {
   data::decode_image<rows, columns, 3>(bytes);
 }
 
+void raw_image(std::string_view bytes) {
+  allowing_errors([&] { data::decode_raw_image<std::int32_t, rows, columns>(bytes); });
+  image(bytes);
+}
+
 void wav(std::string_view bytes) { data::decode_wav<rows, columns>(bytes); }
 
 // The input is the vocabulary, and the text too.
@@ -114,6 +119,7 @@ const std::map<std::string, parser>& parsers() {
       {"tfrecord", {&read_all<detail::record_reader>, "fixtures/*.tfrecord"}},
       {"example", {&example, "fixtures/*.pb"}},
       {"image", {&image, "fixtures/*.[jp][pn]g"}},
+      {"raw_image", {&raw_image, "images/*.[bgjpw]*"}},
       {"wav", {&wav, "fixtures/*.wav"}},
       {"word_piece", {&word_piece, "fixtures/vocab.txt"}},
       {"byte_pairs", {&byte_pairs, "fixtures/pairs/*"}},
