@@ -14,7 +14,7 @@ namespace detail {
 
 class npz_reader {
  public:
-  explicit npz_reader(const input_file& file) : from_(file.from()), zip_(checked(file)) {
+  explicit npz_reader(const input_file& file) : from_(checked_origin(file)), zip_(file) {
     for (const auto& [name, index] : zip_.members()) {
       if (name.ends_with(".npy") && !name.starts_with("__MACOSX/")) members_[name.substr(0, name.size() - 4)] = index;
     }
@@ -43,10 +43,10 @@ class npz_reader {
   }
 
  private:
-  static const input_file& checked(const input_file& file) {
+  static const origin& checked_origin(const input_file& file) {
     refuse_pointer_file(file.start(), file.from());
     file.from().require(!file.start().starts_with(npy_magic), "it is a .npy file; use load_npy");
-    return file;
+    return file.from();
   }
 
   [[nodiscard]] npy_description header_of(zip_uint64_t index, const origin& member) const {
