@@ -48,7 +48,9 @@ def padded(rows: Any) -> bytes:
     return b"".join(row.tobytes() + bytes(-row.nbytes % 4) for row in rows)
 
 
-def bmp(bits: int, rows: bytes, compression: int = 0, table: bytes = b"", size: int = 40, height: int = HEIGHT) -> bytes:
+def bmp(
+    bits: int, rows: bytes, compression: int = 0, table: bytes = b"", size: int = 40, height: int = HEIGHT
+) -> bytes:
     if size == 12:
         info = struct.pack("<IHHHH", size, WIDTH, height, 1, bits)
     else:
