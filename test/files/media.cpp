@@ -113,6 +113,8 @@ TEST_CASE("an image that is cut short, too large or of another format") {
       "cannot hold an image");
   CHECK_FAILS(decode(with_replaced(contents_of(image_file("transparent.gif")), "\x0d\0\x09\0"s, "\xff\xff\xff\xff")),
               "photo: it is uint8[65535, 65535, 3]");
+  CHECK_FAILS(decode(with_replaced(contents_of(image_file("turn6.png")), "PLTE", "tEXt").replace(33, 1, "\x70")),
+              "photo: it is cut short: a chunk needs 1879");
   CHECK_FAILS(decode("II*"), "it is not a JPEG, PNG, GIF, BMP or WebP");
 }
 

@@ -23,6 +23,7 @@ inline constexpr std::string_view png_signature = "\x89PNG";
 class png_decoder {
  public:
   png_decoder(std::string_view bytes, const origin& from) : rest_(bytes), from_(from) {
+    const std::string_view exif = check_chunks();
     png_.reader = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, &on_error, [](png_structp, const char*) {});
     png_.info = png_create_info_struct(png_.reader);
     from.require(png_.info != nullptr, "libpng has no memory");
@@ -31,8 +32,7 @@ class png_decoder {
       png_read_info(png_.reader, png_.info);
     });
     header_ = {png_get_image_height(png_.reader, png_.info), png_get_image_width(png_.reader, png_.info),
-               png_get_channels(png_.reader, png_.info), png_get_bit_depth(png_.reader, png_.info) == 16,
-               exif_in(bytes)};
+               png_get_channels(png_.reader, png_.info), png_get_bit_depth(png_.reader, png_.info) == 16, exif};
     from.require(static_cast<std::size_t>(header_.height) * png_get_rowbytes(png_.reader, png_.info) <=
                      bytes.size() * best_deflate_ratio,
                  too_short_for_image);
@@ -80,18 +80,22 @@ class png_decoder {
     rest.remove_prefix(rest.copy(reinterpret_cast<char*>(to), count));
   }
 
-  // The chunk may follow the pixels, where libpng would find it only after the picture's size has been checked.
-  static std::string_view exif_in(std::string_view bytes) {
-    for (std::size_t at = 8; at + 12 <= bytes.size() && bytes.substr(at + 4, 4) != "IEND";) {
-      const std::size_t size = load_big<std::uint32_t>(bytes.data() + at);
-      const std::string_view chunk = bytes.substr(at + 4, size + 8);  // its name, contents and checksum
-      if (chunk.starts_with("eXIf") && chunk.size() == size + 8 &&
-          crc32_z(0, reinterpret_cast<const Bytef*>(chunk.data()), size + 4) ==
-              load_big<std::uint32_t>(&chunk[size + 4]))
-        return chunk.substr(4, size);
-      at += size + 12;
+  // Gives the EXIF, which libpng would find too late if it follows the pixels. libpng also allocates a chunk's stated
+  // size before it finds the file too short.
+  [[nodiscard]] std::string_view check_chunks() const {
+    std::string_view exif;
+    byte_reader file(rest_, from_);
+    file.take(8, "the signature");
+    const auto bytes = [](std::string_view part) { return reinterpret_cast<png_const_bytep>(part.data()); };
+    for (std::string_view chunk; !chunk.starts_with("IEND");) {
+      const png_const_bytep size = bytes(file.take(4, "a chunk's size"));
+      chunk = file.take(std::size_t{4} + png_get_uint_32(size), "a chunk");  // its name and contents
+      const png_const_bytep checksum = bytes(file.take(4, "a checksum"));
+      if (exif.empty() && chunk.starts_with("eXIf") &&
+          crc32_z(0, bytes(chunk), chunk.size()) == png_get_uint_32(checksum))
+        exif = chunk.substr(4);
     }
-    return {};
+    return exif;
   }
 
   void read_rows(std::uint8_t* first, index_t pitch) {
