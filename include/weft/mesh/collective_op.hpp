@@ -8,6 +8,7 @@
 #include <weft/ops/gather.hpp>
 #include <weft/ops/loop_op.hpp>
 #include <weft/ops/routine.hpp>
+#include <weft/ops/slice.hpp>
 #include <weft/plan/tables.hpp>
 
 namespace weft::detail::spmd {
