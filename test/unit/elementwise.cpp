@@ -54,6 +54,7 @@ TEST_CASE_TEMPLATE("functions are within four units in the last place", T, float
   CHECK_FUNCTION(tanh, std::tanh(x));
   CHECK_FUNCTION(sigmoid, 1 / (1 + std::exp(-x)));
   CHECK_FUNCTION(erf, std::erf(x));
+  CHECK_FUNCTION(erfc, std::erfc(x));
   CHECK_FUNCTION(sin, std::sin(x));
   CHECK_FUNCTION(cos, std::cos(x));
   CHECK_FUNCTION(floor, std::floor(x));
@@ -63,6 +64,22 @@ TEST_CASE_TEMPLATE("functions are within four units in the last place", T, float
   CHECK_FUNCTION(nn::softplus, x > 40 ? x : std::log1p(std::exp(x)));
   check_function<T>("pow", weft::pow(weft::abs(samples<T>()), 1.5),
                     [](double x) { return std::pow(std::abs(x), 1.5); });
+}
+
+TEST_CASE("erfc and gelu keep their digits through the whole tail") {
+  const tensor<float, 4000> x = weft::range<4000, float>() * 0.00421_k - 4_k;
+  const tensor<float, 4000> erfc = weft::erfc(x), gelu = weft::nn::gelu(-x);
+  double worst_erfc = 0, worst_gelu = 0;
+  for (int i = 0; i < 4000; ++i) {
+    const double at = x(i);
+    if (at < 9) worst_erfc = std::max(worst_erfc, std::abs(erfc(i) / std::erfc(at) - 1));
+    worst_gelu =
+        std::max(worst_gelu, std::abs(gelu(i) / (-at * std::erfc(at / std::sqrt(2.0)) / 2) - 1) / (4 + at * at / 4));
+  }
+  CHECK(worst_erfc < 4 * std::numeric_limits<float>::epsilon());
+  CHECK(worst_gelu < std::numeric_limits<float>::epsilon());
+  CHECK(flat(weft::nn::gelu(tensor<float, length>{-inf, -1e30F, 0, inf, not_a_number})) ==
+        values{0, 0, 0, inf, not_a_number});
 }
 
 TEST_CASE("extremes") {

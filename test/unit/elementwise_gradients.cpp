@@ -28,7 +28,8 @@ TEST_CASE("functions") {
   check_derivatives(x, point,
                     weft::exp(x) * weft::log(x) + weft::expm1(x) * weft::log1p(x) + weft::sqrt(x) - weft::rsqrt(x));
   check_derivatives(x, point,
-                    weft::tanh(x) * weft::sigmoid(x) + weft::erf(x) * weft::sin(x) + weft::cos(x) + weft::floor(x) * x);
+                    weft::tanh(x) * weft::sigmoid(x) + weft::erf(x) * weft::sin(x) + weft::cos(x) * weft::erfc(x) +
+                        weft::floor(x) * x);
   check_derivatives(x, point, weft::pow(x, row) + weft::pow(x, 3_k));
   check_derivatives(x, point,
                     weft::nn::relu(x - 1_k) + weft::nn::leaky_relu(0.5_k - x) +
@@ -76,4 +77,23 @@ TEST_CASE("gradients at zero and at ties") {
         values{1, -0.75});
   CHECK(gradient_at(weft::reduce_max(pair), 2, 2) == values{0.5, 0.5});
   CHECK(gradient_at(weft::clip_by_value(pair, 1_k, 2_k), 1, 2) == values{1, 1});
+}
+
+TEST_CASE("tails keep their digits, and so do their slopes") {
+  constexpr auto t = weft::placeholder<"t", float, 4>;
+  constexpr auto cdf = weft::distributions::normal(0_k, 1_k).cdf(t);
+  constexpr auto slope = [=](auto y) { return weft::gradient(y, t); };
+  const tensor<float, 4> at{-4.5F, -6.5F, -9, -12};
+  const auto got = tested_session{}.run(
+      weft::stack<1>(cdf, slope(cdf), weft::nn::gelu(t), slope(weft::nn::gelu(t)), slope(weft::sigmoid(t * -2_k)),
+                     slope(weft::nn::sigmoid_cross_entropy_with_logits(weft::ones_like(t), t * -2_k))),
+      t = at);
+  for (int i = 0; i < 4; ++i) {
+    const double v = at(i), share = std::erfc(-v / std::sqrt(2.0)) / 2,
+                 density = std::exp(-v * v / 2) / 2.5066282746310002;
+    const double bell = std::pow(std::cosh(v), -2);
+    values ratios{share, density, v * share, share + v * density, -bell / 2, 2 / (1 + std::exp(-2 * v))};
+    for (int k = 0; k < 6; ++k) ratios.items[k] /= got(i, k);
+    CHECK(ratios == values(std::vector<double>(6, 1), 3e-5));
+  }
 }

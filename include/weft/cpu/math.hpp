@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numbers>
 #include <weft/cpu/pack.hpp>
 
 namespace weft::detail::host {
@@ -78,6 +79,14 @@ template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> erf(pack<double, A
   return pack<double, Arch>::from_lanes(lanes_of<Arch>, [&](int i) { return std::erf(x[i]); });
 }
 
+template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> erfc(pack<double, Arch> x) {
+  return pack<double, Arch>::from_lanes(lanes_of<Arch>, [&](int i) { return std::erfc(x[i]); });
+}
+
+template <class Arch> WEFT_DETAIL_INLINE pack<double, Arch> normal_cdf(pack<double, Arch> x) {
+  return erfc(x * (-std::numbers::sqrt2 / 2)) * 0.5;
+}
+
 // The highest power's coefficient comes first.
 template <class P, class... C> WEFT_DETAIL_INLINE P polynomial(P x, float first, C... rest) {
   P sum(first);
@@ -122,6 +131,29 @@ template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> erf(pack<float, Arch>
                     polynomial(square, -1.12209868e-07F, 2.31595532e-05F, 0.00105382502F, 0.0144267157F, 0.112800144F,
                                0.501467466F, 1.0F),
                     3.92F);
+}
+
+// The normal distribution's mass above x >= 0, divided by exp(-x^2 / 2). That is 0 beyond the fitted range.
+template <class P> WEFT_DETAIL_INLINE P scaled_normal_tail(P x) {
+  x = min_or_second(P(13.3F), x);
+  return polynomial(x, 0.0039908425F, 0.0397992842F, 0.180777207F, 0.435001016F, 0.5F) /
+         polynomial(x, 0.0100034121F, 0.0997695401F, 0.462976605F, 1.19233215F, 1.66788685F, 1.0F);
+}
+
+template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> normal_cdf(pack<float, Arch> x) {
+  const auto tail = exp(x * x * -0.5F) * scaled_normal_tail(abs(x));
+  return select(x < 0.0F, tail, 1.0F - tail);
+}
+
+// exp magnifies the rounding of x^2, so that is made up for. The square of `high`, which has 12 bits, is exact.
+template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> erfc(pack<float, Arch> x) {
+  using P = pack<float, Arch>;
+  const P size = min_or_second(P(10), abs(x));
+  const P high = size.shifted_right(12).shifted_left(12);
+  const P square = size * size;
+  const P excess = fma(high - size, high + size, square - high * high);
+  const P tail = exp(-square) * (scaled_normal_tail(size * std::numbers::sqrt2_v<float>) * fma(excess, P(2), P(2)));
+  return select(x < 0.0F, 2.0F - tail, tail);
 }
 
 }  // namespace weft::detail::host

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <concepts>
 #include <limits>
+#include <numbers>
 #include <type_traits>
 #include <weft/cuda/block.hpp>
 
@@ -126,9 +127,14 @@ WEFT_DETAIL_FROM_CUDA(log, log)
 WEFT_DETAIL_FROM_CUDA(log1p, log1p)
 WEFT_DETAIL_FROM_CUDA(tanh, tanh)
 WEFT_DETAIL_FROM_CUDA(erf, erf)
+WEFT_DETAIL_FROM_CUDA(erfc, erfc)
 WEFT_DETAIL_FROM_CUDA(sin, sin)
 WEFT_DETAIL_FROM_CUDA(cos, cos)
 #undef WEFT_DETAIL_FROM_CUDA
+
+template <class T> WEFT_DETAIL_DEVICE lane<T> normal_cdf(lane<T> x) {
+  return erfc(x * static_cast<T>(-std::numbers::sqrt2 / 2)) * T{0.5};
+}
 
 template <class Op, class... Lanes>
 concept takes_lanes = requires(Lanes... in) { Op::apply(in...); };

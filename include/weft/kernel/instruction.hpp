@@ -3,8 +3,8 @@
 //
 // A back end runs each map as Op::apply on packs of lanes. A pack has value_type, a constructor from one element, the
 // arithmetic, comparison and bitwise operators, to<T>(), shifted_left(n) and shifted_right(n), and these functions:
-// select, unless_zero, greatest, least, abs, fma, sqrt, floor, nearest_even, exp, expm1, log, log1p, tanh, erf, sin,
-// cos.
+// select, unless_zero, greatest, least, abs, fma, sqrt, floor, nearest_even, exp, expm1, log, log1p, tanh, erf, erfc,
+// normal_cdf, sin, cos.
 #pragma once
 
 #include <boost/mp11/utility.hpp>

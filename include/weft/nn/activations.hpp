@@ -85,18 +85,13 @@ struct bipolar_elu_rule : rule {
 };
 
 // The function and its slope are one operation each, so that a backward pass needs only x.
-template <class P> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE P normal_distribution_at(P x) {
-  using T = typename P::value_type;
-  return fma(erf(x * static_cast<T>(std::numbers::sqrt2 / 2)), P(T{0.5}), P(T{0.5}));
-}
-
 struct gelu_slope_op : transcendental<gelu_slope_op> {
   WEFT_DETAIL_NAMED_MAP("gelu_slope")
   static constexpr double peak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
   template <class P> WEFT_DETAIL_APPLY(P x) {
     using T = typename P::value_type;
     const P density = exp(x * x * T{-0.5}) * static_cast<T>(peak);
-    return normal_distribution_at(x) + unless_zero(density, density * x);
+    return normal_cdf(x) + unless_zero(density, density * x);
   }
   template <int> static constexpr auto gradient(auto g, auto, auto x) {
     return chain(
@@ -107,7 +102,7 @@ struct gelu_slope_op : transcendental<gelu_slope_op> {
 struct gelu_op : transcendental<gelu_op> {
   WEFT_DETAIL_NAMED_MAP("gelu")
   WEFT_DETAIL_APPLY(auto x) {
-    const auto share = normal_distribution_at(x);
+    const auto share = normal_cdf(x);
     return unless_zero(share, share * x);  // minus infinity gives 0
   }
   template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain(g, gelu_slope_op::build(x)); }

@@ -45,7 +45,10 @@ struct sigmoid_cross_entropy_rule : paired_loss<sigmoid_cross_entropy_rule> {
     if constexpr (I == 0) {
       return chain(g, -logits);
     } else {
-      return chain(g, weft::sigmoid(logits) - labels);
+      // sigmoid(logits) - labels, which would cancel where both are near 1.
+      const auto positive = logits > zero;
+      const auto lesser = weft::sigmoid(weft::where(positive, -logits, logits));
+      return chain(g, weft::where(positive, one - labels - lesser, lesser - labels));
     }
   }
 };

@@ -56,10 +56,22 @@ struct tanh_op : transcendental<tanh_op> {
   template <int> static constexpr auto gradient(auto g, auto y, auto) { return chain(g, one - y * y); }
 };
 
+// y (1 - y) would cancel as y nears 1. This has sigmoid's own steps, which a kernel with both then shares.
+struct sigmoid_slope_op : transcendental<sigmoid_slope_op> {
+  WEFT_DETAIL_NAMED_MAP("sigmoid_slope")
+  template <class P> WEFT_DETAIL_APPLY(P x) {
+    const P odds = exp(-x), y = P(1) / (P(1) + odds);
+    return unless_zero(y, y * (y * odds));
+  }
+  template <int> static constexpr auto gradient(auto g, auto y, auto x) {
+    return -chain(g, y * tanh_op::build(x * constant<0.5>));
+  }
+};
+
 struct sigmoid_op : transcendental<sigmoid_op> {
   WEFT_DETAIL_NAMED_MAP("sigmoid")
   template <class P> WEFT_DETAIL_APPLY(P x) { return P(1) / (P(1) + exp(-x)); }
-  template <int> static constexpr auto gradient(auto g, auto y, auto) { return chain(g, y * (one - y)); }
+  template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain(g, sigmoid_slope_op::build(x)); }
 };
 
 struct erf_op : transcendental<erf_op> {
@@ -68,6 +80,12 @@ struct erf_op : transcendental<erf_op> {
   template <int> static constexpr auto gradient(auto g, auto, auto x) {
     return chain(g, exp_op::build(-(x * x)) * constant<2 * std::numbers::inv_sqrtpi>);
   }
+};
+
+struct erfc_op : transcendental<erfc_op> {
+  WEFT_DETAIL_NAMED_MAP("erfc")
+  WEFT_DETAIL_APPLY(auto x) { return erfc(x); }
+  template <int> static constexpr auto gradient(auto g, auto y, auto x) { return -erf_op::gradient<0>(g, y, x); }
 };
 
 struct sin_op : transcendental<sin_op> {
@@ -141,6 +159,7 @@ WEFT_DETAIL_UNARY(reciprocal, reciprocal_op)
 WEFT_DETAIL_UNARY(tanh, tanh_op)
 WEFT_DETAIL_UNARY(sigmoid, sigmoid_op)
 WEFT_DETAIL_UNARY(erf, erf_op)
+WEFT_DETAIL_UNARY(erfc, erfc_op)
 WEFT_DETAIL_UNARY(sin, sin_op)
 WEFT_DETAIL_UNARY(cos, cos_op)
 WEFT_DETAIL_UNARY(floor, floor_op)

@@ -43,6 +43,15 @@ template <class Name, auto Count> struct multinomial_rule : categorical_rule<Nam
 
 inline constexpr real_literal<to_bits(0.91893853320467274)> log_root_two_pi{};
 
+// A rule, so that 16-bit reals are rounded only once: the tail magnifies an error in its argument.
+struct normal_cdf_rule : rule {
+  WEFT_DETAIL_NAMED("cdf")
+  static constexpr domain accepts = domain::floating;
+  static constexpr auto build(auto x, auto mean, auto deviation) {
+    return weft::erfc((mean - x) / (deviation * constant<std::numbers::sqrt2>)) * constant<0.5>;
+  }
+};
+
 // Mean and Deviation have one shape. With Vector, its last axis is one event.
 template <class Mean, class Deviation, bool Vector> struct normal {
   [[nodiscard]] static constexpr Mean mean() { return {}; }
@@ -64,7 +73,7 @@ template <class Mean, class Deviation, bool Vector> struct normal {
   template <symbolic X> [[nodiscard]] static constexpr auto cdf(X x)
     requires(!Vector)
   {
-    return (weft::erf((x - Mean{}) / (Deviation{} * constant<std::numbers::sqrt2>)) + one) * constant<0.5>;
+    return call<normal_cdf_rule>(x, Mean{}, Deviation{});
   }
 
   [[nodiscard]] static constexpr auto entropy() {
