@@ -46,6 +46,7 @@
 #include <weft/ops/containers.hpp>
 #include <weft/ops/control_dependencies.hpp>
 #include <weft/ops/cotangents.hpp>
+#include <weft/ops/cumprod.hpp>
 #include <weft/ops/cumsum.hpp>
 #include <weft/ops/custom_gradient.hpp>
 #include <weft/ops/default_placeholder.hpp>

@@ -30,9 +30,59 @@ TEST_CASE("reductions") {
   check(weft::norm<1>(x) + weft::reduce_logsumexp<1>(x));
 }
 
-TEST_CASE("a product with zeros") {
+TEST_CASE("products with zeros") {
   constexpr auto m = weft::placeholder<"m", double, 3, 3>;
-  check_derivatives(m, tensor<double, 3, 3>{{2, 3, 4}, {0, 3, 4}, {0, 0, 4}}, weft::reduce_prod<1>(m) + 1_k);
+  check_derivatives(
+      m, tensor<double, 3, 3>{{2, 3, 4}, {0, 3, 4}, {0, 0, 4}},
+      weft::reduce_prod<1>(m) + weft::cumprod<1>(m) + weft::cumprod<0, weft::exclusive, weft::reversed>(m) + 1_k);
+}
+
+TEST_CASE("no derivative of a product divides, underflows or overflows on the way") {
+  constexpr auto v = weft::placeholder<"v", double, batch, 2>;
+  constexpr auto slope = [=](auto y) { return weft::gradient(y, v); };
+  constexpr auto first = slope(weft::reduce_prod(v));
+  const auto at = [&](const tensor<double, batch, 2>& point) {
+    return flat(tested_session{}.run(weft::stack(first, slope(slope(first))), v = point)).within(1e-14);
+  };
+  // The third is twice the sum of the others.
+  CHECK(at({{0, 0}, {0, 2}}) == values{0, 0, 0, 0, 4, 4, 4, 0});
+  CHECK(at({{1e-20, 1}, {2, 3}}) == values{6, 0, 0, 0, 12, 10, 8, 6});
+  CHECK(at({{1e200, 1e200}, {1e-200, 1e-200}}) == values{0, 0, 1e200, 1e200, 2e200, 2e200, 4e200, 4e200});
+  CHECK(at(tensor<double, batch, 2>(0)) == values{});
+}
+
+TEST_CASE("a determinant's derivatives at singular matrices") {
+  constexpr auto m = weft::placeholder<"m", double, batch, 3, 3>;
+  using matrices = tensor<double, batch, 3, 3>;
+  check_derivatives(m,
+                    matrices{{{1, 2, 3}, {4, 5, 6}, {7, 8, 9}},
+                             {{0, 1, 2}, {0, 3, 1}, {0, 2, 2}},
+                             {{1, 2, 3}, {2, 4, 6}, {3, 6, 9}},
+                             {{0, 0, 0}, {0, 0, 0}, {0, 0, 0}},
+                             {{0, 1, 2}, {1, 0, 3}, {1, 1, 1}}},
+                    weft::matrix_determinant(m) + 1_k);
+  constexpr auto determinant = weft::matrix_determinant(m);
+  const auto [value, slope] = tested_session{}.run(weft::fetch(determinant, weft::gradient(determinant, m)),
+                                                   m = matrices{{{1e200, 0, 0}, {0, 0, 1e200}, {0, 1e-200, 0}}});
+  CHECK(flat(value) == values{-1e200}.within(1e-14));
+  CHECK(flat(slope) == values{-1, 0, 0, 0, 0, -1, 0, -inf, 0}.within(1e-14));
+}
+
+TEST_CASE("what has no gradient at a singular matrix throws, where it is selected") {
+  constexpr auto m = weft::placeholder<"m", float, 3, 3>;
+  constexpr auto taken = weft::placeholder<"taken", bool>;
+  constexpr auto weight = weft::placeholder<"weight", float>;
+  const tensor<float, 3, 3> singular{{1, 2, 3}, {4, 5, 6}, {7, 8, 9}};
+  const auto slope = [&](auto y, bool is_taken, float by) {
+    return flat(tested_session{}.run(weft::gradient(weft::cond(taken, y * weight, 0_k), m), m = singular,
+                                     taken = is_taken, weight = by));
+  };
+  constexpr auto size = weft::linalg::slogdet(m).second;
+  CHECK_FAILS(slope(size, true, 1), "slogdet: the matrix is singular");
+  CHECK(slope(size, false, 1) == values(std::vector<double>(9)));
+  CHECK(slope(size, true, 0) == values(std::vector<double>(9)));
+  CHECK_FAILS(slope(weft::qr(m).second, true, 1), "qr: the columns are linearly dependent");
+  CHECK_FAILS(tested_session{}.run(weft::matrix_inverse(m), m = singular), "not invertible");
 }
 
 TEST_CASE("matmul") { check(weft::matmul(weft::matmul(x, weft::matrix_transpose(x)), strided_slice<0>(x))); }

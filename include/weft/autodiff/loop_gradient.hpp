@@ -31,7 +31,10 @@ class saving_search {
   [[nodiscard]] constexpr action decide(int n) const {
     const record& node = *graph_.nodes[n].source;
     if (node.type == dtype::nothing) {
-      return node.what == role::loop || (node.op->options & option::binds) != 0 ? action::rebuild_values : action::drop;
+      // Of checks, only those that the gradient itself makes are reached.
+      return node.what == role::loop || node.what == role::check || (node.op->options & option::binds) != 0
+                 ? action::rebuild_values
+                 : action::drop;
     }
     return is_saved(n, node) ? action::replace : action::rebuild_values;
   }

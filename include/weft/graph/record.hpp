@@ -87,6 +87,7 @@ inline constexpr unsigned at_least = 8192;   // reshape: the axis needs `number`
 inline constexpr unsigned early = 16384;     // map: runs right after its last input, and so frees what it reads
 inline constexpr unsigned arrives = 32768;   // routine: no step, but its first input's memory once the second is made
 inline constexpr unsigned selects = 65536;   // map: each element is that of one of its inputs
+inline constexpr unsigned vouched = 131072;  // alias: its second input, a check, runs wherever the value is needed
 }  // namespace option
 
 // What a float node is made of. Literals that have met no tensor are floats only for now: a cast can still give them
@@ -146,6 +147,11 @@ struct record {
   int weight;  // its size as a tree, up to max_weight: a guess for the size of tables
   made_of source = made_of::tensors;
 };
+
+// A loop's gradient runs only if it is needed, but may then fail a check of its own.
+constexpr bool may_fail(const record& node) {
+  return is_check(node.what) || (node.what == role::loop && (node.op->traits & trait::checks) != 0);
+}
 
 constexpr bool has_default(const record& node) { return (node.op->traits & trait::defaults) != 0; }
 

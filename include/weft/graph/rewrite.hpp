@@ -53,7 +53,7 @@ constexpr bool follows_input(const flat_node& node, action what, int k) {
   if (what == action::replace_timed) return k == 0;
   if (what != action::rebuild_values) return what == action::rebuild;
   if (node.what == role::alias || node.what == role::depend)
-    return k == 0 || passes(node.source->op->differentiable, k);
+    return k == 0 || passes(node.source->op->differentiable, k) || (node.source->op->options & option::vouched) != 0;
   return k >= first_value_input(node.what);
 }
 

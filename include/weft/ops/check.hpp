@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/graph/clock.hpp>
+#include <weft/graph/rewrite.hpp>
 #include <weft/ops/arithmetic.hpp>
 #include <weft/ops/fill.hpp>
 
@@ -21,6 +22,17 @@ template <class Name, class Failure> struct check_op {
 // Rule::failure is the message, with a {} for each of `left` and `right`. These broadcast to the shape of `holds`.
 template <class Rule> constexpr auto check(auto holds, auto left, auto right) {
   return make_effect<check_op<wording_of<&Rule::name>, wording_of<&Rule::failure>>>(start, holds, left, right);
+}
+
+struct checked_in_gradient_op : passes_gradient {
+  static constexpr operation describe() {
+    return {.what = role::alias, .name = "checked_in_gradient", .options = option::vouched, .differentiable = 1};
+  }
+};
+
+// x, with a check that runs wherever x is needed. A gradient otherwise has only the checks of what it differentiates.
+template <class Rule, class X> constexpr auto checked_in_gradient(X x, auto holds) {
+  return make<checked_in_gradient_op, dtype_of<X>, shape_of<X>>(x, check<Rule>(holds, holds, holds));
 }
 
 template <class Rule, auto Limit, class Indices> constexpr auto check_indices(Indices indices) {

@@ -3,11 +3,15 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <utility>
 #include <weft/ops/routine.hpp>
 
 namespace weft::detail {
+
+// A rook's pivot is the largest in its row and in its column. So if it is 0, all of those are.
+enum class pivoting : std::uint8_t { fixed, rows, rook };
 
 template <class Crew> class dense_matrix {
  public:
@@ -22,17 +26,22 @@ template <class Crew> class dense_matrix {
     });
   }
 
-  // Leaves L below the diagonal and U on and above it. swapped(i, j) hears of each exchange of rows. The columns
-  // beyond the square are right-hand sides.
-  template <class Swapped> WEFT_DETAIL_IN_KERNELS void eliminate(bool pivots, Swapped swapped) const {
+  // Leaves L below the diagonal and U on and above it. swapped(k, row, column) hears where each pivot came from. The
+  // columns beyond the square are right-hand sides.
+  template <class Swapped> WEFT_DETAIL_IN_KERNELS void eliminate(pivoting how, Swapped swapped) const {
     const dense_matrix& a = *this;
     for (index_t k = 0; k < rows_; ++k) {
-      index_t best = k;
-      for (index_t i = k + 1; pivots && i < rows_; ++i) best = std::abs(a[i][k]) > std::abs(a[best][k]) ? i : best;
-      Crew::meet();  // all have found the same row
-      if (Crew::member() == 0) swapped(k, best);
-      for_each_in_crew<Crew>(0, best != k ? columns_ : 0, [&](index_t j) { swap_values(a[k][j], a[best][j]); });
-      for_each_in_crew<Crew>(k + 1, a[k][k] != 0 ? rows_ : 0,
+      const place pivot = how == pivoting::rook ? rook_pivot(k) : row_pivot(k, how == pivoting::rows ? rows_ : k + 1);
+      Crew::meet();  // all have found the same pivot
+      if (Crew::member() == 0) {
+        swapped(k, pivot.row, pivot.column);
+        if (pivot.vanishes) a[k][k] = 0;
+      }
+      for_each_in_crew<Crew>(0, pivot.row != k ? columns_ : 0,
+                             [&](index_t j) { swap_values(a[k][j], a[pivot.row][j]); });
+      if (pivot.column != k)
+        for_each_in_crew<Crew>(0, rows_, [&](index_t i) { swap_values(a[i][k], a[i][pivot.column]); });
+      for_each_in_crew<Crew>(k + 1, pivot.vanishes ? 0 : rows_,
                              [&](index_t i) { subtract(a[i], a[i][k] /= a[k][k], a[k], k + 1); });
     }
   }
@@ -63,6 +72,39 @@ template <class Crew> class dense_matrix {
   }
 
  private:
+  struct place {
+    index_t row, column;
+    bool vanishes;
+  };
+
+  // Whether all that elimination has left of an element in column k may be its own rounding errors.
+  [[nodiscard]] WEFT_DETAIL_IN_KERNELS bool has_cancelled(index_t i, index_t k) const {
+    const dense_matrix& a = *this;
+    double error = 0;
+    for (index_t j = 0; j < k; ++j) error += std::abs(a[i][j] * a[j][k]) * 0x1p-53;
+    return std::abs(a[i][k]) <= error * static_cast<double>(smaller<index_t>(k * k, 64)) && error < HUGE_VAL;
+  }
+
+  [[nodiscard]] WEFT_DETAIL_IN_KERNELS place row_pivot(index_t k, index_t end) const {
+    const dense_matrix& a = *this;
+    place best{k, k, true};
+    for (index_t i = k; i < end; ++i) {
+      if ((best.vanishes || std::abs(a[i][k]) > std::abs(a[best.row][k])) && !has_cancelled(i, k)) best = {i, k, false};
+    }
+    return best;
+  }
+
+  [[nodiscard]] WEFT_DETAIL_IN_KERNELS place rook_pivot(index_t k) const {
+    const dense_matrix& a = *this;
+    index_t row = k, column = k;
+    for (index_t searched = -1; searched != column;) {
+      searched = column;
+      for (index_t i = k; i < rows_; ++i) row = std::abs(a[i][column]) > std::abs(a[row][column]) ? i : row;
+      for (index_t j = k; j < rows_; ++j) column = std::abs(a[row][j]) > std::abs(a[row][column]) ? j : column;
+    }
+    return {row, column, a[row][column] == 0};
+  }
+
   WEFT_DETAIL_IN_KERNELS void subtract(double* row, double factor, const double* other, index_t first) const {
     for (index_t j = first; j < columns_; ++j) row[j] -= factor * other[j];
   }

@@ -2,45 +2,16 @@
 #pragma once
 
 #include <cmath>
-
+#include <limits>
+#include <weft/ops/determinant.hpp>
 #include <weft/ops/diagonal.hpp>
-#include <weft/ops/factoring.hpp>
 #include <weft/ops/integer.hpp>
 #include <weft/ops/matmul.hpp>
+#include <weft/ops/matrix_routine.hpp>
+#include <weft/ops/statistics.hpp>
 
 namespace weft {
 namespace detail {
-
-template <class Self, class T> struct matrix_routine : routine<Self> {
-  static constexpr hash_t attribute = static_cast<hash_t>(dtype_code<T>);
-  static constexpr unsigned differentiable = 1;
-  static constexpr index_t scratch_bytes(const routine_item& item) { return 16 * item.rows * item.columns; }
-
-  template <class Result = T, class Shape = void, class X> static constexpr auto of(X x) {
-    constexpr int rank = shape_of<X>::rank;
-    constexpr auto items = count_of<shape_of<X>, 0, rank - 2>();
-    constexpr auto rows = axis_of<shape_of<X>, rank - 2>();
-    constexpr auto columns = axis_of<shape_of<X>, rank - 1>();
-    return run_routine<Self, Result, std::conditional_t<std::is_void_v<Shape>, shape_of<X>, Shape>, items, rows,
-                       columns>(x);
-  }
-
-  // The item's square matrix, with `extra` columns of the identity after it.
-  template <class Crew>
-  WEFT_DETAIL_IN_KERNELS static dense_matrix<Crew> load(const routine_item& item, const T* all, index_t extra = 0) {
-    const index_t n = item.rows;
-    const dense_matrix<Crew> a(item.scratch_as<double>(), n, n + extra);
-    a.fill([&](index_t i, index_t j) { return j < n ? all[(item.number * n + i) * n + j] : T(j - n == i); });
-    return a;
-  }
-
-  template <class Crew> WEFT_DETAIL_IN_KERNELS static void store(const routine_item& item, T* all, auto element) {
-    for_each_in_crew<Crew>(0, item.rows, [&](index_t i) {
-      for (index_t j = 0; j < item.columns; ++j)
-        all[(item.number * item.rows + i) * item.columns + j] = static_cast<T>(element(i, j));
-    });
-  }
-};
 
 constexpr auto times(auto a, auto b) { return matmul_rule::build(a, b); }
 constexpr auto transposed(auto x) { return matrix_transpose_rule::build(x); }
@@ -55,7 +26,7 @@ template <class T> struct inverse_routine : matrix_routine<inverse_routine<T>, T
 
   template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* inverses, const T* all) {
     const auto a = inverse_routine::template load<Crew>(item, all, item.rows);
-    a.eliminate(true, [](index_t, index_t) {});
+    a.eliminate(pivoting::rows, [](index_t, index_t, index_t) {});
     const bool solved = a.substitute();
     inverse_routine::template store<Crew>(
         item, inverses, [&](index_t i, index_t j) { return solved ? a[i][item.rows + j] : HUGE_VAL; });
@@ -68,6 +39,12 @@ template <class T> struct inverse_routine : matrix_routine<inverse_routine<T>, T
 
 template <class X> constexpr auto inverse_of(X x) { return inverse_routine<dtype_of<X>>::of(x); }
 
+// The inverse in a gradient. A matrix that lacks one throws, unless its g is 0, as in a branch that was not selected.
+template <class Rule, class X> constexpr auto inverse_in_gradient(auto g, X x, auto singular) {
+  const auto identity = weft::cast<dtype_of<X>>(above_diagonal<shape_of<X>>() == zero);
+  return checked_in_gradient<Rule>(inverse_of(weft::where(singular, identity, x)), !singular || g == zero);
+}
+
 template <class T> struct pivots_routine : matrix_routine<pivots_routine<T>, T> {
   static constexpr const char* name = "lu_permutation";
   static constexpr unsigned differentiable = 0;
@@ -77,7 +54,7 @@ template <class T> struct pivots_routine : matrix_routine<pivots_routine<T>, T> 
     std::int32_t* const order = orders + item.number * item.rows;
     for_each_in_crew<Crew>(0, item.rows, [&](index_t i) { order[i] = static_cast<std::int32_t>(i); });
     pivots_routine::template load<Crew>(item, all).eliminate(
-        true, [&](index_t i, index_t j) { swap_values(order[i], order[j]); });
+        pivoting::rows, [&](index_t i, index_t j, index_t) { swap_values(order[i], order[j]); });
   }
 };
 
@@ -87,7 +64,7 @@ template <class T> struct lu_routine : matrix_routine<lu_routine<T>, T> {
 
   template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* factors, const T* all) {
     const auto a = lu_routine::template load<Crew>(item, all);
-    a.eliminate(false, [](index_t, index_t) {});
+    a.eliminate(pivoting::fixed, [](index_t, index_t, index_t) {});
     lu_routine::template store<Crew>(item, factors, [&](index_t i, index_t j) { return a[i][j]; });
   }
 
@@ -103,6 +80,7 @@ template <class T> struct lu_routine : matrix_routine<lu_routine<T>, T> {
 // Q of a matrix with at least as many rows as columns.
 template <class T> struct orthonormal_routine : matrix_routine<orthonormal_routine<T>, T> {
   static constexpr const char* name = "qr";
+  static constexpr const char* failure = "the columns are linearly dependent, so there is no gradient";
 
   template <class Crew> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* bases, const T* all) {
     const dense_matrix<Crew> columns(item.scratch_as<double>(), item.columns, item.rows);
@@ -112,28 +90,20 @@ template <class T> struct orthonormal_routine : matrix_routine<orthonormal_routi
     orthonormal_routine::template store<Crew>(item, bases, [&](index_t i, index_t j) { return basis[j][i]; });
   }
 
+  // Whether a column, within its rounding errors, adds nothing to those before it.
+  template <class R> static constexpr auto is_deficient(R r) {
+    constexpr auto columns = axis_of<shape_of<R>, shape_of<R>::rank - 1>();
+    constexpr std::uint64_t epsilon = to_bits(std::numeric_limits<T>::epsilon());
+    const auto error =
+        weft::norm<keepdims, -2>(r) * constant_with_bits<T, epsilon>() * weft::sqrt(extent_as<T, columns>()) * two;
+    return weft::reduce_any<keepdims, -2, -1>(above_diagonal<shape_of<R>>() == zero && weft::abs(r) <= error);
+  }
+
   template <int> static constexpr auto gradient(auto g, auto q, auto x) {
     const auto m = times(transposed(g), q);
     const auto mirrored = band_part_rule<-1, 0>::build(m) + transposed(part_below_diagonal(m));
-    return times(g - times(q, mirrored), transposed(inverse_of(upper_part(times(transposed(q), x)))));
-  }
-};
-
-template <class Self> struct square_matrix_rule : rule {
-  static constexpr domain accepts = domain::floating;
-  static constexpr const char* failure = "the matrix is not invertible";
-
-  template <class X> static constexpr auto build(X x) {
-    using from = shape_of<X>;
-    if constexpr (from::rank < 2) {
-      return refuse<Self, fault::rank, from>();
-    } else if constexpr (compare_axes(value_of<from>.axes[from::rank - 2], value_of<from>.axes[from::rank - 1]) ==
-                         equality::impossible) {
-      return refuse<Self, fault::not_square, from>();
-    } else {
-      constexpr auto rows = axis_of<from, from::rank - 2>();
-      return Self::of(conform<Self, with_axis<from, from::rank - 1, rows>>(x));
-    }
+    const auto r = upper_part(times(transposed(q), x));
+    return times(g - times(q, mirrored), transposed(inverse_in_gradient<orthonormal_routine>(g, r, is_deficient(r))));
   }
 };
 
@@ -175,19 +145,24 @@ template <bool Factors> struct lu_rule : square_matrix_rule<lu_rule<Factors>> {
   }
 };
 
-struct determinant_rule : square_matrix_rule<determinant_rule> {
-  WEFT_DETAIL_NAMED("matrix_determinant")
-  static constexpr auto of(auto x) { return weft::reduce_prod<-1>(pivots_of(x)) * sign_of_order(x); }
-};
-
 template <bool Sign> struct slogdet_rule : square_matrix_rule<slogdet_rule<Sign>> {
   WEFT_DETAIL_NAMED("slogdet")
+  static constexpr const char* failure = "the matrix is singular, so there is no gradient";
+
   static constexpr auto of(auto x) {
     if constexpr (Sign) {
       return weft::reduce_prod<-1>(weft::sign(pivots_of(x))) * sign_of_order(x);
     } else {
-      return weft::reduce_sum<-1>(weft::log(weft::abs(pivots_of(x))));
+      return with_own_gradient<slogdet_rule, 0>(weft::reduce_sum<-1>(weft::log(weft::abs(pivots_of(x)))), x);
     }
+  }
+
+  template <hash_t, int, class X> static constexpr auto gradient(auto g, auto y, X x) {
+    const auto for_matrices = [](auto each) {
+      return insert_axis<shape_of<X>::rank - 2>(insert_axis<shape_of<X>::rank - 2>(each));
+    };
+    const auto singular = for_matrices(weft::is_inf(y) && y < zero);
+    return chain(for_matrices(g), transposed(inverse_in_gradient<slogdet_rule>(for_matrices(g), x, singular)));
   }
 };
 

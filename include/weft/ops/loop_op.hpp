@@ -38,7 +38,8 @@ struct loop_op {
             .tag = hash({hash_text("loop"), StandIns, Next, Effects, Test, Essential, Scanned, id_of(extent_of(Length)),
                          Flags, Traits, Level}),
             .options = (Traits & trait::fresh) != 0 ? option::fresh : 0,
-            .traits = (Traits & ~trait::writes) | ((Traits & trait::writes) != 0 ? trait::checks : 0),
+            .traits = (Traits & ~trait::writes) | ((Traits & trait::writes) != 0 ? trait::checks : 0) |
+                      (definition_of<Effects>::value.traits & trait::checks),
             .differentiable = ~1U,
             .number = operands,
             .where = extent_of(Length),

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <weft/ops/arithmetic.hpp>
+#include <weft/ops/cumprod.hpp>
 #include <weft/ops/fill.hpp>
 #include <weft/ops/transpose.hpp>
 
@@ -164,15 +165,12 @@ struct product_reducer : reducer<product_reducer> {
   template <class T> static constexpr T identity() { return 1; }
   WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static auto combine(auto a, auto b) { return a * b; }
 
-  // The product of the other elements, without dividing by a zero. One other zero stays in as a factor, which keeps
-  // second derivatives exact.
+  // The product is the first of the reversed running products.
   template <int First, int Last, class X> static constexpr auto gradient(auto g, auto, X x) {
-    const auto of_others = [](auto term) { return reduce_range<sum_reducer, First, Last>(term) - term; };
-    const auto nonzero = weft::where(x == zero, one, x);
-    const auto other_zeros = of_others(weft::cast<std::int32_t>(x == zero));
-    const auto other_zero = of_others(weft::where(x == zero, x, zero));
-    const auto factor = weft::where(other_zeros == zero, one, weft::where(other_zeros == one, other_zero, zero));
-    return chain(g, chain(factor, reduce_range<product_reducer, First, Last>(nonzero) / nonzero));
+    const auto factors = merge_axes<First, Last>(x);
+    const auto is_first = positions_along<shape_of<decltype(factors)>, First>() == zero;
+    const auto weights = weft::where(is_first, merge_axes<First, Last>(g), zero);
+    return reshape_to<shape_of<X>>(running_product::gradient<First, false, true>(weights, factors));
   }
 };
 

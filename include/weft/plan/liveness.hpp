@@ -31,6 +31,9 @@ class liveness {
         if (needed[n] != none) need_inputs(n, first_value_input(what), needed[n]);
       } else if (what == role::cond) {
         visit_cond(n);
+      } else if (what == role::alias) {
+        if ((graph.op(n).options & option::vouched) != 0)
+          runs[graph.input(n, 1)] = guards.either(runs[graph.input(n, 1)], needed[same[n]]);
       } else if (is_effect(what) && runs[n] != none) {
         need_inputs(n, 1, guards.common(runs[n], none));
       }

@@ -214,7 +214,7 @@ class lowering {
     const int made = effect_[n] = build_.on_arrays(node_kind::call, *node.op, given);
     flow_.nodes[made].overwrites = overwrites;
     for (int list = overwrites; list != none; list = flow_.lists[list].next) effect_[flow_.lists[list].value] = made;
-    if (node.what == role::call) flow_.nodes[made].origin = n;
+    if (may_fail(node)) flow_.nodes[made].origin = n;
     if ((node.op->options & option::binds) != 0) flow_.bindings.push({node.op->where.symbols[0], made});
     if (node.type != dtype::nothing)
       value_[n] = build_.result_of(made, *node.op, node.type, sizes_.count(shape_of_record(node)));

@@ -59,7 +59,7 @@ class effect_order {
         if (placeholders.insert(node.op->tag) < known) problem_.report(mistake::placeholder_redeclared, node.op->label);
       } else if (what == role::read || is_write(what)) {
         note_use(n, node);
-      } else if (is_check(what)) {
+      } else if (may_fail(node)) {
         checks.push(n);
         tangled_ = tangled_ || (node.traits & trait::writes) != 0;
       } else if (what == role::depend) {
@@ -111,7 +111,7 @@ class effect_order {
       changed = changed || (theirs & ~own) != 0;
       own |= theirs;
     }
-    const int depth = smaller(check_depth_[from] + (is_check(graph_.nodes[node].what) ? 1 : 0), checks.size());
+    const int depth = smaller(check_depth_[from] + (may_fail(*graph_.nodes[node].source) ? 1 : 0), checks.size());
     if (depth <= check_depth_[node]) return changed;
     check_depth_[node] = depth;
     return true;
