@@ -4,6 +4,7 @@
 #include "support/plain.hpp"
 #include "support/values.hpp"
 
+using namespace weft::literals;
 using weft::tensor;
 
 namespace {
@@ -52,6 +53,57 @@ TEST_CASE("small reductions") {
   CHECK(flat(weft::reduce_max<0>(tensor<float, 3, 2>{{1, 1}, {not_a_number, 2}, {3, 0}})) == values{not_a_number, 2});
   CHECK(flat(weft::norm(tensor<float, 2>{3e30F, 4e30F})) == values{5e30}.within(1e-6));
   CHECK(flat(weft::reduce_logsumexp(tensor<float, 2>{1000, 1000})) == values{1000.693147}.within(1e-6));
+}
+
+TEST_CASE("running products") {
+  constexpr auto x = weft::placeholder<"x", double, inner>;
+  const auto got =
+      tested_session{}.run(weft::stack(weft::cumprod(x), weft::cumprod<0, weft::exclusive, weft::reversed>(x)),
+                           x = tensor<double, inner>{0x1p600, 0x1p600, -0x1p-1000, 3});
+  CHECK(flat(got) == values{0x1p600, inf, -0x1p200, -0x3p200, -0x3p-400, -0x3p-1000, 3, 1});
+  CHECK(flat(weft::cumprod<1>(tensor<std::int32_t, 2, 2>{{-2, 3}, {65536, 65537}})) == values{-2, -6, 65536, 65536});
+}
+
+TEST_CASE("an offset costs a variance and a normalization no digits") {
+  constexpr auto x = weft::placeholder<"x", float, 999, 1>;
+  tensor<float, 999, 1> fed;
+  for (int i = 0; i < 999; ++i) fed(i, 0) = i % 3 == 0 ? 1000001 : 1000000;
+  constexpr auto first = [](auto y) { return weft::strided_slice<0, 0>(y); };
+  constexpr auto moments = weft::nn::moments<weft::keepdims, 0>(weft::tile<1, 2>(x));
+  constexpr auto got =
+      weft::stack(first(moments.first) - 1000000_k, first(moments.second),
+                  first(weft::gradient(weft::reduce_variance(x), x)) * 999_k,
+                  first(weft::layers::layer_norm(weft::scope<"layer">, weft::transpose(x), 0_k)),
+                  first(weft::layers::batch_normalization(weft::scope<"batch">, x, weft::training, 0.9_k, 0_k)));
+  tested_session session;
+  session.run(weft::global_variables_initializer(got));
+  CHECK(flat(session.run(got, x = fed)) ==
+        values{0.3125, 2.0 / 9, 4.0 / 3, std::sqrt(2.0), std::sqrt(2.0)}.within(1e-5));
+}
+
+TEST_CASE_TEMPLATE("long scatters keep their digits", T, float, double) {
+  constexpr auto x = weft::placeholder<"x", T, inner, 9>;
+  constexpr auto ids = weft::placeholder<"ids", std::int32_t, inner>;
+  constexpr auto table = weft::variable<"table", T, 20000, 9>(weft::ones_initializer);
+  tensor<T, inner, 9> terms(5000);
+  terms = T(0.1);
+  tensor<std::int32_t, inner> rows(5000);
+  for (int i = 0; i < 5000; ++i) rows(i) = i % 2 == 0 ? 0 : 2 * i;
+  const double tenth = T(0.1), epsilon = std::numeric_limits<T>::epsilon();
+  for (const int threads : {1, 3}) {
+    tested_session session({.threads = threads});
+    session.run(weft::global_variables_initializer(table));
+    const auto [few, many] = session.run(
+        weft::fetch(weft::unsorted_segment_sum<2>(x, weft::minimum(ids, 1_k)), weft::scatter_sub(table, ids, x)),
+        x = terms, ids = rows);
+    CHECK(values{few(0, 0), few(1, 8), many(0, 0), many(0, 8), many(1, 0), many(2, 8)} ==
+          values{2500 * tenth, 2500 * tenth, 1 - 2500 * tenth, 1 - 2500 * tenth, 1, 1 - tenth}.within(epsilon));
+  }
+}
+
+TEST_CASE("a segment's mean of integers does not wrap") {
+  CHECK(flat(weft::segment_mean<1>(weft::fill<256>(weft::cast<std::uint8_t>(200_k)),
+                                   weft::zeros<std::int32_t, 256>())) == values{200});
 }
 
 TEST_CASE("argmax takes the first of equals and skips NaN") {

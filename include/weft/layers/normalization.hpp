@@ -11,13 +11,17 @@ namespace detail {
 
 WEFT_DETAIL_NAME(layer_norm)
 WEFT_DETAIL_NAME(group_norm)
-WEFT_DETAIL_NAME(weight_norm)
+
+struct weight_norm_name : rule {
+  WEFT_DETAIL_NAMED("weight_norm")
+  static constexpr const char* failure = "from_data needs a batch that is not empty";
+};
 
 template <class Kept, class Stored, class X>
-constexpr auto normalized_in(auto own, X x, auto mean, auto variance, auto epsilon) {
+constexpr auto normalized_in(auto own, X centered, auto variance, auto epsilon) {
   const auto gamma = variable_in<dtype_of<X>>(own / scope<"gamma">, Stored{}, ones_initializer);
   const auto beta = variable_in<dtype_of<X>>(own / scope<"beta">, Stored{}, zeros_initializer);
-  return normalized(x, mean, variance, reshape_to<Kept>(beta), reshape_to<Kept>(gamma), epsilon);
+  return normalized(centered, variance, reshape_to<Kept>(beta), reshape_to<Kept>(gamma), epsilon);
 }
 
 template <class Kept, class Stored, int Mask, class X, class Epsilon>
@@ -27,7 +31,8 @@ constexpr auto standardized_in(auto own, X x, Epsilon epsilon) {
     const auto beta = variable_in<dtype_of<X>>(own / scope<"beta">, Stored{}, zeros_initializer);
     return standardizing::over<Mask>(x, typed<dtype_of<X>>(epsilon)) * reshape_to<Kept>(gamma) + reshape_to<Kept>(beta);
   } else {
-    return normalized_in<Kept, Stored>(own, x, reduce_kept<mean_reducer, Mask>(x), variance_over<Mask>(x), epsilon);
+    return normalized_in<Kept, Stored>(own, moments_over<Mask, X>::centered(), moments_over<Mask, X>::variance(),
+                                       epsilon);
   }
 }
 
@@ -50,7 +55,8 @@ template <int Axis, class X> constexpr auto batch_normalized(auto own, X x, auto
   // As in TensorFlow, whose fused kernel serves rank 4 and corrects the variance.
   using recorded = std::conditional_t<shape_of<X>::rank == 4 && Axis % 2 == 1, decltype(batch::unbiased_variance()),
                                       decltype(batch::variance())>;
-  return normalized_in<kept, line>(own, x, pick(moving_mean, batch::mean(), batch::mean()),
+  const auto excess = by_mode(mode, [] { return batch::excess(); }, [] { return zeros_of<T, kept>(); });
+  return normalized_in<kept, line>(own, x - pick(moving_mean, batch::rough_mean(), batch::mean()) - excess,
                                    pick(moving_variance, batch::variance(), recorded{}), epsilon);
 }
 
@@ -117,9 +123,9 @@ constexpr auto group_norm(Scope own, X x, Epsilon epsilon = {}) {
     constexpr auto batch = axis_of<from, 0>();
     constexpr auto places = count_of<from, 1, last>();
     constexpr auto members = product<bound_of(value_of<from>.axes[last]) / Groups>;
-    const auto grouped = reshape_to<shape<batch, places, Groups, members>>(widen(x));
-    const auto y = normalized_in<shape<Groups, members>, subshape<from, last, last + 1>>(
-        own, grouped, reduce_kept<mean_reducer, 10>(grouped), variance_over<10>(grouped), epsilon);
+    using grouped = moments_over<10, decltype(reshape_to<shape<batch, places, Groups, members>>(widen(x)))>;
+    const auto y = normalized_in<shape<Groups, members>, subshape<from, last, last + 1>>(own, grouped::centered(),
+                                                                                         grouped::variance(), epsilon);
     if constexpr (any_invalid<decltype(y)>) {
       return y;
     } else {
@@ -152,7 +158,9 @@ constexpr auto weight_norm(Scope own, X x, Apply apply, FromData...) {
                        zeros_initializer);
     } else {
       using moments = channel_moments<shape_of<unscaled>::rank - 1, unscaled>;
-      const auto scale = weft::reshape<-1>(weft::rsqrt(moments::variance() + constant<1e-10>));
+      const auto count = moments::template members<std::int64_t>();
+      const auto scale = with_effects(weft::reshape<-1>(weft::rsqrt(moments::variance() + constant<1e-10>)),
+                                      check<weight_norm_name>(count > zero, count, count));
       const auto g = variable_in<T>(own / scope<"g">, line{}, scale);
       return with_bias(own, apply(x, v * (g / length)), -weft::reshape<-1>(moments::mean()) * scale);
     }

@@ -8,20 +8,20 @@
 namespace weft {
 namespace detail {
 
-constexpr auto normalized(auto x, auto mean, auto variance, auto offset, auto scale, auto epsilon) {
-  return (x - mean) * (weft::rsqrt(variance + epsilon) * scale) + offset;
+constexpr auto normalized(auto centered, auto variance, auto offset, auto scale, auto epsilon) {
+  return centered * (weft::rsqrt(variance + epsilon) * scale) + offset;
 }
 
 // x with the mean 0 and the variance 1 over the axes in Mask. Its own gradient is one short kernel.
 struct standardizing {
   static constexpr const char* name = "standardize";
 
-  template <int Mask> static constexpr auto scale(auto x, auto epsilon) {
-    return weft::rsqrt(variance_over<Mask>(x) + epsilon);
+  template <int Mask, class X> static constexpr auto scale(X, auto epsilon) {
+    return weft::rsqrt(moments_over<Mask, X>::variance() + epsilon);
   }
 
-  template <int Mask> static constexpr auto over(auto x, auto epsilon) {
-    const auto y = (x - reduce_kept<mean_reducer, Mask>(x)) * scale<Mask>(x, epsilon);
+  template <int Mask, class X> static constexpr auto over(X x, auto epsilon) {
+    const auto y = moments_over<Mask, X>::centered() * scale<Mask>(x, epsilon);
     return with_own_gradient<standardizing, Mask>(y, x, epsilon);
   }
 
@@ -35,32 +35,30 @@ struct standardizing {
 struct batch_normalization_rule : rule {
   WEFT_DETAIL_NAMED("batch_normalization")
   static constexpr domain accepts = domain::floating;
-  template <class... X> static constexpr auto build(X... x) {
-    if constexpr (!broadcastable<X...>) {
-      return refuse<batch_normalization_rule, fault::broadcast, shape_of<X>...>();
+  template <class X, class Mean, class... Rest> static constexpr auto build(X x, Mean mean, Rest... rest) {
+    if constexpr (!broadcastable<X, Mean, Rest...>) {
+      return refuse<batch_normalization_rule, fault::broadcast, shape_of<X>, shape_of<Mean>, shape_of<Rest>...>();
     } else {
-      return normalized(x...);
+      return normalized(x - mean, rest...);
     }
   }
 };
 
+constexpr int axes_but(int axis, int rank) { return (1 << rank) - 1 - (1 << axis); }
+
 // The statistics of each channel, in a shape that broadcasts to the input's.
-template <int Axis, class X> struct channel_moments {
-  static constexpr int mask = (1 << shape_of<X>::rank) - 1 - (1 << Axis);
-  using kept = collapsed<shape_of<X>, mask, true>;
+template <int Axis, class X> struct channel_moments : moments_over<axes_but(Axis, shape_of<X>::rank), X> {
+  using kept = collapsed<shape_of<X>, axes_but(Axis, shape_of<X>::rank), true>;
   using line = subshape<shape_of<X>, Axis, Axis + 1>;
 
-  static constexpr auto mean() { return reduce_kept<mean_reducer, mask>(X{}); }
-
-  // The variance's derivative for the mean is 0, so reverse mode need not find that out.
-  static constexpr auto variance() {
-    return reduce_kept<mean_reducer, mask>(weft::squared_difference(X{}, weft::stop_gradient(mean())));
+  template <class T> static constexpr auto members() {
+    constexpr auto count = count_of<collapsed<shape_of<X>, 1 << Axis, true>>();
+    return extent_as<T, count>();
   }
 
   static constexpr auto unbiased_variance() {
-    constexpr auto members = count_of<collapsed<shape_of<X>, 1 << Axis, true>>();
-    const auto count = extent_as<dtype_of<X>, members>();
-    return variance() * (count / weft::maximum(count - one, one));
+    const auto count = members<dtype_of<X>>();
+    return channel_moments::variance() * (count / weft::maximum(count - one, one));
   }
 };
 
@@ -84,12 +82,12 @@ template <bool ChannelsFirst, int Result> struct fused_batch_norm_rule : rule {
 
   template <class Own>
   static constexpr auto of(auto x, auto epsilon, auto scale, auto offset, auto mean, auto variance) {
-    return normalized(x, mean, variance, offset, scale, epsilon);
+    return normalized(x - mean, variance, offset, scale, epsilon);
   }
 
-  template <class Own> static constexpr auto of(auto x, auto epsilon, auto scale, auto offset) {
+  template <class Own> static constexpr auto of(auto, auto epsilon, auto scale, auto offset) {
     if constexpr (Result == 0) {
-      return of<Own>(x, epsilon, scale, offset, Own::mean(), Own::variance());
+      return normalized(Own::centered(), Own::variance(), offset, scale, epsilon);
     } else if constexpr (Result == 1) {
       return reshape_to<typename Own::line>(Own::mean());
     } else {

@@ -108,7 +108,8 @@ WEFT_DETAIL_ASSIGNMENT(assign_add)
 WEFT_DETAIL_ASSIGNMENT(assign_sub)
 #undef WEFT_DETAIL_ASSIGNMENT
 
-// Each changes the listed rows, in the order of the indices: repeated indices add up, or the last update stays.
+// Each changes the listed rows, in the order of the indices: repeated indices add up before they are rounded, or the
+// last update stays.
 #define WEFT_DETAIL_SCATTER(function)                                                                          \
   template <symbolic V, operand I, operand X> constexpr auto function(V variable, I&& indices, X&& rows) {     \
     return detail::call<detail::function##_rule>(variable, static_cast<I&&>(indices), static_cast<X&&>(rows)); \

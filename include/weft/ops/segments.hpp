@@ -71,8 +71,9 @@ template <class Name, auto Count, bool Mean> struct segment_rule : Name {
       const auto own = checked(weft::cast<std::int64_t>(as_prefix_of<Name>(x, ids)));
       if constexpr (Mean) {
         const auto members = sum_rows<line>(own, spread_to<shape_of<decltype(own)>>(typed<std::int64_t>(one)));
-        const auto divisor = weft::cast<dtype_of<X>>(weft::maximum(members, one));
-        return weft::cast<dtype_of<X>>(sum_rows<result>(own, x) /
+        using wide = std::conditional_t<std::integral<dtype_of<X>>, std::int64_t, dtype_of<X>>;
+        const auto divisor = weft::cast<wide>(weft::maximum(members, one));
+        return weft::cast<dtype_of<X>>(sum_rows<result>(own, weft::cast<wide>(x)) /
                                        reshape_to<collapsed<result, (1 << result::rank) - 2, true>>(divisor));
       } else {
         return sum_rows<result>(own, x);

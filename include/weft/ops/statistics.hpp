@@ -95,21 +95,54 @@ struct count_nonzero_reducer : rule {
   }
 };
 
-// From the mean, so that a large offset cancels exactly.
-template <int Mask> constexpr auto variance_over(auto x) {
-  return reduce_kept<mean_reducer, Mask>(weft::squared_difference(x, reduce_kept<mean_reducer, Mask>(x)));
-}
+// x - mean under another name. As one node with the later uses of that, it would be stored between their kernels.
+struct deviation_op : elementwise<deviation_op> {
+  WEFT_DETAIL_NAMED_MAP("deviation")
+  WEFT_DETAIL_APPLY(auto x, auto mean) { return x - mean; }
+  template <int Input> static constexpr auto gradient(auto... x) { return subtract_op::gradient<Input>(x...); }
+};
+
+// squares - excess^2, which rounding must not make negative, nor overflow NaN.
+struct corrected_variance_op : elementwise<corrected_variance_op> {
+  WEFT_DETAIL_NAMED_MAP("corrected_variance")
+  template <class P> WEFT_DETAIL_APPLY(P squares, P excess) {
+    return select(squares < infinity_for<P>, greatest(squares - excess * excess, P(0)), squares);
+  }
+  template <int Input> static constexpr auto gradient(auto g, auto, auto, auto excess) {
+    if constexpr (Input == 0) {
+      return g;
+    } else {
+      return chain(g, excess * constant<-2>);
+    }
+  }
+};
+
+// The corrected two-pass algorithm. Under a large offset the first mean is off by more than the spread, so the pass
+// that sums the squares also finds that error. The formulas hold for any first mean, so that needs no gradient.
+template <int Mask, class X> struct moments_over {
+  static constexpr auto rough_mean() { return weft::stop_gradient(reduce_kept<mean_reducer, Mask>(X{})); }
+
+  static constexpr auto excess() { return reduce_kept<mean_reducer, Mask>(deviation_op::build(X{}, rough_mean())); }
+
+  static constexpr auto mean() { return rough_mean() + weft::where(weft::is_finite(excess()), excess(), zero); }
+  static constexpr auto centered() { return X{} - rough_mean() - excess(); }
+
+  static constexpr auto variance() {
+    const auto squares = reduce_kept<mean_reducer, Mask>(weft::squared_difference(X{}, rough_mean()));
+    return corrected_variance_op::build(squares, excess());
+  }
+};
 
 struct moments_reducer : rule {
   WEFT_DETAIL_NAMED("moments")
   static constexpr domain accepts = domain::floating;
-  template <int Mask> static constexpr auto over(auto x) { return reduce_kept<mean_reducer, Mask>(x); }
+  template <int Mask, class X> static constexpr auto over(X) { return moments_over<Mask, X>::mean(); }
 };
 
 struct variance_reducer : rule {
   WEFT_DETAIL_NAMED("reduce_variance")
   static constexpr domain accepts = domain::floating;
-  template <int Mask> static constexpr auto over(auto x) { return variance_over<Mask>(x); }
+  template <int Mask, class X> static constexpr auto over(X) { return moments_over<Mask, X>::variance(); }
 };
 
 }  // namespace detail

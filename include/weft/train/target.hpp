@@ -57,7 +57,7 @@ template <class Variable, class Optimizer, class Indices, bool Linear> struct so
 
   static constexpr auto subtract(auto x) {
     if constexpr (Linear) {
-      return scatter_sub_rule::write(Variable{}, Indices{}, narrow<dtype_of<Variable>>(x));
+      return scatter_sub_rule::write(Variable{}, Indices{}, x);
     } else {
       return scatter_update_rule::write(Variable{}, Indices{}, narrow<dtype_of<Variable>>(value() - x));
     }
@@ -148,7 +148,8 @@ template <class Method, class Name, class V, class G> constexpr auto update_vari
     const auto carrying = []<class X>(X x) { return make<gradient_of_op, dtype_of<X>, shape_of<X>>(x, G{}); };
     using parts = decltype(as_sparse(g));
     using indices = decltype(carrying(parts{}.first));
-    constexpr bool linear = Method::takes == sparsity::linear;
+    // A 16-bit real could not hold the small shares.
+    constexpr bool linear = Method::takes == sparsity::linear && !half_precision<dtype_of<V>>;
     const some_rows<V, Name, indices, linear> target;
     if constexpr (linear) {
       return Method::update(target, carrying(parts{}.second), settings...);
