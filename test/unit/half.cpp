@@ -66,6 +66,33 @@ TEST_CASE("sums and products accumulate in float32") {
   CHECK(flat(weft::nn::softmax(tensor<float16, 2>{60000, 60000})) == values{0.5, 0.5});
 }
 
+TEST_CASE("a repeated row of a variable is rounded once") {
+  constexpr auto table = weft::variable<"table", float16, 2>(weft::zeros_initializer);
+  constexpr auto ids = weft::zeros<std::int32_t, 4096>();
+  constexpr auto step = weft::train::sgd(weft::constant<0x1p-26>).minimize(weft::gather(table, ids));
+  CHECK(flat(tested_session{}.run(weft::sequence(weft::global_variables_initializer(table), step,
+                                                 weft::scatter_add(table, ids + 1_k, 1_k)))) == values{-0x1p-14, 4096});
+}
+
+TEST_CASE_TEMPLATE("draws stay within their bounds", T, float16, bfloat16) {
+  constexpr auto low = weft::placeholder<"low", T>;
+  constexpr auto high = weft::placeholder<"high", T>;
+  constexpr auto ends = [](auto x) { return weft::stack(weft::reduce_min(x), weft::reduce_max(x)); };
+  const auto neighbour = [](T x, int steps) { return T::from_bits(static_cast<std::uint16_t>(x.bits + steps)); };
+  tested_session session;
+  for (const auto& [from, to] :
+       {std::pair<T, T>{1, 2}, {-2, -1}, {256, 260}, {T::from_bits(0x8003), T::from_bits(2)}}) {
+    CHECK(flat(session.run(ends(weft::random::uniform<"u", T, 20000>(low, high)), low = tensor<T>(from),
+                           high = tensor<T>(to))) == values{from, neighbour(to, to > 0 ? -1 : 1)});
+  }
+  constexpr auto even = weft::variable<"even", T, 20000>(weft::random_uniform_initializer(0.7_k, 0.8_k));
+  constexpr auto cut = weft::variable<"cut", T, 20000>(weft::truncated_normal_initializer(1_k, 0.0033_k));
+  const auto got = session.run(
+      weft::sequence(weft::global_variables_initializer(even, cut), weft::concat<0>(ends(even), ends(cut))));
+  CHECK((got(0) >= 0.7 && neighbour(got(0), -1) < 0.7 && got(1) == neighbour(T(0.8), -1)));
+  CHECK((got(2) >= 0.9934 && got(3) <= 1.0066));
+}
+
 TEST_CASE("each operation rounds its result, fused or not") {
   const tensor<float16, 3> x{2048, 1, -3};
   static_assert(std::is_same_v<weft::dtype_of<decltype(x + 1)>, float16>);

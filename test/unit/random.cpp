@@ -56,6 +56,11 @@ TEST_CASE_TEMPLATE("distributions", T, float, double) {
   CHECK((cut.lowest >= -2 && cut.highest <= 2));
 }
 
+TEST_CASE("the width of a uniform draw may overflow") {
+  const summary wide = summarize(flat(weft::random::uniform<"u", float, count>(-3e38_k, 3e38_k)));
+  CHECK(values{wide.mean / 3e38, wide.lowest / 3e38, wide.highest / 3e38} == values{0, -1, 1}.within(0.007));
+}
+
 TEST_CASE("integers exclude the upper bound") {
   const summary dice = summarize(flat(weft::random::uniform<"dice", std::int32_t, count>(-2_k, 4_k)));
   CHECK(values{dice.mean, dice.lowest, dice.highest} == values{0.5, -2, 3}.within(0.02));

@@ -7,6 +7,7 @@
 namespace weft {
 namespace detail {
 
+// build<T, Shape, Name>() may give the type that T is computed in.
 struct initializer_tag {};
 
 template <class T>
@@ -17,10 +18,10 @@ template <class... Values> struct constant_list : initializer_tag {
     if constexpr (!is_exactly(value_of<Shape>.count(), sizeof...(Values))) {
       WEFT_DETAIL_REFUSE("constant_initializer: needs one value, or one for each element", quoted<Name>, Shape,
                          shape<int{sizeof...(Values)}>);
-    } else if constexpr (!(Values::template fits<T>() && ...)) {
+    } else if constexpr (!(Values::template fits<widened<T>>() && ...)) {
       WEFT_DETAIL_REFUSE("constant_initializer: a value does not fit the variable's element type", quoted<Name>, T);
     } else {
-      return reshape_to<Shape>(parallel_stack_rule::build(typed<T>(Values{})...));
+      return reshape_to<Shape>(parallel_stack_rule::build(typed<widened<T>>(Values{})...));
     }
   }
 };
@@ -28,13 +29,14 @@ template <class... Values> struct constant_list : initializer_tag {
 template <std::uint64_t Value> struct filled_initializer : initializer_tag {
   constexpr filled_initializer operator()() const { return {}; }
   template <class T, class Shape, class> static constexpr auto build() {
-    return spread_to<Shape>(typed<T>(literal<std::int64_t, Value>{}));
+    return spread_to<Shape>(typed<widened<T>>(literal<std::int64_t, Value>{}));
   }
 };
 
-template <class Distribution, class Name, class Shape> struct initial_draw_rule : Distribution {
-  template <class Like> static constexpr auto build(Like, auto a, auto b) {
-    return Distribution::template draw<dtype_of<Like>>(random_bits<Name, Shape>(initializer_clock), a, b);
+// The first operand only brings the type that T is computed in.
+template <class Distribution, class T, class Name, class Shape> struct initial_draw_rule : Distribution {
+  static constexpr auto build(auto, auto a, auto b) {
+    return Distribution::template draw<T>(random_bits<Name, Shape>(initializer_clock), a, b);
   }
 };
 
@@ -46,7 +48,7 @@ template <class Distribution, class A, class B> struct random_initializer : init
   }
 
   template <class T, class Shape, class Name> static constexpr auto build() {
-    return call<initial_draw_rule<Distribution, Name, Shape>>(typed<T>(zero), A{}, B{});
+    return call<initial_draw_rule<Distribution, T, Name, Shape>>(typed<widened<T>>(zero), A{}, B{});
   }
 };
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <numbers>
 #include <weft/graph/clock.hpp>
+#include <weft/graph/rewrite.hpp>
 #include <weft/graph/scope.hpp>
 #include <weft/ops/fill.hpp>
 #include <weft/ops/math.hpp>
@@ -105,7 +106,46 @@ template <class T> constexpr auto unit_fraction(auto bits) {
   return fraction_op < T, 0, std::is_same_v<T, float> ? 24 : 53 > ::build(bits);
 }
 
-// A distribution turns random bits and two parameters of type T into draws.
+// The point at a fraction in [0, 1) of the way from low to high.
+struct between_op : elementwise<between_op> {
+  WEFT_DETAIL_NAMED_MAP("uniform")
+
+  template <class P> WEFT_DETAIL_APPLY(P fraction, P low, P high) {
+    const auto fits = abs(high - low) < infinity_for<P>;
+    const P shrink = select(fits, P(1), P(0.5));
+    const P value = (low * shrink + fraction * (high * shrink - low * shrink)) * select(fits, P(1), P(2));
+    return select(value == high, low, value);  // rounding can reach the excluded end
+  }
+
+  template <int Input> static constexpr auto gradient(auto g, auto, auto fraction, auto, auto) {
+    if constexpr (Input == 1) {
+      return chain(g, one - fraction);
+    } else {
+      return chain(g, fraction);
+    }
+  }
+};
+
+// The greatest 16-bit real that is not above x, as a float.
+template <class Half> struct round_down_op : elementwise<round_down_op<Half>>, passes_gradient {
+  WEFT_DETAIL_NAMED_MAP("round_down")
+  static constexpr hash_t attribute = static_cast<hash_t>(dtype_code<Half>);
+
+  template <class P> WEFT_DETAIL_APPLY(P x) {
+    constexpr float epsilon = Half::is_brain ? 0x1p-7F : 0x1p-10F, least_step = Half::is_brain ? 0x1p-133F : 0x1p-24F;
+    constexpr auto largest = static_cast<float>(Half::largest);
+    const P nearest = least(x, P(largest)).template to<Half>().template to<float>();
+    // Between 0.625 and 1.25 of the gap below, so the difference rounds to the neighbour.
+    const P step = greatest(abs(nearest) * (0.625F * epsilon), P(least_step));
+    return select(x < nearest, (nearest - step).template to<Half>().template to<float>(), nearest);
+  }
+};
+
+template <class Half> constexpr auto round_down_to(auto x) { return round_down_op<Half>::build(x); }
+template <class Half> constexpr auto round_up_to(auto x) { return zero - round_down_to<Half>(-x); }
+
+// A distribution turns random bits and two parameters into draws for the element type T. Both are of the type that T is
+// computed in, and rounding a draw to T keeps it within its bounds.
 struct uniform_distribution : rule {
   WEFT_DETAIL_NAMED("random::uniform")
   static constexpr domain accepts = domain::numeric;
@@ -114,9 +154,12 @@ struct uniform_distribution : rule {
     if constexpr (std::integral<T>) {
       return weft::cast<T>(
           random_integer_op::build(bits, weft::cast<std::int64_t>(low), weft::cast<std::int64_t>(high)));
+    } else if constexpr (half_precision<T>) {
+      // Each value has the chance of the gap above it. The end is `high` as T has it, which is then excluded too.
+      const auto end = widen(narrow<T>(high));
+      return round_down_to<T>(draw<float>(bits, round_up_to<T>(low), weft::where(weft::is_inf(end), high, end)));
     } else {
-      const auto value = low + unit_fraction<T>(bits) * (high - low);
-      return weft::where(value == high, low, value);  // rounding can reach the excluded end
+      return between_op::build(unit_fraction<T>(bits), low, high);
     }
   }
 };
@@ -127,9 +170,10 @@ struct normal_distribution : rule {
 
   // Box and Muller's transform.
   template <class T> static constexpr auto draw(auto bits, auto mean, auto deviation) {
-    constexpr int count = std::is_same_v<T, float> ? 24 : 32;
-    const auto radius = weft::sqrt(weft::log(one - fraction_op<T, 0, count>::build(bits)) * constant<-2>);
-    const auto angle = fraction_op<T, 32, count>::build(bits) * constant<2 * std::numbers::pi>;
+    using real = widened<T>;
+    constexpr int count = std::is_same_v<real, float> ? 24 : 32;
+    const auto radius = weft::sqrt(weft::log(one - fraction_op<real, 0, count>::build(bits)) * constant<-2>);
+    const auto angle = fraction_op<real, 32, count>::build(bits) * constant<2 * std::numbers::pi>;
     return radius * weft::cos(angle) * deviation + mean;
   }
 };
@@ -139,19 +183,35 @@ struct truncated_normal_distribution : rule {
   static constexpr domain accepts = domain::floating;
 
   template <class T> static constexpr auto draw(auto bits, auto mean, auto deviation) {
-    return truncated_quantile_op::build(unit_fraction<T>(bits)) * deviation + mean;
+    const auto value = truncated_quantile_op::build(unit_fraction<widened<T>>(bits)) * deviation + mean;
+    if constexpr (half_precision<T>) {
+      const auto reach = weft::abs(deviation) * two;
+      return weft::clip_by_value(value, round_up_to<T>(mean - reach), round_down_to<T>(mean + reach));
+    } else {
+      return value;
+    }
   }
 };
 
 // The first operand only brings the element type.
 template <class Distribution, class Name, class Shape> struct draw_rule : Distribution {
-  template <class Like, class A, class B> static constexpr auto build(Like, A a, B b) {
+  template <class Like> static constexpr auto build(Like, auto a, auto b) { return of<dtype_of<Like>>(a, b); }
+
+  template <class T, class A, class B> static constexpr auto of(A a, B b) {
     if constexpr (!broadcasts_to(value_of<shape_of<A>>, value_of<Shape>) ||
                   !broadcasts_to(value_of<shape_of<B>>, value_of<Shape>)) {
       return refuse<draw_rule, fault::broadcast, Shape, shape_of<A>, shape_of<B>>();
     } else {
-      return reshape_to<Shape>(Distribution::template draw<dtype_of<Like>>(random_bits<Name, Shape>(start), a, b));
+      return reshape_to<Shape>(Distribution::template draw<T>(random_bits<Name, Shape>(start), a, b));
     }
+  }
+};
+
+// A draw must know the type that it will be rounded to.
+template <class Distribution, class Name, class Shape, class Half>
+struct in_float32<draw_rule<Distribution, Name, Shape>, Half> {
+  static constexpr auto build(auto, auto a, auto b) {
+    return narrow<Half>(draw_rule<Distribution, Name, Shape>::template of<Half>(widen(a), widen(b)));
   }
 };
 

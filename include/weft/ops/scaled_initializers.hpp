@@ -25,21 +25,22 @@ template <class Shape, fan_mode Mode> struct inverse_fan {
 template <fan_mode Mode, spread_kind Kind, class Scale = one_literal> struct scaled_initializer : initializer_tag {
   constexpr scaled_initializer operator()() const { return {}; }
 
-  template <class T, class Shape, class Name> static constexpr auto build() {
+  template <class Stored, class Shape, class Name> static constexpr auto build() {
+    using T = widened<Stored>;
     if constexpr (!std::floating_point<T>) {
       WEFT_DETAIL_REFUSE("variable: this initializer needs a floating-point variable", quoted<Name>, T);
     } else {
       const auto variance = Scale{} * computed_literal<inverse_fan<Shape, Mode>>();
       if constexpr (Kind == spread_kind::uniform) {
         const auto limit = weft::sqrt(weft::cast<T>(variance * constant<3>));
-        return call<initial_draw_rule<uniform_distribution, Name, Shape>>(limit, -limit, limit);
+        return call<initial_draw_rule<uniform_distribution, Stored, Name, Shape>>(limit, -limit, limit);
       } else if constexpr (Kind == spread_kind::untruncated) {
-        return call<initial_draw_rule<normal_distribution, Name, Shape>>(typed<T>(zero), zero,
-                                                                         weft::sqrt(weft::cast<T>(variance)));
+        return call<initial_draw_rule<normal_distribution, Stored, Name, Shape>>(typed<T>(zero), zero,
+                                                                                 weft::sqrt(weft::cast<T>(variance)));
       } else {
         // Truncation narrows a unit normal to this deviation.
         const auto deviation = weft::sqrt(weft::cast<T>(variance)) / constant<0.87962566103423978>;
-        return call<initial_draw_rule<truncated_normal_distribution, Name, Shape>>(deviation, zero, deviation);
+        return call<initial_draw_rule<truncated_normal_distribution, Stored, Name, Shape>>(deviation, zero, deviation);
       }
     }
   }
@@ -48,7 +49,7 @@ template <fan_mode Mode, spread_kind Kind, class Scale = one_literal> struct sca
 // TensorFlow's default.
 struct default_initializer : initializer_tag {
   template <class T, class Shape, class Name> static constexpr auto build() {
-    return std::conditional_t<std::floating_point<T>, scaled_initializer<fan_mode::average, spread_kind::uniform>,
+    return std::conditional_t<real_element<T>, scaled_initializer<fan_mode::average, spread_kind::uniform>,
                               filled_initializer<0>>::template build<T, Shape, Name>();
   }
 };
@@ -61,12 +62,13 @@ template <bool Random, class Gain = one_literal> struct matrix_initializer : ini
   template <class T, class Name, auto Long, auto Short> static constexpr auto orthonormal_columns() {
     const auto like = typed<T>(zero);
     const auto draws =
-        initial_draw_rule<normal_distribution, Name, shape<Long, Short>>::build(like, like, typed<T>(one));
+        initial_draw_rule<normal_distribution, T, Name, shape<Long, Short>>::build(like, like, typed<T>(one));
     const auto q = orthonormal_routine<T>::of(draws);
     return weft::where(weft::reduce_sum<0>(q * draws) < zero, -q, q);
   }
 
-  template <class T, class Shape, class Name> static constexpr auto build() {
+  template <class Stored, class Shape, class Name> static constexpr auto build() {
+    using T = widened<Stored>;
     if constexpr (!std::floating_point<T> || Shape::rank < 2 || (!Random && Shape::rank > 2)) {
       WEFT_DETAIL_REFUSE("variable: this initializer needs a floating-point matrix", quoted<Name>, T, Shape);
     } else {

@@ -46,7 +46,7 @@ template <class Name, class T, class Shape, class Initializer> constexpr auto in
         quoted<Name>);
   } else if constexpr (shaped_initializer<Initializer>) {
     return call<initial_value_rule<Name, Shape>>(typed<T>(zero),
-                                                 narrow<T>(Initializer::template build<widened<T>, Shape, Name>()));
+                                                 narrow<T>(Initializer::template build<T, Shape, Name>()));
   } else if constexpr (is_node<Initializer>) {
     return call<initial_value_rule<Name, Shape>>(typed<T>(zero), substitute(initializer, start, initializer_clock));
   } else {
