@@ -135,6 +135,76 @@ TEST_CASE("moving averages, weight decay and weight noise") {
   CHECK(flat(prepared(many).run(spread)) == values{4}.within(0.04));
 }
 
+TEST_CASE("an empty batch leaves running state as it was") {
+  constexpr auto rows = weft::dim<"rows", weft::up_to<2>>;
+  constexpr auto x = weft::placeholder<"x", float, rows, 1>;
+  constexpr auto z = weft::variable<"z", float>(7_k);
+  constexpr auto averages = train::exponential_moving_average(0.5_k);
+  constexpr auto y = layers::batch_normalization(scope<"norm">, x, weft::training, 0.5_k);
+  constexpr auto step = weft::group(train::sgd(1_k).minimize(weft::reduce_mean(weft::square(y))),
+                                    train::assign_moving_average(z, weft::reduce_mean(x), 0.5_k),
+                                    averages.apply(scope<"top">, weft::reduce_max(x)));
+  constexpr auto state = weft::stack(z, averages.average(scope<"top">, z),
+                                     weft::reduce_sum(layers::batch_normalization(
+                                         scope<"norm">, weft::ones<float, 1, 1>(), weft::inference, 0.5_k, 0_k)));
+  auto session = prepared(step);
+  const auto after = [&](const tensor<float, rows, 1>& batch) {
+    session.run(step, x = batch);
+    return flat(session.run(state)).within(1e-6);
+  };
+  CHECK(after(tensor<float, rows, 1>(0)) == values{7, 0, 1});
+  CHECK(after({{4}}) == values{4, 2, -std::sqrt(2.0)});
+  CHECK(after(tensor<float, rows, 1>(0)) == values{4, 2, -std::sqrt(2.0)});
+}
+
+TEST_CASE("what decays reaches 0, and does not stick at a subnormal value") {
+  constexpr auto own = [](auto name) { return weft::get_variable<float, 1>(name, weft::ones_initializer); };
+  constexpr auto dense = own(scope<"dense">);
+  constexpr auto sparse = own(scope<"sparse">);
+  constexpr auto half = weft::variable<"half", weft::float16>(1_k);
+  constexpr auto step = weft::group(train::momentum(0.1_k, 0.6_k).minimize(weft::gather(sparse, weft::range<1>()) * g),
+                                    train::rmsprop<train::centered>(0.1_k, 0.6_k, 0.6_k).minimize(dense * g),
+                                    train::assign_moving_average<false>(w, g, 0.6_k),
+                                    train::assign_moving_average<false>(half, weft::cast<weft::float16>(g), 0.6_k));
+  auto session = prepared(step);
+  for (int i = 0; i < 250; ++i) session.run(step, g = i == 0 ? 1.0F : 0.0F);
+  constexpr auto slot = [](auto name) {
+    return weft::get_variable<float, 1>(name, weft::zeros_initializer, weft::untrainable);
+  };
+  constexpr auto rms = weft::variable<"dense/rmsprop/rms", float, 1>(weft::ones_initializer, weft::untrainable);
+  CHECK(flat(session.run(weft::concat<0>(slot(scope<"sparse/momentum/momentum">), slot(scope<"dense/rmsprop/momentum">),
+                                         slot(scope<"dense/rmsprop/mean">), rms,
+                                         weft::stack(w, weft::cast<float>(half))))) == values{0, 0, 0, 0, 0, 0});
+}
+
+TEST_CASE("a step whose gradient fails inside a loop writes nothing") {
+  constexpr auto m = weft::variable<"m", float, 1, 2, 2>(weft::ones_initializer);
+  constexpr auto sizes = weft::map_fn([](auto each) { return weft::linalg::slogdet(each).second; }, m);
+  constexpr auto step = train::sgd(1_k).minimize(sizes + w, m, w);
+  auto session = prepared(step);
+  CHECK_FAILS(session.run(weft::sequence(weft::assign(w, 5_k), step)), "slogdet: the matrix is singular");
+  CHECK(session.run(w) == 5);
+}
+
+TEST_CASE("clipping at the ends of the range") {
+  constexpr auto x = weft::placeholder<"x", float, 2>;
+  constexpr auto limit = weft::placeholder<"limit", float>;
+  constexpr auto both =
+      weft::stack(weft::clip_by_norm(x, limit), std::get<0>(weft::clip_by_global_norm(std::tuple(x), limit)));
+  const auto clipped = [&](float scale, float most) {
+    return flat(tested_session{}.run(weft::concat<0>(both, weft::stack(weft::gradient(both, x))),
+                                     x = tensor<float, 2>{3 * scale, 4 * scale}, limit = most))
+        .within(1e-6);
+  };
+  CHECK(clipped(1, inf) == values{3, 4, 3, 4, 2, 2});
+  CHECK(clipped(1, 2.5) == values{1.5, 2, 1.5, 2, 0.16, -0.12});
+  CHECK(clipped(0, 0) == values{0, 0, 0, 0, 0, 0});
+  CHECK(clipped(0, 1) == values{0, 0, 0, 0, 2, 2});
+  CHECK(clipped(1e30F, 50) == values{30, 40, 30, 40, 0, 0});
+  CHECK(flat(weft::global_norm(std::tuple(tensor<double>(3e200), tensor<double, 1>{4e200}))) ==
+        values{5e200}.within(1e-15));
+}
+
 TEST_CASE("an initializer reads the variables that are not being initialized as they are") {
   constexpr auto doubled = weft::variable<"doubled", float>(w * 2_k);
   auto session = prepared(doubled);
@@ -143,11 +213,13 @@ TEST_CASE("an initializer reads the variables that are not being initialized as 
 }
 
 TEST_CASE("weight norm from data starts with outputs of mean 0 and variance 1") {
-  constexpr auto x = weft::placeholder<"x", float, 16, 3>;
+  constexpr auto rows = weft::dim<"rows", weft::up_to<16>>;
+  constexpr auto x = weft::placeholder<"x", float, rows, 3>;
   constexpr auto y = layers::weight_norm<3, 2>(
       scope<"layer">, x, [](auto in, auto kernel) { return weft::matmul(in, kernel); }, weft::from_data);
-  const auto batch = uniformly_filled(tensor<float, 16, 3>(), 1, 2, 9);
+  const auto batch = uniformly_filled(tensor<float, rows, 3>(16), 1, 2, 9);
   tested_session session;
+  CHECK_FAILS(session.run(weft::global_variables_initializer(y), x = tensor<float, rows, 3>(0)), "not empty");
   session.run(weft::global_variables_initializer(y), x = batch);
   CHECK(flat(session.run(
             weft::stack(std::apply([](auto... each) { return std::tuple(each...); }, weft::nn::moments<0>(y))),

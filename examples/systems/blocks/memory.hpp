@@ -30,8 +30,9 @@ template <int Batch, int Slots, int KeyDepth, int ValueDepth> struct slot_memory
     const auto kept = 1_k - sigmoid(layers::dense<Slots>(own / scope<"erase">, x)) * weights;
     const auto added =
         expand_dims<3>(weights) * expand_dims<2>(nn::relu(layers::dense<ValueDepth>(own / scope<"add">, x)));
-    return group(assign(values, reduce_mean<1>(expand_dims<3>(kept) * expand_dims<1>(values) + added)),
-                 assign(usage, 0.1_k * usage + 0.9_k * reduce_mean<1>(preference)));
+    const auto writes = group(assign(values, reduce_mean<1>(expand_dims<3>(kept) * expand_dims<1>(values) + added)),
+                              assign(usage, 0.1_k * usage + 0.9_k * reduce_mean<1>(preference)));
+    return cond(size(x) > 0_k, writes, no_op());  // an empty segment has no mean
   }
 
   // What the memory held before this segment was written to it.

@@ -16,7 +16,7 @@ template <int Units, symbolic X> constexpr auto normalized_dense(auto own, X x, 
   const auto plain = matmul(x, v / norm<keepdims, 0>(v));
   const auto weights = expand_dims<2>(cast<float>(keep));
   const auto masked_mean = [=](auto y) { return reduce_sum<0, 1>(y * weights) / reduce_sum(weights); };
-  const auto mean = masked_mean(plain);
+  const auto mean = check_numerics<"the first batch needs a kept position">(masked_mean(plain));
   const auto scale = rsqrt(masked_mean(square(plain - mean)) + 1e-10_k);
   return plain * get_variable<float, Units>(own / scope<"g">, scale) +
          get_variable<float, Units>(own / scope<"bias">, -mean * scale);

@@ -25,8 +25,9 @@ template <int Components, int Features, int Categories> struct categorical_mixtu
         const auto parts = dynamic_partition<Categories>(responsibility, feature);
         return stack<0>(generate<Categories>([=](auto i) { return reduce_sum<0>(std::get<i>(parts).first); }));
       };
-      return group(assign(chances, map_fn(by_category, transpose(data)) / reduce_sum<0>(responsibility)),
-                   assign(shares, reduce_mean<0>(responsibility)));
+      const auto writes = group(assign(chances, map_fn(by_category, transpose(data)) / reduce_sum<0>(responsibility)),
+                                assign(shares, reduce_mean<0>(responsibility)));
+      return cond(size(data) > 0_k, writes, no_op());  // no rows have no mean
     });
   }
 };

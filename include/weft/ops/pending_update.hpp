@@ -4,6 +4,7 @@
 #include <weft/graph/branches.hpp>
 #include <weft/graph/search.hpp>
 #include <weft/ops/assign.hpp>
+#include <weft/ops/average.hpp>
 #include <weft/ops/cond.hpp>
 #include <weft/ops/group.hpp>
 
@@ -88,7 +89,7 @@ template <hash_t Root, hash_t Update> struct guarded_update {
 
   static constexpr auto after(auto old) {
     constexpr auto update = node_with<Update>();
-    return where_reached(old - (old - input_of<1>(update)) * input_of<2>(update), old);
+    return where_reached(observe_op::build(old, input_of<1>(update), input_of<2>(update)), old);
   }
 };
 

@@ -4,7 +4,7 @@
 
 #include <cmath>
 #include <cstdint>
-#include <limits>
+#include <weft/ops/average.hpp>
 #include <weft/ops/math.hpp>
 #include <weft/train/optimizer.hpp>
 
@@ -13,19 +13,6 @@ namespace detail {
 
 template <class Op> struct update_formula : transcendental<Op> {
   static constexpr bool differentiable = false;
-};
-
-template <class T> inline constexpr T least_normal = std::numeric_limits<T>::min();
-
-// Moves an average towards x, or towards its square. One that decays would stay subnormal, and slow, for ever.
-template <bool Squared> struct average_op : update_formula<average_op<Squared>> {
-  WEFT_DETAIL_NAMED_MAP("moving_average")
-  static constexpr bool cheap = true;
-  static constexpr hash_t attribute = Squared;
-  template <class P> WEFT_DETAIL_APPLY(P average, P x, P weight) {
-    const P moved = fma((Squared ? x * x : x) - average, weight, average);
-    return select(abs(moved) < least_normal<typename P::value_type>, P(0), moved);
-  }
 };
 
 // In double, because 1 - beta^step cancels.
@@ -40,7 +27,7 @@ template <class T> struct adam_rate_op : update_formula<adam_rate_op<T>> {
 
 struct adam_step_op : update_formula<adam_step_op> {
   WEFT_DETAIL_NAMED_MAP("adam_step")
-  WEFT_DETAIL_APPLY(auto m, auto v, auto rate, auto epsilon) { return m * rate / (sqrt(v) + epsilon); }
+  WEFT_DETAIL_APPLY(auto m, auto v, auto rate, auto epsilon) { return unless_zero(m, m * rate / (sqrt(v) + epsilon)); }
 };
 
 template <sparsity Takes> struct adam_method {

@@ -16,6 +16,48 @@ template <class X> constexpr auto sum_of_squares(const X& x) {
   return weft::reduce_sum(weft::square(weft::cast<widened<dtype_of<X>>>(x)));
 }
 
+// Its gradient at 0 is 0.
+constexpr auto root_of_squares(auto squares) { return weft::where(squares == zero, zero, weft::sqrt(squares)); }
+
+// Norms are taken in double, where no float's square overflows or vanishes. Doubles need `norm`, which scales them.
+template <int Mask, class X> constexpr auto wide_norm(X x) {
+  if constexpr (std::is_same_v<dtype_of<X>, double>) {
+    return norm_reducer::over<Mask>(x);
+  } else {
+    return root_of_squares(reduce_kept<sum_reducer, Mask>(weft::square(weft::cast<double>(x))));
+  }
+}
+
+template <class... Items> using global_norm_type =
+    std::common_type_t<float, widened<dtype_of<decltype(listed_tensor(std::declval<Items>()))>>...>;
+
+// For a list of T that has been cast to double.
+template <class T> struct global_norm_rule : rule {
+  WEFT_DETAIL_NAMED("global_norm")
+  static constexpr auto build(auto... x) {
+    if constexpr (std::is_same_v<T, double>) {
+      return weft::norm(weft::stack(weft::norm(x)...));
+    } else {
+      return root_of_squares(weft::add_n(sum_of_squares(x)...));
+    }
+  }
+};
+
+template <class... Items> constexpr auto wide_global_norm(const std::tuple<Items...>& list) {
+  return std::apply(
+      [](const auto&... item) {
+        return call<global_norm_rule<global_norm_type<Items...>>>(weft::cast<double>(listed_tensor(item))...);
+      },
+      list);
+}
+
+// At most 1, and never 0 / 0 or infinity / infinity.
+constexpr auto clipping_factor(auto length, auto limit) {
+  const auto own = weft::cast<double>(length);
+  const auto most = weft::cast<double>(limit);
+  return weft::where(own < most || (weft::is_inf(most) && most > zero), one, chain_divide(most, own));
+}
+
 template <auto... Axes> struct clip_by_norm_rule : rule {
   WEFT_DETAIL_NAMED("clip_by_norm")
   static constexpr domain accepts = domain::floating;
@@ -24,14 +66,17 @@ template <auto... Axes> struct clip_by_norm_rule : rule {
     if constexpr (mask == none) {
       return refuse<clip_by_norm_rule, fault::axis, shape_of<X>>();
     } else {
-      return x * (limit / weft::maximum(norm_reducer::over<mask>(x), limit));
+      return x * weft::cast<dtype_of<X>>(clipping_factor(wide_norm<mask>(x), limit));
     }
   }
 };
 
 template <class... Items> constexpr auto clipped_to_norm(std::tuple<Items...> list, auto length, auto limit) {
-  const auto scale = limit / weft::maximum(length, limit) + (length - length);
-  const auto scaled = [&]<class X>(X x) { return narrow<dtype_of<X>>(weft::cast<widened<dtype_of<X>>>(x) * scale); };
+  const auto scale = clipping_factor(length, limit) + weft::cast<double>(weft::stop_gradient(length - length));
+  const auto scaled = [&]<class X>(X x) {
+    using T = widened<dtype_of<X>>;
+    return narrow<dtype_of<X>>(weft::cast<T>(x) * weft::cast<T>(scale));
+  };
   if constexpr ((symbolic<Items> && ...)) {
     return std::make_tuple(scaled(Items{})...);
   } else {
@@ -63,18 +108,15 @@ template <std::int64_t... Axes, tensor_operand X, operand Limit> constexpr auto 
   return detail::call<detail::clip_by_norm_rule<Axes...>>(WEFT_DETAIL_FORWARD(x), WEFT_DETAIL_FORWARD(limit));
 }
 
+// The Euclidean norm of all the list's elements together.
 template <class... Items> constexpr auto global_norm(const std::tuple<Items...>& list) {
-  return std::apply(
-      [](const auto&... item) {
-        return weft::sqrt(weft::add_n(detail::sum_of_squares(detail::listed_tensor(item))...));
-      },
-      list);
+  return weft::cast<detail::global_norm_type<Items...>>(detail::wide_global_norm(list));
 }
 
-// The list, scaled down so that its global norm is at most `limit`. If that norm is not finite, all become NaN.
+// The list, scaled down so that its global norm is at most `limit`. If an element is not finite, all become NaN.
 template <graph_argument... Items, symbolic Limit>
 constexpr auto clip_by_global_norm(std::tuple<Items...> list, Limit limit) {
-  return detail::clipped_to_norm(list, weft::global_norm(list), limit);
+  return detail::clipped_to_norm(list, detail::wide_global_norm(list), limit);
 }
 
 template <symbolic Limit> constexpr detail::invalid clip_by_global_norm(detail::invalid, Limit) { return {}; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weft/ops/average.hpp>
 #include <weft/train/optimizer.hpp>
 
 namespace weft {
@@ -9,8 +10,30 @@ template <class V, class Path> constexpr auto companion(Path path, auto initiali
   return declare<widened<dtype_of<V>>>(path, shape_of<V>{}, initializer, untrainable);
 }
 
+// A subtraction, so that several moves of one average need no order.
 template <class V> constexpr auto moved_towards(V average, auto x, auto decay) {
-  return weft::assign_sub(average, (average - x) * weft::cast<dtype_of<V>>(one - decay));
+  const auto moved = call<observe_op>(average, x, weft::cast<dtype_of<V>>(one - decay));
+  if constexpr (std::is_same_v<dtype_of<V>, float16>) {
+    // Its subnormal values are of ordinary sizes, so only one that is stuck on its way to 0 is flushed.
+    const auto stuck = x == zero && moved == average && weft::abs(moved) < constant<0x1p-14>;
+    return weft::assign_sub(average, weft::where(stuck, average, average - moved));
+  } else {
+    return weft::assign_sub(average, average - moved);
+  }
+}
+
+// The step counts if any element is observed. The others then observe their own average, which leaves it as it is.
+template <class V> constexpr auto debiased_average(V variable, auto x, auto decay) {
+  using own = with_slots<V, text<>>;
+  constexpr auto count = product<bound_of(value_of<shape_of<V>>.count())>;
+  const auto observed = weft::is_finite(x);
+  const auto counts = weft::reduce_any(reshape_to<shape<count>>(observed));
+  const auto biased =
+      moved_towards(own::template slot<"biased">(), weft::where(observed || !counts, x, widen(variable)), decay);
+  const auto steps =
+      weft::assign_add(own::template slot<"local_step", std::int64_t, shape<>>(), weft::cast<std::int64_t>(counts));
+  const auto share = own::setting(one - weft::pow(weft::cast<double>(decay), weft::cast<double>(steps)));
+  return weft::assign(variable, weft::where(observed, narrow<dtype_of<V>>(biased / share), variable));
 }
 
 template <class Name, class Decay> class moving_averages {
@@ -56,7 +79,8 @@ template <class Name, class Decay> class moving_averages {
 namespace train {
 
 // variable -= (1 - decay) * (variable - x). With ZeroDebias, the variable becomes the average of an own one that
-// started at 0, <variable>/biased, divided by 1 - decay^(<variable>/local_step).
+// started at 0, <variable>/biased, divided by 1 - decay^(<variable>/local_step). Elements of x that are not finite are
+// left out.
 template <bool ZeroDebias = true, symbolic V, symbolic X, symbolic Decay>
 constexpr auto assign_moving_average(V variable, X x, Decay decay) {
   using namespace detail;
@@ -67,12 +91,15 @@ constexpr auto assign_moving_average(V variable, X x, Decay decay) {
   } else if constexpr (!ZeroDebias) {
     return moved_towards(variable, x, decay);
   } else {
-    using own = with_slots<V, text<>>;
-    const auto biased = moved_towards(own::template slot<"biased">(), own::setting(x), decay);
-    const auto steps = weft::assign_add(own::template slot<"local_step", std::int64_t, shape<>>(), one);
-    return weft::assign(
-        variable, narrow<dtype_of<V>>(
-                      biased / own::setting(one - weft::pow(weft::cast<double>(decay), weft::cast<double>(steps)))));
+    using T = widened<dtype_of<V>>;
+    using observation = decltype(zeros_of<T, shape_of<V>>() + weft::cast<T>(x));
+    if constexpr (any_invalid<observation>) {
+      return invalid{};
+    } else if constexpr (!assign_rule::fits<shape_of<V>, observation>) {
+      return refuse<assign_rule, fault::unequal_shapes, shape_of<V>, shape_of<X>>();
+    } else {
+      return debiased_average(variable, assign_rule::fitted<shape_of<V>>(observation{}), decay);
+    }
   }
 }
 

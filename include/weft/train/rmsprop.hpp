@@ -1,6 +1,7 @@
 // Optimizers that divide by the size of earlier gradients.
 #pragma once
 
+#include <weft/ops/average.hpp>
 #include <weft/train/optimizer.hpp>
 
 namespace weft {
@@ -12,16 +13,17 @@ template <bool Centered> struct rmsprop_method {
   template <class Target>
   static constexpr auto update(Target target, auto gradient, auto rate, auto decay, auto momentum, auto epsilon) {
     const auto averaged = [&](auto slot, auto x) {
-      return target.set(slot, target.get(slot) + (x - target.get(slot)) * target.setting(one - decay));
+      return target.set(slot, average_op<false>::build(target.get(slot), x, target.setting(one - decay)));
     };
     const auto squares = averaged(Target::template slot<"rms">(ones_initializer), weft::square(gradient));
     const auto step = [&](auto spread) {
       const auto slot = Target::template slot<"momentum">();
-      const auto own = target.setting(rate) * gradient * weft::rsqrt(spread + target.setting(epsilon));
-      return target.subtract(target.set(slot, target.get(slot) * target.setting(momentum) + own));
+      const auto own = chain(target.setting(rate) * gradient, weft::rsqrt(spread + target.setting(epsilon)));
+      return target.subtract(target.set(slot, flush_op::build(target.get(slot) * target.setting(momentum) + own)));
     };
     if constexpr (Centered) {
-      return step(squares - weft::square(averaged(Target::template slot<"mean">(), gradient)));
+      // Under a steady gradient, rounding can make the difference negative.
+      return step(weft::maximum(squares - weft::square(averaged(Target::template slot<"mean">(), gradient)), zero));
     } else {
       return step(squares);
     }
@@ -33,8 +35,8 @@ struct adagrad_method {
 
   template <class Target> static constexpr auto update(Target target, auto gradient, auto rate, auto first) {
     const auto slot = Target::template slot<"accumulator">(target.setting(first));
-    return target.subtract(target.setting(rate) * gradient *
-                           weft::rsqrt(target.set(slot, target.get(slot) + weft::square(gradient))));
+    return target.subtract(chain(target.setting(rate) * gradient,
+                                 weft::rsqrt(target.set(slot, target.get(slot) + weft::square(gradient)))));
   }
 };
 

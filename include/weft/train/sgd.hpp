@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weft/ops/average.hpp>
 #include <weft/train/optimizer.hpp>
 
 namespace weft {
@@ -17,7 +18,7 @@ template <bool Nesterov> struct momentum_method {
 
   template <class Target> static constexpr auto update(Target target, auto gradient, auto rate, auto momentum) {
     const auto slot = Target::template slot<"momentum">();
-    const auto sum = target.set(slot, target.get(slot) * target.setting(momentum) + gradient);
+    const auto sum = target.set(slot, flush_op::build(target.get(slot) * target.setting(momentum) + gradient));
     if constexpr (Nesterov) {
       return target.subtract(target.setting(rate) * (gradient + sum * target.setting(momentum)));
     } else {
