@@ -60,7 +60,8 @@ class restoration {
     for (const auto& [name, array] : contents_.arrays) {
       if (!is_under(name.c_str(), scope) || store_.variables.find(hash_text(name.c_str())) != nullptr) continue;
       const bool is_known = array.header.type.is_known();
-      undeclared_[name] = {is_known ? contents_.read(name) : array_in_memory{array.header, {}}, from_.name, who_};
+      waiting_array& own = undeclared_[name] = {{array.header, {}}, from_.name, who_};
+      if (is_known) own.array = contents_.read(name);
       own_names_.insert(name);
       has_any = has_any || is_known;
     }
