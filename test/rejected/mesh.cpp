@@ -28,6 +28,8 @@ void attempt() {
   (void)(m + mesh::range<line, weft::dim<"batch", 5>, float>());
 #elif defined(case_mesh_unknown_axis)  // weft: mesh::layout: the mesh has no axis of this name | colums
   mesh::range<mesh::parsed_layout<"rows:2;columns:2", "batch:colums">, batch>();
+#elif defined(case_mesh_misspelt_dimension)  // weft: mesh::parsed_layout: no dim of a fixed size has this name | haeds
+  mesh::import_tensor<mesh::parsed_layout<"rows:2;columns:2", "batch:rows;haeds:columns">, batch, heads>(x);
 #elif defined(case_mesh_two_layouts)  // weft: mesh: the operands must have one layout
   (void)(m * mesh::import_tensor<mesh::layout<>, batch, heads>(x));
 #elif defined(case_mesh_plain_operand)  // weft: mesh: a plain tensor has no dimensions | import_tensor
@@ -40,3 +42,8 @@ void attempt() {
   mesh::all_reduce_sum(weft::placeholder<"y", float, weft::dim<"n", weft::up_to<4>>>);
 #endif
 }
+
+// A dim may come after the first use of a layout that names it.
+using early = mesh::parsed_layout<"rows:2;columns:2", "batch:rows;late:columns">;
+[[maybe_unused]] inline constexpr auto positions = mesh::range<early, batch>();
+[[maybe_unused]] inline constexpr auto late = weft::dim<"late", 2>;

@@ -137,7 +137,39 @@ template <class Layout> constexpr bool is_sound() {
 template <class Mesh, class Splits> struct layout_from_text {
   static constexpr layout_rules rules = parse_layout(Mesh::chars, Splits::chars);
   static constexpr int ranks = rules.ranks();
+
+  template <int Rule> struct dimension {
+    static constexpr layout_rules found = [] {
+      layout_rules own;
+      for_each_pair(Splits::chars, own, [&](std::string_view name, std::string_view) {
+        if (own.count++ == Rule) own.report(layout_fault::syntax, name);
+      });
+      return own;
+    }();
+    static constexpr const char* chars = found.culprit;
+  };
 };
+
+// A dim may be declared after the layout's first use. Compilers put off a function that is not constexpr until the end
+// of the file, and GCC puts each further try behind the other functions that it has put off.
+template <class Layout, int Rule, int Tries = 3> void require_dim() {
+  constexpr hash_t id = dim_name_id<Layout::rules.names[Rule]>;
+  if constexpr (requires { shelf0(registry::key<id>{}); }) {
+    if constexpr (Rule + 1 < Layout::rules.count) require_dim<Layout, Rule + 1>();
+  } else if constexpr (Tries > 0) {
+    require_dim<Layout, Rule, Tries - 1>();
+  } else {
+    WEFT_DETAIL_COMPLAIN("mesh::parsed_layout: no dim of a fixed size has this name in this file",
+                         quoted<typename Layout::template dimension<Rule>>)
+  }
+}
+
+template <class Layout> constexpr void require_dims(Layout) {}
+template <class Mesh, class Splits> constexpr void require_dims(layout_from_text<Mesh, Splits>) {
+  if constexpr (layout_from_text<Mesh, Splits>::rules.count > 0) {
+    if (false) require_dim<layout_from_text<Mesh, Splits>, 0>();
+  }
+}
 
 template <class T> inline constexpr bool is_mesh_axis = false;
 
@@ -175,7 +207,8 @@ struct layout {
   static constexpr int ranks = rules.ranks();
 };
 
-// The same from Mesh TensorFlow's texts: parsed_layout<"rows:2;columns:4", "batch:rows;heads:columns">.
+// The same from Mesh TensorFlow's texts: parsed_layout<"rows:2;columns:4", "batch:rows;heads:columns">. Each
+// dimension must be the name of a dim somewhere in the file that uses the layout.
 template <detail::name Mesh, detail::name Splits> using parsed_layout =
     detail::spmd::layout_from_text<decltype(detail::spell<Mesh>()), decltype(detail::spell<Splits>())>;
 

@@ -20,7 +20,11 @@ template <std::integral I> constexpr extent extent_of(I value) { return {static_
 template <class T>
 concept symbolic_extent = std::is_enum_v<T> && requires(T value) { extent_of(value); };
 
+// In the registry once a dim of a fixed size has the name, so that a name given as text can be checked.
+template <hash_t Name> inline constexpr hash_t dim_name_id = mix(Name, 5) << 6U;  // all on shelf 0
+
 template <index_t Size, char... C> struct fixed_dim {
+  static_assert(sizeof(registry::define<dim_name_id<text<C...>::id>, text<C...>>) > 0);
   enum class is : std::uint8_t { dim };
   static constexpr symbol self{hash({1, Size, text<C...>::id}), symbol_kind::fixed, text<C...>::chars, Size};
   static_assert(sizeof(registry::define<self.id, is>) > 0);
