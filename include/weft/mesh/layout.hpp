@@ -164,10 +164,9 @@ template <class Layout, int Rule, int Tries = 3> void require_dim() {
   }
 }
 
-template <class Layout> constexpr void require_dims(Layout) {}
-template <class Mesh, class Splits> constexpr void require_dims(layout_from_text<Mesh, Splits>) {
-  if constexpr (layout_from_text<Mesh, Splits>::rules.count > 0) {
-    if (false) require_dim<layout_from_text<Mesh, Splits>, 0>();
+template <class Layout> constexpr void require_dims() {
+  if constexpr (Layout::rules.count > 0 && requires { typename Layout::template dimension<0>; }) {
+    if (false) require_dim<Layout, 0>();
   }
 }
 
@@ -209,8 +208,8 @@ struct layout {
 
 // The same from Mesh TensorFlow's texts: parsed_layout<"rows:2;columns:4", "batch:rows;heads:columns">. Each
 // dimension must be the name of a dim somewhere in the file that uses the layout.
-template <detail::name Mesh, detail::name Splits> using parsed_layout =
-    detail::spmd::layout_from_text<decltype(detail::spell<Mesh>()), decltype(detail::spell<Splits>())>;
+template <detail::name Mesh, detail::name Splits> struct parsed_layout  // nvcc garbles the names in an alias
+    : detail::spmd::layout_from_text<decltype(detail::spell<Mesh>()), decltype(detail::spell<Splits>())> {};
 
 template <class L>
 concept layout_argument = detail::any_invalid<L> || requires { L::rules.axes_of({}); };

@@ -36,7 +36,7 @@ template <class Layout, class Shape> constexpr bool is_legal() {
   } else if constexpr (!is_sound<Layout>()) {
     return false;
   } else {
-    require_dims(Layout{});
+    require_dims<Layout>();
     constexpr finding found = judge(Layout::rules, value_of<Shape>);
     constexpr int axis = found.axis, other = found.other;
     if constexpr (found.fault == shape_fault::unnamed) {
