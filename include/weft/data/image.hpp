@@ -18,14 +18,28 @@
 namespace weft {
 namespace detail {
 
-// By its contents, because a file's name often lies.
+// By its first bytes, because a file's name often lies.
+inline void require_image(std::string_view start, const origin& from) {
+  refuse_pointer_file(start, from);
+  for (const std::string_view signature : {jpeg_signature, png_signature, gif_signature, bmp_signature}) {
+    if (start.starts_with(signature)) return;
+  }
+  from.require(is_webp(start), start.empty() ? "it is empty" : "it is not a JPEG, PNG, GIF, BMP or WebP");
+}
+
+// A stray video in a folder of pictures is refused without being read.
+inline whole_file image_file(const std::filesystem::path& path, const char* operation) {
+  const input_file file(path, operation);
+  require_image(file.start(), file.from());
+  return whole_file(file);
+}
+
 template <class Use> auto with_decoder(std::string_view bytes, const origin& from, Use use) {
-  refuse_pointer_file(bytes, from);
+  require_image(bytes, from);
   if (bytes.starts_with(jpeg_signature)) return use(jpeg_decoder(bytes, from));
   if (bytes.starts_with(png_signature)) return use(png_decoder(bytes, from));
   if (bytes.starts_with(gif_signature)) return use(gif_decoder(bytes, from));
   if (bytes.starts_with(bmp_signature)) return use(bmp_decoder(bytes, from));
-  from.require(is_webp(bytes), bytes.empty() ? "it is empty" : "it is not a JPEG, PNG, GIF, BMP or WebP");
   return use(webp_decoder(bytes, from));
 }
 
@@ -112,7 +126,7 @@ auto decode_image(const Bytes& bytes, std::string name = {}) {
 
 template <extent_argument auto Height, extent_argument auto Width, int Channels = 3>
 auto load_image(const std::filesystem::path& path) {
-  const detail::whole_file file(path, "load_image");
+  const auto file = detail::image_file(path, "load_image");
   return detail::decode_any_image<Height, Width, Channels>(file.bytes(), file.from());
 }
 
@@ -127,7 +141,7 @@ auto decode_raw_image(const Bytes& bytes, std::string name = {}) {
 
 template <detail::sample_element T, extent_argument auto Height, extent_argument auto Width, int Channels = 1>
 auto load_raw_image(const std::filesystem::path& path) {
-  const detail::whole_file file(path, "load_raw_image");
+  const auto file = detail::image_file(path, "load_raw_image");
   return detail::decode_any_raw_image<T, Height, Width, Channels>(file.bytes(), file.from());
 }
 

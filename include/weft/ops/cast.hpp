@@ -65,8 +65,8 @@ template <class To> struct cast_rule : cast_op<To> {
     } else if constexpr (only_moves_elements(record_of<X>)) {
       return decltype(moved(x, std::make_integer_sequence<int, record_of<X>.arity>{})){};
     } else if constexpr (source == made_of::rounded_integers && !std::is_same_v<widened<To>, float>) {
-      WEFT_DETAIL_REFUSE(
-          "cast: this was computed in float, which rounds one of its integer literals; cast them first", To);
+      WEFT_DETAIL_REFUSE("cast: this was computed in float, which rounds one of its integer literals; cast them first",
+                         To);
     } else {
       return cast_op<To>::build(x);
     }
