@@ -226,6 +226,17 @@ TEST_CASE("variables are read, assigned and trained in slices") {
   CHECK(flat(slopes) == flat(counting(tensor<float, 6>()) * (1 - 1 / std::sqrt(222.0F))).within(1e-6));
 }
 
+TEST_CASE("norms over slices keep their digits under an offset, and do not overflow") {
+  constexpr auto steps = mesh::range<grid, b, float>();
+  constexpr auto normalized = mesh::export_tensor(mesh::layers::layer_norm<b>(scope<"norm">, steps + 1e7_k));
+  constexpr auto large = mesh::slice_variable(mesh::get_variable<grid, float, b>(scope<"large">, steps * 1e30_k));
+  tested_session session;
+  session.run(global_variables_initializer(normalized, large));
+  const auto [got, length] = session.run(fetch(normalized, mesh::global_norm(std::tuple(large))));
+  CHECK(flat(got) == flat((counting(tensor<float, 6>()) - 2.5F) / std::sqrt(35 / 12.0F)).within(1e-5));
+  CHECK(flat(length) == values{std::sqrt(55.0) * 1e30}.within(1e-6));
+}
+
 TEST_CASE("a gradient that overflows on one rank makes all skip the step") {
   constexpr auto w = mesh::get_variable<grid, float, a, b, c>(scope<"w">, zeros_initializer);
   constexpr auto optimizer = train::dynamic_loss_scale(train::sgd(1_k), 8_k);

@@ -16,7 +16,17 @@ template <class X> constexpr auto own_elements(X x) {
 // Its mean over all ranks is the sum over the whole tensor.
 template <class X> constexpr auto scaled_squares(X x) {
   constexpr int parts = parts_of(value_of<shape_of<X>>.count());
-  return sum_of_squares(own_elements(x)) * constant<parts>;
+  return sum_of_squares(weft::cast<double>(own_elements(x))) * constant<parts>;
+}
+
+// In double, where no float's square overflows or vanishes.
+template <class... Items> constexpr auto wide_norm_of_slices(std::tuple<Items...>) {
+  const auto own = weft::add_n(scaled_squares(listed_tensor(Items{}))...);
+  if constexpr ((is_split(value_of<shape_of<decltype(listed_tensor(Items{}))>>) || ...)) {
+    return weft::stop_gradient(weft::sqrt(mesh::all_reduce_mean(own)));
+  } else {
+    return weft::stop_gradient(weft::sqrt(own));
+  }
 }
 
 }  // namespace detail::spmd
@@ -29,18 +39,13 @@ template <class... G> constexpr auto detail::all_slices_finite(G... gradients) {
 namespace mesh {
 
 // As weft's, over the whole of each variable. It has no gradient.
-template <graph_argument... Items> constexpr auto global_norm(std::tuple<Items...>) {
-  const auto own = weft::add_n(detail::spmd::scaled_squares(detail::listed_tensor(Items{}))...);
-  if constexpr ((detail::is_split(detail::value_of<shape_of<decltype(detail::listed_tensor(Items{}))>>) || ...)) {
-    return weft::stop_gradient(weft::sqrt(mesh::all_reduce_mean(own)));
-  } else {
-    return weft::stop_gradient(weft::sqrt(own));
-  }
+template <graph_argument... Items> constexpr auto global_norm(std::tuple<Items...> list) {
+  return weft::cast<detail::global_norm_type<Items...>>(detail::spmd::wide_norm_of_slices(list));
 }
 
 template <graph_argument... Items, symbolic Limit>
 constexpr auto clip_by_global_norm(std::tuple<Items...> list, Limit limit) {
-  return detail::clipped_to_norm(list, mesh::global_norm(list), limit);
+  return detail::clipped_to_norm(list, detail::spmd::wide_norm_of_slices(list), limit);
 }
 
 template <symbolic Limit> constexpr detail::invalid clip_by_global_norm(detail::invalid, Limit) { return {}; }

@@ -96,7 +96,9 @@ template <extent_argument auto Dimension, class Types = void, scope_argument Sco
 constexpr auto layer_norm([[maybe_unused]] Scope own, X x, [[maybe_unused]] Epsilon epsilon = {}) {
   namespace spmd = detail::spmd;
   const auto wide = spmd::in_wide_type(x);
-  const auto centered = wide - mesh::reduce_mean<Dimension>(wide);
+  // Under a large offset, the first mean is off by more than the spread.
+  const auto rough = wide - mesh::stop_gradient(mesh::reduce_mean<Dimension>(wide));
+  const auto centered = rough - mesh::reduce_mean<Dimension>(rough);
   if constexpr (detail::any_invalid<decltype(centered)>) {
     return detail::invalid{};
   } else {

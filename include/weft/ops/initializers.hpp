@@ -1,7 +1,7 @@
 // An initializer takes its shape, element type and random name from the variable. Any expression also serves as one.
 #pragma once
 
-#include <weft/ops/concat.hpp>
+#include <weft/ops/constant_tensor.hpp>
 #include <weft/ops/random.hpp>
 
 namespace weft {
@@ -21,7 +21,7 @@ template <class... Values> struct constant_list : initializer_tag {
     } else if constexpr (!(Values::template fits<widened<T>>() && ...)) {
       WEFT_DETAIL_REFUSE("constant_initializer: a value does not fit the variable's element type", quoted<Name>, T);
     } else {
-      return reshape_to<Shape>(parallel_stack_rule::build(typed<widened<T>>(Values{})...));
+      return listed_literals<widened<T>, Shape, Values...>();
     }
   }
 };
