@@ -105,9 +105,9 @@ template <element T, extent_argument auto... Extents, detail::managed_tensor Man
     if (detail::can_be_viewed<T>(array) && array.count() > 0 && !detail::is_read_only(*given)) {
       detail::wanted_as<result>().require(array, from);
       auto shared = detail::uninitialized_with<result>(array.sizes);
-      detail::inside::of(shared).store.memory =
-          detail::owned(new detail::tensor_memory(reinterpret_cast<std::byte*>(const_cast<char*>(array.first)),
-                                                  array.count() * detail::index_t{sizeof(T)}, owner));
+      auto* const first = reinterpret_cast<std::byte*>(const_cast<char*>(array.first));
+      detail::inside::of(shared).store = detail::heap_store<T>(
+          detail::owned(new detail::tensor_memory(first, array.count() * detail::index_t{sizeof(T)}, owner)));
       return shared;
     }
   }

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <type_traits>
+#include <utility>
 #include <weft/graph/call.hpp>
 #include <weft/runtime/layout.hpp>
 #include <weft/runtime/tensor_memory.hpp>
@@ -21,12 +22,28 @@ template <class T, index_t Count> struct inline_store {
   static tensor_memory* owner() { return nullptr; }
 };
 
-template <class T> struct heap_store {
-  owned<tensor_memory> memory;
+template <class T> class heap_store {
+ public:
   heap_store() = default;
-  explicit heap_store(index_t count) : memory(new tensor_memory(count * index_t{sizeof(T)})) {}
-  [[nodiscard]] T* data() const { return memory ? reinterpret_cast<T*>(memory->data()) : nullptr; }
-  [[nodiscard]] tensor_memory* owner() const { return memory ? &*memory : nullptr; }
+  explicit heap_store(index_t count) : heap_store(owned(new tensor_memory(count * index_t{sizeof(T)}))) {}
+  explicit heap_store(owned<tensor_memory> memory)
+      : memory_(std::move(memory)), first_(reinterpret_cast<T*>(memory_->data())) {}
+
+  heap_store(heap_store&& other) noexcept
+      : memory_(std::move(other.memory_)), first_(std::exchange(other.first_, nullptr)) {}
+  heap_store& operator=(heap_store&& other) noexcept {
+    memory_ = std::move(other.memory_);
+    first_ = std::exchange(other.first_, nullptr);
+    return *this;
+  }
+  ~heap_store() = default;
+
+  [[nodiscard]] T* data() const { return first_; }
+  [[nodiscard]] tensor_memory* owner() const { return memory_ ? &*memory_ : nullptr; }
+
+ private:
+  owned<tensor_memory> memory_;
+  T* first_ = nullptr;  // kept here so that finding an element takes no branch
 };
 
 template <class T> struct borrowed_store {

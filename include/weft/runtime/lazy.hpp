@@ -42,7 +42,8 @@ template <class T, class Shape> struct shared_elements {
 };
 
 template <class T, class Shape> auto held_elements(const elements<T, Shape, heap_store<T>>& given) {
-  return shared_elements<T, Shape>{given.sizes, given.store.memory ? given.store.memory->share() : nullptr};
+  return shared_elements<T, Shape>{given.sizes,
+                                   given.store.owner() != nullptr ? given.store.owner()->share() : nullptr};
 }
 template <class Elements> Elements held_elements(const Elements& given) { return given; }
 
