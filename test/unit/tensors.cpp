@@ -34,7 +34,8 @@ template <int N> void check_snapshots() {
     line w = counting(line{});
     tensor_view<float, N> earlier(w);
     const float* const address = w.data();
-    const auto old = w * 1.0F, live = earlier * 1.0F;
+    const auto old = w * 1.0F;
+    const auto live = earlier * 1.0F;
     write(w, earlier);
     return w.data() == address && flat(old) == flat(counting(line{})) && w(0) == 4 && flat(live) == flat(w);
   };
