@@ -46,6 +46,8 @@ if(WEFT_OPENMP)
   endif()
 endif()
 
+include(cmake/weft-compiled.cmake)
+weft_add_compiled(${PROJECT_SOURCE_DIR}/src)
 include(cmake/weft-cuda.cmake)
 include(cmake/weft-parts.cmake)
 

@@ -148,7 +148,7 @@ if(TARGET simulated)
 
   # Never built. It tells clang-tidy the flags of the files that are compiled elsewhere.
   add_library(compiled_elsewhere OBJECT EXCLUDE_FROM_ALL cuda/libraries.cpp cuda/one_kernel.cpp fuzz/target.cpp
-              package/parts.cpp package/ranks.cpp package/user.cpp support/gpu_main.cpp)
+              package/parts.cpp package/ranks.cpp package/separate.cpp package/user.cpp support/gpu_main.cpp)
   target_link_libraries(compiled_elsewhere PRIVATE simulated $<TARGET_NAME_IF_EXISTS:ranks>)
   target_compile_definitions(compiled_elsewhere PRIVATE CHAIN=gelu)
 endif()
@@ -159,7 +159,8 @@ foreach(way install fetch bare)
   add_test(NAME package/${way}
            COMMAND ${CMAKE_COMMAND} -DWAY=${way} -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}
                    -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package/${way} -DGENERATOR=${CMAKE_GENERATOR}
-                   -DCOMPILER=${CMAKE_CXX_COMPILER} "-DFLAGS=${include_flags}"
+                   -DCOMPILER=${CMAKE_CXX_COMPILER} "-DFLAGS=${include_flags}" -DNM=${CMAKE_NM}
+                   -DNATIVE=$<$<BOOL:${WEFT_HAS_MARCH_NATIVE}>:-march=native>
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/package/use.cmake)
 endforeach()
 

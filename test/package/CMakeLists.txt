@@ -22,3 +22,12 @@ if(NOT missing)
   add_executable(ranks ranks.cpp)
   target_link_libraries(ranks PRIVATE weft::mesh)
 endif()
+
+# The target has flags that the library does not.
+if(DEFINED OWN_FLAGS)
+  separate_arguments(OWN_FLAGS)
+  add_executable(separate separate.cpp)
+  target_link_libraries(separate PRIVATE weft::compiled weft::io)
+  target_compile_options(separate PRIVATE -Wall -Wextra -Werror ${OWN_FLAGS})
+  add_custom_command(TARGET separate POST_BUILD COMMAND separate)
+endif()

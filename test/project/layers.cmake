@@ -2,7 +2,7 @@
 set(folders support shape graph ops autodiff plan kernel cpu cuda runtime nn random layers train metrics
             files io data summary tokenizers mesh)
 
-file(GLOB headers RELATIVE ${SOURCE}/include/weft ${SOURCE}/include/weft/*/*.hpp)
+file(GLOB headers RELATIVE ${SOURCE}/include/weft ${SOURCE}/include/weft/*/*.[hi]pp)
 foreach(header IN LISTS headers)
   get_filename_component(folder ${header} DIRECTORY)
   list(FIND folders ${folder} own)

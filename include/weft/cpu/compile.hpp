@@ -3,12 +3,10 @@
 
 #include <array>
 #include <utility>
+#include <weft/cpu/drivers.hpp>
 #include <weft/cpu/loop_body.hpp>
-#include <weft/cpu/loops.hpp>
-#include <weft/cpu/matmul.hpp>
 #include <weft/cpu/routine.hpp>
 #include <weft/cpu/scatter.hpp>
-#include <weft/cpu/winograd_driver.hpp>
 
 namespace weft {
 
@@ -19,6 +17,7 @@ namespace detail::host {
 
 template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integral_constant<hash_t, Id>) {
   using fused = kernel::with_id<Id>;
+  using arch = typename Target::arch;
 
   if constexpr (fused::kind == plan::step_kind::scatter) {
     using only = kernel::nth<Id, 0>;
@@ -32,15 +31,14 @@ template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integ
     return {nullptr, &driver::run, &driver::need};
   } else if constexpr (fused::kind == plan::step_kind::product) {
     using T = kernel::product_type<Id>;
-    using plain = matmul_driver<T, Target>;
-    using driver =
-        std::conditional_t<fused::windowed && std::is_floating_point_v<T>, winograd_driver<T, Target>, plain>;
-    return {&loop_body<typename Target::arch, Id>::code, &driver::run, &driver::need, &plain::pack};
+    using plain = matmul_driver<T, arch>;
+    using driver = std::conditional_t<fused::windowed && std::is_floating_point_v<T>, winograd_driver<T, arch>, plain>;
+    return {&loop_body<arch, Id>::code, &run_with<driver>, &need_of<driver>, &pack_with<plain>};
   } else {
     constexpr bool reduces = fused::kind == plan::step_kind::long_rows || fused::kind == plan::step_kind::columns;
-    using driver = std::conditional_t<reduces, reduction_launch<Target>, loop_launch<Target>>;
+    using driver = std::conditional_t<reduces, reduction_launch<arch>, loop_launch<arch>>;
 
-    return {&loop_body<typename Target::arch, Id>::code, &driver::run, &driver::need};
+    return {&loop_body<arch, Id>::code, &run_with<driver>, &need_of<driver>};
   }
 }
 

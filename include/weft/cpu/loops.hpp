@@ -7,7 +7,7 @@
 namespace weft::detail::host {
 
 // What the loop kernels of one instruction set have in common.
-template <class Target> class loop_launch {
+template <class Arch> class loop_launch {
  public:
   static kernel::workspace need(const void* erased, const launch& l) {
     return {0, static_cast<const loop_code*>(erased)->kept_rows * kept_row_bytes(l.row_length())};
@@ -20,13 +20,12 @@ template <class Target> class loop_launch {
   }
 
  protected:
-  using arch = typename Target::arch;
   static constexpr index_t column_grain = 64;  // whole cache lines
 
   loop_launch(const void* erased, const launch& l, std::uint64_t* uniforms)
       : code_(*static_cast<const loop_code*>(erased)), launch_(l), whole_{uniforms, 0, l.rows(), 0, l.row_length()} {
     code_.prologue(l, uniforms);
-    members_ = l.members_for(whole_.end_row * divide_up<index_t>(whole_.end_column, lanes_of<arch>) * code_.cost);
+    members_ = l.members_for(whole_.end_row * divide_up<index_t>(whole_.end_column, lanes_of<Arch>) * code_.cost);
     whole_.streams = code_.may_stream && suits_streaming();
   }
 
@@ -41,7 +40,7 @@ template <class Target> class loop_launch {
   // Results that would not stay in the cache anyway are written without reading their lines first.
   [[nodiscard]] WEFT_DETAIL_NOINLINE bool suits_streaming() const {
     const launch& l = launch_;
-    constexpr index_t line = 4 * lanes_of<arch>;
+    constexpr index_t line = 4 * lanes_of<Arch>;
     index_t streams = 0;
     for (int a = 0; a < l.step->loop_accesses; ++a) {
       if (l.strides(a)[0] != 1) continue;
@@ -74,15 +73,15 @@ template <class Target> class loop_launch {
         }
         code_.body(launch_, part);
       } while (own.next());
-      if (part.streams) simd<float, arch>::finish_streaming();
+      if (part.streams) simd<float, Arch>::finish_streaming();
     });
   }
 };
 
 // A kernel with reductions that are finished after its loops. Each of `groups` results, `breadth` wide, has `terms`
 // terms. They are reduced in blocks, and the blocks pairwise.
-template <class Target> class reduction_launch : loop_launch<Target> {
-  using base = loop_launch<Target>;
+template <class Arch> class reduction_launch : loop_launch<Arch> {
+  using base = loop_launch<Arch>;
   using base::code_, base::launch_, base::whole_, base::members_;
 
  public:
@@ -157,7 +156,7 @@ template <class Target> class reduction_launch : loop_launch<Target> {
         for (index_t unit = range.first; unit < range.end; ++unit)
           run_block(unit / blocks_, unit % blocks_, columns, own.member);
       } while (own.next());
-      if (whole_.streams) simd<float, typename base::arch>::finish_streaming();
+      if (whole_.streams) simd<float, Arch>::finish_streaming();
     });
   }
 

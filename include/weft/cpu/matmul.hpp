@@ -6,12 +6,11 @@
 
 namespace weft::detail::host {
 
-template <class Element, class Target> class matmul_driver {
+template <class Element, class Arch> class matmul_driver {
   using T = typename std::conditional_t<std::is_integral_v<Element>, std::make_unsigned<Element>,
                                         std::type_identity<Element>>::type;
-  using arch = typename Target::arch;
-  using layout = product_layout<T, arch>;
-  using unit = simd<T, arch>;
+  using layout = product_layout<T, Arch>;
+  using unit = simd<T, Arch>;
   static constexpr index_t lanes = layout::lanes, panel = layout::panel;
 
  public:
@@ -62,7 +61,7 @@ template <class Element, class Target> class matmul_driver {
     const index_t pieces = s.batches * s.parts * column_blocks_ * row_blocks_;
     const index_t tasks = members == 1 ? 1 : smaller<index_t>(pieces, 32 * index_t{members});
     launch_.share(members, tasks, [&](kernel::team::claim& own) {
-      product_block<T, arch> block(s, code_, launch_, uniforms_, own.member);
+      product_block<T, Arch> block(s, code_, launch_, uniforms_, own.member);
       do {
         const interval range = tasks == 1 ? interval{0, pieces} : share_of(pieces, own.task, tasks);
         for (index_t piece = range.first; piece < range.end; ++piece) block.multiply(task_for(piece, pieces));

@@ -7,17 +7,16 @@
 
 namespace weft::detail::host {
 
-template <class T, class Target> class winograd_driver {
-  using plain = matmul_driver<T, Target>;
-  using arch = typename Target::arch;
-  using layout = product_layout<T, arch>;
+template <class T, class Arch> class winograd_driver {
+  using plain = matmul_driver<T, Arch>;
+  using layout = product_layout<T, Arch>;
 
  public:
   static void run(const void* erased, const launch& l) {
     const auto& code = *static_cast<const loop_code*>(erased);
     layout sizes(l);
-    const winograd_convolution<T, arch> convolution(sizes, l);
-    const winograd_gradient<T, arch> gradient(sizes, l);
+    const winograd_convolution<T, Arch> convolution(sizes, l);
+    const winograd_gradient<T, Arch> gradient(sizes, l);
     if (l.part.sums == nullptr && convolution.pays()) {
       sizes.find_operands(l);
       if (!convolution.prepare()) return plain::run(erased, l);
@@ -37,7 +36,7 @@ template <class T, class Target> class winograd_driver {
     const layout sizes(l);
     kernel::workspace most = plain::need(erased, l);
     for (const kernel::workspace own :
-         {winograd_convolution<T, arch>(sizes, l).need(), winograd_gradient<T, arch>(sizes, l).need()}) {
+         {winograd_convolution<T, Arch>(sizes, l).need(), winograd_gradient<T, Arch>(sizes, l).need()}) {
       most.shared = larger(most.shared, own.shared * index_t{sizeof(T)});
       most.per_thread = larger(most.per_thread, own.per_thread * index_t{sizeof(T)});
     }

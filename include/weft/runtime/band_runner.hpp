@@ -5,7 +5,6 @@
 #include <weft/plan/bands.hpp>
 #include <weft/runtime/compiled_program.hpp>
 #include <weft/runtime/step_time.hpp>
-#include <weft/support/owned.hpp>
 
 namespace weft::detail {
 
@@ -80,11 +79,6 @@ class band_runner final : public slicer {
     for (index_t slice = apart; slice < slices; ++slice) run_slice(number, slice, 0, whole, context);
   }
 
-  static owned<slicer> make(const compiled_program& program, const plan::timetable& order,
-                            const plan::arena_layout& arena, int threads) {
-    return owned<slicer>(new band_runner(program, order, arena, threads));
-  }
-
  private:
   static constexpr index_t large_job = index_t{1} << 30U;
 
@@ -134,8 +128,5 @@ class band_runner final : public slicer {
   table<index_t> origins_;  // for each thread
   int origin_pitch_ = 0;
 };
-
-template <class = void> inline constexpr slicing_code slicing{&plan::plan_bands, &band_runner::make};
-template <class = void> inline constexpr slicing_code loop_slicing{&plan::plan_loop_bands, &band_runner::make};
 
 }  // namespace weft::detail

@@ -6,8 +6,7 @@
 #include <weft/kernel/instruction.hpp>
 #include <weft/ops/group.hpp>
 #include <weft/ops/identity.hpp>
-#include <weft/runtime/host_steps.hpp>
-#include <weft/runtime/loop_step.hpp>
+#include <weft/runtime/call_steps.hpp>
 #include <weft/support/owned.hpp>
 
 namespace weft::detail {
@@ -103,9 +102,7 @@ template <class Target, class Loop, class... Results> struct compiled_loop {
                                   &length,
                                   Loop::flags};
 
-  static owned<call_step> make_step(session_state& state, int threads) {
-    return owned<call_step>(new loop_step(loop, state, threads));
-  }
+  static owned<call_step> make_step(session_state& state, int threads) { return make_loop_step(loop, state, threads); }
 
   static constexpr call_code code{&make_step, false};
 };
@@ -113,9 +110,9 @@ template <class Target, class Loop, class... Results> struct compiled_loop {
 template <class Op> struct compiled_call {
   static owned<call_step> make_step(session_state& state, int) {
     if constexpr (Op::kind == call_kind::bind) {
-      return owned<call_step>(new bind_step(*Op::bound.symbols[0], state.space()));
+      return make_bind_step(*Op::bound.symbols[0], state);
     } else {
-      return owned<call_step>(new host_step(Op::kind, Op::text, Op::arrays, state));
+      return make_host_step(Op::kind, Op::text, Op::arrays, state);
     }
   }
 

@@ -2,12 +2,19 @@
 #pragma once
 
 #include <weft/cpu/compile.hpp>
-#include <weft/runtime/band_runner.hpp>
 #include <weft/runtime/compile.hpp>
-#include <weft/runtime/host_executor.hpp>
-#include <weft/runtime/operand_packer.hpp>
 
 namespace weft::detail {
+
+owned<executor> make_host_executor(const compiled_program&, session_state&, scratch_memory&, int threads);
+owned<packed_operands> make_operand_packer(const compiled_program&);
+owned<slicer> make_band_runner(const compiled_program&, const plan::timetable&, const plan::arena_layout&, int threads);
+plan::arena_layout slice_program(const plan::program_tables&, index_t slice_bytes, int threads, plan::timetable&);
+plan::arena_layout slice_loop_body(const plan::program_tables&, index_t slice_bytes, int threads, plan::timetable&);
+
+// Templates, so that only the programs that need them compile them.
+template <class = void> inline constexpr slicing_code slicing{&slice_program, &make_band_runner};
+template <class = void> inline constexpr slicing_code loop_slicing{&slice_loop_body, &make_band_runner};
 
 template <class Arch, bool Threaded> struct back_end<host::target<Arch, Threaded>> {
   using target = host::target<Arch, Threaded>;
@@ -24,10 +31,10 @@ template <class Arch, bool Threaded> struct back_end<host::target<Arch, Threaded
 
   template <class Program> static constexpr compiled_program program(list_view<kernel::compiled> kernels) {
     compiled_program made{
-        Program::tables(), kernels, &make_executor<host_executor>, &target::available_threads, &target::start_threads,
+        Program::tables(), kernels, &make_host_executor, &target::available_threads, &target::start_threads,
         nullptr,           nullptr};
     if constexpr (Program::summary.may_slice) made.slicing = &slicing<>;
-    if constexpr (Program::summary.has_products) made.make_packer = &operand_packer::make;
+    if constexpr (Program::summary.has_products) made.make_packer = &make_operand_packer;
     return made;
   }
 
@@ -43,3 +50,7 @@ template <> struct session_traits<cpu> {
 };
 
 }  // namespace weft::detail
+
+#ifndef WEFT_SEPARATE_COMPILATION
+#include <weft/runtime/cpu_back_end.ipp>
+#endif

@@ -1,9 +1,8 @@
 // Runs programs on one session's state. Sessions and concrete expressions both come here.
 #pragma once
 
-#include <memory>
-#include <string>
-#include <weft/ops/user_operation.hpp>
+#include <cstdint>
+#include <utility>
 #include <weft/runtime/executor.hpp>
 
 namespace weft::detail {
@@ -12,52 +11,24 @@ inline constexpr int most_threads = 1024;
 
 class engine {
  public:
-  WEFT_DETAIL_COLD explicit engine(const session_options& options) {
-    if (options.threads < 0 || options.threads > most_threads) {
-      fail("session",
-           "threads must be in [0, " + std::to_string(most_threads) + "], not " + std::to_string(options.threads));
-    }
-    if (options.slice_bytes < 0) fail("session", "slice_bytes cannot be negative");
-    state_.options = options;
-    state_.draws().seed = options.seed.value_or(0);
-    state_.draws().stream = options.stream.value_or(0);
-  }
+  WEFT_DETAIL_COLD explicit engine(const session_options& options);
 
   // A fork of `parent`.
-  engine(engine& parent, const fork_options& given)
-      : engine(session_options{given.seed, given.stream, given.threads.value_or(parent.state_.options.threads),
-                               given.profile.value_or(parent.state_.options.profile),
-                               parent.state_.options.slice_bytes}) {
-    parent.require_idle("fork");
-    if (parent.state_.device) attach(parent.state_.device->fork());
-    state_.globals = parent.state_.globals;
-    fork_draws(parent.state_);
-    state_.functions.copy_from(parent.state_.functions);
-    state_.printer = parent.state_.printer;
-    state_.read_only = "this session is a fork";
-    state_.has_forks = parent.state_.has_forks = true;
-  }
+  engine(engine& parent, const fork_options& given);
 
   engine(const engine&) = delete;
   engine& operator=(const engine&) = delete;
-  WEFT_DETAIL_COLD ~engine() = default;
+  WEFT_DETAIL_COLD ~engine();
 
   // Before the first run. A device has no use for the host's threads, or for slices.
-  void attach(owned<device_memory> device) {
-    state_.device = std::move(device);
-    state_.options.threads = 1;
-    state_.options.slice_bytes = 0;
-  }
+  void attach(owned<device_memory> device);
 
   session_state& idle_state(const char* operation) {
     require_idle(operation);
     return state_;
   }
 
-  const executor& executor_for(const compiled_program& program) {
-    const memory_space::visit visit(state_.space());
-    return *prepared_for(program).own;
-  }
+  const executor& executor_for(const compiled_program& program);
 
   // Returns receive(extents, finish), where finish(outputs) brings the results there. The sizes of the results are
   // known to `receive`, even those that the program itself binds.
@@ -98,56 +69,22 @@ class engine {
     ~busy() { running = false; }
   };
 
-  WEFT_DETAIL_COLD void fork_draws(session_state& parent) {
-    const auto lock = parent.home->exclusive();
-    state_.home = &state_.locals;
-    draw_state &own = state_.draws(), &theirs = parent.draws();
-    own.counters.copy_from(theirs.counters);
-    own.seed = state_.options.seed.value_or(theirs.seed);
-    own.stream =
-        state_.options.stream ? *state_.options.stream : hash({hash_text("fork"), theirs.stream, ++theirs.forks});
-  }
-
-  void require_idle(const char* operation) const {
-    if (state_.running) fail(operation, "a host call cannot use the session that is running it");
-  }
-
-  prepared& prepared_for(const compiled_program& program) {
-    prepared* const known = programs_.find(key_of(program));
-    return known != nullptr ? *known : prepare(program);
-  }
-
   static hash_t key_of(const compiled_program& program) { return reinterpret_cast<std::uintptr_t>(&program); }
 
-  WEFT_DETAIL_COLD prepared& prepare(const compiled_program& program) {
-    require_distinct_operations();
-    const int threads = state_.options.threads > 0 ? state_.options.threads : program.available_threads();
-    return programs_.obtain(key_of(program), program, state_, threads);
-  }
-
-  [[noreturn]] WEFT_DETAIL_COLD void refuse_write(const char* variable) const {
-    fail("run", std::string("the global variable \"") + variable + "\" cannot be written: " + state_.read_only);
-  }
-
+  WEFT_DETAIL_COLD void fork_draws(session_state& parent);
+  void require_idle(const char* operation) const;
+  prepared& prepared_for(const compiled_program& program);
+  WEFT_DETAIL_COLD prepared& prepare(const compiled_program& program);
+  [[noreturn]] WEFT_DETAIL_COLD void refuse_write(const char* variable) const;
   WEFT_DETAIL_NOINLINE void execute(prepared& p, list_view<input> inputs, extent_values& extents,
-                                    list_view<output> outputs) {
-    const char* const written = p.own->written_global();
-    if (written != nullptr && state_.read_only != nullptr) refuse_write(written);
-    p.own->check_constraints(extents);
-    const busy mark(state_.running);
-    const variable_store::turn turn(state_.has_forks ? state_.globals.get() : nullptr, written != nullptr);
-    const memory_space::visit visit(state_.space());  // leaving waits for the device, before a fork takes its turn
-    for (draw_counter* counter : p.counters) counter->drew = false;
-    auto steps = [&] { p.own->run(inputs, extents, outputs, p.crew.size() > 1 ? &p.crew : nullptr, 0); };
-    p.crew.run([](void* erased) { (*static_cast<decltype(steps)*>(erased))(); }, &steps, !p.own->calls_host());
-    state_.space().settle();
-    if (p.counters.empty()) return;
-    const auto lock = state_.home->exclusive();  // a fork may be saving them
-    for (draw_counter* counter : p.counters) counter->runs += std::exchange(counter->drew, false) ? 1 : 0;
-  }
+                                    list_view<output> outputs);
 
   session_state state_;
   directory<prepared> programs_;
 };
 
 }  // namespace weft::detail
+
+#ifndef WEFT_SEPARATE_COMPILATION
+#include <weft/runtime/engine.ipp>
+#endif

@@ -9,28 +9,9 @@
 
 namespace weft::detail {
 
-WEFT_DETAIL_COLD inline std::string to_text(const extent& e) {
-  std::string text = e.factor == 1 && e.degree > 0 ? "" : std::to_string(e.factor);
-  for (int i = 0; i < e.degree; ++i) {
-    const symbol& s = *e.symbols[i];
-    if (!text.empty()) text += '*';
-    if (s.kind <= symbol_kind::bounded) {
-      text += s.name;
-    } else if (s.kind == symbol_kind::least) {
-      text += "min(" + to_text(s.left) + ", " + to_text(s.right) + ')';
-    } else {
-      const char* sign = s.kind == symbol_kind::sum ? " + " : (s.kind == symbol_kind::excess ? " - " : " / ");
-      text += '(' + to_text(s.left) + sign + to_text(s.right) + ')';
-    }
-  }
-  return text;
-}
+WEFT_DETAIL_COLD std::string to_text(const extent& e);
 
-WEFT_DETAIL_COLD inline std::string to_text(const shape_value& s) {
-  std::string text = "[";
-  for (int axis = 0; axis < s.rank; ++axis) text += (axis == 0 ? "" : ", ") + to_text(s.axes[axis]);
-  return text + ']';
-}
+WEFT_DETAIL_COLD std::string to_text(const shape_value& s);
 
 // A feed, or a concrete operand.
 struct input {
@@ -79,41 +60,11 @@ class extent_values {
  public:
   static constexpr index_t unknown = -1;
 
-  // Named extents first, so that a derived one is checked against them where it can be.
-  explicit extent_values(list_view<input> inputs) {
-    for (const bool derived : {false, true}) {
-      for (const input& feed : inputs) {
-        for (int axis = 0; !feed.proved && axis < feed.declared->rank; ++axis) solve(feed, axis, derived);
-      }
-    }
-    for (const input& feed : inputs) {
-      for (int axis = 0; !feed.proved && axis < feed.declared->rank; ++axis) {
-        const index_t wanted = of(feed.declared->axes[axis]);
-        if (wanted != unknown && wanted != feed.sizes[axis]) refuse(feed, axis, "is ", wanted);
-      }
-    }
-  }
+  explicit extent_values(list_view<input> inputs);
 
-  [[nodiscard]] WEFT_DETAIL_NOINLINE index_t of(const symbol& s) const {
-    if (s.kind == symbol_kind::fixed) return s.bound;
-    for (int i = 0; i < count_; ++i) {
-      if (known_[i].id == s.id) return known_[i].value;
-    }
-    if (s.kind == symbol_kind::bounded) return unknown;
-    const index_t left = of(s.left);
-    const index_t right = of(s.right);
-    return left == unknown || right == unknown ? unknown : apply_derivation(s.kind, left, right);
-  }
+  [[nodiscard]] WEFT_DETAIL_NOINLINE index_t of(const symbol& s) const;
 
-  [[nodiscard]] WEFT_DETAIL_NOINLINE index_t of(const extent& e) const {
-    index_t value = e.factor;
-    for (int i = 0; i < e.degree; ++i) {
-      const index_t factor = of(*e.symbols[i]);
-      if (factor == unknown) return unknown;
-      value *= factor;
-    }
-    return value;
-  }
+  [[nodiscard]] WEFT_DETAIL_NOINLINE index_t of(const extent& e) const;
 
   void bind(const symbol& s, index_t value) {
     if (count_ == capacity) fail("run", "there are more than 255 different run-time extents");
@@ -138,26 +89,16 @@ class extent_values {
 
   static constexpr int capacity = 255;
 
-  [[noreturn]] WEFT_DETAIL_COLD static void refuse(const input& feed, int axis, const char* rule, index_t number) {
-    fail("run", std::string("axis ") + std::to_string(axis) + " of \"" + feed.name + "\" has the size " +
-                    std::to_string(feed.sizes[axis]) + ", but its extent " + to_text(feed.declared->axes[axis]) + ' ' +
-                    rule + std::to_string(number));
-  }
+  [[noreturn]] WEFT_DETAIL_COLD static void refuse(const input& feed, int axis, const char* rule, index_t number);
 
-  void solve(const input& feed, int axis, bool derived) {
-    const extent& declared = feed.declared->axes[axis];
-    const int solvable = solvable_symbol(declared);
-    if (solvable == none) return;
-    const symbol& s = *declared.symbols[solvable];
-    if ((s.kind != symbol_kind::bounded) != derived || of(s) != unknown) return;
-    const index_t factor = unnamed(declared).factor;
-    if (feed.sizes[axis] > bound_of(declared)) refuse(feed, axis, "is at most ", bound_of(declared));
-    if (factor > 0 && feed.sizes[axis] % factor != 0) refuse(feed, axis, "is a multiple of ", factor);
-    bind(s, factor == 0 ? 0 : feed.sizes[axis] / factor);
-  }
+  void solve(const input& feed, int axis, bool derived);
 
   binding known_[capacity];
   int count_ = 0;
 };
 
 }  // namespace weft::detail
+
+#ifndef WEFT_SEPARATE_COMPILATION
+#include <weft/runtime/extent_values.ipp>
+#endif

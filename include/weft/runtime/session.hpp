@@ -111,7 +111,7 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
     if constexpr (detail::any_invalid<program>) {
       return {};
     } else {
-      return detail::program_report(engine().executor_for(detail::compiled_for<Target, program>::value)).text();
+      return detail::profile_text(engine().executor_for(detail::compiled_for<Target, program>::value));
     }
   }
 

@@ -3,12 +3,10 @@
 #pragma once
 
 #include <atomic>
-#include <cstring>
 #include <memory>
 #include <mutex>
 #include <utility>
 #include <weft/runtime/memory.hpp>
-#include <weft/support/back_off.hpp>
 
 namespace weft::detail {
 
@@ -51,25 +49,18 @@ class snapshot {
 
 class tensor_memory {
  public:
-  WEFT_DETAIL_NOINLINE explicit tensor_memory(index_t bytes) : bytes_(bytes) {
-    current_->keeper_.block = allocate(bytes);
-    first_ = current_->original_ = current_->keeper_.block.get();
-  }
+  WEFT_DETAIL_NOINLINE explicit tensor_memory(index_t bytes);
 
   tensor_memory(std::byte* first, index_t bytes, std::shared_ptr<void> lender) : first_(first), bytes_(bytes) {
     current_->keeper_.lender = std::move(lender);
     current_->original_ = first;
   }
 
-  WEFT_DETAIL_NOINLINE ~tensor_memory() = default;
+  WEFT_DETAIL_NOINLINE ~tensor_memory();
 
   [[nodiscard]] std::byte* data() const { return first_; }
 
-  WEFT_DETAIL_NOINLINE std::shared_ptr<snapshot> share() {
-    const std::lock_guard lock(mutex_);
-    may_be_shared_.store(true, std::memory_order_relaxed);
-    return current_;
-  }
+  WEFT_DETAIL_NOINLINE std::shared_ptr<snapshot> share();
 
   void before_write() {
     if (may_be_shared_.load(std::memory_order_acquire)) unshare(0);
@@ -85,21 +76,7 @@ class tensor_memory {
   }
 
  private:
-  WEFT_DETAIL_NOINLINE void unshare(long spent) {
-    const std::lock_guard lock(mutex_);
-    std::shared_ptr<snapshot> old = current_;
-    if (old.use_count() > spent + 2) {
-      memory_block copy = allocate(bytes_);
-      std::memcpy(copy.get(), first_, static_cast<std::size_t>(bytes_));
-      current_ = std::make_shared<snapshot>();
-      current_->original_ = first_;
-      current_->keeper_ = std::move(old->keeper_);
-      old->copy_ = std::move(copy);
-      old->is_copy_ = true;
-    }
-    for (int waited = 0; old->readings_ != 0;) back_off(waited);
-    may_be_shared_.store(false, std::memory_order_release);
-  }
+  WEFT_DETAIL_NOINLINE void unshare(long spent);
 
   std::byte* first_ = nullptr;
   std::atomic<bool> may_be_shared_ = false;
@@ -109,3 +86,7 @@ class tensor_memory {
 };
 
 }  // namespace weft::detail
+
+#ifndef WEFT_SEPARATE_COMPILATION
+#include <weft/runtime/tensor_memory.ipp>
+#endif

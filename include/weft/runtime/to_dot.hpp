@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 #include <weft/runtime/explain.hpp>
+#include <weft/runtime/failure_text.hpp>
 
 namespace weft {
 namespace detail {

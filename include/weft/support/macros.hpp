@@ -35,3 +35,10 @@
 
 // For what runs once or only fails. Optimizing it for speed would take most of a small program's compile time.
 #define WEFT_DETAIL_COLD __attribute__((cold, noinline))
+
+// Marks the definitions in an .ipp file. Its header includes it, unless src/run_time.cpp does, once for the program.
+#ifdef WEFT_SEPARATE_COMPILATION
+#define WEFT_DETAIL_SEPARABLE
+#else
+#define WEFT_DETAIL_SEPARABLE inline
+#endif
