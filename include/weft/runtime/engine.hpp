@@ -11,14 +11,14 @@ inline constexpr int most_threads = 1024;
 
 class engine {
  public:
-  WEFT_DETAIL_COLD explicit engine(const session_options& options);
+  explicit engine(const session_options& options);
 
   // A fork of `parent`.
   engine(engine& parent, const fork_options& given);
 
   engine(const engine&) = delete;
   engine& operator=(const engine&) = delete;
-  WEFT_DETAIL_COLD ~engine();
+  ~engine();
 
   // Before the first run. A device has no use for the host's threads, or for slices.
   void attach(owned<device_memory> device);
@@ -71,13 +71,12 @@ class engine {
 
   static hash_t key_of(const compiled_program& program) { return reinterpret_cast<std::uintptr_t>(&program); }
 
-  WEFT_DETAIL_COLD void fork_draws(session_state& parent);
+  void fork_draws(session_state& parent);
   void require_idle(const char* operation) const;
   prepared& prepared_for(const compiled_program& program);
-  WEFT_DETAIL_COLD prepared& prepare(const compiled_program& program);
-  [[noreturn]] WEFT_DETAIL_COLD void refuse_write(const char* variable) const;
-  WEFT_DETAIL_NOINLINE void execute(prepared& p, list_view<input> inputs, extent_values& extents,
-                                    list_view<output> outputs);
+  prepared& prepare(const compiled_program& program);
+  [[noreturn]] void refuse_write(const char* variable) const;
+  void execute(prepared& p, list_view<input> inputs, extent_values& extents, list_view<output> outputs);
 
   session_state state_;
   directory<prepared> programs_;

@@ -6,7 +6,7 @@
 
 namespace weft::detail {
 
-WEFT_DETAIL_SEPARABLE engine::engine(const session_options& options) {
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE engine::engine(const session_options& options) {
   if (options.threads < 0 || options.threads > most_threads) {
     fail("session",
          "threads must be in [0, " + std::to_string(most_threads) + "], not " + std::to_string(options.threads));
@@ -31,7 +31,7 @@ WEFT_DETAIL_SEPARABLE engine::engine(engine& parent, const fork_options& given)
   state_.has_forks = parent.state_.has_forks = true;
 }
 
-WEFT_DETAIL_SEPARABLE engine::~engine() = default;
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE engine::~engine() {}  // GCC refuses `noinline` on `= default` here
 
 WEFT_DETAIL_SEPARABLE void engine::attach(owned<device_memory> device) {
   state_.device = std::move(device);
@@ -44,7 +44,7 @@ WEFT_DETAIL_SEPARABLE const executor& engine::executor_for(const compiled_progra
   return *prepared_for(program).own;
 }
 
-WEFT_DETAIL_SEPARABLE void engine::fork_draws(session_state& parent) {
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void engine::fork_draws(session_state& parent) {
   const auto lock = parent.home->exclusive();
   state_.home = &state_.locals;
   draw_state &own = state_.draws(), &theirs = parent.draws();
@@ -63,18 +63,18 @@ WEFT_DETAIL_SEPARABLE engine::prepared& engine::prepared_for(const compiled_prog
   return known != nullptr ? *known : prepare(program);
 }
 
-WEFT_DETAIL_SEPARABLE engine::prepared& engine::prepare(const compiled_program& program) {
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE engine::prepared& engine::prepare(const compiled_program& program) {
   require_distinct_operations();
   const int threads = state_.options.threads > 0 ? state_.options.threads : program.available_threads();
   return programs_.obtain(key_of(program), program, state_, threads);
 }
 
-WEFT_DETAIL_SEPARABLE void engine::refuse_write(const char* variable) const {
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void engine::refuse_write(const char* variable) const {
   fail("run", std::string("the global variable \"") + variable + "\" cannot be written: " + state_.read_only);
 }
 
-WEFT_DETAIL_SEPARABLE void engine::execute(prepared& p, list_view<input> inputs, extent_values& extents,
-                                           list_view<output> outputs) {
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void engine::execute(prepared& p, list_view<input> inputs,
+                                                                extent_values& extents, list_view<output> outputs) {
   const char* const written = p.own->written_global();
   if (written != nullptr && state_.read_only != nullptr) refuse_write(written);
   p.own->check_constraints(extents);

@@ -9,9 +9,9 @@
 
 namespace weft::detail {
 
-WEFT_DETAIL_COLD std::string to_text(const extent& e);
+std::string to_text(const extent& e);
 
-WEFT_DETAIL_COLD std::string to_text(const shape_value& s);
+std::string to_text(const shape_value& s);
 
 // A feed, or a concrete operand.
 struct input {
@@ -62,9 +62,9 @@ class extent_values {
 
   explicit extent_values(list_view<input> inputs);
 
-  [[nodiscard]] WEFT_DETAIL_NOINLINE index_t of(const symbol& s) const;
+  [[nodiscard]] index_t of(const symbol& s) const;
 
-  [[nodiscard]] WEFT_DETAIL_NOINLINE index_t of(const extent& e) const;
+  [[nodiscard]] index_t of(const extent& e) const;
 
   void bind(const symbol& s, index_t value) {
     if (count_ == capacity) fail("run", "there are more than 255 different run-time extents");
@@ -89,7 +89,7 @@ class extent_values {
 
   static constexpr int capacity = 255;
 
-  [[noreturn]] WEFT_DETAIL_COLD static void refuse(const input& feed, int axis, const char* rule, index_t number);
+  [[noreturn]] static void refuse(const input& feed, int axis, const char* rule, index_t number);
 
   void solve(const input& feed, int axis, bool derived);
 

@@ -5,7 +5,7 @@
 
 namespace weft::detail {
 
-WEFT_DETAIL_SEPARABLE std::string to_text(const extent& e) {
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE std::string to_text(const extent& e) {
   std::string text = e.factor == 1 && e.degree > 0 ? "" : std::to_string(e.factor);
   for (int i = 0; i < e.degree; ++i) {
     const symbol& s = *e.symbols[i];
@@ -22,7 +22,7 @@ WEFT_DETAIL_SEPARABLE std::string to_text(const extent& e) {
   return text;
 }
 
-WEFT_DETAIL_SEPARABLE std::string to_text(const shape_value& s) {
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE std::string to_text(const shape_value& s) {
   std::string text = "[";
   for (int axis = 0; axis < s.rank; ++axis) text += (axis == 0 ? "" : ", ") + to_text(s.axes[axis]);
   return text + ']';
@@ -43,7 +43,7 @@ WEFT_DETAIL_SEPARABLE extent_values::extent_values(list_view<input> inputs) {
   }
 }
 
-WEFT_DETAIL_SEPARABLE index_t extent_values::of(const symbol& s) const {
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE index_t extent_values::of(const symbol& s) const {
   if (s.kind == symbol_kind::fixed) return s.bound;
   for (int i = 0; i < count_; ++i) {
     if (known_[i].id == s.id) return known_[i].value;
@@ -54,7 +54,7 @@ WEFT_DETAIL_SEPARABLE index_t extent_values::of(const symbol& s) const {
   return left == unknown || right == unknown ? unknown : apply_derivation(s.kind, left, right);
 }
 
-WEFT_DETAIL_SEPARABLE index_t extent_values::of(const extent& e) const {
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE index_t extent_values::of(const extent& e) const {
   index_t value = e.factor;
   for (int i = 0; i < e.degree; ++i) {
     const index_t factor = of(*e.symbols[i]);
@@ -64,7 +64,8 @@ WEFT_DETAIL_SEPARABLE index_t extent_values::of(const extent& e) const {
   return value;
 }
 
-WEFT_DETAIL_SEPARABLE void extent_values::refuse(const input& feed, int axis, const char* rule, index_t number) {
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void extent_values::refuse(const input& feed, int axis, const char* rule,
+                                                                  index_t number) {
   fail("run", std::string("axis ") + std::to_string(axis) + " of \"" + feed.name + "\" has the size " +
                   std::to_string(feed.sizes[axis]) + ", but its extent " + to_text(feed.declared->axes[axis]) + ' ' +
                   rule + std::to_string(number));

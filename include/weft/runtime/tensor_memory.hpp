@@ -49,18 +49,18 @@ class snapshot {
 
 class tensor_memory {
  public:
-  WEFT_DETAIL_NOINLINE explicit tensor_memory(index_t bytes);
+  explicit tensor_memory(index_t bytes);
 
   tensor_memory(std::byte* first, index_t bytes, std::shared_ptr<void> lender) : first_(first), bytes_(bytes) {
     current_->keeper_.lender = std::move(lender);
     current_->original_ = first;
   }
 
-  WEFT_DETAIL_NOINLINE ~tensor_memory();
+  ~tensor_memory();
 
   [[nodiscard]] std::byte* data() const { return first_; }
 
-  WEFT_DETAIL_NOINLINE std::shared_ptr<snapshot> share();
+  std::shared_ptr<snapshot> share();
 
   void before_write() {
     if (may_be_shared_.load(std::memory_order_acquire)) unshare(0);
@@ -76,7 +76,7 @@ class tensor_memory {
   }
 
  private:
-  WEFT_DETAIL_NOINLINE void unshare(long spent);
+  void unshare(long spent);
 
   std::byte* first_ = nullptr;
   std::atomic<bool> may_be_shared_ = false;

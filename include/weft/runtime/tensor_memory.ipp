@@ -6,20 +6,20 @@
 
 namespace weft::detail {
 
-WEFT_DETAIL_SEPARABLE tensor_memory::tensor_memory(index_t bytes) : bytes_(bytes) {
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE tensor_memory::tensor_memory(index_t bytes) : bytes_(bytes) {
   current_->keeper_.block = allocate(bytes);
   first_ = current_->original_ = current_->keeper_.block.get();
 }
 
-WEFT_DETAIL_SEPARABLE tensor_memory::~tensor_memory() = default;
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE tensor_memory::~tensor_memory() {}
 
-WEFT_DETAIL_SEPARABLE std::shared_ptr<snapshot> tensor_memory::share() {
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE std::shared_ptr<snapshot> tensor_memory::share() {
   const std::lock_guard lock(mutex_);
   may_be_shared_.store(true, std::memory_order_relaxed);
   return current_;
 }
 
-WEFT_DETAIL_SEPARABLE void tensor_memory::unshare(long spent) {
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void tensor_memory::unshare(long spent) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<snapshot> old = current_;
   if (old.use_count() > spent + 2) {
