@@ -4,6 +4,8 @@
 #pragma push_macro("I")  // see weft.hpp
 #undef I
 
+#include <weft/weft.hpp>
+// The core comes first, for the order of its headers.
 #include <weft/data/cifar.hpp>
 #include <weft/data/colour.hpp>
 #include <weft/data/crop.hpp>
@@ -15,6 +17,5 @@
 #include <weft/data/spectrum.hpp>
 #include <weft/data/tfrecord.hpp>
 #include <weft/data/wav.hpp>
-#include <weft/weft.hpp>
 
 #pragma pop_macro("I")

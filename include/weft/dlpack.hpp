@@ -4,7 +4,8 @@
 #pragma push_macro("I")  // see weft.hpp
 #undef I
 
-#include <weft/io/dlpack.hpp>
 #include <weft/weft.hpp>
+// The core comes first, for the order of its headers.
+#include <weft/io/dlpack.hpp>
 
 #pragma pop_macro("I")

@@ -4,6 +4,8 @@
 #pragma push_macro("I")  // see weft.hpp
 #undef I
 
+#include <weft/weft.hpp>
+// The core comes first, for the order of its headers.
 #include <weft/mesh/checkpoint.hpp>
 #include <weft/mesh/data_parallel.hpp>
 #include <weft/mesh/gradient_lists.hpp>
@@ -11,6 +13,5 @@
 #include <weft/mesh/random.hpp>
 #include <weft/mesh/shift.hpp>
 #include <weft/mesh/world.hpp>
-#include <weft/weft.hpp>
 
 #pragma pop_macro("I")

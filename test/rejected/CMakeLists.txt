@@ -8,15 +8,8 @@ if(WEFT_TEST_WITH_NVCC)
   return()
 endif()
 
-add_library(accepted OBJECT cases.cpp parts.cpp)
+add_library(accepted OBJECT cases.cpp parts.cpp programs.cpp)
 target_link_libraries(accepted PRIVATE weft_program weft::data weft::io)
-
-# The source lines are left out of the errors, so that a phrase cannot be found in its own case.
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  list(APPEND flags -fno-diagnostics-show-caret)
-else()
-  list(APPEND flags -fno-caret-diagnostics)
-endif()
 
 # Parsing the library would be most of each case's time. Both compilers look for this file beside a forced include.
 macro(weft_precompile name)
@@ -40,7 +33,11 @@ endfunction()
 
 function(weft_expect_refusals file)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
-  set(command ${CMAKE_CXX_COMPILER} ${flags} ${ARGN} -include ${header} -fsyntax-only ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set(file ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set(command ${CMAKE_CXX_COMPILER} ${flags} ${ARGN} -fsyntax-only ${file})
+  if(header)
+    list(APPEND command -include ${header})
+  endif()
   file(STRINGS ${file} cases REGEX "^#(el)?if defined")
   list(FILTER cases EXCLUDE REGEX with_nvcc)
   foreach(case IN LISTS cases)
@@ -49,14 +46,22 @@ function(weft_expect_refusals file)
     string(REPLACE " | " ";" phrases "${CMAKE_MATCH_2}")
     add_test(NAME rejected/${name}
              COMMAND ${CMAKE_COMMAND} "-DCOMMAND=${command};-Dcase_${name}" "-DPHRASES=${phrases}" -DFILE=${file}
-                     -P ${CMAKE_CURRENT_SOURCE_DIR}/expect_refusal.cmake)
-    set_tests_properties(rejected/${name} PROPERTIES FIXTURES_REQUIRED ${header})
+                     -DCASE=${name} -P ${CMAKE_CURRENT_SOURCE_DIR}/expect_refusal.cmake)
+    set_tests_properties(rejected/${name} PROPERTIES FIXTURES_REQUIRED "${header}")
   endforeach()
 endfunction()
 
+weft_include_flags(directories weft::data weft::io)
+
+# From here on the source lines are left out of the errors, so that a phrase cannot be found in its own case.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND flags -fno-diagnostics-show-caret)
+else()
+  list(APPEND flags -fno-caret-diagnostics)
+endif()
+
 weft_precompile(weft)
 weft_expect_refusals(cases.cpp)
-weft_include_flags(directories weft::data weft::io)
 weft_expect_refusals(parts.cpp ${directories})
 
 if(weft_has_mpi)

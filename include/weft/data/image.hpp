@@ -105,7 +105,7 @@ auto decode_any_raw_image(std::string_view bytes, const origin& from) {
 
 template <class X>
 concept encodable_image =
-    concrete<X> && pixel_element<dtype_of<X>> && (shape_of<X>::rank == 2 || shape_of<X>::rank == 3);
+    concrete<X> && pixel_element<dtype_of<X>> && (shape_of<X>::rank == 2 || shape_of<X>::rank == 3 || any_invalid<X>);
 
 template <class X> std::string png_of(const X& x, const origin& to) {
   const auto& image = in_memory(x);

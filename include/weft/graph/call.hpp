@@ -8,47 +8,14 @@
 #include <type_traits>
 #include <weft/graph/fault.hpp>
 #include <weft/graph/literal.hpp>
+#include <weft/shape/operand.hpp>
 #include <weft/support/macros.hpp>
 
 namespace weft {
 namespace detail {
 
-// The base of tensors, views and lazy expressions.
-struct concrete_tag {};
-
-enum class operand_kind : std::uint8_t { foreign, refused, node, literal, scalar, concrete };
-
-template <class A> inline constexpr operand_kind kind_of = std::is_arithmetic_v<A> ? operand_kind::scalar
-                                                           : std::is_convertible_v<A*, concrete_tag*>
-                                                               ? operand_kind::concrete
-                                                               : operand_kind::foreign;
-template <> inline constexpr operand_kind kind_of<invalid> = operand_kind::refused;
 template <class T, class S, hash_t Id> inline constexpr operand_kind kind_of<expr<T, S, Id>> = operand_kind::node;
 template <class E, std::uint64_t B> inline constexpr operand_kind kind_of<literal<E, B>> = operand_kind::literal;
-
-// Compared as integers: == on enumerators would consider weft's own operator, whose constraints lead back here.
-template <class A, operand_kind Kind> inline constexpr bool is_kind =
-    static_cast<int>(kind_of<std::remove_cvref_t<A>>) == static_cast<int>(Kind);
-
-}  // namespace detail
-
-// Anything that an operation takes, plain numbers included.
-template <class A>
-concept operand = !detail::is_kind<A, detail::operand_kind::foreign>;
-
-// An operand that is not a plain number.
-template <class A>
-concept tensor_operand = operand<A> && !detail::is_kind<A, detail::operand_kind::scalar>;
-
-// A node or a literal.
-template <class A>
-concept symbolic = tensor_operand<A> && !detail::is_kind<A, detail::operand_kind::concrete>;
-
-// A tensor, a view or a lazy expression.
-template <class A>
-concept concrete = detail::is_kind<A, detail::operand_kind::concrete>;
-
-namespace detail {
 
 template <class T> inline constexpr bool is_tuple = false;
 template <class... T> inline constexpr bool is_tuple<std::tuple<T...>> = true;
@@ -90,7 +57,11 @@ struct rule {
   };
 
 template <class Rule, fault Fault, class... Shown> constexpr invalid refuse() {
-  if (false) Rule::template complain<Fault, offending<Shown...>>();
+  if constexpr (Fault <= fault::broadcast) {
+    if (false) Rule::template complain<Fault, offending<Shown...>>();
+  } else {
+    if (false) Rule::template complain_of_shapes<Fault, offending<Shown...>>();
+  }
   return {};
 }
 

@@ -1,5 +1,6 @@
 // The compile errors that operations share.
 #pragma once
+#pragma GCC system_header  // see shape/refuse.hpp
 
 #include <cstdint>
 #include <weft/shape/refuse.hpp>
@@ -19,9 +20,9 @@ enum class fault : std::uint8_t {
   needs_floating,
   needs_integer,
   needs_boolean,
-  needs_variable,
   literal_misfit,
-  broadcast,
+  broadcast,  // the last that an element-wise operation can meet
+  needs_variable,
   unequal_shapes,
   unequal_other_axes,
   axis,
@@ -44,66 +45,89 @@ enum class fault : std::uint8_t {
   lengths,
 };
 
-#define WEFT_DETAIL_FAULT(code, message) \
-  else if constexpr (F == fault::code) static_assert(accepted<S>, "weft: " message);
-
-#define WEFT_DETAIL_OPERAND_FAULTS(operation)                                                                          \
-  WEFT_DETAIL_FAULT(no_value, operation ": an operand has effects but no value")                                       \
-  WEFT_DETAIL_FAULT(                                                                                                   \
-      plain_scalar, operation                                                                                          \
-      ": a graph is a type, so it cannot hold a plain number; write 0.5_k or constant<0.5>, or feed a placeholder")    \
-  WEFT_DETAIL_FAULT(mixed_kinds,                                                                                       \
-                    operation ": a concrete tensor cannot meet a placeholder or a variable; feed it to a placeholder") \
-  WEFT_DETAIL_FAULT(mixed_types, operation ": element types must be equal; convert one with cast")                     \
-  WEFT_DETAIL_FAULT(needs_numeric, operation ": needs numbers, not bool; convert with cast")                           \
-  WEFT_DETAIL_FAULT(needs_signed, operation ": needs a signed element type; convert with cast")                        \
-  WEFT_DETAIL_FAULT(needs_floating, operation ": needs a floating-point element type; convert with cast")              \
-  WEFT_DETAIL_FAULT(needs_integer, operation ": needs an integer element type")                                        \
-  WEFT_DETAIL_FAULT(needs_boolean, operation ": needs the element type bool")                                          \
-  WEFT_DETAIL_FAULT(literal_misfit, operation ": the number does not fit the tensor's element type")                   \
-  WEFT_DETAIL_FAULT(broadcast, operation ": shapes must broadcast: from the last axis, equal or 1")
-
-#define WEFT_DETAIL_SHAPE_FAULTS(operation)                                                                       \
-  WEFT_DETAIL_FAULT(needs_variable, operation ": the first operand must be a variable")                           \
-  WEFT_DETAIL_FAULT(unequal_shapes, operation ": shapes must be equal")                                           \
-  WEFT_DETAIL_FAULT(unequal_other_axes, operation ": shapes must be equal on every other axis")                   \
-  WEFT_DETAIL_FAULT(axis, operation ": each axis must be in [-rank, rank) and appear once")                       \
-  WEFT_DETAIL_FAULT(empty_axis, operation ": the axis must not be empty")                                         \
-  WEFT_DETAIL_FAULT(empty_list, operation ": needs at least one tensor")                                          \
-  WEFT_DETAIL_FAULT(needs_symbolic, operation ": the function must return symbolic tensors")                      \
-  WEFT_DETAIL_FAULT(state_changes, operation ": the state must keep its nesting, element types and shapes")       \
-  WEFT_DETAIL_FAULT(rank, operation ": an operand has the wrong rank")                                            \
-  WEFT_DETAIL_FAULT(coordinates, operation ": the last axis of the indices must be static, and at most the rank") \
-  WEFT_DETAIL_FAULT(prefix, operation ": the second operand must have the first axes of the first")               \
-  WEFT_DETAIL_FAULT(unequal_paired_axes, operation ": axes that are paired must be equal")                        \
-  WEFT_DETAIL_FAULT(not_square, operation ": the last two axes must be equal")                                    \
-  WEFT_DETAIL_FAULT(window_settings,                                                                              \
-                    operation ": sizes, strides and dilations must be positive, and one or one for each axis")    \
-  WEFT_DETAIL_FAULT(window_too_large, operation ": without padding, the window must fit in the input")            \
-  WEFT_DETAIL_FAULT(needs_static, operation ": the axes that size its variables or its window must be static")    \
-  WEFT_DETAIL_FAULT(channels, operation ": the operands must agree on the number of channels")                    \
-  WEFT_DETAIL_FAULT(output_size,                                                                                  \
-                    operation ": needs an output size for each spatial axis, which convolves to the input's")     \
-  WEFT_DETAIL_FAULT(weights,                                                                                      \
-                    operation ": the weights must be a scalar, or have the values' rank and broadcast to them")   \
-  WEFT_DETAIL_FAULT(lengths, operation ": needs one integer length for each sequence")                            \
-  WEFT_DETAIL_FAULT(unequal_lengths, operation ": the first axes must be equal")
-
-// A static_assert takes only a literal, so each operation gets its own copy of the messages.
-#define WEFT_DETAIL_COMPLAINTS(faults)                                                      \
-  template <fault F, class S> static constexpr void complain() {                            \
-    if constexpr (F == fault::passed_on) {                                                  \
-    }                                                                                       \
-    faults else static_assert(accepted<S>, "weft: the operands do not suit the operation"); \
-  }
-
-#define WEFT_DETAIL_NAMED(operation)             \
-  static constexpr const char* name = operation; \
-  WEFT_DETAIL_COMPLAINTS(WEFT_DETAIL_OPERAND_FAULTS(operation) WEFT_DETAIL_SHAPE_FAULTS(operation))
+// A static_assert takes only a literal, so each operation gets its own copy of the messages. They are written out,
+// since Clang quotes each macro that an error passes through.
 
 // For element-wise operations, which can meet no other faults. Every program parses each copy.
-#define WEFT_DETAIL_NAMED_MAP(operation)         \
-  static constexpr const char* name = operation; \
-  WEFT_DETAIL_COMPLAINTS(WEFT_DETAIL_OPERAND_FAULTS(operation))
+#define WEFT_DETAIL_NAMED_MAP(operation)                                                                         \
+  static constexpr const char* name = operation;                                                                 \
+  template <fault F, class S> static constexpr WEFT_DETAIL_AT_ONCE complain() {                                  \
+    if constexpr (F == fault::no_value)                                                                          \
+      static_assert(accepted<S>, "weft: " operation ": an operand has effects but no value");                    \
+    if constexpr (F == fault::plain_scalar)                                                                      \
+      static_assert(accepted<S>, "weft: " operation                                                              \
+                                 ": a graph is a type, so it cannot hold a plain number; write 0.5_k or "        \
+                                 "constant<0.5>, or feed a placeholder");                                        \
+    if constexpr (F == fault::mixed_kinds)                                                                       \
+      static_assert(accepted<S>,                                                                                 \
+                    "weft: " operation                                                                           \
+                    ": a concrete tensor cannot meet a placeholder or a variable; feed it to a placeholder");    \
+    if constexpr (F == fault::mixed_types)                                                                       \
+      static_assert(accepted<S>, "weft: " operation ": element types must be equal; convert one with cast");     \
+    if constexpr (F == fault::needs_numeric)                                                                     \
+      static_assert(accepted<S>, "weft: " operation ": needs numbers, not bool; convert with cast");             \
+    if constexpr (F == fault::needs_signed)                                                                      \
+      static_assert(accepted<S>, "weft: " operation ": needs a signed element type; convert with cast");         \
+    if constexpr (F == fault::needs_floating)                                                                    \
+      static_assert(accepted<S>, "weft: " operation ": needs a floating-point element type; convert with cast"); \
+    if constexpr (F == fault::needs_integer)                                                                     \
+      static_assert(accepted<S>, "weft: " operation ": needs an integer element type");                          \
+    if constexpr (F == fault::needs_boolean)                                                                     \
+      static_assert(accepted<S>, "weft: " operation ": needs the element type bool");                            \
+    if constexpr (F == fault::literal_misfit)                                                                    \
+      static_assert(accepted<S>, "weft: " operation ": the number does not fit the tensor's element type");      \
+    if constexpr (F == fault::broadcast)                                                                         \
+      static_assert(accepted<S>, "weft: " operation ": shapes must broadcast: from the last axis, equal or 1");  \
+  }
+
+#define WEFT_DETAIL_NAMED(operation)                                                                                   \
+  WEFT_DETAIL_NAMED_MAP(operation)                                                                                     \
+  template <fault F, class S> static constexpr WEFT_DETAIL_AT_ONCE complain_of_shapes() {                              \
+    if constexpr (F == fault::needs_variable)                                                                          \
+      static_assert(accepted<S>, "weft: " operation ": the first operand must be a variable");                         \
+    if constexpr (F == fault::unequal_shapes) static_assert(accepted<S>, "weft: " operation ": shapes must be equal"); \
+    if constexpr (F == fault::unequal_other_axes)                                                                      \
+      static_assert(accepted<S>, "weft: " operation ": shapes must be equal on every other axis");                     \
+    if constexpr (F == fault::axis)                                                                                    \
+      static_assert(accepted<S>, "weft: " operation ": each axis must be in [-rank, rank) and appear once");           \
+    if constexpr (F == fault::empty_axis)                                                                              \
+      static_assert(accepted<S>, "weft: " operation ": the axis must not be empty");                                   \
+    if constexpr (F == fault::empty_list)                                                                              \
+      static_assert(accepted<S>, "weft: " operation ": needs at least one tensor");                                    \
+    if constexpr (F == fault::needs_symbolic)                                                                          \
+      static_assert(accepted<S>, "weft: " operation ": the function must return symbolic tensors");                    \
+    if constexpr (F == fault::state_changes)                                                                           \
+      static_assert(accepted<S>, "weft: " operation ": the state must keep its nesting, element types and shapes");    \
+    if constexpr (F == fault::rank) static_assert(accepted<S>, "weft: " operation ": an operand has the wrong rank");  \
+    if constexpr (F == fault::coordinates)                                                                             \
+      static_assert(accepted<S>,                                                                                       \
+                    "weft: " operation ": the last axis of the indices must be static, and at most the rank");         \
+    if constexpr (F == fault::prefix)                                                                                  \
+      static_assert(accepted<S>, "weft: " operation ": the second operand must have the first axes of the first");     \
+    if constexpr (F == fault::unequal_paired_axes)                                                                     \
+      static_assert(accepted<S>, "weft: " operation ": axes that are paired must be equal");                           \
+    if constexpr (F == fault::not_square)                                                                              \
+      static_assert(accepted<S>, "weft: " operation ": the last two axes must be equal");                              \
+    if constexpr (F == fault::window_settings)                                                                         \
+      static_assert(accepted<S>, "weft: " operation                                                                    \
+                                 ": sizes, strides and dilations must be positive, and one or one for each axis");     \
+    if constexpr (F == fault::window_too_large)                                                                        \
+      static_assert(accepted<S>, "weft: " operation ": without padding, the window must fit in the input");            \
+    if constexpr (F == fault::needs_static)                                                                            \
+      static_assert(accepted<S>,                                                                                       \
+                    "weft: " operation ": the axes that size its variables or its window must be static");             \
+    if constexpr (F == fault::channels)                                                                                \
+      static_assert(accepted<S>, "weft: " operation ": the operands must agree on the number of channels");            \
+    if constexpr (F == fault::output_size)                                                                             \
+      static_assert(accepted<S>, "weft: " operation                                                                    \
+                                 ": needs an output size for each spatial axis, which convolves to the input's");      \
+    if constexpr (F == fault::weights)                                                                                 \
+      static_assert(accepted<S>, "weft: " operation                                                                    \
+                                 ": the weights must be a scalar, or have the values' rank and broadcast to them");    \
+    if constexpr (F == fault::lengths)                                                                                 \
+      static_assert(accepted<S>, "weft: " operation ": needs one integer length for each sequence");                   \
+    if constexpr (F == fault::unequal_lengths)                                                                         \
+      static_assert(accepted<S>, "weft: " operation ": the first axes must be equal");                                 \
+  }
 
 }  // namespace weft::detail

@@ -17,8 +17,8 @@ template <class Name> struct placeholder_op {
   }
 };
 
-template <class T, char... C, auto... E> constexpr auto make_placeholder(text<C...>, shape<E...>) {
-  return make<placeholder_op<text<C...>>, T, shape<E...>>();
+template <class T, class Name, auto... E> constexpr auto make_placeholder(Name, shape<E...>) {
+  return make<placeholder_op<Name>, T, shape<E...>>();
 }
 
 }  // namespace detail

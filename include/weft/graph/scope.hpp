@@ -16,7 +16,7 @@ template <class Text> struct scope_path : found_by_adl {
 template <class T> inline constexpr bool is_scope = false;
 template <class Text> inline constexpr bool is_scope<scope_path<Text>> = true;
 
-template <char... C> constexpr scope_path<text<C...>> as_scope(text<C...>) { return {}; }
+template <class Text> constexpr scope_path<Text> as_scope(Text) { return {}; }
 
 }  // namespace detail
 

@@ -72,7 +72,7 @@ struct divide_op : elementwise<divide_op> {
   template <class A> static constexpr auto build(A a, auto b) {
     using T = dtype_of<A>;
     using real = std::conditional_t<std::is_same_v<T, float> || std::is_same_v<T, std::uint8_t>, float, double>;
-    return make_map<divide_op, real>(cast_op<real>::build(a), cast_op<real>::build(b));
+    return elementwise::build(cast_op<real>::build(a), cast_op<real>::build(b));
   }
 
   template <int I> static constexpr auto gradient(auto g, auto y, auto, auto b) {
@@ -202,10 +202,31 @@ WEFT_DETAIL_UNARY(square, square_op)
 WEFT_DETAIL_UNARY(sign, sign_op)
 WEFT_DETAIL_UNARY(abs, abs_op)
 
-WEFT_DETAIL_BINARY(operator+, add_op)
-WEFT_DETAIL_BINARY(operator-, subtract_op)
-WEFT_DETAIL_BINARY(operator*, multiply_op)
-WEFT_DETAIL_BINARY(operator/, divide_op)
+// Written out, since Clang would quote the macro in the commonest errors.
+template <operand A, operand B>
+  requires tensor_operand<A> || tensor_operand<B>
+constexpr auto operator+(A&& a, B&& b) {
+  return detail::call<detail::add_op>(WEFT_DETAIL_FORWARD(a), WEFT_DETAIL_FORWARD(b));
+}
+
+template <operand A, operand B>
+  requires tensor_operand<A> || tensor_operand<B>
+constexpr auto operator-(A&& a, B&& b) {
+  return detail::call<detail::subtract_op>(WEFT_DETAIL_FORWARD(a), WEFT_DETAIL_FORWARD(b));
+}
+
+template <operand A, operand B>
+  requires tensor_operand<A> || tensor_operand<B>
+constexpr auto operator*(A&& a, B&& b) {
+  return detail::call<detail::multiply_op>(WEFT_DETAIL_FORWARD(a), WEFT_DETAIL_FORWARD(b));
+}
+
+template <operand A, operand B>
+  requires tensor_operand<A> || tensor_operand<B>
+constexpr auto operator/(A&& a, B&& b) {
+  return detail::call<detail::divide_op>(WEFT_DETAIL_FORWARD(a), WEFT_DETAIL_FORWARD(b));
+}
+
 WEFT_DETAIL_UNARY(operator-, negative_op)
 
 // Two literals give a literal, which still takes the type of the tensor that it meets.

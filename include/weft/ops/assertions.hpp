@@ -10,7 +10,7 @@ namespace detail {
 
 // The user's message follows a line break, where failure_text leaves it as it is.
 template <class Rule, char... Ours, char... Theirs>
-constexpr auto check_with(wording<Ours...>, text<Theirs...>, auto holds, auto shown) {
+constexpr auto check_with(wording<Ours...>, wording<Theirs...>, auto holds, auto shown) {
   return make_effect<check_op<wording_of<&Rule::name>, wording<Ours..., '\n', Theirs...>>>(start, holds, shown, shown);
 }
 
@@ -25,7 +25,7 @@ template <class Message> struct assert_that_rule : rule {
       return refuse<assert_that_rule, fault::broadcast, shape_of<P>, shape_of<X>>();
     } else {
       using both = spelled_shape<broadcast_of<shape_of<P>, shape_of<X>>>;
-      return check_with<assert_that_rule>(wording_of<&failure>{}, Message{},
+      return check_with<assert_that_rule>(wording_of<&failure>{}, wording_of<&Message::chars>{},
                                           spread_to<both>(conform<assert_that_rule, both, true>(holds)),
                                           conform<assert_that_rule, both, true>(shown));
     }
@@ -38,7 +38,8 @@ template <class Message> struct check_numerics_rule : rule {
   static constexpr const char* failure = "found {}";
 
   static constexpr auto build(auto x) {
-    const auto finite = check_with<check_numerics_rule>(wording_of<&failure>{}, Message{}, weft::is_finite(x), x);
+    const auto finite =
+        check_with<check_numerics_rule>(wording_of<&failure>{}, wording_of<&Message::chars>{}, weft::is_finite(x), x);
     return with_effects(x, finite);
   }
 };

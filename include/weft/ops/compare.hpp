@@ -92,7 +92,7 @@ struct where_op : elementwise<where_op> {
   WEFT_DETAIL_APPLY(auto p, auto a, auto b) { return select(p, a, b); }
 
   template <class A> static constexpr auto build(auto p, A a, auto b) {
-    return make_map<where_op, dtype_of<A>>(p, a, b);
+    return elementwise::build<dtype_of<A>>(p, a, b);
   }
 
   template <int I, class G> static constexpr auto gradient(G g, auto, auto p, auto, auto) {

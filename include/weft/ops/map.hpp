@@ -9,18 +9,6 @@
 
 namespace weft::detail {
 
-template <class Op, class Result, class First, class... Rest> constexpr auto make_map(First first, Rest... rest) {
-  using lead = typename First::shape_type;
-  if constexpr (((Rest::shape_type::rank == 0 || std::is_same_v<typename Rest::shape_type, lead>) && ...)) {
-    return make<Op, Result, lead>(first, rest...);
-  } else if constexpr (!broadcast_of<lead, typename Rest::shape_type...>::possible) {
-    return refuse<Op, fault::broadcast, lead, typename Rest::shape_type...>();
-  } else {
-    using result = spelled_shape<broadcast_of<lead, typename Rest::shape_type...>>;
-    return make<Op, Result, result>(conform<Op, result, true>(first), conform<Op, result, true>(rest)...);
-  }
-}
-
 template <class Op> struct elementwise : rule {
   static constexpr domain accepts = domain::numeric;
   static constexpr bool cheap = true;
@@ -38,8 +26,20 @@ template <class Op> struct elementwise : rule {
             .differentiable = Op::differentiable ? ~0U : 0};
   }
 
-  template <class First, class... Rest> static constexpr auto build(First first, Rest... rest) {
-    return make_map<Op, typename Op::template result<typename First::value_type>>(first, rest...);
+  // The result has the element type Op::result of the first operand's, unless another is given.
+  template <class Given = void, class First, class... Rest> static constexpr auto build(First first, Rest... rest) {
+    using T = mp::mp_if_c<std::is_void_v<Given>, typename Op::template result<typename First::value_type>, Given>;
+    using lead = typename First::shape_type;
+    if constexpr (((Rest::shape_type::rank == 0 || std::is_same_v<typename Rest::shape_type, lead>) && ...)) {
+      return make<Op, T, lead>(first, rest...);
+    } else if constexpr (!broadcast_of<lead, typename Rest::shape_type...>::possible) {
+      // As `refuse`, with one function less between the commonest error and the user's line.
+      if (false) Op::template complain<fault::broadcast, offending<lead, typename Rest::shape_type...>>();
+      return invalid{};
+    } else {
+      using all = spelled_shape<broadcast_of<lead, typename Rest::shape_type...>>;
+      return make<Op, T, all>(conform<Op, all, true>(first), conform<Op, all, true>(rest)...);
+    }
   }
 };
 

@@ -133,7 +133,7 @@ struct pow_op : transcendental<pow_op> {
     } else if constexpr (std::is_same_v<B, decltype(typed<T>(constant<3>))>) {
       return square_op::build(base) * base;
     } else {
-      return make_map<pow_op, T>(base, exponent);
+      return elementwise::build(base, exponent);
     }
   }
 

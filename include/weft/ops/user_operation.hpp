@@ -64,8 +64,11 @@ template <int I, class X, class Gradients> constexpr auto users_gradient([[maybe
   }
 }
 
-template <class Definition> struct user_op : elementwise<user_op<Definition>> {
-  WEFT_DETAIL_COMPLAINTS(WEFT_DETAIL_OPERAND_FAULTS("elementwise"))
+struct user_op_complaints {
+  WEFT_DETAIL_NAMED_MAP("elementwise")
+};
+
+template <class Definition> struct user_op : elementwise<user_op<Definition>>, user_op_complaints {
   static constexpr const char* name = Definition::name;
   static constexpr domain accepts = domain::numeric;
   static constexpr bool cheap = false;

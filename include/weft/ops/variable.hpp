@@ -39,7 +39,7 @@ template <class Name, class Shape> struct initial_value_rule : rule {
 template <class Name, class T, class Shape, class Initializer> constexpr auto initial_value(Initializer initializer) {
   if constexpr (!is_static(value_of<Shape>)) {
     WEFT_DETAIL_REFUSE("variable: a variable cannot have a run-time extent", quoted<Name>, Shape);
-  } else if constexpr (concrete<Initializer>) {
+  } else if constexpr (concrete<Initializer> && !any_invalid<Initializer>) {
     WEFT_DETAIL_REFUSE(
         "variable: an initializer is part of the graph, so it cannot be a concrete tensor; "
         "initialize from a placeholder and feed that",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <type_traits>
 #include <utility>
 #include <weft/graph/call.hpp>
@@ -80,6 +81,10 @@ template <class T, class Shape, class Store> struct elements {
 // The library's way to a tensor's or a view's elements, and to a session's engine.
 struct inside {
   template <class Tensor> static auto& of(Tensor& t) { return t.elements_; }
+  template <std::derived_from<invalid> Refused> static auto& of(Refused&) {
+    static elements<float, shape<>, inline_store<float, 1>> any;
+    return any;
+  }
   template <class Tensor, class Layout> static Tensor uninitialized(const Layout& sizes) {
     return Tensor(inside{}, sizes);
   }

@@ -170,7 +170,7 @@ template <fetch_argument... F> constexpr auto fetch(F... fetches) { return std::
 template <detail::any_array Target, symbolic E> constexpr auto into(Target&& target, E) {
   using plain = std::remove_cvref_t<Target>;
   using node = decltype(detail::as_node(E{}));
-  if constexpr (detail::any_invalid<E>) {
+  if constexpr (detail::any_invalid<Target, E>) {
     return detail::invalid{};
   } else if constexpr (std::is_const_v<std::remove_pointer_t<decltype(target.data())>> ||
                        (detail::owns_elements<plain> && !std::is_lvalue_reference_v<Target>)) {

@@ -97,9 +97,11 @@ template <class Rule, int... I, class... Held> struct application<Rule, std::int
 
   static constexpr int leaves = leaves_before(sizeof...(Held));
 
-  template <int First> static constexpr auto graph() {
-    return decltype(Rule::build(held_traits<Held>::template graph<First + leaves_before(I)>()...)){};
+  template <int First, int Position> static constexpr auto operand() {
+    return held_traits<mp::mp_at_c<mp::mp_list<Held...>, Position>>::template graph<First + leaves_before(Position)>();
   }
+
+  template <int First> static constexpr auto graph() { return decltype(Rule::build(operand<First, I>()...)){}; }
 
   template <int First> using stand_ins =
       mp::mp_append<typename held_traits<Held>::template stand_ins<First + leaves_before(I)>...>;
@@ -155,6 +157,8 @@ template <class T, class A> auto hold(A&& a) {
     elements<T, shape<>, inline_store<T, 1>> scalar;
     *scalar.store.data() = exactly<T>(a);
     return scalar;
+  } else if constexpr (any_invalid<plain>) {
+    return invalid{};
   } else if constexpr (symbolic<plain>) {
     return typed<T>(a);
   } else if constexpr (stored_tensor<plain>) {
@@ -172,8 +176,17 @@ template <class Rule, class... Held> auto make_lazy(Held... held) {
   }
 }
 
+template <class Rule, class... Held> application_of<Rule, Held...> application_for(Held...) { return {}; }
+
+// The node is built here, and not further down, so that few functions stand between an error and the user's line.
 template <class Rule, class Admitted, int... I, class... A> auto defer(std::integer_sequence<int, I...>, A&&... a) {
-  return make_lazy<Rule>(hold<decltype(Admitted::template zero_for<I>())>(static_cast<A&&>(a))...);
+  constexpr auto applied =
+      decltype(application_for<Rule>(hold<decltype(Admitted::template zero_for<I>())>(static_cast<A&&>(a))...)){};
+  if constexpr (any_invalid<decltype(Rule::build(applied.template operand<0, I>()...))>) {
+    return invalid{};
+  } else {
+    return make_lazy<Rule>(hold<decltype(Admitted::template zero_for<I>())>(static_cast<A&&>(a))...);
+  }
 }
 
 // The thread's engine. It ends before the globals do, whose destructors then get one for each run.

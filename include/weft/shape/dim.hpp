@@ -23,17 +23,17 @@ concept symbolic_extent = std::is_enum_v<T> && requires(T value) { extent_of(val
 // In the registry once a dim of a fixed size has the name, so that a name given as text can be checked.
 template <hash_t Name> inline constexpr hash_t dim_name_id = mix(Name, 5) << 6U;  // all on shelf 0
 
-template <index_t Size, char... C> struct fixed_dim {
-  static_assert(sizeof(registry::define<dim_name_id<text<C...>::id>, text<C...>>) > 0);
+template <index_t Size, class Name> struct fixed_dim {
+  static_assert(sizeof(registry::define<dim_name_id<Name::id>, Name>) > 0);
   enum class is : std::uint8_t { dim };
-  static constexpr symbol self{hash({1, Size, text<C...>::id}), symbol_kind::fixed, text<C...>::chars, Size};
+  static constexpr symbol self{hash({1, Size, Name::id}), symbol_kind::fixed, Name::chars, Size};
   static_assert(sizeof(registry::define<self.id, is>) > 0);
   friend constexpr extent extent_of(is) { return {1, 1, {&self}}; }
 };
 
-template <index_t Bound, char... C> struct bounded_dim {
+template <index_t Bound, class Name> struct bounded_dim {
   enum class is : std::uint8_t { dim };
-  static constexpr symbol self{hash({2, Bound, text<C...>::id}), symbol_kind::bounded, text<C...>::chars, Bound};
+  static constexpr symbol self{hash({2, Bound, Name::id}), symbol_kind::bounded, Name::chars, Bound};
   static_assert(sizeof(registry::define<self.id, is>) > 0);
   friend constexpr extent extent_of(is) { return {1, 1, {&self}}; }
 };
@@ -119,14 +119,14 @@ template <symbol_kind Kind, auto Left, auto Right> constexpr auto derive() {
   }
 }
 
-template <auto Size, char... C> constexpr auto make_dim(text<C...>) {
+template <auto Size, class Name> constexpr auto make_dim(Name) {
   constexpr auto size = static_cast<index_t>(Size);
   if constexpr (std::same_as<decltype(Size), upper_bound>) {
     static_assert(size > 0, "weft: dim: a bound must be positive");
-    return bounded_dim<size, C...>::is::dim;
+    return bounded_dim<size, Name>::is::dim;
   } else {
     static_assert(size >= 0, "weft: dim: a size must not be negative");
-    return fixed_dim<size, C...>::is::dim;
+    return fixed_dim<size, Name>::is::dim;
   }
 }
 

@@ -1,57 +1,38 @@
 // Compile errors: one message, no cascade.
 #pragma once
+#pragma GCC system_header  // or GCC would list each step of these macros' expansion, twice
 
-#include <cstddef>
-#include <weft/shape/shape.hpp>
+#include <weft/shape/invalid.hpp>
 #include <weft/support/text.hpp>
 
 namespace weft::detail {
 
-// Any base from namespace weft lets unqualified calls and operators find weft's functions.
-struct found_by_adl : shape<> {};
-
-// What a refused operation returns. Every operation passes it on in silence.
-struct invalid : found_by_adl {
-  using value_type = float;
-  using shape_type = shape<>;
-  // NOLINTNEXTLINE(misc-unconventional-assign-operator): the spelling of a feed
-  template <class Value> constexpr invalid operator=(const Value&) const { return {}; }
-  // NOLINTNEXTLINE(google-explicit-constructor): stands in for whatever result the user expected
-  template <class Result> constexpr operator Result() const { return Result{}; }
-};
-
 template <class... Shown> struct offending {};
 template <class> inline constexpr bool accepted = false;
 
-// Puts a name in an error message as readable text.
-template <name Name> struct named {};
-
-template <class Source> constexpr auto quote() {
-#ifdef __CUDACC__
-  return Source{};
-#else
-  constexpr auto copy = [] {
-    char chars[text_length(Source::chars) + 1]{};
-    for (std::size_t i = 0; Source::chars[i] != 0; ++i) chars[i] = Source::chars[i];
-    return name(chars);
-  }();
-  return named<copy>{};
-#endif
-}
-
-// Source::chars is the text to show.
-template <class Source> using quoted = decltype(quote<Source>());
-
 }  // namespace weft::detail
+
+// The result type of a function that holds an assertion. GCC and nvcc instantiate a function at once only to deduce its
+// type, and otherwise after all that follows. Clang always does for a constexpr one, and would deduce no type.
+#ifdef __clang__
+#define WEFT_DETAIL_AT_ONCE void
+#else
+#define WEFT_DETAIL_AT_ONCE auto
+#endif
 
 // The assertion sits in a function that is named but never run, so the code around it still compiles.
 #define WEFT_DETAIL_COMPLAIN(message, ...)                                        \
   if (false) {                                                                    \
-    [](auto shown) -> void {                                                      \
+    [](auto shown) -> WEFT_DETAIL_AT_ONCE {                                       \
       static_assert(::weft::detail::accepted<decltype(shown)>, "weft: " message); \
     }(::weft::detail::offending<__VA_ARGS__>{});                                  \
   }
 
-#define WEFT_DETAIL_REFUSE(message, ...)     \
-  WEFT_DETAIL_COMPLAIN(message, __VA_ARGS__) \
+// Not written with the macro above, since Clang quotes each macro that an error passes through.
+#define WEFT_DETAIL_REFUSE(message, ...)                                          \
+  if (false) {                                                                    \
+    [](auto shown) -> WEFT_DETAIL_AT_ONCE {                                       \
+      static_assert(::weft::detail::accepted<decltype(shown)>, "weft: " message); \
+    }(::weft::detail::offending<__VA_ARGS__>{});                                  \
+  }                                                                               \
   return ::weft::detail::invalid {}

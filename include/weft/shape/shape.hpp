@@ -180,9 +180,11 @@ template <class Shape, index_t Axis> constexpr auto checked_axis_of() {
   }
 }
 
+template <class E, std::int64_t Axis> inline constexpr auto extent_in = checked_axis_of<shape_of<E>, Axis>();
+
 }  // namespace detail
 
 // The extent of an axis, to be used as a template argument. A plain one is an integer.
-template <class E, std::int64_t Axis> inline constexpr auto dim_of = detail::checked_axis_of<shape_of<E>, Axis>();
+template <class E, std::int64_t Axis> inline constexpr auto dim_of = detail::extent_in<std::remove_cvref_t<E>, Axis>;
 
 }  // namespace weft

@@ -43,7 +43,8 @@ class writer {
   // Bytes, or reals in [0, 1]: [height, width], [height, width, channels], or a batch of those with channels, whose
   // first few are written as <tag>/image/<i>.
   template <concrete X>
-    requires detail::pixel_element<dtype_of<X>> && (shape_of<X>::rank >= 2 && shape_of<X>::rank <= 4)
+    requires detail::pixel_element<dtype_of<X>> &&
+             ((shape_of<X>::rank >= 2 && shape_of<X>::rank <= 4) || detail::any_invalid<X>)
   void image(std::string_view tag, const X& x, std::int64_t step, std::int64_t most_of_a_batch = 3) const {
     const auto& images = detail::in_memory(x);
     constexpr int first = shape_of<X>::rank == 4 ? 1 : 0;
