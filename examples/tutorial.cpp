@@ -73,6 +73,11 @@ constexpr auto network = weft::unroll<3>(weft::scope<"block">, features, residua
 static_assert(weft::kernel_count(network) == 4);
 // [layers]
 
+// [repeat]
+constexpr auto deep = weft::repeat<48>(weft::scope<"deep">, features, residual);  // deep/0/kernel, ..., deep/47/bias
+// [repeat]
+static_assert(std::tuple_size_v<decltype(weft::variables(weft::scope<"deep">, deep))> == 2);
+
 void loops() {
   // [loops]
   const auto forget = [](auto state, auto row) { return state * 0.5_k + row; };

@@ -42,7 +42,7 @@ template <class Size, auto Length> constexpr auto encoded(auto ids) {
   const auto places = weft::gather(table<Size, Size::longest>(scope<"position_embeddings">), weft::range<Length>());
   const auto x = weft::expand_dims<0>(normalized(scope<"bert/embeddings">, words + segment + places));
   const auto layer = [](auto own, auto state) { return encoder_layer<Size>(own, state); };
-  return weft::squeeze<0>(weft::unroll<Size::depth>(scope<"bert/encoder/layer">, x, layer));
+  return weft::squeeze<0>(weft::repeat<Size::depth>(scope<"bert/encoder/layer">, x, layer));
 }
 
 template <class Size> constexpr auto word_logits(auto states) {

@@ -61,7 +61,7 @@ template <class Size> struct decoder {
     const auto positions = weft::variable<"transformer/wpe/weight", float, Size::longest, Size::width>();
     const auto embedded = weft::gather(words, ids) + weft::gather(positions, places);
     const auto states =
-        weft::unroll<Size::depth>(scope<"transformer/h">, embedded, [](auto own, auto x) { return block(own, x); });
+        weft::repeat<Size::depth>(scope<"transformer/h">, embedded, [](auto own, auto x) { return block(own, x); });
     const auto last = weft::dynamic_slice<0, 1>(states, weft::extent_value(length) - 1_k);
     return weft::squeeze<0>(
         weft::matmul(layers::layer_norm(scope<"transformer/ln_f">, last, 1e-5_k), weft::transpose(words)));

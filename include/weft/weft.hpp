@@ -72,11 +72,13 @@
 #include <weft/ops/labels.hpp>
 #include <weft/ops/einsum.hpp>
 #include <weft/ops/host_call.hpp>
-#include <weft/ops/initialize.hpp>
 #include <weft/ops/nest.hpp>
 #include <weft/ops/loops.hpp>
+#include <weft/ops/layer_loop.hpp>
+#include <weft/ops/initialize.hpp>
 #include <weft/ops/pad.hpp>
 #include <weft/ops/pending_update.hpp>
+#include <weft/ops/repeat.hpp>
 #include <weft/ops/split.hpp>
 #include <weft/ops/segments.hpp>
 #include <weft/ops/sequences.hpp>

@@ -98,7 +98,20 @@ template <class Loop, class Given> struct loop_reversal {
   using stand_ins = inputs_with<op::stand_ins>;
   using operands = mp::mp_rest<inputs_with<Loop::id>>;
   // After the operands come reads of the variables that the body reads by itself.
-  using sources = mp::mp_append<stand_ins, mp::mp_drop_c<operands, op::operands>>;
+  template <class Read> static constexpr auto read_in_body() {
+    using variable = declaration_of<Read>;
+    if constexpr (is_stack(variable::info)) {
+      using layer = decltype(layer_of<variable>());
+      return read_at<std::conditional_t<belongs_to_layer<layer, typename op::layer_scope>(), layer, variable>>(start);
+    } else {
+      return Read{};
+    }
+  }
+  template <class Read> using in_body = decltype(read_in_body<Read>());
+  using outer_reads = mp::mp_drop_c<operands, op::operands>;
+  using own_reads = mp::mp_transform<in_body, outer_reads>;
+  using layer_reads = mp::mp_set_difference<own_reads, outer_reads>;
+  using sources = mp::mp_append<stand_ins, own_reads>;
   static constexpr int first_fixed = op::carried + op::scanned;
 
   template <class X> using is_real = mp::mp_bool<real_element<dtype_of<X>>>;
@@ -139,11 +152,11 @@ template <class Loop, class Given> struct loop_reversal {
     constexpr bool counted = op::test != 0 || (op::flags & loop_flag::counted) != 0;
     constexpr hash_t forward = op::effects, forward_stand_ins = op::stand_ins;
     using bindings = decltype(find_nodes<binding_filter>(node_with<forward>()));
-    using fixed = mp::mp_copy_if_q<mp::mp_drop_c<sources, first_fixed>, body>;
+    using fixed = mp::mp_copy_if_q<mp::mp_set_difference<mp::mp_drop_c<sources, first_fixed>, layer_reads>, body>;
     using products = std::conditional_t<counted || !mp::mp_empty<bindings>::value, mp::mp_list<>,
                                         mp::mp_copy_if<fixed, body::template is_product>>;
     using sums = mp::mp_set_difference<fixed, products>;
-    using rows = mp::mp_copy_if_q<sublist<stand_ins, op::carried, op::scanned>, body>;
+    using rows = mp::mp_copy_if_q<mp::mp_append<sublist<stand_ins, op::carried, op::scanned>, layer_reads>, body>;
     constexpr int essential = mp::mp_size<states>::value;
     constexpr int carried = essential + int{mp::mp_size<sums>::value};
     constexpr int seed_count = mp::mp_size<seeds>::value;

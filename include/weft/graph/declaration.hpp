@@ -4,6 +4,7 @@
 #include <weft/graph/clock.hpp>
 #include <weft/graph/flatten.hpp>
 #include <weft/support/frozen.hpp>
+#include <weft/support/layer_range.hpp>
 
 namespace weft::detail {
 
@@ -59,9 +60,12 @@ constexpr table<const variable_info*> variables_in(const record& root, bool thro
   flat_graph graph(root, trait::needs_session);
   table<const variable_info*> found;
   hash_index seen;
+  const int direct = graph.size();
   for (int n = 0; n < graph.size(); ++n) {
     if (!uses_variable(graph.nodes[n].what)) continue;
     const variable_info* variable = graph.op(n).variable;
+    // A stack's initializer reads single layers, which are no variables out here.
+    if (n >= direct && find_range(variable->name, current_layer)) continue;
     if (seen.insert(variable->id) < found.size()) continue;
     found.push(variable);
     if (through_initializers) graph.add(*variable->initializer);

@@ -70,24 +70,26 @@ inline constexpr unsigned fresh = writes | draws | calls_host;
 
 // Variations on a role.
 namespace option {
-inline constexpr unsigned cheap = 1;         // map: may be repeated for every element of a broadcast
-inline constexpr unsigned source = 2;        // a gradient may be taken with respect to it
-inline constexpr unsigned earlier = 4;       // alias: `before`
-inline constexpr unsigned silent = 8;        // alias: the effects that only the value reaches do not run
-inline constexpr unsigned additive = 16;     // write, scatter: commutes with its like
-inline constexpr unsigned per_axis = 32;     // reshape: no axis changes its size
-inline constexpr unsigned initializer = 64;  // clock: draws ignore the stream and the step
-inline constexpr unsigned checked = 128;     // slice: may lie outside a run-time extent
-inline constexpr unsigned delegated = 256;   // write: done by its input, a loop
-inline constexpr unsigned fresh = 512;       // call, loop: may give other values for the same operands
-inline constexpr unsigned binds = 1024;      // call: gives the extent `where` its value
-inline constexpr unsigned stand_in = 2048;   // placeholder: see stand_in.hpp
-inline constexpr unsigned site = 4096;       // random_key: only says where in the program it is
-inline constexpr unsigned at_least = 8192;   // reshape: the axis needs `number` elements
-inline constexpr unsigned early = 16384;     // map: runs right after its last input, and so frees what it reads
-inline constexpr unsigned arrives = 32768;   // routine: no step, but its first input's memory once the second is made
-inline constexpr unsigned selects = 65536;   // map: each element is that of one of its inputs
-inline constexpr unsigned vouched = 131072;  // alias: its second input, a check, runs wherever the value is needed
+inline constexpr unsigned cheap = 1;          // map: may be repeated for every element of a broadcast
+inline constexpr unsigned source = 2;         // a gradient may be taken with respect to it
+inline constexpr unsigned earlier = 4;        // alias: `before`
+inline constexpr unsigned silent = 8;         // alias: the effects that only the value reaches do not run
+inline constexpr unsigned additive = 16;      // write, scatter: commutes with its like
+inline constexpr unsigned per_axis = 32;      // reshape: no axis changes its size
+inline constexpr unsigned initializer = 64;   // clock: draws ignore the stream and the step
+inline constexpr unsigned checked = 128;      // slice: may lie outside a run-time extent
+inline constexpr unsigned delegated = 256;    // write: done by its input, a loop
+inline constexpr unsigned fresh = 512;        // call, loop: may give other values for the same operands
+inline constexpr unsigned binds = 1024;       // call: gives the extent `where` its value
+inline constexpr unsigned stand_in = 2048;    // placeholder: see stand_in.hpp
+inline constexpr unsigned site = 4096;        // random_key: only says where in the program it is
+inline constexpr unsigned at_least = 8192;    // reshape: the axis needs `number` elements
+inline constexpr unsigned early = 16384;      // map: runs right after its last input, and so frees what it reads
+inline constexpr unsigned arrives = 32768;    // routine: no step, but its first input's memory once the second is made
+inline constexpr unsigned selects = 65536;    // map: each element is that of one of its inputs
+inline constexpr unsigned vouched = 131072;   // alias: its second input, a check, runs wherever the value is needed
+inline constexpr unsigned safe = 262144;      // call: a loop that cannot fail
+inline constexpr unsigned in_place = 524288;  // call: a loop that reads each row of an operand before it writes that
 }  // namespace option
 
 // What a float node is made of. Literals that have met no tensor are floats only for now: a cast can still give them
@@ -128,6 +130,7 @@ struct operation {
   const shape_value* steps = nullptr;        // embed
   made_of source = made_of::exact_literals;  // constant
   dtype saved_as = dtype::nothing;           // an initializer: the type of its variable in checkpoints, if that differs
+  const record* subject = nullptr;           // random_key: the node that it is named after
 };
 
 inline constexpr int max_weight = 4096;
@@ -150,7 +153,8 @@ struct record {
 
 // A loop's gradient runs only if it is needed, but may then fail a check of its own.
 constexpr bool may_fail(const record& node) {
-  return is_check(node.what) || (node.what == role::loop && (node.op->traits & trait::checks) != 0);
+  return is_check(node.what) ? (node.op->options & option::safe) == 0
+                             : node.what == role::loop && (node.op->traits & trait::checks) != 0;
 }
 
 constexpr bool has_default(const record& node) { return (node.op->traits & trait::defaults) != 0; }

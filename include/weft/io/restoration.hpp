@@ -31,6 +31,7 @@ namespace detail {
 
 struct mapped_variable {
   plan::variable_entry variable;
+  index_t layer;
   io::source source;
 };
 
@@ -52,13 +53,18 @@ class restoration {
   // What the file has under the scope.
   io::metadata restore_under(const char* scope) {
     store_.variables.for_each([&](hash_t, stored_variable& v) {
-      if (is_under(v.declared.name, scope) && (v.initialized || contents_.arrays.contains(v.declared.name)))
-        expect({v.declared, {v.declared.name}}, &v);
+      const variable_layers layers(v.declared);
+      for (index_t i = 0; i < layers.count(); ++i) {
+        const std::string name = layers.name(i);
+        if (is_under(name.c_str(), scope) && (v.initialized || contents_.arrays.contains(name)))
+          expect({v.declared, i, {name}});
+      }
     });
+    expect_whole_stacks();
     require_no_problems();
     bool has_any = !copies_.empty();
     for (const auto& [name, array] : contents_.arrays) {
-      if (!is_under(name.c_str(), scope) || store_.variables.find(hash_text(name.c_str())) != nullptr) continue;
+      if (!is_under(name.c_str(), scope) || store_.holder_of(name.c_str()) != nullptr) continue;
       const bool is_known = array.header.type.is_known();
       waiting_array& own = undeclared_[name] = {{array.header, {}}, from_.name, who_};
       if (is_known) own.array = contents_.read(name);
@@ -77,21 +83,34 @@ class restoration {
   io::metadata restore_only(const std::vector<mapped_variable>& variables) {
     std::map<std::string, plan::variable_entry> listed;
     for (const mapped_variable& own : variables) {
-      stored_variable* const known = store_.variables.find(hash_text(own.variable.name));
-      const auto [first, is_first] = listed.try_emplace(own.variable.name, own.variable);
-      require_same_variable(known != nullptr ? known->declared : first->second, own.variable);
-      if (is_first) expect(own, known);
+      const target& to = target_for(own.variable);
+      require_same_variable(to.stored != nullptr ? to.stored->declared : to.variable, own.variable);
+      const auto [first, is_first] = listed.try_emplace(to.layers.name(own.layer), own.variable);
+      if (first->second.id != own.variable.id) refuse_overlap(first->second.name, own.variable.name);
+      if (is_first) expect(own);
     }
+    expect_whole_stacks();
     require_no_problems();
     return finish(false);
   }
 
  private:
-  struct copy {
+  struct target {
     plan::variable_entry variable;
+    variable_layers layers;
+    stored_variable* stored;  // null if no program has declared it
+    memory_block memory;      // what it will then have
+    std::set<index_t> expected;
+
+    target(const plan::variable_entry& entry, stored_variable* known) : variable(entry), layers(entry), stored(known) {}
+    [[nodiscard]] bool has_value() const { return stored != nullptr && stored->initialized; }
+  };
+
+  struct copy {
+    target* to;
+    index_t layer;
     std::string name, title;
     std::vector<int> order;
-    stored_variable* to;     // null if no program has declared it
     array_in_memory held{};  // until all have been read
   };
 
@@ -112,10 +131,30 @@ class restoration {
     return order;
   }
 
-  void expect(const mapped_variable& own, stored_variable* to) {
+  target& target_for(const plan::variable_entry& variable) {
+    const auto [found, is_new] =
+        targets_.try_emplace(variable.name, variable, store_.variables.find(hash_text(variable.name)));
+    if (is_new) store_.require_own_names(variable);
+    return found->second;
+  }
+
+  // The layers of a stack have a value all together, or none has.
+  void expect_whole_stacks() {
+    for (const auto& [name, own] : targets_) {
+      for (index_t i = 0; !own.has_value() && i < own.layers.count(); ++i) {
+        if (!own.expected.contains(i))
+          problems_.push_back(in_quotes(own.layers.name(i)) +
+                              " would have no value, unlike the other layers of its `repeat`");
+      }
+    }
+  }
+
+  void expect(const mapped_variable& own) {
     const io::source& source = own.source;
-    const std::string title = in_quotes(source.name) +
-                              (source.name == own.variable.name ? "" : " (for " + in_quotes(own.variable.name) + ')');
+    target& to = target_for(own.variable);
+    to.expected.insert(own.layer);
+    const std::string name = to.layers.name(own.layer);
+    const std::string title = in_quotes(source.name) + (source.name == name ? "" : " (for " + in_quotes(name) + ')');
     const auto found = contents_.arrays.find(source.name);
     if (found == contents_.arrays.end()) return problems_.push_back(title + " is missing");
     const int rank = found->second.header.rank();
@@ -124,15 +163,15 @@ class restoration {
     if (!std::is_permutation(order.begin(), order.end(), plain.begin(), plain.end()))
       return problems_.push_back(title + " has " + std::to_string(rank) + " axes, and `axes` must list each once");
 
-    copies_.push_back({own.variable, source.name, title + (order == plain ? " " : ", transposed, "), order, to});
+    copies_.push_back({&to, own.layer, source.name, title + (order == plain ? " " : ", transposed, "), order});
     foreign_array header = found->second.header;
     fit(header, copies_.back());
-    if (source.name == own.variable.name) own_names_.insert(source.name);
+    if (source.name == name) own_names_.insert(source.name);
   }
 
   bool fit(foreign_array& value, const copy& own) {
     value = value.permuted(own.order);
-    const std::string problem = who_.fit(value, own.variable);
+    const std::string problem = who_.fit(value, own.to->layers.entry());
     if (!problem.empty()) problems_.push_back(own.title + problem);
     return problem.empty();
   }
@@ -148,16 +187,16 @@ class restoration {
   void read(copy& own) {
     array_in_memory array = contents_.read(own.name);
     if (!fit(array.value, own)) return;
-    const memory_space space = state_.space();
-    const dtype type = own.variable.type;
-    if (own.to == nullptr) {
-      own.held.memory = memory_with(array.value, array.memory, own.variable, space);
-    } else if (!own.to->initialized) {
-      write_variable(array.value, type, own.to->memory.get(), space,
-                     allocate(staging_bytes(array.value, type, space)).get());
-    } else if (std::cmp_less(own.to->bytes, contents_.arrays.at(own.name).header.bytes())) {  // a slice, or narrowed
-      own.held.memory = memory_with(array.value, array.memory, own.variable, {});
-      own.held.value = {foreign_type_of(type), array.value.sizes, reinterpret_cast<const char*>(own.held.memory.get())};
+    target& to = *own.to;
+    if (!to.has_value()) {
+      memory_block& memory = to.stored != nullptr ? to.stored->memory : to.memory;
+      fill_layer(memory, to.layers, own.layer, array.value, array.memory, state_.space());
+    } else if (std::cmp_less(to.layers.offset(1),
+                             contents_.arrays.at(own.name).header.bytes())) {  // a slice, or narrowed
+      own.held.memory = allocate(to.layers.offset(1));
+      convert(array.value, to.variable.type, own.held.memory.get());
+      own.held.value = {foreign_type_of(to.variable.type), array.value.sizes,
+                        reinterpret_cast<const char*>(own.held.memory.get())};
     } else {
       own.held = std::move(array);
     }
@@ -168,7 +207,7 @@ class restoration {
     for (copy& own : copies_) {
       read(own);
       if (own.held.value.first != nullptr)
-        largest = larger(largest, staging_bytes(own.held.value, own.variable.type, state_.space()));
+        largest = larger(largest, staging_bytes(own.held.value, own.to->variable.type, state_.space()));
     }
     require_no_problems();
     for (const input_file& file : files_.files()) file.require_unchanged();
@@ -180,15 +219,15 @@ class restoration {
     if (before_change_) before_change_();
 
     for (copy& own : copies_) {
-      if (own.to == nullptr) {
-        own.to = &store_.variables.obtain(hash_text(own.variable.name), own.variable, own.held.memory);
-        waiting.erase(own.variable.name);
-      } else if (own.to->initialized) {
-        write_variable(own.held.value, own.variable.type, own.to->memory.get(), state_.space(), staging.get());
+      const target& to = *own.to;
+      if (to.has_value()) {
+        write_variable(own.held.value, to.variable.type, to.stored->memory.get() + to.layers.offset(own.layer),
+                       state_.space(), staging.get());
       }
-      own.to->initialized = true;
+      waiting.erase(to.layers.name(own.layer));
       own.held = {};
     }
+    for (auto& [name, to] : targets_) store_.add(to.variable, to.memory).initialized = true;
     undeclared_.merge(waiting);
     waiting.swap(undeclared_);
     if (resumes) contents_.draws->resume(state_.draws(), state_.options, !is_everything && has_other_values());
@@ -198,7 +237,8 @@ class restoration {
   // Whether the file was only one part of the session's model, such as a teacher.
   [[nodiscard]] bool has_other_values() const {
     std::size_t count = waiting_arrays::of(store_).by_name.size();
-    store_.variables.for_each([&](hash_t, const stored_variable& v) { count += v.initialized ? 1 : 0; });
+    store_.variables.for_each(
+        [&](hash_t, const stored_variable& v) { count += v.initialized ? variable_layers(v.declared).count() : 0; });
     return count > own_names_.size();
   }
 
@@ -212,6 +252,7 @@ class restoration {
   variable_store::turn turn_;
   std::unique_lock<std::mutex> lock_;
   memory_space::visit visit_;
+  std::map<std::string, target> targets_;
   std::vector<copy> copies_;
   std::map<std::string, waiting_array> undeclared_;
   std::set<std::string> own_names_;  // the arrays that go to the variable of their name

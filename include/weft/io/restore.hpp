@@ -46,8 +46,11 @@ template <class... V> std::vector<plan::variable_entry> entries_for(mp::mp_list<
 template <class Variables> std::vector<mapped_variable> map_variables(auto& mapper) {
   std::vector<mapped_variable> mapped;
   for (const plan::variable_entry& variable : entries_for(nodes_in<Variables>())) {
-    const std::string name = variable.name;
-    if (auto found = as_source(mapper(name))) mapped.push_back({variable, std::move(*found)});
+    const variable_layers layers(variable);
+    for (index_t i = 0; i < layers.count(); ++i) {
+      const std::string name = layers.name(i);
+      if (auto found = as_source(mapper(name))) mapped.push_back({variable, i, std::move(*found)});
+    }
   }
   return mapped;
 }

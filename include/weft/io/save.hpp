@@ -69,8 +69,12 @@ class checkpoint_writer {
       if (has_master(v.declared) && !masters_)
         file_.to().fail(in_quotes(v.declared.name) + " is split over a mesh or has a master type; use mesh::save");
       const dtype type = v.declared.saved_as == dtype::nothing ? v.declared.type : v.declared.saved_as;
-      arrays_.emplace_back(v.declared.name, foreign_array{foreign_type_of(type), whole_sizes_of(*v.declared.shape),
-                                                          reinterpret_cast<const char*>(v.memory.get())});
+      const variable_layers layers(v.declared);
+      for (index_t i = 0; i < layers.count(); ++i) {
+        arrays_.emplace_back(layers.name(i),
+                             foreign_array{foreign_type_of(type), whole_sizes_of(*layers.entry().shape),
+                                           reinterpret_cast<const char*>(v.memory.get() + layers.offset(i))});
+      }
     });
     for (const auto& [name, own] : waiting_arrays::of(*state_.globals).by_name) {
       if (own.array.value.type.is_known()) arrays_.emplace_back(name, own.array.value);

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <utility>
+#include <vector>
 #include <weft/files/array_in_file.hpp>
 #include <weft/runtime/variable_store.hpp>
 
@@ -24,14 +25,19 @@ inline void write_variable(const foreign_array& value, dtype type, std::byte* to
   space.settle();
 }
 
-// A variable's memory with this value. It is the array's own where that will do.
-inline memory_block memory_with(const foreign_array& value, memory_block& source, const plan::variable_entry& variable,
-                                memory_space space) {
-  if (space.device() == nullptr && !needs_conversion(value, variable.type) && !is_split(*variable.shape))
-    return std::move(source);
-  memory_block memory = space.allocate(stored_variable::bytes_for(variable));
-  write_variable(value, variable.type, memory.get(), space, allocate(staging_bytes(value, variable.type, space)).get());
-  return memory;
+// Gives one layer of a variable its value. If the variable has no memory yet, it takes the array's own where that will
+// do.
+inline void fill_layer(memory_block& memory, const variable_layers& layers, index_t layer, const foreign_array& value,
+                       memory_block& source, memory_space space) {
+  const plan::variable_entry& variable = layers.entry();
+  if (!memory && layers.count() == 1 && space.device() == nullptr && !needs_conversion(value, variable.type) &&
+      !is_split(*variable.shape)) {
+    memory = std::move(source);
+    return;
+  }
+  if (!memory) memory = space.allocate(layers.offset(layers.count()));
+  write_variable(value, variable.type, memory.get() + layers.offset(layer), space,
+                 allocate(staging_bytes(value, variable.type, space)).get());
 }
 
 // Which rank of a mesh restores, or `none`.
@@ -71,15 +77,27 @@ class waiting_arrays final : public waiting_values {
   }
 
   memory_block claim(const plan::variable_entry& variable, memory_space space) override {
-    const auto found = by_name.find(variable.name);
-    if (found == by_name.end()) return {};
-    waiting_array& own = found->second;
-    foreign_array value = own.array.value;
-    const std::string problem = own.by.fit(value, variable);
-    if (!problem.empty()) origin{"restore", own.file}.fail(in_quotes(variable.name) + ' ' + problem);
-
-    memory_block memory = memory_with(value, own.array.memory, variable, space);
-    by_name.erase(found);
+    const variable_layers layers(variable);
+    const waiting_array* any = nullptr;
+    for (index_t i = 0; any == nullptr && i < layers.count(); ++i) {
+      if (const auto found = by_name.find(layers.name(i)); found != by_name.end()) any = &found->second;
+    }
+    if (any == nullptr) return {};
+    std::vector<foreign_array> values;
+    for (index_t i = 0; i < layers.count(); ++i) {
+      const std::string name = layers.name(i);
+      const auto found = by_name.find(name);
+      if (found == by_name.end())
+        origin{"restore", any->file}.fail(in_quotes(name) +
+                                          " is missing, and the other layers of its `repeat` are not");
+      const waiting_array& own = found->second;
+      const std::string problem = own.by.fit(values.emplace_back(own.array.value), layers.entry());
+      if (!problem.empty()) origin{"restore", own.file}.fail(in_quotes(name) + ' ' + problem);
+    }
+    memory_block memory;
+    for (index_t i = 0; i < layers.count(); ++i)
+      fill_layer(memory, layers, i, values[i], by_name.at(layers.name(i)).array.memory, space);
+    for (index_t i = 0; i < layers.count(); ++i) by_name.erase(layers.name(i));
     return memory;
   }
 };

@@ -42,10 +42,16 @@ template <class Name, index_t... SharedAxes> struct dropout_rule : rule {
   }
 };
 
+template <class Name, hash_t Subject> struct named_after : Name {
+  static constexpr hash_t subject = Subject;
+};
+
 // The name of a draw that belongs to a scope and an input.
 template <class Scope, class X> constexpr auto name_for_input(Scope, X) {
   constexpr auto high = static_cast<unsigned>(X::id >> 32U), low = static_cast<unsigned>(X::id);
-  return join_path(join_path(typename Scope::text_type{}, spell_number<high>()), spell_number<low>());
+  constexpr hash_t id = X::id;
+  using name = decltype(join_path(join_path(typename Scope::text_type{}, spell_number<high>()), spell_number<low>()));
+  return named_after<name, id>{};
 }
 
 }  // namespace detail

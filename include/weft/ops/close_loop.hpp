@@ -5,110 +5,69 @@
 #include <weft/graph/clock.hpp>
 #include <weft/graph/declaration.hpp>
 #include <weft/graph/rewrite.hpp>
+#include <weft/graph/stack.hpp>
 #include <weft/graph/substitute.hpp>
+#include <weft/ops/capture.hpp>
 #include <weft/ops/group.hpp>
 #include <weft/ops/loop_op.hpp>
 
 namespace weft::detail {
 
-class capture_search {
- public:
-  constexpr capture_search(flat_graph& graph, const record& root, hash_t family)
-      : graph_(graph), in_iteration_(graph.add(root) + 1), varies_(graph.size()) {
-    for (int n = 0; n < graph.size(); ++n) {
-      in_iteration_[n] = graph.nodes[n].source->id == start.id || any_input(n, in_iteration_);
-      if (in_iteration_[n] && is_write(graph.nodes[n].what)) written_.insert(graph.op(n).variable->name_id);
-    }
-    // An extent may be used by nodes that come before its `take`.
-    for (int known = -1; known < varying_extents_.size();) {
-      known = varying_extents_.size();
-      for (int n = 0; n < graph.size(); ++n) {
-        if (!varies_[n]) examine(n, family);
-      }
-    }
-  }
+// Form::layers is the scope of a `repeat`'s block, or void. Form::extended is a loop whose closed body this one adds
+// to, or void.
+template <class Form> using search_for =
+    std::conditional_t<std::is_void_v<typename Form::layers>, iteration_search, layer_search>;
 
-  [[nodiscard]] constexpr action decide(int n) const {
-    const record& node = *graph_.nodes[n].source;
-    if (has_default(node)) return action::replace;  // a feed could not reach it in the body
-    const bool timed = (node.traits & trait::timed) != 0;
-    // A check must not leave a branch that some iterations do not take.
-    const bool stays = varies_[n] || (branches_ && in_iteration_[n] && (node.traits & trait::checks) != 0);
-    if (stays) return node.what == role::read && !is_written(n) ? action::replace_timed : action::rebuild;
-    if (node.type == dtype::nothing) return timed && !in_iteration_[n] ? action::drop : action::rebuild;
-    const bool free = is_index_map(node.what) || (node.what >= role::constant && node.what <= role::extent_value);
-    return free ? action::rebuild : action::replace;
-  }
-
- private:
-  constexpr void examine(int n, hash_t family) {
-    const record& node = *graph_.nodes[n].source;
-    varies_[n] = (is_stand_in_of(family, node) || any_input(n, varies_) || is_renewed(n) || has_varying_size(node)) &&
-                 !has_default(node);
-    if (!varies_[n]) return;
-    branches_ = branches_ || node.what == role::cond;
-    if ((node.op->options & option::binds) != 0) varying_extents_.push(node.op->where.symbols[0]->id);
-  }
-
-  [[nodiscard]] constexpr bool has_varying_size(const record& node) const {
-    for (const hash_t dim : varying_extents_) {
-      for (int axis = -1; axis < node.shape->rank; ++axis) {
-        const extent& e = axis < 0 ? node.op->where : node.shape->axes[axis];
-        for (int i = 0; i < e.degree; ++i) {
-          if (depends_on(*e.symbols[i], dim)) return true;
-        }
-      }
-    }
-    return false;
-  }
-
-  [[nodiscard]] constexpr bool any_input(int n, const table<bool>& flags) const {
-    for (int k = 0; k < graph_.nodes[n].arity; ++k) {
-      if (flags[graph_.input(n, k)]) return true;
-    }
-    return false;
-  }
-
-  [[nodiscard]] constexpr bool is_written(int n) const { return written_.find(graph_.op(n).variable->name_id) != none; }
-
-  [[nodiscard]] constexpr bool is_renewed(int n) const {
-    const role what = graph_.nodes[n].what;
-    if (first_value_input(what) == 0 || !in_iteration_[graph_.input(n, 0)]) return false;
-    return what == role::read
-               ? is_written(n)
-               : what == role::random_key || is_write(what) || (graph_.op(n).options & option::fresh) != 0;
-  }
-
-  const flat_graph& graph_;
-  table<bool> in_iteration_;  // is on the iteration's clock, and not held by a `let` around the loop
-  table<bool> varies_;
-  table<hash_t> varying_extents_;
-  hash_index written_;
-  bool branches_ = false;
-};
-
-template <hash_t Root, hash_t Family> struct closing : capture_search {
+template <hash_t Root, hash_t Family, class Form> struct closing : search_for<Form> {
+  using scope = typename Form::layers;
   static constexpr hash_t root = Root;
-  constexpr explicit closing(flat_graph& graph) : capture_search(graph, definition_of<Root>::value, Family) {}
+
+  static constexpr open_body body() {
+    open_body open{&definition_of<Root>::value, Family};
+    if constexpr (!std::is_void_v<scope>) open.scope = scope::chars;
+    if constexpr (!std::is_void_v<typename Form::extended>)
+      open.closed = &definition_of<Form::extended::effects>::value;
+    return open;
+  }
+
+  constexpr explicit closing(flat_graph& graph) : search_for<Form>(graph, body()) {}
+
+  template <class X> static constexpr bool reads_layer() {
+    if constexpr (is_variable_node<X>()) {
+      return belongs_to_layer<declaration_of<X>, scope>();
+    } else {
+      return false;
+    }
+  }
 
   template <hash_t Id, int Slot> static constexpr auto replacement() {
-    constexpr hash_t family = mix(Family, 1);
-    return stand_in<family, Slot>(node_with<Id>());
+    using node = decltype(node_with<Id>());
+    if constexpr (reads_layer<node>()) {
+      return layer_operand<declaration_of<node>>();
+    } else {
+      constexpr hash_t family = mix(Family, 1);
+      return stand_in<family, Slot>(node{});
+    }
   }
 
   template <int Slot> static constexpr auto captured() {
     using node = decltype(replacements<closing>::template node<Slot>());
+    constexpr hash_t id = node::id;
     if constexpr (replacements<closing>::template is_timed<Slot>) {
-      return read_at<declaration_of<node>>(start);
+      using variable = decltype(seen_from_outside<declaration_of<node>, scope>());
+      return list_of_nodes(replacement<id, Slot>(), read_at<variable>(start));
     } else {
-      return node{};
+      return list_of_nodes(replacement<id, Slot>(), node{});
     }
   }
 
+  // For each, the list of its stand-in and its operand.
   template <int... Slot> static constexpr auto all_captured(std::integer_sequence<int, Slot...>) {
-    return mp::mp_list<decltype(captured<Slot>())...>{};
+    return mp::mp_unique<mp::mp_list<decltype(captured<Slot>())...>>{};
   }
 };
+
+template <class Capture> using is_layer_operand = mp::mp_bool<record_of<mp::mp_first<Capture>>.op->variable != nullptr>;
 
 // The run-time extents of a body that it does not bind itself. As operands, they make the loop wait for their values.
 template <hash_t Body> struct outer_extents {
@@ -174,8 +133,16 @@ template <bool Draws> constexpr auto site_operands() {
   }
 }
 
-// Whether a body has moving statistics that it does not update itself.
-constexpr bool leaves_updates(const record& body) {
+constexpr bool can_fail(const record& body) {
+  const flat_graph graph(body, trait::checks);
+  for (const flat_node& node : graph.nodes) {
+    if (may_fail(*node.source)) return true;
+  }
+  return false;
+}
+
+// Whether a body has moving statistics that it does not update itself. A `repeat` hands on those of its layers.
+constexpr bool leaves_updates(const record& body, const char* scope) {
   const flat_graph graph(body, trait::updates | trait::writes);
   hash_index written;
   for (int n = 0; n < graph.size(); ++n) {
@@ -183,8 +150,9 @@ constexpr bool leaves_updates(const record& body) {
   }
   for (int n = 0; n < graph.size(); ++n) {
     const operation& op = graph.op(n);
-    if ((op.traits & trait::updates) != 0 && (op.variable == nullptr || written.find(op.variable->id) == none))
-      return true;
+    if ((op.traits & trait::updates) == 0) continue;
+    if (op.variable == nullptr) return true;
+    if (written.find(op.variable->id) == none && !range_of_layer(op.variable->name, scope)) return true;
   }
   return false;
 }
@@ -210,6 +178,10 @@ template <class Loop, class Done, class Outputs> struct closed_loop {
   using outputs = Outputs;
 };
 
+template <class Scope, class... Declarations> constexpr auto all_from_outside(mp::mp_list<Declarations...>) {
+  return mp::mp_list<decltype(seen_from_outside<Declarations, Scope>())...>{};
+}
+
 template <class Op, class Outputs, class... Operands, class... Written>
 constexpr auto place_loop(mp::mp_list<Operands...>, mp::mp_list<Written...>) {
   // The reads let gradients reach the variables that the body reads by itself.
@@ -219,44 +191,75 @@ constexpr auto place_loop(mp::mp_list<Operands...>, mp::mp_list<Written...>) {
 }
 
 // The iterations follow the writes that the operands reach, so the reads that are taken out of them must too.
-template <class Given, class... X> constexpr auto following(Given given, mp::mp_list<X...> captured) {
-  if constexpr (has_trait<trait::writes, Given>) {
+// Layers follow only what they use.
+template <class Form, class Given, class... X> constexpr auto following(Given given, mp::mp_list<X...> captured) {
+  if constexpr (std::is_void_v<typename Form::layers> && has_trait<trait::writes, Given>) {
     return mp::mp_list<decltype(substitute(X{}, start, with_effects(start, given)))...>{};
   } else {
     return captured;
   }
 }
 
+template <class Name, auto Length, unsigned Flags, class Layers = void, class Extended = void> struct loop_form : Name {
+  static constexpr auto length = Length;
+  static constexpr unsigned flags = Flags;
+  using layers = Layers;
+  using extended = Extended;
+};
+
+template <class Form> constexpr int essential_values(int carried) {
+  if constexpr (std::is_void_v<typename Form::extended>) {
+    return carried;
+  } else {
+    return Form::extended::essential;
+  }
+}
+
 // All arguments are mp_lists of nodes. Tests has one or none.
-template <hash_t Family, int Level, int Scanned, auto Length, unsigned Flags, class StandIns, class Operands,
-          class Next, class Outputs, class Tests>
+template <class Form, hash_t Family, int Level, int Scanned, class StandIns, class Operands, class Next, class Outputs,
+          class Tests>
 constexpr auto close_loop(StandIns, Operands given, Next, Outputs, Tests) {
+  using scope = typename Form::layers;
   constexpr int carried = mp::mp_size<Next>::value;
   constexpr int outputs = mp::mp_size<Outputs>::value;
   constexpr hash_t open = id_of_group(mp::mp_append<Next, Outputs, Tests>{});
-  using policy = closing<open, Family>;
+  using policy = closing<open, Family, Form>;
   using body = decltype(rewrite<policy>());
   constexpr hash_t body_id = body::id;
   using closed = inputs_with<body_id>;
-  constexpr unsigned traits =
-      record_of<body>.traits & ~trait::timed & ~(leaves_updates(record_of<body>) ? 0 : trait::updates);
+  constexpr unsigned traits = record_of<body>.traits & ~trait::timed &
+                              ~(leaves_updates(record_of<body>, policy::body().scope) ? 0 : trait::updates);
   constexpr bool draws = (traits & trait::draws) != 0;
 
-  using captured = decltype(following(group_of(given), policy::all_captured(replaced_slots<policy>{})));
+  using captures = decltype(policy::all_captured(replaced_slots<policy>{}));
+  using stacks = mp::mp_copy_if<captures, is_layer_operand>;
+  using others = mp::mp_remove_if<captures, is_layer_operand>;
   using extents =
       decltype(outer_extents<body_id>::nodes(std::make_integer_sequence<int, outer_extents<body_id>::value.size>{}));
-  using site = decltype(site_operands<draws>());
-  using fixed = mp::mp_append<captured, extents, site>;
-
+  using last = mp::mp_append<extents, decltype(site_operands<draws>())>;
   constexpr hash_t fixed_family = mix(Family, 1);
-  constexpr hash_t stand_ins = id_of_group(mp::mp_append<StandIns, decltype(stand_ins_for<fixed_family>(fixed{}))>{});
+  constexpr int slots = replacements<policy>::value.size;
+  constexpr int first_fixed = carried + Scanned;
+  constexpr hash_t stand_ins =
+      id_of_group(mp::mp_append<mp::mp_take_c<StandIns, first_fixed>, mp::mp_transform<mp::mp_first, stacks>,
+                                mp::mp_drop_c<StandIns, first_fixed>, mp::mp_transform<mp::mp_first, others>,
+                                decltype(stand_ins_for<fixed_family, slots>(last{}))>{});
+  using operands =
+      mp::mp_append<mp::mp_take_c<Operands, first_fixed>, mp::mp_transform<mp::mp_second, stacks>,
+                    mp::mp_drop_c<Operands, first_fixed>,
+                    decltype(following<Form>(group_of(given), mp::mp_transform<mp::mp_second, others>{})), last>;
+
   constexpr hash_t next = id_of_group(sublist<closed, 0, carried>{});
   constexpr hash_t effects = id_of_group(sublist<closed, 0, carried + outputs>{});
   constexpr hash_t test = mp::mp_empty<Tests>::value ? 0 : id_of_group(mp::mp_drop_c<closed, carried + outputs>{});
-  constexpr unsigned flags = Flags | (draws ? loop_flag::draws : 0);
-  using op = loop_op<stand_ins, next, effects, test, carried, Scanned, Length, flags, traits, Level + 1>;
-  return place_loop<op, sublist<closed, carried, outputs>>(mp::mp_append<Operands, fixed>{},
-                                                           select_variables<any_variable>(body{}));
+  // Otherwise two such loops would need a copy of all that the first writes, in case the second fails.
+  constexpr bool safe = !std::is_void_v<scope> && (traits & trait::writes) != 0 && !can_fail(record_of<body>);
+  constexpr unsigned flags = Form::flags | (draws ? loop_flag::draws : 0) | (safe ? loop_flag::safe : 0);
+  constexpr int essential = essential_values<Form>(carried), scanned = Scanned + int{mp::mp_size<stacks>::value};
+  constexpr auto length = Form::length;
+  using op = loop_op<stand_ins, next, effects, test, essential, scanned, length, flags, traits, Level + 1, scope>;
+  return place_loop<op, sublist<closed, carried, outputs>>(
+      operands{}, all_from_outside<scope>(select_variables<any_variable>(body{})));
 }
 
 }  // namespace weft::detail

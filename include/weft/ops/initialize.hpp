@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/ops/assign.hpp>
+#include <weft/ops/layer_loop.hpp>
 #include <weft/ops/variable.hpp>
 
 namespace weft {
@@ -18,15 +19,34 @@ template <class Dependency, class... Declarations> constexpr auto initialization
   return make_effect<group_op>(initialization<Dependency, Declarations>()...);
 }
 
+// A layer at a time, so that each has its own draws and fans.
+template <class Declaration> struct fill_layers {
+  static constexpr auto write() {
+    if constexpr (is_stack(Declaration::info)) {
+      using layer = decltype(layer_of<Declaration>());
+      return for_each_layer<decltype(layer_scope_of<Declaration>()), fill_layers<layer>>(std::tuple<>{});
+    } else {
+      return weft::group(assign_rule::write(read_at<Declaration>(start), node_with<Declaration::initializer>()));
+    }
+  }
+  static constexpr auto build(std::tuple<>) { return write(); }
+};
+
 // The initializer's reads follow the initializations of the variables that it reads.
 template <class Dependency, class Declaration> constexpr auto initialization() {
   constexpr auto value = node_with<Declaration::initializer>();
-  if constexpr (has_trait<trait::needs_session, decltype(node_with<Declaration::initializer>())>) {
+  constexpr unsigned traits = Declaration::info.initializer->traits;
+  if constexpr (is_stack(Declaration::info) && (traits & (trait::needs_session | trait::draws)) != 0) {
+    using loop = decltype(substitute(fill_layers<Declaration>::write(), start, initializer_clock));
+    using others = mp::mp_remove<decltype(select_variables<Dependency>(loop{})), Declaration>;
+    return decltype(substitute(loop{}, start, with_effects(start, initializations<Dependency>(others{})))){};
+  } else if constexpr ((traits & trait::needs_session) != 0) {
     constexpr decltype(initializations<Dependency>(select_variables<Dependency>(value))) earlier{};
     return decltype(assign_rule::write(read_at<Declaration>(start),
                                        substitute(value, start, with_effects(start, earlier)))){};
   } else {
-    return decltype(assign_rule::write(read_at<Declaration>(start), value)){};
+    return decltype(assign_rule::write(read_at<Declaration>(start),
+                                       spread_to<typename Declaration::shape_type>(value))){};
   }
 }
 

@@ -17,12 +17,15 @@ inline constexpr unsigned reverse = 1;
 inline constexpr unsigned counted = 2;    // the last operand says how many iterations there are
 inline constexpr unsigned draws = 4;      // the last operand says where in the program the loop is
 inline constexpr unsigned unbounded = 8;  // Length means nothing
+inline constexpr unsigned safe = 16;      // see option::safe
+inline constexpr unsigned in_place = 32;  // see option::in_place
 }  // namespace loop_flag
 
 // Each hash names a node. StandIns and Next are groups; Effects reaches all that an iteration does; Test is the
-// condition for another iteration, or 0. Carried values after the first Essential are needed by no others.
+// condition for another iteration, or 0. Carried values after the first Essential are needed by no others. Layers
+// is the scope of the variables of which each iteration has its own, or void.
 template <hash_t StandIns, hash_t Next, hash_t Effects, hash_t Test, int Essential, int Scanned, auto Length,
-          unsigned Flags, unsigned Traits, int Level>
+          unsigned Flags, unsigned Traits, int Level, class Layers = void>
 struct loop_op {
   static constexpr call_kind kind = call_kind::loop;
   static constexpr hash_t stand_ins = StandIns, next = Next, effects = Effects, test = Test;
@@ -31,16 +34,23 @@ struct loop_op {
   static constexpr int essential = Essential, scanned = Scanned;
   static constexpr auto length = Length;
   static constexpr unsigned flags = Flags;
+  using layer_scope = Layers;
+  using layer_text = std::conditional_t<std::is_void_v<Layers>, text<>, Layers>;
+  static constexpr const char* layers = layer_text::chars;
 
   static constexpr operation describe() {
+    constexpr hash_t tag = hash({hash_text("loop"), StandIns, Next, Effects, Test, Essential, Scanned,
+                                 id_of(extent_of(Length)), Flags, Traits, Level});
     return {.what = (Traits & trait::effects) != 0 ? role::call : role::loop,
             .name = "loop",
-            .tag = hash({hash_text("loop"), StandIns, Next, Effects, Test, Essential, Scanned, id_of(extent_of(Length)),
-                         Flags, Traits, Level}),
-            .options = (Traits & trait::fresh) != 0 ? option::fresh : 0,
+            .tag = std::is_void_v<Layers> ? tag : mix(tag, layer_text::id),
+            .options = ((Traits & trait::fresh) != 0 ? option::fresh : 0) |
+                       ((Flags & loop_flag::safe) != 0 ? option::safe : 0) |
+                       ((Flags & loop_flag::in_place) != 0 ? option::in_place : 0),
             .traits = (Traits & ~trait::writes) | ((Traits & trait::writes) != 0 ? trait::checks : 0) |
                       (definition_of<Effects>::value.traits & trait::checks),
             .differentiable = ~1U,
+            .label = layers,
             .number = operands,
             .where = extent_of(Length),
             .level = Level};

@@ -46,7 +46,7 @@ template <int Level, int First> constexpr auto loop_stand_ins(auto like) {
   return stand_ins_for<family, First>(like);
 }
 
-// Form gives name, complaints, length and flags. Step::build(state, rows) gives an `iteration`.
+// Form is a loop_form. Step::build(state, rows) gives an `iteration`.
 template <class Form, class Step, class State, class Elements> struct loop_builder {
   using first_values = decltype(nodes_in<State>());
   using sequences = decltype(nodes_in<Elements>());
@@ -108,9 +108,7 @@ template <class Form, class Step, class State, class Elements> struct loop_build
     using carried = mp::mp_transform<mp::mp_first, changed>;
     constexpr hash_t own = loop_family(Level);
     constexpr int scanned = leaf_count<Elements>;
-    constexpr auto length = Form::length;
-    constexpr unsigned flags = Form::flags;
-    using closed = decltype(close_loop<own, Level, scanned, length, flags>(
+    using closed = decltype(close_loop<Form, own, Level, scanned>(
         mp::mp_append<carried, rows_at<Level>, mp::mp_transform<mp::mp_first, unchanged>>{},
         mp::mp_append<mp::mp_transform<mp::mp_second, changed>, decltype(of_one_length(sequences{})),
                       mp::mp_transform<mp::mp_second, unchanged>>{},
@@ -138,11 +136,6 @@ template <class Form, class Step, class State, class Elements> struct loop_build
       return close<level>();
     }
   }
-};
-
-template <class Name, auto Length, unsigned Flags> struct loop_form : Name {
-  static constexpr auto length = Length;
-  static constexpr unsigned flags = Flags;
 };
 
 template <class... X> constexpr bool all_have_values(mp::mp_list<X...>) {

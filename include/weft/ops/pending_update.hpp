@@ -14,6 +14,7 @@ namespace detail {
 // The inputs are the layer's value, the statistic, and how far the variable moves towards it.
 template <class Declaration, class Layer> struct pending_update_op : passes_gradient {
   using declared = Declaration;
+  using layer_name = Layer;
   static constexpr const char* layer = Layer::chars;
 
   static constexpr operation describe() {

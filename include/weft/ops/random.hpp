@@ -15,11 +15,13 @@ namespace detail {
 // The session supplies the value.
 template <class Name> struct random_key_op {
   static constexpr operation describe() {
-    return {.what = role::random_key,
-            .name = "random_key",
-            .tag = mix(hash_text("random_key"), Name::id),
-            .traits = trait::draws,
-            .label = Name::chars};
+    operation info{.what = role::random_key,
+                   .name = "random_key",
+                   .tag = mix(hash_text("random_key"), Name::id),
+                   .traits = trait::draws,
+                   .label = Name::chars};
+    if constexpr (requires { Name::subject; }) info.subject = &definition_of<Name::subject>::value;
+    return info;
   }
 };
 

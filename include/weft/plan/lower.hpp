@@ -58,6 +58,7 @@ class lowering {
       for (int k = fetched[n]; k != none && value_[n].node != none; k = next_fetch[k]) deliver(n, k);
     }
     link_variables();
+    link_layer_operands();
     link_checks();
     link_guards();
   }
@@ -91,6 +92,7 @@ class lowering {
       case role::read:
         return state(order_.variable[n], order_.version[n]);
       case role::placeholder:
+        if (op.variable != nullptr) layer_operands_.push(n);
         return given(storage::feed, flow_.placeholders.push({node.id, op.label}));
       case role::extent_value:
         return given(storage::extent, flow_.extents.push(sizes_.of(op.where)));
@@ -208,13 +210,15 @@ class lowering {
     int overwrites = none;
     for (const int write : order_.writes) {
       if ((graph_.op(write).options & option::delegated) == 0 || graph_.input(write, 1) != n) continue;
-      for (shaped_edge& x : given) x = apart_from(order_.variable[write], x);
       flow_.lists.prepend(overwrites, write);
+      if ((node.op->options & option::in_place) != 0) continue;
+      for (shaped_edge& x : given) x = apart_from(order_.variable[write], x);
     }
     const int made = effect_[n] = build_.on_arrays(node_kind::call, *node.op, given);
     flow_.nodes[made].overwrites = overwrites;
     for (int list = overwrites; list != none; list = flow_.lists[list].next) effect_[flow_.lists[list].value] = made;
     if (may_fail(node)) flow_.nodes[made].origin = n;
+    if ((node.op->options & option::safe) != 0) flow_.sinks.push(made);
     if ((node.op->options & option::binds) != 0) flow_.bindings.push({node.op->where.symbols[0], made});
     if (node.type != dtype::nothing)
       value_[n] = build_.result_of(made, *node.op, node.type, sizes_.count(shape_of_record(node)));
@@ -310,6 +314,16 @@ class lowering {
     }
   }
 
+  // Such an operand may be the variable's own memory.
+  constexpr void link_layer_operands() {
+    for (const int n : layer_operands_) {
+      for (const variable_history& history : order_.variables) {
+        if (history.info->id != graph_.op(n).variable->id || history.writes == 0) continue;
+        flow_.nodes[value_[n].node].replaced_by = effect_[order_.chains[history.first]];
+      }
+    }
+  }
+
   constexpr void link_checks() {
     for (const int check : order_.checks) {
       if (effect_[check] == none) continue;
@@ -355,6 +369,7 @@ class lowering {
   table<bool> final_;  // the value is already in its reader's index order
   table<int> effect_;
   table<int> states_;
+  table<int> layer_operands_;
 };
 
 }  // namespace weft::detail::plan

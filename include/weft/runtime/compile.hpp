@@ -100,7 +100,8 @@ template <class Target, class Loop, class... Results> struct compiled_loop {
                                   Loop::essential,
                                   Loop::scanned,
                                   &length,
-                                  Loop::flags};
+                                  Loop::flags,
+                                  Loop::layers};
 
   static owned<call_step> make_step(session_state& state, int threads) { return make_loop_step(loop, state, threads); }
 

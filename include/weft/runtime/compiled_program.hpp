@@ -43,8 +43,8 @@ struct slicing_code {
 class packed_operands {
  public:
   virtual ~packed_operands() = default;
-  virtual void pack_weights(kernel::launch, const program_variables&, variable_store&,
-                            const std::byte** packed) const = 0;
+  virtual void find_weights(kernel::launch, const program_variables&, variable_store&, bool in_loop) = 0;
+  virtual void pack_weights(kernel::launch, variable_store&, const std::byte** packed) = 0;
   virtual void expect_fixed(hash_t placeholder, const index_t* bounds) = 0;
   virtual void pack_fixed(kernel::launch, bool worthwhile, const std::byte** packed) const = 0;
 };

@@ -128,6 +128,7 @@ class executor {
     if (lockstep_) lockstep_->begin();
     resize(extents);
     variables_.begin_run();
+    if (variables_.has_layers()) bind_variables();
     draws_.begin_run(place);
     if (memory_.data() != bound_arena_) bind_arena();
   }
@@ -277,13 +278,20 @@ class executor {
     int outputs = 0;
     for (int b = 0; b < buffers_.size(); ++b) {
       const plan::buffer& own = program_.buffers[b];
-      if (own.where == plan::storage::variable) buffers_[b] = variables_.stored(own.index).memory.get();
       if (own.where == plan::storage::extent) buffers_[b] = reinterpret_cast<std::byte*>(&sizes_[own.index]);
       if (own.where == plan::storage::key) buffers_[b] = draws_.memory(own.index);
       if (own.where == plan::storage::feed) feeds_.push(b);
       if (own.where == plan::storage::output) results_[outputs++].buffer = b;
     }
     results_.truncate(outputs);
+    bind_variables();
+  }
+
+  void bind_variables() {
+    for (int b = 0; b < buffers_.size(); ++b) {
+      const plan::buffer& own = program_.buffers[b];
+      if (own.where == plan::storage::variable) buffers_[b] = variables_.address(own.index);
+    }
   }
 
   void bind_arena() {

@@ -57,7 +57,7 @@ class host_executor final : public executor {
   void expect_fixed(hash_t placeholder) override {
     if (packer_ && !binds_extents()) packer_->expect_fixed(placeholder, sizes_.begin());
   }
-  void begin_loop(index_t most_iterations) override { coming_iterations_ = most_iterations; }
+  void begin_loop(index_t most_iterations) override { coming_iterations_ = most_iterations, in_loop_ = true; }
 
  private:
   static plan::arena_layout lay_out(const compiled_program& program, index_t slice_bytes, int threads,
@@ -109,11 +109,13 @@ class host_executor final : public executor {
 
   void pack_operands(const kernel::launch& l) {
     constexpr index_t least_iterations = 4;  // that repay a copy
+    if (globals_.frozen && (in_loop_ || !weights_found_)) {
+      if (!weights_found_) packer_->find_weights(l, variables_, globals_, in_loop_);
+      packer_->pack_weights(l, globals_, packed_.begin());
+      weights_found_ = true;
+    }
     if (coming_iterations_ > 0)
       packer_->pack_fixed(l, std::exchange(coming_iterations_, 0) >= least_iterations, packed_.begin());
-    if (weights_packed_ || !globals_.frozen) return;
-    packer_->pack_weights(l, variables_, globals_, packed_.begin());
-    weights_packed_ = true;
   }
 
   // No step of a band writes a variable or can fail.
@@ -154,7 +156,8 @@ class host_executor final : public executor {
   owned<packed_operands> packer_;
   index_t thread_bytes_ = 0;
   index_t coming_iterations_ = 0;
-  bool weights_packed_ = false;
+  bool in_loop_ = false;
+  bool weights_found_ = false;
 };
 
 }  // namespace weft::detail

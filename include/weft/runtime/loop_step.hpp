@@ -30,6 +30,7 @@ struct loop_code {
   int carried, essential, scanned;
   const extent* length;
   unsigned flags;
+  const char* layers;  // the scope of a `repeat`'s block, or empty
 };
 
 class loop_step final : public call_step {
@@ -37,7 +38,7 @@ class loop_step final : public call_step {
   loop_step(const loop_code& code, session_state& state, int threads)
       : code_(code),
         space_(state.space()),
-        body_(code.body->make_executor(*code.body, state, memory_, threads)),
+        body_(make_body(state, threads)),
         inputs_(length_of(code.operands)),
         outputs_(code.carried + length_of(code.results) + 1),
         spares_(code.carried),
@@ -108,6 +109,16 @@ class loop_step final : public call_step {
     memory_block first, second;
   };
 
+  owned<executor> make_body(session_state& state, int threads) {
+    const struct closer {
+      table<layer_cursor>& loops;
+      int outer;
+      ~closer() { loops.truncate(outer); }
+    } at_exit{state.open_loops, state.open_loops.size()};
+    if (*code_.layers != 0) state.open_loops.push({code_.layers, &row_});
+    return code_.body->make_executor(*code_.body, state, memory_, threads);
+  }
+
   [[nodiscard]] bool has(unsigned flag) const { return (code_.flags & flag) != 0; }
 
   [[nodiscard]] std::byte* result_memory(const kernel::launch& l, int r) const { return l.base(inputs_.size() + r); }
@@ -127,6 +138,7 @@ class loop_step final : public call_step {
   }
 
   void iterate(const kernel::launch& l, extent_values& extents, index_t row, draw_place place) {
+    row_ = row;
     for (int k = 0; k < code_.carried; ++k) outputs_[k].data = spares_[k].first.get();
     for (int k = 0; k < code_.scanned; ++k)
       inputs_[code_.carried + k].data = l.base(code_.carried + k) + row * row_bytes_[k];
@@ -159,6 +171,7 @@ class loop_step final : public call_step {
   const loop_code& code_;
   memory_space space_;
   scratch_memory memory_;  // the program around the loop is using the session's
+  index_t row_ = 0;
   owned<executor> body_, test_;
   table<input> inputs_;
   table<output> outputs_;

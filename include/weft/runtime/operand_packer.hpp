@@ -13,24 +13,39 @@ class operand_packer final : public packed_operands {
   WEFT_DETAIL_COLD explicit operand_packer(const compiled_program& program)
       : program_(program.tables), kernels_(program.kernels) {}
 
-  // Forks and other programs share the copies.
-  WEFT_DETAIL_COLD void pack_weights(kernel::launch l, const program_variables& variables, variable_store& store,
-                                     const std::byte** packed) const override {
+  // A loop's operand is a weight if it lies in a variable: the whole of one, or a row of a stack.
+  WEFT_DETAIL_COLD void find_weights(kernel::launch l, const program_variables& variables, variable_store& store,
+                                     bool in_loop) override {
     const index_t* const origins = l.origins;
+    const auto lock = store.exclusive();
+    weights_.truncate(0);
     for (int number = 0; number < length_of(program_.steps); ++number) {
       const plan::buffer* const source = right_operand(number);
-      if (source == nullptr || source->where != plan::storage::variable) continue;
-      stored_variable& weights = variables.stored(source->index);
+      if (source == nullptr) continue;
       aim(l, number, origins);
-      hash_t key = 0;
-      if (weights.declared.local || !weights.initialized || !has_static_layout(l, key)) continue;
-      const auto lock = store.exclusive();
-      memory_block& copy = weights.packed.obtain(key);
-      if (!copy) {
-        copy = allocate(packed_bytes(l, *source));
-        kernels_[l.step->recipe].pack(l, copy.get());
+      stored_variable* holder = source->where == plan::storage::variable ? &variables.stored(source->index) : nullptr;
+      if (in_loop && source->where == plan::storage::feed) {
+        store.variables.for_each([&](hash_t, stored_variable& v) { holder = offset_in(v, l) != none ? &v : holder; });
       }
-      packed[number] = copy.get();
+      hash_t layout = 0;
+      if (holder == nullptr || holder->declared.local || !holder->initialized || !has_static_layout(l, layout))
+        continue;
+      weights_.push({number, holder, layout});
+      for (fixed_operand& own : fixed_) own.is_weight = own.is_weight || own.step == number;
+    }
+  }
+
+  void pack_weights(kernel::launch l, variable_store& store, const std::byte** packed) override {
+    const index_t* const origins = l.origins;
+    for (const weight& own : weights_) {
+      aim(l, own.step, origins);
+      const index_t offset = offset_in(*own.holder, l);  // a carried value may only start as a variable
+      packed[own.step] = nullptr;
+      if (offset == none) continue;
+      const hash_t key = mix(own.layout, static_cast<hash_t>(offset));
+      const std::byte*& known = known_.obtain(mix(key, static_cast<hash_t>(own.step)));
+      if (known == nullptr) known = shared_copy(l, store, own, key);
+      packed[own.step] = known;
     }
   }
 
@@ -42,13 +57,14 @@ class operand_packer final : public packed_operands {
         continue;
       memory_block& copy = copies_.obtain(static_cast<hash_t>(number));
       copy = allocate(packed_bytes({&program_.steps[number], bounds}, *source));
-      fixed_.push({number, copy.get()});
+      fixed_.push({number, copy.get(), false});
     }
   }
 
   void pack_fixed(kernel::launch l, bool worthwhile, const std::byte** packed) const override {
     const index_t* const origins = l.origins;
     for (const fixed_operand& own : fixed_) {
+      if (own.is_weight) continue;
       aim(l, own.step, origins);
       const bool packs = worthwhile && l.geometry()[3] > 0;
       if (packs) kernels_[l.step->recipe].pack(l, own.copy);
@@ -64,7 +80,33 @@ class operand_packer final : public packed_operands {
   struct fixed_operand {
     int step;
     std::byte* copy;
+    bool is_weight;
   };
+
+  struct weight {
+    int step;
+    stored_variable* holder;
+    hash_t layout;
+  };
+
+  // Of the launch's right operand, or `none`.
+  static index_t offset_in(const stored_variable& v, const kernel::launch& l) {
+    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(l.base(l.step->loop_accesses + 1)) -
+                                  reinterpret_cast<std::uintptr_t>(v.memory.get());
+    return offset < static_cast<std::uintptr_t>(v.bytes) ? static_cast<index_t>(offset) : none;
+  }
+
+  // Forks and other programs share the copies.
+  WEFT_DETAIL_COLD const std::byte* shared_copy(const kernel::launch& l, variable_store& store, const weight& own,
+                                                hash_t key) const {
+    const auto lock = store.exclusive();
+    memory_block& copy = own.holder->packed.obtain(key);
+    if (!copy) {
+      copy = allocate(packed_bytes(l, *right_operand(own.step)));
+      kernels_[l.step->recipe].pack(l, copy.get());
+    }
+    return copy.get();
+  }
 
   // Null unless the step is a product of one matrix.
   [[nodiscard]] const plan::buffer* right_operand(int number) const {
@@ -102,6 +144,8 @@ class operand_packer final : public packed_operands {
   list_view<kernel::compiled> kernels_;
   directory<memory_block> copies_;
   table<fixed_operand> fixed_;
+  table<weight> weights_;
+  directory<const std::byte*> known_;  // the shared copies, to be found without the store's lock
 };
 
 }  // namespace weft::detail

@@ -11,16 +11,20 @@ namespace weft::detail {
 class program_variables {
  public:
   WEFT_DETAIL_COLD program_variables(const plan::program_tables& program, session_state& state)
-      : program_(program), space_(state.space()), backups_(length_of(program.undos)) {
+      : program_(program),
+        space_(state.space()),
+        backups_(length_of(program.undos)),
+        offsets_(length_of(program.variables)) {
     for (const plan::variable_entry& variable : program.variables) {
       state.globals->require_compatible(variable);
       state.locals.require_compatible(variable);
     }
     for (const plan::variable_entry& variable : program.variables) {
-      variables_.push(&(variable.local ? state.locals : *state.globals).variable(variable, space_));
+      variable_store& store = variable.local ? state.locals : *state.globals;
+      const bool is_layer = find_range(variable.name, current_layer).first != none;
+      variables_.push(is_layer ? &stack_of(variable, store, state.open_loops) : &store.variable(variable, space_));
     }
-    for (int i = 0; i < backups_.size(); ++i)
-      backups_[i].memory = space_.allocate(variables_[program.undos[i].variable]->bytes);
+    for (int i = 0; i < backups_.size(); ++i) backups_[i].memory = space_.allocate(bytes_of(program.undos[i].variable));
     for (const plan::step& s : program.steps) {
       for_each_use(s, [&](int v, plan::direction way) {
         if (way != plan::direction::read && !program.variables[v].local) written_global_ = program.variables[v].name;
@@ -29,6 +33,12 @@ class program_variables {
   }
 
   [[nodiscard]] stored_variable& stored(int variable) const { return *variables_[variable]; }
+
+  // For a layer of a stack it changes with each run.
+  [[nodiscard]] std::byte* address(int variable) const {
+    return variables_[variable]->memory.get() + offsets_[variable];
+  }
+  [[nodiscard]] bool has_layers() const { return !strides_.empty(); }
 
   // The name of one that the program may write, or null.
   [[nodiscard]] const char* written_global() const { return written_global_; }
@@ -45,6 +55,8 @@ class program_variables {
   void begin_run() {
     if (!initialized_) require_values();
     for (backup& saved : backups_) saved.taken = false;
+    for (const layer_stride& axis : strides_) offsets_[axis.variable] = 0;
+    for (const layer_stride& axis : strides_) offsets_[axis.variable] += *axis.layer * axis.bytes;
   }
 
   void require_values_for(const plan::step& s, plan::cut_kind kind) const {
@@ -60,10 +72,10 @@ class program_variables {
     require_values_for(s, plan::cut_kind::whole);
     for (int i = 0; i < backups_.size(); ++i) {
       if (program_.undos[i].step != number) continue;
-      const stored_variable& v = *variables_[program_.undos[i].variable];
-      space_.copy(backups_[i].memory.get(), v.memory.get(), v.bytes);
+      const int v = program_.undos[i].variable;
+      space_.copy(backups_[i].memory.get(), address(v), bytes_of(v));
       backups_[i].taken = true;
-      backups_[i].initialized = v.initialized;
+      backups_[i].initialized = variables_[v]->initialized;
     }
   }
 
@@ -78,9 +90,9 @@ class program_variables {
   WEFT_DETAIL_COLD void undo_for(int check) {
     for (int i = 0; i < backups_.size(); ++i) {
       if (program_.undos[i].check != check || !backups_[i].taken) continue;
-      stored_variable& v = *variables_[program_.undos[i].variable];
-      space_.copy(v.memory.get(), backups_[i].memory.get(), v.bytes);
-      v.initialized = backups_[i].initialized;
+      const int v = program_.undos[i].variable;
+      space_.copy(address(v), backups_[i].memory.get(), bytes_of(v));
+      variables_[v]->initialized = backups_[i].initialized;
     }
   }
 
@@ -90,6 +102,35 @@ class program_variables {
     bool taken = false;
     bool initialized = false;
   };
+
+  struct layer_stride {
+    int variable;
+    const index_t* layer;
+    index_t bytes;
+  };
+
+  [[nodiscard]] index_t bytes_of(int variable) const {
+    return stored_variable::bytes_for(program_.variables[variable]);
+  }
+
+  // The program around the outermost loop has declared it.
+  WEFT_DETAIL_COLD stored_variable& stack_of(const plan::variable_entry& variable, variable_store& store,
+                                             const table<layer_cursor>& loops) {
+    std::string name = variable.name;
+    index_t bytes = stored_variable::bytes_for(variable);
+    for (int i = loops.size() - 1; i >= 0; --i) {
+      const layer_range range = range_of_layer(name.c_str(), loops[i].scope);
+      if (!range) continue;
+      name[range.first] = all_layers.opening, name[range.last] = all_layers.closing;
+      strides_.push({variables_.size(), loops[i].layer, bytes});
+      bytes *= range.layers;
+    }
+    const auto lock = store.exclusive();
+    stored_variable* const stack = store.variables.find(hash_text(name.c_str()));
+    if (stack == nullptr)
+      fail("repeat", std::string("the variable \"") + variable.name + "\" is used outside its block");
+    return *stack;
+  }
 
   template <class Visit> void for_each_use(const plan::step& s, Visit visit) const {
     for (const plan::access& a : program_.accesses.part(s.first_access, s.accesses)) {
@@ -122,6 +163,8 @@ class program_variables {
   memory_space space_;
   table<stored_variable*> variables_;
   table<backup> backups_;
+  table<index_t> offsets_;
+  table<layer_stride> strides_;
   const char* written_global_ = nullptr;
   bool initialized_ = false;
 };

@@ -43,6 +43,12 @@ struct host_array {
 // The last array is the result.
 using host_function = std::function<void(list_view<host_array>)>;
 
+// A loop over the layers of a `repeat`.
+struct layer_cursor {
+  const char* scope;
+  const index_t* layer;  // that is running
+};
+
 struct session_state {
   session_options options;
   owned<device_memory> device;  // null on the CPU
@@ -52,6 +58,7 @@ struct session_state {
   directory<host_function> functions;
   std::function<void(std::string_view)> printer;
   scratch_memory arena;             // programs run one at a time, so they share it
+  table<layer_cursor> open_loops;   // around the program that is being prepared, outermost first
   const char* read_only = nullptr;  // why the global variables cannot be written
   bool has_forks = false;
   bool running = false;

@@ -10,6 +10,7 @@
 #include <weft/plan/tables.hpp>
 #include <weft/runtime/extent_values.hpp>
 #include <weft/runtime/memory_space.hpp>
+#include <weft/runtime/variable_layers.hpp>
 #include <weft/support/directory.hpp>
 
 namespace weft::detail {
@@ -68,6 +69,11 @@ WEFT_DETAIL_COLD inline void require_same_variable(const plan::variable_entry& k
                        (ours == theirs ? "with another initializer or other flags" : "as " + ours + ", not " + theirs));
 }
 
+[[noreturn]] WEFT_DETAIL_COLD inline void refuse_overlap(const char* known, const char* wanted) {
+  fail("variable", std::string("\"") + wanted + "\" and \"" + known +
+                       "\" name the same layer; give each its own session, and pass the values in a checkpoint");
+}
+
 class variable_store {
  public:
   std::atomic<bool> frozen = false;
@@ -87,10 +93,37 @@ class variable_store {
 
   stored_variable& variable(const plan::variable_entry& declared, memory_space space) {
     std::unique_lock lock(directory_);
-    stored_variable& found = variables.obtain(hash_text(declared.name), declared, space, waiting);
+    require_own_names(declared);
+    stored_variable& found = add(declared, space, waiting);
     lock.unlock();
     require_compatible(declared);  // another fork may have come first
     return found;
+  }
+
+  // These three need `exclusive`. The variable that has the name, or has a layer with that name.
+  [[nodiscard]] const stored_variable* holder_of(const char* name) const {
+    const stored_variable* const* const stack = stacks_.find(hash_text(name));
+    return stack != nullptr ? *stack : variables.find(hash_text(name));
+  }
+
+  // Two values under one name would part in silence, and a checkpoint could hold only one.
+  WEFT_DETAIL_COLD void require_own_names(const plan::variable_entry& wanted) const {
+    if (variables.find(hash_text(wanted.name)) != nullptr) return;
+    const variable_layers layers(wanted);
+    for (index_t i = 0; i < layers.count(); ++i) {
+      if (const stored_variable* const other = holder_of(layers.name(i).c_str()))
+        refuse_overlap(other->declared.name, wanted.name);
+    }
+  }
+
+  // Unless it is there already.
+  template <class... Arguments> stored_variable& add(const plan::variable_entry& declared, Arguments&... arguments) {
+    if (stored_variable* const known = variables.find(hash_text(declared.name))) return *known;
+    stored_variable& made = variables.obtain(hash_text(declared.name), declared, arguments...);
+    const variable_layers layers(declared);
+    for (index_t i = 0; layers.is_stack() && i < layers.count(); ++i)
+      stacks_.obtain(hash_text(layers.name(i).c_str())) = &made;
+    return made;
   }
 
   // Held for a run once there are forks: many runs read at a time, or one writes.
@@ -120,6 +153,7 @@ class variable_store {
   };
 
  private:
+  directory<const stored_variable*> stacks_;  // by the name of each layer
   std::mutex directory_, queue_;
   std::shared_mutex values_;
 };

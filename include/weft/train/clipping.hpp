@@ -80,7 +80,7 @@ template <class... Items> constexpr auto clipped_to_norm(std::tuple<Items...> li
   if constexpr ((symbolic<Items> && ...)) {
     return std::make_tuple(scaled(Items{})...);
   } else {
-    return train::transform(list, scaled);
+    return transform_elements(list, scaled);
   }
 }
 

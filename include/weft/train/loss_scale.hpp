@@ -41,7 +41,8 @@ template <class Scope, class Optimizer, class First, class Period, class Factor>
   [[nodiscard]] constexpr auto compute_gradients(Loss loss, Variables... variables) const {
     using T = widened<dtype_of<Loss>>;
     const auto scaled = train::compute_gradients(weft::cast<T>(loss) * weft::cast<T>(scale()), variables...);
-    return train::transform(scaled, []<class G>(G g) { return widen(g) / weft::cast<widened<dtype_of<G>>>(scale()); });
+    return transform_elements(scaled,
+                              []<class G>(G g) { return widen(g) / weft::cast<widened<dtype_of<G>>>(scale()); });
   }
 
   // Skips the step unless every gradient is finite.

@@ -8,6 +8,7 @@
 #include <weft/ops/assign.hpp>
 #include <weft/ops/pending_update.hpp>
 #include <weft/ops/variable.hpp>
+#include <weft/train/layerwise.hpp>
 #include <weft/train/target.hpp>
 
 namespace weft {
@@ -89,12 +90,13 @@ template <class Method, class Name, class... Settings> class optimizer {
  public:
   // One step on the given variables, or on all trainable ones that the loss has a gradient for.
   template <symbolic Loss, graph_argument... Variables> constexpr auto minimize(Loss, Variables...) const {
-    return decltype(apply(selected_gradients(Loss{}, Variables{}...))){};
+    // With a list, another step may use the same gradients, so they must be there without this one's writes.
+    return decltype(apply < sizeof...(Variables) == 0 > (selected_gradients(Loss{}, Variables{}...))){};
   }
 
   // Takes a tuple of (gradient, variable) pairs.
   template <class... G, class... V> constexpr auto apply_gradients(std::tuple<std::pair<G, V>...>) const {
-    return decltype(apply(mp::mp_list<std::pair<G, V>...>{})){};
+    return decltype(apply<false>(mp::mp_list<std::pair<G, V>...>{})){};
   }
   [[nodiscard]] constexpr invalid apply_gradients(invalid) const { return {}; }
 
@@ -111,7 +113,7 @@ template <class Method, class Name, class... Settings> class optimizer {
   }
 
  private:
-  template <class G, class V> static constexpr auto update(std::pair<G, V>) {
+  template <class G, class V> static constexpr auto checked(std::pair<G, V>) {
     if constexpr (any_invalid<G, V>) {
       return invalid{};
     } else if constexpr (!is_real_variable<V>()) {
@@ -120,34 +122,41 @@ template <class Method, class Name, class... Settings> class optimizer {
       WEFT_DETAIL_REFUSE("apply_gradients: a gradient must have its variable's element type and shape",
                          quoted<typename declaration_of<V>::name_type>, shape_of<V>, shape_of<G>);
     } else {
-      return decltype(update_variable<Method, Name>(V{}, assign_rule::fitted<shape_of<V>>(as_node(G{})),
-                                                    Settings{}...)){};
+      return std::pair<decltype(assign_rule::fitted<shape_of<V>>(as_node(G{}))), V>{};
     }
   }
+
+  struct one_variable {
+    template <class G, class V> static constexpr auto update(std::pair<G, V>) {
+      return decltype(update_variable<Method, Name>(V{}, G{}, Settings{}...)){};
+    }
+  };
 
   template <class... Counters> static constexpr auto count_step(mp::mp_list<Counters...>) {
     return make_effect<group_op>(weft::assign_add(read_at<Counters>(start), one)...);
   }
 
-  template <class... G, class... V> static constexpr auto update_each(mp::mp_list<std::pair<G, V>...>) {
-    using updates = decltype(weft::group(update(std::pair<G, V>{})...));
-    if constexpr (any_invalid<updates>) {
+  template <bool OwnsGradients, class... G, class... V>
+  static constexpr auto update_each(mp::mp_list<std::pair<G, V>...>) {
+    if constexpr (any_invalid<decltype(checked(std::pair<G, V>{}))...>) {
       return invalid{};
     } else {
-      return weft::group(updates{}, run_pending_updates<is_layer_of<V...>>(gathered(G{}...)),
+      using pairs = mp::mp_list<decltype(checked(std::pair<G, V>{}))...>;
+      return weft::group(layerwise<one_variable>::template update<OwnsGradients>(pairs{}),
+                         run_pending_updates<is_layer_of<V...>>(gathered(G{}...)),
                          count_step(select_variables<is_step_counter>(gathered(Settings{}...))));
     }
   }
 
   // Last layer first, the order in which gradients appear, so that each can be used and freed at once.
-  template <class... Pairs> static constexpr auto apply(mp::mp_list<Pairs...>) {
+  template <bool OwnsGradients, class... Pairs> static constexpr auto apply(mp::mp_list<Pairs...>) {
     if constexpr (sizeof...(Pairs) == 0) {
       WEFT_DETAIL_REFUSE("apply_gradients: there is no variable to train", Name);
     } else {
-      return update_each(mp::mp_reverse<mp::mp_list<Pairs...>>{});
+      return update_each<OwnsGradients>(mp::mp_reverse<mp::mp_list<Pairs...>>{});
     }
   }
-  static constexpr invalid apply(invalid) { return {}; }
+  template <bool> static constexpr invalid apply(invalid) { return {}; }
 };
 
 struct refused_optimizer {
@@ -191,17 +200,12 @@ constexpr auto compute_gradients(Loss loss, Variables... variables) {
   return detail::as_tuple(detail::selected_gradients(loss, variables...));
 }
 
-// Replaces each gradient by change(gradient), or change(gradient, variable).
+// Replaces each gradient by change(gradient), or change(gradient, variable). Of a `repeat`, it sees one layer at a
+// time.
 template <class... G, class... V, class Change>
 constexpr auto transform(std::tuple<std::pair<G, V>...>, Change change) {
-  const auto changed = [&](auto gradient, auto variable) {
-    if constexpr (std::invocable<Change&, decltype(gradient), decltype(variable)>) {
-      return std::make_pair(change(gradient, variable), variable);
-    } else {
-      return std::make_pair(change(gradient), variable);
-    }
-  };
-  return std::make_tuple(changed(G{}, V{})...);
+  using all = detail::mp::mp_list<std::pair<G, V>...>;
+  return std::make_tuple(std::make_pair(detail::changed_gradient<all>(std::pair<G, V>{}, change), V{})...);
 }
 
 template <class Change> constexpr detail::invalid transform(detail::invalid, Change) { return {}; }

@@ -1,0 +1,180 @@
+// Which nodes of the graph that a loop's function built stay in the body. The others are computed once, outside.
+#pragma once
+
+#include <weft/graph/branches.hpp>
+#include <weft/graph/clock.hpp>
+#include <weft/graph/rewrite.hpp>
+#include <weft/graph/stand_in.hpp>
+#include <weft/support/layer_range.hpp>
+
+namespace weft::detail {
+
+struct open_body {
+  const record* root;
+  hash_t family;                   // of its stand-ins
+  const char* scope = "";          // of a `repeat`'s block
+  const record* closed = nullptr;  // a part that is closed already
+};
+
+class capture_search {
+ protected:
+  constexpr explicit capture_search(flat_graph& graph) : graph_(graph) {}
+
+  [[nodiscard]] constexpr bool has_varying_operand(int n, hash_t family) const {
+    const record& node = *graph_.nodes[n].source;
+    return is_stand_in_of(family, node) || any_input(n, varies_) || has_varying_size(node);
+  }
+
+  // A feed could not reach a placeholder with a default in the body.
+  constexpr void mark_varying(int n) {
+    const record& node = *graph_.nodes[n].source;
+    varies_[n] = !has_default(node);
+    if (varies_[n] && (node.op->options & option::binds) != 0) varying_extents_.push(node.op->where.symbols[0]->id);
+  }
+
+  [[nodiscard]] constexpr action staying(int n) const {
+    return graph_.nodes[n].what == role::read && !is_written(n) ? action::replace_timed : action::rebuild;
+  }
+
+  // What costs nothing is not worth an operand.
+  static constexpr action leaving(const record& node) {
+    const bool free = is_index_map(node.what) || (node.what >= role::constant && node.what <= role::extent_value);
+    return free ? action::rebuild : action::replace;
+  }
+
+  [[nodiscard]] constexpr bool any_input(int n, const table<bool>& flags) const {
+    for (int k = 0; k < graph_.nodes[n].arity; ++k) {
+      if (flags[graph_.input(n, k)]) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] constexpr bool is_written(int n) const { return written_.find(graph_.op(n).variable->name_id) != none; }
+
+  flat_graph& graph_;
+  table<bool> varies_;
+  table<hash_t> varying_extents_;
+  hash_index written_;
+
+ private:
+  [[nodiscard]] constexpr bool has_varying_size(const record& node) const {
+    for (const hash_t dim : varying_extents_) {
+      for (int axis = -1; axis < node.shape->rank; ++axis) {
+        const extent& e = axis < 0 ? node.op->where : node.shape->axes[axis];
+        for (int i = 0; i < e.degree; ++i) {
+          if (depends_on(*e.symbols[i], dim)) return true;
+        }
+      }
+    }
+    return false;
+  }
+};
+
+// A loop is a sequence of its iterations: each draws and writes anew, wherever the draw or write was built.
+class iteration_search : capture_search {
+ public:
+  constexpr iteration_search(flat_graph& graph, const open_body& body)
+      : capture_search(graph), in_iteration_(graph.add(*body.root) + 1) {
+    for (int n = 0; n < graph.size(); ++n) {
+      varies_.push(false);
+      in_iteration_[n] = graph.nodes[n].source->id == start.id || any_input(n, in_iteration_);
+      if (in_iteration_[n] && is_write(graph.nodes[n].what)) written_.insert(graph.op(n).variable->name_id);
+    }
+    // An extent may be used by nodes that come before its `take`.
+    for (int known = -1; known < varying_extents_.size();) {
+      known = varying_extents_.size();
+      for (int n = 0; n < graph.size(); ++n) {
+        if (!varies_[n] && (has_varying_operand(n, body.family) || is_renewed(n))) mark_varying(n);
+        branches_ = branches_ || (varies_[n] && graph.nodes[n].what == role::cond);
+      }
+    }
+  }
+
+  [[nodiscard]] constexpr action decide(int n) const {
+    const record& node = *graph_.nodes[n].source;
+    if (has_default(node)) return action::replace;
+    // A check must not leave a branch that some iterations do not take.
+    if (varies_[n] || (branches_ && in_iteration_[n] && (node.traits & trait::checks) != 0)) return staying(n);
+    if (node.type != dtype::nothing) return leaving(node);
+    return (node.traits & trait::timed) != 0 && !in_iteration_[n] ? action::drop : action::rebuild;
+  }
+
+ private:
+  [[nodiscard]] constexpr bool is_renewed(int n) const {
+    const role what = graph_.nodes[n].what;
+    if (first_value_input(what) == 0 || !in_iteration_[graph_.input(n, 0)]) return false;
+    return what == role::read
+               ? is_written(n)
+               : what == role::random_key || is_write(what) || (graph_.op(n).options & option::fresh) != 0;
+  }
+
+  table<bool> in_iteration_;  // is on the iteration's clock, and not held by a `let` around the loop
+  bool branches_ = false;
+};
+
+// A `repeat` means what `unroll` would: a node that comes from neither the state nor the block's scope is one node for
+// all layers, so it draws and writes once.
+class layer_search : capture_search {
+ public:
+  constexpr layer_search(flat_graph& graph, const open_body& body)
+      : capture_search(graph), closed_(body.closed == nullptr ? 0 : graph.add(*body.closed) + 1) {
+    const int root = graph.add(*body.root);
+    for (int n = 0; n < graph.size(); ++n) {
+      varies_.push(false);
+      if (graph.nodes[n].what == role::random_key && graph.op(n).subject != nullptr) graph.add(*graph.op(n).subject);
+    }
+    for (bool changed = true; changed;) {
+      changed = false;
+      for (int n = 0; n < graph.size(); ++n) {
+        if (varies_[n] || !(has_varying_operand(n, body.family) || is_layers_own(n, body.scope))) continue;
+        mark_varying(n);
+        changed = changed || varies_[n];
+        if (varies_[n] && is_write(graph.nodes[n].what)) written_.insert(graph.op(n).variable->name_id);
+      }
+    }
+    place_in_branches(root);
+  }
+
+  [[nodiscard]] constexpr action decide(int n) const {
+    const record& node = *graph_.nodes[n].source;
+    if (has_default(node)) return action::replace;
+    if (varies_[n]) return n < closed_ ? action::keep : staying(n);
+    // The loops inside draw anew for each layer. An effect must not leave a branch that some layers do not take.
+    if ((node.op->options & option::site) != 0 || branch_[n] > always) return staying(n);
+    if (node.type != dtype::nothing) return leaving(node);
+    const bool acts = (node.traits & (trait::writes | trait::calls_host)) != 0;
+    return acts && (node.what == role::group || node.what == role::call) ? action::replace : action::rebuild;
+  }
+
+ private:
+  [[nodiscard]] constexpr bool is_layers_own(int n, const char* scope) const {
+    const record& node = *graph_.nodes[n].source;
+    const operation& op = *node.op;
+    if (node.what == role::placeholder) return n < closed_;
+    if (node.what == role::random_key)
+      return mentions_layer(op.label, scope) || (op.subject != nullptr && varies_[graph_.find(op.subject->id)]);
+    if (op.variable == nullptr) return false;
+    return range_of_layer(op.variable->name, scope) || (node.what == role::read && is_written(n));
+  }
+
+  // Only of the nodes with effects.
+  constexpr void place_in_branches(int root) {
+    guard_table guards;
+    for (int n = 0; n < graph_.size(); ++n) branch_.push(n == root ? always : none);
+    for (int n = root; n >= 0; --n) {
+      const flat_node& node = graph_.nodes[n];
+      for (int k = 0; branch_[n] != none && k < node.arity; ++k) {
+        const int input = graph_.input(n, k);
+        if ((graph_.nodes[input].source->traits & trait::effects) == 0) continue;
+        const bool enters = node.what == role::cond && k > 0 && varies_[n];
+        branch_[input] =
+            guards.common(branch_[input], enters ? guards.enter(branch_[n], graph_.input(n, 0), k == 1) : branch_[n]);
+      }
+    }
+  }
+
+  int closed_;  // the nodes of the closed part come first
+  table<int> branch_;
+};
+
+}  // namespace weft::detail
