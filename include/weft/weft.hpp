@@ -95,8 +95,10 @@
 #include <weft/runtime/lazy.hpp>
 #include <weft/runtime/explain.hpp>
 #include <weft/runtime/feed.hpp>
+#include <weft/runtime/function.hpp>
 #include <weft/runtime/host_function.hpp>
 #include <weft/runtime/session.hpp>
+#include <weft/runtime/function_entry.hpp>
 #include <weft/runtime/to_dot.hpp>
 #include <weft/runtime/view_of.hpp>
 #include <weft/nn/activations.hpp>

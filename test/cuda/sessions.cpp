@@ -94,3 +94,13 @@ TEST_CASE("a check that fails in a replayed run stops what follows it") {
 TEST_CASE("a GPU that does not exist") {
   CHECK_FAILS(weft::session<weft::cuda>({}, {.device = 4'096}), "there is no GPU 4096");
 }
+
+TEST_CASE("one type of function calls either back end") {
+  using doubler = weft::function<tensor<float, batch, 2>(tensor<float, batch, 2>)>;
+  for (const doubler& twice : {doubler(weft::session<>(), x * 2_k, x), doubler(tested_session(), x * 2_k, x)}) {
+    CHECK(flat(twice(rows(2))) == values{0, 2, 4, 6});
+    tensor<float, 1, 2> result;
+    twice.fork().into(result)(rows(1));
+    CHECK(flat(result) == values{0, 2});
+  }
+}

@@ -10,4 +10,6 @@ TEST_CASE("two files with different instruction sets share tensors, a session an
   session.run(deposit, amounts = values);
   deposit_elsewhere(session, values);
   CHECK(float(session.run(weft::reduce_sum(total))) == 12);
+  depositor(session)(values);
+  CHECK(float(session.run(weft::reduce_sum(total))) == 18);
 }

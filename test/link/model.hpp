@@ -9,3 +9,4 @@ inline constexpr auto deposit = weft::assign_add(total, amounts);
 // In wide.cpp, which is built for a wider instruction set than baseline.cpp.
 void deposit_elsewhere(weft::session<>& session, const weft::tensor<float, 100>& values);
 weft::tensor<float, 100> one_two_three();
+weft::function<void(weft::tensor<float, 100>)> depositor(weft::session<>& session);

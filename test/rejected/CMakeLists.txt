@@ -8,7 +8,7 @@ if(WEFT_TEST_WITH_NVCC)
   return()
 endif()
 
-add_library(accepted OBJECT cases.cpp parts.cpp programs.cpp)
+add_library(accepted OBJECT cases.cpp parts.cpp programs.cpp caller.cpp)
 target_link_libraries(accepted PRIVATE weft_program weft::data weft::io)
 
 # Parsing the library would be most of each case's time. Both compilers look for this file beside a forced include.
@@ -52,6 +52,7 @@ function(weft_expect_refusals file)
 endfunction()
 
 weft_include_flags(directories weft::data weft::io)
+weft_expect_refusals(caller.cpp)
 
 # From here on the source lines are left out of the errors, so that a phrase cannot be found in its own case.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)

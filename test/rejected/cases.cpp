@@ -403,6 +403,33 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::gradient(weft::while_loop([](auto x) { return x < 9_k; }, [](auto x) { return x * x; }, v), v);
 #elif defined(case_loop_writes)  // weft: run: two writes to one variable have no order
   session.run(weft::group(weft::assign(v, 1_k), weft::while_loop([] { return v < 9_k; }, [] { return weft::assign_add(v, 1_k); })));
+#elif defined(case_repeat_state)  // weft: repeat: the state must keep | shape<2, 3> | shape<2, 5>
+  session.run(weft::repeat<2>(scope<"b">, m, [](auto own, auto h) { return weft::layers::dense<5>(own, h); }), m = given)(0, 0);
+#elif defined(case_repeat_block)  // weft: maximum: shapes must broadcast | shape<2, 3> | shape<3, 2>
+  const auto [a, b] = session.run(weft::repeat<2>(scope<"b">, std::tuple(m, t), [](auto, auto s) { const auto [p, q] = s; return std::tuple(weft::maximum(p, q), q); }), m = given);
+  given(0, 0) = *a.begin() + b(0, 0);
+#elif defined(case_function_signature)  // weft: function: needs a signature of tensors or numbers
+  static_cast<void>(sizeof(weft::function<void(const char*)>));
+#elif defined(case_function_result)  // weft: function: the fetches that have a value must have | tensor<float, 3, 2> | shape<2, 3>
+  weft::function<tensor<float, 3, 2>(tensor<float, 2, 3>)>(session, m * 2_k, m)(given)(0, 0);
+#elif defined(case_function_parameter)  // weft: run: a feed must have its placeholder's element type and shape | "m" | shape<3, 2>
+  weft::function<tensor<float, 2, 3>(tensor<float, 3, 2>)>(session, m * 2_k, m);
+#elif defined(case_function_placeholders)  // weft: function: needs one placeholder for each parameter
+  weft::function<tensor<float, 2, 3>(tensor<float, 2, 3>)>(session, m * 2_k);
+#elif defined(case_function_missing_feed)  // weft: run: a placeholder is not fed | "t"
+  weft::function<tensor<float, 2, 2>(tensor<float, 2, 3>)>(session, weft::matmul(m, t), m);
+#elif defined(case_function_fetch)  // weft: function: the fetches must be symbolic
+  weft::function<void()>(session, weft::into(given, m));
+#elif defined(case_function_of_a_mistake)  // weft: subtract: shapes must broadcast
+  weft::function<tensor<float, 2, 3>(tensor<float, 2, 3>)>(session, m - t, m)(given)(0, 0);
+#elif defined(case_function_argument)  // weft: function: an argument must have | tensor<float, 3, 2> | tensor<float, 2, 3>
+  weft::function<tensor<float, 2>(tensor<float, 3, 2>)>()(given)(0);
+#elif defined(case_function_arguments)  // weft: function: a call needs one argument for each parameter
+  weft::function<void(float, float)>()(1);
+#elif defined(case_function_destination)  // weft: function: a destination must have | tensor<float, 3, 2> | tensor<float, 2, 3>
+  weft::function<tensor<float, 3, 2>()>().into(given)();
+#elif defined(case_function_const_destination)  // weft: function: into needs a tensor or view that can be written
+  weft::function<tensor<float, 2, 3>()>().into(std::as_const(given))();
 #elif defined(case_nests)  // weft: map_structure: the arguments must be nested alike
   weft::map_structure([](auto a, auto) { return a; }, std::tuple(m, m), m);
 #elif defined(case_queue_item)  // weft: enqueue: shapes must be equal

@@ -2,7 +2,9 @@
 #include <atomic>
 #include <cstdint>
 #include <set>
+#include <span>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "support/values.hpp"
@@ -96,4 +98,97 @@ TEST_CASE("forks and frozen sessions cannot write global variables") {
   CHECK_FAILS(session->run(write), "this session is frozen");
   session.reset();
   CHECK(worker.run(weft::reduce_max(v)) == 1);
+}
+
+namespace {
+
+constexpr auto rows = weft::dim<"rows", weft::up_to<100>>;
+constexpr auto given = weft::placeholder<"given", float, rows>;
+constexpr auto gain = weft::placeholder<"gain", std::int32_t>;
+constexpr auto shift = weft::variable<"shift", float>(weft::zeros_initializer);
+constexpr auto calls = weft::variable<"calls", std::int32_t>(weft::zeros_initializer, weft::local);
+constexpr auto shifted = given * weft::cast<float>(gain) + shift;
+using column = tensor<float, rows>;
+
+// Its session ends with the constructor.
+struct service {
+  weft::function<void()> reset;
+  weft::function<void(float)> set;
+  weft::function<std::pair<column, std::int32_t>(const column&, std::int32_t)> apply;
+
+  service() {
+    constexpr auto next = weft::placeholder<"next", float>;
+    tested_session session({.threads = 1});
+    reset = {session, weft::local_variables_initializer(calls)};
+    set = {session, weft::group(weft::assign(shift, next)), next};
+    apply = {session, weft::fetch(shifted, weft::no_op(), weft::assign_add(calls, 1_k)), given, gain};
+    reset();
+    set(10);
+  }
+};
+
+}  // namespace
+
+TEST_CASE("functions share a session, and keep it") {
+  const service s;
+  const auto [first, count] = s.apply({1, 2, 3}, 2);
+  CHECK(flat(first) == values{12, 14, 16});
+  CHECK(count == 1);
+  s.set(tensor<float>(1));
+  const auto copy = s.apply;
+  CHECK(flat(copy(first * 2, 1).first) == values{25, 29, 33});
+  CHECK(flat(copy(tensor<float, 2>{4, 5}, 1).first) == values{5, 6});
+  CHECK(copy(column(), 1).first.size() == 0);
+  CHECK(s.apply(weft::view_of<rows>(std::span(first)), 1).second == 5);
+}
+
+TEST_CASE("a function writes to tensors and views, and to neither if it fails") {
+  const service s;
+  column result;
+  tensor<std::int32_t> count;
+  s.apply.into(result, count)({1, 2, 3}, 1);
+  CHECK(flat(result) == values{11, 12, 13});
+  const auto earlier = result + 0;
+  s.apply.into(weft::tensor_view<float, rows>(result), count)(result, 2);
+  CHECK(flat(result) == values{32, 34, 36});
+  CHECK(flat(earlier) == values{11, 12, 13});
+
+  tensor<float, 2> two;
+  CHECK_FAILS(s.apply.into(two, count)(result, 1), "the result has the sizes [3]");
+  CHECK_FAILS(s.apply.into(result, count)(tensor<float, weft::dim<"more", weft::up_to<200>>>(101), 1),
+              "its bound is 100");
+  CHECK_FAILS(s.apply.into(result, count)(two, std::int64_t{1} << 40), "does not fit");
+  CHECK(flat(two) == values{0, 0});
+  CHECK(flat(result) == values{32, 34, 36});
+  CHECK(count() == 2);
+  CHECK(s.apply(two, 1).second == 3);
+}
+
+TEST_CASE("a function without a session throws") {
+  const weft::function<void()> empty;
+  CHECK(!empty);
+  CHECK_FAILS(empty(), "function: it is empty");
+  CHECK_FAILS(empty.fork(), "function: it is empty");
+}
+
+TEST_CASE("threads call forks of functions") {
+  const service s;
+  std::vector<std::pair<column, std::int32_t>> last(3);
+  std::vector<std::thread> threads;
+  threads.reserve(last.size());
+  for (int k = 0; k < 3; ++k) {
+    threads.emplace_back([&last, k, own = weft::fork_together(s.reset, s.apply)] {
+      const auto& [reset, apply] = own;
+      reset();
+      for (int i = 0; i < 20 + k; ++i) last[k] = apply({1, 2}, k);
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  for (int k = 0; k < 3; ++k) {
+    CHECK(flat(last[k].first) == values{10.0 + k, 10.0 + 2 * k});
+    CHECK(last[k].second == 20 + k);
+  }
+  CHECK(s.apply({1}, 1).second == 1);
+  CHECK_FAILS(s.set.fork({.threads = 1})(0), "this session is a fork");
+  CHECK_FAILS(weft::fork_together(s.reset, s.apply.fork()), "must share one session");
 }

@@ -63,6 +63,25 @@ TEST_CASE("no allocation after the first run, at any batch size") {
   }
 }
 
+TEST_CASE("a function takes the same steps, and allocates nothing either") {
+  trainer t(1), direct(1);
+  const weft::function<std::tuple<float, tensor<float, batch, 7>>(decltype(t.x), decltype(t.y))> train(
+      t.session, weft::fetch(loss, step, logits), tokens, labels);
+  tensor<float> value;
+  tensor<float, batch, 7> scores;
+  train.into(value, scores)(t.x, t.y);
+  const long before = allocations_so_far();
+  train.into(value, scores)(t.x, t.y);
+  train.into(value, tensor_view<float, batch, 7>(t.scores.data(), 37))(
+      tensor_view<const std::int32_t, batch, 5>(t.x.data(), 37),
+      tensor_view<const std::int32_t, batch>(t.y.data(), 37));
+  CHECK(allocations_so_far() == before);
+  direct.train(200);
+  direct.train(200);
+  CHECK(direct.train(37) == value());
+  CHECK(direct.state() == t.state());
+}
+
 TEST_CASE("the same bits on 1, 2 and 5 threads") {
   const auto trained_on = [](int threads) {
     trainer t(threads);

@@ -21,9 +21,6 @@ template <class E> tensor_for<E> fresh_tensor(const extent_values& extents) {
   return inside::uninitialized<tensor_for<E>>(layout_in<shape_of<E>, shape_of<E>>(extents));
 }
 
-// Whether a tensor of the shape Given could hold, or be fed as, one of the shape Declared.
-template <class Given, class Declared> constexpr bool may_match() { return common_of<Given, Declared>::possible; }
-
 // The caller's tensor or view. A tensor of another size is replaced, but only once the run has succeeded.
 template <class Tensor, class E> class callers_memory {
  public:

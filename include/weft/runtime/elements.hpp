@@ -3,11 +3,13 @@
 
 #include <array>
 #include <concepts>
+#include <string>
 #include <type_traits>
 #include <utility>
-#include <weft/graph/call.hpp>
 #include <weft/runtime/layout.hpp>
 #include <weft/runtime/tensor_memory.hpp>
+#include <weft/shape/broadcast.hpp>
+#include <weft/shape/operand.hpp>
 #include <weft/support/owned.hpp>
 
 namespace weft::detail {
@@ -78,6 +80,19 @@ template <class T, class Shape, class Store> struct elements {
   }
 };
 
+template <class T, class Number> T exactly(Number number) {
+  if constexpr (std::integral<T> && std::integral<Number>) {
+    const auto converted = static_cast<T>(number);
+    if (static_cast<Number>(converted) != number || (converted > T{}) != (number > Number{})) {
+      fail("tensor", std::to_string(number) + " does not fit the element type " + name_of(dtype_code<T>));
+    }
+  }
+  return static_cast<T>(number);
+}
+
+// Whether a tensor of the shape Given could hold, or be fed as, one of the shape Declared.
+template <class Given, class Declared> constexpr bool may_match() { return common_of<Given, Declared>::possible; }
+
 // The library's way to a tensor's or a view's elements, and to a session's engine.
 struct inside {
   template <class Tensor> static auto& of(Tensor& t) { return t.elements_; }
@@ -88,7 +103,13 @@ struct inside {
   template <class Tensor, class Layout> static Tensor uninitialized(const Layout& sizes) {
     return Tensor(inside{}, sizes);
   }
+  template <class Tensor> static Tensor without_elements() { return Tensor(inside{}); }
   template <class Session> static auto& engine_of(Session& session) { return session.engine(); }
+  template <class Session> static auto shared_engine(Session& session) {
+    session.engine();  // throws if it was moved from
+    return session.engine_;
+  }
+  template <class Session> static Session session_on(const auto& engine) { return Session(engine); }
   template <class View> static View view(const auto& sizes, auto* first) { return View(inside{}, sizes, first); }
 };
 

@@ -9,6 +9,9 @@
 
 namespace weft::detail {
 
+message& operator<<(message& to, const extent& e);
+message& operator<<(message& to, const shape_value& s);
+
 std::string to_text(const extent& e);
 
 std::string to_text(const shape_value& s);

@@ -5,27 +5,38 @@
 
 namespace weft::detail {
 
-WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE std::string to_text(const extent& e) {
-  std::string text = e.factor == 1 && e.degree > 0 ? "" : std::to_string(e.factor);
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE message& operator<<(message& to, const extent& e) {
+  const bool has_factor = e.factor != 1 || e.degree == 0;
+  if (has_factor) to << e.factor;
   for (int i = 0; i < e.degree; ++i) {
     const symbol& s = *e.symbols[i];
-    if (!text.empty()) text += '*';
+    if (has_factor || i > 0) to << "*";
     if (s.kind <= symbol_kind::bounded) {
-      text += s.name;
+      to << s.name;
     } else if (s.kind == symbol_kind::least) {
-      text += "min(" + to_text(s.left) + ", " + to_text(s.right) + ')';
+      to << "min(" << s.left << ", " << s.right << ")";
     } else {
       const char* sign = s.kind == symbol_kind::sum ? " + " : (s.kind == symbol_kind::excess ? " - " : " / ");
-      text += '(' + to_text(s.left) + sign + to_text(s.right) + ')';
+      to << "(" << s.left << sign << s.right << ")";
     }
   }
-  return text;
+  return to;
+}
+
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE message& operator<<(message& to, const shape_value& s) {
+  to << "[";
+  for (int axis = 0; axis < s.rank; ++axis) to << (axis == 0 ? "" : ", ") << s.axes[axis];
+  return to << "]";
+}
+
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE std::string to_text(const extent& e) {
+  message text;
+  return (text << e).c_str();
 }
 
 WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE std::string to_text(const shape_value& s) {
-  std::string text = "[";
-  for (int axis = 0; axis < s.rank; ++axis) text += (axis == 0 ? "" : ", ") + to_text(s.axes[axis]);
-  return text + ']';
+  message text;
+  return (text << s).c_str();
 }
 
 // Named extents first, so that a derived one is checked against them where it can be.

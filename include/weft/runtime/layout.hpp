@@ -4,15 +4,20 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
-#include <string>
 #include <weft/runtime/extent_values.hpp>
 
 namespace weft::detail {
 
 [[noreturn]] WEFT_DETAIL_COLD inline void refuse_size(const shape_value& shape, int axis, index_t size) {
   const extent& own = shape.axes[axis];
-  fail("tensor", "axis " + std::to_string(axis) + " of " + to_text(shape) + " cannot have the size " +
-                     std::to_string(size) + (is_static(own) ? "" : "; its bound is " + std::to_string(bound_of(own))));
+  message cause;
+  cause << "axis " << axis << " of " << shape << " cannot have the size " << size;
+  if (!is_static(own)) cause << "; its bound is " << bound_of(own);
+  fail("tensor", cause);
+}
+
+[[noreturn]] WEFT_DETAIL_COLD inline void refuse_index(int axis, index_t index, index_t size) {
+  fail("tensor", message() << "index " << index << " is outside [0, " << size << ") on axis " << axis);
 }
 
 template <class Shape> class layout {
@@ -75,14 +80,14 @@ template <class Shape> class layout {
 
   [[nodiscard]] index_t checked_extent(int axis) const {
     const int own = normalize_axis(axis, rank);
-    if (own == none) fail("tensor", "there is no axis " + std::to_string(axis) + " in " + to_text(value_of<Shape>));
+    if (own == none) fail("tensor", message() << "there is no axis " << axis << " in " << value_of<Shape>);
     return (*this)[own];
   }
 
   [[nodiscard]] index_t offset(const std::array<index_t, rank>& index) const {
     index_t position = 0;
     for (int axis = 0; axis < rank; ++axis) {
-      if (index[axis] < 0 || index[axis] >= (*this)[axis]) refuse_index(axis, index[axis]);
+      if (index[axis] < 0 || index[axis] >= (*this)[axis]) refuse_index(axis, index[axis], (*this)[axis]);
       position = position * (*this)[axis] + index[axis];
     }
     return position;
@@ -91,11 +96,6 @@ template <class Shape> class layout {
   [[nodiscard]] bool same_as(const layout& other) const { return sizes_ == other.sizes_; }
 
  private:
-  [[noreturn]] WEFT_DETAIL_COLD void refuse_index(int axis, index_t index) const {
-    fail("tensor", "index " + std::to_string(index) + " is outside [0, " + std::to_string((*this)[axis]) +
-                       ") on axis " + std::to_string(axis));
-  }
-
   void set(int axis, index_t size) {
     if (!admits(axis, size)) refuse_size(value_of<Shape>, axis, size);
     if constexpr (run_time_axes > 0) {

@@ -7,6 +7,8 @@
 #include <limits>
 #include <tuple>
 #include <utility>
+#include <weft/cpu/target.hpp>
+#include <weft/ops/arithmetic.hpp>
 #include <weft/ops/group.hpp>
 #include <weft/ops/identity.hpp>
 #include <weft/runtime/destination.hpp>
@@ -15,6 +17,8 @@
 
 namespace weft {
 namespace detail {
+
+template <class X> host::native target_for(evaluating<X>);
 
 template <int Slot> struct operand_op {
   static constexpr operation describe() {
@@ -139,16 +143,6 @@ template <class Rule, class... Held> struct lazy : concrete_tag, found_by_adl {
 };
 
 template <class Rule, class... Held> struct held_traits<lazy<Rule, Held...>> : application_of<Rule, Held...> {};
-
-template <class T, class Number> T exactly(Number number) {
-  if constexpr (std::integral<T> && std::integral<Number>) {
-    const auto converted = static_cast<T>(number);
-    if (static_cast<Number>(converted) != number || (converted > T{}) != (number > Number{})) {
-      fail("tensor", std::to_string(number) + " does not fit the element type " + name_of(dtype_code<T>));
-    }
-  }
-  return static_cast<T>(number);
-}
 
 // An operand as an expression holds it. A number or a literal takes the type T.
 template <class T, class A> auto hold(A&& a) {

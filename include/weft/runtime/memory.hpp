@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <new>
-#include <string>
 #include <weft/shape/extent.hpp>
 #include <weft/support/error.hpp>
 #include <weft/support/memory_block.hpp>
@@ -20,7 +19,7 @@ inline constexpr std::align_val_t memory_alignment{64};
 inline void release(std::byte* memory) { ::operator delete(memory, memory_alignment); }
 
 [[noreturn]] WEFT_DETAIL_COLD inline void refuse_allocation(index_t bytes) {
-  fail("allocate", "there is no memory for " + std::to_string(bytes) + " bytes");
+  fail("allocate", message() << "there is no memory for " << bytes << " bytes");
 }
 
 // Uninitialized, so pages that are never used cost nothing.

@@ -1,15 +1,15 @@
+// Tensors and views. They need no graph, planner or instruction set until an expression is assigned to one.
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstring>
 #include <initializer_list>
 #include <type_traits>
 #include <utility>
-#include <weft/cpu/target.hpp>
-#include <weft/ops/arithmetic.hpp>
 #include <weft/runtime/elements.hpp>
+#include <weft/shape/refuse.hpp>
+#include <weft/support/macros.hpp>
 
 namespace weft {
 namespace detail {
@@ -37,8 +37,18 @@ template <int Rank, class List, class T> void copy_list(const List& list, const 
   }
 }
 
+// decltype(target_for(evaluating<X>{})) is the instruction set of this file, once lazy.hpp has added its overload. It
+// has no alias, since a compiler would remember an answer from before that.
+template <class X> struct evaluating {};
+struct no_target {};
+no_target target_for(const auto&);
+
 // Defined in lazy.hpp.
 template <class Target, class Destination, class Source> void evaluate_into(Destination& destination, Source&& source);
+
+template <std::same_as<no_target> Target, class Destination, class Source> void evaluate_into(Destination&, Source&&) {
+  WEFT_DETAIL_COMPLAIN("assignment: to compute, fill or convert a tensor, include <weft/weft.hpp>", Destination, Source)
+}
 
 // What tensors and views have in common. Self gives data().
 template <class Self, class Shape> class array_interface : public concrete_tag {
@@ -69,10 +79,10 @@ template <class Self, class Shape> class array_interface : public concrete_tag {
   [[nodiscard]] auto begin() const { return self().data(); }
   [[nodiscard]] auto end() const { return self().data() + size(); }
 
-#define WEFT_DETAIL_COMPOUND(symbol)                                                   \
-  template <operand X, class Target = host::native> Self& operator symbol##=(X && x) { \
-    evaluate_into<Target>(self(), self() symbol static_cast<X&&>(x));                  \
-    return self();                                                                     \
+#define WEFT_DETAIL_COMPOUND(symbol)                                                                            \
+  template <operand X, class Target = decltype(target_for(evaluating<X>{}))> Self& operator symbol##=(X && x) { \
+    evaluate_into<Target>(self(), self() symbol static_cast<X&&>(x));                                           \
+    return self();                                                                                              \
   }
   WEFT_DETAIL_COMPOUND(+)
   WEFT_DETAIL_COMPOUND(-)
@@ -103,13 +113,13 @@ template <element T, extent_argument auto... Extents> class tensor
   using value_type = T;
 
   // Zeros. A run-time extent is 0.
-  tensor() : tensor(detail::inside{}, layout()) { std::fill(this->begin(), this->end(), T{}); }
+  tensor() : tensor(detail::inside{}, layout()) { clear(); }
 
   // Zeros, from a size for each run-time axis: tensor<float, batch, 3> t(5).
   template <std::integral... Sizes>
     requires(sizeof...(Sizes) > 0 && sizeof...(Sizes) == layout::run_time_axes)
   explicit tensor(Sizes... sizes) : tensor(detail::inside{}, layout({static_cast<detail::index_t>(sizes)...})) {
-    std::fill(this->begin(), this->end(), T{});
+    clear();
   }
 
   // NOLINTBEGIN(google-explicit-constructor): a tensor is a value, and is written like one
@@ -131,7 +141,7 @@ template <element T, extent_argument auto... Extents> class tensor
     detail::copy_list<shape_t::rank>(values, sizes, to);
   }
 
-  template <tensor_operand X, class Target = detail::host::native>
+  template <tensor_operand X, class Target = decltype(target_for(detail::evaluating<X>{}))>
     requires(!std::same_as<X, tensor>)
   tensor(const X& x) : tensor(detail::inside{}, layout()) {
     detail::evaluate_into<Target>(*this, x);
@@ -157,7 +167,7 @@ template <element T, extent_argument auto... Extents> class tensor
   }
 
   // As if x were evaluated first, even where it reads this tensor. A scalar fills it.
-  template <operand X, class Target = detail::host::native>
+  template <operand X, class Target = decltype(target_for(detail::evaluating<X>{}))>
     requires(!std::same_as<std::remove_cvref_t<X>, tensor>)
   tensor& operator=(X&& x) {
     detail::evaluate_into<Target>(*this, WEFT_DETAIL_FORWARD(x));
@@ -176,11 +186,22 @@ template <element T, extent_argument auto... Extents> class tensor
 
   tensor(detail::inside, const layout& sizes) : elements_{sizes, store(sizes.count())} {}
 
+  // As if moved from, so that a run's result becomes its memory.
+  explicit tensor(detail::inside) {}
+
   void resize(const layout& sizes) {
     if (elements_.store.data() == nullptr || !sizes.same_as(elements_.sizes)) elements_ = {sizes, store(sizes.count())};
   }
 
-  void copy_from(const tensor& other) { std::copy_n(other.elements_.readable(), other.size(), data()); }
+  // Not with <algorithm>, which takes long to parse. Every element type's zero has only zero bits.
+  void clear() {
+    if (this->size() > 0) std::memset(static_cast<void*>(data()), 0, this->size() * sizeof(T));
+  }
+
+  void copy_from(const tensor& other) {
+    const T* const from = other.elements_.readable();
+    if (other.size() > 0) std::memmove(data(), from, other.size() * sizeof(T));
+  }
 
   detail::elements<T, shape_t, store> elements_;
 };
@@ -223,7 +244,7 @@ class tensor_view
     return *this;
   }
 
-  template <operand X, class Target = detail::host::native>
+  template <operand X, class Target = decltype(target_for(detail::evaluating<X>{}))>
     requires(!std::is_const_v<T> && !std::same_as<std::remove_cvref_t<X>, tensor_view>)
   tensor_view& operator=(X&& x) {
     detail::evaluate_into<Target>(*this, WEFT_DETAIL_FORWARD(x));
@@ -251,6 +272,8 @@ template <class T, auto... E> inline constexpr bool owns_elements<tensor<T, E...
 template <class T, class Shape> struct tensor_with;
 template <class T, auto... E> struct tensor_with<T, shape<E...>> {
   using type = tensor<T, E...>;
+  using view = tensor_view<T, E...>;
+  using const_view = tensor_view<const T, E...>;
 };
 
 // The tensor that holds the value of E.

@@ -1,10 +1,8 @@
 // Views of other libraries' arrays. They are known by their members, so none of their headers is needed.
 #pragma once
 
-#include <string>
 #include <type_traits>
-#include <weft/ops/transpose.hpp>
-#include <weft/runtime/lazy.hpp>
+#include <weft/runtime/tensor.hpp>
 
 namespace weft {
 namespace detail {
@@ -45,7 +43,7 @@ template <class Shape, class T> auto flat_view(T* first, index_t count) {
   for (int axis = 0; axis < Shape::rank; ++axis)
     known *= is_static(wanted.axes[axis]) ? bound_of(wanted.axes[axis]) : 1;
   const index_t rest = layout<Shape>::run_time_axes == 0 || known == 0 ? 1 : count / known;
-  if (known * rest != count) fail("view_of", std::to_string(count) + " elements do not fill " + to_text(wanted));
+  if (known * rest != count) fail("view_of", message() << count << " elements do not fill " << wanted);
   return view_with(first, Shape{},
                    [&](int axis) { return is_static(wanted.axes[axis]) ? bound_of(wanted.axes[axis]) : rest; });
 }
@@ -58,9 +56,13 @@ template <class Shape, bool RowMajor, class T> auto ordered_view(T* first, auto 
   if constexpr (RowMajor || Shape::rank < 2) {
     return view_with(first, Shape{}, size_of_axis);
   } else {
-    return weft::transpose(view_with(first,
-                                     decltype(reversed_axes<Shape>(std::make_integer_sequence<int, Shape::rank>{})){},
-                                     [&](int axis) { return size_of_axis(Shape::rank - 1 - axis); }));
+    auto reversed = view_with(first, decltype(reversed_axes<Shape>(std::make_integer_sequence<int, Shape::rank>{})){},
+                              [&](int axis) { return size_of_axis(Shape::rank - 1 - axis); });
+    if constexpr (requires { transpose(reversed); }) {
+      return transpose(reversed);
+    } else {
+      WEFT_DETAIL_REFUSE("view_of: to transpose a column-major array, include <weft/weft.hpp>", Shape);
+    }
   }
 }
 

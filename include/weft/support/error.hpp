@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <string>
 #include <weft/support/macros.hpp>
+#include <weft/support/message.hpp>
 
 namespace weft {
 
@@ -14,8 +15,15 @@ class error : public std::runtime_error {
 
 namespace detail {
 
+[[noreturn]] WEFT_DETAIL_COLD inline void fail(const char* operation, const char* cause) {
+  message whole;
+  throw error((whole << "weft: " << operation << ": " << cause).c_str());
+}
+
+[[noreturn]] inline void fail(const char* operation, const message& cause) { fail(operation, cause.c_str()); }
+
 [[noreturn]] WEFT_DETAIL_COLD inline void fail(const char* operation, const std::string& cause) {
-  throw error(std::string("weft: ") + operation + ": " + cause);
+  fail(operation, cause.c_str());
 }
 
 }  // namespace detail

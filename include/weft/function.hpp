@@ -1,0 +1,11 @@
+// weft::function, tensors and views, without graphs: all that a file needs to call a model that another file builds.
+#pragma once
+
+#pragma push_macro("I")  // see weft.hpp
+#undef I
+
+#include <weft/runtime/function.hpp>
+#include <weft/runtime/tensor.hpp>
+#include <weft/runtime/view_of.hpp>
+
+#pragma pop_macro("I")
