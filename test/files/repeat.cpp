@@ -37,9 +37,12 @@ std::map<std::string, values> saved_values(tested_session& session) {
   std::map<std::string, values> all;
   for (const auto& [name, array] : file.arrays) {
     const auto read = array.read();
-    std::vector<double>& items = all[name].items;
-    items.resize(static_cast<std::size_t>(read.value.count()));
-    convert(read.value, weft::detail::dtype::float64, reinterpret_cast<std::byte*>(items.data()));
+    const auto as = [&]<class T>(T) {
+      std::vector<T> items(static_cast<std::size_t>(read.value.count()));
+      convert(read.value, weft::detail::dtype_code<T>, items.data());
+      return values(std::vector<double>(items.begin(), items.end()));
+    };
+    all[name] = read.value.type.is_real() ? as(0.0) : as(std::int64_t{0});
   }
   return all;
 }
@@ -94,7 +97,9 @@ struct nested {
   template <class Way> static constexpr auto step() {
     const auto y = Way::template stack<2>(scope<"stage">, x, [](auto own, auto h) {
       const auto gain = weft::get_variable<float>(scope<"gains"> / own, weft::ones_initializer);
-      return gain * Way::template stack<2>(own / scope<"unit">, h, residual);
+      return gain * Way::template stack<2>(own / scope<"unit">, h, [](auto unit, auto inner) {
+               return residual(unit, inner) + weft::stop_gradient(weft::get_variable<float, 4>(unit / scope<"fixed">));
+             });
     });
     return train::momentum(0.1_k, 0.9_k).minimize(loss_of(y));
   }
@@ -104,7 +109,9 @@ struct normalized {
   template <class Way> static constexpr auto step() {
     const auto [y, skips] = Way::template stack<2>(scope<"block">, std::pair(x, x * 0_k), [](auto own, auto state) {
       const auto h = layers::batch_normalization(own, state.first, is_training, 0.5_k);
-      return std::pair(weft::tanh(h) * weft::variable<"shared", float, 4>(), state.second + h);
+      const auto gain = weft::get_variable<float, 4>(own / scope<"gain">, weft::ones_initializer);
+      const auto scaled = weft::sequence(weft::assign(gain, gain * 0.9_k), gain) * h;
+      return std::pair(weft::tanh(scaled) * weft::variable<"shared", float, 4>(), state.second + h);
     });
     return train::sgd(0.1_k).minimize(loss_of(y + skips));
   }
@@ -132,7 +139,7 @@ constexpr auto caching = [](auto own, auto h) {
 
 TEST_CASE("two stacks train as unrolled layers do") { check_training<translator>(); }
 TEST_CASE("nested stacks train as unrolled layers do") { check_training<nested>(); }
-TEST_CASE("moving statistics, shared variables and a pair as the state") { check_training<normalized>(); }
+TEST_CASE("moving statistics, shared and written variables, and a pair as the state") { check_training<normalized>(); }
 TEST_CASE("clipping, slots and averages are each layer's own") { check_training<clipped>(); }
 
 TEST_CASE("each layer is initialized apart, with the fans of one layer") {

@@ -18,6 +18,19 @@ template <int Count> struct seeded_op {
   }
 };
 
+// The zeros for an operand of a `repeat` that no gradient reaches. An optimizer leaves such a variable alone.
+struct unreached_op {
+  static constexpr operation describe() { return {.what = role::alias, .name = "unreached"}; }
+};
+
+constexpr bool is_unreached(const record& gradient) {
+  const record* sum = &gradient;
+  for (; sum->op->tag == described<add_op>::info.tag; sum = sum->inputs[0]) {
+    if (sum->inputs[1]->op->tag != described<unreached_op>::info.tag) return false;
+  }
+  return sum->op->tag == described<unreached_op>::info.tag;
+}
+
 class saving_search {
  public:
   constexpr saving_search(flat_graph& graph, const record& body, const record& stand_ins, int carried)
@@ -71,6 +84,15 @@ struct binding_filter {
   static constexpr unsigned traits = trait::checks;
   static constexpr bool keeps(const record& node) { return (node.op->options & option::binds) != 0; }
 };
+
+// Whether y has a gradient for the source x.
+template <class Y, class X> constexpr bool reaches() {
+  if constexpr (has_gradient_for<Y>(source_id(record_of<X>))) {
+    return !is_unreached(record_of<decltype(bare_gradient(Y{}, X{}))>);
+  } else {
+    return false;
+  }
+}
 
 // transpose(a) * b, for matrices. Summed over the iterations, it is one product of all their rows.
 constexpr bool is_product_of_rows(const record& node) {
@@ -126,7 +148,7 @@ template <class Loop, class Given> struct loop_reversal {
           Given{}));
 
   template <class Y> struct from {
-    template <class X> using fn = mp::mp_bool<has_gradient_for<Y>(source_id(record_of<X>))>;
+    template <class X> using fn = mp::mp_bool<reaches<Y, X>()>;
     template <class X> using gradient = decltype(bare_gradient(Y{}, X{}));
     template <class X> using is_product = mp::mp_bool<is_product_of_rows(record_of<gradient<X>>)>;
     template <class X> using left_factor = decltype(input_of<0>(input_of<0>(gradient<X>{})));
@@ -222,8 +244,10 @@ constexpr auto loop_gradient(cotangents<Entries...>, Loop, std::integral_constan
       return product_of_rows(
           history_of(typename backward::loop{}, mp::mp_at_c<typename backward::row_gradients, left>{}),
           history_of(typename backward::loop{}, mp::mp_at_c<typename backward::row_gradients, right>{}));
-    } else {
+    } else if constexpr (std::is_void_v<typename op_of<Loop>::layer_scope>) {
       return zeros_of<dtype_of<operand>, shape_of<operand>>();
+    } else {
+      return make<unreached_op, dtype_of<operand>, shape_of<operand>>(zeros_of<dtype_of<operand>, shape_of<operand>>());
     }
   }
 }

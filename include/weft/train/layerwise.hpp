@@ -50,14 +50,14 @@ template <class First, class... Rest> constexpr bool share_a_loop() {
   }
 }
 
-// Update::update(pair) gives the effects of a step on a plain variable.
+// Update::update(gradient, variable) gives the effects of a step on a plain variable.
 template <class Update> struct layerwise {
   template <class Pairs> struct one_layer {
     static constexpr auto build(auto rows) { return update<false>(in_one_layer(Pairs{}, rows)); }
   };
 
   // A stack's step is where its first variable is.
-  template <class All, class Pair> static constexpr auto step_for([[maybe_unused]] Pair pair) {
+  template <class All, class Pair> static constexpr auto step_for() {
     if constexpr (is_stacked<Pair>::value) {
       using pairs = mp::mp_copy_if_q<All, in_layers<layers_of<Pair>>>;
       if constexpr (mp::mp_find<pairs, Pair>::value == 0) {
@@ -66,12 +66,12 @@ template <class Update> struct layerwise {
         return std::tuple<>{};
       }
     } else {
-      return Update::update(pair);
+      return Update::update(mp::mp_first<Pair>{}, mp::mp_second<Pair>{});
     }
   }
 
   template <class... Done, class... Pairs> static constexpr auto steps(mp::mp_list<Done...>, mp::mp_list<Pairs...>) {
-    return weft::group(step_for<mp::mp_list<Pairs...>>(Pairs{})..., Done{}...);
+    return weft::group(step_for<mp::mp_list<Pairs...>, Pairs>()..., Done{}...);
   }
 
   // The loop that makes the gradients, with each layer's step at the end of its iteration. No gradient then outlives

@@ -23,7 +23,7 @@ template <class V> constexpr bool is_real_variable() {
 }
 
 template <class Loss> struct has_gradient_in {
-  template <class V> using fn = mp::mp_bool<has_gradient_for<Loss>(source_id(record_of<V>))>;
+  template <class V> using fn = mp::mp_bool<reaches<Loss, V>()>;
 };
 
 template <class... Declarations> constexpr auto reads_of(mp::mp_list<Declarations...>) {
@@ -113,7 +113,7 @@ template <class Method, class Name, class... Settings> class optimizer {
   }
 
  private:
-  template <class G, class V> static constexpr auto checked(std::pair<G, V>) {
+  template <class G, class V> static constexpr auto checked(G, V) {
     if constexpr (any_invalid<G, V>) {
       return invalid{};
     } else if constexpr (!is_real_variable<V>()) {
@@ -122,12 +122,12 @@ template <class Method, class Name, class... Settings> class optimizer {
       WEFT_DETAIL_REFUSE("apply_gradients: a gradient must have its variable's element type and shape",
                          quoted<typename declaration_of<V>::name_type>, shape_of<V>, shape_of<G>);
     } else {
-      return std::pair<decltype(assign_rule::fitted<shape_of<V>>(as_node(G{}))), V>{};
+      return decltype(assign_rule::fitted<shape_of<V>>(as_node(G{}))){};
     }
   }
 
   struct one_variable {
-    template <class G, class V> static constexpr auto update(std::pair<G, V>) {
+    template <class G, class V> static constexpr auto update(G, V) {
       return decltype(update_variable<Method, Name>(V{}, G{}, Settings{}...)){};
     }
   };
@@ -138,10 +138,10 @@ template <class Method, class Name, class... Settings> class optimizer {
 
   template <bool OwnsGradients, class... G, class... V>
   static constexpr auto update_each(mp::mp_list<std::pair<G, V>...>) {
-    if constexpr (any_invalid<decltype(checked(std::pair<G, V>{}))...>) {
+    if constexpr (any_invalid<decltype(checked(G{}, V{}))...>) {
       return invalid{};
     } else {
-      using pairs = mp::mp_list<decltype(checked(std::pair<G, V>{}))...>;
+      using pairs = mp::mp_list<std::pair<decltype(checked(G{}, V{})), V>...>;
       return weft::group(layerwise<one_variable>::template update<OwnsGradients>(pairs{}),
                          run_pending_updates<is_layer_of<V...>>(gathered(G{}...)),
                          count_step(select_variables<is_step_counter>(gathered(Settings{}...))));
