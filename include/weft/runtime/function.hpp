@@ -138,7 +138,7 @@ class function<Result(Parameters...)> {
             class Target = typename Maker::target>
   function(Session&& session, const Fetch&, const Placeholders&...)
       : session_(Maker::share(session)),
-        run_(Maker::template entry<Target, Fetch, Placeholders...>(decltype(run_){})) {}
+        run_(Maker::template entry<Target, Fetch, Placeholders...>(std::type_identity<decltype(run_)>{})) {}
 
   explicit operator bool() const { return session_.own != nullptr; }
 

@@ -67,28 +67,27 @@ template <class Backend> struct function_maker<session<Backend>> {
   static session_share share(session<Backend>& from) { return {inside::shared_engine(from), &fork}; }
 
   // The argument only brings the type of the result.
-  template <class Target, class Fetch, class... Fed, class... Tensors, class... Views>
-  static constexpr auto entry(void (*nothing)(const shared&, const std::tuple<outlet<Tensors>...>&, const Views&...)) {
+  template <class Target, class Fetch, class... Fed, class... Tensors, class... Views> static constexpr auto entry(
+      std::type_identity<void (*)(const shared&, const std::tuple<outlet<Tensors>...>&, const Views&...)>) {
+    void (*made)(const shared&, const std::tuple<outlet<Tensors>...>&, const Views&...) = nullptr;
     if constexpr (!fetch_argument<Fetch> || has_destination<Fetch>) {
       WEFT_DETAIL_COMPLAIN("function: the fetches must be symbolic, or a tuple or pair of such", Fetch)
-      return nothing;
     } else if constexpr (mp::mp_contains<mp::mp_push_back<fetched_nodes<Fetch>, Fed...>, invalid>::value) {
-      return nothing;
+      return made;
     } else if constexpr (sizeof...(Fed) != sizeof...(Views) || !(is_node<Fed> && ...)) {
       WEFT_DETAIL_COMPLAIN("function: needs one placeholder for each parameter, after the fetches",
                            mp::mp_list<tensor_for<Views>...>, Fed...)
-      return nothing;
     } else if constexpr (!gives(mp::mp_list<Tensors...>{}, mp::mp_copy_if<fetched_nodes<Fetch>, has_value>{})) {
       WEFT_DETAIL_COMPLAIN(
           "function: the fetches that have a value must have the results' element types and shapes; group(...) drops a "
           "value",
           mp::mp_list<Tensors...>, mp::mp_copy_if<fetched_nodes<Fetch>, has_value>)
-      return nothing;
     } else {
       using nodes = fetched_nodes<Fetch>;
       using positions = std::make_index_sequence<mp::mp_size<nodes>::value>;
-      return static_cast<decltype(nothing)>(&runner<Target, nodes, positions, Fed...>::run);
+      made = &runner<Target, nodes, positions, Fed...>::run;
     }
+    return made;
   }
 
  private:
