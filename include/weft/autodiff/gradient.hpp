@@ -22,28 +22,32 @@ template <hash_t Y> struct tape_of {
 
 template <hash_t Y> struct tape_entries {
   using item_type = tape_entry;
-  static constexpr auto value = trimmed<tape_of<Y>::value.entries.size>(tape_of<Y>::value.entries);
+  static constexpr auto value = frozen_copy<tape_of<Y>::value.entries.size>(tape_of<Y>::value.entries.items);
 };
 
 template <hash_t Y> struct tape_results {
-  static constexpr auto value = trimmed<tape_of<Y>::value.results.size>(tape_of<Y>::value.results);
+  static constexpr auto value = frozen_copy<tape_of<Y>::value.results.size>(tape_of<Y>::value.results.items);
 
   static constexpr int sum_for(hash_t source) {
-    for (int i = 0; i < value.size; ++i) {
-      if (value.items[i].source == source) return value.items[i].sum;
+    constexpr auto slots = static_cast<hash_t>(value.size);
+    for (hash_t slot = source % slots; value.items[slot].sum != none; slot = (slot + 1) % slots) {
+      if (value.items[slot].source == source) return value.items[slot].sum;
     }
     return none;
   }
 };
 
 template <int I, class G, class Self, class Op, class... Inputs>
-constexpr auto pull(G g, definition<Self, Op, Inputs...>) {
-  using input = mp::mp_at_c<mp::mp_list<Inputs...>, I>;
+constexpr auto pull(G g, definition<Self, Op, Inputs...>*) {
   using gradient = decltype(Op::template gradient<I>(g, Self{}, Inputs{}...));
+  constexpr hash_t input = definition<Self, Op, Inputs...>::linked[I]->id;
+  using input_shape = typename definition_of<input>::self::shape_type;
   if constexpr (is_cotangents<gradient>) {
     return gradient{};
+  } else if constexpr (std::is_same_v<typename gradient::shape_type, input_shape>) {
+    return gradient{};  // as sum_to would give it, with an instantiation less
   } else {
-    return sum_to<typename input::shape_type>(gradient{});
+    return sum_to<input_shape>(gradient{});
   }
 }
 
@@ -82,10 +86,16 @@ template <hash_t Y, int Entry> constexpr auto running_sum() {
     constexpr tape_entry entry = item_of<tape_entries<Y>, Entry>();
     constexpr hash_t user = entry.user;
     constexpr int input = entry.input, user_sum = entry.user_sum, earlier = entry.earlier;
-    constexpr int inside = entry.inside, outside = entry.outside;
-    using term =
-        decltype(leave_branches<Y, inside, outside>(pull<input>(running_sum<Y, user_sum>(), definition_of<user>{})));
-    if constexpr (earlier == none) {
+    using term = decltype(pull<input>(running_sum<Y, user_sum>(), static_cast<definition_of<user>*>(nullptr)));
+    if constexpr (entry.inside != entry.outside) {
+      constexpr int inside = entry.inside, outside = entry.outside;
+      using guarded = decltype(leave_branches<Y, inside, outside>(term{}));
+      if constexpr (earlier == none) {
+        return guarded{};
+      } else {
+        return decltype(accumulated(running_sum<Y, earlier>(), guarded{})){};
+      }
+    } else if constexpr (earlier == none) {
       return term{};
     } else {
       return decltype(accumulated(running_sum<Y, earlier>(), term{})){};
@@ -145,7 +155,7 @@ struct gradient_rule : rule {
 
 // The gradient of the sum of y's elements with respect to x; zeros if y does not depend on x.
 template <tensor_operand Y, tensor_operand X> constexpr auto gradient(const Y& y, const X& x) {
-  if constexpr (concrete<Y> || concrete<X>) {
+  if constexpr (!detail::any_invalid<Y, X> && (concrete<Y> || concrete<X>)) {
     WEFT_DETAIL_REFUSE("gradient: takes symbolic tensors; for concrete ones, call it inside fuse", Y, X);
   } else {
     return detail::call<detail::gradient_rule>(y, x);

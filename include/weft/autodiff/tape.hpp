@@ -26,8 +26,8 @@ struct tape_branch {
 };
 
 struct tape_result {
-  hash_t source = 0;  // a node's id, or a variable's name
-  int sum = 0;
+  hash_t source;  // a node's id, or a variable's name
+  int sum;
 };
 
 constexpr hash_t source_id(const record& node) {
@@ -38,7 +38,7 @@ class tape {
  public:
   table<tape_entry> entries;
   table<tape_branch> branches;
-  table<tape_result> results;
+  table<tape_result> results;  // a hash table by source, with linear probing. An empty slot has no sum.
 
   constexpr explicit tape(const record& y)
       : graph_(y), active_(graph_.size()), sum_(graph_.size(), none), branch_(graph_.size(), none) {
@@ -54,6 +54,7 @@ class tape {
       branches.push(
           {g == always ? 0 : graph_.nodes[guards_[g].predicate].source->id, guards_[g].taken, guards_[g].parent});
     }
+    file_results();
   }
 
  private:
@@ -95,8 +96,18 @@ class tape {
     if (!is_source(n)) return sum_[n];
     const hash_t id = source_id(*graph_.nodes[n].source);
     const int number = sources_.insert(id);
-    if (number == results.size()) results.push({id, none});
-    return results[number].sum;
+    if (number == sums_of_sources_.size()) sums_of_sources_.push({id, none});
+    return sums_of_sources_[number].sum;
+  }
+
+  constexpr void file_results() {
+    const int slots = 2 * sums_of_sources_.size() + 1;
+    results.push(slots, {0, none});
+    for (const tape_result& result : sums_of_sources_) {
+      auto slot = static_cast<int>(result.source % static_cast<hash_t>(slots));
+      while (results[slot].sum != none) slot = (slot + 1) % slots;
+      results[slot] = result;
+    }
   }
 
   // A source's sum may be asked for, so it must hold outside every branch.
@@ -124,6 +135,7 @@ class tape {
   table<int> branch_;
   guard_table guards_;
   hash_index sources_;
+  table<tape_result> sums_of_sources_;
   bool has_cond_ = false;
 };
 

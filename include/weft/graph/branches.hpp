@@ -2,6 +2,7 @@
 // paths of which one must hold.
 #pragma once
 
+#include <initializer_list>
 #include <weft/support/table.hpp>
 
 namespace weft::detail {

@@ -74,18 +74,18 @@ constexpr table<const variable_info*> variables_in(const record& root, bool thro
 }
 
 // The ids of the declarations that Filter::keeps.
-template <hash_t Root, class Filter, int Capacity> struct selected_variables {
+template <hash_t Root, class Filter> struct variable_search {
   using item_type = hash_t;
+  static constexpr const record* graph = &definition_of<Root>::value;
+  static constexpr int guess = graph->weight;
 
-  static constexpr table<hash_t> collect() {
+  static constexpr table<hash_t> collect(const record& root) {
     table<hash_t> ids;
-    for (const variable_info* variable : variables_in(definition_of<Root>::value, Filter::through_initializers)) {
+    for (const variable_info* variable : variables_in(root, Filter::through_initializers)) {
       if (Filter::keeps(*variable)) ids.push(variable->id);
     }
     return ids;
   }
-
-  static constexpr frozen<hash_t, Capacity> value{collect()};
 };
 
 template <class Source, int I> constexpr auto nth_declaration() {
@@ -97,13 +97,11 @@ template <class Source, int... I> constexpr auto list_declarations(std::integer_
   return mp::mp_list<decltype(nth_declaration<Source, I>())...>{};
 }
 
-// An mp_list of declarations. The graph is walked again only if the guessed capacity was too small.
+// An mp_list of declarations.
 template <class Filter, class E> constexpr auto select_variables(E) {
   constexpr hash_t root = E::id;
-  constexpr int guess = record_of<E>.weight;
-  constexpr int count = selected_variables<root, Filter, guess>::value.size;
-  constexpr int capacity = larger(guess, count);
-  return list_declarations<selected_variables<root, Filter, capacity>>(std::make_integer_sequence<int, count>{});
+  using found = collected<variable_search<root, Filter>>;
+  return list_declarations<found>(std::make_integer_sequence<int, found::count>{});
 }
 
 }  // namespace weft::detail

@@ -29,51 +29,40 @@ class flat_graph {
 
   // Iterative, because graphs are deeper than the limit on constexpr recursion.
   constexpr int add(const record& root) {
-    if (skips(root)) return none;
+    if (wanted_ != 0 && (root.traits & wanted_) == 0) return none;
     if (const int known = find(root.id); known != none) return known;
     table<visit> stack;
-    table<int> found;
-    visit top{&root, 0};
-    while (true) {
-      const record& node = *top.node;
-      if (top.next_input < node.arity) {
-        const record* next = node.inputs[top.next_input++];
-        const bool skipped = wanted_ != 0 && skips(*next);
-        const int known = skipped ? none : index_.find(next->id);
-        if (skipped || known != none) {
-          found.push(known);
-        } else {
-          stack.push(top);
-          top = {next, 0};
-        }
-        continue;
+    const record* node = &root;
+    int first = inputs.push(root.arity, none);
+    for (int k = 0;;) {
+      if (k == node->arity) {
+        nodes.push({node, node->what, k, first});
+        const int own = index_.insert_new(node->id);
+        if (stack.empty()) return own;
+        const visit user = stack.pop();
+        node = user.node, first = user.first_input, k = user.input;
+        inputs[first + k++] = own;
+      } else if (const record* next = node->inputs[k]; wanted_ != 0 && (next->traits & wanted_) == 0) {
+        ++k;
+      } else if (const int known = index_.find(next->id); known != none) {
+        inputs[first + k++] = known;
+      } else {
+        stack.push({node, first, k});
+        node = next, first = inputs.push(next->arity, none), k = 0;
       }
-      const int own = append(node, found);
-      if (stack.empty()) return own;
-      found.push(own);
-      top = stack.pop();
     }
   }
 
  private:
+  // A node that waits for one of its inputs.
   struct visit {
     const record* node;
-    int next_input;
+    int first_input;
+    int input;
   };
 
-  [[nodiscard]] constexpr bool skips(const record& node) const { return wanted_ != 0 && (node.traits & wanted_) == 0; }
-
-  constexpr int append(const record& node, table<int>& found) {
-    const int last = found.size();
-    const int first = last - node.arity;
-    nodes.push({&node, node.what, node.arity, inputs.size()});
-    for (int i = first; i < last; ++i) inputs.push(found[i]);
-    found.truncate(first);
-    return index_.insert(node.id);
-  }
-
   unsigned wanted_;
-  hash_index index_{32};
+  hash_index index_;
 };
 
 }  // namespace weft::detail

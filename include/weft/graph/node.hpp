@@ -47,30 +47,52 @@ template <class Op> struct described {
 template <hash_t Tag> using operation_with = typename registry::find<Tag>::type;
 template <hash_t Id> using definition_of = registry::find<Id>;
 
-constexpr made_of source_of(const record& self) {
-  if (self.type != dtype::float32) return made_of::tensors;
-  if (self.what == role::constant) return self.op->source;
-  if (self.what < role::alias || has_default(self)) return made_of::tensors;
-  if (self.what == role::alias || self.what == role::depend) return self.inputs[0]->source;
+// What all nodes of one element type and shape have in common.
+struct node_form {
+  dtype type;
+  const shape_value* shape;
+  hash_t shape_id;
+  bool empty;
+};
+
+template <class T, class Shape>
+inline constexpr node_form form_of{dtype_code<T>, &measured<Shape>::value, measured<Shape>::id, measured<Shape>::empty};
+
+// Of a float node.
+constexpr made_of source_of(const operation* op, const record* const* inputs, int arity) {
+  const role what = op->what;
+  if (what == role::constant) return op->source;
+  if (what < role::alias || (op->traits & trait::defaults) != 0) return made_of::tensors;
+  if (what == role::alias || what == role::depend) return inputs[0]->source;
   int greatest = none;
-  for (int i = 0; i < self.arity; ++i) {
-    if (self.inputs[i]->type == dtype::float32) greatest = larger(greatest, static_cast<int>(self.inputs[i]->source));
+  for (int i = 0; i != arity && greatest != static_cast<int>(made_of::tensors); ++i) {
+    if (inputs[i]->type == dtype::float32) greatest = larger(greatest, static_cast<int>(inputs[i]->source));
   }
   return greatest == none ? made_of::tensors : static_cast<made_of>(greatest);
 }
 
-constexpr record link(record self) {
-  self.source = source_of(self);
-  self.traits = self.op->traits;
-  self.level = self.op->level;
-  for (int i = 0; i < self.arity; ++i) {
-    const record& input = *self.inputs[i];
-    self.traits |= input.traits;
-    self.weight += input.weight;
-    if (input.level > self.level) self.level = input.level;
+constexpr record link(hash_t id, const operation* op, const node_form* form, const record* const* inputs, int arity) {
+  unsigned traits = op->traits;
+  int level = op->level, weight = 1;
+  for (int i = 0; i != arity; ++i) {
+    const record* const input = inputs[i];
+    traits |= input->traits;
+    weight += input->weight;
+    if (input->level > level) level = input->level;
   }
-  if (self.weight > max_weight) self.weight = max_weight;
-  return self;
+  return {.id = id,
+          .op = op,
+          .what = op->what,
+          .type = form->type,
+          .shape = form->shape,
+          .shape_id = form->shape_id,
+          .empty = form->empty,
+          .arity = arity,
+          .inputs = inputs,
+          .traits = traits,
+          .level = level,
+          .weight = weight < max_weight ? weight : max_weight,
+          .source = form->type == dtype::float32 ? source_of(op, inputs, arity) : made_of::tensors};
 }
 
 template <class Self, class Op, class... Inputs> struct definition {
@@ -79,26 +101,33 @@ template <class Self, class Op, class... Inputs> struct definition {
   using inputs = mp::mp_list<Inputs...>;
   static constexpr const record* linked[sizeof...(Inputs) + 1] = {&definition_of<Inputs::id>::value..., nullptr};
   static constexpr record value =
-      link({Self::id, &described<Op>::info, described<Op>::info.what, dtype_code<typename Self::value_type>,
-            &measured<typename Self::shape_type>::value, measured<typename Self::shape_type>::id,
-            measured<typename Self::shape_type>::empty, sizeof...(Inputs), linked, 0, 0, 1});
+      link(Self::id, &described<Op>::info, &form_of<typename Self::value_type, typename Self::shape_type>, linked,
+           sizeof...(Inputs));
 };
 
 template <class Op, class T, class Shape> inline constexpr hash_t signature =
     hash({described<Op>::info.tag, static_cast<hash_t>(dtype_code<T>), measured<Shape>::id});
 
-// A function with a local constant, not a class with a member type: nvcc follows the spelling of typedefs and of
-// template arguments through every ancestor.
+#ifdef __CUDACC__
+// nvcc follows the spelling of typedefs and of template arguments through every ancestor. So the id is a function's
+// local constant, and the type and extents are deduced anew.
 template <class Op, class T, auto... E, class... Inputs> constexpr auto make_in(T*, shape<E...>, Inputs...) {
   constexpr hash_t id = hash({signature<Op, T, shape<E...>>, Inputs::id...});
   static_assert(sizeof(registry::define<id, definition<expr<T, shape<E...>, id>, Op, Inputs...>>) > 0);
-  static_assert(definition_of<id>::value.id == id);  // linked now, so that nothing recurses deeply later
+  static_assert(definition_of<id>::value.id == id);
   return expr<T, shape<E...>, id>{};
 }
+#endif
 
-// Deducing the type and extents anew drops their spelling, which would mention every earlier shape.
 template <class Op, class T, class Shape, class... Inputs> constexpr auto make(Inputs...) {
+#ifdef __CUDACC__
   return decltype(make_in<Op>(static_cast<T*>(nullptr), Shape{}, Inputs{}...)){};
+#else
+  constexpr hash_t id = hash({signature<Op, T, Shape>, Inputs::id...});
+  static_assert(sizeof(registry::define<id, definition<expr<T, Shape, id>, Op, Inputs...>>) > 0);
+  static_assert(definition_of<id>::value.id == id);  // linked now, so that nothing recurses deeply later
+  return expr<T, Shape, id>{};
+#endif
 }
 
 template <class E> inline constexpr const record& record_of = definition_of<E::id>::value;
@@ -106,7 +135,10 @@ template <class E> using op_of = typename definition_of<E::id>::op;
 
 template <hash_t Id> constexpr auto node_with() { return typename definition_of<Id>::self{}; }
 
-template <int I, class E> constexpr auto input_of(E) { return mp::mp_at_c<typename definition_of<E::id>::inputs, I>{}; }
+template <int I, class E> constexpr auto input_of(E) {
+  constexpr hash_t id = definition_of<E::id>::linked[I]->id;
+  return typename definition_of<id>::self{};
+}
 
 // Not a fold expression, which Clang limits to 256 operands.
 constexpr bool any_of(std::initializer_list<bool> flags) {

@@ -42,9 +42,9 @@ template <class X, class... Others> constexpr auto with_effects(X x, Others... o
 }
 
 struct rewrite_entry {
-  hash_t id = 0;
-  action what = action::drop;
-  int number = 0;  // an edge's entry, a replacement's slot, or how many edges come just before
+  hash_t id;
+  action what;
+  int number;  // an edge's entry, a replacement's slot, or how many edges come just before
 };
 
 constexpr bool is_replaced(action what) { return what == action::replace || what == action::replace_timed; }
@@ -57,10 +57,10 @@ constexpr bool follows_input(const flat_node& node, action what, int k) {
   return k >= first_value_input(node.what);
 }
 
-template <class Policy> constexpr table<rewrite_entry> plan_rewrite() {
+template <class Policy> constexpr table<rewrite_entry> plan_rewrite(const record& result) {
   flat_graph graph;
   const Policy policy(graph);
-  const int root = graph.add(definition_of<Policy::root>::value);
+  const int root = graph.add(result);
   table<action> actions(graph.size(), action::unreached);
   actions[root] = action::rebuild;
   for (int n = root; n >= 0; --n) {
@@ -71,7 +71,7 @@ template <class Policy> constexpr table<rewrite_entry> plan_rewrite() {
     }
   }
   table<rewrite_entry> entries;
-  entries.push({});
+  entries.push({0, action::drop, 0});
   table<int> entry_of(graph.size());
   for (int n = 0, slot = 0; n <= root; ++n) {
     const flat_node& node = graph.nodes[n];
@@ -86,11 +86,14 @@ template <class Policy> constexpr table<rewrite_entry> plan_rewrite() {
   return entries;
 }
 
-template <class Policy> struct rewrite_plan {
+template <class Policy> struct rewrite_search {
   using item_type = rewrite_entry;
-  static constexpr int count = plan_rewrite<Policy>().size();
-  static constexpr frozen<rewrite_entry, count> value{plan_rewrite<Policy>()};
+  static constexpr const record* graph = &definition_of<Policy::root>::value;
+  static constexpr int guess = 2 * graph->weight;
+  static constexpr table<rewrite_entry> collect(const record& root) { return plan_rewrite<Policy>(root); }
 };
+
+template <class Policy> using rewrite_plan = collected<rewrite_search<Policy>>;
 
 template <class Policy, int Entry> constexpr auto rewritten();
 

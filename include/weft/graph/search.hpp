@@ -8,21 +8,22 @@
 
 namespace weft::detail {
 
-template <hash_t Root, class Filter> struct found_nodes {
+template <hash_t Root, class Filter> struct node_search {
   using item_type = hash_t;
+  static constexpr const record* graph = &definition_of<Root>::value;
+  static constexpr int guess = graph->weight;
 
-  static constexpr table<hash_t> collect() {
-    const flat_graph graph(definition_of<Root>::value, Filter::traits);
+  static constexpr table<hash_t> collect(const record& root) {
+    const flat_graph reached(root, Filter::traits);
     table<hash_t> ids;
-    for (const flat_node& node : graph.nodes) {
+    for (const flat_node& node : reached.nodes) {
       if (Filter::keeps(*node.source)) ids.push(node.source->id);
     }
     return ids;
   }
-
-  static constexpr int count = collect().size();
-  static constexpr frozen<hash_t, count> value{collect()};
 };
+
+template <hash_t Root, class Filter> using found_nodes = collected<node_search<Root, Filter>>;
 
 template <class Source, int I> constexpr auto nth_node() {
   constexpr hash_t id = item_of<Source, I>();

@@ -2,25 +2,16 @@
 #pragma once
 
 #include <utility>
-#include <weft/graph/flatten.hpp>
-#include <weft/graph/node.hpp>
-#include <weft/support/frozen.hpp>
+#include <weft/graph/search.hpp>
 
 namespace weft::detail {
 
-template <hash_t Root> struct timed_nodes {
-  using item_type = hash_t;
-
-  static constexpr table<hash_t> collect() {
-    const flat_graph graph(definition_of<Root>::value, trait::timed);
-    table<hash_t> ids;
-    for (const flat_node& node : graph.nodes) ids.push(node.source->id);
-    return ids;
-  }
-
-  static constexpr int count = collect().size();
-  static constexpr frozen<hash_t, count> value{collect()};
+struct timed_filter {
+  static constexpr unsigned traits = trait::timed;
+  static constexpr bool keeps(const record&) { return true; }
 };
+
+template <hash_t Root> using timed_nodes = found_nodes<Root, timed_filter>;
 
 template <hash_t From, hash_t To, hash_t Id> constexpr auto rebuilt();
 

@@ -63,18 +63,20 @@ template <hash_t Id, int N> using nth = typename numbered<Id, N>::type;
 
 inline constexpr int any_section = -1, all_but_uniforms = -2;
 
+template <int Size> constexpr auto select_instructions(const int (&sections)[Size], const opcode (&codes)[Size],
+                                                       int section, opcode first, opcode last) {
+  frozen<int, Size> found;
+  for (int n = 0; n != Size; ++n) {
+    const int own = sections[n];
+    const bool in_section = section == any_section || own == section || (section == all_but_uniforms && own != 0);
+    if (in_section && codes[n] >= first && codes[n] <= last) found.items[found.size++] = n;
+  }
+  return found;
+}
+
 // The instructions in a section whose codes lie in [First, Last].
 template <hash_t Id, int Section, opcode First, opcode Last> struct selection {
-  static constexpr auto found = [] {
-    frozen<int, with_id<Id>::size> result;
-    for (int n = 0; n < with_id<Id>::size; ++n) {
-      const int own = with_id<Id>::sections[n];
-      const bool in_section = Section == any_section || own == Section || (Section == all_but_uniforms && own != 0);
-      if (in_section && with_id<Id>::codes[n] >= First && with_id<Id>::codes[n] <= Last)
-        result.items[result.size++] = n;
-    }
-    return result;
-  }();
+  static constexpr auto found = select_instructions(with_id<Id>::sections, with_id<Id>::codes, Section, First, Last);
 
   template <int... I> static std::integer_sequence<int, found.items[I]...> list(std::integer_sequence<int, I...>);
 };
@@ -94,12 +96,7 @@ template <hash_t Id> using product_type =
 // it.
 template <class Program, int Number> struct listing {
   static constexpr plan::recipe header = Program::recipes.items[Number];
-  static constexpr auto value = [] {
-    frozen<plan::instruction, header.count> own;
-    for (; own.size != header.count; ++own.size)
-      own.items[own.size] = Program::instructions.items[header.first + own.size];
-    return own;
-  }();
+  static constexpr auto value = frozen_copy<header.count>(Program::instructions.items + header.first);
 };
 
 template <class Listing, int I> constexpr auto lift_register() {

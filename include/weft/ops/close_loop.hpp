@@ -71,8 +71,8 @@ template <class Capture> using is_layer_operand = mp::mp_bool<record_of<mp::mp_f
 
 // The run-time extents of a body that it does not bind itself. As operands, they make the loop wait for their values.
 template <hash_t Body> struct outer_extents {
-  static constexpr table<hash_t> collect() {
-    const flat_graph graph(definition_of<Body>::value);
+  static constexpr table<hash_t> collect(const record& body) {
+    const flat_graph graph(body);
     table<hash_t> bound, found;
     hash_index seen;
     const auto note = [&](const extent& e) {
@@ -92,7 +92,7 @@ template <hash_t Body> struct outer_extents {
     return found;
   }
 
-  static constexpr frozen<hash_t, 255> value{collect()};
+  static constexpr frozen<hash_t, 255> value{collect(definition_of<Body>::value)};
 
   template <int I> static constexpr auto node() {
     constexpr hash_t id = value.items[I];

@@ -55,7 +55,7 @@ template <class... E> constexpr auto group_of(mp::mp_list<E...>) {
 template <class... E> constexpr auto gathered(E...) { return group_of(nodes_in<E...>()); }
 
 constexpr bool repeats_a_write(std::initializer_list<const record*> nodes) {
-  hash_index seen(static_cast<int>(nodes.size()));
+  hash_index seen;
   for (const record* node : nodes) {
     const int known = seen.size();
     if ((node->traits & trait::writes) != 0 && seen.insert(node->id) < known) return true;

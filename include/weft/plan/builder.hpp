@@ -57,7 +57,7 @@ class builder {
   // A node that loops over its operands together. `required` are cuts of its own.
   constexpr int add(node made, edge* inputs, int arity, std::initializer_list<size> required = {}) {
     made.guard = guard;
-    bool has_cuts = required.size() > 0 || flow_.views.has_cuts(made.target);
+    bool has_cuts = required.size() > 0 || (made.target > repeated && flow_.views.has_cuts(made.target));
     for (int k = 0; k < arity && !has_cuts; ++k)
       has_cuts = inputs[k].view > repeated && flow_.views.has_cuts(inputs[k].view);
     if (has_cuts) {
@@ -96,7 +96,7 @@ class builder {
     node made{node_kind::store, flow_.buffers[buffer].type, &copying, count, count};
     made.buffer = buffer;
     made.target = target;
-    return add(made, {value});
+    return add(made, &value, 1);
   }
 
   constexpr int store_into(edge assembly, edge value, size count, int target = contiguous) {

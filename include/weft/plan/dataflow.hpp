@@ -90,9 +90,8 @@ struct dataflow {
   table<guard> guards;  // their predicates are nodes
 
   constexpr int add(node made, const edge* inputs, int arity) {
-    made.first_edge = edges.size();
+    made.first_edge = edges.append(inputs, arity);
     made.arity = arity;
-    for (int k = 0; k < arity; ++k) edges.push(inputs[k]);
     return nodes.push(made);
   }
 

@@ -33,7 +33,7 @@ class emitter {
     for (const buffer& b : flow_.buffers) {
       if (b.where == storage::arena && out_.temporaries < index_t{1} << 60U) out_.temporaries += sizes_.bound(b.count);
     }
-    for (guard& g : flow_.guards) g.predicate = g.predicate == none ? none : flow_.nodes[g.predicate].buffer;
+    for (guard& g : flow_.guards) g.predicate = g.predicate == none ? none : nodes_[g.predicate].buffer;
   }
 
  private:
@@ -72,11 +72,11 @@ class emitter {
     parameters_.truncate(0);
     accumulators_ = 0;
     int opaque = none;
-    if (shape_.kind >= step_kind::routine) return emit_on_arrays(flow_.nodes[flow_.lists[kernel.members].value]);
+    if (shape_.kind >= step_kind::routine) return emit_on_arrays(nodes_[flow_.lists[kernel.members].value]);
     if (shape_.kind != step_kind::scatter) emit_loops();
     for (int list = kernel.members; list != none;) {
       const list_pool::cell cell = flow_.lists[list];
-      const node_kind kind = flow_.nodes[cell.value].kind;
+      const node_kind kind = nodes_[cell.value].kind;
       if (is_opaque(kind)) opaque = cell.value;
       emit_member(cell.value);
       list = cell.next;
@@ -90,7 +90,7 @@ class emitter {
       out_.sizes.push(shape_.count / (shape_.reduced * shape_.row));
       out_.sizes.push(shape_.reduced);
     }
-    if (opaque != none) emit_opaque_operands(flow_.nodes[opaque]);
+    if (opaque != none) emit_opaque_operands(nodes_[opaque]);
     finish_step();
   }
 
@@ -101,10 +101,10 @@ class emitter {
     add(opcode::routine, *self.op, self.op->name);
     if (self.op->what == role::routine) draft_.back().parameter = static_cast<int>(self.op->number);
     for (int k = 0; k < self.arity; ++k) {
-      push_access(flow_.nodes[flow_.edges[self.first_edge + k].node].buffer, direction::read, contiguous, false);
+      push_access(nodes_[edges_[self.first_edge + k].node].buffer, direction::read, contiguous, false);
     }
     for (int list = self.results; list != none; list = flow_.lists[list].next) {
-      const node& result = flow_.nodes[flow_.lists[list].value];
+      const node& result = nodes_[flow_.lists[list].value];
       push_access(result.buffer, direction::write, contiguous, false);
       if (result.op->what == role::result) add(opcode::result, *result.op, "");
     }
@@ -199,7 +199,7 @@ class emitter {
   }
 
   constexpr int buffer_of(int n) {
-    node& self = flow_.nodes[n];
+    node& self = nodes_[n];
     if (self.buffer == none) self.buffer = flow_.buffers.push({storage::arena, self.type, 0, self.count});
     return self.buffer;
   }
@@ -208,7 +208,7 @@ class emitter {
     result& known = results_[input.node];
     const int stamp = kernel_ + 1;
     if (known.stamp == stamp) return known.instruction;
-    const node& source = flow_.nodes[input.node];
+    const node& source = nodes_[input.node];
     if (source.kind == node_kind::constant) {
       known = {stamp,
                draft_.push(
@@ -232,19 +232,20 @@ class emitter {
   }
 
   constexpr void emit_member(int n) {
-    const node& self = flow_.nodes[n];
+    const node& self = nodes_[n];
+    const node_kind kind = self.kind;
     const placement& place = fused_.places[n];
     const int own_level = place.uniform ? level::uniform : (self.range == shape_.count ? level::element : level::row);
     if (self.origin != none) note_effect(self);
     instruction made{opcode::map, self.type, movement::fixed, level::uniform, 0, 0, self.op->tag, self.op->name, 0, {}};
-    const bool opaque = is_opaque(self.kind);
-    for (int k = self.kind == node_kind::gather ? 1 : 0; !opaque && k < self.arity; ++k) {
-      const int input = made.in[made.arity++] = read(flow_.edges[self.first_edge + k], own_level);
-      made.section = larger(made.section, draft_[input].section);
+    const int first = self.first_edge, last = is_opaque(kind) ? first : first + self.arity;
+    for (int at = kind == node_kind::gather ? first + 1 : first; at < last; ++at) {
+      const int input = made.in[made.arity++] = read(edges_[at], own_level);
+      if (made.section != level::element) made.section = larger(made.section, draft_[input].section);
     }
-    if (self.kind == node_kind::store) return write(made.in[0], self.buffer, self.target, own_level);
-    if (self.kind > node_kind::map) specialize(made, n, own_level);
-    const int value = self.kind == node_kind::copy ? made.in[0] : draft_.push(made);
+    if (kind == node_kind::store) return write(made.in[0], self.buffer, self.target, own_level);
+    if (kind > node_kind::map) specialize(made, n, own_level);
+    const int value = kind == node_kind::copy ? made.in[0] : draft_.push(made);
     if (made.code > opcode::reduce) return;
     results_[n] = {kernel_ + 1, value};
     if (place.stored || self.buffer != none)
@@ -252,13 +253,12 @@ class emitter {
   }
 
   constexpr void specialize(instruction& made, int n, int own_level) {
-    const node& self = flow_.nodes[n];
+    const node& self = nodes_[n];
     if (self.kind == node_kind::reduce) return specialize_reduction(made, n);
     made.tag = 0;
     if (self.kind == node_kind::gather) {
-      const edge table = flow_.edges[self.first_edge];
-      const loop_access from =
-          add_access(flow_.nodes[table.node].buffer, direction::read, table.view, own_level, false);
+      const edge table = edges_[self.first_edge];
+      const loop_access from = add_access(nodes_[table.node].buffer, direction::read, table.view, own_level, false);
       const bool one_index = made.section < level::element && from.move != movement::strided;
       made = {one_index ? opcode::gather_row : opcode::gather,
               made.type,
@@ -282,13 +282,13 @@ class emitter {
       made.section = level::element;
     } else {
       made.code = opcode::scatter;
-      made.parameter = static_cast<int>(flow_.nodes[flow_.edges[self.first_edge].node].type);
+      made.parameter = static_cast<int>(nodes_[edges_[self.first_edge].node].type);
       if ((self.op->options & option::additive) != 0) made.tag = self.op->combine->tag;
     }
   }
 
   constexpr void specialize_reduction(instruction& made, int n) {
-    const bool across = flow_.geometries[flow_.nodes[n].shape].inner != unit;
+    const bool across = flow_.geometries[nodes_[n].shape].inner != unit;
     if (!across && shape_.kind != step_kind::long_rows) {
       made.code = opcode::reduce;
       made.section = level::row;
@@ -306,8 +306,8 @@ class emitter {
     const int first = out_.accesses.size();
     emit_geometry(g);
     for (int k = 0; k < 2; ++k) {
-      const edge input = flow_.edges[self.first_edge + k];
-      push_access(flow_.nodes[input.node].buffer, direction::read, input.view, false);
+      const edge input = edges_[self.first_edge + k];
+      push_access(nodes_[input.node].buffer, direction::read, input.view, false);
       if (self.kind != node_kind::contract) continue;
       const size lengths[] = {g.length, g.rows, g.outer, g.inner, g.length, g.outer};
       const size* own = k == 0 ? lengths : lengths + 3;
@@ -338,6 +338,8 @@ class emitter {
   }
 
   dataflow& flow_;
+  node* const nodes_ = flow_.nodes.begin();
+  const edge* const edges_ = flow_.edges.begin();
   const size_table& sizes_;
   const fusion& fused_;
   const effect_order& order_;

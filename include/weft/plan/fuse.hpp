@@ -9,16 +9,26 @@ namespace weft::detail::plan {
 
 // Kernels are numbered backwards: a higher number runs earlier.
 struct placement {
-  int kernel = none;
-  bool uniform = false;
-  bool stored = false;  // another kernel reads it
-  bool needs_uniform = false;
-  int first_reader = none;
-  int deadline = 0;  // the lowest kernel number that it may join
-  int family = none;
-  int cone = 1;  // roughly, how many element-wise nodes lead to it
-  size row_hint = nought;
+  int kernel;
+  bool uniform;
+  bool stored;  // another kernel reads it
+  bool needs_uniform;
+  int first_reader;
+  int deadline;  // the lowest kernel number that it may join
+  int family;
+  int cone;  // roughly, how many element-wise nodes lead to it
+  size row_hint;
 };
+
+inline constexpr placement unplaced{.kernel = none,
+                                    .uniform = false,
+                                    .stored = false,
+                                    .needs_uniform = false,
+                                    .first_reader = none,
+                                    .deadline = 0,
+                                    .family = none,
+                                    .cone = 1,
+                                    .row_hint = nought};
 
 struct fused_kernel {
   kernel_shape shape;
@@ -34,7 +44,7 @@ class fusion {
   table<fused_kernel> kernels;
 
   constexpr fusion(dataflow& flow, const size_table& sizes, const table<int>& order)
-      : places(flow.nodes.size(), placement{}),
+      : places(flow.nodes.size(), unplaced),
         flow_(flow),
         fitter_(flow, sizes),
         latest_in_family_(flow.nodes.size(), none) {
@@ -49,31 +59,32 @@ class fusion {
 
   constexpr int family_of(int n) {
     int root = n;
-    while (places[root].family != none) root = places[root].family;
-    if (root != n) places[n].family = root;
+    while (places_[root].family != none) root = places_[root].family;
+    if (root != n) places_[n].family = root;
     return root;
   }
 
   constexpr void unite(int a, int b) {
     const int first = family_of(a);
     const int second = family_of(b);
-    if (first != second) places[larger(first, second)].family = smaller(first, second);
+    if (first < second) places_[second].family = first;
+    if (second < first) places_[first].family = second;
   }
 
   // A family is the nodes that pass elements to one another in step.
   constexpr void survey(int n) {
-    const node& self = flow_.nodes[n];
-    placement& place = places[n];
+    const node& self = nodes_[n];
+    placement& place = places_[n];
     if (self.kind == node_kind::assembly) {
       for (int list = self.after; list != none; list = flow_.lists[list].next) unite(n, flow_.lists[list].value);
     }
     if (self.kind == node_kind::contract || self.kind == node_kind::reduce) place.cone = large_cone;
     if (is_opaque(self.kind)) return;
-    for (int k = 0; k < self.arity; ++k) {
-      const edge input = flow_.edges[self.first_edge + k];
-      if (input.view != contiguous || flow_.nodes[input.node].kind == node_kind::constant) continue;
+    for (int at = self.first_edge, last = at + self.arity; at != last; ++at) {
+      const edge input = edges_[at];
+      if (input.view != contiguous || nodes_[input.node].kind == node_kind::constant) continue;
       unite(n, input.node);
-      const placement& source = places[input.node];
+      const placement& source = places_[input.node];
       if (place.cone < large_cone) place.cone += source.cone;
       if (source.row_hint.factor != 0) place.row_hint = source.row_hint;
     }
@@ -83,8 +94,8 @@ class fusion {
   }
 
   constexpr void place(int n) {
-    const node& self = flow_.nodes[n];
-    placement& own = places[n];
+    const node& self = nodes_[n];
+    placement& own = places_[n];
     if (!is_computed(self.kind)) {
       finish_before(self.after, own.deadline - 1, own.first_reader);
       return;
@@ -101,54 +112,58 @@ class fusion {
     if (writes) first_write_ = larger(first_write_, own.kernel);
     if (self.kind >= node_kind::check && self.may_fail()) first_check_ = own.kernel;
     if (self.after != none) finish_before(self.after, own.kernel, none);
-    for (int k = 0; k < self.arity; ++k) note_read(self, own, k);
+    for (int k = 0, arity = self.arity; k != arity; ++k) note_read(self, own, k);
   }
 
   constexpr void finish_before(int list, int kernel, int other_kernel) {
     for (; list != none; list = flow_.lists[list].next) {
-      int& deadline = places[flow_.lists[list].value].deadline;
+      int& deadline = places_[flow_.lists[list].value].deadline;
       deadline = larger(deadline, larger(kernel, other_kernel) + 1);
     }
   }
 
   static constexpr bool loops_over(const node& reader, int k) {
-    return !is_opaque(reader.kind) && (reader.kind != node_kind::gather || k > 0);
+    const node_kind kind = reader.kind;
+    return kind == node_kind::map || (!is_opaque(kind) && (kind != node_kind::gather || k > 0));
   }
 
   // A kernel may overwrite what it reads only element by element.
   constexpr void respect_overwrites(const node& self, placement& own) {
-    for (int k = 0; k < self.arity; ++k) {
-      const edge input = flow_.edges[self.first_edge + k];
-      const int store = flow_.nodes[input.node].replaced_by;
+    for (int k = 0, first = self.first_edge, arity = self.arity; k != arity; ++k) {
+      const edge input = edges_[first + k];
+      const int store = nodes_[input.node].replaced_by;
       if (store == none) continue;
       const bool in_step = input.view == contiguous && loops_over(self, k);
-      own.deadline = larger(own.deadline, places[store].kernel + (in_step ? 0 : 1));
+      own.deadline = larger(own.deadline, places_[store].kernel + (in_step ? 0 : 1));
     }
   }
 
   constexpr void note_read(const node& self, const placement& own, int k) {
-    const edge input = flow_.edges[self.first_edge + k];
-    const node& source = flow_.nodes[input.node];
+    const edge input = edges_[self.first_edge + k];
+    const node& source = nodes_[input.node];
     if (source.kind == node_kind::constant) return;
-    placement& place = places[input.node];
+    placement& place = places_[input.node];
     const bool in_step =
         input.view == contiguous
             ? source.count == self.range
             : (input.view == repeated ? source.count == unit : flow_.views.repeats_each(input.view, source.count));
-    place.deadline = larger(place.deadline, own.kernel + (in_step && loops_over(self, k) ? 0 : 1));
-    if (place.first_reader != none && place.first_reader != own.kernel) place.stored = true;
-    if (own.kernel > place.first_reader) {
-      place.first_reader = own.kernel;
-      place.needs_uniform = false;
+    const int kernel = own.kernel, earlier = place.first_reader;
+    const int deadline = in_step && loops_over(self, k) ? kernel : kernel + 1;
+    if (deadline > place.deadline) place.deadline = deadline;
+    if (earlier != none && earlier != kernel) place.stored = true;
+    if (kernel > earlier) {
+      place.first_reader = kernel;
+      place.needs_uniform = own.uniform;
+    } else if (kernel == earlier && own.uniform) {
+      place.needs_uniform = true;
     }
-    if (own.kernel == place.first_reader && own.uniform) place.needs_uniform = true;
   }
 
   constexpr bool join(int n, int kernel, bool needs_uniform) {
-    placement& own = places[n];
+    placement& own = places_[n];
     if (kernel < own.deadline) return false;
     const fit result =
-        fitter_.join(kernels[kernel].shape, {&flow_.nodes[n], kernel == own.first_reader, needs_uniform, own.row_hint});
+        fitter_.join(kernels[kernel].shape, {&nodes_[n], kernel == own.first_reader, needs_uniform, own.row_hint});
     if (result == fit::refused) return false;
     own.kernel = kernel;
     own.uniform = result == fit::uniform;
@@ -156,19 +171,19 @@ class fusion {
   }
 
   constexpr bool join_as_root(int n, int kernel, bool needs_uniform = false) {
-    if (kernel <= places[n].first_reader || kernels[kernel].roots >= most_roots || !join(n, kernel, needs_uniform))
+    if (kernel <= places_[n].first_reader || kernels[kernel].roots >= most_roots || !join(n, kernel, needs_uniform))
       return false;
     ++kernels[kernel].roots;
     return true;
   }
 
   constexpr bool join_sibling(int n) {
-    const node& self = flow_.nodes[n];
+    const node& self = nodes_[n];
     if (is_opaque(self.kind) || kernels.empty()) return false;
     if (self.kind == node_kind::map && (self.op->options & option::early) != 0)
       return join_as_root(n, kernels.size() - 1);
     if (self.kind == node_kind::store) {
-      const placement& value = places[flow_.edges[self.first_edge].node];
+      const placement& value = places_[edges_[self.first_edge].node];
       if (join_as_root(n, value.first_reader, value.needs_uniform && self.count == unit)) return true;
     }
     int kernel = latest_in_family_[family_of(n)];
@@ -181,15 +196,18 @@ class fusion {
 
   // Strangers share a loop only if both are small, or few kernels would be alike enough to share their code.
   [[nodiscard]] constexpr bool is_small_root(int n) const {
-    return places[n].first_reader == none && places[n].cone <= small_cone;
+    return places_[n].first_reader == none && places_[n].cone <= small_cone;
   }
 
   constexpr void start_kernel(int n) {
     int& latest = latest_in_family_[family_of(n)];
-    latest = places[n].kernel = kernels.push({fitter_.start(flow_.nodes[n]), none, 1, latest, is_small_root(n)});
+    latest = places_[n].kernel = kernels.push({fitter_.start(nodes_[n]), none, 1, latest, is_small_root(n)});
   }
 
   dataflow& flow_;
+  const node* const nodes_ = flow_.nodes.begin();
+  const edge* const edges_ = flow_.edges.begin();
+  placement* const places_ = places.begin();
   kernel_fitter fitter_;
   table<int> latest_in_family_;
   int first_write_ = none;

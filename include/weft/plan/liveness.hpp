@@ -19,23 +19,24 @@ class liveness {
   table<int> needed;  // one path that holds whenever the value is used, or `none`
 
   constexpr liveness(const flat_graph& graph, const table<int>& same)
-      : runs(graph.size(), always), needed(graph.size(), none), graph_(graph), same_(same) {
+      : runs(graph.size(), always), needed(graph.size(), none), graph_(graph), same_(same.begin()) {
     const int root = graph.size() - 1;
     trace_branches(root);
     need_inputs(root, 0, always);
     for (int n = root - 1; n >= 0; --n) {
-      const role what = graph.nodes[n].what;
+      const role what = nodes_[n].what;
+      const int when = needed_[n];
       if (what == role::result) {
-        if (needed[n] != none) require(graph.input(n, 0), needed[n]);
+        if (when != none) require(graph.input(n, 0), when);
       } else if (what >= role::map || what == role::loop) {
-        if (needed[n] != none) need_inputs(n, first_value_input(what), needed[n]);
+        if (when != none) need_inputs(n, what == role::loop ? 1 : 0, when);
       } else if (what == role::cond) {
         visit_cond(n);
       } else if (what == role::alias) {
         if ((graph.op(n).options & option::vouched) != 0)
           runs[graph.input(n, 1)] = guards.either(runs[graph.input(n, 1)], needed[same[n]]);
       } else if (is_effect(what) && runs[n] != none) {
-        need_inputs(n, 1, guards.common(runs[n], none));
+        need_inputs(n, 1, runs[n] == always ? always : guards.common(runs[n], none));
       }
     }
   }
@@ -45,11 +46,11 @@ class liveness {
  private:
   constexpr void trace_branches(int root) {
     bool has_cond = false;
-    for (const flat_node& node : graph_.nodes) has_cond = has_cond || node.what == role::cond;
+    for (int n = 0; n != root && !has_cond; ++n) has_cond = nodes_[n].what == role::cond;
     if (!has_cond) return;
     for (int n = 0; n < root; ++n) runs[n] = none;
     for (int n = root; n >= 0; --n) {
-      const flat_node& node = graph_.nodes[n];
+      const flat_node& node = nodes_[n];
       if (runs[n] == none || (node.source->traits & trait::effects) == 0) continue;
       for (int k = (node.source->op->options & option::silent) != 0 ? 1 : 0; k < node.arity; ++k) {
         int& input = runs[graph_.input(n, k)];
@@ -60,23 +61,24 @@ class liveness {
 
   constexpr void need(int input, int when) {
     const int value = same_[input];
-    const record& node = *graph_.nodes[value].source;
+    if (needed_[value] == when) return;
+    const record& node = *nodes_[value].source;
     if (!node.empty && node.type != dtype::nothing) require(value, when);
   }
 
   constexpr void require(int value, int when) {
-    int& path = needed[value];
-    path = path == none || path == when ? when : guards.common(path, when);
+    const int path = needed_[value];
+    needed_[value] = path == none || path == when ? when : guards.common(path, when);
   }
 
   constexpr void need_inputs(int n, int first, int when) {
-    const flat_node& node = graph_.nodes[n];
-    const int last = operands_end(*node.source);
-    for (int k = first; k < last; ++k) need(graph_.inputs[node.first_input + k], when);
+    const flat_node node = nodes_[n];
+    const int last = node.what == role::map ? node.arity : operands_end(*node.source);
+    for (int k = first; k < last; ++k) need(inputs_[node.first_input + k], when);
   }
 
   constexpr void visit_cond(int n) {
-    const record& node = *graph_.nodes[n].source;
+    const record& node = *nodes_[n].source;
     const bool guards_effects = ((node.inputs[1]->traits | node.inputs[2]->traits) & trait::effects) != 0;
     if (guards_effects && runs[n] != none) need(graph_.input(n, 0), guards.common(runs[n], none));
     if (needed[n] == none) return;
@@ -85,7 +87,10 @@ class liveness {
   }
 
   const flat_graph& graph_;
-  const table<int>& same_;
+  const flat_node* const nodes_ = graph_.nodes.begin();
+  const int* const inputs_ = graph_.inputs.begin();
+  const int* const same_;
+  int* const needed_ = needed.begin();
 };
 
 }  // namespace weft::detail::plan

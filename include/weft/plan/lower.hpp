@@ -14,7 +14,7 @@ class lowering {
                      size_table& sizes, dataflow& flow)
       : graph_(graph),
         order_(order),
-        same_(same),
+        same_(same.begin()),
         live_(live),
         sizes_(sizes),
         flow_(flow),
@@ -34,16 +34,17 @@ class lowering {
     }
     const int root = graph_.size() - 1;
     table<int> fetched(graph_.size(), none);
-    table<int> next_fetch(graph_.nodes[root].arity);
-    for (int k = graph_.nodes[root].arity - 1; k >= 0; --k) {
+    table<int> next_fetch(nodes_[root].arity);
+    for (int k = nodes_[root].arity - 1; k >= 0; --k) {
       int& first = fetched[same_[graph_.input(root, k)]];
       next_fetch[k] = first;
       first = k;
     }
     for (int n = 0; n < root; ++n) {
-      const role what = graph_.nodes[n].what;
-      build_.guard = is_effect(what) ? live_.runs[n] : live_.needed[n];
-      if (build_.guard == none) continue;
+      const role what = nodes_[n].what;
+      const int guard = what < role::map && is_effect(what) ? live_.runs[n] : live_.needed[n];
+      if (guard == none) continue;
+      build_.guard = guard;
       if (what == role::map) {
         lower_map(n);
       } else if (is_index_map(what)) {
@@ -64,24 +65,25 @@ class lowering {
   }
 
  private:
-  [[nodiscard]] constexpr size count(int n) const { return sizes_.count(moved_.shape[n]); }
+  [[nodiscard]] constexpr size count(int n) const { return sizes_.count(shape_[n]); }
   constexpr int shape_of_record(const record& node) { return sizes_.shape_index(*node.shape, node.shape_id); }
 
   constexpr shaped_edge operand(int n, int k) {
-    const int input = same_[graph_.input(n, k)];
-    return {value_[input],
-            value_[input].node == none ? shape_of_record(*graph_.nodes[input].source) : moved_.shape[input]};
+    const int input = same_[inputs_[nodes_[n].first_input + k]];
+    const edge value = value_[input];
+    return {value, value.node == none ? shape_of_record(*nodes_[input].source) : shape_[input]};
   }
 
   constexpr edge state(int variable, int version) {
     int& known = states_[order_.variables[variable].first + variable + version];
+    if (known != none) return {known};
     const buffer memory = flow_.buffers[variable];
-    if (known == none) known = build_.leaf(node_kind::source, memory.type, copying, memory.count, variable).node;
+    known = build_.leaf(node_kind::source, memory.type, copying, memory.count, variable).node;
     return {known};
   }
 
   constexpr edge lower_leaf(int n) {
-    const record& node = *graph_.nodes[n].source;
+    const record& node = *nodes_[n].source;
     const operation& op = *node.op;
     const auto given = [&](storage where, int index) {
       return build_.memory(node_kind::source, where, index, node.type, count(n));
@@ -107,30 +109,31 @@ class lowering {
   }
 
   constexpr void lower_map(int n) {
-    const flat_node& node = graph_.nodes[n];
+    const flat_node node = nodes_[n];
     const int chain = moved_.chain(n);
-    const int shape = moved_.shape[n];
+    const int shape = shape_[n];
     edge inputs[max_arity];
     for (int k = 0; k < node.arity; ++k) {
-      const int input = same_[graph_.inputs[node.first_input + k]];
+      const int input = same_[inputs_[node.first_input + k]];
       inputs[k] = value_[input];
-      if (final_[input]) continue;
-      if (moved_.shape[input] != shape) inputs[k] = build_.broadcast(inputs[k], moved_.shape[input], shape);
+      if ((shape_[input] == shape && chain < 0) || final_[input]) continue;
+      inputs[k] = build_.broadcast(inputs[k], shape_[input], shape);
       for (int c = chain; c >= 0; c = moved_.chains[c].next) inputs[k] = build_.apply(moved_.chains[c].map, inputs[k]);
     }
     size range = sizes_.count(shape);
     for (int c = chain; c >= 0; c = moved_.chains[c].next) range = sizes_.count(moved_.chains[c].map.to);
-    value_[n] = {build_.add({node_kind::map, node.source->type, node.source->op, range, range}, inputs, node.arity)};
-    final_[n] = chain >= 0;
-    if ((node.source->op->options & option::early) != 0)
-      flow_.nodes[inputs[node.arity - 1].node].follower = value_[n].node;
+    const operation* const op = node.source->op;
+    const int made = value_[n].node =
+        build_.add({node_kind::map, node.source->type, op, range, range}, inputs, node.arity);
+    if (chain >= 0) final_[n] = true;
+    if ((op->options & option::early) != 0) flow_.nodes[inputs[node.arity - 1].node].follower = made;
   }
 
   constexpr void lower_index_map(int n) {
-    const record& node = *graph_.nodes[n].source;
+    const record& node = *nodes_[n].source;
     const int input = same_[graph_.input(n, 0)];
     const shaped_edge from = operand(n, 0);
-    const bool proved = constrain(node, from.shape, moved_.shape[n]);
+    const bool proved = constrain(node, from.shape, shape_[n]);
     if (from.value.node == none) {
       value_[n] = build_.filled(copying, node.type, count(n));  // the constraints leave it no elements
     } else if (final_[input]) {
@@ -139,7 +142,7 @@ class lowering {
     } else if (!proved && from.value.view > repeated) {
       value_[n] = build_.copy(from.value, sizes_.count(from.shape));
     } else {
-      value_[n] = build_.apply({node.what, node.op, from.shape, moved_.shape[n]}, from.value);
+      value_[n] = build_.apply({node.what, node.op, from.shape, shape_[n]}, from.value);
     }
   }
 
@@ -167,7 +170,7 @@ class lowering {
   }
 
   constexpr edge lower_primitive(int n) {
-    const record& node = *graph_.nodes[n].source;
+    const record& node = *nodes_[n].source;
     const operation& op = *node.op;
     switch (node.what) {
       case role::reduce:
@@ -177,11 +180,11 @@ class lowering {
       case role::gather:
         return build_.gather(op, node.type, operand(n, 0), operand(n, 1));
       case role::scatter_sum:
-        return build_.scatter_sum(op, node.type, moved_.shape[n], operand(n, 0), operand(n, 1));
+        return build_.scatter_sum(op, node.type, shape_[n], operand(n, 0), operand(n, 1));
       case role::cond:
         return lower_cond(n, node.type);
       case role::embed:
-        return build_.embed(op, node.type, moved_.shape[n], operand(n, 0));
+        return build_.embed(op, node.type, shape_[n], operand(n, 0));
       case role::routine: {
         if ((op.options & option::arrives) != 0) return build_.arrival(operand(n, 0).value, operand(n, 1).value);
         const node_kind kind = (op.traits & trait::joint) != 0 ? node_kind::call : node_kind::routine;
@@ -193,19 +196,19 @@ class lowering {
                             : build_.result_of(loop, op, node.type, count(n));
       }
       default:
-        return build_.concat(op.axis, node.type, moved_.shape[n], operands(n));
+        return build_.concat(op.axis, node.type, shape_[n], operands(n));
     }
   }
 
   constexpr table<shaped_edge> operands(int n) {
     table<shaped_edge> all;
-    const record& node = *graph_.nodes[n].source;
+    const record& node = *nodes_[n].source;
     for (int k = first_value_input(node.what); k < operands_end(node); ++k) all.push(operand(n, k));
     return all;
   }
 
   constexpr void lower_call(int n) {
-    const record& node = *graph_.nodes[n].source;
+    const record& node = *nodes_[n].source;
     table<shaped_edge> given = operands(n);
     int overwrites = none;
     for (const int write : order_.writes) {
@@ -234,7 +237,7 @@ class lowering {
   }
 
   constexpr void lower_effect(int n) {
-    const record& node = *graph_.nodes[n].source;
+    const record& node = *nodes_[n].source;
     if ((node.op->options & option::delegated) != 0) return;
     if (node.empty || node.inputs[1]->empty) {
       if (node.what == role::scatter && !node.empty) value_[n] = state(order_.variable[n], order_.version[n] + 1);
@@ -263,20 +266,22 @@ class lowering {
   }
 
   constexpr int lower_write(int n) {
-    const record& node = *graph_.nodes[n].source;
+    const record& node = *nodes_[n].source;
     const int variable = order_.variable[n];
     if (node.what == role::scatter) {
       value_[n] = state(variable, order_.version[n] + 1);
       return build_.scatter(*node.op, variable, shape_of_record(node), apart_from(variable, operand(n, 1)),
                             apart_from(variable, operand(n, 2)));
     }
-    value_[n] =
-        ((node.op->options & option::additive) != 0 ? operand(n, 1) : apart_from(variable, operand(n, 1))).value;
-    if ((node.op->options & option::additive) != 0) {
-      const edge old = state(variable, order_.version[n]);
-      value_[n] = {build_.add({node_kind::map, node.type, node.op->combine, count(n), count(n)}, {old, value_[n]})};
+    const size range = count(n);
+    const bool adds = (node.op->options & option::additive) != 0;
+    edge value = (adds ? operand(n, 1) : apart_from(variable, operand(n, 1))).value;
+    if (adds) {
+      edge inputs[] = {state(variable, order_.version[n]), value};
+      value = {build_.add({node_kind::map, node.type, node.op->combine, range, range}, inputs, 2)};
     }
-    return build_.store(value_[n], count(n), variable);
+    value_[n] = value;
+    return build_.store(value, range, variable);
   }
 
   // A result is computed straight into the caller's memory where it can be.
@@ -358,8 +363,10 @@ class lowering {
   }
 
   const flat_graph& graph_;
+  const flat_node* const nodes_ = graph_.nodes.begin();
+  const int* const inputs_ = graph_.inputs.begin();
   const effect_order& order_;
-  const table<int>& same_;
+  const int* const same_;
   liveness& live_;
   size_table& sizes_;
   dataflow& flow_;
@@ -369,6 +376,7 @@ class lowering {
   table<bool> final_;  // the value is already in its reader's index order
   table<int> effect_;
   table<int> states_;
+  const int* const shape_ = moved_.shape.begin();
   table<int> layer_operands_;
 };
 

@@ -50,10 +50,10 @@ class effect_order {
 
   constexpr void collect() {
     hash_index placeholders;
-    for (int n = 0; n < graph_.size(); ++n) {
-      const role what = graph_.nodes[n].what;
+    for (int n = 0, count = graph_.size(); n != count; ++n) {
+      const role what = nodes_[n].what;
       if (what >= role::map) continue;
-      const record& node = *graph_.nodes[n].source;
+      const record& node = *nodes_[n].source;
       if (what == role::placeholder) {
         const int known = placeholders.size();
         if (placeholders.insert(node.op->tag) < known) problem_.report(mistake::placeholder_redeclared, node.op->label);
@@ -75,20 +75,21 @@ class effect_order {
     const variable_info& info = *node.op->variable;
     const int v = variable[n] = names_.insert(info.name_id);
     if (v == variables.size()) variables.push({&info, 0, 0});
-    if (variables[v].info->id != info.id) problem_.report(mistake::variable_redeclared, info.name);
+    variable_history& history = variables[v];
+    if (history.info->id != info.id) problem_.report(mistake::variable_redeclared, info.name);
     if (node.what == role::read) {
       reads.push(n);
       tangled_ = tangled_ || (node.traits & trait::writes) != 0;
     } else {
       bit_[n] = writes.push(n);
-      tangled_ = ++variables[v].writes > 1 || tangled_;
+      tangled_ = ++history.writes > 1 || tangled_;
     }
   }
 
   // Puts the effects that only `later` reaches after those of `dependency`.
   constexpr void order_after(int dependency, int later) {
-    const record& first = *graph_.nodes[dependency].source;
-    const record& second = *graph_.nodes[later].source;
+    const record& first = *nodes_[dependency].source;
+    const record& second = *nodes_[later].source;
     if ((first.traits & trait::effects) == 0 || (second.traits & trait::effects) == 0) return;
     flat_graph both(first, trait::effects);
     const int shared = both.size();
@@ -111,7 +112,7 @@ class effect_order {
       changed = changed || (theirs & ~own) != 0;
       own |= theirs;
     }
-    const int depth = smaller(check_depth_[from] + (may_fail(*graph_.nodes[node].source) ? 1 : 0), checks.size());
+    const int depth = smaller(check_depth_[from] + (may_fail(*nodes_[node].source) ? 1 : 0), checks.size());
     if (depth <= check_depth_[node]) return changed;
     check_depth_[node] = depth;
     return true;
@@ -125,15 +126,15 @@ class effect_order {
       ancestors_[w * words_ + bit_[w] / 64] = std::uint64_t{1} << static_cast<unsigned>(bit_[w] % 64);
     for (bool changed = true; changed;) {
       for (int n = 0; n < graph_.size(); ++n) {
-        const flat_node& node = graph_.nodes[n];
+        const flat_node& node = nodes_[n];
         if ((node.source->traits & trait::effects) == 0) continue;
-        for (int k = 0; k < node.arity; ++k) inherit(n, graph_.inputs[node.first_input + k]);
+        for (int k = 0; k < node.arity; ++k) inherit(n, inputs_[node.first_input + k]);
       }
       changed = false;
       for (const control_edge& edge : edges_) changed = inherit(edge.effect, edge.dependency) || changed;
     }
     for (const control_edge& edge : edges_) {
-      if (is_write(graph_.nodes[edge.effect].what) && reaches(edge.dependency, edge.effect)) {
+      if (is_write(nodes_[edge.effect].what) && reaches(edge.dependency, edge.effect)) {
         problem_.report(mistake::cyclic_order, graph_.op(edge.effect).label);
       }
     }
@@ -151,10 +152,13 @@ class effect_order {
 
   constexpr void line_up_writes() {
     for (variable_history& history : variables) {
-      history.first = chains.size();
-      for (; history.writes > 0; --history.writes) chains.push(none);
+      history.first = chains.push(history.writes, none);
+      history.writes = 0;
     }
-    for (const int w : writes) chains[variables[variable[w]].first + variables[variable[w]].writes++] = w;
+    for (const int w : writes) {
+      variable_history& history = variables[variable[w]];
+      chains[history.first + history.writes++] = w;
+    }
     for (const variable_history& history : variables) {
       if (history.writes > 1) sort_chain(history.first, history.first + history.writes);
     }
@@ -180,6 +184,8 @@ class effect_order {
   }
 
   const flat_graph& graph_;
+  const flat_node* const nodes_ = graph_.nodes.begin();
+  const int* const inputs_ = graph_.inputs.begin();
   refusal& problem_;
   hash_index names_;
   table<int> bit_;

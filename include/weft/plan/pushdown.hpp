@@ -25,39 +25,44 @@ class pushdown {
   constexpr pushdown(const flat_graph& graph, const table<int>& same, const liveness& live, size_table& sizes)
       : shape(graph.size()),
         graph_(graph),
-        same_(same),
+        same_(same.begin()),
         sizes_(sizes),
-        chain_(graph.size(), none),
-        readers_(graph.size()),
-        anchored_(graph.size()) {
-    for (int n = 0; n < graph.size(); ++n) {
-      if (live.needed[n] != none || graph.nodes[n].what == role::write) survey(n);
+        offers_(graph.size(), {none, 0, false}) {
+    const int root = graph.size() - 1;
+    const int* const needed = live.needed.begin();
+    for (int n = 0; n <= root; ++n) {
+      if (needed[n] != none || nodes_[n].what == role::write) survey(n);
     }
-    for (int n = graph.size() - 1; n >= 0; --n) {
-      const role what = graph.nodes[n].what;
-      const bool reads_values =
-          n == graph.size() - 1 || what == role::cond || (is_effect(what) ? live.runs[n] : live.needed[n]) != none;
-      if (reads_values) offer_to_inputs(n);
+    for (int n = root; n >= 0; --n) {
+      const role what = nodes_[n].what;
+      if (n == root || what == role::cond || (what < role::map && is_effect(what) ? live.runs[n] : needed[n]) != none)
+        offer_to_inputs(n);
     }
   }
 
   // The maps to apply to the node's operands, or a negative number.
-  [[nodiscard]] constexpr int chain(int n) const { return chain_[n]; }
+  [[nodiscard]] constexpr int chain(int n) const { return to_[n].chain; }
 
  private:
   static constexpr int fixed = -3;  // its readers disagree, or need it in memory
   static constexpr int max_depth = 8;
 
+  // What a node's readers have offered it.
+  struct offered {
+    int chain;
+    int readers;
+    bool anchored;
+  };
+
   // A node next to a product or a reduction is better fused with that.
   constexpr void survey(int n) {
-    const flat_node& node = graph_.nodes[n];
-    shape[n] = sizes_.shape_index(*node.source->shape, node.source->shape_id);
+    const flat_node node = nodes_[n];
+    shape_[n] = sizes_.shape_index(*node.source->shape, node.source->shape_id);
     bool anchored = node.what == role::contract || node.what == role::reduce;
     if (node.what == role::map || node.what == role::reshape) {
-      for (int k = 0; k < node.arity && !anchored; ++k)
-        anchored = anchored_[same_[graph_.inputs[node.first_input + k]]];
+      for (int k = 0; k < node.arity && !anchored; ++k) anchored = to_[same_[inputs_[node.first_input + k]]].anchored;
     }
-    anchored_[n] = anchored;
+    if (anchored) to_[n].anchored = true;
   }
 
   constexpr int extend(int chain, index_map map) {
@@ -69,30 +74,30 @@ class pushdown {
   }
 
   constexpr int through_view(int n, int input) {
-    const role what = graph_.nodes[n].what;
-    const int own = chain_[n];
-    if (own == fixed || ((what == role::broadcast || what == role::window) && readers_[n] > 1)) return fixed;
+    const role what = nodes_[n].what;
+    const int own = to_[n].chain;
+    if (own == fixed || ((what == role::broadcast || what == role::window) && to_[n].readers > 1)) return fixed;
     if (what == role::reshape) {
-      const bool proved = sizes_.count(shape[n]) == sizes_.count(shape[input]);
+      const bool proved = sizes_.count(shape_[n]) == sizes_.count(shape_[input]);
       if (!proved || own == no_maps) return proved ? no_maps : fixed;
     }
-    return extend(own, {what, &graph_.op(n), shape[input], shape[n]});
+    return extend(own, {what, &graph_.op(n), shape_[input], shape_[n]});
   }
 
   constexpr int through_map(int n, int input) {
-    const int own = chain_[n];
-    if (shape[input] == shape[n] || sizes_.count(shape[input]) == sizes_.count(shape[n])) return own;
-    return extend(own, {role::broadcast, nullptr, shape[input], shape[n]});
+    const int own = to_[n].chain;
+    if (shape_[input] == shape_[n] || sizes_.count(shape_[input]) == sizes_.count(shape_[n])) return own;
+    return extend(own, {role::broadcast, nullptr, shape_[input], shape_[n]});
   }
 
   constexpr void offer_to_inputs(int n) {
-    const flat_node& node = graph_.nodes[n];
+    const flat_node node = nodes_[n];
     const role what = node.what;
-    if (what == role::map && !moves(n)) chain_[n] = no_maps;
+    if (what == role::map && !moves(n)) to_[n].chain = no_maps;
     for (int k = first_value_input(what); k < node.arity; ++k) {
-      const int input = same_[graph_.inputs[node.first_input + k]];
-      const role source = graph_.nodes[input].what;
-      if (anchored_[input] || (source != role::map && !is_index_map(source)) || graph_.nodes[input].source->empty)
+      const int input = same_[inputs_[node.first_input + k]];
+      const role source = nodes_[input].what;
+      if ((source != role::map && !is_index_map(source)) || to_[input].anchored || nodes_[input].source->empty)
         continue;
       int offer = no_maps;
       if (what == role::map) {
@@ -102,24 +107,27 @@ class pushdown {
       } else if (what >= role::contract || what == role::scatter || what == role::call || what == role::loop) {
         offer = fixed;
       }
-      ++readers_[input];
-      chain_[input] = chain_[input] == none || chain_[input] == offer ? offer : fixed;
+      ++to_[input].readers;
+      const int earlier = to_[input].chain;
+      to_[input].chain = earlier == none || earlier == offer ? offer : fixed;
     }
-    if (what != role::map) chain_[n] = no_maps;
+    if (what != role::map) to_[n].chain = no_maps;
   }
 
   [[nodiscard]] constexpr bool moves(int n) const {
-    const int own = chain_[n];
-    if (own < 0 || sizes_.count(shape[n]) == unit) return false;
+    const int own = to_[n].chain;
+    if (own < 0 || sizes_.count(shape_[n]) == unit) return false;
     return !chains[own].expands || (graph_.op(n).options & option::cheap) != 0;
   }
 
   const flat_graph& graph_;
-  const table<int>& same_;
+  const flat_node* const nodes_ = graph_.nodes.begin();
+  const int* const inputs_ = graph_.inputs.begin();
+  const int* const same_;
   size_table& sizes_;
-  table<int> chain_;
-  table<int> readers_;
-  table<bool> anchored_;
+  table<offered> offers_;
+  offered* const to_ = offers_.begin();
+  int* const shape_ = shape.begin();
 };
 
 }  // namespace weft::detail::plan

@@ -14,10 +14,11 @@ class scheduler {
 
   constexpr table<int> run() {
     order_.reserve(flow_.nodes.size());
+    const node* const nodes = flow_.nodes.begin();
+    const edge* const edges = flow_.edges.begin();
     for (int n = flow_.nodes.size() - 1; n >= 0; --n) {
-      const node& reader = flow_.nodes[n];
-      for (int k = 0; k < reader.arity; ++k) {
-        const int store = flow_.nodes[flow_.edges[reader.first_edge + k].node].replaced_by;
+      for (int at = nodes[n].first_edge, last = at + nodes[n].arity; at != last; ++at) {
+        const int store = nodes[edges[at].node].replaced_by;
         if (store != none && store != n) flow_.lists.prepend(readers_[store], n);
       }
     }
@@ -48,7 +49,7 @@ class scheduler {
   // Schedules a node after all that it needs. Fails if it needs one that is waiting for it.
   constexpr bool visit(int root) {
     if (progress_[root] != waiting) return progress_[root] == done;
-    table<frame> stack;
+    const int floor = stack_.size();  // `finish` may visit other nodes meanwhile
     frame top = enter(root);
     while (true) {
       int next = none;
@@ -60,35 +61,39 @@ class scheduler {
         next = flow_.edges[top.next_edge++].node;
       } else {
         finish(top.node);
-        if (stack.empty()) return true;
-        top = stack.pop();
+        if (stack_.size() == floor) return true;
+        top = stack_.pop();
         continue;
       }
       const progress state = progress_[next];
       if (state == open) break;
       if (state == waiting) {
-        stack.push(top);
+        stack_.push(top);
         top = enter(next);
       }
     }
     progress_[top.node] = waiting;
-    for (const frame& abandoned : stack) progress_[abandoned.node] = waiting;
+    while (stack_.size() != floor) progress_[stack_.pop().node] = waiting;
     return false;
   }
 
   constexpr void finish(int n) {
-    const node_kind kind = flow_.nodes[n].kind;
-    if (kind >= node_kind::check && flow_.nodes[n].may_fail()) ++checks_done_;
-    if (kind >= node_kind::store && flow_.writes_variable(flow_.nodes[n])) clear_way_for(n);
+    const node& self = flow_.nodes[n];
+    const node_kind kind = self.kind;
+    const int next = self.follower;
+    if (kind >= node_kind::check && self.may_fail()) ++checks_done_;
+    if (kind >= node_kind::store && flow_.writes_variable(self)) clear_way_for(n);  // which may move the nodes
     progress_[n] = done;
     if (kind != node_kind::constant) order_.push(n);
-    if (const int next = flow_.nodes[n].follower; next != none && flow_.nodes[next].guard == flow_.nodes[n].guard)
-      visit(next);
+    if (next != none && flow_.nodes[next].guard == flow_.nodes[n].guard) visit(next);
   }
 
   constexpr void clear_way_for(int store) {
     for (int c = 0; checks_done_ < flow_.checks.size() && c < flow_.checks.size(); ++c) visit(flow_.checks[c]);
-    for (int list = readers_[store]; list != none; list = flow_.lists[list].next) visit(flow_.lists[list].value);
+    bool all_done = true;
+    for (int list = readers_[store]; list != none; list = flow_.lists[list].next)
+      all_done = visit(flow_.lists[list].value) && all_done;
+    if (all_done) return;
     int snapshot = none;
     for (int list = readers_[store]; list != none; list = flow_.lists[list].next) {
       const int reader = flow_.lists[list].value;
@@ -116,6 +121,7 @@ class scheduler {
   table<progress> progress_;
   table<int> readers_;  // of the state that each store replaces
   table<int> order_;
+  table<frame> stack_;
   int checks_done_ = 0;
 };
 

@@ -25,18 +25,21 @@ constexpr draw_site site_of(const record& key) {
 
 // For each node, the first node with its value.
 constexpr table<int> find_equal_values(const flat_graph& graph, const effect_order& order) {
-  table<int> same(graph.size());
+  const int count = graph.size();
+  const flat_node* const nodes = graph.nodes.begin();
+  table<int> same;
+  same.reserve(count);
   hash_index values;
   table<int> first;
   const bool rereads = order.reads.size() > order.variables.size();
-  for (int n = 0; n < graph.size(); ++n) {
-    const flat_node& node = graph.nodes[n];
+  for (int n = 0; n != count; ++n) {
+    const flat_node node = nodes[n];
     const role what = node.what;
-    same[n] = n;
+    int equal = n;
     if (what == role::alias || what == role::depend) {
-      same[n] = same[graph.inputs[node.first_input]];
+      equal = same[graph.inputs[node.first_input]];
     } else if (what == role::write && (node.source->op->options & (option::additive | option::delegated)) == 0) {
-      same[n] = same[graph.inputs[node.first_input + 1]];
+      equal = same[graph.inputs[node.first_input + 1]];
     } else if (rereads && (what == role::read || what >= role::map)) {
       hash_t value = mix(node.source->op->tag, node.source->shape_id);
       if (what == role::read) value = mix(value, static_cast<hash_t>(order.version[n]));
@@ -45,8 +48,9 @@ constexpr table<int> find_equal_values(const flat_graph& graph, const effect_ord
       }
       const int number = values.insert(value);
       if (number == first.size()) first.push(n);
-      same[n] = first[number];
+      equal = first[number];
     }
+    same.push(equal);
   }
   return same;
 }

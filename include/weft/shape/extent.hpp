@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <weft/support/hash.hpp>
 #include <weft/support/table.hpp>
 

@@ -15,19 +15,34 @@ template <class T, int Capacity> struct frozen {
   constexpr void fill(const table<T>& source) {
     size = source.size();
     if (size > Capacity) return;
-    for (int i = 0; i < size; ++i) items[i] = source[i];
+    const T* const from = source.begin();
+    for (int i = 0, count = size; i != count; ++i) items[i] = from[i];
   }
 
   template <int Other> constexpr void fill(const frozen<T, Other>& source) {
-    for (size = 0; size < source.size; ++size) items[size] = source.items[size];
+    size = source.size;
+    for (int i = 0, count = size; i != count; ++i) items[i] = source.items[i];
   }
 };
 
-template <int Size, class T, int Capacity> constexpr frozen<T, Size> trimmed(const frozen<T, Capacity>& source) {
+template <int Size, class T> constexpr frozen<T, Size> frozen_copy(const T* items) {
   frozen<T, Size> result;
-  result.fill(source);
+  result.size = Size;
+  for (int i = 0; i != Size; ++i) result.items[i] = items[i];
   return result;
 }
+
+template <class Source, int Capacity>
+inline constexpr frozen<typename Source::item_type, Capacity> attempt_at{Source::collect(*Source::graph)};
+
+// The table Source::collect(*Source::graph) as a constant. It is computed again only if it outgrows Source::guess.
+// The graph is an argument because GCC tries to evaluate whatever has none, once more, when it instantiates a function.
+template <class Source> struct collected {
+  using item_type = typename Source::item_type;
+  static constexpr int count = attempt_at<Source, Source::guess>.size;
+  static constexpr frozen<item_type, count> value =
+      frozen_copy<count>(attempt_at<Source, larger(Source::guess, count)>.items);
+};
 
 // nvcc copies a whole constant whenever an instantiation reads a part of it, so templates read long tables in pages.
 // Source::value is a `frozen`.

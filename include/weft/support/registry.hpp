@@ -15,25 +15,31 @@
 
 namespace weft::detail::registry {
 
-// Compilers search all friends of one name linearly, so the friends are spread over 64 names.
-template <hash_t Id, hash_t Shelf = Id % 64> struct key;
-template <hash_t Id, class Definition, hash_t Shelf = Id % 64> struct define;
-template <hash_t Id, hash_t Shelf = Id % 64> struct lookup;
+// Compilers search all friends of one name linearly, so the friends are spread over 64 names. They would also try 64
+// partial specializations one by one, but find a full one at once.
+template <hash_t Number> struct shelf;
 
-#define WEFT_DETAIL_SHELF(z, n, unused)                                     \
-  template <hash_t Id> struct key<Id, n> {                                  \
-    friend constexpr auto shelf##n(key);                                    \
-  };                                                                        \
-  template <hash_t Id, class Definition> struct define<Id, Definition, n> { \
-    friend constexpr auto shelf##n(key<Id, n>) { return Definition{}; }     \
-  };                                                                        \
-  template <hash_t Id> struct lookup<Id, n> {                               \
-    using type = decltype(shelf##n(key<Id, n>{}));                          \
+// The friends take and give pointers, or compilers would declare the constructors of each key and definition.
+template <class T> T pointee(T*);
+
+#define WEFT_DETAIL_SHELF(z, n, unused)                                                      \
+  template <> struct shelf<n> {                                                              \
+    template <hash_t Id> struct key {                                                        \
+      friend constexpr auto shelf##n(key*);                                                  \
+    };                                                                                       \
+    template <hash_t Id, class Definition> struct define {                                   \
+      friend constexpr auto shelf##n(key<Id>*) { return static_cast<Definition*>(nullptr); } \
+    };                                                                                       \
+    template <hash_t Id> struct lookup {                                                     \
+      using type = decltype(pointee(shelf##n(static_cast<key<Id>*>(nullptr))));              \
+    };                                                                                       \
   };
 BOOST_PP_REPEAT(64, WEFT_DETAIL_SHELF, ~)
 #undef WEFT_DETAIL_SHELF
 
-template <hash_t Id> using find = typename lookup<Id>::type;
+template <hash_t Id> using key = typename shelf<Id % 64>::template key<Id>;
+template <hash_t Id, class Definition> using define = typename shelf<Id % 64>::template define<Id, Definition>;
+template <hash_t Id> using find = typename shelf<Id % 64>::template lookup<Id>::type;
 
 }  // namespace weft::detail::registry
 

@@ -1,7 +1,8 @@
 // Containers for constant evaluation. Compilers interpret every call, and std::vector makes about ten for each one
-// here.
+// here. Indexing a pointer is cheaper still, so a pass keeps begin() of tables that it reads often and never extends.
 #pragma once
 
+#include <type_traits>
 #include <weft/support/hash.hpp>
 #include <weft/support/macros.hpp>
 
@@ -14,7 +15,8 @@ template <class T> class table {
   constexpr table() = default;
   constexpr explicit table(int size) : items_(new T[size + 1]()), size_(size), capacity_(size) {}
   constexpr table(int size, T value) : items_(new T[size + 1]), size_(size), capacity_(size) {
-    for (T *item = items_, *last = item + size; item != last; ++item) *item = value;
+    T* const items = items_;
+    for (int i = 0; i != size; ++i) items[i] = value;
   }
   table(const table&) = delete;
   table& operator=(const table&) = delete;
@@ -37,23 +39,51 @@ template <class T> class table {
 
   // Returns the new item's index. References to items do not survive it.
   constexpr int push(T item) {
-    if (size_ == capacity_) reserve(2 * capacity_ + 8);
-    items_[size_] = item;
-    return size_++;
+    const int index = size_;
+    if (index == capacity_) grow(1);
+    items_[index] = item;
+    size_ = index + 1;
+    return index;
   }
+
+  // These return the first new item's index.
+  constexpr int push(int count, T item) {
+    const int first = size_;
+    if (first + count > capacity_) grow(count);
+    size_ = first + count;
+    for (int i = 0; i != count; ++i) items_[first + i] = item;
+    return first;
+  }
+  constexpr int append(const T* items, int count) {
+    const int first = size_;
+    if (first + count > capacity_) grow(count);
+    size_ = first + count;
+    for (int i = 0; i != count; ++i) items_[first + i] = items[i];
+    return first;
+  }
+
   constexpr T pop() { return items_[--size_]; }
   constexpr void truncate(int size) { size_ = size; }
 
   constexpr void reserve(int capacity) {
     if (capacity <= capacity_) return;
     T* grown = new T[capacity];
-    for (int i = 0; i < size_; ++i) grown[i] = items_[i];
-    delete[] items_;
+    const T* const old = items_;
+    for (int i = 0, size = size_; i != size; ++i) grown[i] = old[i];
+    delete[] old;
     items_ = grown;
     capacity_ = capacity;
   }
 
  private:
+  friend class hash_index;
+
+  // A compiler pays for each item that it copies or constructs, and next to nothing for room that stays empty.
+  constexpr void grow(int count) {
+    if (std::is_constant_evaluated() && std::is_trivially_default_constructible_v<T>) count += 6 * capacity_ + 56;
+    reserve(2 * capacity_ + 7 + count);
+  }
+
   T* items_ = nullptr;
   int size_ = 0;
   int capacity_ = 0;
@@ -62,49 +92,38 @@ template <class T> class table {
 // Numbers distinct hashes in order of arrival.
 class hash_index {
  public:
-  constexpr explicit hash_index(int expected = 8) { rebuild(2 * expected + 1); }
-  hash_index(const hash_index&) = delete;
-  hash_index& operator=(const hash_index&) = delete;
-  hash_index& operator=(hash_index&&) = delete;
-  constexpr hash_index(hash_index&& other) noexcept
-      : keys_(static_cast<table<hash_t>&&>(other.keys_)), slots_(other.slots_), slot_count_(other.slot_count_) {
-    other.slots_ = nullptr;
-  }
-  constexpr ~hash_index() { delete[] slots_; }
+  [[nodiscard]] constexpr int size() const { return entries_.size_; }
 
-  [[nodiscard]] constexpr int size() const { return keys_.size(); }
-  [[nodiscard]] constexpr int find(hash_t key) const { return slots_[slot_of(key)] - 1; }
+  [[nodiscard]] constexpr int find(hash_t key) const {
+    int number = latest_[key % buckets] - 1;
+    while (number != none && entries_.items_[number].key != key) number = entries_.items_[number].earlier;
+    return number;
+  }
 
   // The key's number, which is size() before the call if the key is new.
   constexpr int insert(hash_t key) {
-    int& slot = slots_[slot_of(key)];
-    if (slot != 0) return slot - 1;
-    const int number = keys_.push(key);
-    slot = number + 1;
-    if (2 * number >= slot_count_) rebuild(4 * slot_count_ + 1);
+    const int number = find(key);
+    return number != none ? number : insert_new(key);
+  }
+
+  constexpr int insert_new(hash_t key) {
+    const hash_t bucket = key % buckets;
+    const int number = entries_.push({key, latest_[bucket] - 1});
+    latest_[bucket] = number + 1;
     return number;
   }
 
  private:
-  [[nodiscard]] constexpr int slot_of(hash_t key) const {
-    int slot = static_cast<int>(key % static_cast<hash_t>(slot_count_));
-    for (int taken = slots_[slot]; taken != 0 && keys_[taken - 1] != key; taken = slots_[slot]) {
-      slot = (slot + 1) % slot_count_;
-    }
-    return slot;
-  }
+  // Compilers clear a member array at once but an allocated one item by item, so the buckets never grow.
+  static constexpr hash_t buckets = 2039;
 
-  constexpr void rebuild(int slot_count) {
-    delete[] slots_;
-    slots_ = new int[slot_count]();
-    slot_count_ = slot_count;
-    keys_.reserve(slot_count / 2 + 2);
-    for (int i = 0; i < keys_.size(); ++i) slots_[slot_of(keys_[i])] = i + 1;
-  }
+  struct entry {
+    hash_t key;
+    int earlier;  // in its bucket
+  };
 
-  table<hash_t> keys_;
-  int* slots_ = nullptr;
-  int slot_count_ = 0;
+  table<entry> entries_;
+  int latest_[buckets]{};  // one more than the number of each bucket's last key
 };
 
 // Many short lists of integers in one table. A list is the index of its head, or `none`.
