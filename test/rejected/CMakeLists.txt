@@ -52,6 +52,7 @@ function(weft_expect_refusals file)
 endfunction()
 
 weft_include_flags(directories weft::data weft::io)
+weft_expect_refusals(programs.cpp ${directories})
 weft_expect_refusals(caller.cpp)
 
 # From here on the source lines are left out of the errors, so that a phrase cannot be found in its own case.

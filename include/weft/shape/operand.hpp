@@ -40,6 +40,7 @@ concept symbolic = tensor_operand<A> && !detail::is_kind<A, detail::operand_kind
 
 // A tensor, a view or a lazy expression.
 template <class A>
-concept concrete = detail::is_kind<A, detail::operand_kind::concrete>;
+concept concrete =
+    detail::is_kind<A, detail::operand_kind::concrete> || detail::is_kind<A, detail::operand_kind::refused>;
 
 }  // namespace weft
