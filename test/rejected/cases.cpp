@@ -403,6 +403,9 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::gradient(weft::while_loop([](auto x) { return x < 9_k; }, [](auto x) { return x * x; }, v), v);
 #elif defined(case_loop_writes)  // weft: run: two writes to one variable have no order
   session.run(weft::group(weft::assign(v, 1_k), weft::while_loop([] { return v < 9_k; }, [] { return weft::assign_add(v, 1_k); })));
+#elif defined(case_fold_of_three)  // weft: minimum: shapes must broadcast
+  const auto folded = weft::foldl([](auto s, auto x) { return std::tuple(weft::minimum(x, t), std::get<1>(s), v); }, m, std::tuple(v, u, v));
+  const auto [a, b, c] = session.run(weft::while_loop([](auto i, auto, auto) { return i < 3_k; }, [](auto... s) { return std::tuple(s...); }, std::get<2>(folded), u, u));
 #elif defined(case_repeat_state)  // weft: repeat: the state must keep | shape<2, 3> | shape<2, 5>
   session.run(weft::repeat<2>(scope<"b">, m, [](auto own, auto h) { return weft::layers::dense<5>(own, h); }), m = given)(0, 0);
 #elif defined(case_repeat_block)  // weft: maximum: shapes must broadcast | shape<2, 3> | shape<3, 2>

@@ -168,6 +168,15 @@ template <int I, class Results> constexpr auto part_of(Results results) {
   }
 }
 
+// The same for a part that is nested like the state. If it was refused, it can still be taken apart.
+template <int I, class State, class Results> constexpr auto state_part_of([[maybe_unused]] Results results) {
+  if constexpr (any_invalid<Results>) {
+    return weft::map_structure([](auto) { return invalid{}; }, State{});
+  } else {
+    return std::get<I>(results);
+  }
+}
+
 template <class Name, class Step, auto... Reverse, class State, class Elements>
 constexpr auto loop_over(State, Elements) {
   return loop_over_rows < Name, Step, sizeof...(Reverse) == 0 ? 0 : loop_flag::reverse, State,
@@ -248,7 +257,7 @@ WEFT_DETAIL_NAME(while_loop)
 template <std::same_as<detail::reverse_flag> auto... Reverse, class Function, graph_argument Elements,
           graph_argument State>
 constexpr auto scan(Function, Elements elements, State first) {
-  return detail::part_of<1>(
+  return detail::state_part_of<1, State>(
       detail::loop_over<detail::scan_name, detail::fold_step<Function, true>, Reverse...>(first, elements));
 }
 
@@ -256,7 +265,7 @@ constexpr auto scan(Function, Elements elements, State first) {
 template <std::same_as<detail::reverse_flag> auto... Reverse, class Function, graph_argument Elements,
           graph_argument State>
 constexpr auto foldl(Function, Elements elements, State first) {
-  return detail::part_of<0>(
+  return detail::state_part_of<0, State>(
       detail::loop_over<detail::foldl_name, detail::fold_step<Function, false>, Reverse...>(first, elements));
 }
 
@@ -265,7 +274,7 @@ template <std::same_as<detail::reverse_flag> auto... Reverse, class Function, gr
           graph_argument State>
 constexpr auto scan_with_output(Function, Elements elements, State first) {
   const auto results = detail::loop_over<detail::scan_name, detail::output_step<Function>, Reverse...>(first, elements);
-  return std::make_pair(detail::part_of<0>(results), detail::part_of<1>(results));
+  return std::make_pair(detail::state_part_of<0, State>(results), detail::part_of<1>(results));
 }
 
 // f(row) for each row along axis 0, stacked. If f gives an effect, so does the loop.
@@ -281,7 +290,7 @@ template <std::int64_t MaximumIterations = -1, class Condition, class Body, grap
 constexpr auto while_loop(Condition, Body, State...) {
   using namespace detail;
   if constexpr (any_refused(nodes_in<State...>())) {
-    return invalid{};
+    return state_part_of<0, std::conditional_t<(sizeof...(State) > 1), std::tuple<State...>, invalid>>(invalid{});
   } else if constexpr (!all_have_values(nodes_in<State...>())) {
     return refuse<while_loop_name, fault::no_value, State...>();
   } else {
@@ -290,9 +299,11 @@ constexpr auto while_loop(Condition, Body, State...) {
     using results =
         decltype(loop_builder<form, while_step<Condition, Body>, std::tuple<State...>, std::tuple<>>::build());
     if constexpr (sizeof...(State) == 1) {
-      return part_of<0>(part_of<0>(results{}));
+      return std::get<0>(state_part_of<0, std::tuple<State...>>(results{}));
+    } else if constexpr (sizeof...(State) == 0) {
+      return part_of<1>(results{});
     } else {
-      return part_of < sizeof...(State) == 0 ? 1 : 0 > (results{});
+      return state_part_of<0, std::tuple<State...>>(results{});
     }
   }
 }
