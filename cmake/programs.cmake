@@ -7,6 +7,17 @@ add_library(weft_program INTERFACE)
 target_link_libraries(weft_program INTERFACE weft::weft)
 target_compile_options(weft_program INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wpedantic>)
 
+# The library of weft::compiled repays its own build only over many programs.
+if(WEFT_BUILD_TESTS)
+  target_link_libraries(weft_program INTERFACE weft_run_time)
+endif()
+
+function(weft_keep_header_only)
+  foreach(target IN LISTS ARGN)
+    target_compile_options(${target} PRIVATE -UWEFT_SEPARATE_COMPILATION)
+  endforeach()
+endfunction()
+
 option(WEFT_WARNINGS_AS_ERRORS "Fail weft's own programs on a warning" OFF)
 if(WEFT_WARNINGS_AS_ERRORS)
   target_compile_options(weft_program INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Werror>)

@@ -53,6 +53,7 @@ foreach(name fashion_mnist_gan fashion_mnist_vq)
 endforeach()
 
 weft_add_program(tutorial tutorial.cpp)
+weft_keep_header_only(tutorial)
 weft_add_program(application application/main.cpp application/model.cpp)
 target_compile_options(application PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 weft_add_program(with_records files.cpp)

@@ -18,13 +18,14 @@ function(weft_add_test name library)
   add_test(NAME ${name} COMMAND ${target})
 endfunction()
 
-# Tests of one kind share a precompiled header. Further arguments are more headers for it.
+# Tests of one kind share a precompiled header. The kind's property MORE_HEADERS adds to it.
 function(weft_share_header target kind)
   if(NOT TARGET ${kind}_header)
     file(CONFIGURE OUTPUT ${kind}_header.cpp CONTENT "")
     add_library(${kind}_header STATIC EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${kind}_header.cpp)
     target_link_libraries(${kind}_header PRIVATE weft_program weft_native ${kind})
-    target_precompile_headers(${kind}_header PRIVATE <weft/weft.hpp> <doctest/doctest.h> <random> ${ARGN})
+    get_property(more TARGET ${kind} PROPERTY MORE_HEADERS)
+    target_precompile_headers(${kind}_header PRIVATE <weft/weft.hpp> <doctest/doctest.h> <random> ${more})
   endif()
   target_precompile_headers(${target} REUSE_FROM ${kind}_header)
 endfunction()
@@ -43,7 +44,7 @@ target_compile_options(quick INTERFACE -O0)
 # In a precompiled header, GCC forgets the pragmas that silence its own AVX-512 intrinsics.
 add_library(tuned INTERFACE)
 target_link_libraries(tuned INTERFACE test_main)
-target_compile_options(tuned INTERFACE "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+target_compile_options(tuned INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-init-self>)
 
 add_library(with_files INTERFACE)
 target_link_libraries(with_files INTERFACE weft::io weft::data weft::summary weft::tokenizers weft::dlpack)
@@ -56,7 +57,7 @@ list(TRANSFORM directories PREPEND -I)
 set(include_flags -I${PROJECT_SOURCE_DIR}/include ${directories})
 
 option(WEFT_TEST_WITH_NVCC "With WEFT_GPU: test the compiler's output, and build only some tests for a GPU" OFF)
-option(WEFT_SIMULATE_ALL "Run all tests of the CUDA back end in the simulator, and no others" OFF)
+option(WEFT_SIMULATE_ALL "Run all tests of the CUDA back end in the simulator, and not only three" OFF)
 set(tensorflow_tests recurrent convolution network optimizers algebra elementwise layout indexing loops statistics)
 
 if(WEFT_TEST_WITH_NVCC)
@@ -79,7 +80,7 @@ if(WEFT_TEST_WITH_NVCC)
   add_subdirectory(rejected)
   include(cuda/code.cmake)
 endif()
-if(WEFT_GPU OR WEFT_SIMULATE_ALL)
+if(WEFT_GPU)
   include(cuda/tests.cmake)
   if(NOT WEFT_TEST_WITH_NVCC)
     include(mesh/tests.cmake)
@@ -90,13 +91,19 @@ endif()
 # The slowest first, so that the build ends evenly.
 weft_add_test(deep/encoder test_main deep/encoder.cpp)
 target_compile_options(deep_encoder PRIVATE -g)
+weft_keep_header_only(deep_encoder)
 
 include(mesh/tests.cmake)
 
+set(optimized_tests tensorflow/convolution tensorflow/elementwise unit/ordering)
 list(TRANSFORM tensorflow_tests PREPEND tensorflow/ OUTPUT_VARIABLE names)
 foreach(name IN LISTS names ITEMS deep/shapes unit/structural_gradients unit/elementwise_gradients unit/semantics unit/metrics
                                   unit/effects unit/updates unit/loops unit/draws unit/ordering unit/planner)
-  weft_add_shared_test(${name} quick ${name}.cpp)
+  if(name IN_LIST optimized_tests)
+    weft_add_shared_test(${name} tuned ${name}.cpp)
+  else()
+    weft_add_shared_test(${name} quick ${name}.cpp)
+  endif()
 endforeach()
 
 foreach(name random_graphs elementwise layout reductions tensors matmul kernels winograd random training half forks team
@@ -107,7 +114,7 @@ foreach(name steady_state slices)
   weft_add_shared_test(unit/${name} tuned unit/${name}.cpp support/allocations.cpp)
 endforeach()
 
-# The simulator's build runs the TensorFlow tests under the sanitizers. The CPU's windows have no other such test.
+# The simulator runs the TensorFlow tests under the sanitizers. The CPU's windows have no other such test.
 list(REMOVE_ITEM names tensorflow/convolution)
 foreach(name IN LISTS names ITEMS deep/encoder deep/shapes unit/huge unit/steady_state)
   string(MAKE_C_IDENTIFIER ${name} target)
@@ -126,6 +133,7 @@ add_executable(link_baseline link/baseline.cpp)
 target_link_libraries(link_baseline PRIVATE weft_program test_main link_wide)
 add_test(NAME link/two_files COMMAND link_baseline)
 weft_add_test(link/twins test_main link/first_twin.cpp link/second_twin.cpp)
+weft_keep_header_only(link_wide link_twins)
 
 # Built only by name, as .ci/run does.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
@@ -141,13 +149,15 @@ foreach(header IN LISTS headers)
 endforeach()
 add_library(each_header_alone OBJECT EXCLUDE_FROM_ALL ${core_sources})
 target_link_libraries(each_header_alone PRIVATE files $<TARGET_NAME_IF_EXISTS:ranks>)
+weft_keep_header_only(each_header_alone)
 if(TARGET simulated)
   add_library(each_cuda_header_alone OBJECT EXCLUDE_FROM_ALL ${cuda_sources})
   target_link_libraries(each_cuda_header_alone PRIVATE simulated)
+  weft_keep_header_only(each_cuda_header_alone)
   add_dependencies(each_header_alone each_cuda_header_alone)
 
   # Never built. It tells clang-tidy the flags of the files that are compiled elsewhere.
-  add_library(compiled_elsewhere OBJECT EXCLUDE_FROM_ALL cuda/libraries.cpp cuda/one_kernel.cpp fuzz/target.cpp
+  add_library(compiled_elsewhere OBJECT EXCLUDE_FROM_ALL cuda/one_kernel.cpp fuzz/target.cpp
               package/parts.cpp package/ranks.cpp package/separate.cpp package/user.cpp support/gpu_main.cpp)
   target_link_libraries(compiled_elsewhere PRIVATE simulated $<TARGET_NAME_IF_EXISTS:ranks>)
   target_compile_definitions(compiled_elsewhere PRIVATE CHAIN=gelu)

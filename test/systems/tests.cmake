@@ -1,13 +1,9 @@
 # Each TEST_CASE is one system, and its own ctest entry.
-add_library(systems INTERFACE)
-target_link_libraries(systems INTERFACE files)
-target_include_directories(systems INTERFACE ${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/examples)
-
 foreach(name networks sequences glow blocks training reinforcement generative heads input statistics)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/systems/${name}.cpp)
   weft_add_program(systems_${name} ${source})
-  target_link_libraries(systems_${name} PRIVATE systems)
-  weft_share_header(systems_${name} systems <weft/data.hpp> <weft/io.hpp>)
+  target_link_libraries(systems_${name} PRIVATE files)
+  weft_share_header(systems_${name} files)
 
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
   file(READ ${source} text)
