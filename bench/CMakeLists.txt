@@ -41,6 +41,10 @@ foreach(name IN LISTS workloads)
 endforeach()
 
 # Built only by name.
+if(NOT WEFT_GPU)
+  weft_add_program(weft_repeat repeat.cpp)
+  set_target_properties(weft_repeat PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 if(weft_has_mpi AND NOT WEFT_GPU)
   weft_add_program(weft_distributed distributed.cpp)
   target_link_libraries(weft_distributed PRIVATE weft::mesh)

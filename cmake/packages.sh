@@ -62,3 +62,6 @@ compile_jobs() {
   memory=$(($(getconf _PHYS_PAGES) * $(getconf PAGESIZE) >> 31))
   echo $((memory < 1 ? 1 : memory < cores ? memory : cores))
 }
+
+# They spare the compilers many of their page faults.
+use_huge_pages() { export GLIBC_TUNABLES=glibc.malloc.hugetlb=1; }

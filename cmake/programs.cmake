@@ -1,5 +1,6 @@
 # The settings of weft's own tests, examples and benchmarks.
 include(CheckCXXCompilerFlag)
+include(CheckLinkerFlag)
 
 set(CMAKE_CXX_EXTENSIONS OFF)
 
@@ -21,6 +22,11 @@ endfunction()
 option(WEFT_WARNINGS_AS_ERRORS "Fail weft's own programs on a warning" OFF)
 if(WEFT_WARNINGS_AS_ERRORS)
   target_compile_options(weft_program INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Werror>)
+endif()
+
+check_linker_flag(CXX -fuse-ld=lld WEFT_HAS_LLD)
+if(WEFT_HAS_LLD AND WEFT_BUILD_TESTS)
+  target_link_options(weft_program INTERFACE $<$<LINK_LANGUAGE:CXX>:-fuse-ld=lld>)
 endif()
 
 check_cxx_compiler_flag(-march=native WEFT_HAS_MARCH_NATIVE)

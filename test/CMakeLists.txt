@@ -10,6 +10,7 @@ target_compile_definitions(test_support PRIVATE "EXPECTED_FOLDER=\"${CMAKE_CURRE
 
 add_library(test_main STATIC support/main.cpp)
 target_link_libraries(test_main PUBLIC test_support)
+target_compile_options(test_main PRIVATE -O0)
 
 function(weft_add_test name library)
   string(MAKE_C_IDENTIFIER ${name} target)
@@ -172,6 +173,7 @@ foreach(way install fetch bare)
                    -DCOMPILER=${CMAKE_CXX_COMPILER} "-DFLAGS=${include_flags}" -DNM=${CMAKE_NM}
                    -DNATIVE=$<$<BOOL:${WEFT_HAS_MARCH_NATIVE}>:-march=native>
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/package/use.cmake)
+  set_tests_properties(package/${way} PROPERTIES COST 100)  # long, so ctest starts it early
 endforeach()
 
 foreach(check excerpts layers)

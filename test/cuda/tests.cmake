@@ -5,6 +5,7 @@ foreach(name random_graphs structural_gradients elementwise_gradients semantics 
   list(APPEND gpu_tests unit/${name})
 endforeach()
 list(APPEND gpu_tests cuda/kernels cuda/libraries cuda/sessions files/checkpoints)
+list(PREPEND gpu_tests files/repeat)
 
 if(WEFT_GPU)
   add_library(gpu_main STATIC support/gpu_main.cpp)
