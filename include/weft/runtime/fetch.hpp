@@ -1,8 +1,7 @@
 // What a run is asked for, and what it returns.
 #pragma once
 
-#include <boost/hana/ext/std/tuple.hpp>
-#include <boost/hana/for_each.hpp>
+#include <boost/hana/basic_tuple.hpp>
 #include <boost/hana/unpack.hpp>
 #include <tuple>
 #include <utility>
@@ -81,35 +80,34 @@ template <class F> destination_check check_of_destinations([[maybe_unused]] cons
   }
 }
 
-// A fetch during its run. It lists where its nodes' values go, and afterwards gives its result.
-template <class F> class pending {
-  using node = decltype(as_node(F{}));
+// A fetch during its run. It lists where its nodes' values go, and afterwards gives its result. These classes name no
+// node, so fetches whose results have equal types share their code.
+template <class T, class Shape> class pending_value {
+  using result_type = typename tensor_with<T, Shape>::type;
 
  public:
-  pending(const F&, const extent_values& extents) : value_(fresh_tensor<node>(extents)) {}
+  pending_value(const auto&, const extent_values& extents) : value_(fresh(extents)) {}
   void list(output*& next) { *next++ = {value_.data()}; }
-  auto result() { return std::move(value_); }
+  result_type result() { return std::move(value_); }
 
  private:
-  tensor_for<node> value_;
+  static result_type fresh(const extent_values& extents) {
+    return inside::uninitialized<result_type>(layout_in<Shape, Shape>(extents));
+  }
+
+  result_type value_;
 };
 
-template <class Shape, hash_t Id> class pending<expr<void, Shape, Id>> {
+template <class Result> class pending_nothing {
  public:
-  pending(const expr<void, Shape, Id>&, const extent_values&) {}
+  pending_nothing(const auto&, const extent_values&) {}
   static void list(output*& next) { ++next; }
-  static done result() { return {}; }
+  static Result result() { return {}; }
 };
 
-template <> class pending<invalid> {
+template <class Target, class E> class pending_destination {
  public:
-  pending(const invalid&, const extent_values&) {}
-  static invalid result() { return {}; }
-};
-
-template <class Target, class E> class pending<routed<Target, E>> {
- public:
-  pending(const routed<Target, E>& fetch, const extent_values& extents)
+  pending_destination(const routed<Target, E>& fetch, const extent_values& extents)
       : memory_(const_cast<std::remove_reference_t<Target>&>(fetch.target), extents) {}
   void list(output*& next) { *next++ = memory_.where(); }
   done result() {
@@ -121,45 +119,46 @@ template <class Target, class E> class pending<routed<Target, E>> {
   callers_memory<std::remove_reference_t<Target>, E> memory_;
 };
 
-template <class... F> class pending<std::tuple<F...>> {
-  using items = std::tuple<pending<std::remove_cvref_t<F>>...>;
-
+// Group is std::tuple or std::pair.
+template <template <class...> class Group, class... Items> class pending_group {
  public:
-  pending(const std::tuple<F...>& fetches, const extent_values& extents)
-      : items_(boost::hana::unpack(
-            fetches, [&](const auto&... f) { return items(pending<std::remove_cvref_t<F>>(f, extents)...); })) {}
+  pending_group(const auto& fetches, const extent_values& extents)
+      : pending_group(fetches, extents, std::index_sequence_for<Items...>{}) {}
 
-  void list(output*& next) {
-    boost::hana::for_each(items_, [&](auto& item) { item.list(next); });
+  void list([[maybe_unused]] output*& next) {
+    boost::hana::unpack(items_, [&](Items&... item) { (item.list(next), ...); });
   }
 
   auto result() {
     return boost::hana::unpack(items_,
-                               [](auto&... item) { return std::tuple<decltype(item.result())...>{item.result()...}; });
+                               [](Items&... item) { return Group<decltype(item.result())...>{item.result()...}; });
   }
 
  private:
-  items items_;
+  template <class Fetches, std::size_t... I>
+  pending_group([[maybe_unused]] const Fetches& fetches, [[maybe_unused]] const extent_values& extents,
+                std::index_sequence<I...>)
+      : items_{Items(std::get<I>(fetches), extents)...} {}
+
+  boost::hana::basic_tuple<Items...> items_;  // it compiles much sooner than a std::tuple
 };
 
-template <class A, class B> class pending<std::pair<A, B>> {
- public:
-  pending(const std::pair<A, B>& fetches, const extent_values& extents)
-      : first_(fetches.first, extents), second_(fetches.second, extents) {}
-
-  void list(output*& next) {
-    first_.list(next);
-    second_.list(next);
-  }
-
-  auto result() {
-    return std::pair<decltype(first_.result()), decltype(second_.result())>{first_.result(), second_.result()};
-  }
-
- private:
-  pending<std::remove_cvref_t<A>> first_;
-  pending<std::remove_cvref_t<B>> second_;
+template <class F> struct pending_for {
+  using node = decltype(as_node(F{}));
+  using type = pending_value<dtype_of<node>, shape_of<node>>;
 };
+
+template <class F> using pending = typename pending_for<std::remove_cvref_t<F>>::type;
+
+template <class Shape, hash_t Id> struct pending_for<expr<void, Shape, Id>>
+    : std::type_identity<pending_nothing<done>> {};
+template <> struct pending_for<invalid> : std::type_identity<pending_nothing<invalid>> {};
+template <class Target, class E> struct pending_for<routed<Target, E>>
+    : std::type_identity<pending_destination<Target, E>> {};
+template <class... F> struct pending_for<std::tuple<F...>>
+    : std::type_identity<pending_group<std::tuple, pending<F>...>> {};
+template <class A, class B> struct pending_for<std::pair<A, B>>
+    : std::type_identity<pending_group<std::pair, pending<A>, pending<B>>> {};
 
 }  // namespace detail
 
