@@ -1,4 +1,5 @@
 // Unrolled encoder layers with their Adam step: the check that compile time stays linear in depth.
+// -DSTACK=repeat compiles one layer in place of all.
 #include <cmath>
 #include <cstdio>
 #include <numbers>
@@ -6,6 +7,9 @@
 
 #ifndef LAYERS
 #define LAYERS 6
+#endif
+#ifndef STACK
+#define STACK unroll
 #endif
 
 using namespace weft::literals;
@@ -49,7 +53,7 @@ constexpr auto encoder_layer = [](auto own, auto x) {
 constexpr auto inputs = weft::placeholder<"inputs", float, batch, length, width>;
 constexpr auto targets = weft::placeholder<"targets", float, batch, length, width>;
 constexpr auto loss =
-    weft::losses::mean_squared_error(targets, weft::unroll<LAYERS>(scope<"layer">, inputs, encoder_layer));
+    weft::losses::mean_squared_error(targets, weft::STACK<LAYERS>(scope<"layer">, inputs, encoder_layer));
 constexpr auto step = weft::train::adam(0.003_k).minimize(loss);
 
 }  // namespace
