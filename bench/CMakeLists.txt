@@ -51,6 +51,12 @@ if(weft_has_mpi AND NOT WEFT_GPU)
   set_target_properties(weft_distributed PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
+# compile_time.py compiles these itself. They are built only by name.
+foreach(name small llama)
+  weft_add_program(compile_${name} compile/${name}.cpp)
+  set_target_properties(compile_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+endforeach()
+
 set(eigen_models gelu_chain layer_norm softmax adam_update space_to_depth parallel_stack outer_moments matmul dense)
 set(eigen_workloads "")
 weft_read_workloads(listed odd)
@@ -62,6 +68,10 @@ foreach(name IN LISTS workloads)
 endforeach()
 
 find_package(Eigen3 3.4 QUIET NO_MODULE)
+if(Eigen3_FOUND)
+  add_executable(compile_small_eigen EXCLUDE_FROM_ALL compile/small_eigen.cpp)
+  target_link_libraries(compile_small_eigen PRIVATE Eigen3::Eigen)
+endif()
 if(Eigen3_FOUND AND eigen_workloads AND NOT WEFT_GPU)
   file(CONFIGURE OUTPUT eigen_workloads.inc CONTENT "${eigen_workloads}")
   weft_add_program(eigen_bench peers/eigen.cpp)

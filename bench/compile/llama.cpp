@@ -1,5 +1,5 @@
-// A Llama of SmolLM2-135M's sizes, for inference with a key/value cache, on random weights. -DSTACK=repeat compiles one
-// layer in place of all.
+// A Llama of SmolLM2-135M's sizes, for inference with a key/value cache, on random weights. -DSTACK=unroll compiles
+// each layer apart.
 #include <cstdint>
 #include <cstdio>
 #include <weft/weft.hpp>
@@ -8,7 +8,7 @@
 #define LAYERS 30
 #endif
 #ifndef STACK
-#define STACK unroll
+#define STACK repeat
 #endif
 
 using namespace weft::literals;

@@ -132,7 +132,8 @@ constexpr auto past = weft::placeholder<"past", std::int32_t>;
 constexpr auto caching = [](auto own, auto h) {
   const auto cache = weft::get_variable<float, 8, 4>(own / scope<"cache">, weft::zeros_initializer, weft::local);
   const auto written = weft::scatter_update(cache, past + weft::range<batch>(), layers::dense<4>(own, h));
-  return h + weft::reduce_mean<0>(weft::take<0, seen>(written, past + weft::extent_value(batch)));
+  const auto visible = weft::cast<float>(weft::nn::causal_mask<batch, seen>());  // the same for all layers
+  return h + 0.25_k * weft::matmul(visible, weft::take<0, seen>(written, past + weft::extent_value(batch)));
 };
 
 }  // namespace

@@ -142,6 +142,7 @@ class layer_search : capture_search {
     // The loops inside draw anew for each layer. An effect must not leave a branch that some layers do not take.
     if ((node.op->options & option::site) != 0 || branch_[n] > always) return staying(n);
     if (node.type != dtype::nothing) return leaving(node);
+    if ((node.op->options & option::binds) != 0) return action::replace;  // what it sizes may have left too
     const bool acts = (node.traits & (trait::writes | trait::calls_host)) != 0;
     return acts && (node.what == role::group || node.what == role::call) ? action::replace : action::rebuild;
   }
