@@ -68,6 +68,11 @@ template <class T, class Arch> class register_tile {
 
   WEFT_DETAIL_INLINE static const char* bytes(const T* at) { return reinterpret_cast<const char*>(at); }
 
+  // A function, or GCC's front end would copy the address's expression for each lane.
+  WEFT_DETAIL_INLINE static vector spread(const char* element) {
+    return *reinterpret_cast<const T*>(element) - vector{};
+  }
+
   struct function_table {
     void (*entries[rows * vectors])(index_t, operands&);
   };
@@ -85,9 +90,7 @@ template <class T, class Arch> class register_tile {
                                                             index_t b_panel) {
       const T* const right = reinterpret_cast<const T*>(b + Step * packed_step);
       ((sums[I] = unit::add_product(
-            sums[I],
-            *reinterpret_cast<const T*>(Adjacent ? a[0] + I / Vectors * size : a[I / Vectors] + (at + Step * size)) -
-                vector{},
+            sums[I], spread(Adjacent ? a[0] + I / Vectors * size : a[I / Vectors] + (at + Step * size)),
             unit::load(right + (I % Vectors / vectors * b_panel + I % Vectors % vectors * lanes)))),
        ...);
       if constexpr (Adjacent) {

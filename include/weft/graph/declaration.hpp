@@ -26,17 +26,24 @@ template <class Name, class T, class Shape, hash_t Initializer, bool Trainable, 
 
 template <hash_t Id> using declaration_with = registry::find<Id>;
 
+// A function, since each variable has operations of its own, and spelling one out costs compilers more than a call.
+constexpr operation on_variable(const operation* general, const variable_info* variable) {
+  operation own = *general;
+  own.tag = mix(own.tag, variable->id);
+  own.label = variable->name;
+  own.variable = variable;
+  return own;
+}
+
+inline constexpr operation any_read{.what = role::read,
+                                    .name = "variable",
+                                    .tag = hash_text("read"),
+                                    .options = option::source,
+                                    .traits = trait::needs_session};
+
 template <class Declaration> struct read_op {
   using declared = Declaration;
-  static constexpr operation describe() {
-    return {.what = role::read,
-            .name = "variable",
-            .tag = mix(hash_text("read"), Declaration::info.id),
-            .options = option::source,
-            .traits = trait::needs_session,
-            .label = Declaration::info.name,
-            .variable = &Declaration::info};
-  }
+  static constexpr operation describe() { return on_variable(&any_read, &Declaration::info); }
 };
 
 template <class Declaration> constexpr auto read_at(auto clock) {

@@ -73,11 +73,13 @@ constexpr made_of source_of(const operation* op, const record* const* inputs, in
 
 constexpr record link(hash_t id, const operation* op, const node_form* form, const record* const* inputs, int arity) {
   unsigned traits = op->traits;
-  int level = op->level, weight = 1;
+  int level = op->level, tree = 1, heaviest = 0;
   for (int i = 0; i != arity; ++i) {
     const record* const input = inputs[i];
     traits |= input->traits;
-    weight += input->weight;
+    const int weight = input->weight;
+    tree += weight;
+    if (weight > heaviest) heaviest = weight;
     if (input->level > level) level = input->level;
   }
   return {.id = id,
@@ -91,7 +93,7 @@ constexpr record link(hash_t id, const operation* op, const node_form* form, con
           .inputs = inputs,
           .traits = traits,
           .level = level,
-          .weight = weight < max_weight ? weight : max_weight,
+          .weight = tree <= most_tree_weight ? tree : larger(most_tree_weight, heaviest + 2 * arity),
           .source = form->type == dtype::float32 ? source_of(op, inputs, arity) : made_of::tensors};
 }
 

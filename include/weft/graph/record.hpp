@@ -133,7 +133,9 @@ struct operation {
   const record* subject = nullptr;           // random_key: the node that it is named after
 };
 
-inline constexpr int max_weight = 4096;
+// A node's weight is a guess for the size of tables. It is its size as a tree, up to this. Sharing makes that explode,
+// so beyond it the weight only grows with the edges along the heaviest path.
+inline constexpr int most_tree_weight = 4096;
 
 struct record {
   hash_t id;
@@ -147,7 +149,7 @@ struct record {
   const record* const* inputs;
   unsigned traits;
   int level;
-  int weight;  // its size as a tree, up to max_weight: a guess for the size of tables
+  int weight;
   made_of source = made_of::tensors;
 };
 

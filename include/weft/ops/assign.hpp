@@ -9,20 +9,17 @@ namespace weft {
 namespace detail {
 
 // Rule::combine is the element-wise operation on the old value and the new one, or void to replace it.
-template <class Rule, class Declaration> struct write_op {
-  static constexpr operation describe() {
-    operation info{.what = Rule::what,
-                   .name = Rule::name,
-                   .tag = mix(hash_text(Rule::name), Declaration::info.id),
-                   .traits = trait::writes | trait::needs_session,
-                   .label = Declaration::info.name,
-                   .variable = &Declaration::info};
-    if constexpr (!std::is_void_v<typename Rule::combine>) {
-      info.options = option::additive;
-      info.combine = &described<typename Rule::combine>::info;
-    }
-    return info;
+template <class Rule> inline constexpr operation any_write = [] {
+  operation info{.what = Rule::what, .name = Rule::name, .traits = trait::writes | trait::needs_session};
+  if constexpr (!std::is_void_v<typename Rule::combine>) {
+    info.options = option::additive;
+    info.combine = &described<typename Rule::combine>::info;
   }
+  return info;
+}();
+
+template <class Rule, class Declaration> struct write_op {
+  static constexpr operation describe() { return on_variable(&any_write<Rule>, &Declaration::info); }
 };
 
 template <class Self, class Combine> struct write_rule : rule {

@@ -57,9 +57,9 @@ template <class Update> struct layerwise {
   };
 
   // A stack's step is where its first variable is.
-  template <class All, class Pair> static constexpr auto step_for() {
+  template <class Stacks, class Pair> static constexpr auto step_for() {
     if constexpr (is_stacked<Pair>::value) {
-      using pairs = mp::mp_copy_if_q<All, in_layers<layers_of<Pair>>>;
+      using pairs = mp::mp_copy_if_q<Stacks, in_layers<layers_of<Pair>>>;
       if constexpr (mp::mp_find<pairs, Pair>::value == 0) {
         return for_each_layer<layers_of<Pair>, one_layer<pairs>>(gradients_of<pairs>{});
       } else {
@@ -71,7 +71,8 @@ template <class Update> struct layerwise {
   }
 
   template <class... Done, class... Pairs> static constexpr auto steps(mp::mp_list<Done...>, mp::mp_list<Pairs...>) {
-    return weft::group(step_for<mp::mp_list<Pairs...>, Pairs>()..., Done{}...);
+    using stacks = mp::mp_copy_if<mp::mp_list<Pairs...>, is_stacked>;  // all pairs would make each name very long
+    return weft::group(step_for<stacks, Pairs>()..., Done{}...);
   }
 
   // The loop that makes the gradients, with each layer's step at the end of its iteration. No gradient then outlives
