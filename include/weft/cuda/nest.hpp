@@ -6,6 +6,7 @@
 #include <weft/cuda/device.hpp>
 #include <weft/cuda/divisor.hpp>
 #include <weft/cuda/quad.hpp>
+#include <weft/support/list_view.hpp>
 
 namespace weft::detail::gpu {
 
