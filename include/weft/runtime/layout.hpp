@@ -36,6 +36,13 @@ template <class Shape> class layout {
     return result;
   }();
 
+  // What each size is a multiple of.
+  static constexpr std::array<index_t, Shape::rank + 1> factors = [] {
+    std::array<index_t, Shape::rank + 1> result{};
+    for (int axis = 0; axis < Shape::rank; ++axis) result[axis] = unnamed(value_of<Shape>.axes[axis]).factor;
+    return result;
+  }();
+
  public:
   static constexpr int rank = Shape::rank;
   static constexpr int run_time_axes = places.back();
@@ -58,10 +65,10 @@ template <class Shape> class layout {
     return result;
   }
 
+  static bool is_run_time(int axis) { return places[axis] != none; }
+
   static bool admits(int axis, index_t size) {
-    return places[axis] == none
-               ? size == bounds[axis]
-               : size >= 0 && size <= bounds[axis] && size % unnamed(value_of<Shape>.axes[axis]).factor == 0;
+    return places[axis] == none ? size == bounds[axis] : size >= 0 && size <= bounds[axis] && size % factors[axis] == 0;
   }
 
   [[nodiscard]] index_t operator[](int axis) const {

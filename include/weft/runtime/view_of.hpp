@@ -37,15 +37,17 @@ template <class T, auto... E> auto view_with(T* first, shape<E...>, auto size_of
   }
 }
 
+[[noreturn]] WEFT_DETAIL_COLD inline void refuse_count(index_t count, const shape_value& wanted) {
+  fail("view_of", message() << count << " elements do not fill " << wanted);
+}
+
 template <class Shape, class T> auto flat_view(T* first, index_t count) {
-  const shape_value& wanted = value_of<Shape>;
+  const layout<Shape> fixed{};
   index_t known = 1;
-  for (int axis = 0; axis < Shape::rank; ++axis)
-    known *= is_static(wanted.axes[axis]) ? bound_of(wanted.axes[axis]) : 1;
+  for (int axis = 0; axis < Shape::rank; ++axis) known *= layout<Shape>::is_run_time(axis) ? 1 : fixed[axis];
   const index_t rest = layout<Shape>::run_time_axes == 0 || known == 0 ? 1 : count / known;
-  if (known * rest != count) fail("view_of", message() << count << " elements do not fill " << wanted);
-  return view_with(first, Shape{},
-                   [&](int axis) { return is_static(wanted.axes[axis]) ? bound_of(wanted.axes[axis]) : rest; });
+  if (known * rest != count) refuse_count(count, value_of<Shape>);
+  return view_with(first, Shape{}, [&](int axis) { return layout<Shape>::is_run_time(axis) ? rest : fixed[axis]; });
 }
 
 template <class Shape, int... I> constexpr auto reversed_axes(std::integer_sequence<int, I...>) {
