@@ -73,6 +73,24 @@ TEST_CASE("the planner runs at run time too, and temporaries that are alive toge
   CHECK(pairs > 50);
 }
 
+TEST_CASE("the guess for a plan's size keeps growing with the depth") {
+  const auto doubled = [](auto h, auto) { return h + h; };
+  const int shallow = weft::detail::record_of<decltype(weft::unroll<16>(x, doubled))>.weight;
+  const int deep = weft::detail::record_of<decltype(weft::unroll<32>(x, doubled))>.weight;
+  CHECK(deep - shallow == 16 * 4);
+}
+
+TEST_CASE("an index numbers more keys than it has buckets") {
+  weft::detail::hash_index index;
+  int wrong = 0;
+  for (int turn = 0; turn < 2; ++turn) {
+    for (int i = 0; i < 10000; ++i) wrong += index.insert(weft::detail::mix(7, i)) == i ? 0 : 1;
+  }
+  CHECK(wrong == 0);
+  CHECK(index.size() == 10000);
+  CHECK(index.find(weft::detail::mix(8, 0)) == weft::detail::none);
+}
+
 TEST_CASE("explain lists kernels, bytes and flops") {
   CHECK(weft::explain(weft::nn::relu(weft::matmul(x, w) + b)) ==
         "1 kernel, arena of 0 bytes\n1. product 1 x [64, 256] by [256, 256]: matmul, add, relu; 394240 bytes, 8421376 "
