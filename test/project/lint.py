@@ -19,6 +19,8 @@ ROOT = Path(__file__).resolve().parents[2]
 FILES_IN_A_UNIT = 5
 # Checks visit every instantiation. These folders make by far the most, and these checks would double their time.
 LARGE = [ROOT / "test" / name for name in ("systems", "mesh", "tensorflow", "cuda", "deep")]
+# These define what their headers declare, or one name twice on purpose.
+NEVER_PASTED = [*LARGE, ROOT / "test/simulator", ROOT / "test/link"]
 SLOWEST_CHECKS = [
     "bugprone-inc-dec-in-conditions",
     "bugprone-multiple-new-in-one-expression",
@@ -64,7 +66,7 @@ def make_units(files: list[Path], flags: dict[Path, tuple[str, ...]]) -> list[Un
     units = []
     alike = defaultdict(list)
     for file in files:
-        if is_large(file) or NEEDS_ITS_OWN_UNIT.search(file.read_text()):
+        if file.parent in NEVER_PASTED or NEEDS_ITS_OWN_UNIT.search(file.read_text()):
             units.append(Unit([file], flags[file]))
         else:
             alike[file.parent, flags[file]].append(file)
