@@ -39,7 +39,7 @@ inline memory_block allocate(index_t bytes) {
     if (status != cudaErrorMemoryAllocation) refuse_call("cudaMalloc", cudaGetErrorString(status));
     fail("allocate", "the GPU has no memory for " + std::to_string(bytes) + " bytes");
   }
-  return {static_cast<std::byte*>(memory), [](std::byte* own) { tolerate(cudaFree(own)); }};
+  return {static_cast<std::byte*>(memory), release_memory{[](std::byte* own) { tolerate(cudaFree(own)); }}};
 }
 
 }  // namespace weft::detail::gpu

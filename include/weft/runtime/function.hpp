@@ -2,13 +2,13 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 #include <weft/runtime/session_options.hpp>
 #include <weft/runtime/tensor.hpp>
-#include <weft/support/co_owned.hpp>
 
 namespace weft {
 namespace detail {
@@ -93,10 +93,10 @@ template <class Tensor, class Given> outlet<Tensor> outlet_to(Given& given) {
 
 // What a function keeps of its session. The type of the back end is only in the code that `forked` points at.
 struct session_share {
-  co_owned<engine> own;
-  co_owned<engine> (*forked)(const co_owned<engine>&, const fork_options&) = nullptr;
+  std::shared_ptr<engine> own;
+  std::shared_ptr<engine> (*forked)(const std::shared_ptr<engine>&, const fork_options&) = nullptr;
 
-  [[nodiscard]] const co_owned<engine>& required() const {
+  [[nodiscard]] const std::shared_ptr<engine>& required() const {
     if (!own) fail("function", "it is empty");
     return own;
   }
@@ -140,7 +140,7 @@ class function<Result(Parameters...)> {
       : session_(Maker::share(session)),
         run_(Maker::template entry<Target, Fetch, Placeholders...>(std::type_identity<decltype(run_)>{})) {}
 
-  explicit operator bool() const { return static_cast<bool>(session_.own); }
+  explicit operator bool() const { return session_.own != nullptr; }
 
   // An argument is what could feed a placeholder of its parameter's element type and shape. It is read in place.
   template <class... Arguments> Result operator()(const Arguments&... arguments) const {
@@ -228,14 +228,14 @@ class function<Result(Parameters...)> {
   }
 
   detail::session_share session_;
-  void (*run_)(const detail::co_owned<detail::engine>&, const outlets&, const detail::inlet<Parameters>&...) = nullptr;
+  void (*run_)(const std::shared_ptr<detail::engine>&, const outlets&, const detail::inlet<Parameters>&...) = nullptr;
 };
 
 // Functions of one session, on one fork of it, so that they share its local variables. Others throw.
 template <class First, class... Rest>
 std::tuple<function<First>, function<Rest>...> fork_together(const fork_options& options, const function<First>& first,
                                                              const function<Rest>&... rest) {
-  if (((rest.session_.required().get() != first.session_.required().get()) || ...))
+  if (((rest.session_.required() != first.session_.required()) || ...))
     detail::fail("fork_together", "the functions must share one session");
   const detail::session_share fork = first.session_.fork(options);
   return {first.on(fork), rest.on(fork)...};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -61,13 +62,14 @@ template <class... Tensors, class... E> constexpr bool gives(mp::mp_list<Tensors
 
 template <class Backend> struct function_maker<session<Backend>> {
   using target = typename session_traits<Backend>::native;
+  using shared = std::shared_ptr<engine>;
 
   static session_share share(session<Backend>& from) { return {inside::shared_engine(from), &fork}; }
 
   // The argument only brings the type of the result.
   template <class Target, class Fetch, class... Fed, class... Tensors, class... Views> static constexpr auto entry(
-      std::type_identity<void (*)(const co_owned<engine>&, const std::tuple<outlet<Tensors>...>&, const Views&...)>) {
-    void (*made)(const co_owned<engine>&, const std::tuple<outlet<Tensors>...>&, const Views&...) = nullptr;
+      std::type_identity<void (*)(const shared&, const std::tuple<outlet<Tensors>...>&, const Views&...)>) {
+    void (*made)(const shared&, const std::tuple<outlet<Tensors>...>&, const Views&...) = nullptr;
     if constexpr (!fetch_argument<Fetch> || has_destination<Fetch>) {
       WEFT_DETAIL_COMPLAIN("function: the fetches must be symbolic, or a tuple or pair of such", Fetch)
     } else if constexpr (mp::mp_contains<mp::mp_push_back<fetched_nodes<Fetch>, Fed...>, invalid>::value) {
@@ -94,13 +96,13 @@ template <class Backend> struct function_maker<session<Backend>> {
   template <class Target, class Nodes, std::size_t... Position, class... Fed>
   struct runner<Target, Nodes, std::index_sequence<Position...>, Fed...> {
     template <class Outlets, class... Views>
-    static void run(const co_owned<engine>& own, [[maybe_unused]] const Outlets& outlets, const Views&... arguments) {
+    static void run(const shared& own, [[maybe_unused]] const Outlets& outlets, const Views&... arguments) {
       inside::session_on<session<Backend>>(own).template run<Target>(
           std::make_tuple(fetch_to<Nodes, Position>(outlets)...), (Fed{} = arguments)...);
     }
   };
 
-  static co_owned<engine> fork(const co_owned<engine>& parent, const fork_options& options) {
+  static shared fork(const shared& parent, const fork_options& options) {
     auto forked = inside::session_on<session<Backend>>(parent).fork(options);
     return inside::shared_engine(forked);
   }

@@ -42,12 +42,12 @@ template <class T, class Shape> struct shared_elements {
   using shape_type = Shape;
 
   [[no_unique_address]] layout<Shape> sizes;
-  co_owned<snapshot> value;
+  std::shared_ptr<snapshot> value;
 };
 
 template <class T, class Shape> auto held_elements(const elements<T, Shape, heap_store<T>>& given) {
-  return shared_elements<T, Shape>{
-      given.sizes, given.store.owner() != nullptr ? given.store.owner()->share() : co_owned<snapshot>()};
+  return shared_elements<T, Shape>{given.sizes,
+                                   given.store.owner() != nullptr ? given.store.owner()->share() : nullptr};
 }
 template <class Elements> Elements held_elements(const Elements& given) { return given; }
 

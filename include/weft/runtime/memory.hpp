@@ -26,7 +26,7 @@ inline void release(std::byte* memory) { ::operator delete(memory, memory_alignm
 WEFT_DETAIL_NOINLINE inline memory_block allocate(index_t bytes) {
   memory_block block(
       static_cast<std::byte*>(::operator new(static_cast<std::size_t>(bytes), memory_alignment, std::nothrow)),
-      &release);
+      {&release});
   if (!block) refuse_allocation(bytes);
 #ifdef __linux__
   constexpr index_t page = 4096;

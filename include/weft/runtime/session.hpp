@@ -3,6 +3,7 @@
 #include <array>
 #include <concepts>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <weft/cuda/options.hpp>
@@ -12,7 +13,6 @@
 #include <weft/runtime/feed.hpp>
 #include <weft/runtime/fetch.hpp>
 #include <weft/runtime/host_function.hpp>
-#include <weft/support/co_owned.hpp>
 
 #ifdef WEFT_DETAIL_HAS_CUDA
 #include <weft/runtime/cuda_back_end.hpp>
@@ -34,13 +34,13 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
 
  public:
   session() : session(session_options{}) {}
-  explicit session(const session_options& options) : engine_(detail::co_owned<detail::engine>::make(options)) {
+  explicit session(const session_options& options) : engine_(new detail::engine(options)) {
     if constexpr (on_gpu) open({});
   }
 
   session(const session_options& options, const cuda_options& device)
     requires on_gpu
-      : engine_(detail::co_owned<detail::engine>::make(options)) {
+      : engine_(new detail::engine(options)) {
     open(device);
   }
 
@@ -79,7 +79,7 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
   // its own, and have no values yet. A run that writes global variables waits for the runs of all forks, and they for
   // it. Unless it is given a stream, it draws differently from this session and from its other forks.
   [[nodiscard]] session fork(const fork_options& options = {}) {
-    return session(detail::co_owned<detail::engine>::make(engine(), options));
+    return session(std::shared_ptr<detail::engine>(new detail::engine(engine(), options)));
   }
 
   // From now on, a run that could write a global variable throws, and products pack their weights only once.
@@ -122,7 +122,7 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
  private:
   friend detail::inside;
 
-  explicit session(detail::co_owned<detail::engine> own) : engine_(std::move(own)) {}
+  explicit session(std::shared_ptr<detail::engine> own) : engine_(std::move(own)) {}
 
   void open([[maybe_unused]] const cuda_options& device) {
     static_assert(traits::exists || !on_gpu,
@@ -153,7 +153,7 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
         detail::check_of_destinations(fetches));
   }
 
-  detail::co_owned<detail::engine> engine_;  // shared only with the functions that were made from it
+  std::shared_ptr<detail::engine> engine_;  // shared only with the functions that were made from it
 };
 
 }  // namespace weft

@@ -3,10 +3,10 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <mutex>
 #include <utility>
 #include <weft/runtime/memory.hpp>
-#include <weft/support/co_owned.hpp>
 
 namespace weft::detail {
 
@@ -37,7 +37,7 @@ class snapshot {
 
   struct keeper {
     memory_block block;
-    co_owned<void> lender;  // of memory that another library allocated
+    std::shared_ptr<void> lender;  // of memory that another library allocated
   };
 
   std::byte* original_ = nullptr;
@@ -51,8 +51,8 @@ class tensor_memory {
  public:
   explicit tensor_memory(index_t bytes);
 
-  template <class Lender> tensor_memory(std::byte* first, index_t bytes, Lender lender) : first_(first), bytes_(bytes) {
-    current_->keeper_.lender = co_owned<void>::make<Lender>(std::move(lender));
+  tensor_memory(std::byte* first, index_t bytes, std::shared_ptr<void> lender) : first_(first), bytes_(bytes) {
+    current_->keeper_.lender = std::move(lender);
     current_->original_ = first;
   }
 
@@ -60,7 +60,7 @@ class tensor_memory {
 
   [[nodiscard]] std::byte* data() const { return first_; }
 
-  co_owned<snapshot> share();
+  std::shared_ptr<snapshot> share();
 
   void before_write() {
     if (may_be_shared_.load(std::memory_order_acquire)) unshare(0);
@@ -82,7 +82,7 @@ class tensor_memory {
   std::atomic<bool> may_be_shared_ = false;
   index_t bytes_;
   std::mutex mutex_;  // threads may all read a tensor that is not const, which looks like writing
-  co_owned<snapshot> current_ = co_owned<snapshot>::make();
+  std::shared_ptr<snapshot> current_ = std::make_shared<snapshot>();
 };
 
 }  // namespace weft::detail

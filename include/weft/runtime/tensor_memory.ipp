@@ -13,7 +13,7 @@ WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE tensor_memory::tensor_memory(index_t 
 
 WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE tensor_memory::~tensor_memory() {}
 
-WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE co_owned<snapshot> tensor_memory::share() {
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE std::shared_ptr<snapshot> tensor_memory::share() {
   const std::lock_guard lock(mutex_);
   may_be_shared_.store(true, std::memory_order_relaxed);
   return current_;
@@ -21,11 +21,11 @@ WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE co_owned<snapshot> tensor_memory::sha
 
 WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void tensor_memory::unshare(long spent) {
   const std::lock_guard lock(mutex_);
-  co_owned<snapshot> old = current_;
-  if (old.owners() > spent + 2) {
+  std::shared_ptr<snapshot> old = current_;
+  if (old.use_count() > spent + 2) {
     memory_block copy = allocate(bytes_);
     std::memcpy(copy.get(), first_, static_cast<std::size_t>(bytes_));
-    current_ = co_owned<snapshot>::make();
+    current_ = std::make_shared<snapshot>();
     current_->original_ = first_;
     current_->keeper_ = std::move(old->keeper_);
     old->copy_ = std::move(copy);
