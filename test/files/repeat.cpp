@@ -197,6 +197,17 @@ TEST_CASE("each layer has its own cache, also in the forks of a frozen session")
   CHECK_FAILS(session.run(y, x = given, past = 6), "outside [0, 8)");
 }
 
+TEST_CASE("a take in a branch of the block keeps what it sizes there") {
+  constexpr auto y = weft::repeat<2>(scope<"block">, x, [](auto, auto h) {
+    const auto weighted = weft::take<1, seen>(h, past) * weft::cast<float>(weft::range<seen>());
+    return weft::cond(is_training, h + weft::reduce_sum(weighted), h);
+  });
+  const tensor<float, batch, 4> row{{1, 2, 3, 4}};
+  tested_session session;
+  CHECK(flat(session.run(y, x = row, past = 2, is_training = true)) == values{7, 8, 9, 10});
+  CHECK(flat(session.run(y, x = row, past = 9, is_training = false)) == values{1, 2, 3, 4});
+}
+
 TEST_CASE("checkpoints and mappers name each layer") {
   const scratch_folder folder;
   constexpr auto y = network<repeated>;

@@ -121,6 +121,7 @@ class layer_search : capture_search {
     const int root = graph.add(*body.root);
     for (int n = 0; n < graph.size(); ++n) {
       varies_.push(false);
+      branch_.push(none);
       if (graph.nodes[n].what == role::random_key && graph.op(n).subject != nullptr) graph.add(*graph.op(n).subject);
     }
     for (bool changed = true; changed;) {
@@ -131,8 +132,8 @@ class layer_search : capture_search {
         changed = changed || varies_[n];
         if (varies_[n] && is_write(graph.nodes[n].what)) written_.insert(graph.op(n).variable->name_id);
       }
+      if (changed) place_in_branches(root);
     }
-    place_in_branches(root);
   }
 
   [[nodiscard]] constexpr action decide(int n) const {
@@ -152,6 +153,7 @@ class layer_search : capture_search {
     const record& node = *graph_.nodes[n].source;
     const operation& op = *node.op;
     if (node.what == role::placeholder) return n < closed_;
+    if ((op.options & option::binds) != 0) return branch_[n] > always;  // it stays, and so must what it sizes
     if (node.what == role::random_key)
       return mentions_layer(op.label, scope) || (op.subject != nullptr && varies_[graph_.find(op.subject->id)]);
     if (op.variable == nullptr) return false;
@@ -161,7 +163,7 @@ class layer_search : capture_search {
   // Only of the nodes with effects.
   constexpr void place_in_branches(int root) {
     guard_table guards;
-    for (int n = 0; n < graph_.size(); ++n) branch_.push(n == root ? always : none);
+    for (int n = 0; n < graph_.size(); ++n) branch_[n] = n == root ? always : none;
     for (int n = root; n >= 0; --n) {
       const flat_node& node = graph_.nodes[n];
       for (int k = 0; branch_[n] != none && k < node.arity; ++k) {
