@@ -40,7 +40,7 @@ template <hash_t Y> struct tape_results {
 template <int I, class G, class Self, class Op, class... Inputs>
 constexpr auto pull(G g, definition<Self, Op, Inputs...>*) {
   using gradient = decltype(Op::template gradient<I>(g, Self{}, Inputs{}...));
-  constexpr hash_t input = definition<Self, Op, Inputs...>::linked[I]->id;
+  constexpr hash_t input = definition<Self, Op, Inputs...>::input_ids[I];
   using input_shape = typename definition_of<input>::self::shape_type;
   if constexpr (is_cotangents<gradient>) {
     return gradient{};

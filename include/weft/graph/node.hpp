@@ -101,6 +101,7 @@ template <class Self, class Op, class... Inputs> struct definition {
   using self = Self;
   using op = Op;
   using inputs = mp::mp_list<Inputs...>;
+  static constexpr hash_t input_ids[sizeof...(Inputs) + 1] = {Inputs::id..., 0};
   static constexpr const record* linked[sizeof...(Inputs) + 1] = {&definition_of<Inputs::id>::value..., nullptr};
   static constexpr record value =
       link(Self::id, &described<Op>::info, &form_of<typename Self::value_type, typename Self::shape_type>, linked,
@@ -116,7 +117,7 @@ template <class Op, class T, class Shape> inline constexpr hash_t signature =
 template <class Op, class T, auto... E, class... Inputs> constexpr auto make_in(T*, shape<E...>, Inputs...) {
   constexpr hash_t id = hash({signature<Op, T, shape<E...>>, Inputs::id...});
   static_assert(sizeof(registry::define<id, definition<expr<T, shape<E...>, id>, Op, Inputs...>>) > 0);
-  static_assert(definition_of<id>::value.id == id);
+  [[maybe_unused]] const record* linked_now = &definition_of<id>::value;  // to read it, nvcc would copy all ancestors
   return expr<T, shape<E...>, id>{};
 }
 #endif
@@ -138,7 +139,7 @@ template <class E> using op_of = typename definition_of<E::id>::op;
 template <hash_t Id> constexpr auto node_with() { return typename definition_of<Id>::self{}; }
 
 template <int I, class E> constexpr auto input_of(E) {
-  constexpr hash_t id = definition_of<E::id>::linked[I]->id;
+  constexpr hash_t id = definition_of<E::id>::input_ids[I];
   return typename definition_of<id>::self{};
 }
 
