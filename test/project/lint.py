@@ -39,7 +39,7 @@ SLOWEST_CHECKS = [
 ]
 INCLUDE = re.compile(r"^#include .*$", re.MULTILINE)
 # What means something else in a namespace, or after another file's headers.
-NEEDS_ITS_OWN_UNIT = re.compile(r'^(namespace [\w:]+ \{|extern "C"|#(if|define)[\s\S]*^#include)', re.MULTILINE)
+NEEDS_ITS_OWN_UNIT = re.compile(r'^(namespace [\w:]+ \{|extern "C"|#error|#(if|define)[\s\S]*^#include)', re.MULTILINE)
 
 
 @dataclass(frozen=True)
