@@ -19,8 +19,16 @@
 
 namespace weft::detail::spmd {
 
+// A launcher kills all ranks when one exits with a failure. So one that fails only because another has left waits,
+// after MPI has ended, and lets the other say why it left.
+struct grace_period {
+  std::chrono::seconds length{};
+  ~grace_period() { std::this_thread::sleep_for(length); }
+};
+
 class job {
  public:
+  grace_period at_exit;
   communicators ranks;
   watchdog dog;
   bool in_doubt = false;
@@ -40,6 +48,7 @@ class job {
   // A rank that leaves early would keep the others waiting for ever.
   ~job() {
     only = nullptr;
+    if (departed_ != nobody) at_exit.length = std::chrono::seconds(1);
     if (departed_ == nobody && !communicators::have_ended()) vote(0, standing::leaving);
   }
 
