@@ -29,6 +29,7 @@ void attempt() {
 #elif defined(case_mesh_unknown_axis)  // weft: mesh::layout: the mesh has no axis of this name | colums
   mesh::range<mesh::parsed_layout<"rows:2;columns:2", "batch:colums">, batch>();
 #elif defined(case_mesh_misspelt_dimension)  // weft: mesh::parsed_layout: no dim of a fixed size has this name | haeds
+  // Known only at the end of the file, where Clang gives the layout's text and no line.
   mesh::import_tensor<mesh::parsed_layout<"rows:2;columns:2", "batch:rows;haeds:columns">, batch, heads>(x);
 #elif defined(case_mesh_two_layouts)  // weft: mesh: the operands must have one layout
   (void)(m * mesh::import_tensor<mesh::layout<>, batch, heads>(x));

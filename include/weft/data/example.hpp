@@ -10,11 +10,15 @@
 namespace weft {
 namespace detail {
 
+// Not in load_flat, which Clang compiles after it has forgotten the user's line.
+template <class Shape> constexpr WEFT_DETAIL_AT_ONCE require_flat() {
+  static_assert(layout<Shape>::run_time_axes <= 1, "weft: example: a flat list can give only one run-time extent");
+}
+
 // Elements in a row as a tensor. Their number gives its run-time extent, if it has one.
 template <class Tensor>
 Tensor load_flat(foreign_type type, std::string_view bytes, const origin& from, io::rounding narrowing) {
   using shape_t = shape_of<Tensor>;
-  static_assert(layout<shape_t>::run_time_axes <= 1, "weft: example: a flat list can give only one run-time extent");
   foreign_array array{type, sizes_of(value_of<shape_t>), bytes.data()};
   for (int axis = 0; axis < shape_t::rank; ++axis) {
     if (is_static(value_of<shape_t>.axes[axis])) continue;
@@ -37,6 +41,7 @@ namespace data {
 // Little-endian elements, as NumPy's tobytes gives them. `name` is for errors.
 template <element T, extent_argument auto... Extents, detail::byte_range Bytes>
 auto decode_raw(const Bytes& bytes, std::string name = {}) {
+  detail::require_flat<shape_of<tensor<T, Extents...>>>();
   return detail::load_flat<tensor<T, Extents...>>(detail::foreign_type_of(detail::dtype_code<T>),
                                                   detail::bytes_of(bytes), {"decode_raw", std::move(name)},
                                                   io::rounding::refused);
@@ -63,6 +68,7 @@ class example {
   // Floats or integers. Their number gives the run-time extent, if there is one.
   template <element T, extent_argument auto... Extents>
   [[nodiscard]] auto get(std::string_view name, io::rounding narrowing = io::rounding::refused) const {
+    detail::require_flat<shape_of<tensor<T, Extents...>>>();
     using stored = std::conditional_t<detail::real_element<T>, float, std::int64_t>;
     const std::vector<stored>& values = list<stored>(name);
     if constexpr (std::same_as<T, bool>) {
