@@ -88,7 +88,8 @@ template <hash_t Root, class Filter> struct variable_search {
 
   static constexpr table<hash_t> collect(const record& root) {
     table<hash_t> ids;
-    for (const variable_info* variable : variables_in(root, Filter::through_initializers)) {
+    const table<const variable_info*> all = variables_in(root, Filter::through_initializers);
+    for (const variable_info* variable : all) {
       if (Filter::keeps(*variable)) ids.push(variable->id);
     }
     return ids;

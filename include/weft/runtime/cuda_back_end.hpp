@@ -20,7 +20,8 @@ template <class Program> struct chains_in {
     frozen<site, Program::summary.steps / gpu::chain_steps> all;
     if (!Program::summary.has_products) return all;
     const plan::program_tables program = Program::tables();
-    for (const int s : gpu::chain_search(program).find_all())
+    const table<int> firsts = gpu::chain_search(program).find_all();
+    for (const int s : firsts)
       all.items[all.size++] = {s, {program.steps[s].recipe, program.steps[s + 1].recipe, program.steps[s + 2].recipe}};
     return all;
   }();
