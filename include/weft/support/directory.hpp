@@ -48,7 +48,7 @@ template <class T> class directory {
     T* object;
   };
 
-  hash_index index_;
+  bucket_index<61> index_;  // few buckets, since each variable has a directory
   table<entry> entries_;
 };
 

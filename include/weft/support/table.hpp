@@ -76,7 +76,7 @@ template <class T> class table {
   }
 
  private:
-  friend class hash_index;
+  template <hash_t> friend class bucket_index;
 
   // A compiler pays for each item that it copies or constructs, and next to nothing for room that stays empty.
   constexpr void grow(int count) {
@@ -89,13 +89,14 @@ template <class T> class table {
   int capacity_ = 0;
 };
 
-// Numbers distinct hashes in order of arrival.
-class hash_index {
+// Numbers distinct hashes in order of arrival. Compilers clear a member array at once but an allocated one item by
+// item, so the buckets never grow.
+template <hash_t Buckets> class bucket_index {
  public:
   [[nodiscard]] constexpr int size() const { return entries_.size_; }
 
   [[nodiscard]] constexpr int find(hash_t key) const {
-    int number = latest_[key % buckets] - 1;
+    int number = latest_[key % Buckets] - 1;
     while (number != none && entries_.items_[number].key != key) number = entries_.items_[number].earlier;
     return number;
   }
@@ -107,24 +108,24 @@ class hash_index {
   }
 
   constexpr int insert_new(hash_t key) {
-    const hash_t bucket = key % buckets;
+    const hash_t bucket = key % Buckets;
     const int number = entries_.push({key, latest_[bucket] - 1});
     latest_[bucket] = number + 1;
     return number;
   }
 
  private:
-  // Compilers clear a member array at once but an allocated one item by item, so the buckets never grow.
-  static constexpr hash_t buckets = 2039;
-
   struct entry {
     hash_t key;
     int earlier;  // in its bucket
   };
 
   table<entry> entries_;
-  int latest_[buckets]{};  // one more than the number of each bucket's last key
+  int latest_[Buckets]{};  // one more than the number of each bucket's last key
 };
+
+// For the nodes of a graph.
+using hash_index = bucket_index<2039>;
 
 // Many short lists of integers in one table. A list is the index of its head, or `none`.
 class list_pool {
