@@ -80,7 +80,6 @@ template <class Stack> constexpr auto layer_scope_of() {
 // In a body, a layer's variable as it was before the loop. It says which, so that a body that also writes the variable
 // reads this first.
 template <class Declaration> struct layer_operand_op {
-  using declared = Declaration;
   static constexpr operation describe() {
     operation info = stand_in_op<0>::describe();
     info.tag = mix(hash_text("layer operand"), Declaration::info.id);

@@ -80,13 +80,12 @@ template <class Scope, class Function> struct block_step {
 template <class Function, class Scope, class State> constexpr auto repeated_block(Scope, State) {
   using loop = decltype(layer_loop<Scope, block_step<Scope, Function>, State, std::tuple<>>());
   using results = decltype(loop::build());
-  if constexpr (any_invalid<results>) {
-    return weft::map_structure([](auto) { return invalid{}; }, State{});
-  } else if constexpr (std::is_same_v<typename results::second_type, std::tuple<>>) {
-    return results{}.first;
+  using observed = decltype(part_of<1>(results{}));
+  if constexpr (any_invalid<observed> || std::is_same_v<observed, std::tuple<>>) {
+    return state_part_of<0, State>(results{});
   } else {
     using statistics = statistics_in<Scope, typename loop::template built_at<0>::next>;
-    return statistics::attached(results{}.first, results{}.second, typename statistics::updates{});
+    return statistics::attached(results{}.first, observed{}, typename statistics::updates{});
   }
 }
 
