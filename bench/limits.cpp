@@ -2,13 +2,13 @@
 #include <benchmark/benchmark.h>
 
 #include <utility>
-#include <weft/cpu/registers.hpp>
-#include <weft/runtime/memory.hpp>
+#include <weft/detail/cpu/registers.hpp>
+#include <weft/detail/exec/memory.hpp>
 
 namespace {
 
-using target = weft::detail::host::native;
-using unit = weft::detail::host::simd<float, target::arch>;
+using target = weft::detail::cpu_backend::native;
+using unit = weft::detail::cpu_backend::simd<float, target::arch>;
 
 constexpr int chains = 14;  // enough independent sums to hide the latency
 constexpr int steps = 200'000;

@@ -16,7 +16,7 @@ function(_weft_add_piece name kind source)
 endfunction()
 
 # A target may have flags of its own, so the drivers are built for each common instruction set. The linker takes only
-# those that a file names, and cpu/drivers.hpp names only the file's own.
+# those that a file names, and detail/cpu/drivers.hpp names only the file's own.
 function(_weft_add_drivers folder)
   set(sse2 -mno-sse3)
   set(avx2 -mavx2 -mfma -mno-avx512f)

@@ -1,7 +1,7 @@
 // The CPU's common drivers, for the instruction set that this file is built for.
-#include <weft/cpu/drivers.hpp>
+#include <weft/detail/cpu/drivers.hpp>
 
-namespace weft::detail::host {
+namespace weft::detail::cpu_backend {
 
 #if defined(__AVX512DQ__)
 WEFT_DETAIL_COMMON_DRIVERS(template, xsimd::avx512dq);
@@ -13,4 +13,4 @@ WEFT_DETAIL_COMMON_DRIVERS(template, xsimd::sse2);
 WEFT_DETAIL_COMMON_DRIVERS(template, xsimd::neon64);
 #endif
 
-}  // namespace weft::detail::host
+}  // namespace weft::detail::cpu_backend

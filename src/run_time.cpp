@@ -1,7 +1,7 @@
 // The part of a session that depends on neither the graph nor the instruction set.
-#include <weft/runtime/call_steps.ipp>
-#include <weft/runtime/cpu_back_end.ipp>
-#include <weft/runtime/engine.ipp>
-#include <weft/runtime/explain.ipp>
-#include <weft/runtime/extent_values.ipp>
-#include <weft/runtime/tensor_memory.ipp>
+#include <weft/detail/cpu/back_end.ipp>
+#include <weft/detail/exec/call_steps.ipp>
+#include <weft/detail/exec/engine.ipp>
+#include <weft/detail/exec/extent_values.ipp>
+#include <weft/runtime/detail/explain.ipp>
+#include <weft/runtime/detail/tensor_memory.ipp>

@@ -107,8 +107,8 @@ foreach(name IN LISTS names ITEMS deep/shapes unit/structural_gradients unit/ele
   endif()
 endforeach()
 
-foreach(name random_graphs elementwise layout reductions tensors matmul kernels winograd random training half forks team
-             huge)
+foreach(name random_graphs elementwise layout reductions tensors matmul kernels winograd random training half forks
+             thread_pool huge)
   weft_add_shared_test(unit/${name} tuned unit/${name}.cpp)
 endforeach()
 foreach(name steady_state slices)

@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
-#include <weft/support/error.hpp>
+#include <weft/core/error.hpp>
 
 #include "parsers.hpp"
 

@@ -10,7 +10,7 @@
 #include <numeric>
 #include <random>
 #include <vector>
-#include <weft/cuda/block.hpp>
+#include <weft/detail/cuda/block.hpp>
 
 #include "machine.hpp"
 
@@ -20,7 +20,7 @@ extern "C" __attribute__((weak)) void __sanitizer_start_switch_fiber(void**, con
 extern "C" __attribute__((weak)) void __sanitizer_finish_switch_fiber(void*, const void**, std::size_t*);
 // NOLINTEND(bugprone-reserved-identifier)
 
-namespace weft::detail::gpu {
+namespace weft::detail::cuda_backend {
 shared_unit shared_units[simulator::most_shared_bytes / sizeof(shared_unit)];
 }
 
@@ -165,7 +165,7 @@ const std::uint64_t* exchange_in_warp(unsigned mask, std::uint64_t word, site wh
 
 void run_grid(const std::function<void()>& thread, unsigned blocks, unsigned threads, std::size_t shared_bytes) {
   if (threads % warp_threads != 0) stop("only whole warps are simulated");
-  auto* const shared = reinterpret_cast<char*>(weft::detail::gpu::shared_units);
+  auto* const shared = reinterpret_cast<char*>(weft::detail::cuda_backend::shared_units);
   ASAN_POISON_MEMORY_REGION(shared, most_shared_bytes);
   ASAN_UNPOISON_MEMORY_REGION(shared, shared_bytes);
   gridDim.x = blocks;

@@ -47,10 +47,12 @@ inline constexpr auto k = weft::dim<"k", weft::up_to<11>>;
 
 struct placeholder_filter {
   static constexpr unsigned traits = weft::detail::trait::needs_session;
-  static constexpr bool keeps(const weft::detail::record& node) { return node.what == weft::detail::role::placeholder; }
+  static constexpr bool keeps(const weft::detail::node_info& node) {
+    return node.kind == weft::detail::op_kind::placeholder;
+  }
 };
 
-template <class Leaf> constexpr const char* leaf_name = weft::detail::record_of<Leaf>.op->label;
+template <class Leaf> constexpr const char* leaf_name = weft::detail::info_of<Leaf>.op->label;
 
 template <class... E> using list_of = boost::mp11::mp_list<E...>;
 
@@ -58,7 +60,7 @@ template <class... E> using list_of = boost::mp11::mp_list<E...>;
 struct assigned_weights {
   template <class V> static constexpr auto source_for(V) {
     constexpr auto id = V::id;
-    return weft::detail::stand_in<id, 0>(V{});
+    return weft::detail::make_parameter<id, 0>(V{});
   }
 
   template <class... V> static void load(const recorded_case& own, tested_session& session, std::tuple<V...>) {

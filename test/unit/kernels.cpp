@@ -115,7 +115,8 @@ TEST_CASE_TEMPLATE("rows, columns, selection and conversion at every width", T, 
 
 TEST_CASE("results that are larger than the caches, in aligned memory or not") {
   constexpr auto x = weft::placeholder<"x", float, rows, 4096>;
-  const int height = static_cast<int>(std::min<std::int64_t>(weft::detail::host::cached_bytes() / 4096 / 6, 8191));
+  const int height =
+      static_cast<int>(std::min<std::int64_t>(weft::detail::cpu_backend::cached_bytes() / 4096 / 6, 8191));
   tensor<float, rows, 4096> given(height), room(height + 1);
   const std::size_t count = given.size();
   float* const from = given.data();

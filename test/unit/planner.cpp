@@ -47,19 +47,19 @@ constexpr auto deep = weft::unroll<12>(x, [](auto h, auto) { return weft::tanh(w
 
 TEST_CASE("a chain needs two temporaries and one recipe, however long it is") {
   using program = weft::detail::program_of<decltype(deep)>;
-  CHECK(weft::detail::plan::place_in_arena(program::tables(), weft::detail::plan::timetable(program::tables())).bytes ==
-        2 * 64 * 256 * 4);
-  CHECK(program::tables().recipes.size() == 1);
+  CHECK(weft::detail::plan::place_in_arena(program::tables(), weft::detail::plan::execution_order(program::tables()))
+            .bytes == 2 * 64 * 256 * 4);
+  CHECK(program::tables().kernel_irs.size() == 1);
 }
 
 TEST_CASE("the planner runs at run time too, and temporaries that are alive together never overlap") {
   constexpr auto step = weft::train::adam().minimize(weft::reduce_mean(deep * normalized));
   const weft::detail::plan::planner made(
-      weft::detail::record_of<decltype(weft::detail::make<weft::detail::plan::fetch_op, void, weft::shape<>>(step))>);
+      weft::detail::info_of<decltype(weft::detail::make<weft::detail::plan::fetch_op, void, weft::shape<>>(step))>);
   CHECK(made.out.steps.size() == kernel_count(step));
 
   const auto tables = weft::detail::program_of<decltype(step)>::tables();
-  const auto arena = weft::detail::plan::place_in_arena(tables, weft::detail::plan::timetable(tables));
+  const auto arena = weft::detail::plan::place_in_arena(tables, weft::detail::plan::execution_order(tables));
   const auto is_temporary = [&](int i) { return tables.buffers[i].where == weft::detail::plan::storage::arena; };
   int pairs = 0;
   for (int i = 0; i < arena.buffers.size(); ++i) {
@@ -75,8 +75,8 @@ TEST_CASE("the planner runs at run time too, and temporaries that are alive toge
 
 TEST_CASE("the guess for a plan's size keeps growing with the depth") {
   const auto doubled = [](auto h, auto) { return h + h; };
-  const int shallow = weft::detail::record_of<decltype(weft::unroll<16>(x, doubled))>.weight;
-  const int deep = weft::detail::record_of<decltype(weft::unroll<32>(x, doubled))>.weight;
+  const int shallow = weft::detail::info_of<decltype(weft::unroll<16>(x, doubled))>.weight;
+  const int deep = weft::detail::info_of<decltype(weft::unroll<32>(x, doubled))>.weight;
   CHECK(deep - shallow == 16 * 4);
 }
 

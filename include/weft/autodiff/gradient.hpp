@@ -3,10 +3,10 @@
 
 #include <tuple>
 #include <utility>
-#include <weft/autodiff/tape.hpp>
-#include <weft/ops/cond.hpp>
-#include <weft/ops/cotangents.hpp>
-#include <weft/ops/reduce.hpp>
+#include <weft/autodiff/detail/tape.hpp>
+#include <weft/ops/control/cond.hpp>
+#include <weft/ops/control/detail/cotangents.hpp>
+#include <weft/ops/reduction/reduce.hpp>
 
 namespace weft {
 namespace detail {
@@ -16,17 +16,17 @@ template <hash_t Y, int Capacity> inline constexpr frozen_tape<Capacity> tape_at
 // The graph is walked again only if the guessed capacity was too small.
 template <hash_t Y> struct tape_of {
   static constexpr int guess = 8 + definition_of<Y>::value.weight;
-  static constexpr int capacity = larger(guess, tape_attempt<Y, guess>.needed());
+  static constexpr int capacity = max(guess, tape_attempt<Y, guess>.needed());
   static constexpr const auto& value = tape_attempt<Y, capacity>;
 };
 
 template <hash_t Y> struct tape_entries {
   using item_type = tape_entry;
-  static constexpr auto value = frozen_copy<tape_of<Y>::value.entries.size>(tape_of<Y>::value.entries.items);
+  static constexpr auto value = static_copy<tape_of<Y>::value.entries.size>(tape_of<Y>::value.entries.items);
 };
 
 template <hash_t Y> struct tape_results {
-  static constexpr auto value = frozen_copy<tape_of<Y>::value.results.size>(tape_of<Y>::value.results.items);
+  static constexpr auto value = static_copy<tape_of<Y>::value.results.size>(tape_of<Y>::value.results.items);
 
   static constexpr int sum_for(hash_t source) {
     constexpr auto slots = static_cast<hash_t>(value.size);
@@ -116,7 +116,7 @@ template <hash_t Y> inline constexpr bool swept =
 // forward nodes whichever branch they lie in.
 struct gradient_of_op : passes_gradient {
   static constexpr operation describe() {
-    return {.what = role::alias, .name = "gradient", .options = option::silent, .differentiable = 1};
+    return {.kind = op_kind::alias, .name = "gradient", .options = option::silent, .differentiable = 1};
   }
 };
 
@@ -126,7 +126,7 @@ template <class Y> constexpr bool has_gradient_for(hash_t source) {
 
 template <class Y, class X> constexpr auto bare_gradient(Y, X) {
   constexpr hash_t y = Y::id;
-  constexpr int sum = tape_results<y>::sum_for(source_id(record_of<X>));
+  constexpr int sum = tape_results<y>::sum_for(source_id(info_of<X>));
   if constexpr (sum == none) {
     return zeros_of<dtype_of<X>, shape_of<X>>();
   } else {
@@ -139,12 +139,13 @@ struct gradient_rule : rule {
   WEFT_DETAIL_NAMED("gradient")
   static constexpr domain accepts = domain::floating;
   static constexpr bool widens = false;
-  static constexpr int loner = 1;
-  static constexpr domain loner_accepts = domain::floating;
+  static constexpr int auxiliary = 1;
+  static constexpr domain auxiliary_accepts = domain::floating;
 
   template <class Y, class X> static constexpr auto build(Y y, X x) {
-    if constexpr ((record_of<X>.op->options & option::source) == 0) {
-      WEFT_DETAIL_REFUSE("gradient: x must be a placeholder, a variable, or a value marked with watch<\"name\">(x)", X);
+    if constexpr ((info_of<X>.op->options & option::source) == 0) {
+      WEFT_DETAIL_DIAGNOSE("gradient: x must be a placeholder, a variable, or a value marked with watch<\"name\">(x)",
+                           X);
     } else {
       return make<gradient_of_op, dtype_of<X>, shape_of<X>>(bare_gradient(y, x), y);
     }
@@ -156,7 +157,7 @@ struct gradient_rule : rule {
 // The gradient of the sum of y's elements with respect to x; zeros if y does not depend on x.
 template <tensor_operand Y, tensor_operand X> constexpr auto gradient(const Y& y, const X& x) {
   if constexpr (!detail::any_invalid<Y, X> && (concrete<Y> || concrete<X>)) {
-    WEFT_DETAIL_REFUSE("gradient: takes symbolic tensors; for concrete ones, call it inside fuse", Y, X);
+    WEFT_DETAIL_DIAGNOSE("gradient: takes symbolic tensors; for concrete ones, call it inside fuse", Y, X);
   } else {
     return detail::call<detail::gradient_rule>(y, x);
   }

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 #include <vector>
-#include <weft/data/item.hpp>
+#include <weft/data/detail/item.hpp>
 #include <weft/files/loading.hpp>
 
 namespace weft {
@@ -39,7 +39,7 @@ auto stack_tensors(mp::mp_identity<tensor<T, E...>>, std::size_t count, const au
     is_ragged = is_ragged || own != sizes;
     if (is_ragged && !pads)
       fail("batch", "the elements have the shapes " + to_text(sizes) + " and " + to_text(own) + "; use padded_batch");
-    std::transform(own.begin(), own.end(), sizes.begin(), sizes.begin(), larger<index_t>);
+    std::transform(own.begin(), own.end(), sizes.begin(), sizes.begin(), max<index_t>);
   }
   size_list stacked{static_cast<index_t>(count)};
   for (const index_t size : sizes) stacked.push_back(size);

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <span>
 #include <vector>
-#include <weft/data/picture.hpp>
+#include <weft/data/detail/picture.hpp>
 #include <weft/data/random.hpp>
 
 namespace weft {

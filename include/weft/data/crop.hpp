@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <weft/data/picture.hpp>
+#include <weft/data/detail/picture.hpp>
 #include <weft/data/random.hpp>
 
 namespace weft {
@@ -15,9 +15,8 @@ auto window_of(const X& image, index_t top, index_t left, index_t height, index_
   using T = dtype_of<X>;
   auto result = blank_picture<T, X, Height, Width>(image, height, width);
   std::fill(result.begin(), result.end(), T{});
-  const index_t channels = image.extent(2), first = larger<index_t>(left, 0),
-                end = smaller(left + width, image.extent(1));
-  for (index_t y = larger<index_t>(top, 0); y < smaller(top + height, image.extent(0)) && first < end; ++y) {
+  const index_t channels = image.extent(2), first = max<index_t>(left, 0), end = min(left + width, image.extent(1));
+  for (index_t y = max<index_t>(top, 0); y < min(top + height, image.extent(0)) && first < end; ++y) {
     std::copy_n(inside::of(image).readable() + (y * image.extent(1) + first) * channels, (end - first) * channels,
                 result.data() + ((y - top) * width + first - left) * channels);
   }

@@ -8,7 +8,7 @@
 #include <memory>
 #include <optional>
 #include <utility>
-#include <weft/data/epochs.hpp>
+#include <weft/data/detail/epochs.hpp>
 
 namespace weft {
 namespace detail {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 #include <weft/data/batch.hpp>
+#include <weft/data/detail/workers.hpp>
 #include <weft/data/random.hpp>
-#include <weft/data/workers.hpp>
 
 namespace weft {
 namespace data {
@@ -109,7 +109,7 @@ template <class T> class dataset {
   template <detail::item_function<T> F> [[nodiscard]] auto flat_map(F function) const {
     using inner = decltype(detail::call_on_item(function, std::declval<T>()));
     if constexpr (!detail::is_dataset<inner>) {
-      WEFT_DETAIL_COMPLAIN("flat_map: the function must give a dataset", inner)
+      WEFT_DETAIL_REPORT("flat_map: the function must give a dataset", inner)
       return *this;
     } else {
       const dataset from = drawing<F>(detail::chance::parts, std::nullopt);
@@ -286,11 +286,11 @@ template <class T> class dataset {
   [[nodiscard]] auto batches(std::int64_t size, remainder last, bool pads) const {
     constexpr bool is_fixed = detail::static_extents<Batch>;
     if constexpr (is_fixed && MayBeShort) {
-      WEFT_DETAIL_COMPLAIN("batch: the last batch may be short; use a dim with up_to, or pass data::drop_remainder",
-                           shape<Batch>)
+      WEFT_DETAIL_REPORT("batch: the last batch may be short; use a dim with up_to, or pass data::drop_remainder",
+                         shape<Batch>)
     }
     constexpr detail::index_t bound = detail::bound_for<Batch>;
-    detail::require_in("batch", "the size", size, is_fixed ? detail::larger<detail::index_t>(bound, 1) : 1, bound);
+    detail::require_in("batch", "the size", size, is_fixed ? detail::max<detail::index_t>(bound, 1) : 1, bound);
     return then([=](cursor<T> items, const pass&) {
       return [=, items = std::move(items), buffer = std::vector<std::optional<T>>()]() mutable {
         buffer.clear();

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
-#include <weft/data/features.hpp>
+#include <weft/data/detail/features.hpp>
 #include <weft/files/loading.hpp>
 
 namespace weft {
@@ -23,7 +23,7 @@ Tensor load_flat(foreign_type type, std::string_view bytes, const origin& from, 
   for (int axis = 0; axis < shape_t::rank; ++axis) {
     if (is_static(value_of<shape_t>.axes[axis])) continue;
     array.sizes[axis] = 1;
-    array.sizes[axis] = static_cast<index_t>(bytes.size() / larger<std::size_t>(array.bytes(), 1));
+    array.sizes[axis] = static_cast<index_t>(bytes.size() / max<std::size_t>(array.bytes(), 1));
   }
   if (array.bytes() != bytes.size()) {
     const auto width = static_cast<std::size_t>(type.bytes);

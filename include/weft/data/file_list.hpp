@@ -10,7 +10,7 @@
 #include <mutex>
 #include <vector>
 #include <weft/data/sources.hpp>
-#include <weft/files/input_file.hpp>
+#include <weft/files/detail/input_file.hpp>
 
 namespace weft {
 namespace data {

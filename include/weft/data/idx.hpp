@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 #include <weft/files/compression.hpp>
-#include <weft/files/input_file.hpp>
+#include <weft/files/detail/input_file.hpp>
 #include <weft/files/loading.hpp>
 
 namespace weft {

@@ -5,15 +5,15 @@
 #include <filesystem>
 #include <string>
 #include <vector>
-#include <weft/data/bmp.hpp>
-#include <weft/data/gif.hpp>
-#include <weft/data/jpeg.hpp>
-#include <weft/data/orientation.hpp>
-#include <weft/data/webp.hpp>
-#include <weft/files/atomic_file.hpp>
-#include <weft/files/input_file.hpp>
+#include <weft/data/detail/bmp.hpp>
+#include <weft/data/detail/gif.hpp>
+#include <weft/data/detail/jpeg.hpp>
+#include <weft/data/detail/orientation.hpp>
+#include <weft/data/detail/webp.hpp>
+#include <weft/files/detail/atomic_file.hpp>
+#include <weft/files/detail/input_file.hpp>
+#include <weft/files/detail/png.hpp>
 #include <weft/files/loading.hpp>
-#include <weft/files/png.hpp>
 
 namespace weft {
 namespace detail {

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <limits>
 #include <numbers>
-#include <weft/support/error.hpp>
-#include <weft/support/hash.hpp>
+#include <weft/core/error.hpp>
+#include <weft/detail/support/hash.hpp>
 
 namespace weft::data {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <vector>
-#include <weft/data/picture.hpp>
+#include <weft/data/detail/picture.hpp>
 
 namespace weft {
 namespace data {
@@ -39,7 +39,7 @@ inline filter_taps taps_for(index_t pixel, index_t old_size, index_t new_size, c
   const double spread = options.antialias ? std::max(scale, 1.0) : 1;
   const double centre = (static_cast<double>(pixel) + 0.5) * scale - 0.5;
   const double radius = (options.method == data::interpolation::bilinear ? 1 : 2) * spread;
-  filter_taps taps{larger<index_t>(static_cast<index_t>(std::floor(centre - radius)) + 1, 0), {}};
+  filter_taps taps{max<index_t>(static_cast<index_t>(std::floor(centre - radius)) + 1, 0), {}};
   float total = 0;
   for (index_t at = taps.first; at < old_size && static_cast<double>(at) < centre + radius; ++at)
     total += taps.weights.emplace_back(

@@ -5,9 +5,9 @@
 #include <string>
 #include <weft/data/example.hpp>
 #include <weft/data/file_list.hpp>
-#include <weft/files/atomic_file.hpp>
 #include <weft/files/compression.hpp>
-#include <weft/files/record_frame.hpp>
+#include <weft/files/detail/atomic_file.hpp>
+#include <weft/files/detail/record_frame.hpp>
 
 namespace weft {
 namespace detail {

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <weft/files/file_reader.hpp>
+#include <weft/files/detail/file_reader.hpp>
 #include <weft/files/loading.hpp>
 
 namespace weft {

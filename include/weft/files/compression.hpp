@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <weft/files/file_reader.hpp>
+#include <weft/files/detail/file_reader.hpp>
 
 namespace weft {
 namespace data {

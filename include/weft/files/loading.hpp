@@ -2,7 +2,7 @@
 #pragma once
 
 #include <string>
-#include <weft/files/conversion.hpp>
+#include <weft/files/detail/conversion.hpp>
 #include <weft/runtime/lazy.hpp>
 
 namespace weft {

@@ -4,8 +4,8 @@
 #include <concepts>
 #include <cstdint>
 #include <limits>
-#include <weft/graph/decimal.hpp>
-#include <weft/graph/node.hpp>
+#include <weft/graph/detail/decimal.hpp>
+#include <weft/graph/expr.hpp>
 
 namespace weft {
 namespace detail {
@@ -72,7 +72,7 @@ template <number Number> constexpr auto make_literal() {
 
 template <class T, std::uint64_t Bits> struct constant_op {
   static constexpr operation describe() {
-    return {.what = role::constant,
+    return {.kind = op_kind::constant,
             .name = "constant",
             .tag = hash({hash_text("constant"), static_cast<hash_t>(dtype_code<T>), Bits}),
             .bits = Bits};
@@ -92,7 +92,7 @@ template <class T, class Exact, std::uint64_t Bits> constexpr auto as_constant(l
 template <class Exact, std::uint64_t Bits> struct rounded_op {
   using exact = literal<Exact, Bits>;
   static constexpr operation describe() {
-    return {.what = role::constant,
+    return {.kind = op_kind::constant,
             .name = "constant",
             .tag = hash({hash_text("rounded"), static_cast<hash_t>(dtype_code<Exact>), Bits}),
             .bits = to_bits(static_cast<float>(exact::value)),

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <weft/graph/node.hpp>
-#include <weft/support/text.hpp>
+#include <weft/detail/support/text.hpp>
+#include <weft/graph/expr.hpp>
 
 namespace weft {
 namespace detail {
 
 template <class Name> struct placeholder_op {
   static constexpr operation describe() {
-    return {.what = role::placeholder,
+    return {.kind = op_kind::placeholder,
             .name = "placeholder",
             .tag = mix(hash_text("placeholder"), Name::id),
             .options = option::source,

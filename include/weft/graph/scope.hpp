@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstddef>
-#include <weft/shape/refuse.hpp>
-#include <weft/support/text.hpp>
+#include <weft/core/detail/diagnose.hpp>
+#include <weft/detail/support/text.hpp>
 
 namespace weft {
 namespace detail {

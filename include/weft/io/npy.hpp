@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <string>
 #include <vector>
-#include <weft/files/atomic_file.hpp>
-#include <weft/files/input_file.hpp>
+#include <weft/files/detail/atomic_file.hpp>
+#include <weft/files/detail/input_file.hpp>
 #include <weft/files/loading.hpp>
-#include <weft/io/npy_header.hpp>
+#include <weft/io/detail/npy_header.hpp>
 
 namespace weft {
 namespace detail {

@@ -5,9 +5,9 @@
 #include <map>
 #include <string>
 #include <vector>
+#include <weft/io/detail/zip.hpp>
 #include <weft/io/named_array.hpp>
 #include <weft/io/npy.hpp>
-#include <weft/io/zip.hpp>
 
 namespace weft {
 namespace detail {

@@ -9,9 +9,9 @@
 #include <set>
 #include <string>
 #include <vector>
-#include <weft/io/checkpoint_format.hpp>
-#include <weft/io/waiting_arrays.hpp>
-#include <weft/runtime/session_state.hpp>
+#include <weft/detail/exec/session_state.hpp>
+#include <weft/io/detail/checkpoint_format.hpp>
+#include <weft/io/detail/waiting_arrays.hpp>
 
 namespace weft {
 namespace io {
@@ -207,7 +207,7 @@ class restoration {
     for (copy& own : copies_) {
       read(own);
       if (own.held.value.first != nullptr)
-        largest = larger(largest, staging_bytes(own.held.value, own.to->variable.type, state_.space()));
+        largest = max(largest, staging_bytes(own.held.value, own.to->variable.type, state_.space()));
     }
     require_no_problems();
     for (const input_file& file : files_.files()) file.require_unchanged();

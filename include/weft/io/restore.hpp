@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 #include <weft/io/restoration.hpp>
-#include <weft/ops/variable.hpp>
+#include <weft/ops/state/variable.hpp>
 #include <weft/runtime/session.hpp>
 
 namespace weft {
@@ -33,7 +33,7 @@ template <class... V> std::vector<plan::variable_entry> entries_for(mp::mp_list<
   std::vector<plan::variable_entry> entries;
   if constexpr (!any_invalid<V...>) {
     if constexpr (any_of({!is_variable_node<V>()...})) {
-      WEFT_DETAIL_COMPLAIN("restore: the list must hold variables; use weft::variables(graph)", V...)
+      WEFT_DETAIL_REPORT("restore: the list must hold variables; use weft::variables(graph)", V...)
     } else {
       for (const variable_info* v : std::initializer_list<const variable_info*>{&declaration_of<V>::info...}) {
         if (!v->local) entries.push_back({v->name, v->id, v->type, v->shape, false, v->initializer->op->saved_as});

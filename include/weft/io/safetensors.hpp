@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <string>
 #include <vector>
-#include <weft/files/atomic_file.hpp>
-#include <weft/io/shards.hpp>
+#include <weft/files/detail/atomic_file.hpp>
+#include <weft/io/detail/shards.hpp>
 
 namespace weft::io {
 

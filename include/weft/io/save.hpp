@@ -6,9 +6,9 @@
 #include <map>
 #include <string>
 #include <vector>
-#include <weft/files/atomic_file.hpp>
-#include <weft/io/checkpoint_format.hpp>
-#include <weft/io/waiting_arrays.hpp>
+#include <weft/files/detail/atomic_file.hpp>
+#include <weft/io/detail/checkpoint_format.hpp>
+#include <weft/io/detail/waiting_arrays.hpp>
 #include <weft/runtime/session.hpp>
 
 namespace weft {

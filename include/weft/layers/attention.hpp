@@ -145,12 +145,12 @@ constexpr auto multi_head_attention(Scope own, Q queries, M memory, Keep keep = 
   } else if constexpr (!suits_layer<name, M, 3, -1, 3>()) {
     return invalid{};
   } else if constexpr (!std::is_same_v<dtype_of<Q>, dtype_of<M>>) {
-    return refuse<name, fault::mixed_types, dtype_of<Q>, dtype_of<M>>();
+    return diagnose<name, diagnostic::mixed_types, dtype_of<Q>, dtype_of<M>>();
   } else if constexpr (!common_of<subshape<shape_of<Q>, 0, 1>, subshape<shape_of<M>, 0, 1>>::possible) {
-    return refuse<name, fault::unequal_lengths, shape_of<Q>, shape_of<M>>();
+    return diagnose<name, diagnostic::unequal_lengths, shape_of<Q>, shape_of<M>>();
   } else if constexpr (!is_static(extent_of(Heads)) ||
                        !divide_exactly(value_of<shape_of<Q>>.axes[2], extent_of(Heads)).exists) {
-    WEFT_DETAIL_REFUSE("multi_head_attention: the number of heads must divide the depth", shape_of<Q>, shape<Heads>);
+    WEFT_DETAIL_DIAGNOSE("multi_head_attention: the number of heads must divide the depth", shape_of<Q>, shape<Heads>);
   } else {
     constexpr auto width = axis_of<shape_of<Q>, 2>();
     constexpr auto heads = product<Heads>;

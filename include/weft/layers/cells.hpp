@@ -6,7 +6,7 @@
 #include <weft/layers/dense.hpp>
 #include <weft/nn/dropout.hpp>
 #include <weft/nn/rnn.hpp>
-#include <weft/ops/split.hpp>
+#include <weft/ops/shape/split.hpp>
 
 namespace weft {
 namespace detail {

@@ -17,7 +17,7 @@ constexpr auto convolution_layer(Scope own, X x, auto kernel_initializer, auto b
   if constexpr (!suits_layer<Name, X, Rank + 2, axis, Rank + 2>()) {
     return invalid{};
   } else if constexpr (!options::valid || integers_among<Options...>().count == 0) {
-    return refuse<Name, fault::window_settings, shape_of<X>>();
+    return diagnose<Name, diagnostic::window_settings, shape_of<X>>();
   } else {
     constexpr auto in = axis_of<shape_of<X>, axis>();
     const auto kernel = [&]<class Sizes, class Channels>(auto name, Sizes, Channels) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <weft/layers/layer.hpp>
-#include <weft/ops/gather.hpp>
-#include <weft/ops/matmul.hpp>
+#include <weft/ops/indexing/gather.hpp>
+#include <weft/ops/linalg/matmul.hpp>
 
 namespace weft {
 namespace detail {
@@ -13,7 +13,7 @@ struct flatten_rule : rule {
   WEFT_DETAIL_NAMED("flatten")
   template <class X> static constexpr auto build(X x) {
     if constexpr (shape_of<X>::rank == 0) {
-      return refuse<flatten_rule, fault::rank, shape_of<X>>();
+      return diagnose<flatten_rule, diagnostic::rank, shape_of<X>>();
     } else {
       return merge_axes<1, shape_of<X>::rank>(x);
     }

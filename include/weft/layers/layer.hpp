@@ -2,7 +2,7 @@
 #pragma once
 
 #include <weft/graph/scope.hpp>
-#include <weft/ops/variable.hpp>
+#include <weft/ops/state/variable.hpp>
 
 namespace weft {
 namespace detail {
@@ -17,14 +17,14 @@ concept bias_argument = initializer_argument<T> || std::same_as<T, no_bias_flag>
 template <class Name, class X, int LeastRank, index_t Axis = -1, int MostRank = max_rank> constexpr bool suits_layer() {
   constexpr int rank = shape_of<X>::rank;
   constexpr int axis = normalize_axis(Axis, rank);
-  constexpr fault problem = any_invalid<X>                                 ? fault::passed_on
-                            : !real_element<dtype_of<X>>                   ? fault::needs_floating
-                            : rank < LeastRank || rank > MostRank          ? fault::rank
-                            : axis == none                                 ? fault::axis
-                            : !is_static(value_of<shape_of<X>>.axes[axis]) ? fault::needs_static
-                                                                           : fault::ok;
-  if constexpr (problem != fault::ok) refuse<Name, problem, dtype_of<X>, shape_of<X>>();
-  return problem == fault::ok;
+  constexpr diagnostic problem = any_invalid<X>                                 ? diagnostic::passed_on
+                                 : !real_element<dtype_of<X>>                   ? diagnostic::needs_floating
+                                 : rank < LeastRank || rank > MostRank          ? diagnostic::rank
+                                 : axis == none                                 ? diagnostic::axis
+                                 : !is_static(value_of<shape_of<X>>.axes[axis]) ? diagnostic::needs_static
+                                                                                : diagnostic::ok;
+  if constexpr (problem != diagnostic::ok) diagnose<Name, problem, dtype_of<X>, shape_of<X>>();
+  return problem == diagnostic::ok;
 }
 
 template <class T, class Scope, auto... E>

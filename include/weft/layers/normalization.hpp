@@ -4,7 +4,7 @@
 #include <weft/layers/layer.hpp>
 #include <weft/nn/mode.hpp>
 #include <weft/nn/normalization.hpp>
-#include <weft/ops/pending_update.hpp>
+#include <weft/ops/state/pending_update.hpp>
 
 namespace weft {
 namespace detail {
@@ -76,10 +76,10 @@ constexpr auto batch_normalization(Scope own, X x, Mode mode = {}, Momentum mome
                 !detail::suits_layer<detail::batch_normalization_rule, X, 2, Axis>()) {
     return detail::invalid{};
   } else if constexpr (!detail::is_mode<Mode>()) {
-    WEFT_DETAIL_REFUSE("batch_normalization: needs a mode: training, inference or a bool scalar", Mode);
+    WEFT_DETAIL_DIAGNOSE("batch_normalization: needs a mode: training, inference or a bool scalar", Mode);
   } else if constexpr (shape_of<Momentum>::rank != 0 || shape_of<Epsilon>::rank != 0) {
-    return detail::refuse<detail::batch_normalization_rule, detail::fault::rank, shape_of<Momentum>,
-                          shape_of<Epsilon>>();
+    return detail::diagnose<detail::batch_normalization_rule, detail::diagnostic::rank, shape_of<Momentum>,
+                            shape_of<Epsilon>>();
   } else {
     constexpr int axis = detail::normalize_axis(Axis, shape_of<X>::rank);
     return detail::narrow<dtype_of<X>>(detail::batch_normalized<axis>(own, detail::widen(x), mode, momentum, epsilon));
@@ -96,7 +96,7 @@ constexpr auto layer_norm(Scope own, X x, Epsilon epsilon = {}) {
   constexpr int others = mask == none ? 0 : (1 << rank) - 1 - mask;
   using stored = collapsed<shape_of<X>, others, false>;
   if constexpr (mask == none && !any_invalid<X>) {
-    return refuse<layer_norm_name, fault::axis, shape_of<X>>();
+    return diagnose<layer_norm_name, diagnostic::axis, shape_of<X>>();
   } else if constexpr (!suits_layer<
                            layer_norm_name,
                            std::conditional_t<any_invalid<X>, X, expr<dtype_of<X>, shape<count_of<stored>()>, 0>>,
@@ -118,7 +118,7 @@ constexpr auto group_norm(Scope own, X x, Epsilon epsilon = {}) {
   if constexpr (!suits_layer<group_norm_name, X, 2>()) {
     return invalid{};
   } else if constexpr (bound_of(value_of<from>.axes[last]) % Groups != 0) {
-    WEFT_DETAIL_REFUSE("group_norm: the number of groups must divide the channels", from, detail::axes<Groups>);
+    WEFT_DETAIL_DIAGNOSE("group_norm: the number of groups must divide the channels", from, detail::axes<Groups>);
   } else {
     constexpr auto batch = axis_of<from, 0>();
     constexpr auto places = count_of<from, 1, last>();

@@ -10,10 +10,10 @@
 #include <vector>
 #include <weft/io/restore.hpp>
 #include <weft/io/save.hpp>
-#include <weft/mesh/lockstep.hpp>
+#include <weft/mesh/detail/lockstep.hpp>
 
 namespace weft {
-namespace detail::spmd {
+namespace detail::mesh_impl {
 
 // Rank 0 asks for one variable at a time, and the first rank that has each slice sends it.
 class master_collector {
@@ -75,8 +75,7 @@ class master_collector {
   void in_pieces(std::byte* first, index_t bytes, auto move) const {
     constexpr index_t most = index_t{1} << 30U;
     const watchdog::waiting guard(job_.dog);
-    for (index_t done = 0; done < bytes; done += most)
-      move(first + done, static_cast<int>(smaller(most, bytes - done)));
+    for (index_t done = 0; done < bytes; done += most) move(first + done, static_cast<int>(min(most, bytes - done)));
   }
 
   [[nodiscard]] memory_block on_host(const stored_variable& v) const {
@@ -160,7 +159,7 @@ template <class Backend> io::metadata restore_together(session<Backend>& to, con
   });
 }
 
-}  // namespace detail::spmd
+}  // namespace detail::mesh_impl
 
 namespace mesh {
 
@@ -168,11 +167,11 @@ namespace mesh {
 // each rank's seed, stream and draw counts.
 template <class Backend>
 void save(session<Backend>& from, const std::filesystem::path& path, const io::metadata& notes = {}) {
-  detail::spmd::together("save", [&](detail::spmd::job& own) {
+  detail::mesh_impl::together("save", [&](detail::mesh_impl::job& own) {
     detail::session_state& state = detail::inside::engine_of(from).idle_state("save");
-    detail::spmd::master_collector collector(own, state);
+    detail::mesh_impl::master_collector collector(own, state);
     own.agree(collector.identity());
-    auto other_ranks = detail::spmd::gather_draws(own, *state.globals);
+    auto other_ranks = detail::mesh_impl::gather_draws(own, *state.globals);
     own.in_doubt = own.ranks.rank() == 0;  // only its failure leaves nobody waiting
     own.ranks.rank() == 0 ? collector.write(path, notes, std::move(other_ranks)) : collector.serve();
     own.in_doubt = true;
@@ -184,8 +183,8 @@ void save(session<Backend>& from, const std::filesystem::path& path, const io::m
 template <class Backend, scope_argument Scope> io::metadata restore(session<Backend>& to,
                                                                     const std::filesystem::path& path, Scope,
                                                                     io::rounding narrowing = io::rounding::refused) {
-  return detail::spmd::restore_together(to, path, narrowing,
-                                        [](detail::restoration& work) { return work.restore_under(Scope::name); });
+  return detail::mesh_impl::restore_together(to, path, narrowing,
+                                             [](detail::restoration& work) { return work.restore_under(Scope::name); });
 }
 
 template <class Backend> io::metadata restore(session<Backend>& to, const std::filesystem::path& path,
@@ -196,7 +195,7 @@ template <class Backend> io::metadata restore(session<Backend>& to, const std::f
 template <class Backend, graph_argument Variables, detail::name_mapper Mapper>
 io::metadata restore(session<Backend>& to, Variables, const std::filesystem::path& path, Mapper mapper,
                      io::rounding narrowing = io::rounding::refused) {
-  return detail::spmd::restore_together(to, path, narrowing, [&](detail::restoration& work) {
+  return detail::mesh_impl::restore_together(to, path, narrowing, [&](detail::restoration& work) {
     return work.restore_only(detail::map_variables<Variables>(mapper));
   });
 }

@@ -1,11 +1,11 @@
 // Plain tensors and variables, of which each rank of the job has its own.
 #pragma once
 
-#include <weft/mesh/collective_op.hpp>
+#include <weft/mesh/detail/collective_op.hpp>
 #include <weft/train/clipping.hpp>
 
 namespace weft {
-namespace detail::spmd {
+namespace detail::mesh_impl {
 
 template <collective_kind Kind> struct all_reduce_rule : rule {
   WEFT_DETAIL_NAMED("mesh::all_reduce")
@@ -22,9 +22,9 @@ template <int Root, class... V> constexpr auto broadcast_each(mp::mp_list<V...>)
   if constexpr (any_invalid<V...>) {
     return invalid{};
   } else if constexpr (any_of({!is_variable_node<V>()...})) {
-    WEFT_DETAIL_REFUSE("mesh::broadcast: the list must hold variables; use weft::variables(graph)", V...);
+    WEFT_DETAIL_DIAGNOSE("mesh::broadcast: the list must hold variables; use weft::variables(graph)", V...);
   } else if constexpr (any_of({is_split(value_of<shape_of<V>>)...})) {
-    WEFT_DETAIL_REFUSE("mesh::broadcast: each rank has its own slice of a split variable, and needs no other", V...);
+    WEFT_DETAIL_DIAGNOSE("mesh::broadcast: each rank has its own slice of a split variable, and needs no other", V...);
   } else {
     return weft::group(
         weft::assign(V{}, communicate<collective_kind::broadcast, everyone, Root>(shape_of<V>{}, V{}))...);
@@ -41,7 +41,7 @@ template <class Weight> constexpr auto checked_weight(Weight weight) {
     return weight;
   } else if constexpr (shape_of<Weight>::rank != 0 || !admits(domain::numeric, dtype_code<dtype_of<Weight>>) ||
                        std::is_void_v<dtype_of<Weight>>) {
-    WEFT_DETAIL_REFUSE("mesh::all_reduce_mean: the weight must be a scalar number", shape_of<Weight>);
+    WEFT_DETAIL_DIAGNOSE("mesh::all_reduce_mean: the weight must be a scalar number", shape_of<Weight>);
   } else {
     const auto own = weft::cast<double>(weight);
     return with_effects(own, check<mean_rule>(own >= zero, own, own));
@@ -52,10 +52,10 @@ template <class... X> constexpr bool may_average(mp::mp_list<X...>) {
   if constexpr (any_invalid<X...>) {
     return false;
   } else if constexpr (any_of({(!real_element<dtype_of<X>> || !is_static(value_of<shape_of<X>>))...})) {
-    WEFT_DETAIL_COMPLAIN("mesh::all_reduce_mean: needs floating-point tensors without run-time extents", X...)
+    WEFT_DETAIL_REPORT("mesh::all_reduce_mean: needs floating-point tensors without run-time extents", X...)
     return false;
   } else if constexpr (any_of({is_split(value_of<shape_of<X>>)...})) {
-    WEFT_DETAIL_COMPLAIN("mesh::all_reduce_mean: gradients under a layout are complete already", X...)
+    WEFT_DETAIL_REPORT("mesh::all_reduce_mean: gradients under a layout are complete already", X...)
     return false;
   } else {
     return true;
@@ -82,7 +82,7 @@ template <index_t Offset, class X, class Sums> constexpr auto unpacked(X, Sums s
 
 struct arrival_op {
   static constexpr operation describe() {
-    return {.what = role::routine, .name = "arrival", .options = option::arrives};
+    return {.kind = op_kind::routine, .name = "arrival", .options = option::arrives};
   }
 };
 
@@ -159,52 +159,52 @@ constexpr auto means(std::tuple<Items...>, Weight weight, std::integer_sequence<
   }
 }
 
-}  // namespace detail::spmd
+}  // namespace detail::mesh_impl
 
 namespace mesh {
 
 // This process's rank, as an int64 scalar.
-constexpr auto rank() { return detail::spmd::position<detail::spmd::everyone>(); }
+constexpr auto rank() { return detail::mesh_impl::position<detail::mesh_impl::everyone>(); }
 
 // Element by element over all ranks. The gradients are those of the sum of all ranks' losses.
 template <symbolic X> constexpr auto all_reduce_sum(X x) {
-  return detail::call<detail::spmd::all_reduce_rule<detail::spmd::collective_kind::sum>>(x);
+  return detail::call<detail::mesh_impl::all_reduce_rule<detail::mesh_impl::collective_kind::sum>>(x);
 }
 
 template <symbolic X> constexpr auto all_reduce_max(X x) {
-  return detail::call<detail::spmd::all_reduce_rule<detail::spmd::collective_kind::max>>(x);
+  return detail::call<detail::mesh_impl::all_reduce_rule<detail::mesh_impl::collective_kind::max>>(x);
 }
 
 template <symbolic X> constexpr auto all_reduce_min(X x) {
-  return detail::call<detail::spmd::all_reduce_rule<detail::spmd::collective_kind::min>>(x);
+  return detail::call<detail::mesh_impl::all_reduce_rule<detail::mesh_impl::collective_kind::min>>(x);
 }
 
 // Every rank's x along a new first axis. The job must have Ranks ranks.
 template <int Ranks, symbolic X>
   requires(Ranks > 0)
 constexpr auto all_gather(X x) {
-  return detail::call<detail::spmd::all_gather_rule<Ranks>>(x);
+  return detail::call<detail::mesh_impl::all_gather_rule<Ranks>>(x);
 }
 
 // The effect that gives each variable the value that it has on the rank Root.
 template <int Root = 0, graph_argument... Variables>
   requires(Root >= 0)
 constexpr auto broadcast(Variables...) {
-  return decltype(detail::spmd::broadcast_each<Root>(detail::nodes_in<Variables...>())){};
+  return decltype(detail::mesh_impl::broadcast_each<Root>(detail::nodes_in<Variables...>())){};
 }
 
 // The mean over all ranks, in which each counts by its weight, such as the size of its batch. It is 0 if all weights
 // are.
 template <symbolic X, symbolic Weight = detail::one_literal> constexpr auto all_reduce_mean(X x, Weight weight = {}) {
-  namespace spmd = detail::spmd;
-  using own = decltype(spmd::checked_weight(detail::as_node(weight)));
+  namespace mesh_impl = detail::mesh_impl;
+  using own = decltype(mesh_impl::checked_weight(detail::as_node(weight)));
   using list = boost::mp11::mp_list<decltype(detail::as_node(x))>;
   if constexpr (detail::any_invalid<own>) {
     return detail::invalid{};
-  } else if constexpr (!spmd::may_average(list{})) {
+  } else if constexpr (!mesh_impl::may_average(list{})) {
     return detail::invalid{};
   } else {
-    return spmd::unpacked<0>(detail::as_node(x), mesh::all_reduce_sum(spmd::packed(own{}, list{})));
+    return mesh_impl::unpacked<0>(detail::as_node(x), mesh::all_reduce_sum(mesh_impl::packed(own{}, list{})));
   }
 }
 
@@ -214,8 +214,9 @@ template <std::int64_t BucketBytes = std::int64_t{1} << 20U, graph_argument... I
           symbolic Weight = detail::one_literal>
   requires(BucketBytes > 0)
 constexpr auto all_reduce_mean(std::tuple<Items...> list, Weight weight = {}) {
-  return decltype(detail::spmd::means<BucketBytes>(list, detail::spmd::checked_weight(detail::as_node(weight)),
-                                                   std::make_integer_sequence<int, sizeof...(Items)>{})){};
+  return decltype(detail::mesh_impl::means<BucketBytes>(list,
+                                                        detail::mesh_impl::checked_weight(detail::as_node(weight)),
+                                                        std::make_integer_sequence<int, sizeof...(Items)>{})){};
 }
 
 }  // namespace mesh

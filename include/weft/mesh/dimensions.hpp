@@ -3,10 +3,10 @@
 
 #include <cstdint>
 #include <initializer_list>
-#include <weft/ops/reduce.hpp>
+#include <weft/ops/reduction/reduce.hpp>
 
 namespace weft {
-namespace detail::spmd {
+namespace detail::mesh_impl {
 
 constexpr bool is_named(const extent& e) {
   return e.factor == 1 && e.degree == 1 && e.symbols[0]->kind == symbol_kind::fixed;
@@ -87,7 +87,7 @@ template <class Shape, int Axis> struct axis_name {
 template <class Shape, class Wanted> constexpr bool has_all() {
   using missing = difference_of<Wanted, Shape>;
   if constexpr (missing::rank > 0) {
-    WEFT_DETAIL_COMPLAIN("mesh: the tensor has no such dimension", quoted<axis_name<missing, 0>>)
+    WEFT_DETAIL_REPORT("mesh: the tensor has no such dimension", quoted<axis_name<missing, 0>>)
   }
   return missing::rank == 0;
 }
@@ -136,17 +136,17 @@ template <auto... Arguments> struct arguments {
   using output = spelled_shape<output_source>;
 };
 
-}  // namespace detail::spmd
+}  // namespace detail::mesh_impl
 
 namespace mesh {
 
 // Several dimensions in the place of one.
 template <extent_argument auto... Dimensions> inline constexpr auto dims =
-    detail::spmd::dimension_list<false, Dimensions...>::is::list;
+    detail::mesh_impl::dimension_list<false, Dimensions...>::is::list;
 
 // In the angle brackets of einsum, a reduction or slicewise: the result's dimensions, in order.
 template <extent_argument auto... Dimensions> inline constexpr auto output =
-    detail::spmd::dimension_list<true, Dimensions...>::is::list;
+    detail::mesh_impl::dimension_list<true, Dimensions...>::is::list;
 
 }  // namespace mesh
 }  // namespace weft

@@ -5,7 +5,7 @@
 #include <weft/train/loss_scale.hpp>
 
 namespace weft {
-namespace detail::spmd {
+namespace detail::mesh_impl {
 
 // Without the extents that say how it was cut, so that a plain reduction takes it.
 template <class X> constexpr auto own_elements(X x) {
@@ -29,23 +29,23 @@ template <class... Items> constexpr auto wide_norm_of_slices(std::tuple<Items...
   }
 }
 
-}  // namespace detail::spmd
+}  // namespace detail::mesh_impl
 
 // All ranks skip the same steps, and keep the same loss scale.
 template <class... G> constexpr auto detail::all_slices_finite(G... gradients) {
-  return mesh::all_reduce_min(weft::cast<std::int32_t>(all_finite(spmd::own_elements(gradients)...))) > zero;
+  return mesh::all_reduce_min(weft::cast<std::int32_t>(all_finite(mesh_impl::own_elements(gradients)...))) > zero;
 }
 
 namespace mesh {
 
 // As weft's, over the whole of each variable. It has no gradient.
 template <graph_argument... Items> constexpr auto global_norm(std::tuple<Items...> list) {
-  return weft::cast<detail::global_norm_type<Items...>>(detail::spmd::wide_norm_of_slices(list));
+  return weft::cast<detail::global_norm_type<Items...>>(detail::mesh_impl::wide_norm_of_slices(list));
 }
 
 template <graph_argument... Items, symbolic Limit>
 constexpr auto clip_by_global_norm(std::tuple<Items...> list, Limit limit) {
-  return detail::clipped_to_norm(list, detail::spmd::wide_norm_of_slices(list), limit);
+  return detail::clipped_to_norm(list, detail::mesh_impl::wide_norm_of_slices(list), limit);
 }
 
 template <symbolic Limit> constexpr detail::invalid clip_by_global_norm(detail::invalid, Limit) { return {}; }

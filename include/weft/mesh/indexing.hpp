@@ -3,7 +3,7 @@
 
 #include <weft/mesh/reduce.hpp>
 #include <weft/mesh/reshape.hpp>
-#include <weft/ops/statistics.hpp>
+#include <weft/ops/reduction/statistics.hpp>
 
 namespace weft {
 namespace mesh {
@@ -17,19 +17,19 @@ constexpr auto constant(Value value) {
 // 0, 1, ... along the dimension.
 template <layout_argument Layout, extent_argument auto Dimension, element T = detail::index_type<Dimension>>
 constexpr auto range() {
-  namespace spmd = detail::spmd;
-  if constexpr (!spmd::is_legal<Layout, shape<Dimension>>()) {
+  namespace mesh_impl = detail::mesh_impl;
+  if constexpr (!mesh_impl::is_legal<Layout, shape<Dimension>>()) {
     return detail::invalid{};
   } else {
-    constexpr auto length = product<spmd::size_of_dimension<Dimension>>;
-    return spmd::placed<Layout>(shape<Dimension>{},
-                                spmd::computed_in_slices<Layout, shape<Dimension>>(weft::range<length, T>()));
+    constexpr auto length = product<mesh_impl::size_of_dimension<Dimension>>;
+    return mesh_impl::placed<Layout>(shape<Dimension>{},
+                                     mesh_impl::computed_in_slices<Layout, shape<Dimension>>(weft::range<length, T>()));
   }
 }
 
 }  // namespace mesh
 
-namespace detail::spmd {
+namespace detail::mesh_impl {
 
 struct index_rule : rule {
   WEFT_DETAIL_NAMED("mesh::gather")
@@ -41,7 +41,7 @@ template <auto Dimension, class Indices> constexpr bool may_index() {
   if constexpr (any_invalid<Indices>) {
     return false;
   } else if constexpr (!admits(domain::integer, dtype_code<dtype_of<Indices>>)) {
-    WEFT_DETAIL_COMPLAIN("mesh: indices and labels need an integer element type", dtype_of<Indices>)
+    WEFT_DETAIL_REPORT("mesh: indices and labels need an integer element type", dtype_of<Indices>)
     return false;
   } else {
     return is_legal<mesh::layout_of<Indices>, spliced<shape_of<Indices>, 0, 0, shape<Dimension>>>();
@@ -71,17 +71,17 @@ constexpr auto looked_up(Table table, Indices indices) {
                         summed<group_at<Layout, from, axis>>(with_wide_gradients<Layout, all>(rows, table)));
 }
 
-}  // namespace detail::spmd
+}  // namespace detail::mesh_impl
 
 namespace mesh {
 
 // Adds the dimension as the last. An index outside it gives zeros.
 template <extent_argument auto Dimension, element T = float, tensor_operand Indices>
 constexpr auto one_hot(Indices indices) {
-  if constexpr (!detail::spmd::may_index<Dimension, Indices>()) {
+  if constexpr (!detail::mesh_impl::may_index<Dimension, Indices>()) {
     return detail::invalid{};
   } else {
-    return mesh::cast<T>(detail::spmd::is_index<Dimension>(indices));
+    return mesh::cast<T>(detail::mesh_impl::is_index<Dimension>(indices));
   }
 }
 
@@ -89,23 +89,24 @@ constexpr auto one_hot(Indices indices) {
 // dimension throws.
 template <extent_argument auto Dimension, tensor_operand Table, tensor_operand Indices>
 constexpr auto gather([[maybe_unused]] Table table, [[maybe_unused]] Indices indices) {
-  namespace spmd = detail::spmd;
-  using layout = decltype(spmd::common_layout<Table, Indices>());
+  namespace mesh_impl = detail::mesh_impl;
+  using layout = decltype(mesh_impl::common_layout<Table, Indices>());
   if constexpr (detail::any_invalid<layout>) {
     return detail::invalid{};
-  } else if constexpr (!spmd::has_all<shape_of<Table>, shape<Dimension>>()) {
+  } else if constexpr (!mesh_impl::has_all<shape_of<Table>, shape<Dimension>>()) {
     return detail::invalid{};
-  } else if constexpr (!spmd::may_index<Dimension, Indices>()) {
+  } else if constexpr (!mesh_impl::may_index<Dimension, Indices>()) {
     return detail::invalid{};
   } else {
-    const auto checked = spmd::checked_indices<spmd::index_rule, Dimension>(indices);
-    using added = spmd::difference_of<shape_of<Indices>, shape_of<Table>>;
+    const auto checked = mesh_impl::checked_indices<mesh_impl::index_rule, Dimension>(indices);
+    using added = mesh_impl::difference_of<shape_of<Indices>, shape_of<Table>>;
     if constexpr (added::rank == shape_of<Indices>::rank) {
-      return decltype(spmd::looked_up<Dimension, layout>(table, checked)){};
+      return decltype(mesh_impl::looked_up<Dimension, layout>(table, checked)){};
     } else {
       return [&]<auto... D>(shape<D...>) {
-        return mesh::reduce_sum<output<D...>>(mesh::where(spmd::is_index<Dimension>(checked), table, detail::zero));
-      }(spmd::with_dimension<Dimension, added, Table>());
+        return mesh::reduce_sum<output<D...>>(
+            mesh::where(mesh_impl::is_index<Dimension>(checked), table, detail::zero));
+      }(mesh_impl::with_dimension<Dimension, added, Table>());
     }
   }
 }
@@ -117,7 +118,7 @@ template <extent_argument auto Dimension, tensor_operand X> constexpr auto argma
   if constexpr (detail::any_invalid<decltype(top)>) {
     return detail::invalid{};
   } else {
-    constexpr std::int64_t last = detail::spmd::size_of_dimension<Dimension> - 1;
+    constexpr std::int64_t last = detail::mesh_impl::size_of_dimension<Dimension> - 1;
     const auto positions = mesh::range<layout_of<X>, Dimension, std::int64_t>();
     return mesh::reduce_min<Dimension>(mesh::where(numbers == top, positions, weft::constant<last>));
   }

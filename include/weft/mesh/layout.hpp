@@ -2,16 +2,16 @@
 #pragma once
 
 #include <string_view>
+#include <weft/mesh/detail/rank_group.hpp>
 #include <weft/mesh/dimensions.hpp>
-#include <weft/mesh/rank_group.hpp>
 
 namespace weft {
-namespace detail::spmd {
+namespace detail::mesh_impl {
 
 inline constexpr int most_rules = 64;
 inline constexpr int most_ranks = 1 << 18;
 
-enum class layout_fault : std::uint8_t { ok, syntax, limits, unknown_axis, repeated };
+enum class layout_diagnostic : std::uint8_t { ok, syntax, limits, unknown_axis, repeated };
 
 struct layout_rules {
   int axes = 0;
@@ -19,7 +19,7 @@ struct layout_rules {
   int count = 0;
   hash_t names[most_rules]{};
   int mesh_axes[most_rules]{};
-  layout_fault fault = layout_fault::ok;
+  layout_diagnostic diagnostic = layout_diagnostic::ok;
   char culprit[64]{};
 
   [[nodiscard]] constexpr int ranks() const { return sizes[0] * sizes[1] * sizes[2] * sizes[3]; }
@@ -45,24 +45,24 @@ struct layout_rules {
     return mask;
   }
 
-  constexpr void report(layout_fault found, std::string_view text) {
-    if (fault != layout_fault::ok) return;
-    fault = found;
+  constexpr void report(layout_diagnostic found, std::string_view text) {
+    if (diagnostic != layout_diagnostic::ok) return;
+    diagnostic = found;
     for (std::size_t i = 0; i < text.size() && i + 1 < sizeof culprit; ++i) culprit[i] = text[i];
   }
 
   constexpr void add_axis(index_t size, std::string_view text) {
-    if (size < 1 || axes == most_axes || size > most_ranks / ranks()) return report(layout_fault::limits, text);
+    if (size < 1 || axes == most_axes || size > most_ranks / ranks()) return report(layout_diagnostic::limits, text);
     sizes[axes++] = static_cast<int>(size);
   }
 
   constexpr void add_rule(std::string_view dimension, int axis) {
-    if (count == most_rules) return report(layout_fault::limits, dimension);
-    if (dimension.empty()) return report(layout_fault::syntax, dimension);
+    if (count == most_rules) return report(layout_diagnostic::limits, dimension);
+    if (dimension.empty()) return report(layout_diagnostic::syntax, dimension);
     hash_t name = hash_text("");
     for (const char c : dimension) name = mix(name, static_cast<unsigned char>(c));
     for (int i = 0; i < count; ++i) {
-      if (names[i] == name) return report(layout_fault::repeated, dimension);
+      if (names[i] == name) return report(layout_diagnostic::repeated, dimension);
     }
     names[count] = name;
     mesh_axes[count++] = axis;
@@ -85,7 +85,7 @@ constexpr void for_each_pair(std::string_view text, layout_rules& rules, auto vi
     if (colon > 0 && colon + 1 < pair.size()) {
       visit(trimmed(pair.substr(0, colon)), trimmed(pair.substr(colon + 1)));
     } else if (!pair.empty()) {
-      rules.report(layout_fault::syntax, pair);
+      rules.report(layout_diagnostic::syntax, pair);
     }
   }
 }
@@ -96,11 +96,11 @@ constexpr layout_rules parse_layout(std::string_view mesh, std::string_view spli
   for_each_pair(mesh, rules, [&](std::string_view name, std::string_view digits) {
     index_t size = 0;
     for (const char digit : digits) {
-      if (digit < '0' || digit > '9') return rules.report(layout_fault::syntax, digits);
-      size = smaller<index_t>(10 * size + (digit - '0'), most_ranks + 1);
+      if (digit < '0' || digit > '9') return rules.report(layout_diagnostic::syntax, digits);
+      size = min<index_t>(10 * size + (digit - '0'), most_ranks + 1);
     }
     for (int axis = 0; axis < rules.axes; ++axis) {
-      if (names[axis] == name) rules.report(layout_fault::repeated, name);
+      if (names[axis] == name) rules.report(layout_diagnostic::repeated, name);
     }
     names[rules.axes] = name;
     rules.add_axis(size, name);
@@ -109,7 +109,7 @@ constexpr layout_rules parse_layout(std::string_view mesh, std::string_view spli
     for (int axis = 0; axis < rules.axes; ++axis) {
       if (names[axis] == name) return rules.add_rule(dimension, axis);
     }
-    rules.report(layout_fault::unknown_axis, name);
+    rules.report(layout_diagnostic::unknown_axis, name);
   });
   return rules;
 }
@@ -119,19 +119,19 @@ template <class Layout> struct culprit_of {
 };
 
 template <class Layout> constexpr bool is_sound() {
-  constexpr layout_fault fault = Layout::rules.fault;
-  if constexpr (fault == layout_fault::syntax) {
-    WEFT_DETAIL_COMPLAIN("mesh::layout: needs named dimensions, or text like 'rows:2;columns:4' and 'batch:rows'",
-                         quoted<culprit_of<Layout>>)
-  } else if constexpr (fault == layout_fault::limits) {
-    WEFT_DETAIL_COMPLAIN("mesh::layout: a mesh has at most 4 axes, 1 to 262144 ranks, and 64 split dimensions",
-                         quoted<culprit_of<Layout>>)
-  } else if constexpr (fault == layout_fault::unknown_axis) {
-    WEFT_DETAIL_COMPLAIN("mesh::layout: the mesh has no axis of this name", quoted<culprit_of<Layout>>)
-  } else if constexpr (fault == layout_fault::repeated) {
-    WEFT_DETAIL_COMPLAIN("mesh::layout: a name is listed twice", quoted<culprit_of<Layout>>)
+  constexpr layout_diagnostic diagnostic = Layout::rules.diagnostic;
+  if constexpr (diagnostic == layout_diagnostic::syntax) {
+    WEFT_DETAIL_REPORT("mesh::layout: needs named dimensions, or text like 'rows:2;columns:4' and 'batch:rows'",
+                       quoted<culprit_of<Layout>>)
+  } else if constexpr (diagnostic == layout_diagnostic::limits) {
+    WEFT_DETAIL_REPORT("mesh::layout: a mesh has at most 4 axes, 1 to 262144 ranks, and 64 split dimensions",
+                       quoted<culprit_of<Layout>>)
+  } else if constexpr (diagnostic == layout_diagnostic::unknown_axis) {
+    WEFT_DETAIL_REPORT("mesh::layout: the mesh has no axis of this name", quoted<culprit_of<Layout>>)
+  } else if constexpr (diagnostic == layout_diagnostic::repeated) {
+    WEFT_DETAIL_REPORT("mesh::layout: a name is listed twice", quoted<culprit_of<Layout>>)
   }
-  return fault == layout_fault::ok;
+  return diagnostic == layout_diagnostic::ok;
 }
 
 template <class Mesh, class Splits> struct layout_from_text {
@@ -142,7 +142,7 @@ template <class Mesh, class Splits> struct layout_from_text {
     static constexpr layout_rules found = [] {
       layout_rules own;
       for_each_pair(Splits::chars, own, [&](std::string_view name, std::string_view) {
-        if (own.count++ == Rule) own.report(layout_fault::syntax, name);
+        if (own.count++ == Rule) own.report(layout_diagnostic::syntax, name);
       });
       return own;
     }();
@@ -159,8 +159,8 @@ template <class Layout, int Rule, int Tries = 3> void require_dim() {
   } else if constexpr (Tries > 0) {
     require_dim<Layout, Rule, Tries - 1>();
   } else {
-    WEFT_DETAIL_COMPLAIN("mesh::parsed_layout: no dim of a fixed size has this name in this file",
-                         quoted<typename Layout::template dimension<Rule>>)
+    WEFT_DETAIL_REPORT("mesh::parsed_layout: no dim of a fixed size has this name in this file",
+                       quoted<typename Layout::template dimension<Rule>>)
   }
 }
 
@@ -172,7 +172,7 @@ template <class Layout> constexpr void require_dims() {
 
 template <class T> inline constexpr bool is_mesh_axis = false;
 
-}  // namespace detail::spmd
+}  // namespace detail::mesh_impl
 
 namespace mesh {
 
@@ -181,26 +181,26 @@ template <int Ranks, extent_argument auto... Dimensions> struct axis {};
 
 }  // namespace mesh
 
-namespace detail::spmd {
+namespace detail::mesh_impl {
 
 template <int Ranks, auto... D> inline constexpr bool is_mesh_axis<mesh::axis<Ranks, D...>> = true;
 
 template <int Ranks, auto... D> constexpr void add_to(layout_rules& rules, mesh::axis<Ranks, D...>) {
   rules.add_axis(Ranks, "");
-  (rules.add_rule(name_of(extent_of(D)), larger(rules.axes - 1, 0)), ...);
+  (rules.add_rule(name_of(extent_of(D)), max(rules.axes - 1, 0)), ...);
 }
 
-}  // namespace detail::spmd
+}  // namespace detail::mesh_impl
 
 namespace mesh {
 
 // layout<axis<2, batch>, axis<4, heads, hidden>> is for eight ranks, and layout<> for one.
 template <class... Axes>
-  requires(detail::spmd::is_mesh_axis<Axes> && ...)
+  requires(detail::mesh_impl::is_mesh_axis<Axes> && ...)
 struct layout {
-  static constexpr detail::spmd::layout_rules rules = [] {
-    detail::spmd::layout_rules all;
-    (detail::spmd::add_to(all, Axes{}), ...);
+  static constexpr detail::mesh_impl::layout_rules rules = [] {
+    detail::mesh_impl::layout_rules all;
+    (detail::mesh_impl::add_to(all, Axes{}), ...);
     return all;
   }();
   static constexpr int ranks = rules.ranks();
@@ -209,7 +209,7 @@ struct layout {
 // The same from Mesh TensorFlow's texts: parsed_layout<"rows:2;columns:4", "batch:rows;heads:columns">. Each
 // dimension must be the name of a dim somewhere in the file that uses the layout.
 template <detail::name Mesh, detail::name Splits> struct parsed_layout  // nvcc garbles the names in an alias
-    : detail::spmd::layout_from_text<decltype(detail::spell<Mesh>()), decltype(detail::spell<Splits>())> {};
+    : detail::mesh_impl::layout_from_text<decltype(detail::spell<Mesh>()), decltype(detail::spell<Splits>())> {};
 
 template <class L>
 concept layout_argument = detail::any_invalid<L> || requires { L::rules.axes_of({}); };

@@ -1,12 +1,12 @@
 // Element-wise operations, which broadcast by name.
 #pragma once
 
+#include <weft/mesh/detail/wide_gradients.hpp>
 #include <weft/mesh/expr.hpp>
-#include <weft/mesh/wide_gradients.hpp>
 #include <weft/nn/activations.hpp>
-#include <weft/ops/compare.hpp>
-#include <weft/ops/integer.hpp>
-#include <weft/ops/math.hpp>
+#include <weft/ops/elementwise/compare.hpp>
+#include <weft/ops/elementwise/integer.hpp>
+#include <weft/ops/elementwise/math.hpp>
 
 namespace weft {
 namespace mesh {
@@ -17,7 +17,7 @@ concept operand = tensor_operand<X> || weft::operand<X>;
 
 }  // namespace mesh
 
-namespace detail::spmd {
+namespace detail::mesh_impl {
 
 template <class X> constexpr auto named_shape(mp::mp_identity<X>) {
   if constexpr (is_placed<X>) {
@@ -44,10 +44,10 @@ template <class... X> constexpr auto common_layout() {
   if constexpr (any_invalid<X...>) {
     return invalid{};
   } else if constexpr (mp::mp_size<layouts>::value != 1) {
-    WEFT_DETAIL_REFUSE("mesh: the operands must have one layout", layouts);
+    WEFT_DETAIL_DIAGNOSE("mesh: the operands must have one layout", layouts);
   } else if constexpr (!(may_meet_mesh_tensors<X>() && ...)) {
-    WEFT_DETAIL_REFUSE("mesh: a plain tensor has no dimensions to broadcast by; use import_tensor",
-                       mp::mp_remove_if<mp::mp_list<X...>, placed_test>);
+    WEFT_DETAIL_DIAGNOSE("mesh: a plain tensor has no dimensions to broadcast by; use import_tensor",
+                         mp::mp_remove_if<mp::mp_list<X...>, placed_test>);
   } else if constexpr (!is_legal<mp::mp_front<layouts>, union_of<dimensions_of<X>...>>()) {
     return invalid{};
   } else {
@@ -115,7 +115,7 @@ template <class Layout, class Shape, class Y> constexpr auto as_result(Y y) {
   if constexpr (any_invalid<Y> || std::is_void_v<dtype_of<Y>>) {
     return y;
   } else if constexpr (!std::is_same_v<shape_of<Y>, wanted>) {
-    WEFT_DETAIL_REFUSE("mesh: the function must return a slice of the first of these shapes", wanted, shape_of<Y>);
+    WEFT_DETAIL_DIAGNOSE("mesh: the function must return a slice of the first of these shapes", wanted, shape_of<Y>);
   } else {
     return placed<Layout>(Shape{}, y);
   }
@@ -127,23 +127,23 @@ concept has_mesh_tensor = (is_placed<X> || ...);
 template <class... X>
 concept mesh_operands = (mesh::operand<X> && ...) && (mesh::tensor_operand<X> || ...);
 
-}  // namespace detail::spmd
+}  // namespace detail::mesh_impl
 
 namespace mesh {
 
 // f on each rank's slices. It must work element by element, on nothing but its parameters and constants. If it gives an
 // effect, such as an assertion, so does this.
 template <class F, class... X>
-  requires detail::spmd::mesh_operands<X...>
+  requires detail::mesh_impl::mesh_operands<X...>
 constexpr auto map([[maybe_unused]] F f, [[maybe_unused]] X... x) {
-  namespace spmd = detail::spmd;
-  using layout = decltype(spmd::common_layout<X...>());
+  namespace mesh_impl = detail::mesh_impl;
+  using layout = decltype(mesh_impl::common_layout<X...>());
   if constexpr (detail::any_invalid<layout>) {
     return detail::invalid{};
   } else {
-    using all = spmd::union_of<spmd::dimensions_of<X>...>;
-    using own = decltype(detail::as_node(f(spmd::aligned<layout, all>(x)...)));
-    return decltype(spmd::as_result<layout, all>(spmd::with_wide_gradients<layout, all>(own{}, x...))){};
+    using all = mesh_impl::union_of<mesh_impl::dimensions_of<X>...>;
+    using own = decltype(detail::as_node(f(mesh_impl::aligned<layout, all>(x)...)));
+    return decltype(mesh_impl::as_result<layout, all>(mesh_impl::with_wide_gradients<layout, all>(own{}, x...))){};
   }
 }
 
@@ -153,7 +153,7 @@ template <element To, tensor_operand X> constexpr auto cast(X x) {
 
 #define WEFT_DETAIL_MESH_MAP(function, from)                                    \
   template <class... X>                                                         \
-    requires detail::spmd::mesh_operands<X...>                                  \
+    requires detail::mesh_impl::mesh_operands<X...>                             \
   constexpr auto function(X... x) {                                             \
     return mesh::map([](auto... own) { return from::function(own...); }, x...); \
   }
@@ -179,7 +179,7 @@ WEFT_DETAIL_MESH_MAP(where, weft)
 
 #define WEFT_DETAIL_MESH_OPERATOR(symbol)                                            \
   template <class A, class B>                                                        \
-    requires detail::spmd::has_mesh_tensor<A, B> && operand<A> && operand<B>         \
+    requires detail::mesh_impl::has_mesh_tensor<A, B> && operand<A> && operand<B>    \
   constexpr auto operator symbol(A a, B b) {                                         \
     return mesh::map([](auto left, auto right) { return left symbol right; }, a, b); \
   }
@@ -198,11 +198,11 @@ WEFT_DETAIL_MESH_OPERATOR(&&)
 WEFT_DETAIL_MESH_OPERATOR(||)
 #undef WEFT_DETAIL_MESH_OPERATOR
 
-template <detail::spmd::has_mesh_tensor X> constexpr auto operator-(X x) {
+template <detail::mesh_impl::has_mesh_tensor X> constexpr auto operator-(X x) {
   return mesh::map([](auto own) { return -own; }, x);
 }
 
-template <detail::spmd::has_mesh_tensor X> constexpr auto operator!(X x) {
+template <detail::mesh_impl::has_mesh_tensor X> constexpr auto operator!(X x) {
   return mesh::map([](auto own) { return !own; }, x);
 }
 

@@ -2,16 +2,16 @@
 #pragma once
 
 #include <weft/mesh/map.hpp>
-#include <weft/ops/einsum.hpp>
+#include <weft/ops/linalg/einsum.hpp>
 
 namespace weft {
-namespace detail::spmd {
+namespace detail::mesh_impl {
 
 // The result's dimensions, of an operation over All; or `invalid`.
 template <class All, class ByDefault, auto... Arguments> constexpr auto remaining() {
   using given = arguments<Arguments...>;
   if constexpr (given::has_output && given::plain::rank > 0) {
-    WEFT_DETAIL_REFUSE("mesh: give either the dimensions to reduce or the output, not both", typename given::plain);
+    WEFT_DETAIL_DIAGNOSE("mesh: give either the dimensions to reduce or the output, not both", typename given::plain);
   } else if constexpr (!has_all<All, union_of<typename given::plain, typename given::output>>()) {
     return invalid{};
   } else if constexpr (!is_legal<mesh::layout<>, typename given::output>()) {
@@ -46,7 +46,7 @@ template <class Reducer, class Group, int Mask> struct slice_reduction : Reducer
       using wide = std::conditional_t<std::integral<dtype_of<X>>, std::int64_t, dtype_of<X>>;
       using kept = collapsed<shape_of<X>, Mask, true>;
       constexpr index_t terms =
-          bound_of(value_of<shape_of<X>>.count()) * Group::size / larger<index_t>(bound_of(value_of<kept>.count()), 1);
+          bound_of(value_of<shape_of<X>>.count()) * Group::size / max<index_t>(bound_of(value_of<kept>.count()), 1);
       const auto total = summed<Group>(reduce_kept<sum_reducer, Mask>(weft::cast<wide>(x)));
       if constexpr (std::integral<wide>) {
         return weft::cast<dtype_of<X>>(weft::sign(total) * weft::floordiv(weft::abs(total), constant<terms>));
@@ -123,14 +123,15 @@ template <class Layout, class Result, class... X> constexpr auto contracted(X...
   return placed<Layout>(Result{}, call<named_product<Layout, Result, shape_of<X>...>>(slice(x)...));
 }
 
-}  // namespace detail::spmd
+}  // namespace detail::mesh_impl
 
 namespace mesh {
 
 // Each takes the dimensions to reduce, or output<...>, or nothing to reduce all.
-#define WEFT_DETAIL_MESH_REDUCTION(function, reducer)                                                              \
-  template <detail::spmd::dimensions_argument auto... Dimensions, tensor_operand X> constexpr auto function(X x) { \
-    return decltype(detail::spmd::reduced<detail::reducer, Dimensions...>(x)){};                                   \
+#define WEFT_DETAIL_MESH_REDUCTION(function, reducer)                                    \
+  template <detail::mesh_impl::dimensions_argument auto... Dimensions, tensor_operand X> \
+  constexpr auto function(X x) {                                                         \
+    return decltype(detail::mesh_impl::reduced<detail::reducer, Dimensions...>(x)){};    \
   }
 WEFT_DETAIL_MESH_REDUCTION(reduce_sum, sum_reducer)
 WEFT_DETAIL_MESH_REDUCTION(reduce_mean, mean_reducer)
@@ -139,20 +140,20 @@ WEFT_DETAIL_MESH_REDUCTION(reduce_min, min_reducer)
 #undef WEFT_DETAIL_MESH_REDUCTION
 
 // Sums the product over the given dimensions, or all but output<...>, or else those that two operands share.
-template <detail::spmd::dimensions_argument auto... Dimensions, tensor_operand First, tensor_operand... Rest>
+template <detail::mesh_impl::dimensions_argument auto... Dimensions, tensor_operand First, tensor_operand... Rest>
 constexpr auto einsum([[maybe_unused]] First first, [[maybe_unused]] Rest... rest) {
-  namespace spmd = detail::spmd;
-  using layout = decltype(spmd::common_layout<First, Rest...>());
+  namespace mesh_impl = detail::mesh_impl;
+  using layout = decltype(mesh_impl::common_layout<First, Rest...>());
   if constexpr (detail::any_invalid<layout>) {
     return detail::invalid{};
   } else {
-    using shared = detail::spelled_shape<spmd::shared_source<shape_of<First>, shape_of<Rest>...>>;
-    using result =
-        decltype(spmd::remaining<spmd::union_of<shape_of<First>, shape_of<Rest>...>, shared, Dimensions...>());
+    using shared = detail::spelled_shape<mesh_impl::shared_source<shape_of<First>, shape_of<Rest>...>>;
+    using result = decltype(mesh_impl::remaining<mesh_impl::union_of<shape_of<First>, shape_of<Rest>...>, shared,
+                                                 Dimensions...>());
     if constexpr (detail::any_invalid<result>) {
       return detail::invalid{};
     } else {
-      return decltype(spmd::contracted<layout, result>(first, rest...)){};
+      return decltype(mesh_impl::contracted<layout, result>(first, rest...)){};
     }
   }
 }

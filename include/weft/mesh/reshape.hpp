@@ -2,10 +2,10 @@
 #pragma once
 
 #include <weft/mesh/slicewise.hpp>
-#include <weft/ops/slice.hpp>
+#include <weft/ops/shape/slice.hpp>
 
 namespace weft {
-namespace detail::spmd {
+namespace detail::mesh_impl {
 
 // The mesh axes whose slices a reshape leaves where they are: both shapes split after equally many elements.
 constexpr unsigned kept_axes(const layout_rules& rules, const shape_value& from, const shape_value& to) {
@@ -39,7 +39,7 @@ template <class To, class X> constexpr auto reshaped(X x) {
   if constexpr (!is_legal<layout, To>()) {
     return invalid{};
   } else if constexpr (bound_of(value_of<from>.count()) != bound_of(value_of<To>.count())) {
-    WEFT_DETAIL_REFUSE("mesh::reshape: element counts must be equal", whole_shape<from>, whole_shape<To>);
+    WEFT_DETAIL_DIAGNOSE("mesh::reshape: element counts must be equal", whole_shape<from>, whole_shape<To>);
   } else {
     constexpr unsigned kept = kept_axes(layout::rules, value_of<from>, value_of<To>);
     using all = decltype(along_each<true, layout, from, ~kept>(slice(x)));
@@ -65,38 +65,39 @@ template <auto From, class To, class X> constexpr auto with_dimension() {
   }
 }
 
-}  // namespace detail::spmd
+}  // namespace detail::mesh_impl
 
 namespace mesh {
 
 // Keeps the row-major order of the whole tensor. Slices that the new shape splits otherwise are gathered and dealt out.
 template <extent_argument auto... Dimensions, tensor_operand X> constexpr auto reshape(X x) {
-  return decltype(detail::spmd::reshaped<decltype(detail::declared_shape<Dimensions...>())>(x)){};
+  return decltype(detail::mesh_impl::reshaped<decltype(detail::declared_shape<Dimensions...>())>(x)){};
 }
 
 // A reshape of one dimension, into another or into dims<...>.
-template <extent_argument auto From, detail::spmd::dimensions_argument auto To, tensor_operand X>
+template <extent_argument auto From, detail::mesh_impl::dimensions_argument auto To, tensor_operand X>
 constexpr auto rename_dimension(X x) {
-  using result = decltype(detail::spmd::with_dimension<From, typename detail::spmd::arguments<To>::plain, X>());
+  using result =
+      decltype(detail::mesh_impl::with_dimension<From, typename detail::mesh_impl::arguments<To>::plain, X>());
   if constexpr (detail::any_invalid<result>) {
     return detail::invalid{};
   } else {
-    return decltype(detail::spmd::reshaped<result>(x)){};
+    return decltype(detail::mesh_impl::reshaped<result>(x)){};
   }
 }
 
 // x with these dimensions in this order, which must include all of its own.
 template <extent_argument auto... Dimensions, tensor_operand X> constexpr auto broadcast_to(X x) {
-  namespace spmd = detail::spmd;
+  namespace mesh_impl = detail::mesh_impl;
   using layout = layout_of<X>;
   using result = decltype(detail::declared_shape<Dimensions...>());
-  if constexpr (!spmd::is_legal<layout, result>()) {
+  if constexpr (!mesh_impl::is_legal<layout, result>()) {
     return detail::invalid{};
-  } else if constexpr (!spmd::has_all<result, shape_of<X>>()) {
+  } else if constexpr (!mesh_impl::has_all<result, shape_of<X>>()) {
     return detail::invalid{};
   } else {
-    const auto own = detail::spread_to<spmd::slice_shape<layout, result>>(spmd::aligned<layout, result>(x));
-    return spmd::placed<layout>(result{}, spmd::with_wide_gradients<layout, result>(own, x));
+    const auto own = detail::spread_to<mesh_impl::slice_shape<layout, result>>(mesh_impl::aligned<layout, result>(x));
+    return mesh_impl::placed<layout>(result{}, mesh_impl::with_wide_gradients<layout, result>(own, x));
   }
 }
 
@@ -104,7 +105,7 @@ template <extent_argument auto... Dimensions, tensor_operand X> constexpr auto b
 template <extent_argument auto... Dimensions, tensor_operand X> constexpr auto transpose(X x) {
   if constexpr (detail::any_invalid<X>) {
     return x;
-  } else if constexpr (!detail::spmd::has_all<shape_of<X>, shape<Dimensions...>>()) {
+  } else if constexpr (!detail::mesh_impl::has_all<shape_of<X>, shape<Dimensions...>>()) {
     return detail::invalid{};
   } else {
     return mesh::broadcast_to<Dimensions...>(x);
@@ -114,18 +115,18 @@ template <extent_argument auto... Dimensions, tensor_operand X> constexpr auto t
 // The elements of From that start at Begin, as the dimension To. No layout may split either.
 template <extent_argument auto From, extent_argument auto To, std::int64_t Begin = 0, tensor_operand X>
 constexpr auto slice(X x) {
-  namespace spmd = detail::spmd;
-  using result = decltype(spmd::with_dimension<From, shape<To>, X>());
-  constexpr auto length = product<spmd::size_of_dimension<To>>;
+  namespace mesh_impl = detail::mesh_impl;
+  using result = decltype(mesh_impl::with_dimension<From, shape<To>, X>());
+  constexpr auto length = product<mesh_impl::size_of_dimension<To>>;
   if constexpr (detail::any_invalid<result>) {
     return detail::invalid{};
-  } else if constexpr (Begin < 0 || Begin + length > spmd::size_of_dimension<From>) {
-    WEFT_DETAIL_REFUSE("mesh::slice: the elements must lie within the dimension",
-                       detail::quoted<spmd::axis_name<shape<From>, 0>>, shape<Begin, length>);
+  } else if constexpr (Begin < 0 || Begin + length > mesh_impl::size_of_dimension<From>) {
+    WEFT_DETAIL_DIAGNOSE("mesh::slice: the elements must lie within the dimension",
+                         detail::quoted<mesh_impl::axis_name<shape<From>, 0>>, shape<Begin, length>);
   } else {
-    constexpr int axis = spmd::axis_for<shape_of<X>, From>;
-    return spmd::needing_whole<spmd::union_of<shape<From>, shape<To>>>(
-        spmd::placed<layout_of<X>>(result{}, detail::take_exactly<axis, Begin, length>(spmd::slice(x))));
+    constexpr int axis = mesh_impl::axis_for<shape_of<X>, From>;
+    return mesh_impl::needing_whole<mesh_impl::union_of<shape<From>, shape<To>>>(
+        mesh_impl::placed<layout_of<X>>(result{}, detail::take_exactly<axis, Begin, length>(mesh_impl::slice(x))));
   }
 }
 

@@ -4,13 +4,13 @@
 #include <weft/mesh/map.hpp>
 
 namespace weft {
-namespace detail::spmd {
+namespace detail::mesh_impl {
 
 inline constexpr hash_t needs_whole_name = hash_text("needs whole");
 
 template <class Shape> struct needs_whole_op : passes_gradient {
   static constexpr operation describe() {
-    return {.what = role::alias,
+    return {.kind = op_kind::alias,
             .name = "needs whole",
             .tag = mix(needs_whole_name, measured<Shape>::id),
             .differentiable = 1,
@@ -36,7 +36,7 @@ template <hash_t Root> struct unsplittable_source {
     shape_value all;
     const flat_graph graph(definition_of<Root>::value);
     for (const flat_node& node : graph.nodes) {
-      if (node.what != role::alias || node.source->op->bits != needs_whole_name) continue;
+      if (node.kind != op_kind::alias || node.source->op->bits != needs_whole_name) continue;
       const shape_value more = without(*node.source->op->extents, all);
       for (int axis = 0; axis < more.rank; ++axis) all.push(more.axes[axis]);
     }
@@ -44,33 +44,33 @@ template <hash_t Root> struct unsplittable_source {
   }();
 };
 
-}  // namespace detail::spmd
+}  // namespace detail::mesh_impl
 
 namespace mesh {
 
 // f on each rank's slices, with their axes in their own order. It must work on nothing but its parameters and
 // constants. The result has the dimensions output<...>, or else the first operand's. No layout may split the other
 // dimensions in the brackets, or one that only the operands or only the result has.
-template <detail::spmd::dimensions_argument auto... Dimensions, class F, tensor_operand First, operand... Rest>
+template <detail::mesh_impl::dimensions_argument auto... Dimensions, class F, tensor_operand First, operand... Rest>
 constexpr auto slicewise([[maybe_unused]] F f, [[maybe_unused]] First first, [[maybe_unused]] Rest... rest) {
-  namespace spmd = detail::spmd;
-  using layout = decltype(spmd::common_layout<First, Rest...>());
-  using given = spmd::arguments<Dimensions...>;
+  namespace mesh_impl = detail::mesh_impl;
+  using layout = decltype(mesh_impl::common_layout<First, Rest...>());
+  using given = mesh_impl::arguments<Dimensions...>;
   using result = std::conditional_t<given::has_output, typename given::output, shape_of<First>>;
-  using all = spmd::union_of<shape_of<First>, spmd::dimensions_of<Rest>...>;
-  using whole =
-      spmd::union_of<typename given::plain, spmd::difference_of<all, result>, spmd::difference_of<result, all>>;
-  if constexpr (!spmd::is_legal<layout, result>()) {
+  using all = mesh_impl::union_of<shape_of<First>, mesh_impl::dimensions_of<Rest>...>;
+  using whole = mesh_impl::union_of<typename given::plain, mesh_impl::difference_of<all, result>,
+                                    mesh_impl::difference_of<result, all>>;
+  if constexpr (!mesh_impl::is_legal<layout, result>()) {
     return detail::invalid{};
-  } else if constexpr (!spmd::has_all<spmd::union_of<all, result>, typename given::plain>()) {
+  } else if constexpr (!mesh_impl::has_all<mesh_impl::union_of<all, result>, typename given::plain>()) {
     return detail::invalid{};
-  } else if constexpr (!spmd::stays_whole<layout, whole>()) {
+  } else if constexpr (!mesh_impl::stays_whole<layout, whole>()) {
     return detail::invalid{};
   } else {
-    using own =
-        decltype(detail::as_node(f(spmd::slice_among<layout, all>(first), spmd::slice_among<layout, all>(rest)...)));
-    return decltype(spmd::needing_whole<whole>(
-        spmd::as_result<layout, result>(spmd::with_wide_gradients<layout, all>(own{}, first, rest...)))){};
+    using own = decltype(detail::as_node(
+        f(mesh_impl::slice_among<layout, all>(first), mesh_impl::slice_among<layout, all>(rest)...)));
+    return decltype(mesh_impl::needing_whole<whole>(
+        mesh_impl::as_result<layout, result>(mesh_impl::with_wide_gradients<layout, all>(own{}, first, rest...)))){};
   }
 }
 
@@ -78,19 +78,19 @@ constexpr auto slicewise([[maybe_unused]] F f, [[maybe_unused]] First first, [[m
 template <class X>
   requires tensor_operand<X> || graph_argument<X>
 constexpr auto unsplittable_dims(X x) {
-  if constexpr (detail::spmd::is_placed<X>) {
-    return mesh::unsplittable_dims(detail::spmd::slice(x));
+  if constexpr (detail::mesh_impl::is_placed<X>) {
+    return mesh::unsplittable_dims(detail::mesh_impl::slice(x));
   } else if constexpr (detail::any_invalid<decltype(detail::gathered(x))>) {
     return shape<>{};
   } else {
     constexpr detail::hash_t root = decltype(detail::gathered(x))::id;
-    return detail::spelled_shape<detail::spmd::unsplittable_source<root>>{};
+    return detail::spelled_shape<detail::mesh_impl::unsplittable_source<root>>{};
   }
 }
 
 // The other dimensions of x.
 template <tensor_operand X> constexpr auto splittable_dims(X x) {
-  return detail::spmd::difference_of<shape_of<X>, decltype(mesh::unsplittable_dims(x))>{};
+  return detail::mesh_impl::difference_of<shape_of<X>, decltype(mesh::unsplittable_dims(x))>{};
 }
 
 }  // namespace mesh

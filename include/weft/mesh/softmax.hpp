@@ -4,7 +4,7 @@
 #include <weft/mesh/indexing.hpp>
 
 namespace weft {
-namespace detail::spmd {
+namespace detail::mesh_impl {
 
 struct label_rule : rule {
   WEFT_DETAIL_NAMED("mesh::softmax_cross_entropy_with_logits")
@@ -43,25 +43,25 @@ template <auto Classes, class Labels> constexpr auto cross_entropy(Labels labels
   }
 }
 
-}  // namespace detail::spmd
+}  // namespace detail::mesh_impl
 
 namespace mesh {
 
 template <extent_argument auto Dimension, tensor_operand X> constexpr auto reduce_logsumexp(X x) {
-  namespace spmd = detail::spmd;
+  namespace mesh_impl = detail::mesh_impl;
   // An infinite maximum would turn a sum of zeros, or an infinity, into NaN.
   const auto top = mesh::map([](auto own) { return weft::where(weft::is_finite(own), own, detail::zero); },
-                             spmd::top_of<Dimension>(x));
-  return mesh::cast<dtype_of<X>>(spmd::log_total<Dimension>(spmd::in_wide_type(x) - top) + top);
+                             mesh_impl::top_of<Dimension>(x));
+  return mesh::cast<dtype_of<X>>(mesh_impl::log_total<Dimension>(mesh_impl::in_wide_type(x) - top) + top);
 }
 
 template <extent_argument auto Dimension, tensor_operand X> constexpr auto log_softmax(X x) {
-  const auto lowered = detail::spmd::lowered<Dimension>(x);
-  return mesh::cast<dtype_of<X>>(lowered - detail::spmd::log_total<Dimension>(lowered));
+  const auto lowered = detail::mesh_impl::lowered<Dimension>(x);
+  return mesh::cast<dtype_of<X>>(lowered - detail::mesh_impl::log_total<Dimension>(lowered));
 }
 
 template <extent_argument auto Dimension, tensor_operand X> constexpr auto softmax(X x) {
-  const auto powers = mesh::exp(detail::spmd::lowered<Dimension>(x));
+  const auto powers = mesh::exp(detail::mesh_impl::lowered<Dimension>(x));
   return mesh::cast<dtype_of<X>>(powers / mesh::reduce_sum<Dimension>(powers));
 }
 
@@ -70,12 +70,13 @@ template <extent_argument auto Dimension, tensor_operand X> constexpr auto softm
 template <extent_argument auto Classes, tensor_operand Labels, tensor_operand Logits,
           symbolic ZLoss = detail::zero_literal>
 constexpr auto softmax_cross_entropy_with_logits(Labels labels, Logits logits, [[maybe_unused]] ZLoss z_loss = {}) {
-  namespace spmd = detail::spmd;
-  const auto loss = spmd::cross_entropy<Classes>(labels, logits);
+  namespace mesh_impl = detail::mesh_impl;
+  const auto loss = mesh_impl::cross_entropy<Classes>(labels, logits);
   if constexpr (std::is_same_v<ZLoss, detail::zero_literal> || detail::any_invalid<decltype(loss)>) {
     return mesh::cast<dtype_of<Logits>>(loss);
   } else {
-    const auto z = spmd::log_total<Classes>(spmd::lowered<Classes>(logits)) + spmd::top_of<Classes>(logits);
+    const auto z =
+        mesh_impl::log_total<Classes>(mesh_impl::lowered<Classes>(logits)) + mesh_impl::top_of<Classes>(logits);
     const auto weighted = [](auto own, auto weight) { return own * weft::cast<dtype_of<decltype(own)>>(weight); };
     return mesh::cast<dtype_of<Logits>>(loss + mesh::map(weighted, mesh::square(z), z_loss));
   }

@@ -4,8 +4,8 @@
 
 #include <weft/autodiff/gradient.hpp>
 #include <weft/mesh/reshape.hpp>
-#include <weft/ops/assign.hpp>
-#include <weft/ops/variable.hpp>
+#include <weft/ops/state/assign.hpp>
+#include <weft/ops/state/variable.hpp>
 
 namespace weft {
 namespace mesh {
@@ -25,7 +25,7 @@ concept dtype_argument = element<T> || requires { typename T::activation; };
 
 }  // namespace mesh
 
-namespace detail::spmd {
+namespace detail::mesh_impl {
 
 template <auto Whole, int Parts, int Stride> struct part_dim {
   enum class is : std::uint8_t { dim };
@@ -58,7 +58,7 @@ template <class Layout, class Shape> struct stored_source {
 
 template <class Master> struct master_op {
   static constexpr operation describe() {
-    return {.what = role::alias,
+    return {.kind = op_kind::alias,
             .name = "master",
             .tag = mix(hash_text("master"), static_cast<hash_t>(dtype_code<Master>)),
             .saved_as = dtype_code<Master>};
@@ -128,7 +128,7 @@ constexpr auto declare_slice(Name, Shape, Initializer initializer, auto... flags
 
 template <class L, class S, class X, class V> constexpr auto stored_in(mesh::expr<L, S, X, V>) {
   if constexpr (std::is_void_v<V>) {
-    WEFT_DETAIL_REFUSE("mesh: this operand must be a variable from mesh::get_variable", S);
+    WEFT_DETAIL_DIAGNOSE("mesh: this operand must be a variable from mesh::get_variable", S);
   } else {
     return V{};
   }
@@ -151,7 +151,7 @@ template <class Rule, class V, class X> constexpr auto write_slice(V variable, X
   }
 }
 
-}  // namespace detail::spmd
+}  // namespace detail::mesh_impl
 
 namespace mesh {
 
@@ -162,17 +162,17 @@ template <layout_argument Layout, dtype_argument T, extent_argument auto... Dime
   requires detail::initializer_argument<Initializer> || detail::variable_flag<Initializer> ||
            tensor_operand<Initializer>
 constexpr auto get_variable(Scope, Initializer initializer = {}, Flags... flags) {
-  return decltype(detail::spmd::declare_slice<Layout, decltype(detail::spmd::dtypes_for<T>())>(
+  return decltype(detail::mesh_impl::declare_slice<Layout, decltype(detail::mesh_impl::dtypes_for<T>())>(
       typename Scope::text_type{}, detail::declared_shape<Dimensions...>(), initializer, flags...)){};
 }
 
 // The plain variable that holds the rank's slice, for lists of variables.
-template <tensor_operand V> constexpr auto slice_variable(V variable) { return detail::spmd::stored_in(variable); }
+template <tensor_operand V> constexpr auto slice_variable(V variable) { return detail::mesh_impl::stored_in(variable); }
 
 // Each is an effect. The value broadcasts by name, and has the variable's slice type or its activation type.
-#define WEFT_DETAIL_MESH_ASSIGNMENT(function)                                               \
-  template <tensor_operand V, operand X> constexpr auto function(V variable, X value) {     \
-    return decltype(detail::spmd::write_slice<detail::function##_rule>(variable, value)){}; \
+#define WEFT_DETAIL_MESH_ASSIGNMENT(function)                                                    \
+  template <tensor_operand V, operand X> constexpr auto function(V variable, X value) {          \
+    return decltype(detail::mesh_impl::write_slice<detail::function##_rule>(variable, value)){}; \
   }
 WEFT_DETAIL_MESH_ASSIGNMENT(assign)
 WEFT_DETAIL_MESH_ASSIGNMENT(assign_add)
@@ -181,12 +181,12 @@ WEFT_DETAIL_MESH_ASSIGNMENT(assign_sub)
 
 // The gradient of the sum of y's elements, in the variable's dimensions and slice type.
 template <tensor_operand Y, tensor_operand V> constexpr auto gradient(Y y, V variable) {
-  namespace spmd = detail::spmd;
-  if constexpr (detail::any_invalid<Y, decltype(spmd::stored_in(variable))>) {
+  namespace mesh_impl = detail::mesh_impl;
+  if constexpr (detail::any_invalid<Y, decltype(mesh_impl::stored_in(variable))>) {
     return detail::invalid{};
   } else {
-    const auto own = weft::gradient(spmd::slice(y), spmd::stored_in(variable));
-    return spmd::placed<layout_of<V>>(shape_of<V>{}, weft::reshape_like(own, spmd::slice(variable)));
+    const auto own = weft::gradient(mesh_impl::slice(y), mesh_impl::stored_in(variable));
+    return mesh_impl::placed<layout_of<V>>(shape_of<V>{}, weft::reshape_like(own, mesh_impl::slice(variable)));
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <chrono>
-#include <weft/mesh/collective_step.hpp>
+#include <weft/mesh/detail/collective_step.hpp>
 #include <weft/mesh/layout.hpp>
 
 namespace weft::mesh {
@@ -20,7 +20,7 @@ class world {
 
   // Throws unless the job has the layout's number of ranks.
   template <layout_argument Layout> explicit world(Layout, const world_options& options = {}) : world(options) {
-    if constexpr (detail::spmd::is_sound<Layout>()) job_.require_size("mesh::world", Layout::ranks);
+    if constexpr (detail::mesh_impl::is_sound<Layout>()) job_.require_size("mesh::world", Layout::ranks);
   }
 
   [[nodiscard]] int rank() const { return job_.ranks.rank(); }
@@ -31,7 +31,7 @@ class world {
 
   // Waits for all ranks.
   void barrier() const {
-    detail::spmd::together("mesh::barrier", [](detail::spmd::job&) { return done{}; });
+    detail::mesh_impl::together("mesh::barrier", [](detail::mesh_impl::job&) { return done{}; });
   }
 
  private:
@@ -40,7 +40,7 @@ class world {
     return timeout;
   }
 
-  mutable detail::spmd::job job_;
+  mutable detail::mesh_impl::job job_;
 };
 
 }  // namespace weft::mesh

@@ -3,7 +3,7 @@
 
 #include <weft/metrics/streaming.hpp>
 #include <weft/nn/losses.hpp>
-#include <weft/ops/slice.hpp>
+#include <weft/ops/shape/slice.hpp>
 
 namespace weft {
 namespace detail {
@@ -73,7 +73,7 @@ template <int Thresholds, class X> constexpr auto streaming_auc(auto own, auto l
 }
 
 template <class X> constexpr auto one_hot_choice(X logits) {
-  constexpr auto classes = axis_of<shape_of<X>, larger(shape_of<X>::rank - 1, 0)>();
+  constexpr auto classes = axis_of<shape_of<X>, max(shape_of<X>::rank - 1, 0)>();
   return weft::one_hot<classes, bool>(weft::argmax<-1>(logits));
 }
 

@@ -3,7 +3,7 @@
 
 #include <weft/metrics/streaming.hpp>
 #include <weft/nn/losses.hpp>
-#include <weft/ops/edit_distance.hpp>
+#include <weft/ops/reduction/edit_distance.hpp>
 
 namespace weft {
 namespace detail {
@@ -48,7 +48,7 @@ template <scope_argument Scope, symbolic Targets, symbolic X, symbolic... Mask>
   requires(sizeof...(Mask) <= 1)
 constexpr auto masked_neg_log_perplexity(Scope own, Targets targets, X logits, Mask... targets_mask) {
   if constexpr (sizeof...(Mask) == 0) {
-    WEFT_DETAIL_COMPLAIN("metrics::masked_neg_log_perplexity: needs targets_mask, after the logits", Targets)
+    WEFT_DETAIL_REPORT("metrics::masked_neg_log_perplexity: needs targets_mask, after the logits", Targets)
     return std::pair<detail::invalid, detail::invalid>{};
   } else {
     return metrics::mean(own, -nn::sparse_softmax_cross_entropy_with_logits(targets, logits), targets_mask...);

@@ -4,9 +4,9 @@
 
 #include <utility>
 #include <weft/graph/scope.hpp>
-#include <weft/ops/assign.hpp>
-#include <weft/ops/statistics.hpp>
-#include <weft/ops/variable.hpp>
+#include <weft/ops/reduction/statistics.hpp>
+#include <weft/ops/state/assign.hpp>
+#include <weft/ops/state/variable.hpp>
 
 namespace weft {
 namespace detail {
@@ -35,7 +35,7 @@ template <class Name, class X, class W> constexpr auto weights_for(X, W weights)
     return invalid{};
   } else if constexpr (shape_of<W>::rank != 0 && (shape_of<W>::rank != shape_of<X>::rank ||
                                                   !broadcasts_to(value_of<shape_of<W>>, value_of<shape_of<X>>))) {
-    return refuse<Name, fault::weights, shape_of<X>, shape_of<W>>();
+    return diagnose<Name, diagnostic::weights, shape_of<X>, shape_of<W>>();
   } else {
     return call<broadcast_rule<shape_of<X>>>(weft::cast<double>(weights));
   }
@@ -56,7 +56,7 @@ template <class Name, class Labels, class X> constexpr auto labels_for(Labels la
   if constexpr (any_invalid<Labels, X>) {
     return invalid{};
   } else if constexpr (!equally_shaped<Labels, X>) {
-    return refuse<Name, fault::unequal_shapes, shape_of<Labels>, shape_of<X>>();
+    return diagnose<Name, diagnostic::unequal_shapes, shape_of<Labels>, shape_of<X>>();
   } else {
     return conform<Name, shape_of<X>>(as_node(labels));
   }

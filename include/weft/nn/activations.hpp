@@ -1,9 +1,9 @@
 #pragma once
 
 #include <numbers>
-#include <weft/ops/fill.hpp>
-#include <weft/ops/identity.hpp>
-#include <weft/ops/math.hpp>
+#include <weft/ops/control/identity.hpp>
+#include <weft/ops/elementwise/math.hpp>
+#include <weft/ops/shape/fill.hpp>
 
 namespace weft {
 namespace detail {
@@ -19,7 +19,7 @@ struct leaky_relu_rule : rule {
   static constexpr domain accepts = domain::floating;
   template <class X, class A> static constexpr auto build(X x, A slope) {
     if constexpr (!broadcastable<X, A>) {
-      return refuse<leaky_relu_rule, fault::broadcast, shape_of<X>, shape_of<A>>();
+      return diagnose<leaky_relu_rule, diagnostic::broadcast, shape_of<X>, shape_of<A>>();
     } else {
       return weft::where(x > zero, x, x * slope);
     }
@@ -73,7 +73,7 @@ struct bipolar_elu_rule : rule {
   static constexpr domain accepts = domain::floating;
   template <class X> static constexpr auto build(X x) {
     if constexpr (shape_of<X>::rank == 0) {
-      return refuse<bipolar_elu_rule, fault::rank, shape_of<X>>();
+      return diagnose<bipolar_elu_rule, diagnostic::rank, shape_of<X>>();
     } else {
       constexpr auto channels = axis_of<shape_of<X>, shape_of<X>::rank - 1>();
       constexpr auto half = derive<symbol_kind::quotient, channels, 2>();

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <weft/nn/softmax.hpp>
-#include <weft/ops/diagonal.hpp>
-#include <weft/ops/matmul.hpp>
-#include <weft/ops/window.hpp>
+#include <weft/ops/linalg/matmul.hpp>
+#include <weft/ops/shape/diagonal.hpp>
+#include <weft/ops/shape/window.hpp>
 
 namespace weft {
 namespace detail {
@@ -31,30 +31,30 @@ template <class Q, class K> constexpr auto attention_logits(Q queries, K keys) {
 constexpr auto attention_weights(auto logits) { return nn::softmax(logits); }
 constexpr auto attention_weights(auto logits, auto keep) { return nn::masked_softmax(logits, keep); }
 
-template <class Q, class K, class V> constexpr fault attention_problem() {
+template <class Q, class K, class V> constexpr diagnostic attention_problem() {
   constexpr shape_value q = value_of<shape_of<Q>>, k = value_of<shape_of<K>>, v = value_of<shape_of<V>>;
   if constexpr (q.rank < 2 || k.rank < 2 || v.rank < 2) {
-    return fault::rank;
+    return diagnostic::rank;
   } else if constexpr (!broadcast_of<matmul_rule::batch_of<shape_of<Q>>, matmul_rule::batch_of<shape_of<K>>,
                                      matmul_rule::batch_of<shape_of<V>>>::possible) {
-    return fault::broadcast;
+    return diagnostic::broadcast;
   } else {
     const bool differ = compare_axes(q.axes[q.rank - 1], k.axes[k.rank - 1]) == equality::impossible ||
                         compare_axes(k.axes[k.rank - 2], v.axes[v.rank - 2]) == equality::impossible;
-    return differ ? fault::unequal_paired_axes : fault::ok;
+    return differ ? diagnostic::unequal_paired_axes : diagnostic::ok;
   }
 }
 
 struct attention_rule : rule {
   WEFT_DETAIL_NAMED("dot_product_attention")
   static constexpr domain accepts = domain::floating;
-  static constexpr int loner = 3;
-  static constexpr domain loner_accepts = domain::boolean;
+  static constexpr int auxiliary = 3;
+  static constexpr domain auxiliary_accepts = domain::boolean;
 
   template <class Q, class K, class V> static constexpr auto build(Q queries, K keys, V values, auto... keep) {
-    constexpr fault problem = attention_problem<Q, K, V>();
-    if constexpr (problem != fault::ok) {
-      return refuse<attention_rule, problem, shape_of<Q>, shape_of<K>, shape_of<V>>();
+    constexpr diagnostic problem = attention_problem<Q, K, V>();
+    if constexpr (problem != diagnostic::ok) {
+      return diagnose<attention_rule, problem, shape_of<Q>, shape_of<K>, shape_of<V>>();
     } else {
       return weft::matmul(attention_weights(attention_logits(queries, keys), keep...), values);
     }
@@ -71,7 +71,7 @@ template <index_t Block> struct local_attention_rule : rule {
     constexpr int axis = shape_of<X>::rank - 2;
     constexpr auto covered = product<Blocks, Block>;
     constexpr auto length = extent_sum<covered, Block>();
-    return windows<axis, Blocks, two_blocks, Block>(embed_axis<axis, length, block>(x));
+    return windows<axis, Blocks, two_blocks, Block>(interior_pad_axis<axis, length, block>(x));
   }
 
   template <auto Length, class X> static constexpr auto of_length(X x) {
@@ -95,11 +95,11 @@ template <index_t Block> struct local_attention_rule : rule {
   }
 
   template <class Q, class K, class V> static constexpr auto build(Q queries, K keys, V values) {
-    constexpr fault problem = attention_problem<Q, K, V>();
-    if constexpr (problem != fault::ok) {
-      return refuse<local_attention_rule, problem, shape_of<Q>, shape_of<K>, shape_of<V>>();
+    constexpr diagnostic problem = attention_problem<Q, K, V>();
+    if constexpr (problem != diagnostic::ok) {
+      return diagnose<local_attention_rule, problem, shape_of<Q>, shape_of<K>, shape_of<V>>();
     } else if constexpr (!equally_shaped<Q, K>) {
-      return refuse<local_attention_rule, fault::unequal_shapes, shape_of<Q>, shape_of<K>>();
+      return diagnose<local_attention_rule, diagnostic::unequal_shapes, shape_of<Q>, shape_of<K>>();
     } else {
       return attend(queries, keys, values);
     }
@@ -108,12 +108,12 @@ template <index_t Block> struct local_attention_rule : rule {
 
 template <class T, auto Length, index_t Channels> constexpr auto sinusoids() {
   constexpr index_t count = Channels / 2;
-  constexpr auto steps = static_cast<std::uint64_t>(larger<index_t>(count - 1, 1));
+  constexpr auto steps = static_cast<std::uint64_t>(max<index_t>(count - 1, 1));
   const auto rates =
       weft::exp(weft::range<count, double>() * (constant<-9.210340371976184> / literal<std::int64_t, steps>{}));
   const auto angles = insert_axis<1>(weft::range<Length, double>()) * rates;
   constexpr auto channels = product<Channels>;
-  return embed_axis<1, channels, 0>(
+  return interior_pad_axis<1, channels, 0>(
       weft::concat<1>(weft::cast<T>(weft::sin(angles)), weft::cast<T>(weft::cos(angles))));
 }
 
@@ -123,9 +123,9 @@ struct timing_signal_rule : rule {
   template <class X> static constexpr auto build(X x) {
     constexpr int rank = shape_of<X>::rank;
     if constexpr (rank < 2) {
-      return refuse<timing_signal_rule, fault::rank, shape_of<X>>();
+      return diagnose<timing_signal_rule, diagnostic::rank, shape_of<X>>();
     } else if constexpr (!is_static(value_of<shape_of<X>>.axes[rank - 1])) {
-      return refuse<timing_signal_rule, fault::needs_static, shape_of<X>>();
+      return diagnose<timing_signal_rule, diagnostic::needs_static, shape_of<X>>();
     } else {
       constexpr auto length = axis_of<shape_of<X>, rank - 2>();
       constexpr index_t channels = bound_of(value_of<shape_of<X>>.axes[rank - 1]);

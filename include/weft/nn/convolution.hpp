@@ -1,9 +1,9 @@
 // A convolution is a matrix product whose left operand is a view of the patches, so it takes an epilogue as any does.
 #pragma once
 
-#include <weft/ops/matmul.hpp>
-#include <weft/ops/reduce.hpp>
-#include <weft/ops/window.hpp>
+#include <weft/ops/linalg/matmul.hpp>
+#include <weft/ops/reduction/reduce.hpp>
+#include <weft/ops/shape/window.hpp>
 
 namespace weft {
 namespace detail {
@@ -93,18 +93,19 @@ template <class Name, class Options, int ChannelAxis> struct filter_rule : Name 
 
   template <class W> using window = typename Options::template geometry<subshape<shape_of<W>, 0, rank>>;
 
-  template <class X, class W> static constexpr fault problem() {
+  template <class X, class W> static constexpr diagnostic problem() {
     if constexpr (!Options::valid) {
-      return fault::window_settings;
+      return diagnostic::window_settings;
     } else if constexpr (shape_of<X>::rank != rank + 2 || shape_of<W>::rank != rank + 2) {
-      return fault::rank;
+      return diagnostic::rank;
     } else if constexpr (!is_static(value_of<shape_of<W>>.count(0, rank)) ||
                          is_exactly(value_of<shape_of<W>>.count(0, rank), 0)) {
-      return fault::needs_static;
+      return diagnostic::needs_static;
     } else {
       const extent channels = value_of<shape_of<X>>.axes[Options::channels_first ? 1 : rank + 1];
-      return compare_axes(channels, value_of<shape_of<W>>.axes[ChannelAxis]) == equality::impossible ? fault::channels
-                                                                                                     : fault::ok;
+      return compare_axes(channels, value_of<shape_of<W>>.axes[ChannelAxis]) == equality::impossible
+                 ? diagnostic::channels
+                 : diagnostic::ok;
     }
   }
 
@@ -118,14 +119,14 @@ template <class Name, class Options, int ChannelAxis> struct filter_rule : Name 
 template <class Name, class Options, bool Depthwise> struct convolution_rule
     : filter_rule<Name, Options, Options::rank> {
   template <class X, class W> static constexpr auto build(X x, W w) {
-    constexpr fault problem = convolution_rule::template problem<X, W>();
-    if constexpr (problem != fault::ok) {
-      return refuse<Name, problem, shape_of<X>, shape_of<W>>();
+    constexpr diagnostic problem = convolution_rule::template problem<X, W>();
+    if constexpr (problem != diagnostic::ok) {
+      return diagnose<Name, problem, shape_of<X>, shape_of<W>>();
     } else {
       using window = typename convolution_rule::template window<W>;
       using image = decltype(convolution_rule::image_for(x, w));
       if constexpr (!window::fits(value_of<shape_of<image>>)) {
-        return refuse<Name, fault::window_too_large, shape_of<X>, shape_of<W>>();
+        return diagnose<Name, diagnostic::window_too_large, shape_of<X>, shape_of<W>>();
       } else {
         return Options::leave(
             convolution<window, Depthwise>::template of<typename window::template result<shape_of<image>>>(image{}, w));
@@ -146,7 +147,7 @@ template <class Name, class Options, class Lengths> struct transposed_rule
       } else {
         constexpr auto own = axis_of<G, A + 1>();
         constexpr index_t step = Window::stride(A);
-        constexpr index_t more = Options::pads == padding::valid ? larger<index_t>(Window::reach(A) - step, 0) : 0;
+        constexpr index_t more = Options::pads == padding::valid ? max<index_t>(Window::reach(A) - step, 0) : 0;
         constexpr auto stepped = product<own, step>;
         return extent_sum<stepped, more>();
       }
@@ -160,18 +161,18 @@ template <class Name, class Options, class Lengths> struct transposed_rule
                                                 shape_by_axis<spatial<window, shape_of<G>>, rank>()));
     using expected = spliced<shape_of<G>, 1, rank + 1, subshape<typename window::template result<image>, 1, rank + 1>>;
     if constexpr (!common_of<shape_of<G>, expected>::possible) {
-      return refuse<Name, fault::output_size, shape_of<G>, image>();
+      return diagnose<Name, diagnostic::output_size, shape_of<G>, image>();
     } else {
       return Options::leave(convolution<window, false>::template image_gradient<image>(conform<Name, expected>(g), w));
     }
   }
 
   template <class X, class W> static constexpr auto build(X x, W w) {
-    constexpr fault problem = transposed_rule::template problem<X, W>();
-    if constexpr (problem != fault::ok) {
-      return refuse<Name, problem, shape_of<X>, shape_of<W>>();
+    constexpr diagnostic problem = transposed_rule::template problem<X, W>();
+    if constexpr (problem != diagnostic::ok) {
+      return diagnose<Name, problem, shape_of<X>, shape_of<W>>();
     } else if constexpr (Lengths::rank != 0 && Lengths::rank != rank) {
-      return refuse<Name, fault::output_size, shape_of<X>, Lengths>();
+      return diagnose<Name, diagnostic::output_size, shape_of<X>, Lengths>();
     } else {
       return spread(transposed_rule::image_for(x, w), w);
     }
@@ -207,7 +208,7 @@ template <class Name, class Options> struct separable_rule : Name {
     if constexpr (any_invalid<decltype(spread)>) {
       return spread;
     } else if constexpr (!is_exactly(value_of<shape_of<P>>.count(0, Options::rank), 1)) {
-      return refuse<Name, fault::window_settings, shape_of<P>>();
+      return diagnose<Name, diagnostic::window_settings, shape_of<P>>();
     } else {
       return convolution_rule<Name, pointwise_options, false>::build(spread, pointwise);
     }

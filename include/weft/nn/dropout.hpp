@@ -2,8 +2,8 @@
 
 #include <weft/graph/scope.hpp>
 #include <weft/nn/mode.hpp>
-#include <weft/ops/check.hpp>
-#include <weft/ops/random.hpp>
+#include <weft/ops/control/check.hpp>
+#include <weft/ops/state/random.hpp>
 
 namespace weft {
 namespace detail {
@@ -14,8 +14,8 @@ template <class Name, index_t... SharedAxes> struct dropout_rule : rule {
   static constexpr const char* failure = "the rate {} is outside [0, 1)";
 
   template <class Rate> static constexpr bool is_possible() {
-    if constexpr (record_of<Rate>.what == role::constant) {
-      constexpr auto rate = from_bits<dtype_of<Rate>>(record_of<Rate>.op->bits);
+    if constexpr (info_of<Rate>.kind == op_kind::constant) {
+      constexpr auto rate = from_bits<dtype_of<Rate>>(info_of<Rate>.op->bits);
       return rate >= 0 && rate < 1;
     } else {
       return shape_of<Rate>::rank == 0;
@@ -25,15 +25,15 @@ template <class Name, index_t... SharedAxes> struct dropout_rule : rule {
   template <class X, class Rate> static constexpr auto build(X x, Rate rate) {
     constexpr int shared = axis_mask({SharedAxes...}, shape_of<X>::rank);
     if constexpr (shared == none) {
-      return refuse<dropout_rule, fault::axis, shape_of<X>>();
+      return diagnose<dropout_rule, diagnostic::axis, shape_of<X>>();
     } else if constexpr (!is_possible<Rate>()) {
-      WEFT_DETAIL_REFUSE("dropout: the rate must be a scalar in [0, 1)", shape_of<Rate>);
+      WEFT_DETAIL_DIAGNOSE("dropout: the rate must be a scalar in [0, 1)", shape_of<Rate>);
     } else if constexpr (std::is_same_v<Rate, decltype(typed<dtype_of<X>>(zero))>) {
       return x;
     } else {
-      const auto draw = unit_fraction<float>(random_bits<Name, collapsed<shape_of<X>, shared, true>>(start));
+      const auto draw = unit_fraction<float>(random_bits<Name, collapsed<shape_of<X>, shared, true>>(start_token));
       const auto y = weft::where(draw >= weft::cast<float>(rate), x * weft::reciprocal(one - rate), zero);
-      if constexpr (record_of<Rate>.what == role::constant) {
+      if constexpr (info_of<Rate>.kind == op_kind::constant) {
         return y;
       } else {
         return with_effects(y, check<dropout_rule>(rate >= zero && rate < one, rate, rate));
@@ -65,7 +65,7 @@ constexpr auto dropout(Scope own, X x, Rate rate, Mode mode = {}) {
   if constexpr (detail::any_invalid<X, Rate, Mode>) {
     return detail::invalid{};
   } else if constexpr (!detail::is_mode<Mode>()) {
-    WEFT_DETAIL_REFUSE("dropout: needs a mode: training, inference or a bool scalar", Mode);
+    WEFT_DETAIL_DIAGNOSE("dropout: needs a mode: training, inference or a bool scalar", Mode);
   } else {
     using name = decltype(detail::name_for_input(own, detail::as_node(x)));
     using dropped = decltype(detail::call<detail::dropout_rule<name, SharedAxes...>>(x, rate));

@@ -3,7 +3,7 @@
 
 #include <weft/nn/activations.hpp>
 #include <weft/nn/softmax.hpp>
-#include <weft/ops/gather.hpp>
+#include <weft/ops/indexing/gather.hpp>
 
 namespace weft {
 namespace detail {
@@ -14,9 +14,9 @@ template <class Self> struct paired_loss : rule {
 
   template <class Labels, class X> static constexpr auto build(Labels labels, X x) {
     if constexpr (!equally_shaped<Labels, X>) {
-      return refuse<Self, fault::unequal_shapes, shape_of<Labels>, shape_of<X>>();
+      return diagnose<Self, diagnostic::unequal_shapes, shape_of<Labels>, shape_of<X>>();
     } else if constexpr (shape_of<X>::rank < Self::least_rank) {
-      return refuse<Self, fault::axis, shape_of<X>>();
+      return diagnose<Self, diagnostic::axis, shape_of<X>>();
     } else {
       return Self::of(conform<Self, shape_of<X>>(labels), x);
     }
@@ -63,10 +63,10 @@ struct mean_squared_error_rule : paired_loss<mean_squared_error_rule> {
 struct sparse_cross_entropy_rule : rule {
   WEFT_DETAIL_NAMED("sparse_softmax_cross_entropy_with_logits")
   static constexpr domain accepts = domain::floating;
-  static constexpr int loner = 0;
+  static constexpr int auxiliary = 0;
   static constexpr const char* failure = "label {} is outside [0, {})";
 
-  template <class X> using rows_of = subshape<shape_of<X>, 0, larger(shape_of<X>::rank - 1, 0)>;
+  template <class X> using rows_of = subshape<shape_of<X>, 0, max(shape_of<X>::rank - 1, 0)>;
 
   template <class X> static constexpr auto of(auto labels, X logits) {
     constexpr int last = shape_of<X>::rank - 1;
@@ -80,7 +80,7 @@ struct sparse_cross_entropy_rule : rule {
 
   template <class Labels, class X> static constexpr auto build(Labels labels, X logits) {
     if constexpr (shape_of<X>::rank == 0 || !common_of<shape_of<Labels>, rows_of<X>>::possible) {
-      WEFT_DETAIL_REFUSE(
+      WEFT_DETAIL_DIAGNOSE(
           "sparse_softmax_cross_entropy_with_logits: the labels must have the shape of the logits without their last "
           "axis",
           shape_of<Labels>, shape_of<X>);

@@ -1,7 +1,7 @@
 // Whether a model is being trained: a tag, or a bool scalar that a run decides.
 #pragma once
 
-#include <weft/ops/cond.hpp>
+#include <weft/ops/control/cond.hpp>
 
 namespace weft {
 namespace detail {

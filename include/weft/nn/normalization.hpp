@@ -2,8 +2,8 @@
 #pragma once
 
 #include <tuple>
-#include <weft/ops/statistics.hpp>
-#include <weft/ops/window.hpp>
+#include <weft/ops/reduction/statistics.hpp>
+#include <weft/ops/shape/window.hpp>
 
 namespace weft {
 namespace detail {
@@ -37,7 +37,8 @@ struct batch_normalization_rule : rule {
   static constexpr domain accepts = domain::floating;
   template <class X, class Mean, class... Rest> static constexpr auto build(X x, Mean mean, Rest... rest) {
     if constexpr (!broadcastable<X, Mean, Rest...>) {
-      return refuse<batch_normalization_rule, fault::broadcast, shape_of<X>, shape_of<Mean>, shape_of<Rest>...>();
+      return diagnose<batch_normalization_rule, diagnostic::broadcast, shape_of<X>, shape_of<Mean>,
+                      shape_of<Rest>...>();
     } else {
       return normalized(x - mean, rest...);
     }
@@ -70,9 +71,9 @@ template <bool ChannelsFirst, int Result> struct fused_batch_norm_rule : rule {
   static constexpr auto build(X x, Epsilon epsilon, Vectors... vectors) {
     constexpr int axis = ChannelsFirst ? 1 : shape_of<X>::rank - 1;
     if constexpr (shape_of<X>::rank < 2 || shape_of<Epsilon>::rank != 0) {
-      return refuse<fused_batch_norm_rule, fault::rank, shape_of<X>, shape_of<Epsilon>>();
+      return diagnose<fused_batch_norm_rule, diagnostic::rank, shape_of<X>, shape_of<Epsilon>>();
     } else if constexpr (!common_of<typename channel_moments<axis, X>::line, shape_of<Vectors>...>::possible) {
-      return refuse<fused_batch_norm_rule, fault::channels, shape_of<X>, shape_of<Vectors>...>();
+      return diagnose<fused_batch_norm_rule, diagnostic::channels, shape_of<X>, shape_of<Vectors>...>();
     } else {
       using own = channel_moments<axis, X>;
       return of<own>(x, epsilon,
@@ -102,7 +103,7 @@ template <auto... Axes> struct l2_normalize_rule : rule {
   template <class X> static constexpr auto build(X x, auto epsilon) {
     constexpr int mask = axis_list<Axes...>::mask(shape_of<X>::rank);
     if constexpr (mask == none) {
-      return refuse<l2_normalize_rule, fault::axis, shape_of<X>>();
+      return diagnose<l2_normalize_rule, diagnostic::axis, shape_of<X>>();
     } else {
       return x * weft::rsqrt(weft::maximum(reduce_kept<sum_reducer, mask>(weft::square(x)), epsilon));
     }
@@ -121,9 +122,9 @@ template <bool ChannelsFirst> struct bias_add_rule : rule {
   template <class X, class B> static constexpr auto build(X x, B bias) {
     constexpr int axis = ChannelsFirst ? 1 : shape_of<X>::rank - 1;
     if constexpr (axis < 0 || axis >= shape_of<X>::rank) {
-      return refuse<bias_add_rule, fault::rank, shape_of<X>>();
+      return diagnose<bias_add_rule, diagnostic::rank, shape_of<X>>();
     } else if constexpr (!common_of<typename channel_moments<axis, X>::line, shape_of<B>>::possible) {
-      return refuse<bias_add_rule, fault::channels, shape_of<X>, shape_of<B>>();
+      return diagnose<bias_add_rule, diagnostic::channels, shape_of<X>, shape_of<B>>();
     } else {
       using own = channel_moments<axis, X>;
       return x + reshape_to<typename own::kept>(conform<bias_add_rule, typename own::line>(bias));

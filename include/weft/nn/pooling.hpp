@@ -1,7 +1,7 @@
 #pragma once
 
-#include <weft/ops/statistics.hpp>
-#include <weft/ops/window.hpp>
+#include <weft/ops/reduction/statistics.hpp>
+#include <weft/ops/shape/window.hpp>
 
 namespace weft {
 namespace detail {
@@ -124,9 +124,9 @@ template <class Formula, auto... Options> struct pooling_rule : Formula {
   template <class X> static constexpr auto build(X x) {
     constexpr int rank = shape_of<X>::rank - 2;
     if constexpr (rank < 1 || rank > 3) {
-      return refuse<Formula, fault::rank, shape_of<X>>();
+      return diagnose<Formula, diagnostic::rank, shape_of<X>>();
     } else if constexpr (!window_options<rank, Options...>::valid || integers_among<Options...>().count == 0) {
-      return refuse<Formula, fault::window_settings, shape_of<X>>();
+      return diagnose<Formula, diagnostic::window_settings, shape_of<X>>();
     } else {
       using options = window_options<rank, Options...>;
       using steps = std::conditional_t<options::stride_source::numbers.count == 0, typename options::sizes,
@@ -134,7 +134,7 @@ template <class Formula, auto... Options> struct pooling_rule : Formula {
       using window = typename options::template geometry<typename options::sizes, steps>;
       using image = decltype(options::enter(x));
       if constexpr (!window::fits(value_of<shape_of<image>>)) {
-        return refuse<Formula, fault::window_too_large, shape_of<X>, typename options::sizes>();
+        return diagnose<Formula, diagnostic::window_too_large, shape_of<X>, typename options::sizes>();
       } else {
         return options::leave(
             reshape_to<typename window::template result<shape_of<image>>>(Formula::template over<window>(image{})));

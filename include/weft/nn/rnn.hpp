@@ -3,8 +3,8 @@
 #pragma once
 
 #include <utility>
-#include <weft/ops/loops.hpp>
-#include <weft/ops/sequences.hpp>
+#include <weft/ops/control/loops.hpp>
+#include <weft/ops/shape/sequences.hpp>
 
 namespace weft {
 namespace detail {
@@ -24,7 +24,7 @@ template <class Active> struct by_row {
       return next;
     } else {
       return weft::where(
-          reshape_to<spliced<all_equal<larger(shape_of<Next>::rank, 1), 1>, 0, 1, shape_of<Active>>>(Active{}), next,
+          reshape_to<spliced<all_equal<max(shape_of<Next>::rank, 1), 1>, 0, 1, shape_of<Active>>>(Active{}), next,
           otherwise);
     }
   }
@@ -57,7 +57,7 @@ struct swap_first_axes {
 template <class Name, class X, class Lengths> constexpr auto within_lengths(X, Lengths lengths) {
   if constexpr (!admits(domain::integer, dtype_code<dtype_of<Lengths>>) ||
                 !common_of<shape_of<Lengths>, subshape<shape_of<X>, 0, 1>>::possible) {
-    return refuse<Name, fault::lengths, shape_of<X>, dtype_of<Lengths>, shape_of<Lengths>>();
+    return diagnose<Name, diagnostic::lengths, shape_of<X>, dtype_of<Lengths>, shape_of<Lengths>>();
   } else {
     constexpr auto batch = axis_of<shape_of<X>, 0>();
     constexpr auto steps = axis_of<shape_of<X>, 1>();
@@ -78,7 +78,7 @@ constexpr auto run_cell(X x, Lengths lengths, State first) {
   if constexpr (any_invalid<X, Lengths>) {
     return std::pair<invalid, invalid>{};
   } else if constexpr (shape_of<X>::rank < 3) {
-    return std::make_pair(refuse<rnn_name, fault::rank, shape_of<X>>(), invalid{});
+    return std::make_pair(diagnose<rnn_name, diagnostic::rank, shape_of<X>>(), invalid{});
   } else if constexpr (std::is_same_v<State, zero_state_flag>) {
     return run_cell<Cell, Reverse...>(x, lengths,
                                       Cell{}.zero_state(zeros_of<dtype_of<X>, spliced<shape_of<X>, 1, 2>>()));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <weft/ops/statistics.hpp>
+#include <weft/ops/reduction/statistics.hpp>
 
 namespace weft {
 namespace detail {
@@ -12,7 +12,7 @@ template <class Formula, index_t Axis> struct along_axis : Formula {
   template <class X> static constexpr auto build(X x, auto... others) {
     constexpr int axis = normalize_axis(Axis, shape_of<X>::rank);
     if constexpr (axis == none) {
-      return refuse<Formula, fault::axis, shape_of<X>>();
+      return diagnose<Formula, diagnostic::axis, shape_of<X>>();
     } else {
       constexpr int mask = 1 << axis;
       return Formula::template over<mask>(x, others...);
@@ -54,12 +54,12 @@ struct log_softmax_formula : rule {
 
 struct masked_softmax_formula : rule {
   WEFT_DETAIL_NAMED("masked_softmax")
-  static constexpr int loner = 1;
-  static constexpr domain loner_accepts = domain::boolean;
+  static constexpr int auxiliary = 1;
+  static constexpr domain auxiliary_accepts = domain::boolean;
 
   template <int Mask, class X, class Keep> static constexpr auto over(X x, Keep keep) {
     if constexpr (!broadcasts_to(value_of<shape_of<Keep>>, value_of<shape_of<X>>)) {
-      return refuse<masked_softmax_formula, fault::broadcast, shape_of<X>, shape_of<Keep>>();
+      return diagnose<masked_softmax_formula, diagnostic::broadcast, shape_of<X>, shape_of<Keep>>();
     } else {
       const auto logits = weft::where(keep, x, identity_constant<max_reducer, dtype_of<X>>());
       return weft::where(keep, softmax_formula::over<Mask>(logits), zero);

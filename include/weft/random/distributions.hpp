@@ -3,9 +3,9 @@
 
 #include <numbers>
 #include <weft/nn/losses.hpp>
-#include <weft/ops/gather_nd.hpp>
-#include <weft/ops/random.hpp>
-#include <weft/ops/statistics.hpp>
+#include <weft/ops/indexing/gather_nd.hpp>
+#include <weft/ops/reduction/statistics.hpp>
+#include <weft/ops/state/random.hpp>
 
 namespace weft {
 namespace detail {
@@ -18,13 +18,13 @@ template <class Name, class Samples> struct categorical_rule : rule {
   template <class X> static constexpr auto build(X logits) {
     constexpr int rank = shape_of<X>::rank;
     if constexpr (rank == 0) {
-      return refuse<categorical_rule, fault::rank, shape_of<X>>();
+      return diagnose<categorical_rule, diagnostic::rank, shape_of<X>>();
     } else if constexpr (is_exactly(value_of<shape_of<X>>.axes[rank - 1], 0)) {
-      return refuse<categorical_rule, fault::empty_axis, shape_of<X>>();
+      return diagnose<categorical_rule, diagnostic::empty_axis, shape_of<X>>();
     } else {
       // Strictly inside (0, 1), and fine enough near 1 for the rarest classes.
       const auto fraction =
-          fraction_op<double, 0, 52>::build(random_bits<Name, spliced<shape_of<X>, 0, 0, Samples>>(start)) +
+          fraction_op<double, 0, 52>::build(random_bits<Name, spliced<shape_of<X>, 0, 0, Samples>>(start_token)) +
           constant<0x1p-53>;
       return weft::argmax<-1>(weft::cast<double>(logits) - weft::log(-weft::log(fraction)));
     }
@@ -34,7 +34,7 @@ template <class Name, class Samples> struct categorical_rule : rule {
 template <class Name, auto Count> struct multinomial_rule : categorical_rule<Name, shape<Count>> {
   template <class X> static constexpr auto build(X logits) {
     if constexpr (shape_of<X>::rank != 2) {
-      return refuse<multinomial_rule, fault::rank, shape_of<X>>();
+      return diagnose<multinomial_rule, diagnostic::rank, shape_of<X>>();
     } else {
       return weft::transpose(categorical_rule<Name, shape<Count>>::build(logits));
     }
@@ -102,9 +102,9 @@ template <bool Vector, int Which> struct normal_parameter_rule : rule {
 
   template <class M, class D> static constexpr auto build(M mean, D deviation) {
     if constexpr (!broadcastable<M, D>) {
-      return refuse<normal_parameter_rule, fault::broadcast, shape_of<M>, shape_of<D>>();
+      return diagnose<normal_parameter_rule, diagnostic::broadcast, shape_of<M>, shape_of<D>>();
     } else if constexpr (Vector && shape_of<M>::rank + shape_of<D>::rank == 0) {
-      return refuse<normal_parameter_rule, fault::rank, shape_of<M>, shape_of<D>>();
+      return diagnose<normal_parameter_rule, diagnostic::rank, shape_of<M>, shape_of<D>>();
     } else {
       using both = spelled_shape<broadcast_of<shape_of<M>, shape_of<D>>>;
       return spread_to<both>(
@@ -128,7 +128,7 @@ template <class Logits> struct categorical {
 
   // The classes may have more first axes than the logits. One outside their range throws.
   template <symbolic X> [[nodiscard]] static constexpr auto log_prob(X classes) {
-    constexpr int more = larger(shape_of<X>::rank + 1 - shape_of<Logits>::rank, 0);
+    constexpr int more = max(shape_of<X>::rank + 1 - shape_of<Logits>::rank, 0);
     using all = spliced<shape_of<Logits>, 0, 0, subshape<shape_of<X>, 0, more>>;
     return -nn::sparse_softmax_cross_entropy_with_logits(classes, call<broadcast_rule<all>>(Logits{}));
   }

@@ -4,7 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <memory>
-#include <weft/cuda/allocation.hpp>
+#include <weft/detail/cuda/allocation.hpp>
 #include <weft/runtime/tensor.hpp>
 
 namespace weft {
@@ -13,7 +13,7 @@ namespace detail {
 template <class T> struct device_store {
   memory_block block;
 
-  explicit device_store(index_t count) : block(gpu::allocate(count * index_t{sizeof(T)})) {}
+  explicit device_store(index_t count) : block(cuda_backend::allocate(count * index_t{sizeof(T)})) {}
 
   [[nodiscard]] T* data() const { return reinterpret_cast<T*>(block.get()); }
 };

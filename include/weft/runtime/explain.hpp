@@ -3,10 +3,10 @@
 
 #include <array>
 #include <string>
-#include <weft/runtime/compile.hpp>
+#include <weft/detail/exec/compile.hpp>
+#include <weft/detail/support/list_view.hpp>
 #include <weft/runtime/fetch.hpp>
 #include <weft/runtime/lazy.hpp>
-#include <weft/support/list_view.hpp>
 
 namespace weft {
 namespace detail {
@@ -47,10 +47,10 @@ template <class Program> std::string explained(const std::string& margin) {
   if constexpr (any_invalid<Program>) {
     return {};
   } else {
-    return [&]<int... Recipe>(std::integer_sequence<int, Recipe...>) {
-      const std::array<body_text, sizeof...(Recipe)> bodies{body_text_for(kernel::lift<Program, Recipe>())...};
+    return [&]<int... KernelIr>(std::integer_sequence<int, KernelIr...>) {
+      const std::array<body_text, sizeof...(KernelIr)> bodies{body_text_for(kernel::lift<Program, KernelIr>())...};
       return plan_text(Program::tables(), Program::summary.may_slice, margin, bodies);
-    }(std::make_integer_sequence<int, (Program::is_joint ? Program::recipes.size : 0)>{});
+    }(std::make_integer_sequence<int, (Program::is_joint ? Program::kernel_irs.size : 0)>{});
   }
 }
 
@@ -89,5 +89,5 @@ template <detail::inspectable F> std::string explain(const F&) {
 }  // namespace weft
 
 #ifndef WEFT_SEPARATE_COMPILATION
-#include <weft/runtime/explain.ipp>
+#include <weft/runtime/detail/explain.ipp>
 #endif

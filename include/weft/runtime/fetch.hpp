@@ -5,8 +5,8 @@
 #include <boost/hana/unpack.hpp>
 #include <tuple>
 #include <utility>
-#include <weft/ops/group.hpp>
-#include <weft/runtime/destination.hpp>
+#include <weft/ops/control/group.hpp>
+#include <weft/runtime/detail/destination.hpp>
 
 namespace weft {
 
@@ -173,12 +173,12 @@ template <detail::any_array Target, symbolic E> constexpr auto into(Target&& tar
     return detail::invalid{};
   } else if constexpr (std::is_const_v<std::remove_pointer_t<decltype(target.data())>> ||
                        (detail::owns_elements<plain> && !std::is_lvalue_reference_v<Target>)) {
-    WEFT_DETAIL_REFUSE("into: the destination must be a tensor or view that can be written, and no temporary tensor",
-                       Target);
+    WEFT_DETAIL_DIAGNOSE("into: the destination must be a tensor or view that can be written, and no temporary tensor",
+                         Target);
   } else if constexpr (!std::is_same_v<dtype_of<plain>, dtype_of<node>> ||
                        !detail::may_match<shape_of<plain>, shape_of<node>>()) {
-    WEFT_DETAIL_REFUSE("into: the destination must have the result's element type and shape", dtype_of<plain>,
-                       shape_of<plain>, dtype_of<node>, shape_of<node>);
+    WEFT_DETAIL_DIAGNOSE("into: the destination must have the result's element type and shape", dtype_of<plain>,
+                         shape_of<plain>, dtype_of<node>, shape_of<node>);
   } else {
     return detail::routed<std::conditional_t<detail::owns_elements<plain>, plain&, plain>, node>{target};
   }

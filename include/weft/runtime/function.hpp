@@ -7,7 +7,7 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <weft/runtime/session_options.hpp>
+#include <weft/core/session_options.hpp>
 #include <weft/runtime/tensor.hpp>
 
 namespace weft {
@@ -187,13 +187,13 @@ class function<Result(Parameters...)> {
       return {};
     } else if constexpr (sizeof...(Destinations) != sizeof...(Tensors) ||
                          !(detail::writable_array<Destinations> && ...)) {
-      WEFT_DETAIL_COMPLAIN(
+      WEFT_DETAIL_REPORT(
           "function: into needs a tensor or view that can be written for each result, and no temporary tensor", Result,
           Destinations...)
       return {};
     } else if constexpr (!(detail::suits_port<std::remove_cvref_t<Destinations>, Tensors>() && ...)) {
-      WEFT_DETAIL_COMPLAIN("function: a destination must have its result's element type and shape", Result,
-                           Destinations...)
+      WEFT_DETAIL_REPORT("function: a destination must have its result's element type and shape", Result,
+                         Destinations...)
       return {};
     } else {
       return outlets(detail::outlet_to<Tensors>(destinations)...);
@@ -205,11 +205,10 @@ class function<Result(Parameters...)> {
     if constexpr ((detail::is_kind<Arguments, detail::operand_kind::refused> || ...)) {
       return;
     } else if constexpr (sizeof...(Arguments) != sizeof...(Parameters)) {
-      WEFT_DETAIL_COMPLAIN("function: a call needs one argument for each parameter", Result(Parameters...),
-                           Arguments...)
+      WEFT_DETAIL_REPORT("function: a call needs one argument for each parameter", Result(Parameters...), Arguments...)
     } else if constexpr (!(detail::suits_port<Arguments, detail::port_tensor<Parameters>>() && ...)) {
-      WEFT_DETAIL_COMPLAIN("function: an argument must have its parameter's element type and shape",
-                           Result(Parameters...), Arguments...)
+      WEFT_DETAIL_REPORT("function: an argument must have its parameter's element type and shape",
+                         Result(Parameters...), Arguments...)
     } else {
       run_stored(to, detail::stored_argument<detail::port_tensor<Parameters>>(arguments)...);
     }

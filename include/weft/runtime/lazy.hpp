@@ -7,22 +7,23 @@
 #include <limits>
 #include <tuple>
 #include <utility>
-#include <weft/cpu/target.hpp>
-#include <weft/ops/arithmetic.hpp>
-#include <weft/ops/group.hpp>
-#include <weft/ops/identity.hpp>
-#include <weft/runtime/destination.hpp>
-#include <weft/runtime/engine.hpp>
-#include <weft/runtime/runnable.hpp>
+#include <weft/detail/cpu/target.hpp>
+#include <weft/detail/exec/engine.hpp>
+#include <weft/ops/control/group.hpp>
+#include <weft/ops/control/identity.hpp>
+#include <weft/ops/elementwise/arithmetic.hpp>
+#include <weft/runtime/detail/destination.hpp>
+#include <weft/runtime/detail/runnable.hpp>
 
 namespace weft {
 namespace detail {
 
-template <class X> host::native target_for(evaluating<X>);
+template <class X> cpu_backend::native target_for(evaluating<X>);
 
 template <int Slot> struct operand_op {
   static constexpr operation describe() {
-    return {.what = role::placeholder, .name = "operand", .tag = mix(hash_text("operand"), Slot), .label = "operand"};
+    return {
+        .kind = op_kind::placeholder, .name = "operand", .tag = mix(hash_text("operand"), Slot), .label = "operand"};
   }
 };
 
@@ -56,7 +57,7 @@ template <class Elements> Elements held_elements(const Elements& given) { return
 template <class Held> struct held_traits {
   static constexpr int leaves = 0;
   template <int> static constexpr auto graph() { return Held{}; }
-  template <int> using stand_ins = mp::mp_list<>;
+  template <int> using parameters = mp::mp_list<>;
   template <int> static void list_inputs(const Held&, input*, snapshot::reading*) {}
   static long count(const Held&, const snapshot*) { return 0; }
 };
@@ -66,7 +67,7 @@ template <class T, class Shape> struct held_leaf {
   template <int First> static constexpr auto graph() {
     return make<operand_op<First>, T, decltype(operand_shape(Shape{}))>();
   }
-  template <int First> using stand_ins = mp::mp_list<decltype(graph<First>())>;
+  template <int First> using parameters = mp::mp_list<decltype(graph<First>())>;
 };
 
 template <class T, class Shape, class Store> struct held_traits<elements<T, Shape, Store>> : held_leaf<T, Shape> {
@@ -107,8 +108,8 @@ template <class Rule, int... I, class... Held> struct application<Rule, std::int
 
   template <int First> static constexpr auto graph() { return decltype(Rule::build(operand<First, I>()...)){}; }
 
-  template <int First> using stand_ins =
-      mp::mp_append<typename held_traits<Held>::template stand_ins<First + leaves_before(I)>...>;
+  template <int First> using parameters =
+      mp::mp_append<typename held_traits<Held>::template parameters<First + leaves_before(I)>...>;
 
   template <int First> static void list_inputs(const auto& held, input* inputs, snapshot::reading* readings) {
     (held_traits<Held>::template list_inputs<First + leaves_before(I)>(std::get<I>(held.operands), inputs, readings),
@@ -132,7 +133,7 @@ template <class Rule, class... Held> struct lazy : concrete_tag, found_by_adl {
   std::tuple<Held...> operands;
 
   // A scalar expression evaluates when it is converted: `if (loss < 0.1f)`.
-  template <class T, class Target = host::native>
+  template <class T, class Target = cpu_backend::native>
     requires(shape_type::rank == 0 && std::same_as<T, value_type>)
   operator T() const {  // NOLINT(google-explicit-constructor)
 
@@ -208,7 +209,7 @@ class concrete_engine {
 template <class Target, class Held, class Run> auto run_held(const Held& held, Run run) {
   using traits = held_traits<Held>;
   using graph = decltype(traits::template graph<0>());
-  using program = decltype(runnable_program(mp::mp_list<graph>{}, typename traits::template stand_ins<0>{}));
+  using program = decltype(runnable_program(mp::mp_list<graph>{}, typename traits::template parameters<0>{}));
   if constexpr (any_invalid<program>) {
     return invalid{};
   } else {
@@ -226,7 +227,7 @@ struct eval_rule : rule {
   WEFT_DETAIL_NAMED("eval")
   template <class X> static constexpr auto build(X x) {
     if constexpr (has_trait<trait::needs_session, X>) {
-      WEFT_DETAIL_REFUSE("eval: a placeholder or a variable needs session.run", X);
+      WEFT_DETAIL_DIAGNOSE("eval: a placeholder or a variable needs session.run", X);
     } else {
       return x;
     }
@@ -240,7 +241,7 @@ struct store_rule : rule {
     if constexpr (shape_of<X>::rank == 0) {
       return spread_to<shape_of<To>>(x);
     } else if constexpr (!may_match<shape_of<To>, shape_of<X>>()) {
-      return refuse<store_rule, fault::unequal_shapes, shape_of<To>, shape_of<X>>();
+      return diagnose<store_rule, diagnostic::unequal_shapes, shape_of<To>, shape_of<X>>();
     } else {
       return x;
     }
@@ -287,7 +288,7 @@ template <class Function> struct fused_rule {
   template <int... I, class... X> static constexpr auto applied(std::integer_sequence<int, I...>, X... x) {
     using result = std::remove_cvref_t<decltype(std::declval<const Function&>()(parameter<I>(x)...))>;
     if constexpr (!symbolic<result>) {
-      WEFT_DETAIL_REFUSE("fuse: the function must return one tensor, made from its parameters and literals", result);
+      WEFT_DETAIL_DIAGNOSE("fuse: the function must return one tensor, made from its parameters and literals", result);
     } else {
       return as_node(result{});
     }
@@ -317,8 +318,8 @@ template <class Function> struct fused_function {
     } else if constexpr ((symbolic<A> && ...)) {
       return fused_rule<Function>::build(a...);
     } else if constexpr (any_of({facts(summary_of<A>{}).needs_session...})) {
-      WEFT_DETAIL_REFUSE("fuse: a concrete operand cannot meet a placeholder or a variable; feed it to a placeholder",
-                         summary_of<A>...);
+      WEFT_DETAIL_DIAGNOSE("fuse: a concrete operand cannot meet a placeholder or a variable; feed it to a placeholder",
+                           summary_of<A>...);
     } else {
       return make_lazy<fused_rule<Function>>(held(static_cast<A&&>(a))...);
     }
@@ -328,7 +329,7 @@ template <class Function> struct fused_function {
 }  // namespace detail
 
 // The value of a concrete expression, or of a symbolic one without placeholders and variables, as a tensor.
-template <tensor_operand X, class Target = detail::host::native> auto eval(const X& x) {
+template <tensor_operand X, class Target = detail::cpu_backend::native> auto eval(const X& x) {
   using checked = decltype(detail::call<detail::eval_rule>(x));
   if constexpr (detail::any_invalid<checked>) {
     return detail::invalid{};

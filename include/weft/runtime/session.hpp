@@ -6,23 +6,23 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <weft/cuda/options.hpp>
-#include <weft/ops/options.hpp>
-#include <weft/runtime/engine.hpp>
+#include <weft/core/cuda_options.hpp>
+#include <weft/detail/exec/engine.hpp>
+#include <weft/graph/options.hpp>
+#include <weft/runtime/detail/feed.hpp>
+#include <weft/runtime/detail/host_function.hpp>
 #include <weft/runtime/explain.hpp>
-#include <weft/runtime/feed.hpp>
 #include <weft/runtime/fetch.hpp>
-#include <weft/runtime/host_function.hpp>
 
 #ifdef WEFT_DETAIL_HAS_CUDA
-#include <weft/runtime/cuda_back_end.hpp>
+#include <weft/detail/cuda/back_end.hpp>
 #include <weft/runtime/device_tensor.hpp>
 #endif
 
 namespace weft {
 namespace detail {
 
-// Defined in mesh/lockstep.hpp.
+// Defined in mesh/detail/lockstep.hpp.
 template <class Run> auto run_jointly(Run run);
 
 }  // namespace detail
@@ -51,7 +51,7 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
   // Returns a tensor for a tensor, weft::done for an effect without a value or for into(...), and a tuple or pair for a
   // tuple or pair. Only a program's first run allocates anything but its results.
   template <class Target = typename traits::native, fetch_argument Fetch, detail::feed_argument... Feeds,
-            class Host = detail::host::native>
+            class Host = detail::cpu_backend::native>
   auto run(const Fetch& fetches, const Feeds&... feeds) {
     using fed = detail::fed_placeholders<Feeds...>;
     using program = decltype(detail::runnable_program(detail::fetched_nodes<Fetch>{}, fed{}));
@@ -59,8 +59,8 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
       return decltype(std::declval<detail::pending<Fetch>>().result()){};  // so that no second error follows
     } else if constexpr (!on_gpu &&
                          detail::any_of({detail::fetches_to_device<Fetch>, detail::feeds_from_device<Feeds>...})) {
-      WEFT_DETAIL_COMPLAIN("run: a device_tensor or device_view needs a session<weft::cuda>; to_host() gives a tensor",
-                           Backend)
+      WEFT_DETAIL_REPORT("run: a device_tensor or device_view needs a session<weft::cuda>; to_host() gives a tensor",
+                         Backend)
       return decltype(std::declval<detail::pending<Fetch>>().result()){};
     } else if constexpr (program::is_joint) {
       return detail::run_jointly([&] {
@@ -97,8 +97,8 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
       engine().idle_state("bind").functions.obtain(detail::hash_text(name)) =
           detail::adaptor_for<Function>{name, std::move(function)};
     } else {
-      WEFT_DETAIL_COMPLAIN("bind: the function's parameters and result must be numbers, tensors or views, and not auto",
-                           Function)
+      WEFT_DETAIL_REPORT("bind: the function's parameters and result must be numbers, tensors or views, and not auto",
+                         Function)
     }
   }
 

@@ -7,9 +7,9 @@
 #include <initializer_list>
 #include <type_traits>
 #include <utility>
-#include <weft/runtime/elements.hpp>
-#include <weft/shape/refuse.hpp>
-#include <weft/support/macros.hpp>
+#include <weft/core/detail/diagnose.hpp>
+#include <weft/detail/support/macros.hpp>
+#include <weft/runtime/detail/elements.hpp>
 
 namespace weft {
 namespace detail {
@@ -47,7 +47,7 @@ no_target target_for(const auto&);
 template <class Target, class Destination, class Source> void evaluate_into(Destination& destination, Source&& source);
 
 template <std::same_as<no_target> Target, class Destination, class Source> void evaluate_into(Destination&, Source&&) {
-  WEFT_DETAIL_COMPLAIN("assignment: to compute, fill or convert a tensor, include <weft/weft.hpp>", Destination, Source)
+  WEFT_DETAIL_REPORT("assignment: to compute, fill or convert a tensor, include <weft/weft.hpp>", Destination, Source)
 }
 
 // What tensors and views have in common. Self gives data().
@@ -107,7 +107,7 @@ template <element T, extent_argument auto... Extents> class tensor
   using shape_t = decltype(detail::declared_shape<Extents...>());
   using layout = detail::layout<shape_t>;
   using store = detail::owning_store<T, shape_t>;
-  using list = std::initializer_list<typename detail::nested_list<T, detail::larger(shape_t::rank - 1, 0)>::type>;
+  using list = std::initializer_list<typename detail::nested_list<T, detail::max(shape_t::rank - 1, 0)>::type>;
 
  public:
   using value_type = T;

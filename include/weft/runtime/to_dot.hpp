@@ -2,8 +2,8 @@
 
 #include <string>
 #include <string_view>
+#include <weft/detail/exec/failure_text.hpp>
 #include <weft/runtime/explain.hpp>
-#include <weft/runtime/failure_text.hpp>
 
 namespace weft {
 namespace detail {
@@ -25,30 +25,30 @@ inline std::string dot_escaped(std::string_view text) {
   return escaped;
 }
 
-inline std::string dot_label(const record& node) {
+inline std::string dot_label(const node_info& node) {
   std::string label = node.op->name;
-  const bool has_name =
-      *node.op->label != 0 && (node.what <= role::scatter || node.what == role::alias || node.what == role::call);
+  const bool has_name = *node.op->label != 0 &&
+                        (node.kind <= op_kind::scatter || node.kind == op_kind::alias || node.kind == op_kind::call);
   if (has_name) label += std::string(" ") + node.op->label;
-  if (node.what == role::constant) label = element_text(node.type, node.op->bits);
+  if (node.kind == op_kind::constant) label = element_text(node.type, node.op->bits);
   if (node.type != dtype::nothing) label += std::string("\n") + name_of(node.type) + to_text(*node.shape);
   return dot_escaped(label);
 }
 
 // Edges that only carry order are dashed.
-inline std::string dot_text(const record& fetches) {
+inline std::string dot_text(const node_info& fetches) {
   const flat_graph graph(fetches);
-  const int first_clock = graph.find(start.id);
+  const int first_token = graph.find(start_token.id);
   std::string text = "digraph weft {\n  node [shape=box];\n";
   for (int n = 0; n + 1 < graph.size(); ++n) {
-    if (n == first_clock) continue;
-    const record& node = *graph.nodes[n].source;
+    if (n == first_token) continue;
+    const node_info& node = *graph.nodes[n].source;
     text += "  n" + std::to_string(n) + " [label=\"" + dot_label(node) + "\"];\n";
     for (int k = 0; k < node.arity; ++k) {
       const int input = graph.input(n, k);
       const bool orders =
-          node.inputs[k]->type == dtype::nothing || node.what == role::clock || node.what == role::group;
-      if (input != first_clock)
+          node.inputs[k]->type == dtype::nothing || node.kind == op_kind::effect_token || node.kind == op_kind::group;
+      if (input != first_token)
         text += "  n" + std::to_string(input) + " -> n" + std::to_string(n) + (orders ? " [style=dashed];\n" : ";\n");
     }
   }
@@ -63,7 +63,7 @@ template <graph_argument... E> std::string to_dot(E... graphs) {
   if constexpr (detail::any_invalid<root>) {
     return {};
   } else {
-    return detail::dot_text(detail::record_of<root>);
+    return detail::dot_text(detail::info_of<root>);
   }
 }
 

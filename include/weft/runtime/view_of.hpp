@@ -63,7 +63,7 @@ template <class Shape, bool RowMajor, class T> auto ordered_view(T* first, auto 
     if constexpr (requires { transpose(reversed); }) {
       return transpose(reversed);
     } else {
-      WEFT_DETAIL_REFUSE("view_of: to transpose a column-major array, include <weft/weft.hpp>", Shape);
+      WEFT_DETAIL_DIAGNOSE("view_of: to transpose a column-major array, include <weft/weft.hpp>", Shape);
     }
   }
 }
@@ -98,16 +98,16 @@ auto view_of(Array&& array) {
   using A = std::remove_cvref_t<Array>;
   using Shape = decltype(detail::declared_shape<Extents...>());
   if constexpr (!std::is_lvalue_reference_v<Array> && !detail::borrows<A>()) {
-    WEFT_DETAIL_REFUSE("view_of: the view would outlive this temporary's elements", A);
+    WEFT_DETAIL_DIAGNOSE("view_of: the view would outlive this temporary's elements", A);
   } else if constexpr (!detail::has_its_rank<Shape, A>()) {
-    WEFT_DETAIL_REFUSE("view_of: there must be an extent for each of the array's axes", Shape, A);
+    WEFT_DETAIL_DIAGNOSE("view_of: there must be an extent for each of the array's axes", Shape, A);
   } else if constexpr (detail::eigen_matrix<A>) {
     return detail::matrix_view<Shape>(array);
   } else if constexpr (detail::eigen_tensor<A>) {
     constexpr bool row_major = static_cast<int>(A::Layout) == 1;
     return detail::ordered_view<Shape, row_major>(array.data(), [&](int axis) { return array.dimension(axis); });
   } else if constexpr (detail::layout<Shape>::run_time_axes > 1) {
-    WEFT_DETAIL_REFUSE("view_of: a flat range can give only one run-time extent", Shape);
+    WEFT_DETAIL_DIAGNOSE("view_of: a flat range can give only one run-time extent", Shape);
   } else {
     return detail::flat_view<Shape>(array.data(), static_cast<detail::index_t>(array.size()));
   }

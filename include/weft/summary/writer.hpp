@@ -5,10 +5,10 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <weft/files/detail/png.hpp>
 #include <weft/files/loading.hpp>
-#include <weft/files/png.hpp>
-#include <weft/summary/event_file.hpp>
-#include <weft/summary/messages.hpp>
+#include <weft/summary/detail/event_file.hpp>
+#include <weft/summary/detail/messages.hpp>
 
 namespace weft::summary {
 

@@ -6,8 +6,8 @@
 #include <queue>
 #include <string>
 #include <vector>
-#include <weft/files/json.hpp>
-#include <weft/tokenizers/vocabulary.hpp>
+#include <weft/files/detail/json.hpp>
+#include <weft/tokenizers/detail/vocabulary.hpp>
 
 namespace weft {
 namespace detail {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 #include <vector>
-#include <weft/tokenizers/vocabulary.hpp>
+#include <weft/tokenizers/detail/vocabulary.hpp>
 
 namespace weft {
 namespace detail {

@@ -4,8 +4,8 @@
 
 #include <cmath>
 #include <cstdint>
-#include <weft/ops/average.hpp>
-#include <weft/ops/math.hpp>
+#include <weft/ops/elementwise/math.hpp>
+#include <weft/ops/reduction/detail/average.hpp>
 #include <weft/train/optimizer.hpp>
 
 namespace weft {

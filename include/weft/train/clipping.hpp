@@ -64,7 +64,7 @@ template <auto... Axes> struct clip_by_norm_rule : rule {
   template <class X> static constexpr auto build(X x, auto limit) {
     constexpr int mask = axis_list<Axes...>::mask(shape_of<X>::rank);
     if constexpr (mask == none) {
-      return refuse<clip_by_norm_rule, fault::axis, shape_of<X>>();
+      return diagnose<clip_by_norm_rule, diagnostic::axis, shape_of<X>>();
     } else {
       return x * weft::cast<dtype_of<X>>(clipping_factor(wide_norm<mask>(x), limit));
     }
@@ -90,7 +90,7 @@ template <class Scope, class... V> constexpr auto add_noise(Scope, auto deviatio
   if constexpr (any_invalid<V...>) {
     return invalid{};
   } else if constexpr (any_of({!is_real_variable<V>()...})) {
-    WEFT_DETAIL_REFUSE("weight_noise: the list must hold floating-point variables", V...);
+    WEFT_DETAIL_DIAGNOSE("weight_noise: the list must hold floating-point variables", V...);
   } else {
     const auto noise = [&]<class Own>(Own own) {
       using name = decltype(join_path(typename Scope::text_type{}, typename declaration_of<Own>::name_type{}));

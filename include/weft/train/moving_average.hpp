@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weft/ops/average.hpp>
+#include <weft/ops/reduction/detail/average.hpp>
 #include <weft/train/optimizer.hpp>
 
 namespace weft {
@@ -43,10 +43,10 @@ template <class Name, class Decay> class moving_averages {
     if constexpr (any_invalid<V>) {
       return variable;
     } else if constexpr (!is_real_variable<V>()) {
-      WEFT_DETAIL_REFUSE("exponential_moving_average: needs a floating-point variable, or a scope and a tensor", V);
+      WEFT_DETAIL_DIAGNOSE("exponential_moving_average: needs a floating-point variable, or a scope and a tensor", V);
     } else {
       return companion<V>(join_path(typename declaration_of<V>::name_type{}, Name{}),
-                          widen(read_at<declaration_of<V>>(start)));
+                          widen(read_at<declaration_of<V>>(start_token)));
     }
   }
 
@@ -87,7 +87,7 @@ constexpr auto assign_moving_average(V variable, X x, Decay decay) {
   if constexpr (any_invalid<V>) {
     return variable;
   } else if constexpr (!is_real_variable<V>()) {
-    WEFT_DETAIL_REFUSE("assign_moving_average: the first operand must be a floating-point variable", V);
+    WEFT_DETAIL_DIAGNOSE("assign_moving_average: the first operand must be a floating-point variable", V);
   } else if constexpr (!ZeroDebias) {
     return moved_towards(variable, x, decay);
   } else {
@@ -96,7 +96,7 @@ constexpr auto assign_moving_average(V variable, X x, Decay decay) {
     if constexpr (any_invalid<observation>) {
       return invalid{};
     } else if constexpr (!assign_rule::fits<shape_of<V>, observation>) {
-      return refuse<assign_rule, fault::unequal_shapes, shape_of<V>, shape_of<X>>();
+      return diagnose<assign_rule, diagnostic::unequal_shapes, shape_of<V>, shape_of<X>>();
     } else {
       return debiased_average(variable, assign_rule::fitted<shape_of<V>>(observation{}), decay);
     }

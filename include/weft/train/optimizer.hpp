@@ -3,13 +3,13 @@
 
 #include <tuple>
 #include <utility>
+#include <weft/autodiff/detail/loop_gradient.hpp>
 #include <weft/autodiff/gradient.hpp>
-#include <weft/autodiff/loop_gradient.hpp>
-#include <weft/ops/assign.hpp>
-#include <weft/ops/pending_update.hpp>
-#include <weft/ops/variable.hpp>
-#include <weft/train/layerwise.hpp>
-#include <weft/train/target.hpp>
+#include <weft/ops/state/assign.hpp>
+#include <weft/ops/state/pending_update.hpp>
+#include <weft/ops/state/variable.hpp>
+#include <weft/train/detail/layerwise.hpp>
+#include <weft/train/detail/target.hpp>
 
 namespace weft {
 namespace detail {
@@ -27,7 +27,7 @@ template <class Loss> struct has_gradient_in {
 };
 
 template <class... Declarations> constexpr auto reads_of(mp::mp_list<Declarations...>) {
-  return mp::mp_list<decltype(read_at<Declarations>(start))...>{};
+  return mp::mp_list<decltype(read_at<Declarations>(start_token))...>{};
 }
 
 template <class Loss, class... V> constexpr auto pair_with_gradients(Loss loss, mp::mp_list<V...>) {
@@ -39,12 +39,12 @@ template <class Loss, class... V> constexpr auto gradients_for(Loss loss, mp::mp
   if constexpr (any_invalid<Loss, V...>) {
     return invalid{};
   } else if constexpr (!is_node<Loss> || !real_element<dtype_of<Loss>>) {
-    WEFT_DETAIL_REFUSE("minimize: the loss must be a floating-point tensor", Loss);
+    WEFT_DETAIL_DIAGNOSE("minimize: the loss must be a floating-point tensor", Loss);
   } else if constexpr (any_of({!is_real_variable<V>()...})) {
-    WEFT_DETAIL_REFUSE("minimize: the list must hold floating-point variables", V...);
+    WEFT_DETAIL_DIAGNOSE("minimize: the list must hold floating-point variables", V...);
   } else if constexpr (mp::mp_none_of_q<mp::mp_list<V...>, has_gradient_in<Loss>>::value) {
-    WEFT_DETAIL_REFUSE("minimize: there is no variable to train: none is selected, or the loss has no gradient for any",
-                       Loss);
+    WEFT_DETAIL_DIAGNOSE(
+        "minimize: there is no variable to train: none is selected, or the loss has no gradient for any", Loss);
   } else {
     return pair_with_gradients(loss, mp::mp_copy_if_q<mp::mp_list<V...>, has_gradient_in<Loss>>{});
   }
@@ -117,10 +117,10 @@ template <class Method, class Name, class... Settings> class optimizer {
     if constexpr (any_invalid<G, V>) {
       return invalid{};
     } else if constexpr (!is_real_variable<V>()) {
-      WEFT_DETAIL_REFUSE("apply_gradients: the second of each pair must be a floating-point variable", V);
+      WEFT_DETAIL_DIAGNOSE("apply_gradients: the second of each pair must be a floating-point variable", V);
     } else if constexpr (!std::is_same_v<widened<dtype_of<G>>, widened<dtype_of<V>>> || !equally_shaped<G, V>) {
-      WEFT_DETAIL_REFUSE("apply_gradients: a gradient must have its variable's element type and shape",
-                         quoted<typename declaration_of<V>::name_type>, shape_of<V>, shape_of<G>);
+      WEFT_DETAIL_DIAGNOSE("apply_gradients: a gradient must have its variable's element type and shape",
+                           quoted<typename declaration_of<V>::name_type>, shape_of<V>, shape_of<G>);
     } else {
       return decltype(assign_rule::fitted<shape_of<V>>(as_node(G{}))){};
     }
@@ -133,7 +133,7 @@ template <class Method, class Name, class... Settings> class optimizer {
   };
 
   template <class... Counters> static constexpr auto count_step(mp::mp_list<Counters...>) {
-    return make_effect<group_op>(weft::assign_add(read_at<Counters>(start), one)...);
+    return make_effect<group_op>(weft::assign_add(read_at<Counters>(start_token), one)...);
   }
 
   template <bool OwnsGradients, class... G, class... V>
@@ -151,7 +151,7 @@ template <class Method, class Name, class... Settings> class optimizer {
   // Last layer first, the order in which gradients appear, so that each can be used and freed at once.
   template <bool OwnsGradients, class... Pairs> static constexpr auto apply(mp::mp_list<Pairs...>) {
     if constexpr (sizeof...(Pairs) == 0) {
-      WEFT_DETAIL_REFUSE("apply_gradients: there is no variable to train", Name);
+      WEFT_DETAIL_DIAGNOSE("apply_gradients: there is no variable to train", Name);
     } else {
       return update_each<OwnsGradients>(mp::mp_reverse<mp::mp_list<Pairs...>>{});
     }
@@ -178,8 +178,8 @@ template <class Method, name Name, class... Settings> constexpr auto make_optimi
   if constexpr (any_invalid<Settings...>) {
     return refused_optimizer{};
   } else if constexpr (!(is_real_scalar<Settings>() && ...)) {
-    WEFT_DETAIL_COMPLAIN("optimizer: each setting must be a symbolic real scalar: write 0.01_k, or feed a placeholder",
-                         Settings...)
+    WEFT_DETAIL_REPORT("optimizer: each setting must be a symbolic real scalar: write 0.01_k, or feed a placeholder",
+                       Settings...)
     return refused_optimizer{};
   } else {
     return optimizer<Method, decltype(spell<Name>()), Settings...>{};

@@ -1,7 +1,7 @@
 // Optimizers that divide by the size of earlier gradients.
 #pragma once
 
-#include <weft/ops/average.hpp>
+#include <weft/ops/reduction/detail/average.hpp>
 #include <weft/train/optimizer.hpp>
 
 namespace weft {

@@ -74,8 +74,8 @@ constexpr auto cosine_decay(Rate rate, Step step, Steps steps, Alpha alpha = {})
 template <symbolic Step, symbolic... Boundaries, symbolic... Values>
 constexpr auto piecewise_constant(Step step, std::tuple<Boundaries...> boundaries, std::tuple<Values...> values) {
   if constexpr (sizeof...(Values) != sizeof...(Boundaries) + 1) {
-    WEFT_DETAIL_REFUSE("piecewise_constant: needs one more value than boundaries",
-                       detail::axes<sizeof...(Boundaries), sizeof...(Values)>);
+    WEFT_DETAIL_DIAGNOSE("piecewise_constant: needs one more value than boundaries",
+                         detail::axes<sizeof...(Boundaries), sizeof...(Values)>);
   } else {
     return detail::value_from<0>(step, boundaries, values);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weft/ops/average.hpp>
+#include <weft/ops/reduction/detail/average.hpp>
 #include <weft/train/optimizer.hpp>
 
 namespace weft {

@@ -1,0 +1,149 @@
+// Extents as template arguments. All but plain integers are enumerators, the one kind of argument that carries a type
+// and that nvcc can forward.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+#include <weft/core/detail/extent.hpp>
+#include <weft/detail/support/registry.hpp>
+#include <weft/detail/support/text.hpp>
+
+namespace weft {
+namespace detail {
+
+enum class upper_bound : index_t {};
+
+template <std::integral I> constexpr extent extent_of(I value) { return {static_cast<index_t>(value)}; }
+
+template <class T>
+concept symbolic_extent = std::is_enum_v<T> && requires(T value) { extent_of(value); };
+
+// In the registry once a dim of a fixed size has the name, so that a name given as text can be checked.
+template <hash_t Name> inline constexpr hash_t dim_name_id = mix(Name, 5) << 6U;  // all on shelf 0
+
+template <index_t Size, class Name> struct fixed_dim {
+  static_assert(sizeof(registry::define<dim_name_id<Name::id>, Name>) > 0);
+  enum class is : std::uint8_t { dim };
+  static constexpr symbol self{hash({1, Size, Name::id}), symbol_kind::fixed, Name::chars, Size};
+  static_assert(sizeof(registry::define<self.id, is>) > 0);
+  friend constexpr extent extent_of(is) { return {1, 1, {&self}}; }
+};
+
+template <index_t Bound, class Name> struct bounded_dim {
+  enum class is : std::uint8_t { dim };
+  static constexpr symbol self{hash({2, Bound, Name::id}), symbol_kind::bounded, Name::chars, Bound};
+  static_assert(sizeof(registry::define<self.id, is>) > 0);
+  friend constexpr extent extent_of(is) { return {1, 1, {&self}}; }
+};
+
+template <symbol_kind Kind, auto Left, auto Right> struct derived_dim {
+  enum class is : std::uint8_t { dim };
+  static constexpr symbol self{hash({3, static_cast<hash_t>(Kind), id_of(extent_of(Left)), id_of(extent_of(Right))}),
+                               Kind,
+                               "",
+                               derived_bound(Kind, extent_of(Left), extent_of(Right)),
+                               extent_of(Left),
+                               extent_of(Right)};
+  static_assert(sizeof(registry::define<self.id, is>) > 0);
+  friend constexpr extent extent_of(is) { return {1, 1, {&self}}; }
+};
+
+template <index_t Factor, auto... Dims> struct product_dim {
+  enum class is : std::uint8_t { dim };
+  friend constexpr extent extent_of(is) { return (extent{Factor} * ... * extent_of(Dims)); }
+};
+
+// The one spelling of the extent Source::at(I).
+template <class Source, int I, auto... Dims> constexpr auto spell_extent() {
+  constexpr index_t factor = Source::at(I).factor;
+  constexpr int degree = Source::at(I).degree;
+  if constexpr (degree == 0 && factor <= std::numeric_limits<int>::max()) {
+    return static_cast<int>(factor);
+  } else if constexpr (degree == 0) {
+    return factor;
+  } else if constexpr (sizeof...(Dims) < degree) {
+    constexpr hash_t id = Source::at(I).symbols[sizeof...(Dims)]->id;
+    constexpr auto next = registry::find<id>::dim;
+    return spell_extent<Source, I, Dims..., next>();
+  } else if constexpr (degree == 1 && factor == 1) {
+    return (Dims, ...);
+  } else {
+    return product_dim<factor, Dims...>::is::dim;
+  }
+}
+
+template <auto... E> struct product_source {
+  static constexpr extent at(int) { return (extent{} * ... * extent_of(E)); }
+};
+
+struct folded_extent {
+  bool exists = false;
+  extent value;
+};
+
+// Arithmetic that needs no new symbol: on integers, on multiples of one product, and with a neutral operand.
+constexpr folded_extent fold(symbol_kind kind, const extent& left, const extent& right) {
+  const extent a = unnamed(left);
+  const extent b = unnamed(right);
+  if (kind == symbol_kind::quotient) {
+    if (const exact_quotient exact = divide_exactly(left, right); exact.exists) return {true, exact.value};
+  } else if (b.factor == 0 || a.factor == 0) {
+    if (kind == symbol_kind::least) return {true, {0}};
+    return {true, a.factor == 0 && kind == symbol_kind::sum ? right : left};
+  } else if (kind == symbol_kind::least && b.degree == 0 && bound_of(a) <= b.factor) {
+    return {true, left};
+  } else {
+    extent unit = a;
+    unit.factor = 1;
+    if (unit * extent{b.factor} == b) return {true, unit * extent{apply_derivation(kind, a.factor, b.factor)}};
+  }
+  if (a.degree == 0 && b.degree == 0) return {true, {apply_derivation(kind, a.factor, b.factor)}};
+  if (derived_bound(kind, a, b) == 0) return {true, {0}};
+  return {};
+}
+
+template <symbol_kind Kind, auto Left, auto Right> struct fold_source {
+  static constexpr folded_extent result = fold(Kind, extent_of(Left), extent_of(Right));
+  static constexpr extent at(int) { return result.value; }
+};
+
+template <symbol_kind Kind, auto Left, auto Right> constexpr auto derive() {
+  if constexpr (fold_source<Kind, Left, Right>::result.exists) {
+    return spell_extent<fold_source<Kind, Left, Right>, 0>();
+  } else {
+    constexpr auto left = spell_extent<product_source<Left>, 0>();
+    constexpr auto right = spell_extent<product_source<Right>, 0>();
+    return derived_dim<Kind, left, right>::is::dim;
+  }
+}
+
+template <auto Size, class Name> constexpr auto make_dim(Name) {
+  constexpr auto size = static_cast<index_t>(Size);
+  if constexpr (std::same_as<decltype(Size), upper_bound>) {
+    static_assert(size > 0, "weft: dim: a bound must be positive");
+    return bounded_dim<size, Name>::is::dim;
+  } else {
+    static_assert(size >= 0, "weft: dim: a size must not be negative");
+    return fixed_dim<size, Name>::is::dim;
+  }
+}
+
+}  // namespace detail
+
+// An integer, a `dim`, or an extent computed from them.
+template <class T>
+concept extent_argument = (std::integral<T> && !std::same_as<T, bool>) || detail::symbolic_extent<T>;
+
+template <std::int64_t Bound> inline constexpr detail::upper_bound up_to{Bound};
+
+// dim<"heads", 12> is a named integer; dim<"batch", up_to<128>> is known only at run time.
+template <detail::name Name, auto Size>
+  requires std::integral<decltype(Size)> || std::same_as<decltype(Size), detail::upper_bound>
+inline constexpr auto dim = detail::make_dim<Size>(detail::spell<Name>());
+
+template <extent_argument auto... Extents> inline constexpr auto product =
+    detail::spell_extent<detail::product_source<Extents...>, 0>();
+
+}  // namespace weft

@@ -1,0 +1,190 @@
+#pragma once
+
+#include <initializer_list>
+#include <type_traits>
+#include <weft/core/dim.hpp>
+
+namespace weft {
+namespace detail {
+
+inline constexpr int max_rank = 12;
+
+struct shape_value {
+  int rank = 0;
+  extent axes[max_rank]{};
+
+  constexpr void push(const extent& axis) { axes[rank++] = axis; }
+
+  [[nodiscard]] constexpr extent count(int first = 0, int last = max_rank) const {
+    extent product;
+    for (int axis = first; axis < last && axis < rank; ++axis) product = product * axes[axis];
+    return product;
+  }
+};
+
+constexpr hash_t id_of(const shape_value& s) {
+  hash_t id = 3;
+  for (int axis = 0; axis < s.rank; ++axis) id = mix(id, id_of(s.axes[axis]));
+  return id;
+}
+
+constexpr shape_value make_shape_value(std::initializer_list<extent> axes) {
+  shape_value result;
+  for (const extent& axis : axes) {
+    if (result.rank < max_rank) result.push(axis);
+  }
+  return result;
+}
+
+constexpr bool is_static(const shape_value& s) {
+  for (int axis = 0; axis < s.rank; ++axis) {
+    if (!is_static(s.axes[axis])) return false;
+  }
+  return true;
+}
+
+// Whether one of the axes in the mask is one rank's part of a dimension.
+constexpr bool is_split(const shape_value& s, unsigned mask = ~0U) {
+  for (int axis = 0; axis < s.rank; ++axis, mask >>= 1U) {
+    if ((mask & 1U) != 0 && s.axes[axis].degree > 0 && parts_of(s.axes[axis]) > 1) return true;
+  }
+  return false;
+}
+
+constexpr bool has_negative_axis(const shape_value& s) {
+  for (int axis = 0; axis < s.rank; ++axis) {
+    if (s.axes[axis].factor < 0) return true;
+  }
+  return false;
+}
+
+// Whether the largest size that the bounds allow could be addressed, with room for eight-byte elements.
+constexpr bool is_addressable(const shape_value& s) {
+  index_t room = index_t{1} << 59U;
+  for (int axis = 0; axis < s.rank; ++axis) room /= max<index_t>(bound_of(s.axes[axis]), 1);
+  return room > 0;
+}
+
+// A negative axis counts from the end. Returns `none` if there is no such axis.
+constexpr int normalize_axis(index_t axis, int rank) {
+  if (axis < -rank || axis >= rank) return none;
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+// Four bits for each axis of the result say which axis it was.
+using permutation = std::uint64_t;
+
+constexpr int source_axis(permutation order, int axis) {
+  return static_cast<int>((order >> (4U * static_cast<unsigned>(axis))) & 15U);
+}
+
+constexpr permutation place_axis(int axis, int source) {
+  return static_cast<permutation>(source) << (4U * static_cast<unsigned>(axis));
+}
+
+}  // namespace detail
+
+template <auto... Extents> struct shape {
+  static constexpr int rank = sizeof...(Extents);
+};
+
+namespace detail {
+
+template <class Shape> struct measured;
+template <auto... E> struct measured<shape<E...>> {
+  static_assert(sizeof...(E) <= max_rank, "weft: shape: the highest rank is 12");
+  static constexpr shape_value value = make_shape_value({extent_of(E)...});
+  static constexpr hash_t id = id_of(value);
+  static constexpr bool empty = ((bound_of(extent_of(E)) == 0) || ...);
+  static constexpr extent at(int axis) { return value.axes[axis]; }
+};
+
+template <class Shape> inline constexpr const shape_value& value_of = measured<Shape>::value;
+
+template <class Source> struct axes_source {
+  static constexpr extent at(int axis) { return Source::value.axes[axis]; }
+};
+
+// The type of the shape Source::value.
+template <class Source, auto... Done> constexpr auto spell_shape() {
+  if constexpr (sizeof...(Done) == Source::value.rank) {
+    return shape<Done...>{};
+  } else {
+    constexpr int axis = sizeof...(Done);
+    constexpr auto next = spell_extent<axes_source<Source>, axis>();
+    return spell_shape<Source, Done..., next>();
+  }
+}
+
+template <class Source> using spelled_shape = decltype(spell_shape<Source>());
+
+// The shape that a user wrote, with its integers respelled as `int`.
+template <auto... E> constexpr auto declared_shape() {
+  static_assert(!has_negative_axis(value_of<shape<E...>>), "weft: shape: an extent must not be negative");
+  static_assert(is_addressable(value_of<shape<E...>>), "weft: shape: a tensor holds at most 2^59 elements");
+  return spell_shape<measured<shape<E...>>>();
+}
+
+// The shape whose axis A is Source::axis<A>(). Each goes through a local, or nvcc would keep how it was computed.
+template <class Source, int Rank, auto... Done> constexpr auto shape_by_axis() {
+  if constexpr (sizeof...(Done) == Rank) {
+    return spell_shape<measured<shape<Done...>>>();
+  } else {
+    constexpr auto next = Source::template axis<sizeof...(Done)>();
+    return shape_by_axis<Source, Rank, Done..., next>();
+  }
+}
+
+template <class Shape, int Axis> constexpr auto axis_of() { return spell_extent<measured<Shape>, Axis>(); }
+
+template <class Shape, int First, int Last> struct count_source {
+  static constexpr extent at(int) { return value_of<Shape>.count(First, Last); }
+};
+
+// The product of the axes [First, Last).
+template <class Shape, int First = 0, int Last = max_rank> constexpr auto count_of() {
+  return spell_extent<count_source<Shape, First, Last>, 0>();
+}
+
+// Shape with the axes [First, Last) replaced by those of Middle.
+template <class Shape, int First, int Last, class Middle> struct splice_source {
+  static constexpr shape_value value = [] {
+    static_assert(Shape::rank - (Last - First) + Middle::rank <= max_rank, "weft: shape: the highest rank is 12");
+    shape_value result;
+    for (int axis = 0; axis < First; ++axis) result.push(value_of<Shape>.axes[axis]);
+    for (int axis = 0; axis < Middle::rank; ++axis) result.push(value_of<Middle>.axes[axis]);
+    for (int axis = Last; axis < Shape::rank; ++axis) result.push(value_of<Shape>.axes[axis]);
+    return result;
+  }();
+};
+
+template <class Shape, int First, int Last, class Middle = shape<>> using spliced =
+    spelled_shape<splice_source<Shape, First, Last, Middle>>;
+
+template <class Shape, int First, int Last> using subshape = spliced<spliced<Shape, Last, Shape::rank>, 0, First>;
+
+}  // namespace detail
+
+template <class E> using shape_of = typename std::remove_cvref_t<E>::shape_type;
+template <class E> using dtype_of = typename std::remove_cvref_t<E>::value_type;
+
+namespace detail {
+
+template <class Shape, index_t Axis> constexpr auto checked_axis_of() {
+  constexpr int axis = normalize_axis(Axis, Shape::rank);
+  static_assert(axis != none, "weft: dim_of: the shape has no such axis");
+  if constexpr (axis == none) {
+    return 1;
+  } else {
+    return axis_of<Shape, axis>();
+  }
+}
+
+template <class E, std::int64_t Axis> inline constexpr auto extent_in = checked_axis_of<shape_of<E>, Axis>();
+
+}  // namespace detail
+
+// The extent of an axis, to be used as a template argument. A plain one is an integer.
+template <class E, std::int64_t Axis> inline constexpr auto dim_of = detail::extent_in<std::remove_cvref_t<E>, Axis>;
+
+}  // namespace weft

@@ -1,0 +1,159 @@
+// Functions of packs of reals.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <numbers>
+#include <weft/detail/cpu/pack.hpp>
+
+namespace weft::detail::cpu_backend {
+
+template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> fma(pack<T, Arch> a, pack<T, Arch> b, pack<T, Arch> c) {
+  using P = pack<T, Arch>;
+  WEFT_DETAIL_EACH_PART(P, P::unit::fma(a.parts[at], b.parts[at], c.parts[at]));
+}
+
+#define WEFT_DETAIL_FROM_XSIMD(inlining, function, theirs)                                           \
+  template <class T, class Arch> inlining pack<T, Arch> function(pack<T, Arch> x) {                  \
+    using P = pack<T, Arch>;                                                                         \
+    using batch = xsimd::batch<T, Arch>;                                                             \
+    WEFT_DETAIL_EACH_PART(P, bits_as<typename P::part>(xsimd::theirs(bits_as<batch>(x.parts[at])))); \
+  }
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, sqrt, sqrt)
+// One copy of each long function compiles sooner, and rounds alike wherever it is called from.
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, log, log)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, log1p, log1p)
+
+// These convert to integers inside, which is undefined for large arguments and NaN. Their callers keep those out.
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, tame_floor, floor)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, tame_nearest_even, nearbyint)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_exp, exp)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_expm1, expm1)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_tanh, tanh)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_sin, sin)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_cos, cos)
+#undef WEFT_DETAIL_FROM_XSIMD
+
+// Function(x) where |x| < limit, and `beyond` elsewhere.
+template <auto Function, class P> WEFT_DETAIL_INLINE P below(typename P::value_type limit, P x, P beyond) {
+  const auto inside = abs(x) < limit;
+  return select(inside, Function(select(inside, x, P(0))), beyond);
+}
+
+template <class T> inline constexpr T always_whole = 1 / std::numeric_limits<T>::epsilon();
+template <class T> inline constexpr T infinite = std::numeric_limits<T>::infinity();
+
+template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> floor(pack<T, Arch> x) {
+  return below<&tame_floor<T, Arch>>(always_whole<T>, x, x);
+}
+
+template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> nearest_even(pack<T, Arch> x) {
+  return below<&tame_nearest_even<T, Arch>>(always_whole<T>, x, x);
+}
+
+template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> sin(pack<T, Arch> x) {
+  return below<&tame_sin<T, Arch>>(infinite<T>, x, x * T(0));
+}
+
+template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> cos(pack<T, Arch> x) {
+  return below<&tame_cos<T, Arch>>(infinite<T>, x, x * T(0));
+}
+
+template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> tanh(pack<double, Arch> x) {
+  using P = pack<double, Arch>;
+  return below<&tame_tanh<double, Arch>>(25.0, x, least(greatest(x, P(-1)), P(1)));
+}
+
+// xsimd overflows and vanishes a little too early, so the ends of the range are squares.
+template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> exp(pack<double, Arch> x) {
+  using P = pack<double, Arch>;
+  const auto extreme = 700.0 < abs(x);
+  const P y =
+      below<&tame_exp<double, Arch>>(700.5, select(extreme, x * 0.5, x), select(x < 0.0, P(0), x * infinite<double>));
+  return select(extreme, y * y, y);
+}
+
+// xsimd 8's has only the accuracy of a float.
+template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> erf(pack<double, Arch> x) {
+  return pack<double, Arch>::from_lanes(lanes_of<Arch>, [&](int i) { return std::erf(x[i]); });
+}
+
+template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> erfc(pack<double, Arch> x) {
+  return pack<double, Arch>::from_lanes(lanes_of<Arch>, [&](int i) { return std::erfc(x[i]); });
+}
+
+template <class Arch> WEFT_DETAIL_INLINE pack<double, Arch> normal_cdf(pack<double, Arch> x) {
+  return erfc(x * (-std::numbers::sqrt2 / 2)) * 0.5;
+}
+
+// The highest power's coefficient comes first.
+template <class P, class... C> WEFT_DETAIL_INLINE P polynomial(P x, float first, C... rest) {
+  P sum(first);
+  ((sum = fma(sum, x, P(rest))), ...);
+  return sum;
+}
+
+// The coefficients below are minimax fits of the relative error. docs/operations.md states the bounds that are tested.
+
+// 2^n * exp(r), with r in [0, ln 2]. So n reaches every exponent, and just beyond them makes the bits of 0 and
+// infinity.
+template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> exp(pack<float, Arch> x) {
+  using P = pack<float, Arch>;
+  x = min_or_second(P(89.0F), max_or_second(P(-87.7F), x));
+  constexpr float shifter = 12583039.0F;  // 1.5 * 2^23 + 127: adding it leaves the biased exponent in the low bits
+  const P shifted = fma(x, P(1.44269504F), P(-0.49999997F)) + shifter;
+  const P n = shifted - shifter;
+  const P r = fma(n, P(2.12194440e-4F), fma(n, P(-0.693359375F), x));
+  return polynomial(r, 0.00194878003F, 0.00779225444F, 0.0419150069F, 0.166610122F, 0.500005841F, 0.999999821F, 1.0F) *
+         shifted.shifted_left(23);
+}
+
+template <class T, class Arch> WEFT_DETAIL_NOINLINE pack<T, Arch> expm1(pack<T, Arch> x) {
+  return below<&tame_expm1<T, Arch>>(T(10), x, exp(x) - T(1));
+}
+
+// An odd function that is x * above / below up to `limit`, and 1 from there.
+template <class P> WEFT_DETAIL_INLINE P saturating(P x, P above, P below, float limit) {
+  const P size = abs(x);
+  return select(P(limit) <= size, P(1), min_or_second(P(1), size * above / below)) | (x ^ size);
+}
+
+template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> tanh(pack<float, Arch> x) {
+  const auto square = x * x;
+  return saturating(x, polynomial(square, 1.33842821e-08F, 2.06358163e-05F, 0.00349745736F, 0.133826867F, 1.0F),
+                    polynomial(square, 7.7902456e-07F, 0.00032885166F, 0.0258843601F, 0.467160076F, 1.0F), 9.02F);
+}
+
+template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> erf(pack<float, Arch> x) {
+  const auto square = x * x;
+  return saturating(x, polynomial(square, 0.000230382298F, 0.00358117814F, 0.0514987148F, 0.189720109F, 1.12837911F),
+                    polynomial(square, -1.12209868e-07F, 2.31595532e-05F, 0.00105382502F, 0.0144267157F, 0.112800144F,
+                               0.501467466F, 1.0F),
+                    3.92F);
+}
+
+// The normal distribution's mass above x >= 0, divided by exp(-x^2 / 2). That is 0 beyond the fitted range.
+template <class P> WEFT_DETAIL_INLINE P scaled_normal_tail(P x) {
+  x = min_or_second(P(13.3F), x);
+  return polynomial(x, 0.0039908425F, 0.0397992842F, 0.180777207F, 0.435001016F, 0.5F) /
+         polynomial(x, 0.0100034121F, 0.0997695401F, 0.462976605F, 1.19233215F, 1.66788685F, 1.0F);
+}
+
+template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> normal_cdf(pack<float, Arch> x) {
+  const auto tail = exp(x * x * -0.5F) * scaled_normal_tail(abs(x));
+  return select(x < 0.0F, tail, 1.0F - tail);
+}
+
+// exp magnifies the rounding of x^2, so that is made up for. The square of `high`, which has 12 bits, is exact.
+template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> erfc(pack<float, Arch> x) {
+  using P = pack<float, Arch>;
+  const P size = min_or_second(P(10), abs(x));
+  const P high = size.shifted_right(12).shifted_left(12);
+  const P square = size * size;
+  const P excess = fma(high - size, high + size, square - high * high);
+  const P tail = exp(-square) * (scaled_normal_tail(size * std::numbers::sqrt2_v<float>) * fma(excess, P(2), P(2)));
+  return select(x < 0.0F, 2.0F - tail, tail);
+}
+
+}  // namespace weft::detail::cpu_backend

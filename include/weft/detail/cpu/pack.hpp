@@ -1,0 +1,300 @@
+// A pack has as many lanes as a register has floats, whatever its element type, so one loop can mix types. Eight-byte
+// elements take two registers. Narrow elements are widened to 32 bits: true is all ones, and a 16-bit real is its bits.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <weft/core/half_float.hpp>
+#include <weft/detail/cpu/registers.hpp>
+
+namespace weft::detail::cpu_backend {
+
+// An expression over the registers `at` of some packs, as a pack.
+#define WEFT_DETAIL_EACH_PART(Result, expression) \
+  Result result;                                  \
+  {                                               \
+    constexpr int at = 0;                         \
+    result.parts[at] = (expression);              \
+  }                                               \
+  if constexpr (Result::part_count == 2) {        \
+    constexpr int at = Result::part_count - 1;    \
+    result.parts[at] = (expression);              \
+  }                                               \
+  return result
+
+// `a symbol b`, with the registers taken as vectors of the type View.
+#define WEFT_DETAIL_AS(View, a, symbol, b) \
+  reinterpret_cast<part>(reinterpret_cast<View>((a).parts[at]) symbol reinterpret_cast<View>((b).parts[at]))
+
+template <class T, class Arch> struct pack {
+  using value_type = T;
+  using lane = std::conditional_t<(sizeof(T) < 4), std::int32_t, T>;
+  using unit = simd<lane, Arch>;
+  using part = typename unit::vector;
+  static constexpr int lanes = lanes_of<Arch>;
+  static constexpr int part_count = sizeof(lane) / 4;
+  static constexpr int part_lanes = lanes / part_count;
+  using mask = typename compiler_vector<same_size_integer<lane>, part_lanes>::type;
+  using word = typename compiler_vector<std::make_unsigned_t<same_size_integer<lane>>, part_lanes>::type;
+  // Integers wrap around, which only unsigned arithmetic may do.
+  using number = std::conditional_t<std::integral<lane>, word, part>;
+
+  part parts[part_count];
+
+  pack() = default;
+  WEFT_DETAIL_INLINE pack(T value) {  // NOLINT(google-explicit-constructor): lets operations mix in constants
+    if constexpr (sizeof(T) < 4) {
+      parts[0] = to_lane(value) - part{};
+    } else {
+      parts[0] = value - part{};
+    }
+    if constexpr (part_count == 2) parts[1] = parts[0];
+  }
+
+  [[nodiscard]] WEFT_DETAIL_INLINE T operator[](int i) const {
+    lane all[lanes];
+    copy_bits(all, parts);
+    return from_lane(all[i]);
+  }
+  [[nodiscard]] WEFT_DETAIL_INLINE T first() const { return from_lane(parts[0][0]); }
+
+  WEFT_DETAIL_INLINE static lane to_lane(T value) {
+    if constexpr (half_precision<T>) {
+      return value.bits;
+    } else {
+      return std::same_as<T, bool> ? -static_cast<lane>(value) : static_cast<lane>(value);
+    }
+  }
+  WEFT_DETAIL_INLINE static T from_lane(lane value) {
+    if constexpr (half_precision<T>) {
+      return T::from_bits(static_cast<std::uint16_t>(value));
+    } else {
+      return static_cast<T>(value);
+    }
+  }
+
+  // Lane i is make(i) for i < count, and 0 beyond.
+  template <class Make> WEFT_DETAIL_INLINE static pack from_lanes(int count, Make make) {
+    lane all[lanes]{};
+    for (int i = 0; i < count; ++i) all[i] = to_lane(static_cast<T>(make(i)));
+    return bits_as<pack>(all);
+  }
+
+  template <class To> [[nodiscard]] WEFT_DETAIL_INLINE pack<To, Arch> to() const;
+
+  [[nodiscard]] WEFT_DETAIL_INLINE pack shifted_left(int bits) const {
+    WEFT_DETAIL_EACH_PART(pack, wrapped(reinterpret_cast<part>(reinterpret_cast<word>(parts[at]) << bits)));
+  }
+  [[nodiscard]] WEFT_DETAIL_INLINE pack shifted_right(int bits) const {
+    WEFT_DETAIL_EACH_PART(pack, reinterpret_cast<part>(reinterpret_cast<word>(parts[at]) >> bits));
+  }
+
+  WEFT_DETAIL_INLINE friend pack operator+(pack a, pack b) {
+    WEFT_DETAIL_EACH_PART(pack, wrapped(WEFT_DETAIL_AS(number, a, +, b)));
+  }
+  WEFT_DETAIL_INLINE friend pack operator-(pack a, pack b) {
+    WEFT_DETAIL_EACH_PART(pack, wrapped(WEFT_DETAIL_AS(number, a, -, b)));
+  }
+  WEFT_DETAIL_INLINE friend pack operator*(pack a, pack b) {
+    WEFT_DETAIL_EACH_PART(pack, rounded(WEFT_DETAIL_AS(number, a, *, b)));
+  }
+  WEFT_DETAIL_INLINE friend pack operator&(pack a, pack b) {
+    WEFT_DETAIL_EACH_PART(pack, WEFT_DETAIL_AS(word, a, &, b));
+  }
+  WEFT_DETAIL_INLINE friend pack operator|(pack a, pack b) {
+    WEFT_DETAIL_EACH_PART(pack, WEFT_DETAIL_AS(word, a, |, b));
+  }
+  WEFT_DETAIL_INLINE friend pack operator^(pack a, pack b) {
+    WEFT_DETAIL_EACH_PART(pack, WEFT_DETAIL_AS(word, a, ^, b));
+  }
+  WEFT_DETAIL_INLINE friend pack operator/(pack a, pack b) {
+    if constexpr (std::integral<T>) {
+      return from_lanes(lanes, [&](int i) { return a[i] / b[i]; });
+    } else {
+      WEFT_DETAIL_EACH_PART(pack, rounded(a.parts[at] / b.parts[at]));
+    }
+  }
+  WEFT_DETAIL_INLINE pack operator-() const {
+    if constexpr (std::integral<T>) {
+      return pack(0) - *this;
+    } else {
+      return *this ^ pack(static_cast<T>(-0.0));
+    }
+  }
+  WEFT_DETAIL_INLINE pack operator!() const { WEFT_DETAIL_EACH_PART(pack, ~parts[at]); }
+
+#define WEFT_DETAIL_COMPARISON(symbol)                                                            \
+  WEFT_DETAIL_INLINE friend pack<bool, Arch> operator symbol(pack a, pack b) {                    \
+    return truth(reinterpret_cast<mask>(a.parts[0] symbol b.parts[0]),                            \
+                 reinterpret_cast<mask>(a.parts[part_count - 1] symbol b.parts[part_count - 1])); \
+  }
+  WEFT_DETAIL_COMPARISON(==)
+  WEFT_DETAIL_COMPARISON(!=)
+  WEFT_DETAIL_COMPARISON(<)
+  WEFT_DETAIL_COMPARISON(<=)
+#undef WEFT_DETAIL_COMPARISON
+
+ private:
+  WEFT_DETAIL_INLINE static part wrapped(part x) {
+    if constexpr (std::same_as<T, std::uint8_t>) x &= 255;
+    return x;
+  }
+  WEFT_DETAIL_INLINE static part rounded(part x) {
+    if constexpr (std::floating_point<T>) WEFT_DETAIL_ROUND(x);
+    if constexpr (std::same_as<T, std::uint8_t>) x &= 255;
+    return x;
+  }
+  WEFT_DETAIL_INLINE static pack<bool, Arch> truth(mask low, [[maybe_unused]] mask high);
+};
+
+#undef WEFT_DETAIL_AS
+
+// Lane by lane, as static_cast would.
+template <class To, class From, class Arch> WEFT_DETAIL_INLINE pack<To, Arch> converted(pack<From, Arch> x) {
+  using wanted = typename compiler_vector<typename pack<To, Arch>::lane, lanes_of<Arch>>::type;
+  typename compiler_vector<typename pack<From, Arch>::lane, lanes_of<Arch>>::type from;
+  copy_bits(from, x);
+  const wanted result = __builtin_convertvector(from, wanted);
+  return bits_as<pack<To, Arch>>(result);
+}
+
+struct even_lanes {
+  template <int I> static constexpr int lane = 2 * I;
+};
+
+template <class T, class Arch>
+WEFT_DETAIL_INLINE pack<bool, Arch> pack<T, Arch>::truth(mask low, [[maybe_unused]] mask high) {
+  using words = simd<std::int32_t, Arch>;
+  pack<bool, Arch> result;
+  if constexpr (part_count == 1) {
+    result.parts[0] = low;
+  } else {
+    result.parts[0] = words::template shuffled<even_lanes>(reinterpret_cast<typename words::vector>(low),
+                                                           reinterpret_cast<typename words::vector>(high));
+  }
+  return result;
+}
+
+template <class T, class Arch>
+WEFT_DETAIL_INLINE pack<T, Arch> select(pack<bool, Arch> mask, pack<T, Arch> a, pack<T, Arch> b) {
+  using P = pack<T, Arch>;
+  if constexpr (P::part_count == 1) {
+    WEFT_DETAIL_EACH_PART(P, mask.parts[at] < 0 ? a.parts[at] : b.parts[at]);
+  } else {
+    return b ^ ((a ^ b) & bits_as<P>(converted<std::int64_t>(mask)));
+  }
+}
+
+template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> abs(pack<T, Arch> x) {
+  using P = pack<T, Arch>;
+  if constexpr (std::integral<T>) {
+    return select(x < T{}, -x, x);
+  } else {
+    using word = typename P::word;
+    WEFT_DETAIL_EACH_PART(P, reinterpret_cast<typename P::part>(reinterpret_cast<word>(x.parts[at]) & (~word{} >> 1)));
+  }
+}
+
+template <class T, class Arch> template <class To> WEFT_DETAIL_INLINE pack<To, Arch> pack<T, Arch>::to() const {
+  using result = pack<To, Arch>;
+  if constexpr (std::same_as<To, T>) {
+    return *this;
+  } else if constexpr (half_precision<T>) {
+    return to_float(*this).template to<To>();
+  } else if constexpr (half_precision<To>) {
+    return from_float(to<float>(), To{});
+  } else if constexpr (std::same_as<To, bool>) {
+    return *this != pack(T{});
+  } else if constexpr (std::same_as<T, bool>) {
+    return select(*this, result(1), result(0));
+  } else if constexpr (std::same_as<To, std::uint8_t>) {
+    return bits_as<result>(to<std::int32_t>()) & result(255);
+  } else if constexpr (std::floating_point<T> && std::integral<To>) {
+    // Processors disagree about values that do not fit.
+    constexpr auto lowest = static_cast<T>(std::numeric_limits<To>::lowest());
+    return converted<To>(select(abs(*this) < -lowest, *this, pack(lowest)));
+  } else {
+    return converted<To>(*this);
+  }
+}
+
+template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> unless_zero(pack<T, Arch> test, pack<T, Arch> x) {
+  using P = pack<T, Arch>;
+  const typename P::part zero{};
+  WEFT_DETAIL_EACH_PART(P, test.parts[at] != zero ? x.parts[at] : zero);
+}
+
+// Each gives b if either operand is NaN, as x86 does in one instruction.
+#if defined(__AVX512F__)
+#define WEFT_DETAIL_EXTREME(name, a, symbol, b) _mm512_##name##_ps(a, b)
+#elif defined(__AVX__)
+#define WEFT_DETAIL_EXTREME(name, a, symbol, b) _mm256_##name##_ps(a, b)
+#else
+#define WEFT_DETAIL_EXTREME(name, a, symbol, b) ((a)symbol(b) ? (a) : (b))
+#endif
+
+#define WEFT_DETAIL_EXTREMES(function, name, symbol)                                                                   \
+  template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> name##_or_second(pack<T, Arch> a, pack<T, Arch> b) { \
+    using P = pack<T, Arch>;                                                                                           \
+    if constexpr (std::same_as<T, float>) {                                                                            \
+      WEFT_DETAIL_EACH_PART(P, WEFT_DETAIL_EXTREME(name, a.parts[at], symbol, b.parts[at]));                           \
+    } else {                                                                                                           \
+      WEFT_DETAIL_EACH_PART(P, a.parts[at] symbol b.parts[at] ? a.parts[at] : b.parts[at]);                            \
+    }                                                                                                                  \
+  }                                                                                                                    \
+  template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> function(pack<T, Arch> a, pack<T, Arch> b) {         \
+    if constexpr (std::integral<T>) {                                                                                  \
+      return name##_or_second(a, b);                                                                                   \
+    } else {                                                                                                           \
+      return name##_or_second(a, b) | ones_where_nan(a);                                                               \
+    }                                                                                                                  \
+  }
+
+// All ones is a NaN too.
+template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> ones_where_nan(pack<T, Arch> x) {
+  using P = pack<T, Arch>;
+  WEFT_DETAIL_EACH_PART(P, reinterpret_cast<typename P::part>(x.parts[at] != x.parts[at]));
+}
+
+// `greatest` and `least` pass NaN on from either operand.
+WEFT_DETAIL_EXTREMES(greatest, max, >)
+WEFT_DETAIL_EXTREMES(least, min, <)
+#undef WEFT_DETAIL_EXTREMES
+#undef WEFT_DETAIL_EXTREME
+
+template <class Arch> WEFT_DETAIL_INLINE pack<bool, Arch> first_lanes(int count) {
+  using P = pack<bool, Arch>;
+  WEFT_DETAIL_EACH_PART(P, P::unit::lane_numbers() < count);
+}
+
+template <int Distance> struct exchange {
+  template <int I> static constexpr int lane = I ^ Distance;
+};
+
+// Combines all lanes pairwise, and leaves the result in each of them.
+template <class Reducer, int Distance = 1, class T, class Arch>
+WEFT_DETAIL_INLINE pack<T, Arch> across_lanes(pack<T, Arch> x) {
+  using P = pack<T, Arch>;
+  if constexpr (Distance == P::lanes) {
+    return x;
+  } else {
+    P other;
+    if constexpr (Distance == P::part_lanes) {
+      other.parts[0] = x.parts[1];
+      other.parts[1] = x.parts[0];
+    } else {
+      other.parts[0] = P::unit::template shuffled<exchange<Distance>>(x.parts[0], x.parts[0]);
+      if constexpr (P::part_count == 2)
+        other.parts[1] = P::unit::template shuffled<exchange<Distance>>(x.parts[1], x.parts[1]);
+    }
+    return across_lanes<Reducer, 2 * Distance>(Reducer::combine(x, other));
+  }
+}
+
+template <class Arch> WEFT_DETAIL_INLINE bool any(pack<bool, Arch> mask) {
+  using batch = xsimd::batch<std::int32_t, Arch>;
+  return xsimd::any(bits_as<batch>(mask) != batch(0));
+}
+
+}  // namespace weft::detail::cpu_backend

@@ -1,0 +1,105 @@
+// The instruction set and threading of this translation unit. All code that depends on them takes the target as a
+// template parameter, so files built with different flags never emit one symbol with two bodies.
+#pragma once
+
+#include <cfenv>
+#include <type_traits>
+#include <weft/core/detail/extent.hpp>
+#include <weft/detail/support/compiler_check.hpp>
+#include <weft/detail/support/constexpr_vector.hpp>
+
+// GCC 12 warns about the deliberately undefined operands inside its own AVX-512 intrinsics.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <xsimd/xsimd.hpp>
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+#if __has_include(<pthread.h>)
+#include <pthread.h>
+#endif
+#if __has_include(<unistd.h>)
+#include <unistd.h>
+#endif
+
+namespace weft::detail::cpu_backend {
+
+// Packs have no narrow lanes, and xsimd 8's code for those in AVX-512BW does not compile without optimisation.
+using native_arch =
+    std::conditional_t<std::is_base_of_v<xsimd::avx512dq, xsimd::default_arch>, xsimd::avx512dq, xsimd::default_arch>;
+
+template <class Arch, bool Threaded> struct target;
+
+#ifdef _OPENMP
+template <class Arch> struct target<Arch, true> {
+  using arch = Arch;
+  static int available_threads() { return omp_get_max_threads(); }
+
+  // A kernel::thread_starter. The threads round and flush as the caller does, and afterwards as they did before.
+  static void start_threads(int threads, void (*work)(void*, int), void* context) {
+    static_cast<void>(&ends_threads_at_fork);
+    std::fenv_t callers;
+    std::fegetenv(&callers);
+#pragma omp parallel num_threads(threads)
+    if (const int worker = omp_get_thread_num(); worker == 0) {
+      work(context, worker);
+    } else {
+      std::fenv_t before;
+      std::fegetenv(&before);
+      std::fesetenv(&callers);
+      work(context, worker);
+      std::fesetenv(&before);
+    }
+  }
+
+ private:
+  // A child of fork() has only the thread that called it, and GCC's OpenMP would wait there for the others, whoever
+  // started them. Once they have been ended, both processes start new ones.
+#if __has_include(<pthread.h>) && !defined(__clang__)
+  static inline const int ends_threads_at_fork =
+      ::pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+#else
+  static constexpr int ends_threads_at_fork = 0;
+#endif
+};
+using native = target<native_arch, true>;
+#else
+template <class Arch> struct target<Arch, false> {
+  using arch = Arch;
+  static int available_threads() { return 1; }
+  static void start_threads(int, void (*work)(void*, int), void* context) { work(context, 0); }
+};
+using native = target<native_arch, false>;
+#endif
+
+// How much a kernel can touch and still find its results in the cache: other cores and programs want some too.
+inline index_t cached_bytes() {
+#ifdef _SC_LEVEL3_CACHE_SIZE
+  static const index_t last_level = ::sysconf(_SC_LEVEL3_CACHE_SIZE);
+  if (last_level > 0) return last_level / 8 * 5;
+#endif
+  return index_t{20} << 20U;
+}
+
+struct interval {
+  index_t first;
+  index_t end;
+};
+
+// One member's share of [0, count), cut at multiples of `grain`.
+inline interval share_of(index_t count, index_t worker, index_t thread_pool, index_t grain = 1) {
+  const index_t grains = divide_up(count, grain);
+  const auto boundary = [&](index_t m) {
+    return min(count, (grains / thread_pool * m + min(m, grains % thread_pool)) * grain);
+  };
+  return {boundary(worker), boundary(worker + 1)};
+}
+
+}  // namespace weft::detail::cpu_backend

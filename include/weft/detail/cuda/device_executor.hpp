@@ -1,0 +1,199 @@
+// Runs a program's steps on a GPU. The host starts them all without waiting, unless it has to decide something. A
+// failed check stops the later kernels there (detail/cuda/error_flag.hpp), and is thrown at the next wait.
+#pragma once
+
+#include <cstdint>
+#include <weft/detail/cuda/attention_search.hpp>
+#include <weft/detail/cuda/device_memory.hpp>
+#include <weft/detail/cuda/graph_cache.hpp>
+#include <weft/detail/exec/executor.hpp>
+
+namespace weft::detail {
+
+class device_executor final : public executor {
+ public:
+  WEFT_DETAIL_COLD device_executor(const compiled_program& program, session_state& state, scratch_memory& memory, int)
+      : executor(program, state, memory, 1, &lay_out),
+        chains_(program.fused_attentions),
+        device_(static_cast<cuda_memory&>(*space_.device())),
+        is_outermost_(&memory == &state.arena),
+        feed_copies_(feeds_.size()) {
+    index_t scratch_bytes = 0;
+    for (const plan::stage& own : order_.stages) {
+      const plan::step& s = program_.steps[own.step];
+      has_branches_ = has_branches_ || s.guard != always;
+      const kernel::compiled& code = kernels_[s.ir];
+      if (s.kind == plan::step_kind::call || (s.kind == plan::step_kind::gemm && own.tile_group != none)) continue;
+      scratch_bytes = max(scratch_bytes, code.need(code.code, {&s, sizes_.begin()}).shared);
+    }
+    memory_.reserve(arena_.bytes + scratch_bytes, space_);
+    move_scalars();
+  }
+
+  void run(list_view<input> inputs, extent_values& extents, list_view<output> outputs, kernel::team*,
+           draw_place place) override {
+    begin_run(extents, place);
+    hash_t signature = mix(extents.digest(), reinterpret_cast<std::uintptr_t>(bound_arena_));
+    bind_inputs(inputs, signature);
+    bind_outputs(outputs, signature);
+    send_scalars();
+    const auto steps = [&] { run_steps(extents); };
+    if (!is_outermost_ || !device_.own.options().graphs || program_.steps.empty() || needs_host()) {
+      steps();
+    } else if (!graphs_.run(device_.own, signature, steps)) {
+      for (const plan::step& s : program_.steps) draws_.after_step(s);
+    }
+    bind_untaken(extents);
+    if (is_outermost_ && device_.own.may_have_failed()) space_.settle();  // a failed run delivers nothing
+    if (!outputs.empty()) deliver(outputs);
+  }
+
+  // A graph of the program around the loop may have left other values on the device.
+  void begin_loop(index_t) override { scalars_sent_ = false; }
+
+  [[nodiscard]] bool needs_host() const override {
+    for (const auto& call : calls_) {
+      if (call && call->needs_host()) return true;
+    }
+    return has_branches_ || goes_stepwise();
+  }
+
+ private:
+  static plan::arena_layout lay_out(const compiled_program& program, index_t, int, plan::execution_order& order) {
+    constexpr_vector<int> firsts;
+    for (const fused_attention_code& chain : program.fused_attentions) firsts.push(chain.first_step);
+    return cuda_backend::chain_search(program.tables).lay_out({firsts.begin(), firsts.end()}, order);
+  }
+
+  // The host's own records, of variables and of times, must not run ahead of the device.
+  [[nodiscard]] bool goes_stepwise() const {
+    return profiles_ || !program_.undos.empty() || !variables_.all_have_values();
+  }
+
+  // Extents and keys are made on the host, and kernels read copies.
+  void move_scalars() {
+    const auto is_scalar = [](const plan::buffer& b) {
+      return b.where == plan::storage::extent || b.where == plan::storage::key;
+    };
+    index_t count = 0;
+    for (const plan::buffer& b : program_.buffers) count += is_scalar(b) ? 1 : 0;
+    if (count > 0) scalar_copies_ = space_.allocate(8 * count);
+    for (int b = 0; b < buffers_.size(); ++b) {
+      if (!is_scalar(program_.buffers[b])) continue;
+      scalars_.push(reinterpret_cast<const std::uint64_t*>(buffers_[b]));
+      buffers_[b] = scalar_copies_.get() + 8 * sent_scalars_.push(0);
+    }
+  }
+
+  void send_scalars() {
+    bool changed = !std::exchange(scalars_sent_, false);
+    for (int i = 0; i < scalars_.size(); ++i)
+      changed = std::exchange(sent_scalars_[i], *scalars_[i]) != *scalars_[i] || changed;
+    if (changed) device_.own.store(scalar_copies_.get(), sent_scalars_.begin(), scalars_.size());
+    scalars_sent_ = true;
+  }
+
+  void after_resize() override { scalars_sent_ = false; }
+
+  void bind_inputs(list_view<input> inputs, hash_t& signature) {
+    std::size_t at = 0;
+    for (int i = 0; i < feeds_.size(); ++i) {
+      const int b = feeds_[i];
+      const input& given = input_for(b, inputs, at);
+      buffers_[b] = static_cast<std::byte*>(const_cast<void*>(given.data));
+      if (!given.in_session) {
+        feed_copies_[i].reserve(arena_.buffers[b].bytes, space_);
+        buffers_[b] = feed_copies_[i].data();
+        space_.copy(buffers_[b], given.data, range_of(b).bytes);
+      }
+      signature = mix(signature, reinterpret_cast<std::uintptr_t>(buffers_[b]));
+    }
+  }
+
+  // Copies and libraries go on after a failed check, so a program with checks writes no caller's memory itself.
+  void bind_outputs(list_view<output> outputs, hash_t& signature) {
+    for (result& r : results_) {
+      const output given = outputs.empty() ? output{} : outputs[program_.buffers[r.buffer].index];
+      buffers_[r.buffer] = static_cast<std::byte*>(given.data);
+      if (!given.in_session || (!given.fresh && (!program_.checks.empty() || spoils_a_feed(r.buffer)))) stage(r);
+      signature = mix(signature, reinterpret_cast<std::uintptr_t>(buffers_[r.buffer]));
+    }
+  }
+
+  void run_steps(extent_values& extents) {
+    kernel::launch l{nullptr, sizes_.begin(), nullptr, nullptr, buffers_.begin(), bound_arena_ + arena_.bytes};
+    l.device = &device_.own;
+    const bool stepwise = goes_stepwise();
+    if (stepwise) space_.settle();
+    int known_guard = always;  // steps of one branch come together, and asking costs a wait
+    bool is_taken = true;
+    for (int number = 0; number < length_of(program_.steps); ++number) {
+      const plan::step& s = program_.steps[number];
+      if (std::exchange(known_guard, s.guard) != s.guard) is_taken = holds(s.guard);
+      const int tile_group = order_.stages[number].tile_group;
+      for (int i = 0; lockstep_ && i < (tile_group == none ? 1 : cuda_backend::chain_steps); ++i)
+        lockstep_->reach(number + i, is_taken);
+      if (is_taken)
+        tile_group == none ? run_step(number, l, extents, stepwise) : run_chain(chains_[tile_group], l, stepwise);
+      if (!is_taken) skip(number, extents);
+      if (tile_group != none) number += cuda_backend::chain_steps - 1;
+    }
+    if (lockstep_) lockstep_->end();
+  }
+
+  void prepare(int number, kernel::launch& l) {
+    const plan::step& s = program_.steps[number];
+    variables_.before_step(s, number);
+    aim(l, s);
+    l.checks = program_.checks.data() + s.first_check;
+    l.writes_variables = variables_.is_written_by(s);
+  }
+
+  void conclude(int number) {
+    ++times_[number].runs;
+    variables_.after_step(program_.steps[number]);
+    draws_.after_step(program_.steps[number]);
+  }
+
+  void run_step(int number, kernel::launch& l, extent_values& extents, bool stepwise) {
+    const plan::step& s = program_.steps[number];
+    prepare(number, l);
+    {
+      const stopwatch watch(profiles_ ? &times_[number] : nullptr);
+      s.kind == plan::step_kind::call ? run_call(number, l, extents) : kernels_[s.ir].run(kernels_[s.ir].code, l);
+      if (stepwise) {
+        device_.settle_or([&](const plan::check_entry& check) {
+          if (lockstep_) lockstep_->abandon();
+          if (s.kind != plan::step_kind::call) variables_.undo_for(static_cast<int>(&check - program_.checks.data()));
+        });
+      }
+    }
+    if (!scalars_sent_) send_scalars();
+    conclude(number);
+  }
+
+  // Its time counts as that of its first step.
+  void run_chain(const fused_attention_code& chain, const kernel::launch& l, bool stepwise) {
+    kernel::launch all[cuda_backend::chain_steps] = {l, l, l};
+    for (int i = 0; i < cuda_backend::chain_steps; ++i) prepare(chain.first_step + i, all[i]);
+    {
+      const stopwatch watch(profiles_ ? &times_[chain.first_step] : nullptr);
+      chain.run(all);
+      if (stepwise) space_.settle();
+    }
+    for (int i = 0; i < cuda_backend::chain_steps; ++i) conclude(chain.first_step + i);
+  }
+
+  list_view<fused_attention_code> chains_;  // one for each band
+  cuda_memory& device_;
+  bool is_outermost_;  // not inside a loop
+  bool has_branches_ = false;
+  constexpr_vector<scratch_memory> feed_copies_;
+  constexpr_vector<const std::uint64_t*> scalars_;
+  constexpr_vector<std::uint64_t> sent_scalars_;
+  memory_block scalar_copies_;
+  bool scalars_sent_ = false;
+  cuda_backend::graph_cache graphs_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,34 @@
+// A library's plans, by the sizes that they were made for. Run-time extents can make many, so old ones are dropped.
+#pragma once
+
+#include <cstdint>
+#include <weft/detail/support/hash.hpp>
+#include <weft/detail/support/owned.hpp>
+
+namespace weft::detail::cuda_backend {
+
+template <class Plan> class plan_cache {
+ public:
+  // The reference lasts until the next call.
+  template <class... Arguments> const Plan& obtain(hash_t key, const Arguments&... arguments) {
+    entry* oldest = entries_;
+    for (entry& known : entries_) {
+      if (known.plan && known.key == key) return known.last_use = ++uses_, *known.plan;
+      if (known.last_use < oldest->last_use) oldest = &known;
+    }
+    *oldest = {owned<Plan>(new Plan(arguments...)), key, ++uses_};
+    return *oldest->plan;
+  }
+
+ private:
+  struct entry {
+    owned<Plan> plan;
+    hash_t key = 0;
+    std::uint64_t last_use = 0;
+  };
+
+  entry entries_[256];
+  std::uint64_t uses_ = 0;
+};
+
+}  // namespace weft::detail::cuda_backend

@@ -1,0 +1,89 @@
+// Runs programs on one session's state. Sessions and concrete expressions both come here.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <weft/detail/exec/executor.hpp>
+
+namespace weft::detail {
+
+inline constexpr int most_threads = 1024;
+
+class engine {
+ public:
+  explicit engine(const session_options& options);
+
+  // A fork of `parent`.
+  engine(engine& parent, const fork_options& given);
+
+  engine(const engine&) = delete;
+  engine& operator=(const engine&) = delete;
+  ~engine();
+
+  // Before the first run. A device has no use for the host's threads, or for slices.
+  void attach(owned<device_memory> device);
+
+  session_state& idle_state(const char* operation) {
+    require_idle(operation);
+    return state_;
+  }
+
+  const executor& executor_for(const compiled_program& program);
+
+  // Returns receive(extents, finish), where finish(outputs) brings the results there. The sizes of the results are
+  // known to `receive`, even those that the program itself binds.
+  template <class Receive>
+  auto run(const compiled_program& program, list_view<input> inputs, Receive receive, destination_check check = {}) {
+    extent_values extents(inputs);
+    require_idle("run");
+    const memory_space::visit visit(state_.space());
+    prepared& p = prepared_for(program);
+    if (p.own->binds_extents()) {
+      check(extents);
+      p.own->expect_destinations(check);
+      execute(p, inputs, extents, {});
+    }
+    return receive(std::as_const(extents), [&](list_view<output> outputs) {
+      p.own->binds_extents() ? p.own->deliver(outputs) : execute(p, inputs, extents, outputs);
+      state_.space().settle();
+    });
+  }
+
+ private:
+  struct prepared {
+    owned<executor> own;
+    kernel::thread_pool pool;
+    constexpr_vector<draw_counter*> counters;
+
+    prepared(const compiled_program& program, session_state& state, int threads)
+        : own(program.make_executor(program, state, state.arena, threads)), pool(threads, program.start_threads) {
+      own->list_counters(counters);
+    }
+  };
+
+  struct busy {
+    bool& running;
+    explicit busy(bool& flag) : running(flag = true) {}
+    busy(const busy&) = delete;
+    busy& operator=(const busy&) = delete;
+    ~busy() { running = false; }
+  };
+
+  static hash_t key_of(const compiled_program& program) { return reinterpret_cast<std::uintptr_t>(&program); }
+
+  void fork_draws(session_state& parent);
+  void require_idle(const char* operation) const;
+  prepared& prepared_for(const compiled_program& program);
+  prepared& prepare(const compiled_program& program);
+  [[noreturn]] void refuse_write(const char* variable) const;
+  void execute(prepared& p, list_view<input> inputs, extent_values& extents, list_view<output> outputs);
+
+  session_state state_;
+  directory<prepared> programs_;
+};
+
+}  // namespace weft::detail
+
+#ifndef WEFT_SEPARATE_COMPILATION
+#include <weft/detail/exec/engine.ipp>
+#endif

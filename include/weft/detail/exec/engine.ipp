@@ -1,0 +1,93 @@
+#pragma once
+
+#include <string>
+#include <weft/detail/exec/engine.hpp>
+#include <weft/ops/elementwise/user_operation.hpp>
+
+namespace weft::detail {
+
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE engine::engine(const session_options& options) {
+  if (options.threads < 0 || options.threads > most_threads) {
+    fail("session",
+         "threads must be in [0, " + std::to_string(most_threads) + "], not " + std::to_string(options.threads));
+  }
+  if (options.slice_bytes < 0) fail("session", "slice_bytes cannot be negative");
+  state_.options = options;
+  state_.draws().seed = options.seed.value_or(0);
+  state_.draws().stream = options.stream.value_or(0);
+}
+
+WEFT_DETAIL_SEPARABLE engine::engine(engine& parent, const fork_options& given)
+    : engine(session_options{given.seed, given.stream, given.threads.value_or(parent.state_.options.threads),
+                             given.profile.value_or(parent.state_.options.profile),
+                             parent.state_.options.slice_bytes}) {
+  parent.require_idle("fork");
+  if (parent.state_.device) attach(parent.state_.device->fork());
+  state_.globals = parent.state_.globals;
+  fork_draws(parent.state_);
+  state_.functions.copy_from(parent.state_.functions);
+  state_.printer = parent.state_.printer;
+  state_.read_only = "this session is a fork";
+  state_.has_forks = parent.state_.has_forks = true;
+}
+
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE engine::~engine() {}  // GCC refuses `noinline` on `= default` here
+
+WEFT_DETAIL_SEPARABLE void engine::attach(owned<device_memory> device) {
+  state_.device = std::move(device);
+  state_.options.threads = 1;
+  state_.options.slice_bytes = 0;
+}
+
+WEFT_DETAIL_SEPARABLE const executor& engine::executor_for(const compiled_program& program) {
+  const memory_space::visit visit(state_.space());
+  return *prepared_for(program).own;
+}
+
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void engine::fork_draws(session_state& parent) {
+  const auto lock = parent.home->exclusive();
+  state_.home = &state_.locals;
+  draw_state &own = state_.draws(), &theirs = parent.draws();
+  own.counters.copy_from(theirs.counters);
+  own.seed = state_.options.seed.value_or(theirs.seed);
+  own.stream =
+      state_.options.stream ? *state_.options.stream : hash({hash_text("fork"), theirs.stream, ++theirs.forks});
+}
+
+WEFT_DETAIL_SEPARABLE void engine::require_idle(const char* operation) const {
+  if (state_.running) fail(operation, "a host call cannot use the session that is running it");
+}
+
+WEFT_DETAIL_SEPARABLE engine::prepared& engine::prepared_for(const compiled_program& program) {
+  prepared* const known = programs_.find(key_of(program));
+  return known != nullptr ? *known : prepare(program);
+}
+
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE engine::prepared& engine::prepare(const compiled_program& program) {
+  require_distinct_operations();
+  const int threads = state_.options.threads > 0 ? state_.options.threads : program.available_threads();
+  return programs_.obtain(key_of(program), program, state_, threads);
+}
+
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void engine::refuse_write(const char* variable) const {
+  fail("run", std::string("the global variable \"") + variable + "\" cannot be written: " + state_.read_only);
+}
+
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void engine::execute(prepared& p, list_view<input> inputs,
+                                                                extent_values& extents, list_view<output> outputs) {
+  const char* const written = p.own->written_global();
+  if (written != nullptr && state_.read_only != nullptr) refuse_write(written);
+  p.own->check_constraints(extents);
+  const busy mark(state_.running);
+  const variable_store::turn turn(state_.has_forks ? state_.globals.get() : nullptr, written != nullptr);
+  const memory_space::visit visit(state_.space());  // leaving waits for the device, before a fork takes its turn
+  for (draw_counter* counter : p.counters) counter->drew = false;
+  auto steps = [&] { p.own->run(inputs, extents, outputs, p.pool.size() > 1 ? &p.pool : nullptr, 0); };
+  p.pool.run([](void* erased) { (*static_cast<decltype(steps)*>(erased))(); }, &steps, !p.own->calls_host());
+  state_.space().settle();
+  if (p.counters.empty()) return;
+  const auto lock = state_.home->exclusive();  // a fork may be saving them
+  for (draw_counter* counter : p.counters) counter->runs += std::exchange(counter->drew, false) ? 1 : 0;
+}
+
+}  // namespace weft::detail

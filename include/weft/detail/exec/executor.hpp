@@ -1,0 +1,313 @@
+// One program in one session: its sizes, its buffers and its state, whichever back end runs the steps.
+#pragma once
+
+#include <string>
+#include <weft/detail/exec/aliasing.hpp>
+#include <weft/detail/exec/arena.hpp>
+#include <weft/detail/exec/compiled_program.hpp>
+#include <weft/detail/exec/draw_keys.hpp>
+#include <weft/detail/exec/program_variables.hpp>
+#include <weft/detail/support/list_view.hpp>
+
+namespace weft::detail {
+
+struct output {
+  void* data = nullptr;
+  bool fresh = true;        // nobody else can see it yet
+  bool in_session = false;  // it is in the session's own memory space, even if that is not the host's
+};
+
+// Throws if a destination cannot take a result whose extents are known by now.
+struct destination_check {
+  void (*run)(const void* fetches, const extent_values&) = nullptr;
+  const void* fetches = nullptr;
+
+  void operator()(const extent_values& extents) const {
+    if (run != nullptr) run(fetches, extents);
+  }
+};
+
+class executor {
+ public:
+  executor(const executor&) = delete;
+  executor& operator=(const executor&) = delete;
+  WEFT_DETAIL_COLD virtual ~executor() = default;
+
+  // Without outputs, the results wait for `deliver`.
+  virtual void run(list_view<input> inputs, extent_values& extents, list_view<output> outputs,
+                   kernel::thread_pool* pool, draw_place place) = 0;
+
+  // In a loop's body: the placeholder has one value in all iterations.
+  virtual void expect_fixed(hash_t) {}
+  virtual void begin_loop(index_t most_iterations) = 0;
+
+  // For the next run. A `take` then fails on a destination of the wrong size, before the writes that follow it.
+  void expect_destinations(destination_check check) { check_destinations_ = check; }
+
+  WEFT_DETAIL_NOINLINE void deliver(list_view<output> outputs) const {
+    for (const result& r : results_) {
+      void* const destination = outputs[program_.buffers[r.buffer].index].data;
+      if (buffers_[r.buffer] != destination) space_.copy(destination, buffers_[r.buffer], range_of(r.buffer).bytes);
+    }
+  }
+
+  // Those on extents that are not bound yet are checked when they are.
+  WEFT_DETAIL_NOINLINE void check_constraints(const extent_values& extents) const {
+    for (const plan::constraint& c : program_.constraints) {
+      const index_t left = extents.of(c.left);
+      const index_t right = extents.of(c.right);
+      if (left == extent_values::unknown || right == extent_values::unknown) continue;
+      if (c.at_most ? left <= right : left == right) continue;
+      refuse(c, left, right);
+    }
+    if (!has_calls_) return;
+    for (const auto& call : calls_) {
+      if (call) call->check_constraints(extents);
+    }
+  }
+
+  void list_counters(constexpr_vector<draw_counter*>& counters) const {
+    draws_.list_counters(counters);
+    for (const auto& call : calls_) {
+      if (call) call->list_counters(counters);
+    }
+  }
+
+  // Whether the host must wait for values in the middle of a run.
+  [[nodiscard]] virtual bool needs_host() const { return true; }
+  [[nodiscard]] bool calls_host() const { return calls_host_; }
+  [[nodiscard]] bool binds_extents() const { return !program_.taken.empty(); }
+  [[nodiscard]] const char* written_global() const { return variables_.written_global(); }
+  [[nodiscard]] lockstep_code joint() const { return joint_; }
+  [[nodiscard]] bool is_joint(int step) const { return calls_[step] && calls_[step]->joint().make != nullptr; }
+
+  // For a profile.
+  [[nodiscard]] const plan::program_tables& tables() const { return program_; }
+  [[nodiscard]] const plan::execution_order& order() const { return order_; }
+  [[nodiscard]] index_t arena_bytes() const { return arena_.bytes; }
+  [[nodiscard]] const step_time& time_of(int step) const { return times_[step]; }
+  [[nodiscard]] const executor* body_of(int step) const { return calls_[step] ? calls_[step]->body() : nullptr; }
+
+ protected:
+  struct result {
+    int buffer;
+    scratch_memory staging;
+  };
+
+  using arena_planner = plan::arena_layout (*)(const compiled_program&, index_t slice_bytes, int threads,
+                                               plan::execution_order&);
+
+  WEFT_DETAIL_COLD executor(const compiled_program& program, session_state& state, scratch_memory& memory, int threads,
+                            arena_planner lay_out)
+      : program_(program.tables),
+        kernels_(program.kernels),
+        space_(state.space()),
+        memory_(memory),
+        profiles_(state.options.profile),
+        order_(program_),
+        arena_(lay_out(program, state.options.slice_bytes, threads, order_)),
+        aliases_(program_, order_),
+        variables_(program_, state),
+        draws_(program_, state),
+        symbols_(plan::symbol_bounds(program_)),
+        sizes_(length_of(program_.sizes)),
+        origins_(length_of(program_.accesses)),
+        buffers_(length_of(program_.buffers)),
+        results_(length_of(program_.buffers)),
+        calls_(length_of(program_.steps)),
+        times_(length_of(program_.steps)) {
+    evaluate_sizes();
+    make_calls(state, threads);
+    bind_buffers();
+    if (joint_.make != nullptr) lockstep_ = joint_.make(*this, variables_, state);
+  }
+
+  virtual void after_resize() {}
+
+  void begin_run(const extent_values& extents, draw_place place) {
+    if (lockstep_) lockstep_->begin();
+    resize(extents);
+    variables_.begin_run();
+    if (variables_.has_layers()) bind_variables();
+    draws_.begin_run(place);
+    if (memory_.data() != bound_arena_) bind_arena();
+  }
+
+  // The `take` of an extent that is still unknown lay in a branch that was not taken.
+  void bind_untaken(extent_values& extents) const {
+    for (const symbol* dim : program_.taken) {
+      if (extents.of(*dim) == extent_values::unknown) extents.bind(*dim, 0);
+    }
+  }
+
+  [[nodiscard]] memory_range range_of(int buffer) const {
+    const plan::buffer& b = program_.buffers[buffer];
+    return {buffers_[buffer], evaluate(b.count, symbols_.begin()) * size_of(b.type)};
+  }
+
+  // The compiler has made sure that each is there. `at` is where the search starts and ends.
+  const input& input_for(int feed, list_view<input> inputs, std::size_t& at) const {
+    while (inputs[at].id != program_.placeholders[program_.buffers[feed].index].id) at = (at + 1) % inputs.size();
+    return inputs[at];
+  }
+
+  // Whether the result, as it is bound, could spoil a feed that is still to be read.
+  [[nodiscard]] bool spoils_a_feed(int buffer) const {
+    const memory_range to = range_of(buffer);
+    for (const int feed : feeds_) {
+      if (!aliases_.may_overwrite(buffer, to, feed, range_of(feed))) return true;
+    }
+    return false;
+  }
+
+  // `deliver` will copy it.
+  void stage(result& r) {
+    r.staging.reserve(arena_.buffers[r.buffer].bytes, space_);
+    buffers_[r.buffer] = r.staging.data();
+  }
+
+  [[nodiscard]] WEFT_DETAIL_NOINLINE bool holds(int g) const {
+    if (g == always || g == none) return g == always;
+    const guard& own = program_.guards[g];
+    return (holds(own.parent) && space_.read<bool>(buffers_[own.predicate]) == own.taken) || holds(own.otherwise);
+  }
+
+  void aim(kernel::launch& l, const plan::step& s) const {
+    l.step = &s;
+    l.accesses = program_.accesses.data() + s.first_access;
+    l.origins = origins_.begin() + s.first_access;
+  }
+
+  void run_call(int number, const kernel::launch& l, extent_values& extents) {
+    try {
+      calls_[number]->run(l, extents);
+      if (!program_.undos.empty()) space_.settle();
+      if (!code_of_call(number).binds) return;
+      check_constraints(extents);
+      check_destinations(number, extents);
+      resize(extents);
+    } catch (...) {
+      variables_.undo_for(l.step->first_check);
+      throw;
+    }
+  }
+
+  // A step whose branch is not taken.
+  void skip(int number, extent_values& extents) {
+    if (number != last_take_) return;
+    try {
+      check_destinations(number, extents);
+    } catch (...) {
+      variables_.undo_for(program_.steps[number].first_check);
+      throw;
+    }
+  }
+
+  plan::program_tables program_;
+  list_view<kernel::compiled> kernels_;
+  memory_space space_;
+  scratch_memory& memory_;
+  bool profiles_;
+  bool has_calls_ = false, calls_host_ = false;
+  plan::execution_order order_;
+  plan::arena_layout arena_;
+  alias_analysis aliases_;
+  program_variables variables_;
+  draw_keys draws_;
+  std::byte* bound_arena_ = nullptr;
+  constexpr_vector<index_t> symbols_, sizes_, origins_;
+  constexpr_vector<std::byte*> buffers_;
+  constexpr_vector<int> feeds_;
+  constexpr_vector<result> results_;
+  constexpr_vector<owned<call_step>> calls_;  // for each step
+  constexpr_vector<step_time> times_;
+  lockstep_code joint_;
+  owned<lockstep> lockstep_;
+
+ private:
+  [[nodiscard]] const call_code& code_of_call(int number) const {
+    return *static_cast<const call_code*>(kernels_[program_.steps[number].ir].code);
+  }
+
+  void check_destinations(int take, extent_values& extents) const {
+    const int bound = extents.count();
+    if (take == last_take_) bind_untaken(extents);
+    check_destinations_(extents);
+    extents.keep_first(bound);
+  }
+
+  [[noreturn]] WEFT_DETAIL_COLD static void refuse(const plan::constraint& c, index_t left, index_t right) {
+    const auto shown = [](const extent& e, index_t value) {
+      return (e.degree == 0 ? "" : to_text(e) + " = ") + std::to_string(value);
+    };
+    fail(c.operation, c.message + (": " + shown(c.left, left)) + " against " + shown(c.right, right));
+  }
+
+  WEFT_DETAIL_NOINLINE void evaluate_sizes() {
+    for (int i = 0; i < sizes_.size(); ++i) sizes_[i] = evaluate(program_.sizes[i], symbols_.begin());
+    for (int a = 0; a < origins_.size(); ++a) {
+      const plan::access& own = program_.accesses[a];
+      origins_[a] = 0;
+      for (int term = 0; term < own.offsets; ++term) origins_[a] += sizes_[own.first_offset + term];
+    }
+  }
+
+  WEFT_DETAIL_NOINLINE void resize(const extent_values& extents) {
+    bool changed = false;
+    for (int i = 0; i < symbols_.size(); ++i) {
+      const index_t value = max<index_t>(extents.of(*program_.symbols[i]), 0);
+      changed = std::exchange(symbols_[i], value) != value || changed;
+    }
+    if (!changed) return;
+    evaluate_sizes();
+    after_resize();
+  }
+
+  void make_calls(session_state& state, int threads) {
+    for (int number = 0; number < calls_.size(); ++number) {
+      if (program_.steps[number].kind != plan::step_kind::call) continue;
+      calls_[number] = code_of_call(number).make(state, threads);
+      if (code_of_call(number).binds) last_take_ = number;
+      has_calls_ = true;
+      calls_host_ = calls_host_ || calls_[number]->calls_host();
+      joint_.join(calls_[number]->joint());
+    }
+  }
+
+  void bind_buffers() {
+    int outputs = 0;
+    for (int b = 0; b < buffers_.size(); ++b) {
+      const plan::buffer& own = program_.buffers[b];
+      if (own.where == plan::storage::extent) buffers_[b] = reinterpret_cast<std::byte*>(&sizes_[own.index]);
+      if (own.where == plan::storage::key) buffers_[b] = draws_.memory(own.index);
+      if (own.where == plan::storage::feed) feeds_.push(b);
+      if (own.where == plan::storage::output) results_[outputs++].buffer = b;
+    }
+    results_.truncate(outputs);
+    bind_variables();
+  }
+
+  void bind_variables() {
+    for (int b = 0; b < buffers_.size(); ++b) {
+      const plan::buffer& own = program_.buffers[b];
+      if (own.where == plan::storage::variable) buffers_[b] = variables_.address(own.index);
+    }
+  }
+
+  void bind_arena() {
+    bound_arena_ = memory_.data();
+    for (int b = 0; b < buffers_.size(); ++b) {
+      if (program_.buffers[b].where == plan::storage::arena) buffers_[b] = bound_arena_ + arena_.buffers[b].offset;
+    }
+  }
+
+  destination_check check_destinations_;
+  int last_take_ = none;
+};
+
+template <class Executor> owned<executor> make_executor(const compiled_program& program, session_state& state,
+                                                        scratch_memory& memory, int threads) {
+  return owned<executor>(new Executor(program, state, memory, threads));
+}
+
+}  // namespace weft::detail

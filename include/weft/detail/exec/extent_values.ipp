@@ -1,0 +1,97 @@
+#pragma once
+
+#include <string>
+#include <weft/detail/exec/extent_values.hpp>
+
+namespace weft::detail {
+
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE message& operator<<(message& to, const extent& e) {
+  const bool has_factor = e.factor != 1 || e.degree == 0;
+  if (has_factor) to << e.factor;
+  for (int i = 0; i < e.degree; ++i) {
+    const symbol& s = *e.symbols[i];
+    if (has_factor || i > 0) to << "*";
+    if (s.kind <= symbol_kind::bounded) {
+      to << s.name;
+    } else if (s.kind == symbol_kind::least) {
+      to << "min(" << s.left << ", " << s.right << ")";
+    } else {
+      const char* sign = s.kind == symbol_kind::sum ? " + " : (s.kind == symbol_kind::excess ? " - " : " / ");
+      to << "(" << s.left << sign << s.right << ")";
+    }
+  }
+  return to;
+}
+
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE message& operator<<(message& to, const shape_value& s) {
+  to << "[";
+  for (int axis = 0; axis < s.rank; ++axis) to << (axis == 0 ? "" : ", ") << s.axes[axis];
+  return to << "]";
+}
+
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE std::string to_text(const extent& e) {
+  message text;
+  return (text << e).c_str();
+}
+
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE std::string to_text(const shape_value& s) {
+  message text;
+  return (text << s).c_str();
+}
+
+// Named extents first, so that a derived one is checked against them where it can be.
+WEFT_DETAIL_SEPARABLE extent_values::extent_values(list_view<input> inputs) {
+  for (const bool derived : {false, true}) {
+    for (const input& feed : inputs) {
+      for (int axis = 0; !feed.proved && axis < feed.declared->rank; ++axis) solve(feed, axis, derived);
+    }
+  }
+  for (const input& feed : inputs) {
+    for (int axis = 0; !feed.proved && axis < feed.declared->rank; ++axis) {
+      const index_t wanted = of(feed.declared->axes[axis]);
+      if (wanted != unknown && wanted != feed.sizes[axis]) refuse(feed, axis, "is ", wanted);
+    }
+  }
+}
+
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE index_t extent_values::of(const symbol& s) const {
+  if (s.kind == symbol_kind::fixed) return s.bound;
+  for (int i = 0; i < count_; ++i) {
+    if (known_[i].id == s.id) return known_[i].value;
+  }
+  if (s.kind == symbol_kind::bounded) return unknown;
+  const index_t left = of(s.left);
+  const index_t right = of(s.right);
+  return left == unknown || right == unknown ? unknown : apply_derivation(s.kind, left, right);
+}
+
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE index_t extent_values::of(const extent& e) const {
+  index_t value = e.factor;
+  for (int i = 0; i < e.degree; ++i) {
+    const index_t factor = of(*e.symbols[i]);
+    if (factor == unknown) return unknown;
+    value *= factor;
+  }
+  return value;
+}
+
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void extent_values::refuse(const input& feed, int axis, const char* rule,
+                                                                  index_t number) {
+  fail("run", std::string("axis ") + std::to_string(axis) + " of \"" + feed.name + "\" has the size " +
+                  std::to_string(feed.sizes[axis]) + ", but its extent " + to_text(feed.declared->axes[axis]) + ' ' +
+                  rule + std::to_string(number));
+}
+
+WEFT_DETAIL_SEPARABLE void extent_values::solve(const input& feed, int axis, bool derived) {
+  const extent& declared = feed.declared->axes[axis];
+  const int solvable = solvable_symbol(declared);
+  if (solvable == none) return;
+  const symbol& s = *declared.symbols[solvable];
+  if ((s.kind != symbol_kind::bounded) != derived || of(s) != unknown) return;
+  const index_t factor = unnamed(declared).factor;
+  if (feed.sizes[axis] > bound_of(declared)) refuse(feed, axis, "is at most ", bound_of(declared));
+  if (factor > 0 && feed.sizes[axis] % factor != 0) refuse(feed, axis, "is a multiple of ", factor);
+  bind(s, factor == 0 ? 0 : feed.sizes[axis] / factor);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,104 @@
+// Where a session keeps its arrays: in the host's memory, or on a device that works while the host goes on.
+#pragma once
+
+#include <cstring>
+#include <utility>
+#include <weft/detail/exec/memory.hpp>
+#include <weft/detail/support/owned.hpp>
+
+namespace weft::detail {
+
+// Each call is in order with the device's kernels. See device_executor.hpp.
+class device_memory {
+ public:
+  virtual ~device_memory() = default;
+
+  // Another stream on the same device.
+  [[nodiscard]] virtual owned<device_memory> fork() const = 0;
+  // Makes the device the calling thread's current one, and returns what `leave` needs to undo that.
+  virtual int enter() = 0;
+  virtual void leave(int before) noexcept = 0;
+
+  virtual memory_block allocate(index_t bytes) = 0;
+  // Either side may be the host's memory, which must then last until `settle`.
+  virtual void copy(void* to, const void* from, index_t bytes) = 0;
+  virtual void clear(void* to, index_t bytes) = 0;
+  virtual void store(void* to, index_t value) = 0;
+  // Waits for the device, and throws if a check has failed there.
+  virtual void settle() = 0;
+};
+
+class memory_space {
+ public:
+  memory_space() = default;
+  explicit memory_space(device_memory* device) : device_(device) {}
+
+  // Null on the host.
+  [[nodiscard]] device_memory* device() const { return device_; }
+
+  [[nodiscard]] memory_block allocate(index_t bytes) const {
+    return device_ != nullptr ? device_->allocate(bytes) : detail::allocate(bytes);
+  }
+
+  WEFT_DETAIL_NOINLINE void copy(void* to, const void* from, index_t bytes) const {
+    if (bytes == 0) return;
+    if (device_ != nullptr) return device_->copy(to, from, bytes);
+    std::memcpy(to, from, static_cast<std::size_t>(bytes));
+  }
+
+  void clear(void* to, index_t bytes) const {
+    if (device_ != nullptr) return device_->clear(to, bytes);
+    std::memset(to, 0, static_cast<std::size_t>(bytes));
+  }
+
+  void store(void* to, index_t value) const {
+    device_ != nullptr ? device_->store(to, value) : copy(to, &value, sizeof value);
+  }
+
+  void settle() const {
+    if (device_ != nullptr) device_->settle();
+  }
+
+  template <class T> [[nodiscard]] T read(const void* from) const {
+    T value{};
+    copy(&value, from, sizeof value);
+    settle();
+    return value;
+  }
+
+  // Held while a session uses its device.
+  class visit {
+   public:
+    explicit visit(memory_space space) : device_(space.device_), before_(device_ != nullptr ? device_->enter() : 0) {}
+    visit(const visit&) = delete;
+    visit& operator=(const visit&) = delete;
+    ~visit() {
+      if (device_ != nullptr) device_->leave(before_);
+    }
+
+   private:
+    device_memory* device_;
+    int before_;
+  };
+
+ private:
+  device_memory* device_ = nullptr;
+};
+
+// Memory whose contents need not survive growing.
+class scratch_memory {
+ public:
+  [[nodiscard]] std::byte* data() const { return block_.get(); }
+
+  void reserve(index_t bytes, memory_space space = {}) {
+    if (block_ && bytes <= bytes_) return;
+    block_ = space.allocate(bytes);
+    bytes_ = bytes;
+  }
+
+ private:
+  memory_block block_;
+  index_t bytes_ = 0;
+};
+
+}  // namespace weft::detail

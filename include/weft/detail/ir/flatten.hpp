@@ -1,0 +1,68 @@
+#pragma once
+
+#include <weft/detail/ir/node_info.hpp>
+#include <weft/detail/support/constexpr_vector.hpp>
+
+namespace weft::detail {
+
+struct flat_node {
+  const node_info* source;
+  op_kind kind;
+  int arity;
+  int first_input;
+};
+
+// The ancestors of some roots as an array, each after its inputs.
+class flat_graph {
+ public:
+  // Only nodes with one of the `wanted` traits are entered, if any are given; the others appear as `none`.
+  constexpr explicit flat_graph(unsigned wanted = 0) : wanted_(wanted) {}
+  constexpr explicit flat_graph(const node_info& root, unsigned wanted = 0) : wanted_(wanted) { add(root); }
+
+  constexpr_vector<flat_node> nodes;
+  constexpr_vector<int> inputs;
+
+  [[nodiscard]] constexpr int size() const { return nodes.size(); }
+  [[nodiscard]] constexpr int find(hash_t id) const { return index_.find(id); }
+  [[nodiscard]] constexpr int input(int node, int k) const { return inputs[nodes[node].first_input + k]; }
+  [[nodiscard]] constexpr const operation& op(int node) const { return *nodes[node].source->op; }
+
+  // Iterative, because graphs are deeper than the limit on constexpr recursion.
+  constexpr int add(const node_info& root) {
+    if (wanted_ != 0 && (root.traits & wanted_) == 0) return none;
+    if (const int known = find(root.id); known != none) return known;
+    constexpr_vector<visit> stack;
+    const node_info* node = &root;
+    int first = inputs.push(root.arity, none);
+    for (int k = 0;;) {
+      if (k == node->arity) {
+        nodes.push({node, node->kind, k, first});
+        const int own = index_.insert_new(node->id);
+        if (stack.empty()) return own;
+        const visit user = stack.pop();
+        node = user.node, first = user.first_input, k = user.input;
+        inputs[first + k++] = own;
+      } else if (const node_info* next = node->inputs[k]; wanted_ != 0 && (next->traits & wanted_) == 0) {
+        ++k;
+      } else if (const int known = index_.find(next->id); known != none) {
+        inputs[first + k++] = known;
+      } else {
+        stack.push({node, first, k});
+        node = next, first = inputs.push(next->arity, none), k = 0;
+      }
+    }
+  }
+
+ private:
+  // A node that waits for one of its inputs.
+  struct visit {
+    const node_info* node;
+    int first_input;
+    int input;
+  };
+
+  unsigned wanted_;
+  hash_index index_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,120 @@
+// What a session gives a back end to run one step.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <weft/detail/kernel/thread_pool.hpp>
+#include <weft/detail/plan/tables.hpp>
+
+namespace weft::detail::cuda_backend {
+class device;
+}
+
+namespace weft::detail::kernel {
+
+// The first failure in a step: of its earliest check, at the lowest position, whichever thread finds it.
+class check_failure {
+ public:
+  struct finding {
+    int check = none;
+    index_t position = 0;
+    dtype type = dtype::nothing;
+    std::uint64_t left = 0, right = 0;
+  };
+
+  void report(const finding& found) {
+    while (busy_.test_and_set(std::memory_order_acquire)) {
+    }
+    const bool earlier =
+        found.check < first_.check || (found.check == first_.check && found.position < first_.position);
+    if (first_.check == none || earlier) first_ = found;
+    busy_.clear(std::memory_order_release);
+  }
+
+  [[nodiscard]] const finding& first() const { return first_; }
+
+ private:
+  std::atomic_flag busy_;
+  finding first_;
+};
+
+// Bytes of scratch memory.
+struct workspace {
+  index_t shared = 0;
+  index_t per_thread = 0;
+};
+
+// Elements from one row of a product's sums, or of its packed right operand, to the next.
+constexpr index_t leading_dimension(index_t columns) { return round_up(columns, plan::widest_pack); }
+
+// For a step that runs in slices and sums across them. See detail/exec/tiling_search.hpp.
+struct partial_sum {
+  bool first = true;
+  bool last = true;
+  index_t terms = 0;          // of a reduction, in all slices together
+  std::byte* sums = nullptr;  // of a product. Its last launch multiplies nothing, and only runs the epilogue.
+  const index_t* whole_geometry = nullptr;  // of a product whose slices must sum as the whole would
+};
+
+struct launch {
+  const plan::step* step;
+  const index_t* sizes;                    // the values of the program's sizes in this run
+  const plan::access* accesses = nullptr;  // the step's own
+  const index_t* origins = nullptr;        // the offset of each of them
+  std::byte* const* buffers = nullptr;
+  std::byte* shared_scratch = nullptr;
+  std::byte* thread_scratch = nullptr;
+  index_t thread_scratch_bytes = 0;
+  thread_pool* pool = nullptr;  // null on one thread
+  check_failure* failure = nullptr;
+  const std::byte* packed = nullptr;  // a product's right operand, as compiled::pack left it
+  partial_sum part{};
+  // Only on a GPU:
+  cuda_backend::device* device = nullptr;
+  const plan::check_entry* checks = nullptr;  // the step's own
+  bool writes_variables = false;
+
+  [[nodiscard]] int workers_for(index_t cost) const { return pool == nullptr ? 1 : pool->workers_for(cost); }
+
+  // Calls work(claim) on each thread that gets one of the tasks, of which there is at least one.
+  template <class Work> void share(int workers, index_t tasks, const Work& work) const {
+    share(
+        workers, tasks, [](const void* erased, thread_pool::claim& own) { (*static_cast<const Work*>(erased))(own); },
+        &work);
+  }
+  void share(int workers, index_t tasks, thread_pool::job work, const void* context) const {
+    if (workers > 1 && tasks > 1)
+      return pool->share(static_cast<int>(min<index_t>(workers, tasks)), tasks, work, context);
+    thread_pool::claim alone(nullptr, 0, 0, tasks);
+    work(context, alone);
+  }
+
+  [[nodiscard]] const index_t* lengths() const { return sizes + step->first_size; }
+  [[nodiscard]] const index_t* strides(int access) const {
+    return lengths() + static_cast<index_t>(access + 1) * step->loops;
+  }
+  [[nodiscard]] const index_t* parameters() const { return sizes + step->first_parameter; }
+  [[nodiscard]] const index_t* geometry() const { return sizes + step->first_geometry; }
+  [[nodiscard]] std::byte* base(int access) const { return buffers[accesses[access].buffer]; }
+  [[nodiscard]] std::byte* scratch_of(int thread) const { return thread_scratch + thread * thread_scratch_bytes; }
+
+  [[nodiscard]] index_t span(int first_loop, int last_loop) const {
+    index_t product = 1;
+    for (int loop = first_loop; loop < last_loop; ++loop) product *= lengths()[loop];
+    return product;
+  }
+  [[nodiscard]] index_t row_length() const { return span(0, step->row_loops); }
+  [[nodiscard]] index_t rows() const { return span(step->row_loops, step->loops); }
+};
+
+// `need` reads only the step and the sizes, and never asks for less when they grow.
+struct compiled {
+  const void* code;
+  void (*run)(const void* code, const launch&);
+  workspace (*need)(const void* code, const launch&);
+  // A product of one matrix: copies the right operand to depth * sums_pitch(columns) elements.
+  void (*pack)(const launch&, std::byte* to) = nullptr;
+};
+
+}  // namespace weft::detail::kernel

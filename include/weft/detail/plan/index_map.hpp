@@ -1,0 +1,85 @@
+// Applies one transpose, slice, window or broadcast to a view.
+#pragma once
+
+#include <weft/detail/ir/node_info.hpp>
+#include <weft/detail/plan/view.hpp>
+
+namespace weft::detail::plan {
+
+struct index_map {
+  op_kind kind;
+  const operation* op;  // unused by a broadcast
+  int from;             // shapes
+  int to;
+};
+
+class index_mapper {
+ public:
+  constexpr index_mapper(size_table& sizes, view_table& views) : sizes_(sizes), views_(views) {}
+
+  // `none` if the result is no view.
+  constexpr int apply(const index_map& map, int view, size source_count) {
+    if (map.kind == op_kind::reshape) return view;
+    if (source_count == unit_size && view <= repeated) return sizes_.count(map.to) == unit_size ? contiguous : repeated;
+    if (view != contiguous) return compute(map, view, source_count);
+    // Equal layers ask for the same few.
+    const hash_t shapes = (static_cast<hash_t>(map.from) << 32U) + static_cast<hash_t>(map.to);
+    const int known = asked_.insert(mix(map.kind == op_kind::broadcast ? 0 : map.op->tag, shapes));
+    if (known == answers_.size()) answers_.push(compute(map, view, sizes_.count(map.from)));
+    return answers_[known];
+  }
+
+ private:
+  constexpr int compute(const index_map& map, int view, size source_count) {
+    const int rank = sizes_.rank(map.from);
+    size lengths[max_rank]{};
+    for (int a = 0; a < rank; ++a) lengths[a] = sizes_.axis(map.from, rank - 1 - a);
+    const split_modes axes = split(views_.modes(view, sizes_.count(map.from)), lengths, rank);
+    if (!axes.possible) return none;
+    if (map.kind == op_kind::window) return windows(map, axes, views_.offset(view), source_count);
+
+    mode_list result{};
+    int offset = views_.offset(view);
+    const int result_rank = sizes_.rank(map.to);
+    for (int a = 0; a < result_rank; ++a) {
+      const int axis = result_rank - 1 - a;
+      const int from = map.kind == op_kind::transpose ? rank - 1 - source_axis(map.op->bits, axis) : a;
+      const int first = from < rank ? axes.ends[from] : 0;
+      const int last = from < rank ? axes.ends[from + 1] : 0;
+      if (first == last) {
+        result.push_merging({sizes_.axis(map.to, axis), zero_size});
+      } else if (map.kind != op_kind::slice || axis != map.op->axis) {
+        for (int i = first; i < last; ++i) result.push_merging(axes.modes.items[i]);
+      } else if (last == first + 1) {
+        const size stride = axes.modes.items[first].stride;
+        offset = views_.add_offset(offset, sizes_.of(map.op->where) * stride);
+        result.push_merging({sizes_.axis(map.to, axis), stride * size{map.op->number, 0}});
+      } else {
+        return none;
+      }
+    }
+    return views_.make(result, offset, source_count);
+  }
+
+  constexpr int windows(const index_map& map, const split_modes& axes, int offset, size source_count) {
+    const int axis = map.op->axis;
+    const int own = sizes_.rank(map.from) - 1 - axis;
+    const int first = axes.ends[own];
+    const int last = axes.ends[own + 1];
+    if (last > first + 1) return none;
+    mode_list result{};
+    for (int i = 0; i < first; ++i) result.push_merging(axes.modes.items[i]);
+    const size stride = first == last ? zero_size : axes.modes.items[first].stride;
+    result.push_merging({sizes_.axis(map.to, axis + 1), stride * size{static_cast<index_t>(map.op->bits), 0}});
+    result.push_merging({sizes_.axis(map.to, axis), stride * size{map.op->number, 0}});
+    for (int i = last; i < axes.modes.count; ++i) result.push_merging(axes.modes.items[i]);
+    return views_.make(result, offset, source_count);
+  }
+
+  size_table& sizes_;
+  view_table& views_;
+  hash_index asked_;
+  constexpr_vector<int> answers_;
+};
+
+}  // namespace weft::detail::plan

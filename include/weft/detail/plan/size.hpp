@@ -1,0 +1,121 @@
+// The planner's form of an extent: two integers, so that it is cheap to copy and compare.
+#pragma once
+
+#include <cstdint>
+#include <weft/core/shape.hpp>
+#include <weft/detail/plan/diagnostic.hpp>
+
+namespace weft::detail::plan {
+
+struct size {
+  index_t factor;
+  std::uint64_t symbols;  // a byte for each run-time factor: its number from 1, the smallest in the lowest byte
+};
+
+inline constexpr size unit_size{1, 0};
+inline constexpr size zero_size{0, 0};
+inline constexpr int max_symbols = 255;
+
+constexpr bool operator==(size a, size b) { return a.factor == b.factor && a.symbols == b.symbols; }
+constexpr bool operator!=(size a, size b) { return a.factor != b.factor || a.symbols != b.symbols; }
+
+constexpr std::uint64_t merge_symbols(std::uint64_t a, std::uint64_t b) {
+  if (a == 0 || b == 0) return a | b;
+  if ((a & 255U) > (b & 255U)) return merge_symbols(b, a);
+  return (a & 255U) | (merge_symbols(a >> 8U, b) << 8U);
+}
+
+constexpr size operator*(size a, size b) {
+  const index_t factor = a.factor * b.factor;
+  if (factor == 0) return zero_size;
+  return {factor, a.symbols == 0 || b.symbols == 0 ? a.symbols | b.symbols : merge_symbols(a.symbols, b.symbols)};
+}
+
+// a / b, or `nought` if that is not exact for all values of the symbols. Neither may be 0.
+constexpr size operator/(size a, size b) {
+  if (a.factor % b.factor != 0) return zero_size;
+  size result{a.factor / b.factor, b.symbols == 0 ? a.symbols : 0};
+  if (b.symbols == 0) return result;
+  for (; a.symbols != 0; a.symbols >>= 8U) {
+    if ((a.symbols & 255U) == (b.symbols & 255U)) {
+      b.symbols >>= 8U;
+    } else {
+      result.symbols = merge_symbols(result.symbols, a.symbols & 255U);
+    }
+  }
+  return b.symbols == 0 ? result : zero_size;
+}
+
+constexpr bool divides(size divisor, size multiple) { return (multiple / divisor).factor != 0; }
+
+constexpr index_t evaluate(size s, const index_t* symbol_values) {
+  for (; s.symbols != 0; s.symbols >>= 8U) s.factor *= symbol_values[(s.symbols & 255U) - 1];
+  return s.factor;
+}
+
+struct sized_shape {
+  int rank;
+  int first_axis;
+  size count;
+};
+
+// Converts a program's extents and shapes, each once.
+class size_table {
+ public:
+  constexpr_vector<const symbol*> symbols;
+
+  constexpr explicit size_table(refusal& problem) : problem_(problem) {}
+
+  constexpr size of(const extent& e) {
+    size result{e.factor, 0};
+    for (int i = 0; i < e.degree; ++i) {
+      const symbol& s = *e.symbols[i];
+      result = result * (s.kind == symbol_kind::fixed ? size{s.bound, 0} : size{1, number_of(s)});
+    }
+    return result;
+  }
+
+  constexpr int shape_index(const shape_value& shape, hash_t id) {
+    const int index = shape_ids_.insert(id);
+    if (index < shapes_.size()) return index;
+    sized_shape sized{shape.rank, axes_.size(), unit_size};
+    for (int axis = 0; axis < shape.rank; ++axis) sized.count = sized.count * axes_[axes_.push(of(shape.axes[axis]))];
+    return shapes_.push(sized);
+  }
+
+  [[nodiscard]] constexpr int rank(int shape) const { return shapes_[shape].rank; }
+  [[nodiscard]] constexpr size count(int shape) const { return shapes_[shape].count; }
+  [[nodiscard]] constexpr size axis(int shape, int a) const { return axes_[shapes_[shape].first_axis + a]; }
+
+  // The product of the axes [first, last).
+  [[nodiscard]] constexpr size span(int shape, int first, int last = max_rank) const {
+    size product = unit_size;
+    for (int a = first; a < last && a < shapes_[shape].rank; ++a) product = product * axis(shape, a);
+    return product;
+  }
+
+  [[nodiscard]] constexpr index_t bound(size s) const { return s.symbols == 0 ? s.factor : evaluate(s, &bounds_[0]); }
+
+ private:
+  constexpr std::uint64_t number_of(const symbol& s) {
+    const int index = symbol_ids_.insert(s.id);
+    if (index == symbols.size()) {
+      symbols.push(&s);
+      bounds_.push(s.bound);
+      const int known_names = names_.size();
+      if (s.kind == symbol_kind::bounded && names_.insert(hash_text(s.name)) < known_names) {
+        problem_.report(mistake::dim_redeclared, s.name);
+      }
+    }
+    if (index >= max_symbols) problem_.report(mistake::too_many_extents, "");
+    return static_cast<std::uint64_t>(index % max_symbols) + 1;
+  }
+
+  refusal& problem_;
+  hash_index symbol_ids_, names_, shape_ids_;
+  constexpr_vector<index_t> bounds_;
+  constexpr_vector<sized_shape> shapes_;
+  constexpr_vector<size> axes_;
+};
+
+}  // namespace weft::detail::plan

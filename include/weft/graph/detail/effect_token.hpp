@@ -1,0 +1,26 @@
+// Whatever depends on when it runs (a read, a write, a check, a draw) takes a clock as its first input. Nodes are built
+// on the clock `start`; ordering one after some effects replaces its clock by a node that has them as inputs.
+#pragma once
+
+#include <weft/graph/expr.hpp>
+
+namespace weft::detail {
+
+// Identity tells clocks apart. Step counts from 1 in a sequence, and is 0 elsewhere.
+template <hash_t Identity, int Step = 0, unsigned Options = 0> struct effect_token_op {
+  static constexpr operation describe() {
+    return {.kind = op_kind::effect_token,
+            .name = "clock",
+            .tag = hash({hash_text("clock"), Identity, Step, Options}),
+            .options = Options,
+            .traits = trait::timed,
+            .number = Step};
+  }
+};
+
+template <class Op> constexpr auto make_effect(auto... inputs) { return make<Op, void, shape<>>(inputs...); }
+
+inline constexpr auto start_token = make_effect<effect_token_op<0>>();
+inline constexpr auto initializer_token = make_effect<effect_token_op<0, 0, option::initializer>>(start_token);
+
+}  // namespace weft::detail

@@ -1,0 +1,32 @@
+// Leaves for graphs that are built before their operands are known: a loop's body, a custom gradient.
+#pragma once
+
+#include <weft/graph/expr.hpp>
+
+namespace weft::detail {
+
+template <hash_t Key> struct parameter_op {
+  static constexpr operation describe() {
+    return {.kind = op_kind::placeholder,
+            .name = "operand",
+            .tag = mix(hash_text("stand_in"), Key),
+            .options = option::source | option::parameter,
+            .label = "operand of an enclosing loop",
+            .bits = Key};
+  }
+};
+
+// The stand-in number Slot of a Family, with the type and shape of Like.
+template <hash_t Family, int Slot, class Like> constexpr auto make_parameter(Like) {
+  constexpr hash_t key = (hash({Family, Slot, signature<parameter_op<0>, dtype_of<Like>, shape_of<Like>>}) << 32U) |
+                         (Family & 0xFFFFFFFFU);
+  return make<parameter_op<key>, dtype_of<Like>, shape_of<Like>>();
+}
+
+constexpr bool is_parameter(const node_info& node) { return (node.op->options & option::parameter) != 0; }
+
+constexpr bool is_parameter_of(hash_t family, const node_info& node) {
+  return is_parameter(node) && (node.op->bits & 0xFFFFFFFFU) == (family & 0xFFFFFFFFU);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,70 @@
+// The primitive for algorithms that are no loop nest: sorting, scanning, factoring. Its operands are whole, row-major
+// arrays, and its work falls into independent items.
+//
+// A routine gives `name`, `attribute`, `template <class Crew> static void run(item, result, operands...)`, and
+// optionally `scratch_bytes` and `gradient<I>`. All members of a crew call `run` together: one on the CPU, and a block
+// of threads on a GPU. The crew gives member(), members(), the barrier meet(), and sort(items, kept, count, earlier),
+// which begins and ends at a barrier.
+#pragma once
+
+#include <cstddef>
+#include <weft/graph/detail/call.hpp>
+
+namespace weft::detail {
+
+struct routine_item {
+  index_t items = 0;
+  index_t rows = 0;  // what these three mean is the routine's choice
+  index_t columns = 0;
+  index_t other = 0;
+  index_t number = 0;
+  std::byte* scratch = nullptr;
+
+  template <class T> [[nodiscard]] WEFT_HOST_DEVICE T* scratch_as() const { return reinterpret_cast<T*>(scratch); }
+};
+
+inline constexpr index_t max_routine_threads = 256;
+
+// Shares visit(i) for i in [first, end) among the crew, which then meets.
+template <class ThreadGroup, class Visit>
+WEFT_DETAIL_IN_KERNELS void for_each_in_group(index_t first, index_t end, Visit visit) {
+  for (index_t i = first + ThreadGroup::thread_index(); i < end; i += ThreadGroup::thread_count()) visit(i);
+  ThreadGroup::barrier();
+}
+
+// Kernels on a GPU cannot call std::swap.
+template <class T> WEFT_DETAIL_IN_KERNELS void swap_values(T& a, T& b) {
+  const T first = a;
+  a = b;
+  b = first;
+}
+
+template <class Self> struct routine : rule {
+  static constexpr unsigned differentiable = 0;
+  static constexpr operation describe() {
+    return {.kind = op_kind::routine,
+            .name = Self::name,
+            .tag = hash({hash_text("routine"), hash_text(Self::name), Self::attribute})};
+  }
+  static constexpr index_t scratch_bytes(const routine_item&) { return 0; }
+};
+
+template <class Routine, class Sizes> struct routine_op {
+  static constexpr operation describe() {
+    return {.kind = op_kind::routine,
+            .name = Routine::name,
+            .tag = mix(described<Routine>::info.tag, measured<Sizes>::id),
+            .traits = described<Routine>::info.traits,
+            .differentiable = Routine::differentiable,
+            .combine = &described<Routine>::info,
+            .extents = &measured<Sizes>::value};
+  }
+  template <int I> static constexpr auto gradient(auto... x) { return Routine::template gradient<I>(x...); }
+};
+
+template <class Routine, class T, class Shape, auto Items, auto Rows, auto Columns = 1, auto Other = 1>
+constexpr auto run_routine(auto... operands) {
+  return make<routine_op<Routine, spelled_shape<measured<shape<Items, Rows, Columns, Other>>>>, T, Shape>(operands...);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,55 @@
+// Rebuilds a graph with one clock in place of another.
+#pragma once
+
+#include <utility>
+#include <weft/graph/detail/search.hpp>
+
+namespace weft::detail {
+
+struct timed_filter {
+  static constexpr unsigned traits = trait::timed;
+  static constexpr bool keeps(const node_info&) { return true; }
+};
+
+template <hash_t Root> using timed_nodes = found_nodes<Root, timed_filter>;
+
+template <hash_t From, hash_t To, hash_t Id> constexpr auto rebuilt();
+
+template <hash_t From, hash_t To, class Self, class Op, class... Inputs>
+constexpr auto rebuild(definition<Self, Op, Inputs...>) {
+  return make<Op, typename Self::value_type, typename Self::shape_type>(rebuilt<From, To, Inputs::id>()...);
+}
+
+template <hash_t From, hash_t To, hash_t Id> constexpr auto rebuilt() {
+  if constexpr (Id == From) {
+    return node_with<To>();
+  } else if constexpr ((definition_of<Id>::value.traits & trait::timed) == 0) {
+    return node_with<Id>();
+  } else {
+    return decltype(rebuild<From, To>(definition_of<Id>{})){};
+  }
+}
+
+template <hash_t From, hash_t To, hash_t Root, int I> constexpr auto rebuild_nth() {
+  constexpr hash_t id = item_of<timed_nodes<Root>, I>();
+  return sizeof(rebuilt<From, To, id>()) > 0;
+}
+
+// Inputs first, so that depth never meets the limit on nested instantiation.
+template <hash_t From, hash_t To, hash_t Root, int... I> constexpr auto rebuild_all(std::integer_sequence<int, I...>) {
+  [[maybe_unused]] constexpr bool forced[] = {true, rebuild_nth<From, To, Root, I>()...};
+  return rebuilt<From, To, Root>();
+}
+
+template <class E, class From, class To> constexpr auto substitute(E e, From, To) {
+  if constexpr (From::id == To::id || !has_trait<trait::timed, E>) {
+    return e;
+  } else {
+    constexpr hash_t from = From::id;
+    constexpr hash_t to = To::id;
+    constexpr hash_t root = E::id;
+    return decltype(rebuild_all<from, to, root>(std::make_integer_sequence<int, timed_nodes<root>::count>{})){};
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,97 @@
+// What a checkpoint holds of one rank's random draws.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+#include <weft/detail/exec/session_state.hpp>
+#include <weft/io/named_array.hpp>
+
+namespace weft::detail {
+
+inline std::string hexadecimal(std::uint64_t number, std::size_t digits) {
+  std::string text(digits, '0');
+  for (; digits-- > 0; number /= 16) text[digits] = "0123456789abcdef"[number % 16];
+  return text;
+}
+
+struct saved_draws {
+  std::uint64_t seed = 0, stream = 0, forks = 0;
+  std::map<hash_t, std::uint64_t> counts;
+
+  saved_draws() = default;
+
+  explicit saved_draws(const draw_state& state) : seed(state.seed), stream(state.stream), forks(state.forks) {
+    state.counters.for_each([&](hash_t key, const draw_counter& counter) {
+      if (counter.runs > 0) counts[key] = counter.runs;
+    });
+  }
+
+  // From another rank's words().
+  explicit saved_draws(std::span<const std::uint64_t> words) : seed(words[0]), stream(words[1]), forks(words[2]) {
+    for (std::size_t at = 3; at < words.size(); at += 2) counts[words[at]] = words[at + 1];
+  }
+
+  bool operator==(const saved_draws&) const = default;
+
+  [[nodiscard]] std::vector<std::uint64_t> words() const {
+    std::vector<std::uint64_t> all{seed, stream, forks};
+    for (const auto& [key, runs] : counts) {
+      all.push_back(key);
+      all.push_back(runs);
+    }
+    return all;
+  }
+
+  [[nodiscard]] io::metadata strings() const {
+    io::metadata all{
+        {"seed", std::to_string(seed)}, {"stream", std::to_string(stream)}, {"forks", std::to_string(forks)}};
+    for (const auto& [key, runs] : counts) all[hexadecimal(key, 16)] = std::to_string(runs);
+    return all;
+  }
+
+  // What `other` must read to become this.
+  [[nodiscard]] io::metadata differences_from(const saved_draws& other) const {
+    io::metadata own = strings();
+    for (const auto& [key, text] : other.strings()) {
+      if (own.try_emplace(key, "0").first->second == text) own.erase(key);
+    }
+    return own;
+  }
+
+  void read(const io::metadata& given, const origin& from) {
+    const auto number_in = [&](const std::string& text, int base) {
+      std::uint64_t number = 0;
+      const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number, base);
+      from.require(problem == std::errc{} && end == text.data() + text.size(), "its draw counts are corrupt");
+      return number;
+    };
+    for (const auto& [key, text] : given)
+      (key == "seed"     ? seed
+       : key == "stream" ? stream
+       : key == "forks"  ? forks
+                         : counts[number_in(key, 16)]) = number_in(text, 10);
+  }
+
+  // After this, `resume` cannot fail.
+  void make_room_in(draw_state& state) const {
+    for (const auto& [key, runs] : counts) state.counters.obtain(key);
+  }
+
+  // `keeps_others` is about the draws that were never made before the save.
+  void resume(draw_state& state, const session_options& chosen, bool keeps_others) const {
+    state.seed = chosen.seed.value_or(seed);
+    state.stream = chosen.stream.value_or(stream);
+    state.forks = std::max(state.forks, forks);  // or a new fork could repeat one that is still in use
+    state.counters.for_each([&](hash_t key, draw_counter& counter) {
+      const auto found = counts.find(key);
+      counter.runs = found != counts.end() ? found->second : keeps_others ? counter.runs : 0;
+    });
+  }
+};
+
+}  // namespace weft::detail

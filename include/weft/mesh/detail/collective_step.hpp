@@ -1,0 +1,53 @@
+// The session's step for a collective.
+#pragma once
+
+#include <string>
+#include <weft/mesh/detail/lockstep.hpp>
+#include <weft/mesh/detail/mpi_transport.hpp>
+
+#if defined(WEFT_WITH_NCCL) && defined(__CUDACC__)
+#include <weft/mesh/detail/nccl_transport.hpp>
+#endif
+
+namespace weft::detail {
+namespace mesh_impl {
+
+template <class Transport> class collective_step final : public call_step {
+ public:
+  collective_step(const collective_info& info, const session_state& state)
+      : info_(info), space_(state.space()), transport_(state) {
+    const job& own = job::current("run");
+    if (!info.group.is_everyone()) own.require_size("run", info.group.mesh_size());
+    if (info.kind == collective_kind::broadcast && info.number >= own.ranks.size()) {
+      fail("mesh::broadcast",
+           "there is no rank " + std::to_string(info.number) + "; the job has " + std::to_string(own.ranks.size()));
+    }
+  }
+
+  void run(const kernel::launch& l, extent_values&) override {
+    job& own = job::current("run");
+    if (info_.kind == collective_kind::position) return space_.store(l.base(0), info_.group.member(own.ranks.rank()));
+    if (info_.kind == collective_kind::wait) return transport_.wait(own);
+    transport_.send(own, {info_, l.base(0), l.base(1), static_cast<int>(l.geometry()[0])});
+  }
+
+  [[nodiscard]] lockstep_code joint() const override { return {&program_lockstep::make, info_.group.has_layout()}; }
+
+ private:
+  collective_info info_;
+  memory_space space_;
+  Transport transport_;
+};
+
+}  // namespace mesh_impl
+
+template <class Target, class Op> struct compiled_collective {
+  static owned<call_step> make_step(session_state& state, int) {
+    return owned<call_step>(
+        new mesh_impl::collective_step<typename mesh_impl::transport_for<Target>::type>(Op::info, state));
+  }
+
+  static constexpr call_code code{&make_step, false};
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,54 @@
+// The gradient of an operand that ranks share is a sum of one part from each. No part may be rounded to 16 bits: parts
+// that cancel would lose their digits, or overflow. So an operation's own nodes are rebuilt to hold their values in
+// float32. The values stay as they were, and the gradients are rounded only after the sum.
+#pragma once
+
+#include <boost/mp11/map.hpp>
+#include <weft/ops/control/identity.hpp>
+#include <weft/ops/elementwise/cast.hpp>
+#include <weft/ops/elementwise/compare.hpp>
+
+namespace weft::detail::mesh_impl {
+
+struct rounding_rule {
+  static constexpr const char* name = "rounded";
+  template <hash_t, int> static constexpr auto gradient(auto g, auto, auto) { return g; }
+};
+
+// Twins is a map from each operand to its form in float32.
+template <class Twins, class X> constexpr auto held_wide(X x);
+
+template <class Twins, class Self, class Op, class... Inputs>
+constexpr auto rebuilt_wide(definition<Self, Op, Inputs...>) {
+  using T = dtype_of<Self>;
+  constexpr op_kind kind = info_of<Self>.kind;
+  if constexpr (std::is_same_v<Op, cast_op<T>>) {
+    using exact = decltype(held_wide<Twins>(Inputs{}...));
+    const auto value = widen(cast_op<T>::build(exact{}));
+    if constexpr (half_precision<T> && std::is_same_v<dtype_of<exact>, float>) {
+      return with_own_gradient<rounding_rule, 0>(value, exact{});
+    } else {
+      return value;
+    }
+  } else if constexpr (std::is_same_v<Op, where_op> || (kind >= op_kind::reshape && kind <= op_kind::interior_pad) ||
+                       kind == op_kind::gather) {
+    return make<Op, widened<T>, shape_of<Self>>(held_wide<Twins>(Inputs{})...);
+  } else {
+    return widen(make<Op, T, shape_of<Self>>(narrow<dtype_of<Inputs>>(held_wide<Twins>(Inputs{}))...));
+  }
+}
+
+template <class Twins, class X> constexpr auto held_wide(X x) {
+  constexpr op_kind kind = info_of<X>.kind;
+  if constexpr (mp::mp_map_contains<Twins, X>::value) {
+    return mp::mp_second<mp::mp_map_find<Twins, X>>{};
+  } else if constexpr (std::is_void_v<dtype_of<X>>) {
+    return x;
+  } else if constexpr (kind < op_kind::alias || kind == op_kind::result) {
+    return widen(x);
+  } else {
+    return decltype(rebuilt_wide<Twins>(definition_of<X::id>{})){};
+  }
+}
+
+}  // namespace weft::detail::mesh_impl

@@ -1,0 +1,261 @@
+#pragma once
+
+#include <weft/ops/elementwise/cast.hpp>
+#include <weft/ops/elementwise/compare.hpp>
+
+namespace weft {
+namespace detail {
+
+// g * d and g / d for the chain rule. They are 0 wherever g is, even if d is not finite, so that a branch which was
+// not selected cannot poison a gradient.
+struct chain_op : elementwise<chain_op> {
+  WEFT_DETAIL_NAMED_MAP("chain")
+  WEFT_DETAIL_APPLY(auto g, auto d) { return unless_zero(g, g * d); }
+  template <int I> static constexpr auto gradient(auto h, auto, auto g, auto d) {
+    if constexpr (I == 0) {
+      return build(h, d);
+    } else {
+      return build(h, g);
+    }
+  }
+};
+
+constexpr auto chain(auto g, auto d) { return call<chain_op>(g, d); }
+
+struct chain_divide_op : elementwise<chain_divide_op> {
+  WEFT_DETAIL_NAMED_MAP("chain_divide")
+  static constexpr bool cheap = false;
+  WEFT_DETAIL_APPLY(auto g, auto d) { return unless_zero(g, g / d); }
+  template <int I> static constexpr auto gradient(auto h, auto y, auto, auto d) {
+    if constexpr (I == 0) {
+      return build(h, d);
+    } else {
+      return -chain(h, build(y, d));
+    }
+  }
+};
+
+constexpr auto chain_divide(auto g, auto d) { return call<chain_divide_op>(g, d); }
+
+struct add_op : elementwise<add_op> {
+  WEFT_DETAIL_NAMED_MAP("add")
+  WEFT_DETAIL_APPLY(auto a, auto b) { return a + b; }
+  template <int> static constexpr auto gradient(auto g, auto, auto, auto) { return g; }
+};
+
+struct subtract_op : elementwise<subtract_op> {
+  WEFT_DETAIL_NAMED_MAP("subtract")
+  WEFT_DETAIL_APPLY(auto a, auto b) { return a - b; }
+  template <int I> static constexpr auto gradient(auto g, auto, auto, auto) {
+    if constexpr (I == 0) {
+      return g;
+    } else {
+      return -g;
+    }
+  }
+};
+
+struct multiply_op : elementwise<multiply_op> {
+  WEFT_DETAIL_NAMED_MAP("multiply")
+  WEFT_DETAIL_APPLY(auto a, auto b) { return a * b; }
+  template <int I> static constexpr auto gradient(auto g, auto y, auto a, auto b) {
+    return chain_op::gradient<I>(g, y, a, b);
+  }
+};
+
+struct divide_op : elementwise<divide_op> {
+  WEFT_DETAIL_NAMED_MAP("divide")
+  static constexpr bool cheap = false;
+  WEFT_DETAIL_APPLY(auto a, auto b) { return a / b; }
+
+  // True division, as in TensorFlow: integers become reals.
+  template <class A> static constexpr auto build(A a, auto b) {
+    using T = dtype_of<A>;
+    using real = std::conditional_t<std::is_same_v<T, float> || std::is_same_v<T, std::uint8_t>, float, double>;
+    return elementwise::build(cast_op<real>::build(a), cast_op<real>::build(b));
+  }
+
+  template <int I> static constexpr auto gradient(auto g, auto y, auto, auto b) {
+    if constexpr (I == 0) {
+      return chain_divide(g, b);
+    } else {
+      return -chain(chain_divide(g, b), y);
+    }
+  }
+};
+
+struct negative_op : elementwise<negative_op> {
+  WEFT_DETAIL_NAMED_MAP("negative")
+  static constexpr domain accepts = domain::signed_numeric;
+  WEFT_DETAIL_APPLY(auto x) { return -x; }
+  template <int> static constexpr auto gradient(auto g, auto, auto) { return -g; }
+};
+
+struct square_op : elementwise<square_op> {
+  WEFT_DETAIL_NAMED_MAP("square")
+  WEFT_DETAIL_APPLY(auto x) { return x * x; }
+  template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain(g, x + x); }
+};
+
+struct squared_difference_op : elementwise<squared_difference_op> {
+  WEFT_DETAIL_NAMED_MAP("squared_difference")
+  WEFT_DETAIL_APPLY(auto a, auto b) { return (a - b) * (a - b); }
+  template <int I> static constexpr auto gradient(auto g, auto y, auto a, auto b) {
+    return subtract_op::gradient<I>(chain(g, (a - b) * two), y, a, b);
+  }
+};
+
+struct sign_op : elementwise<sign_op> {
+  WEFT_DETAIL_NAMED_MAP("sign")
+  static constexpr domain accepts = domain::signed_numeric;
+  static constexpr bool differentiable = false;
+  template <class P> WEFT_DETAIL_APPLY(P x) { return select(P(0) < x, P(1), select(x < P(0), P(-1), x)); }
+};
+
+struct abs_op : elementwise<abs_op> {
+  WEFT_DETAIL_NAMED_MAP("abs")
+  static constexpr domain accepts = domain::signed_numeric;
+  WEFT_DETAIL_APPLY(auto x) { return abs(x); }
+  template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain(g, sign_op::build(x)); }
+};
+
+// A tie sends the whole gradient to the first operand.
+struct maximum_op : elementwise<maximum_op> {
+  WEFT_DETAIL_NAMED_MAP("maximum")
+  WEFT_DETAIL_APPLY(auto a, auto b) { return greatest(a, b); }
+  template <int I> static constexpr auto gradient(auto g, auto y, auto a, auto b) {
+    return where_op::gradient<I + 1>(g, y, a >= b, a, b);
+  }
+};
+
+struct minimum_op : elementwise<minimum_op> {
+  WEFT_DETAIL_NAMED_MAP("minimum")
+  WEFT_DETAIL_APPLY(auto a, auto b) { return least(a, b); }
+  template <int I> static constexpr auto gradient(auto g, auto y, auto a, auto b) {
+    return where_op::gradient<I + 1>(g, y, a <= b, a, b);
+  }
+};
+
+struct clip_rule : rule {
+  WEFT_DETAIL_NAMED("clip_by_value")
+  static constexpr domain accepts = domain::numeric;
+  template <class X, class L, class H> static constexpr auto build(X x, L low, H high) {
+    if constexpr (!broadcastable<X, L, H>) {
+      return diagnose<clip_rule, diagnostic::broadcast, shape_of<X>, shape_of<L>, shape_of<H>>();
+    } else {
+      return maximum_op::build(minimum_op::build(x, high), low);
+    }
+  }
+};
+
+struct add_n_rule : rule {
+  WEFT_DETAIL_NAMED("add_n")
+  static constexpr domain accepts = domain::numeric;
+
+  // As a balanced tree, which keeps both rounding errors and recursion shallow.
+  template <class List, std::size_t First, std::size_t Count> static constexpr auto sum() {
+    if constexpr (Count == 1) {
+      return mp::mp_at_c<List, First>{};
+    } else {
+      return add_op::build(sum<List, First, Count / 2>(), sum<List, First + Count / 2, Count - Count / 2>());
+    }
+  }
+
+  template <class... X> static constexpr auto build(X...) {
+    if constexpr (!equally_shaped<X...>) {
+      return diagnose<add_n_rule, diagnostic::unequal_shapes, shape_of<X>...>();
+    } else {
+      return sum<mp::mp_list<X...>, 0, sizeof...(X)>();
+    }
+  }
+};
+
+template <char Operator, class A, class B> struct literal_arithmetic {
+  static constexpr auto value = [] {
+    using common = decltype(A::value + B::value);
+    constexpr auto a = static_cast<common>(A::value);
+    constexpr auto b = static_cast<common>(B::value);
+    if constexpr (Operator == '/') {
+      static_assert(b != 0, "weft: divide: a literal is divided by zero");
+      return static_cast<double>(a) / static_cast<double>(b);
+    } else {
+      return Operator == '+' ? a + b : (Operator == '-' ? a - b : a * b);
+    }
+  }();
+};
+
+template <class A> struct literal_negation {
+  static constexpr auto value = -A::value;
+};
+
+}  // namespace detail
+
+WEFT_DETAIL_BINARY(add, add_op)
+WEFT_DETAIL_BINARY(subtract, subtract_op)
+WEFT_DETAIL_BINARY(multiply, multiply_op)
+WEFT_DETAIL_BINARY(divide, divide_op)
+WEFT_DETAIL_BINARY(squared_difference, squared_difference_op)
+WEFT_DETAIL_BINARY(maximum, maximum_op)
+WEFT_DETAIL_BINARY(minimum, minimum_op)
+WEFT_DETAIL_UNARY(negative, negative_op)
+WEFT_DETAIL_UNARY(square, square_op)
+WEFT_DETAIL_UNARY(sign, sign_op)
+WEFT_DETAIL_UNARY(abs, abs_op)
+
+// Written out, since Clang would quote the macro in the commonest errors.
+template <operand A, operand B>
+  requires tensor_operand<A> || tensor_operand<B>
+constexpr auto operator+(A&& a, B&& b) {
+  return detail::call<detail::add_op>(WEFT_DETAIL_FORWARD(a), WEFT_DETAIL_FORWARD(b));
+}
+
+template <operand A, operand B>
+  requires tensor_operand<A> || tensor_operand<B>
+constexpr auto operator-(A&& a, B&& b) {
+  return detail::call<detail::subtract_op>(WEFT_DETAIL_FORWARD(a), WEFT_DETAIL_FORWARD(b));
+}
+
+template <operand A, operand B>
+  requires tensor_operand<A> || tensor_operand<B>
+constexpr auto operator*(A&& a, B&& b) {
+  return detail::call<detail::multiply_op>(WEFT_DETAIL_FORWARD(a), WEFT_DETAIL_FORWARD(b));
+}
+
+template <operand A, operand B>
+  requires tensor_operand<A> || tensor_operand<B>
+constexpr auto operator/(A&& a, B&& b) {
+  return detail::call<detail::divide_op>(WEFT_DETAIL_FORWARD(a), WEFT_DETAIL_FORWARD(b));
+}
+
+WEFT_DETAIL_UNARY(operator-, negative_op)
+
+// Two literals give a literal, which still takes the type of the tensor that it meets.
+#define WEFT_DETAIL_LITERAL_OPERATOR(symbol)                                                \
+  template <class T, std::uint64_t A, class U, std::uint64_t B>                             \
+  constexpr auto operator symbol(detail::literal<T, A>, detail::literal<U, B>) {            \
+    constexpr char which = #symbol[0];                                                      \
+    return detail::computed_literal<                                                        \
+        detail::literal_arithmetic<which, detail::literal<T, A>, detail::literal<U, B>>>(); \
+  }
+WEFT_DETAIL_LITERAL_OPERATOR(+)
+WEFT_DETAIL_LITERAL_OPERATOR(-)
+WEFT_DETAIL_LITERAL_OPERATOR(*)
+WEFT_DETAIL_LITERAL_OPERATOR(/)
+#undef WEFT_DETAIL_LITERAL_OPERATOR
+
+template <class T, std::uint64_t A> constexpr auto operator-(detail::literal<T, A>) {
+  return detail::computed_literal<detail::literal_negation<detail::literal<T, A>>>();
+}
+
+// Takes (x, low, high).
+WEFT_DETAIL_TERNARY(clip_by_value, clip_rule)
+
+template <tensor_operand... X> constexpr auto add_n(X&&... x) {
+  return detail::call<detail::add_n_rule>(WEFT_DETAIL_FORWARD(x)...);
+}
+
+template <detail::tuple_argument List> constexpr auto add_n(List&& list) {
+  return detail::call_with_tuple<detail::add_n_rule>(WEFT_DETAIL_FORWARD(list));
+}
+
+}  // namespace weft

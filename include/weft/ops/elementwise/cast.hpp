@@ -1,0 +1,107 @@
+#pragma once
+
+#include <weft/ops/elementwise/detail/map.hpp>
+
+namespace weft {
+namespace detail {
+
+template <class To> struct cast_op : elementwise<cast_op<To>> {
+  WEFT_DETAIL_NAMED_MAP("cast")
+  static constexpr domain accepts = domain::any;
+  static constexpr bool converts = true;
+  static constexpr hash_t attribute = static_cast<hash_t>(dtype_code<To>);
+  WEFT_DETAIL_APPLY(auto x) { return x.template to<To>(); }
+
+  template <class X> static constexpr auto build(X x) {
+    if constexpr (std::is_same_v<dtype_of<X>, To>) {
+      return x;
+    } else {
+      return make<cast_op, To, shape_of<X>>(x);
+    }
+  }
+
+  template <int, class X> static constexpr auto gradient(auto g, auto, X) { return cast_op<dtype_of<X>>::build(g); }
+};
+
+template <class X> constexpr auto widen(X x) { return cast_op<widened<dtype_of<X>>>::build(x); }
+
+// Back to T, if x is what T is computed in.
+template <class T, class X> constexpr auto narrow(X x) {
+  if constexpr (is_node<X> && half_precision<T> && std::is_same_v<dtype_of<X>, float>) {
+    return cast_op<T>::build(x);
+  } else {
+    return x;
+  }
+}
+
+template <class Rule, class Half> struct in_float32 {
+  static constexpr auto build(auto... x) { return narrow<Half>(Rule::build(widen(x)...)); }
+};
+
+template <class To, class Literal> constexpr auto cast_literal(Literal number) {
+  if constexpr (Literal::template fits<To>()) {
+    return as_constant<To>(number);
+  } else {
+    return cast_op<To>::build(as_constant<std::remove_const_t<decltype(Literal::value)>>(number));
+  }
+}
+
+// A node that a gradient may be taken for must stay itself.
+constexpr bool only_moves_elements(const node_info& node) {
+  if ((node.op->options & option::source) != 0) return false;
+  return is_index_map(node.kind) || (node.op->options & option::selects) != 0 || node.kind == op_kind::alias ||
+         node.kind == op_kind::depend || node.kind == op_kind::cond || node.kind == op_kind::concat ||
+         node.kind == op_kind::interior_pad || node.kind == op_kind::gather;
+}
+
+// A cast that reaches the literals themselves, where float would round them and they have only been moved about.
+template <class To> struct cast_rule : cast_op<To> {
+  template <class X> static constexpr auto build(X x) {
+    constexpr made_of source = info_of<X>.source;
+    if constexpr (source == made_of::exact_literals || source == made_of::tensors) {
+      return cast_op<To>::build(x);
+    } else if constexpr (info_of<X>.kind == op_kind::constant) {
+      return cast_literal<To>(typename op_of<X>::exact{});
+    } else if constexpr (only_moves_elements(info_of<X>)) {
+      return decltype(moved(x, std::make_integer_sequence<int, info_of<X>.arity>{})){};
+    } else if constexpr (source == made_of::rounded_integers && !std::is_same_v<widened<To>, float>) {
+      WEFT_DETAIL_DIAGNOSE(
+          "cast: this was computed in float, which rounds one of its integer literals; cast them first", To);
+    } else {
+      return cast_op<To>::build(x);
+    }
+  }
+
+ private:
+  template <int K, class X> static constexpr auto moved_input(X x) {
+    const auto input = input_of<K>(x);
+    constexpr bool only_orders = K > 0 && (info_of<X>.kind == op_kind::alias || info_of<X>.kind == op_kind::depend);
+    if constexpr (std::is_same_v<dtype_of<decltype(input)>, float> && !only_orders) {
+      return build(input);
+    } else {
+      return input;
+    }
+  }
+
+  template <class X, int... K> static constexpr auto moved(X x, std::integer_sequence<int, K...>) {
+    if constexpr (any_invalid<decltype(moved_input<K>(x))...>) {
+      return invalid{};
+    } else {
+      return make<op_of<X>, To, shape_of<X>>(moved_input<K>(x)...);
+    }
+  }
+};
+
+}  // namespace detail
+
+// Real to integer truncates, and gives the lowest int32 or int64 where the result would not fit. To uint8 wraps.
+// Literals, and what only stacks, fills or chooses them, get the type To without passing through float.
+template <element To, tensor_operand X> constexpr auto cast(X&& x) {
+  if constexpr (detail::is_literal<std::remove_cvref_t<X>>) {
+    return detail::cast_literal<To>(x);
+  } else {
+    return detail::call<detail::cast_rule<To>>(WEFT_DETAIL_FORWARD(x));
+  }
+}
+
+}  // namespace weft

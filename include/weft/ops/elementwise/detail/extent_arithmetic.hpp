@@ -1,0 +1,60 @@
+// Sums, differences and products of extents as users write them: length - past, length - 1_k, 2_k * length.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+#include <weft/core/dim.hpp>
+#include <weft/graph/literal.hpp>
+
+namespace weft::detail {
+
+template <class T> inline constexpr bool is_integer_literal = false;
+template <std::uint64_t Bits> inline constexpr bool is_integer_literal<literal<std::int64_t, Bits>> = true;
+
+// A plain integer is let in only to be refused in clear words.
+template <class T>
+concept extent_term = symbolic_extent<T> || is_integer_literal<T> || std::integral<T>;
+
+template <class A, class B>
+concept extent_terms = extent_term<A> && extent_term<B> && (symbolic_extent<A> || symbolic_extent<B>);
+
+template <class Term> constexpr auto term_as_extent() {
+  static_assert(!std::integral<Term>,
+                "weft: dim: an extent is a type, so a number beside one is written 1_k or weft::constant<N>");
+  if constexpr (is_integer_literal<Term>) {
+    static_assert(Term::value >= 0, "weft: dim: a number beside an extent must not be negative");
+    return Term::value;
+  } else {
+    return Term{};
+  }
+}
+
+template <class A, class B>
+  requires extent_terms<A, B>
+constexpr auto operator+(A, B) {
+  constexpr auto a = term_as_extent<A>();
+  constexpr auto b = term_as_extent<B>();
+  return derive<symbol_kind::sum, a, b>();
+}
+
+// In a run in which b is the larger it is 0, as is the length of Python's x[b:a].
+template <class A, class B>
+  requires extent_terms<A, B>
+constexpr auto operator-(A, B) {
+  constexpr auto a = term_as_extent<A>();
+  constexpr auto b = term_as_extent<B>();
+  static_assert(!is_static(extent_of(b)) || bound_of(extent_of(b)) <= bound_of(extent_of(a)),
+                "weft: dim: this difference of extents is negative");
+  return derive<symbol_kind::excess, a, b>();
+}
+
+template <class A, class B>
+  requires extent_terms<A, B>
+constexpr auto operator*(A, B) {
+  constexpr auto a = term_as_extent<A>();
+  constexpr auto b = term_as_extent<B>();
+  return spell_extent<product_source<a, b>, 0>();
+}
+
+}  // namespace weft::detail

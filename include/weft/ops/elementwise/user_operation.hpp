@@ -1,0 +1,107 @@
+// Element-wise operations that users define.
+#pragma once
+
+#include <atomic>
+#include <cstring>
+#include <string>
+#include <tuple>
+#include <weft/core/error.hpp>
+#include <weft/ops/elementwise/arithmetic.hpp>
+#include <weft/ops/elementwise/detail/map.hpp>
+#include <weft/ops/shape/fill.hpp>
+
+namespace weft {
+namespace detail {
+
+// Kernels are named by their operations' names, so two operations with one name in different files would silently
+// share one kernel. Each enters this list when the program starts.
+struct operation_entry {
+  static inline std::atomic<const operation_entry*> latest{nullptr};
+  const char* name;
+  const operation_entry* earlier;
+
+  explicit operation_entry(const char* own) : name(own), earlier(latest.load()) {
+    while (!latest.compare_exchange_weak(earlier, this)) {
+    }
+  }
+};
+
+template <class Definition> inline const operation_entry entry_for{Definition::name};
+
+WEFT_DETAIL_COLD inline void require_distinct_operations() {
+  for (const operation_entry* a = operation_entry::latest.load(); a != nullptr; a = a->earlier) {
+    for (const operation_entry* b = a->earlier; b != nullptr; b = b->earlier) {
+      if (std::strcmp(a->name, b->name) != 0) continue;
+      fail("elementwise", std::string("two operations are named \"") + a->name +
+                              "\"; give each its own name, and define it outside unnamed namespaces");
+    }
+  }
+}
+
+// The gradient for operand I among what a user's function returned: a tuple, or one tensor for one operand.
+template <int I, class X, class Gradients> constexpr auto users_gradient([[maybe_unused]] Gradients all) {
+  constexpr auto nothing = [] { return zeros_of<dtype_of<X>, shape_of<X>>(); };
+  if constexpr (is_tuple<Gradients>) {
+    if constexpr (I < std::tuple_size_v<Gradients>) {
+      return users_gradient<0, X>(std::get<I>(all));
+    } else {
+      return users_gradient<I, X>(false);
+    }
+  } else if constexpr (any_invalid<Gradients>) {
+    return nothing();
+  } else if constexpr (I == 0 && is_literal<Gradients>) {
+    return spread_to<shape_of<X>>(typed<dtype_of<X>>(all));
+  } else if constexpr (!requires {
+                         requires I == 0 && is_node<Gradients> && std::is_same_v<dtype_of<Gradients>, dtype_of<X>> &&
+                                          broadcasts_to(value_of<shape_of<X>>, value_of<shape_of<Gradients>>);
+                       }) {
+    WEFT_DETAIL_REPORT(
+        "gradient: a custom gradient must give a tensor for each operand, with its element type and shape", X,
+        Gradients)
+    return nothing();
+  } else {
+    return all;
+  }
+}
+
+struct user_op_complaints {
+  WEFT_DETAIL_NAMED_MAP("elementwise")
+};
+
+template <class Definition> struct user_op : elementwise<user_op<Definition>>, user_op_complaints {
+  static constexpr const char* name = Definition::name;
+  static constexpr domain accepts = domain::numeric;
+  static constexpr bool cheap = false;
+  static constexpr hash_t attribute = hash_text("user");
+
+  static constexpr void enlist() { static_cast<void>(&entry_for<Definition>); }
+
+  template <class T, class... Rest>
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static T apply_scalar(T first, Rest... rest) {
+#ifndef __CUDA_ARCH__
+    enlist();
+#endif
+    return static_cast<T>(Definition::apply(first, rest...));
+  }
+
+  template <int I, class G, class... X> static constexpr auto gradient(G g, auto y, X... x) {
+    if constexpr (requires { Definition::gradient(g, y, x...); }) {
+      return users_gradient<I, G>(Definition::gradient(g, y, x...));
+    } else {
+      WEFT_DETAIL_REPORT("gradient: the operation defines no gradient(g, y, operands...)", Definition)
+      return g;
+    }
+  }
+};
+
+}  // namespace detail
+
+// Definition has a `name` that is unique in the program; `apply(operands...)` on plain numbers; and, if it is to be
+// differentiated, `gradient(g, y, operands...)` on symbolic tensors. The operands broadcast.
+template <class Definition, operand... X>
+  requires requires { static_cast<const char*>(Definition::name); } && (tensor_operand<X> || ...)
+constexpr auto elementwise(X&&... x) {
+  return detail::call<detail::user_op<Definition>>(WEFT_DETAIL_FORWARD(x)...);
+}
+
+}  // namespace weft

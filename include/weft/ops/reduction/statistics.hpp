@@ -1,0 +1,187 @@
+// Reductions that are composed of several.
+#pragma once
+
+#include <cstdint>
+#include <weft/ops/control/check.hpp>
+#include <weft/ops/control/identity.hpp>
+#include <weft/ops/elementwise/math.hpp>
+#include <weft/ops/reduction/reduce.hpp>
+
+namespace weft {
+namespace detail {
+
+// The value that an extreme of no elements has: infinity, or the end of an integer's range.
+template <class Reducer, class T> constexpr auto identity_constant() {
+  constexpr std::uint64_t bits = to_bits(Reducer::template identity<T>());
+  return constant_with_bits<T, bits>();
+}
+
+template <class Self, class Reducer, index_t Axis> struct arg_extreme : rule {
+  static constexpr domain accepts = domain::numeric;
+  static constexpr const char* failure = "the axis is empty: its extent is {} and must be above {}";
+
+  template <class X> static constexpr auto without_nan(X x) {
+    if constexpr (std::floating_point<dtype_of<X>>) {
+      return weft::where(weft::is_nan(x), identity_constant<Reducer, dtype_of<X>>(), x);
+    } else {
+      return x;
+    }
+  }
+
+  template <int axis, class X> static constexpr auto along(X x) {
+    const auto position = positions_along<shape_of<X>, axis>();
+    const auto never = identity_constant<min_reducer, dtype_of<decltype(position)>>();
+    const auto wins = without_nan(x) == reduce_kept<Reducer, 1 << axis>(without_nan(x));
+    const auto first = reduce_kept<min_reducer, 1 << axis>(weft::where(wins, position, never));
+    return weft::cast<std::int64_t>(remove_axis<axis>(first));
+  }
+
+  template <class X> static constexpr auto build(X x) {
+    using from = shape_of<X>;
+    constexpr int axis = normalize_axis(Axis, from::rank);
+    if constexpr (axis == none) {
+      return diagnose<Self, diagnostic::axis, from>();
+    } else if constexpr (is_exactly(value_of<from>.axes[axis], 0)) {
+      return diagnose<Self, diagnostic::empty_axis, from>();
+    } else if constexpr (is_static(value_of<from>.axes[axis])) {
+      return along<axis>(x);
+    } else {
+      constexpr auto length = axis_of<from, axis>();
+      const auto size = extent_as<std::int64_t, length>();
+      return with_effects(along<axis>(x), check<Self>(size > zero, size, typed<std::int64_t>(zero)));
+    }
+  }
+};
+
+template <index_t Axis> struct argmax_rule : arg_extreme<argmax_rule<Axis>, max_reducer, Axis> {
+  WEFT_DETAIL_NAMED("argmax")
+};
+
+template <index_t Axis> struct argmin_rule : arg_extreme<argmin_rule<Axis>, min_reducer, Axis> {
+  WEFT_DETAIL_NAMED("argmin")
+};
+
+struct logsumexp_reducer : rule {
+  WEFT_DETAIL_NAMED("reduce_logsumexp")
+  static constexpr domain accepts = domain::floating;
+  template <int Mask> static constexpr auto over(auto x) {
+    const auto largest = weft::stop_gradient(reduce_kept<max_reducer, Mask>(x));
+    const auto shift = weft::where(weft::is_finite(largest), largest, zero);
+    return weft::log(reduce_kept<sum_reducer, Mask>(weft::exp(x - shift))) + shift;
+  }
+};
+
+struct norm_reducer : rule {
+  WEFT_DETAIL_NAMED("norm")
+  static constexpr domain accepts = domain::floating;
+
+  // Scaled by the largest element, so that the squares neither overflow nor vanish.
+  template <int Mask> static constexpr auto over(auto x) {
+    const auto largest = reduce_kept<max_reducer, Mask>(weft::abs(x));
+    const auto scale = weft::where(weft::is_finite(largest) && largest > zero, largest, one);
+    const auto length = weft::sqrt(reduce_kept<sum_reducer, Mask>(weft::square(x / scale))) * scale;
+    return with_own_gradient<norm_reducer, Mask>(length, x);
+  }
+
+  template <hash_t, int> static constexpr auto gradient(auto g, auto y, auto x) {
+    return chain(g, weft::where(y == zero, zero, x / y));
+  }
+};
+
+struct count_nonzero_reducer : rule {
+  WEFT_DETAIL_NAMED("count_nonzero")
+  template <int Mask> static constexpr auto over(auto x) {
+    return reduce_kept<sum_reducer, Mask>(weft::cast<std::int64_t>(x != zero));
+  }
+};
+
+// x - mean under another name. As one node with the later uses of that, it would be stored between their kernels.
+struct deviation_op : elementwise<deviation_op> {
+  WEFT_DETAIL_NAMED_MAP("deviation")
+  WEFT_DETAIL_APPLY(auto x, auto mean) { return x - mean; }
+  template <int Input> static constexpr auto gradient(auto... x) { return subtract_op::gradient<Input>(x...); }
+};
+
+// squares - excess^2, which rounding must not make negative, nor overflow NaN.
+struct corrected_variance_op : elementwise<corrected_variance_op> {
+  WEFT_DETAIL_NAMED_MAP("corrected_variance")
+  template <class P> WEFT_DETAIL_APPLY(P squares, P excess) {
+    return select(squares < infinity_for<P>, greatest(squares - excess * excess, P(0)), squares);
+  }
+  template <int Input> static constexpr auto gradient(auto g, auto, auto, auto excess) {
+    if constexpr (Input == 0) {
+      return g;
+    } else {
+      return chain(g, excess * constant<-2>);
+    }
+  }
+};
+
+// The corrected two-pass algorithm. Under a large offset the first mean is off by more than the spread, so the pass
+// that sums the squares also finds that error. The formulas hold for any first mean, so that needs no gradient.
+template <int Mask, class X> struct moments_over {
+  static constexpr auto rough_mean() { return weft::stop_gradient(reduce_kept<mean_reducer, Mask>(X{})); }
+
+  static constexpr auto excess() { return reduce_kept<mean_reducer, Mask>(deviation_op::build(X{}, rough_mean())); }
+
+  static constexpr auto mean() { return rough_mean() + weft::where(weft::is_finite(excess()), excess(), zero); }
+  static constexpr auto centered() { return X{} - rough_mean() - excess(); }
+
+  static constexpr auto variance() {
+    const auto squares = reduce_kept<mean_reducer, Mask>(weft::squared_difference(X{}, rough_mean()));
+    return corrected_variance_op::build(squares, excess());
+  }
+};
+
+struct moments_reducer : rule {
+  WEFT_DETAIL_NAMED("moments")
+  static constexpr domain accepts = domain::floating;
+  template <int Mask, class X> static constexpr auto over(X) { return moments_over<Mask, X>::mean(); }
+};
+
+struct variance_reducer : rule {
+  WEFT_DETAIL_NAMED("reduce_variance")
+  static constexpr domain accepts = domain::floating;
+  template <int Mask, class X> static constexpr auto over(X) { return moments_over<Mask, X>::variance(); }
+};
+
+}  // namespace detail
+
+// The first index of the extreme, as int64. NaN is skipped.
+template <std::int64_t Axis, tensor_operand X> constexpr auto argmax(X&& x) {
+  return detail::call<detail::argmax_rule<Axis>>(WEFT_DETAIL_FORWARD(x));
+}
+
+template <std::int64_t Axis, tensor_operand X> constexpr auto argmin(X&& x) {
+  return detail::call<detail::argmin_rule<Axis>>(WEFT_DETAIL_FORWARD(x));
+}
+
+template <tensor_operand X> constexpr auto argmax(const X&) {
+  WEFT_DETAIL_DIAGNOSE("argmax: needs its axis, as in argmax<1>(x)", shape_of<X>);
+}
+template <tensor_operand X> constexpr auto argmin(const X&) {
+  WEFT_DETAIL_DIAGNOSE("argmin: needs its axis, as in argmin<1>(x)", shape_of<X>);
+}
+
+WEFT_DETAIL_REDUCTION(reduce_logsumexp, logsumexp_reducer)
+
+// The Euclidean norm. Its gradient at 0 is 0.
+WEFT_DETAIL_REDUCTION(norm, norm_reducer)
+
+// As int64.
+WEFT_DETAIL_REDUCTION(count_nonzero, count_nonzero_reducer)
+
+// The population variance.
+WEFT_DETAIL_REDUCTION(reduce_variance, variance_reducer)
+
+namespace nn {
+
+// (mean, population variance)
+template <detail::reduction_argument auto... Axes, tensor_operand X> constexpr auto moments(const X& x) {
+  return detail::call_pair<detail::reduction_rule<detail::moments_reducer, Axes...>,
+                           detail::reduction_rule<detail::variance_reducer, Axes...>>(x);
+}
+
+}  // namespace nn
+
+}  // namespace weft

@@ -1,0 +1,141 @@
+// The slice and embed primitives, each the other's gradient.
+#pragma once
+
+#include <weft/ops/elementwise/detail/extent_arithmetic.hpp>
+#include <weft/ops/shape/fill.hpp>
+
+namespace weft::detail {
+
+template <class Shape, int Axis, auto Length> using with_axis = spliced<Shape, Axis, Axis + 1, shape<Length>>;
+
+template <int Rank, int Value> struct uniform_source {
+  static constexpr shape_value value = [] {
+    shape_value result;
+    for (int axis = 0; axis < Rank; ++axis) result.push({Value});
+    return result;
+  }();
+};
+
+// A shape that serves as a list of Rank equal numbers.
+template <int Rank, int Value> using all_equal = spelled_shape<uniform_source<Rank, Value>>;
+
+// Arithmetic on extents.
+template <auto A, auto B> constexpr auto extent_sum() { return derive<symbol_kind::sum, A, B>(); }
+template <auto A, auto B> constexpr auto extent_excess() { return derive<symbol_kind::excess, A, B>(); }
+template <auto A, auto B> constexpr auto extent_least() { return derive<symbol_kind::least, A, B>(); }
+
+template <auto A, index_t Divisor> constexpr auto extent_divided_up() {
+  constexpr auto padded = extent_sum<A, Divisor - 1>();
+  return derive<symbol_kind::quotient, padded, Divisor>();
+}
+
+template <int Axis, auto Start, index_t Step, bool Checked> struct slice_op;
+template <class Starts, class Steps> struct interior_pad_op;
+
+// Length elements of an axis, from Start. Step is positive. Unless Checked, the caller has made sure that they exist.
+template <int Axis, auto Start, auto Length, index_t Step = 1, bool Checked = false, class X>
+constexpr auto slice_axis(X x) {
+  using result = with_axis<shape_of<X>, Axis, Length>;
+  if constexpr (Step == 1 && is_exactly(extent_of(Start), 0) && std::is_same_v<result, shape_of<X>>) {
+    return x;
+  } else {
+    return make<slice_op<Axis, Start, Step, Checked>, dtype_of<X>, result>(x);
+  }
+}
+
+template <class Name, int Axis, index_t Least> struct at_least_op : reshape_op {
+  static constexpr operation describe() {
+    return {.kind = op_kind::reshape,
+            .name = Name::chars,
+            .tag = hash({hash_text("at_least"), hash_text(Name::chars), Axis, Least}),
+            .options = option::at_least,
+            .differentiable = 1,
+            .label = "the run-time extent has too few elements",
+            .axis = Axis,
+            .number = Least};
+  }
+};
+
+// x, in a run that checks that Axis has Least elements or more.
+template <class Rule, int Axis, index_t Least, class X> constexpr auto at_least(X x) {
+  if constexpr (is_static(value_of<shape_of<X>>.axes[Axis]) || Least == 0) {
+    return x;
+  } else {
+    return make<at_least_op<wording_of<&Rule::name>, Axis, Least>, dtype_of<X>, shape_of<X>>(x);
+  }
+}
+
+template <int Axis, class X> constexpr auto reverse_axis(X x) {
+  constexpr auto length = axis_of<shape_of<X>, Axis>();
+  constexpr auto last = extent_excess<length, 1>();
+  if constexpr (is_exactly(extent_of(length), 1)) {
+    return x;
+  } else {
+    return make<slice_op<Axis, last, -1, false>, dtype_of<X>, shape_of<X>>(x);
+  }
+}
+
+// Zeros of the given Shape, with element i of each axis of x at Starts + i * Steps. The caller makes sure that they
+// fit.
+template <class Shape, class Starts, class Steps, class X> constexpr auto interior_pad(X x) {
+  if constexpr (std::is_same_v<Shape, shape_of<X>>) {
+    return x;
+  } else {
+    return make<interior_pad_op<Starts, Steps>, dtype_of<X>, Shape>(x);
+  }
+}
+
+template <int Axis, auto Length, auto Start, index_t Step = 1, class X> constexpr auto interior_pad_axis(X x) {
+  constexpr int rank = shape_of<X>::rank;
+  return interior_pad<with_axis<shape_of<X>, Axis, Length>, with_axis<all_equal<rank, 0>, Axis, Start>,
+                      with_axis<all_equal<rank, 1>, Axis, Step>>(x);
+}
+
+template <int Axis, auto Start, index_t Step, bool Checked> struct slice_op {
+  static constexpr operation describe() {
+    return {.kind = op_kind::slice,
+            .name = "slice",
+            .tag = hash({hash_text("slice"), Axis, id_of(extent_of(Start)), static_cast<hash_t>(Step), Checked}),
+            .options = Checked ? option::checked : 0,
+            .differentiable = 1,
+            .label = "the slice needs more elements than the run-time extent has",
+            .axis = Axis,
+            .number = Step,
+            .where = extent_of(Start)};
+  }
+
+  template <int, class X> static constexpr auto gradient(auto g, auto, X) {
+    if constexpr (Step == -1) {
+      return reverse_axis<Axis>(g);
+    } else {
+      constexpr auto whole = axis_of<shape_of<X>, Axis>();
+      return interior_pad_axis<Axis, whole, Start, Step>(g);
+    }
+  }
+};
+
+template <class Starts, class Steps> struct interior_pad_op {
+  static constexpr operation describe() {
+    return {.kind = op_kind::interior_pad,
+            .name = "pad",
+            .tag = hash({hash_text("embed"), measured<Starts>::id, measured<Steps>::id}),
+            .differentiable = 1,
+            .extents = &measured<Starts>::value,
+            .steps = &measured<Steps>::value};
+  }
+
+  template <int Axis, class Shape> static constexpr auto recover(auto g) {
+    if constexpr (Axis == Shape::rank) {
+      return g;
+    } else {
+      constexpr auto first = axis_of<Starts, Axis>();
+      constexpr auto length = axis_of<Shape, Axis>();
+      constexpr index_t step = value_of<Steps>.axes[Axis].factor;
+      return recover<Axis + 1, Shape>(slice_axis<Axis, first, length, step>(g));
+    }
+  }
+
+  template <int, class X> static constexpr auto gradient(auto g, auto, X) { return recover<0, shape_of<X>>(g); }
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,84 @@
+// A placeholder that need not be fed. A run that feeds it uses a graph in which it is a plain one.
+#pragma once
+
+#include <weft/graph/detail/rewrite.hpp>
+#include <weft/graph/detail/search.hpp>
+#include <weft/graph/placeholder.hpp>
+#include <weft/ops/control/group.hpp>
+#include <weft/ops/shape/fill.hpp>
+
+namespace weft {
+namespace detail {
+
+template <hash_t Placeholder> struct default_op {
+  static constexpr operation describe() {
+    return {.kind = op_kind::alias,
+            .name = "placeholder",
+            .tag = mix(hash_text("default"), Placeholder),
+            .options = option::source,
+            .traits = trait::defaults | trait::needs_session,
+            .label = definition_of<Placeholder>::value.op->label,
+            .bits = Placeholder};
+  }
+};
+
+template <class Placeholder> struct default_rule : rule {
+  WEFT_DETAIL_NAMED("placeholder_with_default")
+  template <class X> static constexpr auto build(auto, X x) {
+    using declared = shape_of<Placeholder>;
+    if constexpr (!broadcasts_to(value_of<shape_of<X>>, value_of<declared>)) {
+      return diagnose<default_rule, diagnostic::broadcast, declared, shape_of<X>>();
+    } else {
+      constexpr hash_t id = Placeholder::id;
+      return make<default_op<id>, dtype_of<X>, declared>(spread_to<declared>(conform<default_rule, declared, true>(x)));
+    }
+  }
+};
+
+// The plain placeholder that a feed for x gives its value to.
+template <class X> constexpr auto feed_target(X x) {
+  if constexpr (has_default(info_of<X>)) {
+    constexpr hash_t id = info_of<X>.op->bits;
+    return node_with<id>();
+  } else {
+    return x;
+  }
+}
+
+template <hash_t Root, hash_t... Fed> struct feeding {
+  static constexpr hash_t root = Root;
+  const flat_graph& graph;
+
+  constexpr explicit feeding(flat_graph& own) : graph(own) {}
+
+  [[nodiscard]] constexpr action decide(int n) const {
+    const node_info& node = *graph.nodes[n].source;
+    if ((node.traits & trait::defaults) == 0) return action::keep;
+    return has_default(node) && ((node.op->bits == Fed) || ...) ? action::replace : action::rebuild;
+  }
+
+  template <hash_t Id, int> static constexpr auto replacement() { return feed_target(node_with<Id>()); }
+};
+
+template <class... E, class... Fed> constexpr auto with_fed_defaults(mp::mp_list<E...> fetches, mp::mp_list<Fed...>) {
+  if constexpr (any_invalid<E..., Fed...>) {
+    return fetches;
+  } else if constexpr (sizeof...(Fed) == 0 || !has_trait<trait::defaults, E...>) {
+    return fetches;
+  } else {
+    constexpr hash_t root = decltype(group_of(fetches))::id;
+    constexpr hash_t fed = decltype(rewrite<feeding<root, Fed::id...>>())::id;
+    return inputs_with<fed>{};
+  }
+}
+
+}  // namespace detail
+
+// It is `fallback`, broadcast to its shape, in the runs that do not feed it.
+template <detail::name Name, element T, extent_argument auto... Extents, operand X>
+constexpr auto placeholder_with_default(X fallback) {
+  const auto plain = detail::make_placeholder<T>(detail::spell<Name>(), detail::declared_shape<Extents...>());
+  return detail::call<detail::default_rule<std::remove_const_t<decltype(plain)>>>(plain, fallback);
+}
+
+}  // namespace weft

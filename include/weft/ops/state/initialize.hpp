@@ -1,0 +1,96 @@
+// The effects that give variables their first values.
+#pragma once
+
+#include <weft/ops/control/detail/layer_loop.hpp>
+#include <weft/ops/state/assign.hpp>
+#include <weft/ops/state/variable.hpp>
+
+namespace weft {
+namespace detail {
+
+template <bool Local> struct direct_dependency {
+  static constexpr bool through_initializers = false;
+  static constexpr bool keeps(const variable_info& variable) { return variable.local == Local; }
+};
+
+template <class Dependency, class Declaration> constexpr auto initialization();
+
+template <class Dependency, class... Declarations> constexpr auto initializations(mp::mp_list<Declarations...>) {
+  return make_effect<group_op>(initialization<Dependency, Declarations>()...);
+}
+
+// A layer at a time, so that each has its own draws and fans.
+template <class Declaration> struct fill_layers {
+  static constexpr auto write() {
+    if constexpr (is_stack(Declaration::info)) {
+      using layer = decltype(layer_of<Declaration>());
+      return for_each_layer<decltype(layer_scope_of<Declaration>()), fill_layers<layer>>(std::tuple<>{});
+    } else {
+      return weft::group(assign_rule::write(read_at<Declaration>(start_token), node_with<Declaration::initializer>()));
+    }
+  }
+  static constexpr auto build(std::tuple<>) { return write(); }
+};
+
+// The initializer's reads follow the initializations of the variables that it reads.
+template <class Dependency, class Declaration> constexpr auto initialization() {
+  constexpr auto value = node_with<Declaration::initializer>();
+  constexpr unsigned traits = Declaration::info.initializer->traits;
+  if constexpr (is_stack(Declaration::info) && (traits & (trait::needs_session | trait::draws)) != 0) {
+    using loop = decltype(substitute(fill_layers<Declaration>::write(), start_token, initializer_token));
+    using others = mp::mp_remove<decltype(select_variables<Dependency>(loop{})), Declaration>;
+    return decltype(substitute(loop{}, start_token,
+                               with_effects(start_token, initializations<Dependency>(others{})))){};
+  } else if constexpr ((traits & trait::needs_session) != 0) {
+    constexpr decltype(initializations<Dependency>(select_variables<Dependency>(value))) earlier{};
+    return decltype(assign_rule::write(read_at<Declaration>(start_token),
+                                       substitute(value, start_token, with_effects(start_token, earlier)))){};
+  } else {
+    return decltype(assign_rule::write(read_at<Declaration>(start_token),
+                                       spread_to<typename Declaration::shape_type>(value))){};
+  }
+}
+
+template <hash_t... Chosen> struct chosen_dependency {
+  static constexpr bool through_initializers = false;
+  static constexpr bool keeps(const variable_info& variable) { return any_of({(variable.id == Chosen)...}); }
+};
+
+template <class... V> constexpr auto initialize_only(mp::mp_list<V...>) {
+  if constexpr (any_invalid<V...>) {
+    return invalid{};
+  } else if constexpr (any_of({!is_variable_node<V>()...})) {
+    WEFT_DETAIL_DIAGNOSE("variables_initializer: the list must hold variables", V...);
+  } else {
+    return initializations<chosen_dependency<declaration_of<V>::info.id...>>(mp::mp_list<declaration_of<V>...>{});
+  }
+}
+
+template <collection Which, class Root> constexpr auto initialize_all(Root root) {
+  if constexpr (any_invalid<Root>) {
+    return invalid{};
+  } else {
+    return initializations<direct_dependency<Which == collection::local>>(
+        select_variables<variable_filter<Which>>(root));
+  }
+}
+
+}  // namespace detail
+
+// Initializes every global variable that the graphs reach, each after those that its initializer reads.
+template <graph_argument First, graph_argument... Rest>
+constexpr auto global_variables_initializer(First first, Rest... rest) {
+  return detail::initialize_all<detail::collection::global>(detail::gathered(first, rest...));
+}
+
+// Initializes only the given variables. Their initializers read the others as they are.
+template <graph_argument... Variables> constexpr auto variables_initializer(Variables...) {
+  return detail::initialize_only(detail::nodes_in<Variables...>());
+}
+
+template <graph_argument First, graph_argument... Rest>
+constexpr auto local_variables_initializer(First first, Rest... rest) {
+  return detail::initialize_all<detail::collection::local>(detail::gathered(first, rest...));
+}
+
+}  // namespace weft

@@ -1,0 +1,149 @@
+// Moving statistics. A layer leaves its update in the graph, and an optimizer that trains the layer runs it.
+#pragma once
+
+#include <weft/detail/ir/branches.hpp>
+#include <weft/graph/detail/search.hpp>
+#include <weft/ops/control/cond.hpp>
+#include <weft/ops/control/group.hpp>
+#include <weft/ops/reduction/detail/average.hpp>
+#include <weft/ops/state/assign.hpp>
+
+namespace weft {
+namespace detail {
+
+// The inputs are the layer's value, the statistic, and how far the variable moves towards it.
+template <class Declaration, class Layer> struct pending_update_op : passes_gradient {
+  using declared = Declaration;
+  using layer_name = Layer;
+  static constexpr const char* layer = Layer::chars;
+
+  static constexpr operation describe() {
+    return {.kind = op_kind::alias,
+            .name = "moving statistic",
+            .tag = hash({hash_text("pending_update"), Declaration::info.id, Layer::id}),
+            .traits = trait::updates,
+            .differentiable = 1,
+            .label = Declaration::info.name,
+            .variable = &Declaration::info};
+  }
+};
+
+template <class Layer, class X, class V>
+constexpr auto with_pending_update(X x, V variable, auto statistic, auto weight) {
+  return make<pending_update_op<declaration_of<V>, typename Layer::text_type>, dtype_of<X>, shape_of<X>>(
+      x, statistic, weight, variable);
+}
+
+struct pending_filter {
+  static constexpr unsigned traits = trait::updates;
+  static constexpr bool keeps(const node_info& node) { return (node.op->traits & trait::updates) != 0; }
+};
+
+struct branch_step {
+  hash_t predicate = 0;
+  bool taken = false;
+};
+
+// The branches around one pending update, innermost first. A gradient mentions nodes whichever branch they lie in, so
+// only the loss that it carries counts.
+constexpr constexpr_vector<branch_step> branches_around(const node_info& root, hash_t update) {
+  const flat_graph graph(root, trait::updates);
+  guard_table guards;
+  constexpr_vector<hash_t> predicates;
+  hash_index known;
+  constexpr_vector<int> path(graph.size(), none);
+  path.back() = always;
+  for (int n = graph.size() - 1; n >= 0; --n) {
+    const node_info& node = *graph.nodes[n].source;
+    for (int k = (node.op->options & option::silent) != 0 ? 1 : 0; path[n] != none && k < node.arity; ++k) {
+      if (graph.input(n, k) == none) continue;
+      int own = path[n];
+      if (node.kind == op_kind::cond && k > 0) {
+        const int number = known.insert(node.inputs[0]->id);
+        if (number == predicates.size()) predicates.push(node.inputs[0]->id);
+        own = guards.enter(own, number, k == 1);
+      }
+      path[graph.input(n, k)] = guards.common(path[graph.input(n, k)], own);
+    }
+  }
+  constexpr_vector<branch_step> steps;
+  for (int g = path[graph.find(update)]; g > always; g = guards[g].parent)
+    steps.push({predicates[guards[g].predicate], guards[g].taken});
+  return steps;
+}
+
+template <hash_t Root, hash_t Update> struct guarded_update {
+  static constexpr static_vector<branch_step, 32> branches{branches_around(definition_of<Root>::value, Update)};
+
+  template <int Depth = 0> static constexpr auto where_reached(auto next, auto old) {
+    if constexpr (Depth == branches.size) {
+      return next;
+    } else {
+      constexpr hash_t predicate = branches.items[Depth].predicate;
+      if constexpr (branches.items[Depth].taken) {
+        return where_reached<Depth + 1>(cond_op::build(node_with<predicate>(), next, old), old);
+      } else {
+        return where_reached<Depth + 1>(cond_op::build(node_with<predicate>(), old, next), old);
+      }
+    }
+  }
+
+  static constexpr auto after(auto old) {
+    constexpr auto update = node_with<Update>();
+    return where_reached(observe_op::build(old, input_of<1>(update), input_of<2>(update)), old);
+  }
+};
+
+template <hash_t Root> constexpr auto updated(auto value, mp::mp_list<>) { return value; }
+
+template <hash_t Root, class First, class... Rest> constexpr auto updated(auto value, mp::mp_list<First, Rest...>) {
+  constexpr hash_t id = First::id;
+  return updated<Root>(guarded_update<Root, id>::after(value), mp::mp_list<Rest...>{});
+}
+
+template <class Update> using updated_variable = typename op_of<Update>::declared;
+
+template <class Declaration> struct is_update_of {
+  template <class Update> using fn = std::is_same<updated_variable<Update>, Declaration>;
+};
+
+// One write for each variable, however often its layer was applied.
+template <hash_t Root, class Updates, class... Declarations>
+constexpr auto write_updates(mp::mp_list<Declarations...>) {
+  return make_effect<group_op>(assign_rule::write(
+      read_at<Declarations>(start_token),
+      updated<Root>(read_at<Declarations>(start_token), mp::mp_copy_if_q<Updates, is_update_of<Declarations>>{}))...);
+}
+
+struct every_update {
+  template <class> using fn = mp::mp_true;
+};
+
+template <class... X> constexpr bool any_is_loop(mp::mp_list<X...>) {
+  return any_of({(info_of<X>.kind != op_kind::alias)...});
+}
+
+// Filter::fn<update> says which to run.
+template <class Filter, class Root> constexpr auto run_pending_updates(Root root) {
+  if constexpr (any_invalid<Root>) {
+    return root;
+  } else if constexpr (any_is_loop(decltype(find_nodes<pending_filter>(root)){})) {
+    WEFT_DETAIL_DIAGNOSE(
+        "batch_normalization: a step outside a loop cannot update the moving statistics inside it; use unroll, or run "
+        "update_ops in the body",
+        Root);
+  } else {
+    using updates = mp::mp_copy_if_q<decltype(find_nodes<pending_filter>(root)), Filter>;
+    constexpr hash_t id = Root::id;
+    return write_updates<id, updates>(mp::mp_unique<mp::mp_transform<updated_variable, updates>>{});
+  }
+}
+
+}  // namespace detail
+
+// The effect that moves the statistics of every training-mode layer in the graphs. Optimizers run it by themselves.
+template <graph_argument First, graph_argument... Rest> constexpr auto update_ops(First first, Rest... rest) {
+  return detail::run_pending_updates<detail::every_update>(detail::gathered(first, rest...));
+}
+
+}  // namespace weft

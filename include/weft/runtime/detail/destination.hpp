@@ -1,0 +1,76 @@
+// Where the result of a run goes.
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <weft/detail/exec/executor.hpp>
+#include <weft/runtime/tensor.hpp>
+
+namespace weft::detail {
+
+// The layout for a tensor of the shape Wanted that receives a value of the shape Computed.
+template <class Wanted, class Computed> layout<Wanted> layout_in(const extent_values& extents) {
+  if constexpr (is_static(value_of<Wanted>) && is_static(value_of<Computed>)) {
+    return {};
+  } else {
+    return layout<Wanted>::from_axes([&](int axis) { return extents.of(value_of<Computed>.axes[axis]); });
+  }
+}
+
+template <class E> tensor_for<E> fresh_tensor(const extent_values& extents) {
+  return inside::uninitialized<tensor_for<E>>(layout_in<shape_of<E>, shape_of<E>>(extents));
+}
+
+// The caller's tensor or view. A tensor of another size is replaced, but only once the run has succeeded.
+template <class Tensor, class E> class callers_memory {
+ public:
+  callers_memory(Tensor& target, const extent_values& extents) : target_(target) {
+    const auto sizes = layout_in<shape_of<Tensor>, shape_of<E>>(extents);
+    if constexpr (owns_elements<Tensor>) {
+      if (!fits(target, sizes)) replacement_.emplace(inside::uninitialized<Tensor>(sizes));
+    } else {
+      require_fit(target, sizes);
+    }
+  }
+
+  // Throws as the constructor would, if the result's extents are known.
+  static void check(const Tensor& target, const extent_values& extents) {
+    for (int axis = 0; axis < shape_of<E>::rank; ++axis) {
+      if (extents.of(value_of<shape_of<E>>.axes[axis]) == extent_values::unknown) return;
+    }
+    [[maybe_unused]] const auto sizes = layout_in<shape_of<Tensor>, shape_of<E>>(extents);
+    if constexpr (!owns_elements<Tensor>) require_fit(target, sizes);
+  }
+
+  output where() {
+    return replacement_ ? output{replacement_->data(), true, on_device<Tensor>}
+                        : output{target_.data(), false, on_device<Tensor>};
+  }
+
+  void commit() {
+    if constexpr (owns_elements<Tensor>) {
+      if (replacement_) target_ = std::move(*replacement_);
+    }
+  }
+
+ private:
+  using sizes_type = layout<shape_of<Tensor>>;
+
+  static bool fits(const Tensor& target, const sizes_type& sizes) {
+    return sizes.same_as(inside::of(target).sizes) &&
+           (inside::of(target).store.data() != nullptr || sizes.count() == 0);
+  }
+
+  static void require_fit(const Tensor& view, const sizes_type& sizes) {
+    if (fits(view, sizes)) return;
+    std::string needed;
+    for (int axis = 0; axis < sizes.rank; ++axis) needed += (axis == 0 ? "" : ", ") + std::to_string(sizes[axis]);
+    fail(on_device<Tensor> ? "device_view" : "tensor_view",
+         "the result has the sizes [" + needed + "], which the view does not have");
+  }
+
+  Tensor& target_;
+  std::optional<Tensor> replacement_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,92 @@
+// A tensor's elements on the heap, which lazy expressions read in place until the tensor is written. It is copy on
+// write, but the readers get the copy, so that the tensor's address never changes.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <weft/detail/exec/memory.hpp>
+
+namespace weft::detail {
+
+// A tensor's value between two writes. It may outlive the tensor.
+class snapshot {
+ public:
+  // The elements stay as they are, at `data()`, while this lives: a write on another thread waits.
+  class reading {
+   public:
+    reading() = default;
+    reading(const reading&) = delete;
+    reading& operator=(const reading&) = delete;
+    ~reading() {
+      if (in_place_ != nullptr) --in_place_->readings_;
+    }
+
+    const std::byte* begin(snapshot& value) {
+      if (!value.is_copy_) ++(in_place_ = &value)->readings_;
+      return value.is_copy_ ? value.copy_.get() : value.original_;
+    }
+
+   private:
+    snapshot* in_place_ = nullptr;
+  };
+
+ private:
+  friend class tensor_memory;
+
+  struct keeper {
+    memory_block block;
+    std::shared_ptr<void> lender;  // of memory that another library allocated
+  };
+
+  std::byte* original_ = nullptr;
+  keeper keeper_;  // of the original, until the tensor moves on to its next snapshot
+  memory_block copy_;
+  std::atomic<bool> is_copy_ = false;
+  std::atomic<int> readings_ = 0;  // of the original
+};
+
+class tensor_memory {
+ public:
+  explicit tensor_memory(index_t bytes);
+
+  tensor_memory(std::byte* first, index_t bytes, std::shared_ptr<void> lender) : first_(first), bytes_(bytes) {
+    current_->keeper_.lender = std::move(lender);
+    current_->original_ = first;
+  }
+
+  ~tensor_memory();
+
+  [[nodiscard]] std::byte* data() const { return first_; }
+
+  std::shared_ptr<snapshot> share();
+
+  void before_write() {
+    if (may_be_shared_.load(std::memory_order_acquire)) unshare(0);
+  }
+
+  // The same, for an assignment from an expression that is used up by it. count(s) is how often that holds snapshot s.
+  void before_assignment(const auto& count) {
+    if (!may_be_shared_.load(std::memory_order_acquire)) return;
+    std::unique_lock lock(mutex_);
+    const long spent = count(current_.get());
+    lock.unlock();
+    unshare(spent);
+  }
+
+ private:
+  void unshare(long spent);
+
+  std::byte* first_ = nullptr;
+  std::atomic<bool> may_be_shared_ = false;
+  index_t bytes_;
+  std::mutex mutex_;  // threads may all read a tensor that is not const, which looks like writing
+  std::shared_ptr<snapshot> current_ = std::make_shared<snapshot>();
+};
+
+}  // namespace weft::detail
+
+#ifndef WEFT_SEPARATE_COMPILATION
+#include <weft/runtime/detail/tensor_memory.ipp>
+#endif

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstring>
+#include <weft/detail/support/back_off.hpp>
+#include <weft/runtime/detail/tensor_memory.hpp>
+
+namespace weft::detail {
+
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE tensor_memory::tensor_memory(index_t bytes) : bytes_(bytes) {
+  current_->keeper_.block = allocate(bytes);
+  first_ = current_->original_ = current_->keeper_.block.get();
+}
+
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE tensor_memory::~tensor_memory() {}
+
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE std::shared_ptr<snapshot> tensor_memory::share() {
+  const std::lock_guard lock(mutex_);
+  may_be_shared_.store(true, std::memory_order_relaxed);
+  return current_;
+}
+
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void tensor_memory::unshare(long spent) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<snapshot> old = current_;
+  if (old.use_count() > spent + 2) {
+    memory_block copy = allocate(bytes_);
+    std::memcpy(copy.get(), first_, static_cast<std::size_t>(bytes_));
+    current_ = std::make_shared<snapshot>();
+    current_->original_ = first_;
+    current_->keeper_ = std::move(old->keeper_);
+    old->copy_ = std::move(copy);
+    old->is_copy_ = true;
+  }
+  for (int waited = 0; old->readings_ != 0;) back_off(waited);
+  may_be_shared_.store(false, std::memory_order_release);
+}
+
+}  // namespace weft::detail
