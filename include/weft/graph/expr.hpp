@@ -62,7 +62,7 @@ inline constexpr node_form form_of{dtype_code<T>, &measured<Shape>::value, measu
 constexpr made_of source_of(const operation* op, const node_info* const* inputs, int arity) {
   const op_kind kind = op->kind;
   if (kind == op_kind::constant) return op->source;
-  if (kind < op_kind::alias || (op->traits & trait::defaults) != 0) return made_of::tensors;
+  if (!traits_of(kind).derives_value || (op->traits & trait::defaults) != 0) return made_of::tensors;
   if (kind == op_kind::alias || kind == op_kind::depend) return inputs[0]->source;
   int greatest = none;
   for (int i = 0; i != arity && greatest != static_cast<int>(made_of::tensors); ++i) {

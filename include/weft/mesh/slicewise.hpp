@@ -14,8 +14,8 @@ template <class Shape> struct needs_whole_op : passes_gradient {
             .name = "needs whole",
             .tag = mix(needs_whole_name, measured<Shape>::id),
             .differentiable = 1,
-            .bits = needs_whole_name,
-            .extents = &measured<Shape>::value};
+            .key = needs_whole_name,
+            .sizes = &measured<Shape>::value};
   }
 };
 
@@ -36,8 +36,8 @@ template <hash_t Root> struct unsplittable_source {
     shape_value all;
     const flat_graph graph(definition_of<Root>::value);
     for (const flat_node& node : graph.nodes) {
-      if (node.kind != op_kind::alias || node.source->op->bits != needs_whole_name) continue;
-      const shape_value more = without(*node.source->op->extents, all);
+      if (node.kind != op_kind::alias || node.source->op->key != needs_whole_name) continue;
+      const shape_value more = without(*node.source->op->sizes, all);
       for (int axis = 0; axis < more.rank; ++axis) all.push(more.axes[axis]);
     }
     return all;

@@ -27,8 +27,8 @@ inline std::string dot_escaped(std::string_view text) {
 
 inline std::string dot_label(const node_info& node) {
   std::string label = node.op->name;
-  const bool has_name = *node.op->label != 0 &&
-                        (node.kind <= op_kind::scatter || node.kind == op_kind::alias || node.kind == op_kind::call);
+  const bool has_name = *node.op->label != 0 && (traits_of(node.kind).is_leaf || is_write(node.kind) ||
+                                                 node.kind == op_kind::alias || node.kind == op_kind::call);
   if (has_name) label += std::string(" ") + node.op->label;
   if (node.kind == op_kind::constant) label = element_text(node.type, node.op->bits);
   if (node.type != dtype::nothing) label += std::string("\n") + name_of(node.type) + to_text(*node.shape);

@@ -99,7 +99,7 @@ template <class Y, class X> constexpr bool reaches() {
 // transpose(a) * b, for matrices. Summed over the iterations, it is one product of all their rows.
 constexpr bool is_product_of_rows(const node_info& node) {
   return node.kind == op_kind::contract && node.shape->rank == 2 && node.inputs[0]->kind == op_kind::transpose &&
-         node.inputs[0]->op->bits != unpermuted(2);
+         node.inputs[0]->op->permutation != unpermuted(2);
 }
 
 template <class A, class B> constexpr auto product_of_rows(A a, B b) {

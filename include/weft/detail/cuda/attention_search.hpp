@@ -66,7 +66,7 @@ class chain_search {
 
   [[nodiscard]] constexpr bool begins_chain(const plan::step* s) const {
     using enum plan::step_kind;
-    if (s[0].kind != product || s[1].kind != rows || s[2].kind != product) return false;
+    if (s[0].kind != gemm || s[1].kind != rows || s[2].kind != gemm) return false;
     const plan::size length = geometry(s[0], 3);
     if (geometry(s[0], 0) != geometry(s[2], 0) || geometry(s[0], 1) != geometry(s[2], 1) ||
         geometry(s[2], 2) != length || span(s[1], 0, s[1].row_loops) != length ||

@@ -30,7 +30,7 @@ class device_executor final : public executor {
     move_scalars();
   }
 
-  void run(list_view<input> inputs, extent_values& extents, list_view<output> outputs, kernel::team*,
+  void run(list_view<input> inputs, extent_values& extents, list_view<output> outputs, kernel::thread_pool*,
            draw_place place) override {
     begin_run(extents, place);
     hash_t signature = mix(extents.digest(), reinterpret_cast<std::uintptr_t>(bound_arena_));

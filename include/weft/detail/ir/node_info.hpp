@@ -4,50 +4,9 @@
 #include <cstdint>
 #include <weft/core/dtype.hpp>
 #include <weft/core/shape.hpp>
+#include <weft/detail/ir/op_kind.hpp>
 
 namespace weft::detail {
-
-// The primitives. A `clock` input places a node in time: see docs/architecture.md.
-enum class op_kind : std::uint8_t {
-  placeholder,
-  constant,
-  iota,          // each element is its own row-major position
-  extent_value,  // a run-time extent as a scalar
-  random_key,    // (clock)
-  read,          // (clock)
-  write,         // (clock, value)
-  scatter,       // (clock, indices, rows) into a variable
-  check,         // (clock, condition, left, right)
-  call,          // (clock, operands...): a step that the session runs itself, and that may fail
-  loop,          // (clock, operands...): a loop without effects. One with effects is a call.
-  effect_token,  // (), or (clock, previous step) for a step of a sequence
-  group,         // (anything...)
-  alias,         // (value, anything...): the value, with the effects of all inputs
-  depend,        // an alias whose other inputs also run before the value's effects
-  cond,          // (predicate, if true, if false)
-  map,
-  reshape,
-  transpose,
-  broadcast,
-  slice,
-  window,  // an axis as overlapping runs of its elements
-  concat,
-  interior_pad,  // the opposite of slicing every axis: zeros around and between the elements
-  reduce,
-  contract,     // (left, right), with equal batch axes
-  gather,       // (table, indices)
-  scatter_sum,  // (indices, rows) into zeros
-  routine,
-  result,  // (loop): one of its values
-};
-
-constexpr bool is_index_map(op_kind r) { return r >= op_kind::reshape && r <= op_kind::window; }
-constexpr bool is_write(op_kind r) { return r == op_kind::write || r == op_kind::scatter; }
-constexpr bool is_check(op_kind r) { return r == op_kind::check || r == op_kind::call; }
-constexpr bool is_effect(op_kind r) { return r >= op_kind::write && r <= op_kind::call; }
-
-// The inputs [first_value_input, arity) are values; any before them is a clock.
-constexpr int first_value_input(op_kind kind) { return kind >= op_kind::random_key && kind <= op_kind::loop ? 1 : 0; }
 
 constexpr bool passes(unsigned differentiable, int input) {
   return ((differentiable >> static_cast<unsigned>(input < 31 ? input : 31)) & 1U) != 0;
@@ -80,10 +39,10 @@ inline constexpr unsigned initializer = 64;   // clock: draws ignore the stream 
 inline constexpr unsigned checked = 128;      // slice: may lie outside a run-time extent
 inline constexpr unsigned delegated = 256;    // write: done by its input, a loop
 inline constexpr unsigned fresh = 512;        // call, loop: may give other values for the same operands
-inline constexpr unsigned binds = 1024;       // call: gives the extent `where` its value
+inline constexpr unsigned binds = 1024;       // call: gives `extent_argument` its value
 inline constexpr unsigned parameter = 2048;   // placeholder: see stand_in.hpp
 inline constexpr unsigned site = 4096;        // random_key: only says where in the program it is
-inline constexpr unsigned at_least = 8192;    // reshape: the axis needs `number` elements
+inline constexpr unsigned at_least = 8192;    // reshape: the axis needs `least_length` elements
 inline constexpr unsigned early = 16384;      // map: runs right after its last input, and so frees what it reads
 inline constexpr unsigned arrives = 32768;    // routine: no step, but its first input's memory once the second is made
 inline constexpr unsigned selects = 65536;    // map: each element is that of one of its inputs
@@ -118,16 +77,23 @@ struct operation {
   unsigned differentiable = 0;  // a bit for each input; the last stands for all the rest
   const char* label = "";       // the user's name for the node, or a check's message
   const variable_info* variable = nullptr;
-  int axis = 0;        // reduce: the first axis
-  index_t number = 0;  // reduce: one past the last axis; slice, window: the step; clock: its number; call, loop: the
-                       // operands it reads
-  std::uint64_t bits =
-      0;  // constant: the value; transpose: the permutation; reduce: the result for no elements; window: the dilation
-  extent where{};                            // slice: the first index; extent_value: the extent
+  int axis = 0;              // that it works along; the first, if there are several
+  int end_axis = 0;          // reduce: one past the last
+  index_t stride = 0;        // slice, window
+  index_t dilation = 0;      // window
+  index_t least_length = 0;  // reshape with option::at_least
+  int sequence_step = 0;     // effect_token: from 1 in a sequence
+  int value_operands = 0;    // call, loop: how many of its inputs it reads
+  int ranks = 0;             // a collective: how many it sends among
+  std::uint64_t bits = 0;    // of the element that it makes from nothing: a constant's, or a reduction's of no elements
+  std::uint64_t permutation = 0;  // transpose
+  hash_t key = 0;                 // what a rewrite knows it by
+  extent extent_argument{};       // the extent that it names: a slice's start, a loop's length, what a `take` binds
   const operation* combine = nullptr;        // additive write or scatter: the map of old and new
   int level = 0;                             // let, loop: a number above that of every one in its body
-  const shape_value* extents = nullptr;      // routine: its sizes; embed: where the first element goes
-  const shape_value* steps = nullptr;        // embed
+  const shape_value* sizes = nullptr;        // the extents that it names, if there are several
+  const shape_value* starts = nullptr;       // interior_pad: where the first element goes
+  const shape_value* strides = nullptr;      // interior_pad
   made_of source = made_of::exact_literals;  // constant
   dtype saved_as = dtype::nothing;           // an initializer: the type of its variable in checkpoints, if that differs
   const node_info* subject = nullptr;        // random_key: the node that it is named after

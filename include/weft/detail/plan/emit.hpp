@@ -99,7 +99,7 @@ class emitter {
       draft_.push({code, dtype::uint8, movement::fixed, level::uniform, 0, 0, op.tag, name, 0, {}});
     };
     add(opcode::routine, *self.op, self.op->name);
-    if (self.op->kind == op_kind::routine) draft_.back().parameter = static_cast<int>(self.op->number);
+    if (self.op->kind == op_kind::routine) draft_.back().parameter = self.op->ranks;
     for (int k = 0; k < self.arity; ++k) {
       push_access(nodes_[edges_[self.first_edge + k].node].buffer, direction::read, contiguous, false);
     }

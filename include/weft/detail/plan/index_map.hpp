@@ -43,7 +43,7 @@ class index_mapper {
     const int result_rank = sizes_.rank(map.to);
     for (int a = 0; a < result_rank; ++a) {
       const int axis = result_rank - 1 - a;
-      const int from = map.kind == op_kind::transpose ? rank - 1 - source_axis(map.op->bits, axis) : a;
+      const int from = map.kind == op_kind::transpose ? rank - 1 - source_axis(map.op->permutation, axis) : a;
       const int first = from < rank ? axes.ends[from] : 0;
       const int last = from < rank ? axes.ends[from + 1] : 0;
       if (first == last) {
@@ -52,8 +52,8 @@ class index_mapper {
         for (int i = first; i < last; ++i) result.push_merging(axes.modes.items[i]);
       } else if (last == first + 1) {
         const size stride = axes.modes.items[first].stride;
-        offset = views_.add_offset(offset, sizes_.of(map.op->where) * stride);
-        result.push_merging({sizes_.axis(map.to, axis), stride * size{map.op->number, 0}});
+        offset = views_.add_offset(offset, sizes_.of(map.op->extent_argument) * stride);
+        result.push_merging({sizes_.axis(map.to, axis), stride * size{map.op->stride, 0}});
       } else {
         return none;
       }
@@ -70,8 +70,8 @@ class index_mapper {
     mode_list result{};
     for (int i = 0; i < first; ++i) result.push_merging(axes.modes.items[i]);
     const size stride = first == last ? zero_size : axes.modes.items[first].stride;
-    result.push_merging({sizes_.axis(map.to, axis + 1), stride * size{static_cast<index_t>(map.op->bits), 0}});
-    result.push_merging({sizes_.axis(map.to, axis), stride * size{map.op->number, 0}});
+    result.push_merging({sizes_.axis(map.to, axis + 1), stride * size{map.op->dilation, 0}});
+    result.push_merging({sizes_.axis(map.to, axis), stride * size{map.op->stride, 0}});
     for (int i = last; i < axes.modes.count; ++i) result.push_merging(axes.modes.items[i]);
     return views_.make(result, offset, source_count);
   }

@@ -8,7 +8,7 @@ namespace weft::detail::plan {
 
 // A loop's inputs after its operands are only there for gradients.
 constexpr int operands_end(const node_info& node) {
-  return node.kind == op_kind::call || node.kind == op_kind::loop ? 1 + static_cast<int>(node.op->number) : node.arity;
+  return node.kind == op_kind::call || node.kind == op_kind::loop ? 1 + node.op->value_operands : node.arity;
 }
 
 // The graph's last node lists the fetches.
@@ -28,7 +28,7 @@ class liveness {
       const int when = needed_[n];
       if (kind == op_kind::result) {
         if (when != none) require(graph.input(n, 0), when);
-      } else if (kind >= op_kind::map || kind == op_kind::loop) {
+      } else if (traits_of(kind).computes || kind == op_kind::loop) {
         if (when != none) need_inputs(n, kind == op_kind::loop ? 1 : 0, when);
       } else if (kind == op_kind::cond) {
         visit_cond(n);

@@ -42,7 +42,7 @@ class lowering {
     }
     for (int n = 0; n < root; ++n) {
       const op_kind kind = nodes_[n].kind;
-      const int guard = kind < op_kind::map && is_effect(kind) ? live_.runs[n] : live_.needed[n];
+      const int guard = is_effect(kind) ? live_.runs[n] : live_.needed[n];
       if (guard == none) continue;
       build_.guard = guard;
       if (kind == op_kind::map) {
@@ -54,7 +54,7 @@ class lowering {
       } else if (is_effect(kind)) {
         lower_effect(n);
       } else {
-        value_[n] = kind <= op_kind::read ? lower_leaf(n) : lower_primitive(n);
+        value_[n] = traits_of(kind).is_leaf ? lower_leaf(n) : lower_primitive(n);
       }
       for (int k = fetched[n]; k != none && value_[n].node != none; k = next_fetch[k]) deliver(n, k);
     }
@@ -97,7 +97,7 @@ class lowering {
         if (op.variable != nullptr) layer_operands_.push(n);
         return given(storage::feed, flow_.placeholders.push({node.id, op.label}));
       case op_kind::extent_value:
-        return given(storage::extent, flow_.extents.push(sizes_.of(op.where)));
+        return given(storage::extent, flow_.extents.push(sizes_.of(op.extent_argument)));
       case op_kind::random_key: {
         const draw_site site = site_of(node);
         return given(storage::key,
@@ -151,11 +151,11 @@ class lowering {
     const operation& op = *node.op;
     const shape_value& before = *node.inputs[0]->shape;
     if ((op.options & option::checked) != 0) {
-      const extent end{op.where.factor + bound_of(node.shape->axes[op.axis])};
+      const extent end{op.extent_argument.factor + bound_of(node.shape->axes[op.axis])};
       flow_.constraints.push({op.name, op.label, end, before.axes[op.axis], true});
     }
     if ((op.options & option::at_least) != 0)
-      flow_.constraints.push({op.name, op.label, {op.number}, before.axes[op.axis], true});
+      flow_.constraints.push({op.name, op.label, {op.least_length}, before.axes[op.axis], true});
     if (node.kind != op_kind::reshape) return true;
     const bool proved = sizes_.count(from) == sizes_.count(to);
     if ((op.options & option::per_axis) == 0) {
@@ -222,7 +222,7 @@ class lowering {
     for (int list = overwrites; list != none; list = flow_.lists[list].next) effect_[flow_.lists[list].value] = made;
     if (may_fail(node)) flow_.nodes[made].origin = n;
     if ((node.op->options & option::safe) != 0) flow_.sinks.push(made);
-    if ((node.op->options & option::binds) != 0) flow_.bindings.push({node.op->where.symbols[0], made});
+    if ((node.op->options & option::binds) != 0) flow_.bindings.push({node.op->extent_argument.symbols[0], made});
     if (node.type != dtype::nothing)
       value_[n] = build_.result_of(made, *node.op, node.type, sizes_.count(shape_of_record(node)));
   }

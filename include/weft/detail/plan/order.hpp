@@ -52,7 +52,7 @@ class effect_order {
     hash_index placeholders;
     for (int n = 0, count = graph_.size(); n != count; ++n) {
       const op_kind kind = nodes_[n].kind;
-      if (kind >= op_kind::map) continue;
+      if (traits_of(kind).computes) continue;
       const node_info& node = *nodes_[n].source;
       if (kind == op_kind::placeholder) {
         const int known = placeholders.size();

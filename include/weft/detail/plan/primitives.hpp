@@ -16,7 +16,7 @@ class primitive_builder : public builder {
   constexpr primitive_builder(dataflow& flow, size_table& sizes) : builder(flow, sizes), flow_(flow), sizes_(sizes) {}
 
   constexpr edge reduce(const operation& op, dtype type, shaped_edge x) {
-    const auto last = static_cast<int>(op.number);
+    const int last = op.end_axis;
     const geometry g{sizes_.span(x.shape, 0, op.axis), sizes_.span(x.shape, op.axis, last), sizes_.span(x.shape, last),
                      unit_size};
     if (x.value.node == none) return filled(op, type, g.outer * g.inner);
@@ -103,8 +103,8 @@ class primitive_builder : public builder {
     int start = none;
     for (int axis = sizes_.rank(shape) - 1; axis >= 0; --axis) {
       const size stride = sizes_.span(shape, axis + 1);
-      places.push_merging({sizes_.axis(x.shape, axis), stride * size{op.steps->axes[axis].factor, 0}});
-      start = flow_.views.add_offset(start, sizes_.of(op.extents->axes[axis]) * stride);
+      places.push_merging({sizes_.axis(x.shape, axis), stride * size{op.strides->axes[axis].factor, 0}});
+      start = flow_.views.add_offset(start, sizes_.of(op.starts->axes[axis]) * stride);
     }
     const edge whole = memory(node_kind::assembly, storage::arena, 0, type, count);
     const int cleared = store_into(whole, filled(op, type, count), count);
@@ -123,7 +123,7 @@ class primitive_builder : public builder {
     }
     node made{kind, dtype::uint8, op.kind == op_kind::routine ? op.combine : &op, zero_size, zero_size, guard};
     if (op.kind == op_kind::routine) {
-      const extent* own = op.extents->axes;
+      const extent* own = op.sizes->axes;
       made.shape = flow_.geometries.push({sizes_.of(own[0]), sizes_.of(own[2]), sizes_.of(own[3]), sizes_.of(own[1])});
     }
     return flow_.add(made, inputs.begin(), inputs.size());

@@ -36,8 +36,7 @@ class pushdown {
     }
     for (int n = root; n >= 0; --n) {
       const op_kind kind = nodes_[n].kind;
-      if (n == root || kind == op_kind::cond ||
-          (kind < op_kind::map && is_effect(kind) ? live.runs[n] : needed[n]) != none)
+      if (n == root || kind == op_kind::cond || (is_effect(kind) ? live.runs[n] : needed[n]) != none)
         offer_to_inputs(n);
     }
   }
@@ -106,8 +105,7 @@ class pushdown {
         offer = through_map(n, input);
       } else if (is_index_map(kind)) {
         offer = through_view(n, input);
-      } else if (kind >= op_kind::contract || kind == op_kind::scatter || kind == op_kind::call ||
-                 kind == op_kind::loop) {
+      } else if (traits_of(kind).takes_whole_operands) {
         offer = fixed;
       }
       ++to_[input].readers;

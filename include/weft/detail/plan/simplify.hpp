@@ -17,8 +17,8 @@ constexpr draw_site site_of(const node_info& key) {
   for (const node_info* token = &key; token->arity > 0;) {
     token = token->inputs[0];
     if ((token->op->options & option::initializer) != 0) return {site.path, true};
-    if (token->kind == op_kind::effect_token && token->op->number > 0)
-      site.path = mix(site.path, static_cast<hash_t>(token->op->number));
+    if (token->kind == op_kind::effect_token && token->op->sequence_step > 0)
+      site.path = mix(site.path, static_cast<hash_t>(token->op->sequence_step));
   }
   return site;
 }
@@ -40,7 +40,7 @@ constexpr constexpr_vector<int> find_equal_values(const flat_graph& graph, const
       equal = same[graph.inputs[node.first_input]];
     } else if (kind == op_kind::write && (node.source->op->options & (option::additive | option::delegated)) == 0) {
       equal = same[graph.inputs[node.first_input + 1]];
-    } else if (rereads && (kind == op_kind::read || kind >= op_kind::map)) {
+    } else if (rereads && (kind == op_kind::read || traits_of(kind).computes)) {
       hash_t value = mix(node.source->op->tag, node.source->shape_id);
       if (kind == op_kind::read) value = mix(value, static_cast<hash_t>(order.version[n]));
       for (int k = 0; kind != op_kind::read && k < node.arity; ++k) {

@@ -14,7 +14,7 @@ template <hash_t Identity, int Step = 0, unsigned Options = 0> struct effect_tok
             .tag = hash({hash_text("clock"), Identity, Step, Options}),
             .options = Options,
             .traits = trait::timed,
-            .number = Step};
+            .sequence_step = Step};
   }
 };
 

@@ -12,7 +12,7 @@ template <hash_t Key> struct parameter_op {
             .tag = mix(hash_text("stand_in"), Key),
             .options = option::source | option::parameter,
             .label = "operand of an enclosing loop",
-            .bits = Key};
+            .key = Key};
   }
 };
 
@@ -26,7 +26,7 @@ template <hash_t Family, int Slot, class Like> constexpr auto make_parameter(Lik
 constexpr bool is_parameter(const node_info& node) { return (node.op->options & option::parameter) != 0; }
 
 constexpr bool is_parameter_of(hash_t family, const node_info& node) {
-  return is_parameter(node) && (node.op->bits & 0xFFFFFFFFU) == (family & 0xFFFFFFFFU);
+  return is_parameter(node) && (node.op->key & 0xFFFFFFFFU) == (family & 0xFFFFFFFFU);
 }
 
 }  // namespace weft::detail

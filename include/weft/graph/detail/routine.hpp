@@ -57,7 +57,7 @@ template <class Routine, class Sizes> struct routine_op {
             .traits = described<Routine>::info.traits,
             .differentiable = Routine::differentiable,
             .combine = &described<Routine>::info,
-            .extents = &measured<Sizes>::value};
+            .sizes = &measured<Sizes>::value};
   }
   template <int I> static constexpr auto gradient(auto... x) { return Routine::template gradient<I>(x...); }
 };

@@ -124,7 +124,7 @@ template <collective_kind Kind, class Group, class T, int Number> struct collect
             .tag = hash({hash_text("collective"), hash_text(name), Group::id, static_cast<hash_t>(info.type),
                          static_cast<hash_t>(Number)}),
             .traits = trait::joint | trait::needs_session,
-            .number = Kind <= collective_kind::wait ? 0 : ranks};
+            .ranks = Kind <= collective_kind::wait ? 0 : ranks};
   }
 
   template <int> static constexpr auto gradient(auto g, [[maybe_unused]] auto y, [[maybe_unused]] auto x) {

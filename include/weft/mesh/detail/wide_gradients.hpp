@@ -30,8 +30,7 @@ constexpr auto rebuilt_wide(definition<Self, Op, Inputs...>) {
     } else {
       return value;
     }
-  } else if constexpr (std::is_same_v<Op, where_op> || (kind >= op_kind::reshape && kind <= op_kind::interior_pad) ||
-                       kind == op_kind::gather) {
+  } else if constexpr (std::is_same_v<Op, where_op> || traits_of(kind).rearranges || kind == op_kind::gather) {
     return make<Op, widened<T>, shape_of<Self>>(held_wide<Twins>(Inputs{})...);
   } else {
     return widen(make<Op, T, shape_of<Self>>(narrow<dtype_of<Inputs>>(held_wide<Twins>(Inputs{}))...));
@@ -44,7 +43,7 @@ template <class Twins, class X> constexpr auto held_wide(X x) {
     return mp::mp_second<mp::mp_map_find<Twins, X>>{};
   } else if constexpr (std::is_void_v<dtype_of<X>>) {
     return x;
-  } else if constexpr (kind < op_kind::alias || kind == op_kind::result) {
+  } else if constexpr (!traits_of(kind).derives_value || kind == op_kind::result) {
     return widen(x);
   } else {
     return decltype(rebuilt_wide<Twins>(definition_of<X::id>{})){};

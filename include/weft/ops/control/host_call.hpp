@@ -30,7 +30,7 @@ template <call_kind Kind, class Name, class Result, class... Operands> struct ho
             .options = option::fresh,
             .traits = trait::checks | trait::calls_host | (Kind == call_kind::host ? trait::needs_session : 0),
             .label = Name::chars,
-            .number = sizeof...(Operands)};
+            .value_operands = sizeof...(Operands)};
   }
 };
 

@@ -60,7 +60,7 @@ template <class Reducer, class T, int First, int Last> struct reduce_op {
             .tag = hash({hash_text(Reducer::name), static_cast<hash_t>(dtype_code<T>), First, Last}),
             .differentiable = 1,
             .axis = First,
-            .number = Last,
+            .end_axis = Last,
             .bits = to_bits(Reducer::template of_nothing<T>()),
             .combine = &described<Reducer>::info};
   }

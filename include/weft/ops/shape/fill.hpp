@@ -66,7 +66,7 @@ template <auto Extent> struct extent_value_op {
     return {.kind = op_kind::extent_value,
             .name = "extent_value",
             .tag = mix(hash_text("extent_value"), id_of(extent_of(Extent))),
-            .where = extent_of(Extent)};
+            .extent_argument = extent_of(Extent)};
   }
 };
 

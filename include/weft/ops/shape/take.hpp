@@ -20,8 +20,8 @@ template <auto Dim> struct bind_op {
             .tag = mix(hash_text("take"), id_of(bound)),
             .options = option::binds,
             .traits = trait::checks,
-            .number = 2,
-            .where = bound};
+            .value_operands = 2,
+            .extent_argument = bound};
   }
 };
 

@@ -43,7 +43,7 @@ template <permutation Order> struct transpose_op {
             .name = "transpose",
             .tag = mix(hash_text("transpose"), Order),
             .differentiable = 1,
-            .bits = Order};
+            .permutation = Order};
   }
   template <int, class G> static constexpr auto gradient(G g, auto, auto) {
     constexpr permutation back = inverse(Order, shape_of<G>::rank);

@@ -16,8 +16,8 @@ template <int Axis, index_t Stride, index_t Dilation> struct window_op {
             .tag = hash({hash_text("window"), Axis, Stride, Dilation}),
             .differentiable = 1,
             .axis = Axis,
-            .number = Stride,
-            .bits = Dilation};
+            .stride = Stride,
+            .dilation = Dilation};
   }
 
   template <int, class G, class X> static constexpr auto gradient(G g, auto, X) {

@@ -18,7 +18,7 @@ template <hash_t Placeholder> struct default_op {
             .options = option::source,
             .traits = trait::defaults | trait::needs_session,
             .label = definition_of<Placeholder>::value.op->label,
-            .bits = Placeholder};
+            .key = Placeholder};
   }
 };
 
@@ -38,7 +38,7 @@ template <class Placeholder> struct default_rule : rule {
 // The plain placeholder that a feed for x gives its value to.
 template <class X> constexpr auto feed_target(X x) {
   if constexpr (has_default(info_of<X>)) {
-    constexpr hash_t id = info_of<X>.op->bits;
+    constexpr hash_t id = info_of<X>.op->key;
     return node_with<id>();
   } else {
     return x;
@@ -54,7 +54,7 @@ template <hash_t Root, hash_t... Fed> struct feeding {
   [[nodiscard]] constexpr action decide(int n) const {
     const node_info& node = *graph.nodes[n].source;
     if ((node.traits & trait::defaults) == 0) return action::keep;
-    return has_default(node) && ((node.op->bits == Fed) || ...) ? action::replace : action::rebuild;
+    return has_default(node) && ((node.op->key == Fed) || ...) ? action::replace : action::rebuild;
   }
 
   template <hash_t Id, int> static constexpr auto replacement() { return feed_target(node_with<Id>()); }

@@ -29,7 +29,8 @@ class capture_search {
   constexpr void mark_varying(int n) {
     const node_info& node = *graph_.nodes[n].source;
     varies_[n] = !has_default(node);
-    if (varies_[n] && (node.op->options & option::binds) != 0) varying_extents_.push(node.op->where.symbols[0]->id);
+    if (varies_[n] && (node.op->options & option::binds) != 0)
+      varying_extents_.push(node.op->extent_argument.symbols[0]->id);
   }
 
   [[nodiscard]] constexpr action staying(int n) const {
@@ -38,7 +39,7 @@ class capture_search {
 
   // What costs nothing is not worth an operand.
   static constexpr action leaving(const node_info& node) {
-    const bool free = is_index_map(node.kind) || (node.kind >= op_kind::constant && node.kind <= op_kind::extent_value);
+    const bool free = is_index_map(node.kind) || traits_of(node.kind).is_generated;
     return free ? action::rebuild : action::replace;
   }
 
@@ -60,7 +61,7 @@ class capture_search {
   [[nodiscard]] constexpr bool has_varying_size(const node_info& node) const {
     for (const hash_t dim : varying_extents_) {
       for (int axis = -1; axis < node.shape->rank; ++axis) {
-        const extent& e = axis < 0 ? node.op->where : node.shape->axes[axis];
+        const extent& e = axis < 0 ? node.op->extent_argument : node.shape->axes[axis];
         for (int i = 0; i < e.degree; ++i) {
           if (depends_on(*e.symbols[i], dim)) return true;
         }

@@ -83,10 +83,10 @@ template <hash_t Body> struct outer_extents {
       }
     };
     for (int n = 0; n < graph.size(); ++n) {
-      if ((graph.op(n).options & option::binds) != 0) bound.push(graph.op(n).where.symbols[0]->id);
+      if ((graph.op(n).options & option::binds) != 0) bound.push(graph.op(n).extent_argument.symbols[0]->id);
     }
     for (const flat_node& node : graph.nodes) {
-      note(node.source->op->where);
+      note(node.source->op->extent_argument);
       for (int axis = 0; axis < node.source->shape->rank; ++axis) note(node.source->shape->axes[axis]);
     }
     return found;

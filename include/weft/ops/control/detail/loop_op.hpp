@@ -51,8 +51,8 @@ struct loop_op {
                       (definition_of<Effects>::value.traits & trait::checks),
             .differentiable = ~1U,
             .label = layers,
-            .number = operands,
-            .where = extent_of(Length),
+            .value_operands = operands,
+            .extent_argument = extent_of(Length),
             .level = Level};
   }
 

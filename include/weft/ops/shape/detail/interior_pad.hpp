@@ -52,7 +52,7 @@ template <class Name, int Axis, index_t Least> struct at_least_op : reshape_op {
             .differentiable = 1,
             .label = "the run-time extent has too few elements",
             .axis = Axis,
-            .number = Least};
+            .least_length = Least};
   }
 };
 
@@ -100,8 +100,8 @@ template <int Axis, auto Start, index_t Step, bool Checked> struct slice_op {
             .differentiable = 1,
             .label = "the slice needs more elements than the run-time extent has",
             .axis = Axis,
-            .number = Step,
-            .where = extent_of(Start)};
+            .stride = Step,
+            .extent_argument = extent_of(Start)};
   }
 
   template <int, class X> static constexpr auto gradient(auto g, auto, X) {
@@ -120,8 +120,8 @@ template <class Starts, class Steps> struct interior_pad_op {
             .name = "pad",
             .tag = hash({hash_text("embed"), measured<Starts>::id, measured<Steps>::id}),
             .differentiable = 1,
-            .extents = &measured<Starts>::value,
-            .steps = &measured<Steps>::value};
+            .starts = &measured<Starts>::value,
+            .strides = &measured<Steps>::value};
   }
 
   template <int Axis, class Shape> static constexpr auto recover(auto g) {
