@@ -25,6 +25,11 @@ namespace detail {
 // Defined in mesh/detail/lockstep.hpp.
 template <class Run> auto run_jointly(Run run);
 
+// Hook: runs a program that has collectives on all ranks together. mesh/detail/lockstep.hpp specializes it for `true`.
+template <bool HasCollectives> struct collective_run_hook {
+  template <class Run> static auto run(Run run_here) { return run_jointly(run_here); }
+};
+
 }  // namespace detail
 
 // Owns variables by name, and runs any graph on them. It serves one thread at a time.
@@ -63,7 +68,7 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
                          Backend)
       return decltype(std::declval<detail::pending<Fetch>>().result()){};
     } else if constexpr (program::is_joint) {
-      return detail::run_jointly([&] {
+      return detail::collective_run_hook<program::is_joint>::run([&] {
         return run_program(detail::compiled_for<Target, program>::value, fetches, fed{},
                            std::integer_sequence<bool, detail::feeds_from_device<Feeds>...>{},
                            detail::fed_elements<Host>(feeds)...);
