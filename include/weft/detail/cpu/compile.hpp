@@ -3,17 +3,13 @@
 
 #include <array>
 #include <utility>
+#include <weft/core/session_options.hpp>
 #include <weft/detail/cpu/drivers.hpp>
 #include <weft/detail/cpu/loop_body.hpp>
 #include <weft/detail/cpu/routine.hpp>
 #include <weft/detail/cpu/scatter.hpp>
 
-namespace weft {
-
-// The back end that runs on the host's processors.
-struct cpu {};
-
-namespace detail::cpu_backend {
+namespace weft::detail::cpu_backend {
 
 template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integral_constant<hash_t, Id>) {
   using fused = kernel::with_id<Id>;
@@ -42,5 +38,4 @@ template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integ
   }
 }
 
-}  // namespace detail::cpu_backend
-}  // namespace weft
+}  // namespace weft::detail::cpu_backend
