@@ -1,67 +1,71 @@
-// Element types.
+/// @file
+/// The element types of tensors, and the one table of facts about them.
 #pragma once
 
+#include <boost/mp11/algorithm.hpp>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
 #include <weft/core/half_float.hpp>
+#include <weft/detail/support/enum_table.hpp>
 
 namespace weft {
-
-template <class T>
-concept element = std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, std::int32_t> ||
-                  std::same_as<T, std::int64_t> || std::same_as<T, std::uint8_t> || std::same_as<T, bool> ||
-                  detail::half_precision<T>;
-
 namespace detail {
 
-// `nothing` is the type of a node that only has effects.
+namespace mp = boost::mp11;
+
+// `nothing` is the type of a node that only has effects. The numbers are hashed into node ids, which name random draws,
+// so a new type goes at the end.
 enum class dtype : std::uint8_t { float32, float64, int32, int64, uint8, boolean, float16, bfloat16, nothing };
 
-template <class T> inline constexpr dtype dtype_code = dtype::nothing;
-template <> inline constexpr dtype dtype_code<float> = dtype::float32;
-template <> inline constexpr dtype dtype_code<double> = dtype::float64;
-template <> inline constexpr dtype dtype_code<std::int32_t> = dtype::int32;
-template <> inline constexpr dtype dtype_code<std::int64_t> = dtype::int64;
-template <> inline constexpr dtype dtype_code<std::uint8_t> = dtype::uint8;
-template <> inline constexpr dtype dtype_code<bool> = dtype::boolean;
-template <> inline constexpr dtype dtype_code<float16> = dtype::float16;
-template <> inline constexpr dtype dtype_code<bfloat16> = dtype::bfloat16;
+// The C++ type of each dtype, at its number.
+using cpp_types = mp::mp_list<float, double, std::int32_t, std::int64_t, std::uint8_t, bool, float16, bfloat16, void>;
 
-template <dtype Code> constexpr auto zero_of() {
-  if constexpr (Code == dtype::float32) {
-    return 0.0F;
-  } else if constexpr (Code == dtype::float64) {
-    return 0.0;
-  } else if constexpr (Code == dtype::int32) {
-    return std::int32_t{};
-  } else if constexpr (Code == dtype::int64) {
-    return std::int64_t{};
-  } else if constexpr (Code == dtype::uint8) {
-    return std::uint8_t{};
-  } else if constexpr (Code == dtype::float16) {
-    return float16{};
-  } else if constexpr (Code == dtype::bfloat16) {
-    return bfloat16{};
-  } else {
-    return false;
-  }
-}
+struct dtype_traits {
+  dtype kind;
+  const char* name;
+  int size = 0;  // in bytes
+  bool is_floating = false;
+  bool is_half = false;     // stored in 16 bits and computed in float32
+  bool is_integer = false;  // which bool is not
+  bool is_signed = false;
+  int mantissa_bits = 0;  // those stored, so a floating type's epsilon is 2^-mantissa_bits
+};
 
-constexpr bool is_half(dtype type) { return type == dtype::float16 || type == dtype::bfloat16; }
-constexpr bool is_floating(dtype type) { return type == dtype::float32 || type == dtype::float64 || is_half(type); }
+// clang-format off
+inline constexpr dtype_traits dtypes[] = {
+    {.kind = dtype::float32,  .name = "float32",  .size = 4, .is_floating = true, .is_signed = true, .mantissa_bits = 23},
+    {.kind = dtype::float64,  .name = "float64",  .size = 8, .is_floating = true, .is_signed = true, .mantissa_bits = 52},
+    {.kind = dtype::int32,    .name = "int32",    .size = 4, .is_integer = true, .is_signed = true},
+    {.kind = dtype::int64,    .name = "int64",    .size = 8, .is_integer = true, .is_signed = true},
+    {.kind = dtype::uint8,    .name = "uint8",    .size = 1, .is_integer = true},
+    {.kind = dtype::boolean,  .name = "bool",     .size = 1},
+    {.kind = dtype::float16,  .name = "float16",  .size = 2, .is_floating = true, .is_half = true, .is_signed = true,
+     .mantissa_bits = 10},
+    {.kind = dtype::bfloat16, .name = "bfloat16", .size = 2, .is_floating = true, .is_half = true, .is_signed = true,
+     .mantissa_bits = 7},
+    {.kind = dtype::nothing,  .name = "effect"},
+};
+// clang-format on
+static_assert(has_a_row_for_each(dtypes, static_cast<dtype>(mp::mp_size<cpp_types>::value - 1)));
 
-constexpr std::int64_t size_of(dtype type) {
-  constexpr std::int64_t sizes[] = {4, 8, 4, 8, 1, 1, 2, 2, 0};
-  return sizes[static_cast<int>(type)];
-}
+constexpr const dtype_traits& traits_of(dtype type) { return dtypes[static_cast<int>(type)]; }
 
-constexpr const char* name_of(dtype type) {
-  constexpr const char* names[] = {"float32", "float64", "int32",    "int64", "uint8",
-                                   "bool",    "float16", "bfloat16", "effect"};
-  return names[static_cast<int>(type)];
-}
+constexpr bool is_half(dtype type) { return dtypes[static_cast<int>(type)].is_half; }
+constexpr bool is_floating(dtype type) { return dtypes[static_cast<int>(type)].is_floating; }
+constexpr std::int64_t size_of(dtype type) { return dtypes[static_cast<int>(type)].size; }
+constexpr const char* name_of(dtype type) { return dtypes[static_cast<int>(type)].name; }
+
+template <dtype Code> using cpp_type = mp::mp_at_c<cpp_types, static_cast<std::size_t>(Code)>;
+
+// `nothing` for any type that is not an element type.
+template <class T> inline constexpr dtype dtype_code =
+    mp::mp_contains<cpp_types, T>::value ? static_cast<dtype>(mp::mp_find<cpp_types, T>::value) : dtype::nothing;
+
+using element_types = mp::mp_remove<cpp_types, void>;
+
+template <dtype Code> constexpr auto zero_of() { return mp::mp_if_c<Code == dtype::nothing, bool, cpp_type<Code>>{}; }
 
 // An element as a template argument or table entry, and back.
 template <class T> WEFT_HOST_DEVICE constexpr std::uint64_t to_bits(T value) {
@@ -89,4 +93,10 @@ template <class T> WEFT_HOST_DEVICE constexpr T from_bits(std::uint64_t bits) {
 }
 
 }  // namespace detail
+
+/// The types that a tensor can hold: `float`, `double`, `float16`, `bfloat16`, `std::int32_t`, `std::int64_t`,
+/// `std::uint8_t` and `bool`.
+template <class T>
+concept element = detail::dtype_code<T> != detail::dtype::nothing;
+
 }  // namespace weft

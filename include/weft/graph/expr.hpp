@@ -11,8 +11,6 @@
 namespace weft {
 namespace detail {
 
-namespace mp = boost::mp11;
-
 template <class Target, class Value> struct feed {
   Value&& value;
 };
