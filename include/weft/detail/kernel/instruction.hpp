@@ -33,6 +33,10 @@ struct instruction {
   static constexpr movement move = Move;
   static constexpr int slot = Slot;
   static constexpr int parameter = Parameter;
+  static constexpr int access = Slot, check = Slot, scratch_row = Slot;
+  static constexpr int accumulator = Parameter, gather = Parameter;
+  static constexpr bool prefetches = Code == opcode::load && Parameter != 0;
+  static constexpr dtype index_type = static_cast<dtype>(Code == opcode::scatter ? Parameter : 0);
 };
 
 template <plan::step_kind Kind, unsigned Needs, int Accesses, class... Instructions> struct fused : Instructions... {
@@ -86,11 +90,42 @@ template <hash_t Id, int Section, opcode First = opcode::constant, opcode Last =
     decltype(selection<Id, Section, First, Last>::list(
         std::make_integer_sequence<int, selection<Id, Section, First, Last>::found.size>{}));
 
+using opcode_set = std::uint32_t;
+template <opcode... Codes> inline constexpr opcode_set set_of =
+    ((opcode_set{1} << static_cast<unsigned>(Codes)) | ... | 0U);
+
+template <int Size> constexpr auto select_instructions(const int (&sections)[Size], const opcode (&codes)[Size],
+                                                       int section, opcode_set wanted) {
+  static_vector<int, Size> selected;
+  for (int n = 0; n != Size; ++n) {
+    const bool in_section =
+        section == any_section || sections[n] == section || (section == all_but_uniforms && sections[n] != 0);
+    if (in_section && (wanted >> static_cast<unsigned>(codes[n]) & 1U) != 0) selected.items[selected.size++] = n;
+  }
+  return selected;
+}
+
+template <hash_t Id, int Section, opcode_set Codes> struct set_selection {
+  static constexpr auto selected = select_instructions(with_id<Id>::sections, with_id<Id>::codes, Section, Codes);
+
+  template <int... I> static std::integer_sequence<int, selected.items[I]...> list(std::integer_sequence<int, I...>);
+};
+
+template <hash_t Id, int Section, opcode_set Codes> using selected_numbers =
+    decltype(set_selection<Id, Section, Codes>::list(
+        std::make_integer_sequence<int, set_selection<Id, Section, Codes>::selected.size>{}));
+
+// The numbers of a section's instructions, as a std::integer_sequence: all, those with the codes, or those without.
+template <hash_t Id, int Section> using instructions_in = selected_numbers<Id, Section, ~opcode_set{0}>;
+template <hash_t Id, int Section, opcode... Codes> using instructions_with =
+    selected_numbers<Id, Section, set_of<Codes...>>;
+template <hash_t Id, int Section, opcode... Codes> using instructions_without =
+    selected_numbers<Id, Section, ~set_of<Codes...>>;
+
 template <hash_t Id, int N> typename nth<Id, N>::value_type type_of_only(std::integer_sequence<int, N>);
 
 // Of the sums of a product's kernel.
-template <hash_t Id> using gemm_type =
-    decltype(type_of_only<Id>(numbers<Id, any_section, opcode::gemm, opcode::gemm>{}));
+template <hash_t Id> using gemm_type = decltype(type_of_only<Id>(instructions_with<Id, any_section, opcode::gemm>{}));
 
 // One recipe of a program, as a constant of its own: nvcc copies all of a constant for each instantiation that reads
 // it.

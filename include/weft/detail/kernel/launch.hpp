@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <weft/detail/kernel/thread_pool.hpp>
-#include <weft/detail/plan/tables.hpp>
+#include <weft/detail/plan/step_sizes.hpp>
 
 namespace weft::detail::cuda_backend {
 class device;
@@ -55,6 +55,7 @@ struct partial_sum {
   index_t terms = 0;          // of a reduction, in all slices together
   std::byte* sums = nullptr;  // of a product. Its last launch multiplies nothing, and only runs the epilogue.
   const index_t* whole_geometry = nullptr;  // of a product whose slices must sum as the whole would
+  const index_t* whole_sizes = nullptr;
 };
 
 struct launch {
@@ -96,6 +97,20 @@ struct launch {
   }
   [[nodiscard]] const index_t* parameters() const { return sizes + step->first_parameter; }
   [[nodiscard]] const index_t* geometry() const { return sizes + step->first_geometry; }
+  [[nodiscard]] plan::gemm_shape<index_t> gemm() const { return named_sizes().gemm(); }
+  [[nodiscard]] plan::gemm_axes<index_t> operand_axes() const { return named_sizes().operand_axes(); }
+  [[nodiscard]] plan::scatter_shape<index_t> scatter() const { return named_sizes().scatter(); }
+  [[nodiscard]] plan::routine_shape<index_t> routine() const { return named_sizes().routine(); }
+  [[nodiscard]] plan::column_shape<index_t> columns() const { return named_sizes().columns(); }
+  [[nodiscard]] plan::gather_axis<index_t> gather(int number) const { return named_sizes().gather(number); }
+  [[nodiscard]] plan::step_sizes<index_t> named_sizes() const { return {*step, sizes}; }
+  // The gemm whose order of summation this launch must keep.
+  [[nodiscard]] plan::gemm_shape<index_t> whole_gemm() const {
+    if (part.whole_geometry != nullptr)
+      return plan::step_sizes(*step, part.whole_geometry - step->first_geometry).gemm();
+    return plan::step_sizes(*step, part.whole_sizes != nullptr ? part.whole_sizes : sizes).gemm();
+  }
+
   [[nodiscard]] std::byte* base(int access) const { return buffers[accesses[access].buffer]; }
   [[nodiscard]] std::byte* scratch_of(int thread) const { return thread_scratch + thread * thread_scratch_bytes; }
 

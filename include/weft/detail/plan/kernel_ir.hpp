@@ -131,6 +131,8 @@ class kernel_ir_pool {
 
   constexpr int append(instruction next, int section, const constexpr_vector<timing>& times) {
     next.section = section;
+    next.access = next.slot;
+    next.ranks = next.parameter;
     for (int k = 0; k < next.arity; ++k) next.in[k] = times[next.in[k]].latest;
     return instructions.push(next) - first_;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/detail/plan/planner.hpp>
+#include <weft/detail/plan/step_sizes.hpp>
 #include <weft/detail/support/list_view.hpp>
 #include <weft/detail/support/static_vector.hpp>
 #include <weft/graph/expr.hpp>
@@ -30,6 +31,8 @@ struct program_tables {
 #define WEFT_DETAIL_SPAN(type, name, source, share) list_view<type> name;
   WEFT_DETAIL_TABLES(WEFT_DETAIL_SPAN)
 #undef WEFT_DETAIL_SPAN
+
+  [[nodiscard]] constexpr step_sizes<size> sizes_of(const step& s) const { return {s, sizes.begin()}; }
 };
 
 // A program with fewer elements in all its temporaries does not compile the code for slices.

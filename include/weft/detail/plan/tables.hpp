@@ -5,6 +5,7 @@
 #include <weft/detail/ir/branches.hpp>
 #include <weft/detail/ir/node_info.hpp>
 #include <weft/detail/plan/size.hpp>
+#include <weft/detail/support/enum_table.hpp>
 
 namespace weft::detail::plan {
 
@@ -88,6 +89,27 @@ enum class step_kind : std::uint8_t {
   call,     // the same, then the variables that it writes; run by the session
 };
 
+struct step_kind_traits {
+  step_kind kind;
+  bool has_loops = false;           // its instructions run in a loop nest
+  bool accumulates = false;         // its reductions are finished only after the loops
+  bool takes_whole_arrays = false;  // its accesses are whole buffers
+};
+
+inline constexpr step_kind_traits step_kinds[] = {
+    {.kind = step_kind::elements, .has_loops = true},
+    {.kind = step_kind::rows, .has_loops = true},
+    {.kind = step_kind::long_rows, .has_loops = true, .accumulates = true},
+    {.kind = step_kind::columns, .has_loops = true, .accumulates = true},
+    {.kind = step_kind::gemm, .has_loops = true},
+    {.kind = step_kind::scatter},
+    {.kind = step_kind::routine, .takes_whole_arrays = true},
+    {.kind = step_kind::call, .takes_whole_arrays = true},
+};
+static_assert(has_a_row_for_each(step_kinds, step_kind::call));
+
+constexpr const step_kind_traits& traits_of(step_kind kind) { return step_kinds[static_cast<int>(kind)]; }
+
 // One kernel launch. Its sizes, from first_size: the length of each loop, innermost first; then each loop access's
 // stride in each loop. The sizes from first_parameter are its instructions'; those from first_geometry its kind's.
 struct step {
@@ -126,6 +148,38 @@ enum class opcode : std::uint8_t {
   result,   // tag: which of its values a loop gives
 };
 
+struct opcode_traits {
+  opcode kind;
+  bool streams = false;      // its access moves with the loops
+  bool is_reloaded = false;  // a later pass runs it again, rather than keep its value
+  bool is_reduction = false;
+  bool accumulates = false;  // a reduction that is finished only after the loops
+  bool is_sink = false;      // it has no value for other instructions
+};
+
+inline constexpr opcode_traits opcodes[] = {
+    {.kind = opcode::constant, .is_reloaded = true},
+    {.kind = opcode::load, .streams = true, .is_reloaded = true},
+    {.kind = opcode::position, .streams = true, .is_reloaded = true},
+    {.kind = opcode::gemm, .is_reloaded = true},
+    {.kind = opcode::map},
+    {.kind = opcode::gather, .streams = true},
+    {.kind = opcode::gather_row, .streams = true},
+    {.kind = opcode::reduce, .is_reduction = true},
+    {.kind = opcode::partial, .is_reduction = true, .accumulates = true, .is_sink = true},
+    {.kind = opcode::accumulate, .is_reduction = true, .accumulates = true, .is_sink = true},
+    {.kind = opcode::check, .is_sink = true},
+    {.kind = opcode::store, .streams = true, .is_sink = true},
+    {.kind = opcode::keep, .is_sink = true},
+    {.kind = opcode::recall},
+    {.kind = opcode::scatter, .is_sink = true},
+    {.kind = opcode::routine, .is_sink = true},
+    {.kind = opcode::result, .is_sink = true},
+};
+static_assert(has_a_row_for_each(opcodes, opcode::result));
+
+constexpr const opcode_traits& traits_of(opcode code) { return opcodes[static_cast<int>(code)]; }
+
 constexpr bool uses_access(opcode code) {
   return code == opcode::load || code == opcode::position || code == opcode::gather || code == opcode::gather_row ||
          code == opcode::store;
@@ -149,6 +203,8 @@ struct instruction {
   const char* name;
   int arity;
   int in[max_arity];
+  int access = 0;
+  int ranks = 0;
 };
 
 // What a kernel's code must provide for. The rest is not compiled.
