@@ -18,7 +18,7 @@ struct number_list {
   }
 };
 
-enum class list_kind : std::uint8_t { strides, dilations, sizes, axes };
+enum class list_kind : std::uint8_t { strides, dilations, sizes, axes, padding };
 
 template <list_kind Kind, index_t... Numbers> struct listed {
   static constexpr list_kind kind = Kind;

@@ -212,6 +212,12 @@ constexpr auto build_typed(std::integer_sequence<int, I...>, A... a) {
 
 template <class Rule, class Admitted, int... I, class... A> auto defer(std::integer_sequence<int, I...>, A&&... a);
 
+template <bool Included> struct lazy_call_hook {
+  template <class Rule, class Checked, class Positions, class... A> static auto call(Positions positions, A&&... a) {
+    return defer<Rule, Checked>(positions, static_cast<A&&>(a)...);
+  }
+};
+
 // Only the type of the built node matters, so the builder is never evaluated, and never reaches the object file.
 template <class Rule, class... A> constexpr auto call([[maybe_unused]] A&&... a) {
   using checked = admitted<Rule, summary_of<A>...>;
@@ -219,8 +225,9 @@ template <class Rule, class... A> constexpr auto call([[maybe_unused]] A&&... a)
     constexpr diagnostic problem = checked::problem;
     return diagnose<Rule, problem, summary_of<A>...>();
   } else if constexpr (checked::deferred) {
-    return defer<typename decltype(rule_for<Rule, checked>())::type, checked>(
-        std::make_integer_sequence<int, sizeof...(A)>{}, static_cast<A&&>(a)...);
+    return lazy_call_hook<checked::deferred>::template call<typename decltype(rule_for<Rule, checked>())::type,
+                                                            checked>(std::make_integer_sequence<int, sizeof...(A)>{},
+                                                                     static_cast<A&&>(a)...);
   } else if constexpr (checked::has_literal || checked::widens) {
     return decltype(build_typed<Rule, checked>(std::make_integer_sequence<int, sizeof...(A)>{},
                                                std::remove_cvref_t<A>{}...)){};
