@@ -1,13 +1,17 @@
+/// @file
+/// Element-wise arithmetic, and its operators.
 #pragma once
 
 #include <weft/ops/elementwise/cast.hpp>
 #include <weft/ops/elementwise/compare.hpp>
+#include <weft/ops/elementwise/literal_arithmetic.hpp>
 
 namespace weft {
 namespace detail {
 
-// g * d and g / d for the chain rule. They are 0 wherever g is, even if d is not finite, so that a branch which was
-// not selected cannot poison a gradient.
+// g * d and g / d for the chain rule, with a local derivative d. They are 0 wherever g is, even if d is not finite, so
+// that a branch which was not selected cannot poison a gradient. In their own gradients, h is the gradient that
+// arrives.
 struct chain_op : elementwise<chain_op> {
   WEFT_DETAIL_NAMED_MAP("chain")
   WEFT_DETAIL_APPLY(auto g, auto d) { return unless_zero(g, g * d); }
@@ -119,7 +123,6 @@ struct abs_op : elementwise<abs_op> {
   template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain(g, sign_op::build(x)); }
 };
 
-// A tie sends the whole gradient to the first operand.
 struct maximum_op : elementwise<maximum_op> {
   WEFT_DETAIL_NAMED_MAP("maximum")
   WEFT_DETAIL_APPLY(auto a, auto b) { return greatest(a, b); }
@@ -139,9 +142,9 @@ struct minimum_op : elementwise<minimum_op> {
 struct clip_rule : rule {
   WEFT_DETAIL_NAMED("clip_by_value")
   static constexpr domain accepts = domain::numeric;
-  template <class X, class L, class H> static constexpr auto build(X x, L low, H high) {
-    if constexpr (!broadcastable<X, L, H>) {
-      return diagnose<clip_rule, diagnostic::broadcast, shape_of<X>, shape_of<L>, shape_of<H>>();
+  template <class X, class Low, class High> static constexpr auto build(X x, Low low, High high) {
+    if constexpr (!broadcastable<X, Low, High>) {
+      return diagnose<clip_rule, diagnostic::broadcast, shape_of<X>, shape_of<Low>, shape_of<High>>();
     } else {
       return maximum_op::build(minimum_op::build(x, high), low);
     }
@@ -170,90 +173,120 @@ struct add_n_rule : rule {
   }
 };
 
-template <char Operator, class A, class B> struct literal_arithmetic {
-  static constexpr auto value = [] {
-    using common = decltype(A::value + B::value);
-    constexpr auto a = static_cast<common>(A::value);
-    constexpr auto b = static_cast<common>(B::value);
-    if constexpr (Operator == '/') {
-      static_assert(b != 0, "weft: divide: a literal is divided by zero");
-      return static_cast<double>(a) / static_cast<double>(b);
-    } else {
-      return Operator == '+' ? a + b : (Operator == '-' ? a - b : a * b);
-    }
-  }();
-};
-
-template <class A> struct literal_negation {
-  static constexpr auto value = -A::value;
-};
-
 }  // namespace detail
 
+/// Gives `a + b`. Integers wrap.
+/// @param a,b numbers of one element type, whose shapes broadcast
+/// @refuses `bool`
 WEFT_DETAIL_BINARY(add, add_op)
+
+/// Gives `a - b`. Integers wrap.
+/// @param a,b numbers of one element type, whose shapes broadcast
+/// @refuses `bool`
 WEFT_DETAIL_BINARY(subtract, subtract_op)
+
+/// Gives `a * b`. Integers wrap.
+/// @param a,b numbers of one element type, whose shapes broadcast
+/// @refuses `bool`
 WEFT_DETAIL_BINARY(multiply, multiply_op)
+
+/// Gives `a / b` by true division. A divisor of 0 gives an infinity or NaN, for integers too; see also floordiv().
+/// @param a,b numbers of one element type, whose shapes broadcast
+/// @return the operands' type for floating-point ones, `float` for `uint8`, and `double` for `int32` and `int64`
+/// @refuses `bool`
 WEFT_DETAIL_BINARY(divide, divide_op)
+
+/// Gives `(a - b) * (a - b)`.
+/// @param a,b numbers of one element type, whose shapes broadcast
+/// @refuses `bool`
 WEFT_DETAIL_BINARY(squared_difference, squared_difference_op)
+
+/// Gives the larger of two elements, or NaN if either is NaN. At a tie the whole gradient goes to `a`.
+/// @param a,b numbers of one element type, whose shapes broadcast
+/// @refuses `bool`
 WEFT_DETAIL_BINARY(maximum, maximum_op)
+
+/// Gives the smaller of two elements, or NaN if either is NaN. At a tie the whole gradient goes to `a`.
+/// @param a,b numbers of one element type, whose shapes broadcast
+/// @refuses `bool`
 WEFT_DETAIL_BINARY(minimum, minimum_op)
+
+/// Gives `-x`. The lowest integer stays itself.
+/// @param x signed numbers
+/// @refuses `bool`, `uint8`
 WEFT_DETAIL_UNARY(negative, negative_op)
+
+/// Gives `x * x`. Integers wrap.
+/// @param x numbers
+/// @refuses `bool`
 WEFT_DETAIL_UNARY(square, square_op)
+
+/// Gives -1, 0 or 1, in the element type of `x`. NaN stays NaN. The gradient is 0.
+/// @param x signed numbers
+/// @refuses `bool`, `uint8`
 WEFT_DETAIL_UNARY(sign, sign_op)
+
+/// Gives the absolute value. The lowest integer stays itself. The gradient at 0 is 0.
+/// @param x signed numbers
+/// @refuses `bool`, `uint8`
 WEFT_DETAIL_UNARY(abs, abs_op)
 
-// Written out, since Clang would quote the macro in the commonest errors.
+// These four are written out, since Clang would quote the macro in the commonest errors.
+
+/// The same as add().
+/// @param a,b numbers of one element type, whose shapes broadcast
 template <operand A, operand B>
   requires tensor_operand<A> || tensor_operand<B>
 constexpr auto operator+(A&& a, B&& b) {
   return detail::call<detail::add_op>(WEFT_DETAIL_FORWARD(a), WEFT_DETAIL_FORWARD(b));
 }
 
+/// The same as subtract().
+/// @param a,b numbers of one element type, whose shapes broadcast
 template <operand A, operand B>
   requires tensor_operand<A> || tensor_operand<B>
 constexpr auto operator-(A&& a, B&& b) {
   return detail::call<detail::subtract_op>(WEFT_DETAIL_FORWARD(a), WEFT_DETAIL_FORWARD(b));
 }
 
+/// The same as multiply().
+/// @param a,b numbers of one element type, whose shapes broadcast
 template <operand A, operand B>
   requires tensor_operand<A> || tensor_operand<B>
 constexpr auto operator*(A&& a, B&& b) {
   return detail::call<detail::multiply_op>(WEFT_DETAIL_FORWARD(a), WEFT_DETAIL_FORWARD(b));
 }
 
+/// The same as divide().
+/// @param a,b numbers of one element type, whose shapes broadcast
 template <operand A, operand B>
   requires tensor_operand<A> || tensor_operand<B>
 constexpr auto operator/(A&& a, B&& b) {
   return detail::call<detail::divide_op>(WEFT_DETAIL_FORWARD(a), WEFT_DETAIL_FORWARD(b));
 }
 
+/// The same as negative().
+/// @param x signed numbers
 WEFT_DETAIL_UNARY(operator-, negative_op)
 
-// Two literals give a literal, which still takes the type of the tensor that it meets.
-#define WEFT_DETAIL_LITERAL_OPERATOR(symbol)                                                \
-  template <class T, std::uint64_t A, class U, std::uint64_t B>                             \
-  constexpr auto operator symbol(detail::literal<T, A>, detail::literal<U, B>) {            \
-    constexpr char which = #symbol[0];                                                      \
-    return detail::computed_literal<                                                        \
-        detail::literal_arithmetic<which, detail::literal<T, A>, detail::literal<U, B>>>(); \
-  }
-WEFT_DETAIL_LITERAL_OPERATOR(+)
-WEFT_DETAIL_LITERAL_OPERATOR(-)
-WEFT_DETAIL_LITERAL_OPERATOR(*)
-WEFT_DETAIL_LITERAL_OPERATOR(/)
-#undef WEFT_DETAIL_LITERAL_OPERATOR
-
-template <class T, std::uint64_t A> constexpr auto operator-(detail::literal<T, A>) {
-  return detail::computed_literal<detail::literal_negation<detail::literal<T, A>>>();
+/// Gives `maximum(minimum(x, high), low)`. The gradient goes to `x` between the limits and on them, and elsewhere to
+/// the limit that applies.
+/// @param x numbers
+/// @param low,high the limits, which broadcast with `x`. Where they cross, `low` wins.
+/// @refuses `bool`
+template <tensor_operand X, operand Low, operand High> constexpr auto clip_by_value(X&& x, Low&& low, High&& high) {
+  return detail::call<detail::clip_rule>(WEFT_DETAIL_FORWARD(x), WEFT_DETAIL_FORWARD(low), WEFT_DETAIL_FORWARD(high));
 }
 
-// Takes (x, low, high).
-WEFT_DETAIL_TERNARY(clip_by_value, clip_rule)
-
+/// Adds tensors, in pairs as a balanced tree.
+/// @param x one or more tensors of one shape and element type. They do not broadcast.
+/// @refuses unequal shapes, `bool`
 template <tensor_operand... X> constexpr auto add_n(X&&... x) {
   return detail::call<detail::add_n_rule>(WEFT_DETAIL_FORWARD(x)...);
 }
 
+/// Adds the tensors of a tuple.
+/// @param list a `std::tuple` of one or more tensors of one shape and element type
 template <detail::tuple_argument List> constexpr auto add_n(List&& list) {
   return detail::call_with_tuple<detail::add_n_rule>(WEFT_DETAIL_FORWARD(list));
 }

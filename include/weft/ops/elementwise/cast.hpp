@@ -1,3 +1,5 @@
+/// @file
+/// Conversion between element types.
 #pragma once
 
 #include <weft/ops/elementwise/detail/map.hpp>
@@ -23,9 +25,10 @@ template <class To> struct cast_op : elementwise<cast_op<To>> {
   template <int, class X> static constexpr auto gradient(auto g, auto, X) { return cast_op<dtype_of<X>>::build(g); }
 };
 
+// Half floats become float; other types stay.
 template <class X> constexpr auto widen(X x) { return cast_op<widened<dtype_of<X>>>::build(x); }
 
-// Back to T, if x is what T is computed in.
+// Undoes `widen`: rounds a float to T, if T is a half float.
 template <class T, class X> constexpr auto narrow(X x) {
   if constexpr (is_node<X> && half_precision<T> && std::is_same_v<dtype_of<X>, float>) {
     return cast_op<T>::build(x);
@@ -34,7 +37,8 @@ template <class T, class X> constexpr auto narrow(X x) {
   }
 }
 
-template <class Rule, class Half> struct in_float32 {
+// Rule, on operands of the half float type Half.
+template <class Rule, half_precision Half> struct in_float32<Rule, Half> {
   static constexpr auto build(auto... x) { return narrow<Half>(Rule::build(widen(x)...)); }
 };
 
@@ -46,7 +50,8 @@ template <class To, class Literal> constexpr auto cast_literal(Literal number) {
   }
 }
 
-// A node that a gradient may be taken for must stay itself.
+// Whether a cast may be applied to the node's inputs in its place. Not if a gradient may be taken for the node, which
+// must then stay itself.
 constexpr bool only_moves_elements(const node_info& node) {
   if ((node.op->options & option::source) != 0) return false;
   return is_index_map(node.kind) || (node.op->options & option::selects) != 0 || node.kind == op_kind::alias ||
@@ -54,7 +59,7 @@ constexpr bool only_moves_elements(const node_info& node) {
          node.kind == op_kind::interior_pad || node.kind == op_kind::gather;
 }
 
-// A cast that reaches the literals themselves, where float would round them and they have only been moved about.
+// Pushes the cast down to the literals that x only rearranges, so that they are not rounded to float first.
 template <class To> struct cast_rule : cast_op<To> {
   template <class X> static constexpr auto build(X x) {
     constexpr made_of source = info_of<X>.source;
@@ -63,7 +68,7 @@ template <class To> struct cast_rule : cast_op<To> {
     } else if constexpr (info_of<X>.kind == op_kind::constant) {
       return cast_literal<To>(typename op_of<X>::exact{});
     } else if constexpr (only_moves_elements(info_of<X>)) {
-      return decltype(moved(x, std::make_integer_sequence<int, info_of<X>.arity>{})){};
+      return decltype(with_cast_inputs(x, std::make_integer_sequence<int, info_of<X>.arity>{})){};
     } else if constexpr (source == made_of::rounded_integers && !std::is_same_v<widened<To>, float>) {
       WEFT_DETAIL_DIAGNOSE(
           "cast: this was computed in float, which rounds one of its integer literals; cast them first", To);
@@ -73,29 +78,40 @@ template <class To> struct cast_rule : cast_op<To> {
   }
 
  private:
-  template <int K, class X> static constexpr auto moved_input(X x) {
+  template <int K, class X> static constexpr auto cast_input(X x) {
     const auto input = input_of<K>(x);
-    constexpr bool only_orders = K > 0 && (info_of<X>.kind == op_kind::alias || info_of<X>.kind == op_kind::depend);
-    if constexpr (std::is_same_v<dtype_of<decltype(input)>, float> && !only_orders) {
+    constexpr bool is_ordering_edge =
+        K > 0 && (info_of<X>.kind == op_kind::alias || info_of<X>.kind == op_kind::depend);
+    if constexpr (std::is_same_v<dtype_of<decltype(input)>, float> && !is_ordering_edge) {
       return build(input);
     } else {
       return input;
     }
   }
 
-  template <class X, int... K> static constexpr auto moved(X x, std::integer_sequence<int, K...>) {
-    if constexpr (any_invalid<decltype(moved_input<K>(x))...>) {
+  template <class X, int... K> static constexpr auto with_cast_inputs(X x, std::integer_sequence<int, K...>) {
+    if constexpr (any_invalid<decltype(cast_input<K>(x))...>) {
       return invalid{};
     } else {
-      return make<op_of<X>, To, shape_of<X>>(moved_input<K>(x)...);
+      return make<op_of<X>, To, shape_of<X>>(cast_input<K>(x)...);
     }
   }
 };
 
 }  // namespace detail
 
-// Real to integer truncates, and gives the lowest int32 or int64 where the result would not fit. To uint8 wraps.
-// Literals, and what only stacks, fills or chooses them, get the type To without passing through float.
+/// Converts each element to another type.
+///
+/// Floating point to `int32` or `int64` truncates, and gives the lowest integer for NaN and for what does not fit. A
+/// conversion to `uint8` goes through `int32` and wraps. `bool` is `x != 0` one way, and 0 or 1 the other. Gradients
+/// pass between floating-point types.
+///
+/// Literals, and tensors that only stack, fill, pad or choose literals, get the type `To` without passing through
+/// `float`.
+/// @tparam To the result's element type
+/// @param x any element type
+/// @refuses a cast to `double` or an integer of other arithmetic on literals, if `float` has rounded one of its
+///   integers
 template <element To, tensor_operand X> constexpr auto cast(X&& x) {
   if constexpr (detail::is_literal<std::remove_cvref_t<X>>) {
     return detail::cast_literal<To>(x);

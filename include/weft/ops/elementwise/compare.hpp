@@ -1,4 +1,5 @@
-// Comparisons, logic and selection.
+/// @file
+/// Element-wise comparisons, logic and selection.
 #pragma once
 
 #include <limits>
@@ -89,55 +90,130 @@ struct where_op : elementwise<where_op> {
   static constexpr int auxiliary = 0;
   static constexpr domain auxiliary_accepts = domain::boolean;
   static constexpr unsigned options = option::selects;
-  WEFT_DETAIL_APPLY(auto p, auto a, auto b) { return select(p, a, b); }
+  WEFT_DETAIL_APPLY(auto condition, auto a, auto b) { return select(condition, a, b); }
 
-  template <class A> static constexpr auto build(auto p, A a, auto b) {
-    return elementwise::build<dtype_of<A>>(p, a, b);
+  template <class A> static constexpr auto build(auto condition, A a, auto b) {
+    return elementwise::build<dtype_of<A>>(condition, a, b);
   }
 
-  template <int I, class G> static constexpr auto gradient(G g, auto, auto p, auto, auto) {
+  template <int I, class G> static constexpr auto gradient(G g, auto, auto condition, auto, auto) {
     if constexpr (I == 1) {
-      return build(p, g, typed<dtype_of<G>>(zero));
+      return build(condition, g, typed<dtype_of<G>>(zero));
     } else {
-      return build(p, typed<dtype_of<G>>(zero), g);
+      return build(condition, typed<dtype_of<G>>(zero), g);
     }
   }
 };
 
 }  // namespace detail
 
+/// Gives `a == b` as `bool`. NaN equals nothing.
+/// @param a,b one element type, which may be `bool`; shapes that broadcast
 WEFT_DETAIL_BINARY(equal, equal_op)
+
+/// Gives `a != b` as `bool`, which is true if either is NaN.
+/// @param a,b one element type, which may be `bool`; shapes that broadcast
 WEFT_DETAIL_BINARY(not_equal, not_equal_op)
+
+/// Gives `a < b` as `bool`, which is false if either is NaN.
+/// @param a,b numbers of one element type, whose shapes broadcast
+/// @refuses `bool`
 WEFT_DETAIL_BINARY(less, less_op)
+
+/// Gives `a <= b` as `bool`, which is false if either is NaN.
+/// @param a,b numbers of one element type, whose shapes broadcast
+/// @refuses `bool`
 WEFT_DETAIL_BINARY(less_equal, less_equal_op)
+
+/// Gives `a > b` as `bool`, which is false if either is NaN.
+/// @param a,b numbers of one element type, whose shapes broadcast
+/// @refuses `bool`
 WEFT_DETAIL_BINARY(greater, greater_op)
+
+/// Gives `a >= b` as `bool`, which is false if either is NaN.
+/// @param a,b numbers of one element type, whose shapes broadcast
+/// @refuses `bool`
 WEFT_DETAIL_BINARY(greater_equal, greater_equal_op)
+
+/// Gives whether both are true.
+/// @param a,b `bool`, with shapes that broadcast
 WEFT_DETAIL_BINARY(logical_and, logical_and_op)
+
+/// Gives whether either is true.
+/// @param a,b `bool`, with shapes that broadcast
 WEFT_DETAIL_BINARY(logical_or, logical_or_op)
+
+/// Gives whether exactly one is true.
+/// @param a,b `bool`, with shapes that broadcast
 WEFT_DETAIL_BINARY(logical_xor, logical_xor_op)
+
+/// Gives whether each element is false.
+/// @param x `bool`
 WEFT_DETAIL_UNARY(logical_not, logical_not_op)
+
+/// Gives whether each element is NaN, as `bool`.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(is_nan, is_nan_op)
+
+/// Gives whether each element is an infinity of either sign, as `bool`.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(is_inf, is_inf_op)
+
+/// Gives whether each element is neither NaN nor an infinity, as `bool`.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(is_finite, is_finite_op)
 
+/// The same as equal(): it compares each element, and gives a tensor.
+/// @param a,b one element type, which may be `bool`; shapes that broadcast
 WEFT_DETAIL_BINARY(operator==, equal_op)
+
+/// The same as not_equal().
+/// @param a,b one element type, which may be `bool`; shapes that broadcast
 WEFT_DETAIL_BINARY(operator!=, not_equal_op)
+
+/// The same as less().
+/// @param a,b numbers of one element type, whose shapes broadcast
 WEFT_DETAIL_BINARY(operator<, less_op)
+
+/// The same as less_equal().
+/// @param a,b numbers of one element type, whose shapes broadcast
 WEFT_DETAIL_BINARY(operator<=, less_equal_op)
+
+/// The same as greater().
+/// @param a,b numbers of one element type, whose shapes broadcast
 WEFT_DETAIL_BINARY(operator>, greater_op)
+
+/// The same as greater_equal().
+/// @param a,b numbers of one element type, whose shapes broadcast
 WEFT_DETAIL_BINARY(operator>=, greater_equal_op)
+
+/// The same as logical_not().
+/// @param x `bool`
 WEFT_DETAIL_UNARY(operator!, logical_not_op)
 
-// Both operands must be tensors: `flag && tensor` keeps its built-in meaning.
+/// The same as logical_and(), so it does not short-circuit. Neither operand may be a plain `bool`: `flag && tensor`
+/// keeps its built-in meaning.
+/// @param a,b `bool`, with shapes that broadcast
 template <tensor_operand A, tensor_operand B> constexpr auto operator&&(A&& a, B&& b) {
   return detail::call<detail::logical_and_op>(WEFT_DETAIL_FORWARD(a), WEFT_DETAIL_FORWARD(b));
 }
 
+/// The same as logical_or(), so it does not short-circuit. Neither operand may be a plain `bool`.
+/// @param a,b `bool`, with shapes that broadcast
 template <tensor_operand A, tensor_operand B> constexpr auto operator||(A&& a, B&& b) {
   return detail::call<detail::logical_or_op>(WEFT_DETAIL_FORWARD(a), WEFT_DETAIL_FORWARD(b));
 }
 
-// All three operands broadcast.
+/// Gives `a` where the condition holds, and `b` elsewhere. Both are computed, with their checks; see cond() for a
+/// branch.
+/// The operand that was not selected gets the gradient 0, which stays 0 through element-wise operations even where
+/// their derivatives are not finite.
+/// @param condition `bool`
+/// @param a,b one element type
+/// @return the shape to which all three broadcast
 template <tensor_operand P, operand A, operand B> constexpr auto where(P&& condition, A&& a, B&& b) {
   return detail::call<detail::where_op>(WEFT_DETAIL_FORWARD(condition), WEFT_DETAIL_FORWARD(a), WEFT_DETAIL_FORWARD(b));
 }

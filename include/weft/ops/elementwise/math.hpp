@@ -1,7 +1,7 @@
-// Functions of real numbers.
+/// @file
+/// Element-wise functions of floating-point numbers.
 #pragma once
 
-#include <cmath>
 #include <numbers>
 #include <weft/ops/elementwise/arithmetic.hpp>
 
@@ -56,8 +56,9 @@ struct tanh_op : transcendental<tanh_op> {
   template <int> static constexpr auto gradient(auto g, auto y, auto) { return chain(g, one - y * y); }
 };
 
-// y (1 - y) would cancel as y nears 1. This has sigmoid's own steps, which a kernel with both then shares.
-struct sigmoid_slope_op : transcendental<sigmoid_slope_op> {
+// The derivative of sigmoid. As y (1 - y) it would cancel as y nears 1. It repeats sigmoid's instructions, which a
+// kernel that has both then shares.
+struct sigmoid_derivative_op : transcendental<sigmoid_derivative_op> {
   WEFT_DETAIL_NAMED_MAP("sigmoid_slope")
   template <class P> WEFT_DETAIL_APPLY(P x) {
     const P odds = exp(-x), y = P(1) / (P(1) + odds);
@@ -71,7 +72,9 @@ struct sigmoid_slope_op : transcendental<sigmoid_slope_op> {
 struct sigmoid_op : transcendental<sigmoid_op> {
   WEFT_DETAIL_NAMED_MAP("sigmoid")
   template <class P> WEFT_DETAIL_APPLY(P x) { return P(1) / (P(1) + exp(-x)); }
-  template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain(g, sigmoid_slope_op::build(x)); }
+  template <int> static constexpr auto gradient(auto g, auto, auto x) {
+    return chain(g, sigmoid_derivative_op::build(x));
+  }
 };
 
 struct erf_op : transcendental<erf_op> {
@@ -100,70 +103,106 @@ struct cos_op : transcendental<cos_op> {
   template <int> static constexpr auto gradient(auto g, auto, auto x) { return -chain(g, sin_op::build(x)); }
 };
 
-template <class Op> struct rounding : elementwise<Op> {
+template <class Op> struct rounding_op : elementwise<Op> {
   static constexpr domain accepts = domain::floating;
   static constexpr bool differentiable = false;
 };
 
-struct floor_op : rounding<floor_op> {
+struct floor_op : rounding_op<floor_op> {
   WEFT_DETAIL_NAMED_MAP("floor")
   WEFT_DETAIL_APPLY(auto x) { return floor(x); }
 };
 
-struct ceil_op : rounding<ceil_op> {
+struct ceil_op : rounding_op<ceil_op> {
   WEFT_DETAIL_NAMED_MAP("ceil")
   WEFT_DETAIL_APPLY(auto x) { return -floor(-x); }
 };
 
-struct round_op : rounding<round_op> {
+struct round_op : rounding_op<round_op> {
   WEFT_DETAIL_NAMED_MAP("round")
   WEFT_DETAIL_APPLY(auto x) { return nearest_even(x); }
 };
 
-struct pow_op : transcendental<pow_op> {
-  WEFT_DETAIL_NAMED_MAP("pow")
-  template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T base, T exponent) {
-    return std::pow(base, exponent);
-  }
-
-  template <class A, class B> static constexpr auto build(A base, B exponent) {
-    using T = dtype_of<A>;
-    if constexpr (std::is_same_v<B, decltype(typed<T>(two))>) {
-      return square_op::build(base);
-    } else if constexpr (std::is_same_v<B, decltype(typed<T>(constant<3>))>) {
-      return square_op::build(base) * base;
-    } else {
-      return elementwise::build(base, exponent);
-    }
-  }
-
-  // Finite at a base of 0, where the textbook formulas multiply 0 by infinity.
-  template <int I> static constexpr auto gradient(auto g, auto y, auto base, auto exponent) {
-    if constexpr (I == 0) {
-      return chain(g, chain(exponent, build(base, exponent - one)));
-    } else {
-      return chain(g, chain(log_op::build(weft::where(base > zero, base, one)), y));
-    }
-  }
-};
-
 }  // namespace detail
 
+/// Gives e to the power `x`. A `float` result below 2^-126 is 0.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(exp, exp_op)
+
+/// Gives `exp(x) - 1`, accurately near 0.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(expm1, expm1_op)
+
+/// Gives the natural logarithm: minus infinity at 0, and NaN below.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(log, log_op)
+
+/// Gives `log(1 + x)`, accurately near 0: minus infinity at -1, and NaN below.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(log1p, log1p_op)
+
+/// Gives the square root, or NaN below 0. The gradient at 0 is infinite.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(sqrt, sqrt_op)
+
+/// Gives `1 / sqrt(x)`: an infinity at 0, and NaN below.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(rsqrt, rsqrt_op)
+
+/// Gives `1 / x`, which is an infinity at 0.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(reciprocal, reciprocal_op)
+
+/// Gives the hyperbolic tangent.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(tanh, tanh_op)
+
+/// Gives `1 / (1 + exp(-x))`. The gradient keeps its digits where the result rounds to 1.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(sigmoid, sigmoid_op)
+
+/// Gives the error function.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(erf, erf_op)
+
+/// Gives `1 - erf(x)`, accurately for large `x`.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(erfc, erfc_op)
+
+/// Gives the sine of an angle in radians.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(sin, sin_op)
+
+/// Gives the cosine of an angle in radians.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(cos, cos_op)
+
+/// Rounds down, and keeps the element type. The gradient is 0.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(floor, floor_op)
+
+/// Rounds up, and keeps the element type. The gradient is 0.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(ceil, ceil_op)
+
+/// Rounds to the nearest integer, ties to even, and keeps the element type. The gradient is 0.
+/// @param x floating point
+/// @refuses integers, `bool`
 WEFT_DETAIL_UNARY(round, round_op)
 
 }  // namespace weft

@@ -1,4 +1,5 @@
-// Element-wise operations that users define.
+/// @file
+/// Element-wise operations that users define.
 #pragma once
 
 #include <atomic>
@@ -16,12 +17,12 @@ namespace detail {
 // Kernels are named by their operations' names, so two operations with one name in different files would silently
 // share one kernel. Each enters this list when the program starts.
 struct operation_entry {
-  static inline std::atomic<const operation_entry*> latest{nullptr};
+  static inline std::atomic<const operation_entry*> head{nullptr};
   const char* name;
-  const operation_entry* earlier;
+  const operation_entry* next;
 
-  explicit operation_entry(const char* own) : name(own), earlier(latest.load()) {
-    while (!latest.compare_exchange_weak(earlier, this)) {
+  explicit operation_entry(const char* operation_name) : name(operation_name), next(head.load()) {
+    while (!head.compare_exchange_weak(next, this)) {
     }
   }
 };
@@ -29,8 +30,8 @@ struct operation_entry {
 template <class Definition> inline const operation_entry entry_for{Definition::name};
 
 WEFT_DETAIL_COLD inline void require_distinct_operations() {
-  for (const operation_entry* a = operation_entry::latest.load(); a != nullptr; a = a->earlier) {
-    for (const operation_entry* b = a->earlier; b != nullptr; b = b->earlier) {
+  for (const operation_entry* a = operation_entry::head.load(); a != nullptr; a = a->next) {
+    for (const operation_entry* b = a->next; b != nullptr; b = b->next) {
       if (std::strcmp(a->name, b->name) != 0) continue;
       fail("elementwise", std::string("two operations are named \"") + a->name +
                               "\"; give each its own name, and define it outside unnamed namespaces");
@@ -39,18 +40,18 @@ WEFT_DETAIL_COLD inline void require_distinct_operations() {
 }
 
 // The gradient for operand I among what a user's function returned: a tuple, or one tensor for one operand.
-template <int I, class X, class Gradients> constexpr auto users_gradient([[maybe_unused]] Gradients all) {
-  constexpr auto nothing = [] { return zeros_of<dtype_of<X>, shape_of<X>>(); };
+template <int I, class X, class Gradients> constexpr auto users_gradient([[maybe_unused]] Gradients returned) {
+  constexpr auto no_gradient = [] { return zeros_of<dtype_of<X>, shape_of<X>>(); };
   if constexpr (is_tuple<Gradients>) {
     if constexpr (I < std::tuple_size_v<Gradients>) {
-      return users_gradient<0, X>(std::get<I>(all));
+      return users_gradient<0, X>(std::get<I>(returned));
     } else {
-      return users_gradient<I, X>(false);
+      return users_gradient<I, X>(false);  // too short a tuple: diagnosed below, like any value that is no tensor
     }
   } else if constexpr (any_invalid<Gradients>) {
-    return nothing();
+    return no_gradient();
   } else if constexpr (I == 0 && is_literal<Gradients>) {
-    return spread_to<shape_of<X>>(typed<dtype_of<X>>(all));
+    return spread_to<shape_of<X>>(typed<dtype_of<X>>(returned));
   } else if constexpr (!requires {
                          requires I == 0 && is_node<Gradients> && std::is_same_v<dtype_of<Gradients>, dtype_of<X>> &&
                                           broadcasts_to(value_of<shape_of<X>>, value_of<shape_of<Gradients>>);
@@ -58,17 +59,18 @@ template <int I, class X, class Gradients> constexpr auto users_gradient([[maybe
     WEFT_DETAIL_REPORT(
         "gradient: a custom gradient must give a tensor for each operand, with its element type and shape", X,
         Gradients)
-    return nothing();
+    return no_gradient();
   } else {
-    return all;
+    return returned;
   }
 }
 
-struct user_op_complaints {
+// A static_assert takes only a literal, so the messages say "elementwise" in place of the user's name.
+struct user_op_diagnostics {
   WEFT_DETAIL_NAMED_MAP("elementwise")
 };
 
-template <class Definition> struct user_op : elementwise<user_op<Definition>>, user_op_complaints {
+template <class Definition> struct user_op : elementwise<user_op<Definition>>, user_op_diagnostics {
   static constexpr const char* name = Definition::name;
   static constexpr domain accepts = domain::numeric;
   static constexpr bool cheap = false;
@@ -96,8 +98,14 @@ template <class Definition> struct user_op : elementwise<user_op<Definition>>, u
 
 }  // namespace detail
 
-// Definition has a `name` that is unique in the program; `apply(operands...)` on plain numbers; and, if it is to be
-// differentiated, `gradient(g, y, operands...)` on symbolic tensors. The operands broadcast.
+/// Applies an element-wise operation that you define. It fuses like any other, though it runs one lane at a time.
+/// @tparam Definition a struct with static members: `name`, a string that is unique in the program;
+///   `apply(operands...)` on plain numbers; and, if it is to be differentiated, `gradient(g, y, operands...)` on
+///   symbolic tensors, which gives a tensor, or a tuple with one for each operand
+/// @param x numbers of one element type, whose shapes broadcast
+/// @return that element type, in the broadcast shape
+/// @refuses `bool`; a gradient, if `Definition` has none or it gives the wrong type or shape
+/// @throws weft::error in every run, if two definitions in the program share a name
 template <class Definition, operand... X>
   requires requires { static_cast<const char*>(Definition::name); } && (tensor_operand<X> || ...)
 constexpr auto elementwise(X&&... x) {

@@ -1,4 +1,5 @@
-// Indexing by data.
+/// @file
+/// Indexing of one axis by a tensor of indices.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +11,8 @@ namespace detail {
 
 template <int Axis> struct scatter_sum_op;
 
-// Unchecked. Indices outside the table are skipped.
+// Adds each of the rows, at its index along Axis, to zeros of the shape Table. Unchecked: an index outside the axis is
+// skipped.
 template <class Table, int Axis = 0, class X> constexpr auto sum_rows(auto indices, X rows) {
   return narrow<dtype_of<X>>(make<scatter_sum_op<Axis>, widened<dtype_of<X>>, Table>(indices, widen(rows)));
 }
@@ -64,7 +66,7 @@ template <index_t Axis> struct gather_rule : rule {
   }
 };
 
-// Whether each index, on a new last axis of extent Depth, is that position.
+// Whether each position on a new last axis, of extent Depth, equals the index.
 template <auto Depth, class Indices> constexpr auto is_position(Indices indices) {
   using wide = std::common_type_t<dtype_of<Indices>, index_type<Depth>>;
   return insert_axis<shape_of<Indices>::rank>(cast_op<wide>::build(indices)) == weft::range<Depth, wide>();
@@ -78,13 +80,23 @@ template <auto Depth, class T> struct one_hot_rule : rule {
 
 }  // namespace detail
 
-// Replaces Axis of the table by the axes of the indices. An index outside the axis throws.
+/// Looks up slices of a table along one axis. The gradient of a repeated index is summed.
+/// @tparam Axis the axis that is indexed
+/// @param table [a..., n, b...], with `n` at `Axis`
+/// @param indices [i...] integers
+/// @return [a..., i..., b...]
+/// @refuses an axis out of range, indices that are no integers
+/// @throws weft::error if an index is outside [0, n), as -1 is
 template <std::int64_t Axis = 0, tensor_operand Table, operand Indices>
 constexpr auto gather(Table&& table, Indices&& indices) {
   return detail::call<detail::gather_rule<Axis>>(WEFT_DETAIL_FORWARD(table), WEFT_DETAIL_FORWARD(indices));
 }
 
-// An index outside [0, Depth) gives a row of zeros.
+/// Gives 1 at each index of a new last axis, and 0 elsewhere. An index outside [0, Depth) gives a row of zeros.
+/// @tparam Depth the static or run-time extent of that axis
+/// @tparam T the result's element type
+/// @param indices [...] integers
+/// @return [..., Depth]
 template <extent_argument auto Depth, element T = float, tensor_operand Indices>
 constexpr auto one_hot(Indices&& indices) {
   return detail::call<detail::one_hot_rule<Depth, T>>(WEFT_DETAIL_FORWARD(indices));

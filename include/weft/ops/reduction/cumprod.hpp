@@ -1,22 +1,25 @@
-// Running products, and their derivatives of every order, none of which divides by an element.
-//
-// The derivative along the directions v1 ... vk is the coefficient of e1 ... ek in the product of the factors
-// x + e1 v1 + ... + ek vk, where each e squares to 0. Its gradient is such a coefficient too.
+/// @file
+/// Cumulative products, and their derivatives of every order.
 #pragma once
 
 #include <weft/ops/control/identity.hpp>
 #include <weft/ops/reduction/cumsum.hpp>
+#include <weft/ops/reduction/detail/scaled_real.hpp>
 #include <weft/ops/shape/concat.hpp>
 
 namespace weft {
 namespace detail {
 
-// A polynomial in Order such e's. A term's number has a bit for each e in it.
+// No derivative divides by an element. The derivative along the directions v1 ... vk is the coefficient of e1 ... ek in
+// the product of the factors x + e1 v1 + ... + ek vk, where each e squares to 0. Its gradient is such a coefficient
+// too.
+//
+// A multidual number is a polynomial in Order such e's. A term's index has a bit for each e in it.
 template <int Order> struct multidual {
   static constexpr int last = (1 << Order) - 1;
   scaled_real terms[last + 1];
 
-  // By x[0] + e1 x[step] + e2 x[2 * step] + ...
+  // Multiplies by x[0] + e1 x[step] + e2 x[2 * step] + ...
   template <class T> WEFT_DETAIL_IN_KERNELS void multiply(const T* x, index_t step) {
     for (int term = last; term >= 0; --term) {
       terms[term] = terms[term].chained(scaled_real(x[0]));
@@ -34,47 +37,47 @@ template <int Order> struct multidual {
   }
 };
 
-// The running products' derivative along Order directions, or with Pulled the gradient of its sum under some weights.
-// The operand stacks x, the directions, and then the weights.
-template <class T, int Order, bool Pulled, bool Exclusive, bool Reverse> struct product_derivative_routine
-    : routine<product_derivative_routine<T, Order, Pulled, Exclusive, Reverse>> {
+// The cumulative products' derivative along Order directions; or, with Vjp, its vector-Jacobian product: the gradient
+// of its sum under some weights. The operand stacks x, the directions, and then the weights.
+template <class T, int Order, bool Vjp, bool Exclusive, bool Reverse> struct product_derivative_routine
+    : routine<product_derivative_routine<T, Order, Vjp, Exclusive, Reverse>> {
   static constexpr const char* name = "cumprod_derivative";
-  static constexpr hash_t attribute = hash({static_cast<hash_t>(dtype_code<T>), Order, Pulled, Exclusive, Reverse});
-  using number = multidual<Order>;
+  static constexpr hash_t attribute = hash({static_cast<hash_t>(dtype_code<T>), Order, Vjp, Exclusive, Reverse});
+  using dual = multidual<Order>;
 
   static constexpr index_t scratch_bytes(const routine_item& item) {
-    return Pulled ? index_t{sizeof(number)} * item.rows * min(item.columns, max_routine_threads) : 0;
+    return Vjp ? index_t{sizeof(dual)} * item.rows * min(item.columns, max_routine_threads) : 0;
   }
 
   template <class ThreadGroup>
   WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* results, const T* stacked) {
     const index_t count = item.items * item.rows * item.columns;
     for_each_in_group<ThreadGroup>(0, item.columns, [&](index_t column) {
-      const auto place = [&](index_t r) {
+      const auto offset_of = [&](index_t r) {
         return (item.number * item.rows + (Reverse ? item.rows - 1 - r : r)) * item.columns + column;
       };
-      number before;
-      before.terms[0] = scaled_real(1);
-      if constexpr (Pulled) {
+      dual prefix;
+      prefix.terms[0] = scaled_real(1);
+      if constexpr (Vjp) {
         // For each factor, the weighted sum of what comes after it in the products that hold it.
-        number* const after = item.scratch_as<number>() + ThreadGroup::thread_index() * item.rows;
-        number sum;
+        dual* const suffixes = item.scratch_as<dual>() + ThreadGroup::thread_index() * item.rows;
+        dual sum;
         for (index_t r = item.rows - 1; r >= 0; --r) {
-          const scaled_real weight(stacked[(Order + 1) * count + place(r)]);
+          const scaled_real weight(stacked[(Order + 1) * count + offset_of(r)]);
           if (!Exclusive) sum.terms[0] = sum.terms[0] + weight;
-          after[r] = sum;
-          sum.multiply(stacked + place(r), count);
+          suffixes[r] = sum;
+          sum.multiply(stacked + offset_of(r), count);
           if (Exclusive) sum.terms[0] = sum.terms[0] + weight;
         }
         for (index_t r = 0; r < item.rows; ++r) {
-          results[place(r)] = static_cast<T>(before.last_term_of_product(after[r]).value());
-          before.multiply(stacked + place(r), count);
+          results[offset_of(r)] = static_cast<T>(prefix.last_term_of_product(suffixes[r]).value());
+          prefix.multiply(stacked + offset_of(r), count);
         }
       } else {
         for (index_t r = 0; r < item.rows; ++r) {
-          const scaled_real without = before.terms[number::last];
-          before.multiply(stacked + place(r), count);
-          results[place(r)] = static_cast<T>((Exclusive ? without : before.terms[number::last]).value());
+          const scaled_real exclusive_result = prefix.terms[dual::last];
+          prefix.multiply(stacked + offset_of(r), count);
+          results[offset_of(r)] = static_cast<T>((Exclusive ? exclusive_result : prefix.terms[dual::last]).value());
         }
       }
     });
@@ -85,41 +88,41 @@ template <int Axis, bool Exclusive, bool Reverse> struct product_derivatives {
   static constexpr const char* name = "cumprod_derivative";
 
   // Takes the routine's operands, unstacked.
-  template <bool Pulled, class X, class... Rest> static constexpr auto of(mp::mp_list<X, Rest...>) {
+  template <bool Vjp, class X, class... Rest> static constexpr auto of(mp::mp_list<X, Rest...>) {
     using T = dtype_of<X>;
-    constexpr int order = int{sizeof...(Rest)} - (Pulled ? 1 : 0);
+    constexpr int order = int{sizeof...(Rest)} - (Vjp ? 1 : 0);
     constexpr auto outer = count_of<shape_of<X>, 0, Axis>();
     constexpr auto length = axis_of<shape_of<X>, Axis>();
     constexpr auto inner = count_of<shape_of<X>, Axis + 1>();
-    constexpr hash_t attribute = hash({Axis, Exclusive, Reverse}) << 1U | hash_t{Pulled};
-    using own = product_derivative_routine<T, order, Pulled, Exclusive, Reverse>;
+    constexpr hash_t attribute = hash({Axis, Exclusive, Reverse}) << 1U | hash_t{Vjp};
+    using derivative_routine = product_derivative_routine<T, order, Vjp, Exclusive, Reverse>;
     const auto stacked =
         parallel_stack_rule::build(merge_axes<0, shape_of<X>::rank>(X{}), merge_axes<0, shape_of<X>::rank>(Rest{})...);
     return with_own_gradient<product_derivatives, attribute>(
-        run_routine<own, T, shape_of<X>, outer, length, inner>(stacked), X{}, Rest{}...);
+        run_routine<derivative_routine, T, shape_of<X>, outer, length, inner>(stacked), X{}, Rest{}...);
   }
 
   // The weighted sum is linear in the weights and in each direction, and a gradient for x is one more direction.
   template <hash_t Attribute, int Input, class G, class... X> static constexpr auto gradient(G, auto, X...) {
-    constexpr bool pulled = (Attribute & 1U) != 0;
-    using given = mp::mp_list<X...>;
-    using all = mp::mp_insert_c<given, pulled ? sizeof...(X) - 1 : sizeof...(X), G>;
+    constexpr bool is_vjp = (Attribute & 1U) != 0;
+    using operands = mp::mp_list<X...>;
+    using with_g = mp::mp_insert_c<operands, is_vjp ? sizeof...(X) - 1 : sizeof...(X), G>;
     if constexpr (Input == 0) {
-      return decltype(of<true>(all{})){};
-    } else if constexpr (pulled && Input + 1 == sizeof...(X)) {
-      return decltype(of<false>(mp::mp_pop_back<all>{})){};
+      return decltype(of<true>(with_g{})){};
+    } else if constexpr (is_vjp && Input + 1 == sizeof...(X)) {
+      return decltype(of<false>(mp::mp_pop_back<with_g>{})){};
     } else {
-      return decltype(of<true>(mp::mp_erase_c<all, Input, Input + 1>{})){};
+      return decltype(of<true>(mp::mp_erase_c<with_g, Input, Input + 1>{})){};
     }
   }
 };
 
-struct running_product {
+struct product_accumulator {
   static constexpr const char* name = "cumprod";
   scaled_real product{1};
 
-  WEFT_DETAIL_IN_KERNELS void take(double factor) { product = product * scaled_real(factor); }
-  WEFT_DETAIL_IN_KERNELS void take(running_product other) { product = product * other.product; }
+  WEFT_DETAIL_IN_KERNELS void accumulate(double factor) { product = product * scaled_real(factor); }
+  WEFT_DETAIL_IN_KERNELS void accumulate(product_accumulator other) { product = product * other.product; }
   [[nodiscard]] WEFT_DETAIL_IN_KERNELS double value() const { return product.value(); }
 
   template <int Axis, bool Exclusive, bool Reverse, class G, class X> static constexpr auto gradient(G, X) {
@@ -129,17 +132,24 @@ struct running_product {
 
 struct cumprod_name : rule {
   WEFT_DETAIL_NAMED("cumprod")
-  template <class T> using total =
-      std::conditional_t<std::integral<T>, running_integer<cumprod_name, true>, running_product>;
+  template <class T> using accumulator =
+      std::conditional_t<std::integral<T>, integer_accumulator<cumprod_name, true>, product_accumulator>;
 };
 
 }  // namespace detail
 
-// The product of the elements up to each one along Axis. Only a result can overflow or underflow, and no step to it.
+/// Multiplies the elements up to each one along an axis. In floating point only a result can overflow or underflow, and
+/// no step towards it. Derivatives of every order hold at zeros too.
+/// @tparam Axis the axis
+/// @tparam Flags `exclusive` to leave each element out of its own result, `reversed` to run from the end, both or
+///   neither
+/// @param x numbers. Integers wrap.
+/// @return the shape and element type of `x`
+/// @refuses an axis out of range, `bool`
 template <std::int64_t Axis = 0, detail::one_of<detail::exclusive_flag, detail::reverse_flag> auto... Flags,
           tensor_operand X>
 constexpr auto cumprod(X&& x) {
-  return detail::call<detail::running_rule<detail::cumprod_name, Axis, Flags...>>(WEFT_DETAIL_FORWARD(x));
+  return detail::call<detail::cumulative_rule<detail::cumprod_name, Axis, Flags...>>(WEFT_DETAIL_FORWARD(x));
 }
 
 }  // namespace weft

@@ -1,4 +1,5 @@
-// Reductions that are composed of several.
+/// @file
+/// Reductions that are composed of several: arg-extrema, norms and moments.
 #pragma once
 
 #include <cstdint>
@@ -10,13 +11,13 @@
 namespace weft {
 namespace detail {
 
-// The value that an extreme of no elements has: infinity, or the end of an integer's range.
+// The maximum or minimum of no elements: infinity, or the end of an integer's range.
 template <class Reducer, class T> constexpr auto identity_constant() {
   constexpr std::uint64_t bits = to_bits(Reducer::template identity<T>());
   return constant_with_bits<T, bits>();
 }
 
-template <class Self, class Reducer, index_t Axis> struct arg_extreme : rule {
+template <class Rule, class Reducer, index_t Axis> struct arg_extremum_rule : rule {
   static constexpr domain accepts = domain::numeric;
   static constexpr const char* failure = "the axis is empty: its extent is {} and must be above {}";
 
@@ -30,34 +31,34 @@ template <class Self, class Reducer, index_t Axis> struct arg_extreme : rule {
 
   template <int axis, class X> static constexpr auto along(X x) {
     const auto position = positions_along<shape_of<X>, axis>();
-    const auto never = identity_constant<min_reducer, dtype_of<decltype(position)>>();
-    const auto wins = without_nan(x) == reduce_kept<Reducer, 1 << axis>(without_nan(x));
-    const auto first = reduce_kept<min_reducer, 1 << axis>(weft::where(wins, position, never));
+    const auto no_position = identity_constant<min_reducer, dtype_of<decltype(position)>>();
+    const auto is_extremum = without_nan(x) == reduce_kept<Reducer, 1 << axis>(without_nan(x));
+    const auto first = reduce_kept<min_reducer, 1 << axis>(weft::where(is_extremum, position, no_position));
     return weft::cast<std::int64_t>(remove_axis<axis>(first));
   }
 
   template <class X> static constexpr auto build(X x) {
-    using from = shape_of<X>;
-    constexpr int axis = normalize_axis(Axis, from::rank);
+    using x_shape = shape_of<X>;
+    constexpr int axis = normalize_axis(Axis, x_shape::rank);
     if constexpr (axis == none) {
-      return diagnose<Self, diagnostic::axis, from>();
-    } else if constexpr (is_exactly(value_of<from>.axes[axis], 0)) {
-      return diagnose<Self, diagnostic::empty_axis, from>();
-    } else if constexpr (is_static(value_of<from>.axes[axis])) {
+      return diagnose<Rule, diagnostic::axis, x_shape>();
+    } else if constexpr (is_exactly(value_of<x_shape>.axes[axis], 0)) {
+      return diagnose<Rule, diagnostic::empty_axis, x_shape>();
+    } else if constexpr (is_static(value_of<x_shape>.axes[axis])) {
       return along<axis>(x);
     } else {
-      constexpr auto length = axis_of<from, axis>();
-      const auto size = extent_as<std::int64_t, length>();
-      return with_effects(along<axis>(x), check<Self>(size > zero, size, typed<std::int64_t>(zero)));
+      constexpr auto length = axis_of<x_shape, axis>();
+      const auto axis_length = extent_as<std::int64_t, length>();
+      return with_effects(along<axis>(x), check<Rule>(axis_length > zero, axis_length, typed<std::int64_t>(zero)));
     }
   }
 };
 
-template <index_t Axis> struct argmax_rule : arg_extreme<argmax_rule<Axis>, max_reducer, Axis> {
+template <index_t Axis> struct argmax_rule : arg_extremum_rule<argmax_rule<Axis>, max_reducer, Axis> {
   WEFT_DETAIL_NAMED("argmax")
 };
 
-template <index_t Axis> struct argmin_rule : arg_extreme<argmin_rule<Axis>, min_reducer, Axis> {
+template <index_t Axis> struct argmin_rule : arg_extremum_rule<argmin_rule<Axis>, min_reducer, Axis> {
   WEFT_DETAIL_NAMED("argmin")
 };
 
@@ -95,14 +96,15 @@ struct count_nonzero_reducer : rule {
   }
 };
 
-// x - mean under another name. As one node with the later uses of that, it would be stored between their kernels.
+// x - mean, as an operation of its own. A subtraction would be one node with the later uses of x - mean, and so be
+// stored between their kernels.
 struct deviation_op : elementwise<deviation_op> {
   WEFT_DETAIL_NAMED_MAP("deviation")
   WEFT_DETAIL_APPLY(auto x, auto mean) { return x - mean; }
   template <int Input> static constexpr auto gradient(auto... x) { return subtract_op::gradient<Input>(x...); }
 };
 
-// squares - excess^2, which rounding must not make negative, nor overflow NaN.
+// squares - excess^2. Rounding must not make it negative, and an overflow must not make it NaN.
 struct corrected_variance_op : elementwise<corrected_variance_op> {
   WEFT_DETAIL_NAMED_MAP("corrected_variance")
   template <class P> WEFT_DETAIL_APPLY(P squares, P excess) {
@@ -117,8 +119,9 @@ struct corrected_variance_op : elementwise<corrected_variance_op> {
   }
 };
 
-// The corrected two-pass algorithm. Under a large offset the first mean is off by more than the spread, so the pass
-// that sums the squares also finds that error. The formulas hold for any first mean, so that needs no gradient.
+// The corrected two-pass algorithm. Under a large offset the rough mean is off by more than the spread, so the pass
+// that sums the squares also finds that error, the `excess`. The formulas hold for any rough mean, so that needs no
+// gradient.
 template <int Mask, class X> struct moments_over {
   static constexpr auto rough_mean() { return weft::stop_gradient(reduce_kept<mean_reducer, Mask>(X{})); }
 
@@ -147,36 +150,72 @@ struct variance_reducer : rule {
 
 }  // namespace detail
 
-// The first index of the extreme, as int64. NaN is skipped.
+/// Gives the index of the largest element along an axis; of equal ones, the first. NaN counts as minus infinity, so it
+/// is skipped.
+/// @tparam Axis the axis, which the result lacks
+/// @param x numbers
+/// @return `int64`
+/// @refuses an axis that is out of range or empty, `bool`
+/// @throws weft::error if the axis is a run-time extent of 0
 template <std::int64_t Axis, tensor_operand X> constexpr auto argmax(X&& x) {
   return detail::call<detail::argmax_rule<Axis>>(WEFT_DETAIL_FORWARD(x));
 }
 
+/// Gives the index of the smallest element along an axis; of equal ones, the first. NaN counts as infinity, so it is
+/// skipped.
+/// @tparam Axis the axis, which the result lacks
+/// @param x numbers
+/// @return `int64`
+/// @refuses an axis that is out of range or empty, `bool`
+/// @throws weft::error if the axis is a run-time extent of 0
 template <std::int64_t Axis, tensor_operand X> constexpr auto argmin(X&& x) {
   return detail::call<detail::argmin_rule<Axis>>(WEFT_DETAIL_FORWARD(x));
 }
 
-template <tensor_operand X> constexpr auto argmax(const X&) {
+/// Does not compile: argmax needs its axis, where TensorFlow would take axis 0.
+/// @param x any tensor
+template <tensor_operand X> constexpr auto argmax([[maybe_unused]] const X& x) {
   WEFT_DETAIL_DIAGNOSE("argmax: needs its axis, as in argmax<1>(x)", shape_of<X>);
 }
-template <tensor_operand X> constexpr auto argmin(const X&) {
+
+/// Does not compile: argmin needs its axis, where TensorFlow would take axis 0.
+/// @param x any tensor
+template <tensor_operand X> constexpr auto argmin([[maybe_unused]] const X& x) {
   WEFT_DETAIL_DIAGNOSE("argmin: needs its axis, as in argmin<1>(x)", shape_of<X>);
 }
 
+/// Gives `log(reduce_sum(exp(x)))` without overflow. That of no elements is minus infinity.
+/// @tparam Axes the axes to reduce, or all if none is given; and `keepdims`, to keep them with the extent 1
+/// @param x floating point
+/// @refuses an axis that is out of range or repeated, integers, `bool`
 WEFT_DETAIL_REDUCTION(reduce_logsumexp, logsumexp_reducer)
 
-// The Euclidean norm. Its gradient at 0 is 0.
+/// Gives the Euclidean norm over axes, scaled so that the squares neither overflow nor vanish. The gradient at 0 is 0.
+/// @tparam Axes the axes to reduce, or all if none is given; and `keepdims`, to keep them with the extent 1
+/// @param x floating point
+/// @refuses an axis that is out of range or repeated, integers, `bool`
 WEFT_DETAIL_REDUCTION(norm, norm_reducer)
 
-// As int64.
+/// Counts the elements that are not 0 or false, over axes. NaN counts.
+/// @tparam Axes the axes to reduce, or all if none is given; and `keepdims`, to keep them with the extent 1
+/// @param x any element type
+/// @return `int64`
+/// @refuses an axis that is out of range or repeated
 WEFT_DETAIL_REDUCTION(count_nonzero, count_nonzero_reducer)
 
-// The population variance.
+/// Gives the population variance over axes, which divides by the number of elements. It keeps its digits under a large
+/// offset. That of no elements is NaN.
+/// @tparam Axes the axes to reduce, or all if none is given; and `keepdims`, to keep them with the extent 1
+/// @param x floating point
+/// @refuses an axis that is out of range or repeated, integers, `bool`
 WEFT_DETAIL_REDUCTION(reduce_variance, variance_reducer)
 
 namespace nn {
 
-// (mean, population variance)
+/// Gives the pair (mean, population variance) over axes. Both keep their digits under a large offset.
+/// @tparam Axes the axes to reduce, or all if none is given; and `keepdims`, to keep them with the extent 1
+/// @param x floating point
+/// @refuses an axis that is out of range or repeated, integers, `bool`
 template <detail::reduction_argument auto... Axes, tensor_operand X> constexpr auto moments(const X& x) {
   return detail::call_pair<detail::reduction_rule<detail::moments_reducer, Axes...>,
                            detail::reduction_rule<detail::variance_reducer, Axes...>>(x);

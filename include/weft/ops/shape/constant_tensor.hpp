@@ -1,4 +1,5 @@
-// Lists of literals with an element type.
+/// @file
+/// Lists of literals with an element type.
 #pragma once
 
 #include <weft/ops/shape/concat.hpp>
@@ -25,13 +26,17 @@ template <class T, class Shape, class... Values> constexpr auto checked_constant
 
 }  // namespace detail
 
-// TensorFlow's constant(values, dtype, shape): the literals in row-major order, each converted straight to T. Without
-// extents it is a vector. A value that does not fit T does not compile.
+/// Makes a tensor from literals, each converted straight to `T`: TensorFlow's `constant(values, dtype, shape)`.
+/// @tparam T the element type
+/// @tparam Extents the static shape. With none, the result is a vector.
+/// @param first,rest a literal for each element, in row-major order
+/// @refuses a plain number, the wrong number of values, a value that does not fit `T`
 template <element T, extent_argument auto... Extents, operand First, operand... Rest>
-constexpr auto constant_tensor(First, Rest...) {
-  using vector = shape<int{1 + sizeof...(Rest)}>;
-  using given = decltype(detail::declared_shape<Extents...>());
-  return detail::checked_constants<T, std::conditional_t<sizeof...(Extents) == 0, vector, given>, First, Rest...>();
+constexpr auto constant_tensor([[maybe_unused]] First first, [[maybe_unused]] Rest... rest) {
+  using vector_shape = shape<int{1 + sizeof...(Rest)}>;
+  using declared = decltype(detail::declared_shape<Extents...>());
+  return detail::checked_constants<T, std::conditional_t<sizeof...(Extents) == 0, vector_shape, declared>, First,
+                                   Rest...>();
 }
 
 }  // namespace weft

@@ -1,4 +1,5 @@
-// Tensors that are made from a shape: broadcasts, constants and ranges.
+/// @file
+/// Tensors that are made from a shape: broadcasts, constants, ranges and sizes.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +18,7 @@ struct broadcast_op {
   template <int> static constexpr auto gradient(auto g, auto, auto) { return g; }
 };
 
-// Unchecked.
+// Broadcasts x to Shape, unchecked.
 template <class Shape, class X> constexpr auto spread_to(X x) {
   if constexpr (std::is_same_v<Shape, shape_of<X>>) {
     return x;
@@ -50,7 +51,7 @@ template <class Shape> struct fill_rule : rule {
   }
 };
 
-template <std::uint64_t Value> struct like_rule : rule {
+template <std::uint64_t Value> struct filled_like_rule : rule {
   WEFT_DETAIL_NAMED("zeros_like or ones_like")
   template <class X> static constexpr auto build(X) {
     return spread_to<shape_of<X>>(typed<dtype_of<X>>(literal<std::int64_t, Value>{}));
@@ -70,10 +71,12 @@ template <auto Extent> struct extent_value_op {
   }
 };
 
+// int32, or int64 if the extent's bound needs it.
 template <auto Extent> using index_type =
     std::conditional_t<bound_of(extent_of(Extent)) <= std::numeric_limits<std::int32_t>::max(), std::int32_t,
                        std::int64_t>;
 
+// The extent as a scalar of type T.
 template <class T, auto Extent> constexpr auto extent_as() {
   if constexpr (is_static(extent_of(Extent))) {
     constexpr auto bits = static_cast<std::uint64_t>(bound_of(extent_of(Extent)));
@@ -94,38 +97,65 @@ struct size_rule : rule {
 // Each element's index along Axis, in a shape that broadcasts to Shape.
 template <class Shape, int Axis> constexpr auto positions_along() {
   constexpr auto length = axis_of<Shape, Axis>();
-  constexpr int others = ((1 << Shape::rank) - 1) - (1 << Axis);
-  return make<iota_op, index_type<length>, collapsed<Shape, others, true>>();
+  constexpr int other_axes = ((1 << Shape::rank) - 1) - (1 << Axis);
+  return make<iota_op, index_type<length>, collapsed<Shape, other_axes, true>>();
 }
 
 }  // namespace detail
 
+/// Repeats `x` along new leading axes, and along its axes that are 1 at compile time.
+/// @tparam Extents the result's shape
+/// @param x a shape that broadcasts to it
+/// @refuses any other shape
+/// @throws weft::error if a run-time extent differs from the one that it meets
 template <extent_argument auto... Extents, tensor_operand X> constexpr auto broadcast_to(X&& x) {
   return detail::call<detail::broadcast_rule<decltype(detail::declared_shape<Extents...>())>>(WEFT_DETAIL_FORWARD(x));
 }
 
+/// Gives a tensor whose elements all equal a scalar.
+/// @tparam Extents the result's shape
+/// @param value a scalar, which gives the element type. A literal gives `float`.
+/// @refuses a value that is no scalar
 template <extent_argument auto... Extents, tensor_operand X> constexpr auto fill(X&& value) {
   return detail::call<detail::fill_rule<decltype(detail::declared_shape<Extents...>())>>(WEFT_DETAIL_FORWARD(value));
 }
 
+/// Gives a tensor of zeros.
+/// @tparam T the element type
+/// @tparam Extents the shape
 template <element T, extent_argument auto... Extents> constexpr auto zeros() {
   return weft::fill<Extents...>(detail::typed<T>(detail::zero));
 }
 
+/// Gives a tensor of ones.
+/// @tparam T the element type
+/// @tparam Extents the shape
 template <element T, extent_argument auto... Extents> constexpr auto ones() {
   return weft::fill<Extents...>(detail::typed<T>(detail::one));
 }
 
-WEFT_DETAIL_UNARY(zeros_like, like_rule<0>)
-WEFT_DETAIL_UNARY(ones_like, like_rule<1>)
+/// Gives zeros with the element type and shape of `x`.
+/// @param x any tensor; its values are not used
+WEFT_DETAIL_UNARY(zeros_like, filled_like_rule<0>)
 
-// 0, 1, ..., Length - 1. The default element type is int32, or int64 if the bound needs it.
+/// Gives ones with the element type and shape of `x`.
+/// @param x any tensor; its values are not used
+WEFT_DETAIL_UNARY(ones_like, filled_like_rule<1>)
+
+/// Gives 0, 1, ..., `Length - 1`.
+/// @tparam Length a static or run-time extent
+/// @tparam T the element type: by default `int32`, or `int64` if the bound of `Length` needs it
+/// @return [Length]
 template <extent_argument auto Length, element T = detail::index_type<Length>> constexpr auto range() {
-  using line = decltype(detail::declared_shape<Length>());
-  return detail::cast_op<T>::build(detail::make<detail::iota_op, detail::index_type<Length>, line>());
+  using vector_shape = decltype(detail::declared_shape<Length>());
+  return detail::cast_op<T>::build(detail::make<detail::iota_op, detail::index_type<Length>, vector_shape>());
 }
 
-// Start, Start + Step, ..., up to but without Limit.
+/// Gives `Start`, `Start + Step`, ..., up to but without `Limit`, as Python's `range` does. The vector may be empty.
+/// @tparam Start the first element
+/// @tparam Limit the end, which is left out
+/// @tparam Step not 0; may be negative
+/// @tparam T the element type
 template <std::int64_t Start, std::int64_t Limit, std::int64_t Step = 1, element T = std::int32_t>
   requires(Step != 0)
 constexpr auto range() {
@@ -135,17 +165,24 @@ constexpr auto range() {
                        detail::literal<std::int64_t, first>{});
 }
 
-// The number of elements, and of axes, as scalars.
+/// Gives the number of elements.
+/// @param x any tensor; its values are not used
+/// @return an `int32` scalar, or `int64` if the bounds of the extents need it
 template <tensor_operand X> constexpr auto size(X&& x) {
   return detail::call<detail::size_rule>(WEFT_DETAIL_FORWARD(x));
 }
 
-template <tensor_operand X> constexpr auto rank(const X&) {
+/// Gives the number of axes.
+/// @param x any tensor; it is not evaluated
+/// @return an `int32` scalar, which is a constant
+template <tensor_operand X> constexpr auto rank([[maybe_unused]] const X& x) {
   return detail::extent_as<std::int32_t, shape_of<X>::rank>();
 }
 
-// An extent as a scalar: int32, or int64 if its bound needs it.
-template <detail::symbolic_extent Extent> constexpr auto extent_value(Extent) {
+/// Gives the value of an extent as a tensor.
+/// @param dimension a `dim`, or arithmetic on them
+/// @return an `int32` scalar, or `int64` if the bound needs it
+template <detail::symbolic_extent Extent> constexpr auto extent_value([[maybe_unused]] Extent dimension) {
   constexpr Extent extent{};
   return detail::extent_as<detail::index_type<extent>, extent>();
 }

@@ -1,4 +1,5 @@
-// Operations that keep the row-major order of the elements.
+/// @file
+/// Operations that change the shape and keep the row-major order of the elements.
 #pragma once
 
 #include <initializer_list>
@@ -41,7 +42,8 @@ template <class Name> struct conform_op : reshape_op {
   }
 };
 
-// Renames the run-time extents of x to those of Target, and has every run check that they are equal.
+// Renames the run-time extents of x to those of Target, and has every run check that they are equal. A failure names
+// Rule. With Broadcasting, x lines up with the last axes of Target, and keeps its axes of extent 1.
 template <class Rule, class Target, bool Broadcasting = false, class X> constexpr auto conform(X x) {
   using source = conformed_source<typename X::shape_type, Target, Broadcasting>;
   if constexpr (source::differs) {
@@ -51,14 +53,15 @@ template <class Rule, class Target, bool Broadcasting = false, class X> constexp
   }
 }
 
+// The extents that a user wrote, of which one may be -1.
 struct reshape_request {
-  int inferred = none;
+  int inferred = none;  // the axis that is -1
   int negatives = 0;
   bool malformed = false;
   extent known;  // the product of the other axes
 };
 
-constexpr reshape_request read_reshape(const shape_value& target) {
+constexpr reshape_request parse_reshape(const shape_value& target) {
   reshape_request request;
   for (int axis = 0; axis < target.rank; ++axis) {
     if (target.axes[axis].factor >= 0) {
@@ -73,31 +76,31 @@ constexpr reshape_request read_reshape(const shape_value& target) {
 
 template <auto... E> struct reshape_rule : rule {
   WEFT_DETAIL_NAMED("reshape")
-  static constexpr reshape_request request = read_reshape(value_of<shape<E...>>);
-  static constexpr extent at(int) { return request.known; }
+  static constexpr reshape_request request = parse_reshape(value_of<shape<E...>>);
+  static constexpr extent at(int) { return request.known; }  // for spell_extent
 
   template <class X> static constexpr auto build(X x) {
-    using from = shape_of<X>;
-    using written = spelled_shape<measured<shape<E...>>>;
-    constexpr extent count = value_of<from>.count();
+    using x_shape = shape_of<X>;
+    using target = spelled_shape<measured<shape<E...>>>;
+    constexpr extent count = value_of<x_shape>.count();
     if constexpr (request.malformed) {
-      WEFT_DETAIL_DIAGNOSE("reshape: at most one extent may be -1, and no other may be negative", from, written);
+      WEFT_DETAIL_DIAGNOSE("reshape: at most one extent may be -1, and no other may be negative", x_shape, target);
     } else if constexpr (request.inferred == none) {
       if constexpr (compare_sizes(count, request.known) == equality::impossible) {
-        WEFT_DETAIL_DIAGNOSE("reshape: the element counts must be equal", from, written);
+        WEFT_DETAIL_DIAGNOSE("reshape: the element counts must be equal", x_shape, target);
       } else {
-        return reshape_to<written>(x);
+        return reshape_to<target>(x);
       }
     } else if constexpr (is_exactly(request.known, 0)) {
-      WEFT_DETAIL_DIAGNOSE("reshape: -1 beside an extent of 0 could be any number", from, written);
+      WEFT_DETAIL_DIAGNOSE("reshape: -1 beside an extent of 0 could be any number", x_shape, target);
     } else if constexpr (is_static(count) && is_static(request.known) && !divide_exactly(count, request.known).exists) {
-      WEFT_DETAIL_DIAGNOSE("reshape: the given extents must divide the element count", from, written);
+      WEFT_DETAIL_DIAGNOSE("reshape: the given extents must divide the element count", x_shape, target);
     } else {
-      constexpr auto total = count_of<from>();
+      constexpr auto total = count_of<x_shape>();
       constexpr auto known = spell_extent<reshape_rule, 0>();
       constexpr auto inferred = derive<symbol_kind::quotient, total, known>();
       constexpr int axis = request.inferred;
-      return reshape_to<spliced<written, axis, axis + 1, shape<inferred>>>(x);
+      return reshape_to<spliced<target, axis, axis + 1, shape<inferred>>>(x);
     }
   }
 };
@@ -110,6 +113,7 @@ template <int Axis, class X> constexpr auto remove_axis(X x) {
   return reshape_to<spliced<shape_of<X>, Axis, Axis + 1>>(x);
 }
 
+// Merges the axes [First, Last) into one.
 template <int First, int Last, class X> constexpr auto merge_axes(X x) {
   constexpr auto count = count_of<shape_of<X>, First, Last>();
   return reshape_to<spliced<shape_of<X>, First, Last, shape<count>>>(x);
@@ -130,8 +134,8 @@ template <index_t Axis> struct expand_dims_rule : rule {
 // A bit for each axis, or `none` if one is out of range or repeated.
 constexpr int axis_mask(std::initializer_list<index_t> axes, int rank) {
   unsigned mask = 0;
-  for (const index_t written : axes) {
-    const int axis = normalize_axis(written, rank);
+  for (const index_t requested : axes) {
+    const int axis = normalize_axis(requested, rank);
     if (axis == none || ((mask >> static_cast<unsigned>(axis)) & 1U) != 0) return none;
     mask |= 1U << static_cast<unsigned>(axis);
   }
@@ -142,9 +146,12 @@ constexpr bool in_mask(int mask, int axis) {
   return ((static_cast<unsigned>(mask) >> static_cast<unsigned>(axis)) & 1U) != 0;
 }
 
-constexpr int unit_axes(const shape_value& s) {
+constexpr int all_axes_but_first(int rank) { return (1 << rank) - 2; }
+
+// The mask of the axes whose extent is 1 at compile time.
+constexpr int unit_axes(const shape_value& extents) {
   int mask = 0;
-  for (int axis = 0; axis < s.rank; ++axis) mask += is_exactly(s.axes[axis], 1) ? 1 << axis : 0;
+  for (int axis = 0; axis < extents.rank; ++axis) mask += is_exactly(extents.axes[axis], 1) ? 1 << axis : 0;
   return mask;
 }
 
@@ -168,15 +175,15 @@ template <class Shape, int Mask, bool Keep> using collapsed = spelled_shape<coll
 template <index_t... Axes> struct squeeze_rule : rule {
   WEFT_DETAIL_NAMED("squeeze")
   template <class X> static constexpr auto build(X x) {
-    using from = shape_of<X>;
-    constexpr int units = unit_axes(value_of<from>);
-    constexpr int mask = sizeof...(Axes) == 0 ? units : axis_mask({Axes...}, from::rank);
+    using x_shape = shape_of<X>;
+    constexpr int units = unit_axes(value_of<x_shape>);
+    constexpr int mask = sizeof...(Axes) == 0 ? units : axis_mask({Axes...}, x_shape::rank);
     if constexpr (mask == none) {
-      return diagnose<squeeze_rule, diagnostic::axis, from>();
+      return diagnose<squeeze_rule, diagnostic::axis, x_shape>();
     } else if constexpr ((mask & units) != mask) {
-      WEFT_DETAIL_DIAGNOSE("squeeze: each axis must have the extent 1", from, axes<Axes...>);
+      WEFT_DETAIL_DIAGNOSE("squeeze: each axis must have the extent 1", x_shape, axes<Axes...>);
     } else {
-      return reshape_to<collapsed<from, mask, false>>(x);
+      return reshape_to<collapsed<x_shape, mask, false>>(x);
     }
   }
 };
@@ -186,13 +193,21 @@ template <auto... E> struct reshape_like_rule<shape<E...>> : reshape_rule<E...> 
 
 }  // namespace detail
 
-// One extent may be -1, which takes what is left.
+/// Gives the elements of `x`, in row-major order, another shape.
+/// @tparam Extents the new shape. One may be -1, which takes what is left.
+/// @param x any shape with that many elements
+/// @refuses unequal element counts, more than one -1, a -1 beside an extent of 0
+/// @throws weft::error if run-time extents make the counts unequal
 template <extent_argument auto... Extents, tensor_operand X> constexpr auto reshape(X&& x) {
   return detail::call<detail::reshape_rule<Extents...>>(WEFT_DETAIL_FORWARD(x));
 }
 
-// To the shape of `like`, which is not evaluated.
-template <symbolic X, symbolic Like> constexpr auto reshape_like(X x, Like) {
+/// Reshapes `x` to the shape of another tensor. Both are symbolic.
+/// @param x any shape with as many elements as `like`
+/// @param like gives only its shape, and is not evaluated
+/// @refuses unequal element counts
+/// @throws weft::error if run-time extents make the counts unequal
+template <symbolic X, symbolic Like> constexpr auto reshape_like(X x, [[maybe_unused]] Like like) {
   if constexpr (detail::any_invalid<Like>) {
     return detail::invalid{};
   } else {
@@ -200,11 +215,18 @@ template <symbolic X, symbolic Like> constexpr auto reshape_like(X x, Like) {
   }
 }
 
+/// Inserts an axis of extent 1.
+/// @tparam Axis its position in the result, so -1 appends it
+/// @param x any shape
+/// @refuses an axis outside [-rank - 1, rank]
 template <std::int64_t Axis, tensor_operand X> constexpr auto expand_dims(X&& x) {
   return detail::call<detail::expand_dims_rule<Axis>>(WEFT_DETAIL_FORWARD(x));
 }
 
-// With no axes, drops every axis that is 1 at compile time.
+/// Drops axes of extent 1.
+/// @tparam Axes those to drop. With none, every axis that is 1 at compile time.
+/// @param x any shape
+/// @refuses an axis that is out of range, repeated, or not 1 at compile time
 template <std::int64_t... Axes, tensor_operand X> constexpr auto squeeze(X&& x) {
   return detail::call<detail::squeeze_rule<Axes...>>(WEFT_DETAIL_FORWARD(x));
 }

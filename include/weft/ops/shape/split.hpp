@@ -1,5 +1,5 @@
-// Cutting a tensor into a tuple of parts. The gradient joins the parts' own, so its cost does not grow with their
-// number.
+/// @file
+/// Operations that cut a tensor into a tuple of parts.
 #pragma once
 
 #include <tuple>
@@ -12,6 +12,8 @@
 namespace weft {
 namespace detail {
 
+// Part Number of a split. Its inputs are the slice, which gives the value, and the parts_op node, which gets the
+// gradient. That joins the parts' gradients with one concat, so the cost does not grow with their number.
 template <int Number> struct part_op {
   static constexpr operation describe() {
     return {.kind = op_kind::alias, .name = "part", .tag = mix(hash_text("part"), Number), .differentiable = 2};
@@ -35,13 +37,15 @@ template <int Axis, index_t... Lengths> struct parts_op<Axis, std::integer_seque
             .differentiable = 1};
   }
 
-  static constexpr index_t stated(int first, int last) {
+  // The length of the parts [first, last), without the one that is -1.
+  static constexpr index_t explicit_length(int first, int last) {
     index_t sum = 0;
     for (int i = first; i < last; ++i) sum += max<index_t>(lengths[i], 0);
     return sum;
   }
 
-  static constexpr bool follows_open(int part) {
+  // Whether the part that is -1 comes before this one.
+  static constexpr bool follows_inferred(int part) {
     for (int i = 0; i < part; ++i) {
       if (lengths[i] < 0) return true;
     }
@@ -49,34 +53,35 @@ template <int Axis, index_t... Lengths> struct parts_op<Axis, std::integer_seque
   }
 
   template <int I, class X> static constexpr auto slice_of(X x) {
-    constexpr auto whole = axis_of<shape_of<X>, Axis>();
-    constexpr index_t earlier = stated(0, I), all = stated(0, count), rest = stated(I, count), own = lengths[I];
-    if constexpr (own < 0) {
-      constexpr auto length = extent_excess<whole, all>();
-      constexpr auto first = product<earlier>;
-
+    constexpr auto axis_length = axis_of<shape_of<X>, Axis>();
+    constexpr index_t before = explicit_length(0, I), from_here = explicit_length(I, count),
+                      total = explicit_length(0, count);
+    constexpr index_t part_length = lengths[I];
+    if constexpr (part_length < 0) {
+      constexpr auto length = extent_excess<axis_length, total>();
+      constexpr auto first = product<before>;
       return slice_axis<Axis, first, length>(x);
-    } else if constexpr (follows_open(I)) {
-      constexpr auto first = extent_excess<whole, rest>();
-      constexpr auto length = product<own>;
+    } else if constexpr (follows_inferred(I)) {
+      constexpr auto first = extent_excess<axis_length, from_here>();
+      constexpr auto length = product<part_length>;
       return slice_axis<Axis, first, length>(x);
     } else {
-      return take_exactly<Axis, earlier, own>(x);
+      return take_exactly<Axis, before, part_length>(x);
     }
   }
 
   template <int I, class X> static constexpr auto part(X x) {
-    using own = decltype(slice_of<I>(x));
-    return make<part_op<I>, dtype_of<X>, shape_of<own>>(own{}, make<parts_op, dtype_of<X>, shape_of<X>>(x));
+    using sliced = decltype(slice_of<I>(x));
+    return make<part_op<I>, dtype_of<X>, shape_of<sliced>>(sliced{}, make<parts_op, dtype_of<X>, shape_of<X>>(x));
   }
 
-  template <class X, int... I> static constexpr auto joined(auto g, std::integer_sequence<int, I...>) {
+  template <class X, int... I> static constexpr auto concat_gradients(auto g, std::integer_sequence<int, I...>) {
     return reshape_to<shape_of<X>>(
         join<Axis, shape_of<X>>(cotangent_for<part_op<I>, dtype_of<X>, shape_of<decltype(slice_of<I>(X{}))>>(g)...));
   }
 
   template <int, class X> static constexpr auto gradient(auto g, auto, X) {
-    return joined<X>(g, std::make_integer_sequence<int, count>{});
+    return concat_gradients<X>(g, std::make_integer_sequence<int, count>{});
   }
 };
 
@@ -86,11 +91,11 @@ WEFT_DETAIL_NAME(unstack)
 template <int Axis, class Lengths, int I> struct split_rule : split_name {
   template <class X> static constexpr auto build(X x) {
     using parts = parts_op<Axis, Lengths>;
-    constexpr auto whole = axis_of<shape_of<X>, Axis>();
-    constexpr index_t needed = parts::stated(0, parts::count);
-    if constexpr (is_static(extent_of(whole))) {
+    constexpr auto axis_length = axis_of<shape_of<X>, Axis>();
+    constexpr index_t needed = parts::explicit_length(0, parts::count);
+    if constexpr (is_static(extent_of(axis_length))) {
       return parts::template part<I>(x);
-    } else if constexpr (!parts::follows_open(parts::count)) {
+    } else if constexpr (!parts::follows_inferred(parts::count)) {
       constexpr auto length = product<needed>;
       return parts::template part<I>(conform<split_name, with_axis<shape_of<X>, Axis, length>>(x));
     } else {
@@ -106,9 +111,9 @@ template <int Axis, class Lengths, int I> struct unstack_rule : unstack_name {
 // Equal parts of a run-time extent are the rows of a reshape, which checks that it divides.
 template <int Axis, class Ones, int I> struct even_split_rule : split_name {
   template <class X> static constexpr auto build(X x) {
-    constexpr auto whole = axis_of<shape_of<X>, Axis>();
+    constexpr auto axis_length = axis_of<shape_of<X>, Axis>();
     constexpr int count = Ones::size();
-    constexpr auto length = derive<symbol_kind::quotient, whole, count>();
+    constexpr auto length = derive<symbol_kind::quotient, axis_length, count>();
     return unstack_rule<Axis, Ones, I>::build(
         reshape_to<spliced<shape_of<X>, Axis, Axis + 1, shape<count, length>>>(x));
   }
@@ -122,12 +127,12 @@ constexpr auto each_part([[maybe_unused]] const auto& x, std::integer_sequence<i
 }
 
 template <template <int, class, int> class Rule, int Axis, int Count> constexpr auto equal_parts(const auto& x) {
-  using numbers = std::make_integer_sequence<int, Count>;
-  return each_part<Rule, Axis, decltype(ones_for(numbers{}))>(x, numbers{});
+  using part_numbers = std::make_integer_sequence<int, Count>;
+  return each_part<Rule, Axis, decltype(ones_for(part_numbers{}))>(x, part_numbers{});
 }
 
-// As many refusals as there would be parts, so that a structured binding adds no second error.
-template <int Count> constexpr auto refusals(invalid = {}) {
+// An `invalid` for each part, so that a structured binding adds no second error.
+template <int Count> constexpr auto invalid_parts(invalid = {}) {
   return mp::mp_rename<mp::mp_repeat_c<mp::mp_list<invalid>, Count>, std::tuple>{};
 }
 
@@ -136,18 +141,19 @@ constexpr auto split_by_sizes(const X& x, listed<list_kind::sizes, Sizes...>) {
   constexpr int axis = normalize_axis(Axis, shape_of<X>::rank);
   constexpr int count = sizeof...(Sizes);
   if constexpr (any_invalid<X>) {
-    return refusals<count>();
+    return invalid_parts<count>();
   } else if constexpr (axis == none) {
-    return refusals<count>(diagnose<split_name, diagnostic::axis, shape_of<X>>());
+    return invalid_parts<count>(diagnose<split_name, diagnostic::axis, shape_of<X>>());
   } else {
-    constexpr extent whole = value_of<shape_of<X>>.axes[axis];
-    constexpr int open = (0 + ... + int{Sizes == -1});
-    constexpr index_t stated = (open + ... + Sizes);
-    if constexpr (count == 0 || ((Sizes < -1) || ...) || open > 1 || stated > bound_of(whole) ||
-                  (open == 0 && compare_sizes(whole, {stated}) == equality::impossible)) {
+    constexpr extent axis_length = value_of<shape_of<X>>.axes[axis];
+    constexpr int inferred_count = (0 + ... + int{Sizes == -1});
+    constexpr index_t explicit_length = (inferred_count + ... + Sizes);
+    if constexpr (count == 0 || ((Sizes < -1) || ...) || inferred_count > 1 ||
+                  explicit_length > bound_of(axis_length) ||
+                  (inferred_count == 0 && compare_sizes(axis_length, {explicit_length}) == equality::impossible)) {
       WEFT_DETAIL_REPORT("split: the sizes must add up to the axis, and at most one may be -1", shape_of<X>,
                          axes<Sizes...>)
-      return refusals<count>();
+      return invalid_parts<count>();
     } else {
       return each_part<split_rule, axis, std::integer_sequence<index_t, Sizes...>>(
           x, std::make_integer_sequence<int, count>{});
@@ -157,42 +163,58 @@ constexpr auto split_by_sizes(const X& x, listed<list_kind::sizes, Sizes...>) {
 
 }  // namespace detail
 
-// A std::tuple of the tensors along Axis.
+/// Takes an axis apart, which undoes stack().
+/// @tparam Axis an axis with a static extent `n`
+/// @param x a rank of 1 or more
+/// @return a `std::tuple` of `n` tensors without that axis
+/// @refuses an axis out of range, or with a run-time extent
 template <std::int64_t Axis = 0, tensor_operand X> constexpr auto unstack(const X& x) {
-  using from = shape_of<X>;
-  constexpr int axis = detail::normalize_axis(Axis, from::rank);
+  using x_shape = shape_of<X>;
+  constexpr int axis = detail::normalize_axis(Axis, x_shape::rank);
   if constexpr (detail::any_invalid<X>) {
     return detail::invalid{};
   } else if constexpr (axis == detail::none) {
-    return detail::diagnose<detail::unstack_name, detail::diagnostic::axis, from>();
-  } else if constexpr (!is_static(detail::value_of<from>.axes[axis])) {
-    WEFT_DETAIL_DIAGNOSE("unstack: the axis must have a static extent", from);
+    return detail::diagnose<detail::unstack_name, detail::diagnostic::axis, x_shape>();
+  } else if constexpr (!is_static(detail::value_of<x_shape>.axes[axis])) {
+    WEFT_DETAIL_DIAGNOSE("unstack: the axis must have a static extent", x_shape);
   } else {
-    constexpr auto count = static_cast<int>(bound_of(detail::value_of<from>.axes[axis]));
+    constexpr auto count = static_cast<int>(bound_of(detail::value_of<x_shape>.axes[axis]));
     return detail::equal_parts<detail::unstack_rule, axis, count>(x);
   }
 }
 
-// A std::tuple of Count equal parts along Axis.
+/// Cuts an axis into equal parts.
+/// @tparam Axis the axis
+/// @tparam Count the number of parts
+/// @param x a rank of 1 or more
+/// @return a `std::tuple` of `Count` tensors
+/// @refuses an axis out of range, a count that does not divide it
+/// @throws weft::error if the count does not divide a run-time extent
 template <std::int64_t Axis, int Count, tensor_operand X>
   requires(Count > 0)
 constexpr auto split(const X& x) {
-  using from = shape_of<X>;
-  constexpr int axis = detail::normalize_axis(Axis, from::rank);
+  using x_shape = shape_of<X>;
+  constexpr int axis = detail::normalize_axis(Axis, x_shape::rank);
   if constexpr (detail::any_invalid<X>) {
-    return detail::refusals<Count>();
+    return detail::invalid_parts<Count>();
   } else if constexpr (axis == detail::none) {
-    return detail::refusals<Count>(detail::diagnose<detail::split_name, detail::diagnostic::axis, from>());
-  } else if constexpr (is_static(detail::value_of<from>.axes[axis]) &&
-                       bound_of(detail::value_of<from>.axes[axis]) % Count != 0) {
-    WEFT_DETAIL_REPORT("split: the count must divide the axis", from, detail::axes<Count>)
-    return detail::refusals<Count>();
+    return detail::invalid_parts<Count>(detail::diagnose<detail::split_name, detail::diagnostic::axis, x_shape>());
+  } else if constexpr (is_static(detail::value_of<x_shape>.axes[axis]) &&
+                       bound_of(detail::value_of<x_shape>.axes[axis]) % Count != 0) {
+    WEFT_DETAIL_REPORT("split: the count must divide the axis", x_shape, detail::axes<Count>)
+    return detail::invalid_parts<Count>();
   } else {
     return detail::equal_parts<detail::even_split_rule, axis, Count>(x);
   }
 }
 
-// split<1, sizes<2, -1, 3>>(x), where -1 takes what is left.
+/// Cuts an axis into parts of given sizes: `split<1, sizes<2, -1, 3>>(x)`.
+/// @tparam Axis the axis
+/// @tparam Sizes `sizes<...>`, of which one may be -1 and takes what is left
+/// @param x a rank of 1 or more
+/// @return a `std::tuple` with a tensor for each size
+/// @refuses an axis out of range, sizes that do not add up to it, more than one -1
+/// @throws weft::error if the sizes do not add up to a run-time extent
 template <std::int64_t Axis, detail::list_option<detail::list_kind::sizes> auto Sizes, tensor_operand X>
 constexpr auto split(const X& x) {
   return detail::split_by_sizes<Axis>(x, list_of(Sizes));

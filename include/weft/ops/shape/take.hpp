@@ -1,4 +1,5 @@
-// Gives a run-time extent its value from a scalar.
+/// @file
+/// A slice whose length is a scalar tensor, and gives a run-time extent its value.
 #pragma once
 
 #include <weft/graph/detail/effect_token.hpp>
@@ -9,7 +10,7 @@
 namespace weft {
 namespace detail {
 
-// The operands are the count, and the size of the axis that it is taken from.
+// The effect that gives Dim its value. The operands are the count, and the size of the axis that it is taken from.
 template <auto Dim> struct bind_op {
   static constexpr call_kind kind = call_kind::bind;
   static constexpr extent bound = extent_of(Dim);
@@ -39,18 +40,27 @@ template <index_t Axis, auto Dim> struct take_rule : rule {
     } else if constexpr (shape_of<Count>::rank != 0) {
       WEFT_DETAIL_DIAGNOSE("take: the count must be a scalar", shape_of<Count>);
     } else {
-      constexpr auto whole = axis_of<shape_of<X>, axis>();
-      const auto bound =
-          make_effect<bind_op<Dim>>(start_token, weft::cast<std::int64_t>(count), extent_as<std::int64_t, whole>());
-      return with_effects(slice_axis<axis, 0, Dim>(x), bound);
+      constexpr auto axis_length = axis_of<shape_of<X>, axis>();
+      const auto binding =
+
+          make_effect<bind_op<Dim>>(start_token, weft::cast<std::int64_t>(count),
+                                    extent_as<std::int64_t, axis_length>());
+      return with_effects(slice_axis<axis, 0, Dim>(x), binding);
     }
   }
 };
 
 }  // namespace detail
 
-// The first `count` elements along Axis, whose extent becomes Dim. Dim has one value in a run, or in an iteration of
-// the loop whose body takes it.
+/// Keeps the first `count` elements of an axis: Python's `x[:count]`. What follows costs only what was taken.
+/// @tparam Axis the axis
+/// @tparam Dim its new extent, a `dim` with `up_to`. It has one value in a run, or in an iteration of the loop whose
+///   body takes it.
+/// @param x a rank of 1 or more
+/// @param count an integer scalar
+/// @refuses an axis out of range, another kind of extent, a count that is no scalar
+/// @throws weft::error if the count is negative, or exceeds the axis or the bound of `Dim`; or if `Dim` already has
+///   another value
 template <std::int64_t Axis, extent_argument auto Dim, tensor_operand X, operand Count>
 constexpr auto take(X&& x, Count&& count) {
   return detail::call<detail::take_rule<Axis, Dim>>(WEFT_DETAIL_FORWARD(x), WEFT_DETAIL_FORWARD(count));

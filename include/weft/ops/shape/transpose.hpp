@@ -1,3 +1,5 @@
+/// @file
+/// Operations that permute axes.
 #pragma once
 
 #include <cstdint>
@@ -27,8 +29,26 @@ constexpr permutation inverse(permutation order, int rank) {
   return result;
 }
 
+// The given axes first, and the others after them in their order.
+constexpr permutation leading(std::initializer_list<int> first_axes, int rank) {
+  permutation order = 0;
+  int placed = 0;
+  int mask = 0;
+  for (const int axis : first_axes) order |= place_axis(placed++, axis), mask += 1 << axis;
+  for (int axis = 0; axis < rank; ++axis) order |= in_mask(mask, axis) ? 0 : place_axis(placed++, axis);
+  return order;
+}
+
+// One axis last, and the others before it in their order.
+constexpr permutation axis_last(int last_axis, int rank) {
+  permutation order = place_axis(rank - 1, last_axis);
+  for (int axis = 0; axis + 1 < rank; ++axis) order |= place_axis(axis, axis < last_axis ? axis : axis + 1);
+  return order;
+}
+
 template <permutation Order> struct transpose_op;
 
+// Unchecked. Axis i of the result is source_axis(Order, i) of x.
 template <permutation Order, class X> constexpr auto permute(X x) {
   if constexpr (Order == unpermuted(shape_of<X>::rank)) {
     return x;
@@ -46,12 +66,13 @@ template <permutation Order> struct transpose_op {
             .permutation = Order};
   }
   template <int, class G> static constexpr auto gradient(G g, auto, auto) {
-    constexpr permutation back = inverse(Order, shape_of<G>::rank);
-    return permute<back>(g);
+    constexpr permutation undo = inverse(Order, shape_of<G>::rank);
+    return permute<undo>(g);
   }
 };
 
-constexpr permutation read_permutation(std::initializer_list<index_t> axes, int rank) {
+// With no axes, reverses them all.
+constexpr permutation parse_permutation(std::initializer_list<index_t> axes, int rank) {
   permutation order = 0;
   for (int axis = 0; axis < rank; ++axis) {
     order |= place_axis(axis, axes.size() == 0 ? rank - 1 - axis : normalize_axis(axes.begin()[axis], rank));
@@ -66,7 +87,7 @@ template <index_t... Axes> struct transpose_rule : rule {
     if constexpr (sizeof...(Axes) != 0 && (sizeof...(Axes) != rank || axis_mask({Axes...}, rank) == none)) {
       WEFT_DETAIL_DIAGNOSE("transpose: the axes must list every axis once", shape_of<X>, axes<Axes...>);
     } else {
-      constexpr permutation order = read_permutation({Axes...}, rank);
+      constexpr permutation order = parse_permutation({Axes...}, rank);
       return permute<order>(x);
     }
   }
@@ -88,12 +109,18 @@ struct matrix_transpose_rule : rule {
 
 }  // namespace detail
 
-// Axis i of the result is axis Axes[i] of x. With no axes, reverses them all.
+/// Permutes the axes.
+/// @tparam Axes axis `i` of the result is axis `Axes[i]` of `x`. With none, reverses them all.
+/// @param x any shape
+/// @refuses a list that does not have every axis once
 template <std::int64_t... Axes, tensor_operand X> constexpr auto transpose(X&& x) {
   return detail::call<detail::transpose_rule<Axes...>>(WEFT_DETAIL_FORWARD(x));
 }
 
-// Swaps the last two axes.
+/// Swaps the last two axes. As an operand of matmul() it costs no pass of its own.
+/// @param x [..., m, n]
+/// @return [..., n, m]
+/// @refuses a rank below 2
 template <tensor_operand X> constexpr auto matrix_transpose(X&& x) {
   return detail::call<detail::matrix_transpose_rule>(WEFT_DETAIL_FORWARD(x));
 }

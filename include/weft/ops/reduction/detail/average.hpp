@@ -1,4 +1,5 @@
-// The steps of averages and slots that decay. Rounding would hold one at a subnormal value, which is slow, for ever.
+// The steps of moving averages and of optimizers' slots. They flush subnormal results to 0, since rounding would hold a
+// decaying value there for ever, and arithmetic on it is slow.
 #pragma once
 
 #include <limits>
@@ -6,20 +7,20 @@
 
 namespace weft::detail {
 
-template <class T> inline constexpr T least_normal = std::numeric_limits<T>::min();
+template <class T> inline constexpr T min_normal = std::numeric_limits<T>::min();
 
-template <class Op> struct decaying : elementwise<Op> {
+template <class Op> struct decay_op : elementwise<Op> {
   static constexpr domain accepts = domain::floating;
   static constexpr bool differentiable = false;
 };
 
-struct flush_op : decaying<flush_op> {
+struct flush_op : decay_op<flush_op> {
   WEFT_DETAIL_NAMED_MAP("flush_subnormal")
-  template <class P> WEFT_DETAIL_APPLY(P x) { return select(abs(x) < least_normal<typename P::value_type>, P(0), x); }
+  template <class P> WEFT_DETAIL_APPLY(P x) { return select(abs(x) < min_normal<typename P::value_type>, P(0), x); }
 };
 
 // Moves an average towards x, or towards its square.
-template <bool Squared> struct average_op : decaying<average_op<Squared>> {
+template <bool Squared> struct average_op : decay_op<average_op<Squared>> {
   WEFT_DETAIL_NAMED_MAP("moving_average")
   static constexpr hash_t attribute = Squared;
   template <class P> WEFT_DETAIL_APPLY(P average, P x, P weight) {
@@ -27,8 +28,8 @@ template <bool Squared> struct average_op : decaying<average_op<Squared>> {
   }
 };
 
-// The same for a statistic. One that is not finite, like an empty batch's, would stay for good, and so is left out.
-struct observe_op : decaying<observe_op> {
+// The same for a statistic. One that is not finite, like an empty batch's mean, would never decay, and so is left out.
+struct observe_op : decay_op<observe_op> {
   WEFT_DETAIL_NAMED_MAP("moving_statistic")
   template <class P> WEFT_DETAIL_APPLY(P average, P x, P weight) {
     return select(is_finite_op::apply(x), average_op<false>::apply(average, x, weight), average);

@@ -1,11 +1,13 @@
-// The slice and embed primitives, each the other's gradient.
+// The slice and interior pad primitives, each the other's gradient. An interior pad is XLA's Pad: it puts zeros before,
+// after and between the elements of each axis.
 #pragma once
 
-#include <weft/ops/elementwise/detail/extent_arithmetic.hpp>
+#include <weft/graph/detail/extent_arithmetic.hpp>
 #include <weft/ops/shape/fill.hpp>
 
 namespace weft::detail {
 
+// Shape, with the extent Length at Axis.
 template <class Shape, int Axis, auto Length> using with_axis = spliced<Shape, Axis, Axis + 1, shape<Length>>;
 
 template <int Rank, int Value> struct uniform_source {
@@ -18,16 +20,6 @@ template <int Rank, int Value> struct uniform_source {
 
 // A shape that serves as a list of Rank equal numbers.
 template <int Rank, int Value> using all_equal = spelled_shape<uniform_source<Rank, Value>>;
-
-// Arithmetic on extents.
-template <auto A, auto B> constexpr auto extent_sum() { return derive<symbol_kind::sum, A, B>(); }
-template <auto A, auto B> constexpr auto extent_excess() { return derive<symbol_kind::excess, A, B>(); }
-template <auto A, auto B> constexpr auto extent_least() { return derive<symbol_kind::least, A, B>(); }
-
-template <auto A, index_t Divisor> constexpr auto extent_divided_up() {
-  constexpr auto padded = extent_sum<A, Divisor - 1>();
-  return derive<symbol_kind::quotient, padded, Divisor>();
-}
 
 template <int Axis, auto Start, index_t Step, bool Checked> struct slice_op;
 template <class Starts, class Steps> struct interior_pad_op;
@@ -43,25 +35,25 @@ constexpr auto slice_axis(X x) {
   }
 }
 
-template <class Name, int Axis, index_t Least> struct at_least_op : reshape_op {
+template <class Name, int Axis, index_t MinLength> struct at_least_op : reshape_op {
   static constexpr operation describe() {
     return {.kind = op_kind::reshape,
             .name = Name::chars,
-            .tag = hash({hash_text("at_least"), hash_text(Name::chars), Axis, Least}),
+            .tag = hash({hash_text("at_least"), hash_text(Name::chars), Axis, MinLength}),
             .options = option::at_least,
             .differentiable = 1,
             .label = "the run-time extent has too few elements",
             .axis = Axis,
-            .least_length = Least};
+            .least_length = MinLength};
   }
 };
 
-// x, in a run that checks that Axis has Least elements or more.
-template <class Rule, int Axis, index_t Least, class X> constexpr auto at_least(X x) {
-  if constexpr (is_static(value_of<shape_of<X>>.axes[Axis]) || Least == 0) {
+// x, in a run that checks that Axis has MinLength elements or more.
+template <class Rule, int Axis, index_t MinLength, class X> constexpr auto at_least(X x) {
+  if constexpr (is_static(value_of<shape_of<X>>.axes[Axis]) || MinLength == 0) {
     return x;
   } else {
-    return make<at_least_op<wording_of<&Rule::name>, Axis, Least>, dtype_of<X>, shape_of<X>>(x);
+    return make<at_least_op<wording_of<&Rule::name>, Axis, MinLength>, dtype_of<X>, shape_of<X>>(x);
   }
 }
 
@@ -108,8 +100,8 @@ template <int Axis, auto Start, index_t Step, bool Checked> struct slice_op {
     if constexpr (Step == -1) {
       return reverse_axis<Axis>(g);
     } else {
-      constexpr auto whole = axis_of<shape_of<X>, Axis>();
-      return interior_pad_axis<Axis, whole, Start, Step>(g);
+      constexpr auto axis_length = axis_of<shape_of<X>, Axis>();
+      return interior_pad_axis<Axis, axis_length, Start, Step>(g);
     }
   }
 };
@@ -124,18 +116,19 @@ template <class Starts, class Steps> struct interior_pad_op {
             .strides = &measured<Steps>::value};
   }
 
-  template <int Axis, class Shape> static constexpr auto recover(auto g) {
+  // Slices the places of x out of g, from Axis on.
+  template <int Axis, class Shape> static constexpr auto slice_out(auto g) {
     if constexpr (Axis == Shape::rank) {
       return g;
     } else {
       constexpr auto first = axis_of<Starts, Axis>();
       constexpr auto length = axis_of<Shape, Axis>();
       constexpr index_t step = value_of<Steps>.axes[Axis].factor;
-      return recover<Axis + 1, Shape>(slice_axis<Axis, first, length, step>(g));
+      return slice_out<Axis + 1, Shape>(slice_axis<Axis, first, length, step>(g));
     }
   }
 
-  template <int, class X> static constexpr auto gradient(auto g, auto, X) { return recover<0, shape_of<X>>(g); }
+  template <int, class X> static constexpr auto gradient(auto g, auto, X) { return slice_out<0, shape_of<X>>(g); }
 };
 
 }  // namespace weft::detail

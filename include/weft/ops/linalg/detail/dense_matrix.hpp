@@ -1,5 +1,5 @@
-// Gaussian elimination and Householder reflections in double, by a routine's crew. Each public function ends at a
-// barrier.
+// Gaussian elimination and Householder reflections in double. All threads of a routine's group call each public member
+// together, and it ends at a barrier.
 #pragma once
 
 #include <cmath>
@@ -10,8 +10,11 @@
 
 namespace weft::detail {
 
-// A rook's pivot is the largest in its row and in its column. So if it is 0, all of those are.
-enum class pivoting : std::uint8_t { fixed, rows, rook };
+enum class pivoting : std::uint8_t {
+  diagonal,  // no rows are exchanged
+  partial,   // the largest in its column
+  rook,      // the largest in its row and in its column. So if it is 0, all of those are.
+};
 
 template <class ThreadGroup> class dense_matrix {
  public:
@@ -26,15 +29,16 @@ template <class ThreadGroup> class dense_matrix {
     });
   }
 
-  // Leaves L below the diagonal and U on and above it. swapped(k, row, column) hears where each pivot came from. The
+  // Leaves L below the diagonal and U on and above it. on_pivot(k, row, column) is told where each pivot came from. The
   // columns beyond the square are right-hand sides.
-  template <class Swapped> WEFT_DETAIL_IN_KERNELS void eliminate(pivoting how, Swapped swapped) const {
+  template <class OnPivot> WEFT_DETAIL_IN_KERNELS void eliminate(pivoting strategy, OnPivot on_pivot) const {
     const dense_matrix& a = *this;
     for (index_t k = 0; k < rows_; ++k) {
-      const place pivot = how == pivoting::rook ? rook_pivot(k) : row_pivot(k, how == pivoting::rows ? rows_ : k + 1);
+      const pivot_choice pivot =
+          strategy == pivoting::rook ? rook_pivot(k) : row_pivot(k, strategy == pivoting::partial ? rows_ : k + 1);
       ThreadGroup::barrier();  // all have found the same pivot
       if (ThreadGroup::thread_index() == 0) {
-        swapped(k, pivot.row, pivot.column);
+        on_pivot(k, pivot.row, pivot.column);
         if (pivot.vanishes) a[k][k] = 0;
       }
       for_each_in_group<ThreadGroup>(0, pivot.row != k ? columns_ : 0,
@@ -42,7 +46,7 @@ template <class ThreadGroup> class dense_matrix {
       if (pivot.column != k)
         for_each_in_group<ThreadGroup>(0, rows_, [&](index_t i) { swap_values(a[i][k], a[i][pivot.column]); });
       for_each_in_group<ThreadGroup>(k + 1, pivot.vanishes ? 0 : rows_,
-                                     [&](index_t i) { subtract(a[i], a[i][k] /= a[k][k], a[k], k + 1); });
+                                     [&](index_t i) { subtract_multiple(a[i], a[i][k] /= a[k][k], a[k], k + 1); });
     }
   }
 
@@ -52,7 +56,7 @@ template <class ThreadGroup> class dense_matrix {
     for (index_t k = rows_ - 1; k >= 0; --k) {
       if (a[k][k] == 0) return false;
       for_each_in_group<ThreadGroup>(rows_, columns_, [&](index_t j) { a[k][j] /= a[k][k]; });
-      for_each_in_group<ThreadGroup>(0, k, [&](index_t i) { subtract(a[i], a[i][k], a[k], rows_); });
+      for_each_in_group<ThreadGroup>(0, k, [&](index_t i) { subtract_multiple(a[i], a[i][k], a[k], rows_); });
     }
     return true;
   }
@@ -63,18 +67,18 @@ template <class ThreadGroup> class dense_matrix {
     for (index_t k = 0; k < rows_; ++k) {
       if (ThreadGroup::thread_index() == 0) make_reflector(a[k], k);
       ThreadGroup::barrier();
-      for_each_in_group<ThreadGroup>(k + 1, rows_, [&](index_t i) { reflect(a[i], a[k], k); });
+      for_each_in_group<ThreadGroup>(k + 1, rows_, [&](index_t i) { apply_reflector(a[i], a[k], k); });
     }
     basis.fill([](index_t i, index_t j) { return i == j; });
     for_each_in_group<ThreadGroup>(0, rows_, [&](index_t i) {
-      for (index_t k = i; k >= 0; --k) reflect(basis[i], a[k], k);
+      for (index_t k = i; k >= 0; --k) apply_reflector(basis[i], a[k], k);
     });
   }
 
  private:
-  struct place {
+  struct pivot_choice {
     index_t row, column;
-    bool vanishes;
+    bool vanishes;  // it is 0 within its rounding error, so the matrix is singular
   };
 
   // Whether all that elimination has left of an element in column k may be its own rounding errors.
@@ -85,16 +89,17 @@ template <class ThreadGroup> class dense_matrix {
     return std::abs(a[i][k]) <= error * static_cast<double>(min<index_t>(k * k, 64)) && error < HUGE_VAL;
   }
 
-  [[nodiscard]] WEFT_DETAIL_IN_KERNELS place row_pivot(index_t k, index_t end) const {
+  [[nodiscard]] WEFT_DETAIL_IN_KERNELS pivot_choice row_pivot(index_t k, index_t end) const {
     const dense_matrix& a = *this;
-    place best{k, k, true};
+    pivot_choice best{.row = k, .column = k, .vanishes = true};
     for (index_t i = k; i < end; ++i) {
-      if ((best.vanishes || std::abs(a[i][k]) > std::abs(a[best.row][k])) && !has_cancelled(i, k)) best = {i, k, false};
+      if ((best.vanishes || std::abs(a[i][k]) > std::abs(a[best.row][k])) && !has_cancelled(i, k))
+        best = {.row = i, .column = k, .vanishes = false};
     }
     return best;
   }
 
-  [[nodiscard]] WEFT_DETAIL_IN_KERNELS place rook_pivot(index_t k) const {
+  [[nodiscard]] WEFT_DETAIL_IN_KERNELS pivot_choice rook_pivot(index_t k) const {
     const dense_matrix& a = *this;
     index_t row = k, column = k;
     for (index_t searched = -1; searched != column;) {
@@ -102,14 +107,14 @@ template <class ThreadGroup> class dense_matrix {
       for (index_t i = k; i < rows_; ++i) row = std::abs(a[i][column]) > std::abs(a[row][column]) ? i : row;
       for (index_t j = k; j < rows_; ++j) column = std::abs(a[row][j]) > std::abs(a[row][column]) ? j : column;
     }
-    return {row, column, a[row][column] == 0};
+    return {.row = row, .column = column, .vanishes = a[row][column] == 0};
   }
 
-  WEFT_DETAIL_IN_KERNELS void subtract(double* row, double factor, const double* other, index_t first) const {
+  WEFT_DETAIL_IN_KERNELS void subtract_multiple(double* row, double factor, const double* other, index_t first) const {
     for (index_t j = first; j < columns_; ++j) row[j] -= factor * other[j];
   }
 
-  // Scales v from element k on, so that I - v v' maps its old self onto axis k.
+  // Scales v from element k on, so that I - v v' maps the original v onto axis k.
   WEFT_DETAIL_IN_KERNELS void make_reflector(double* v, index_t k) const {
     double largest = 0;
     for (index_t j = k + 1; j < columns_; ++j) largest = std::abs(v[j]) <= largest ? largest : std::abs(v[j]);
@@ -126,10 +131,10 @@ template <class ThreadGroup> class dense_matrix {
     for (index_t j = k; j < columns_; ++j) v[j] *= scale;
   }
 
-  WEFT_DETAIL_IN_KERNELS void reflect(double* x, const double* v, index_t k) const {
-    double along = 0;
-    for (index_t j = k; j < columns_; ++j) along += v[j] * x[j];
-    subtract(x, along, v, k);
+  WEFT_DETAIL_IN_KERNELS void apply_reflector(double* x, const double* v, index_t k) const {
+    double projection = 0;
+    for (index_t j = k; j < columns_; ++j) projection += v[j] * x[j];
+    subtract_multiple(x, projection, v, k);
   }
 
   double* elements_;

@@ -1,4 +1,5 @@
-// Sums, differences and products of extents as users write them: length - past, length - 1_k, 2_k * length.
+// Sums, differences and products of extents. The operators are for users, who write length - past, length - 1_k or 2_k
+// * length; they are in `detail` so that argument-dependent lookup finds them.
 #pragma once
 
 #include <concepts>
@@ -9,10 +10,21 @@
 
 namespace weft::detail {
 
+template <auto A, auto B> constexpr auto extent_sum() { return derive<symbol_kind::sum, A, B>(); }
+template <auto A, auto B> constexpr auto extent_min() { return derive<symbol_kind::least, A, B>(); }
+
+// A - B, or 0 if B is the larger.
+template <auto A, auto B> constexpr auto extent_excess() { return derive<symbol_kind::excess, A, B>(); }
+
+template <auto A, index_t Divisor> constexpr auto extent_divided_up() {
+  constexpr auto padded = extent_sum<A, Divisor - 1>();
+  return derive<symbol_kind::quotient, padded, Divisor>();
+}
+
 template <class T> inline constexpr bool is_integer_literal = false;
 template <std::uint64_t Bits> inline constexpr bool is_integer_literal<literal<std::int64_t, Bits>> = true;
 
-// A plain integer is let in only to be refused in clear words.
+// Admits a plain integer only so that term_as_extent can diagnose it.
 template <class T>
 concept extent_term = symbolic_extent<T> || is_integer_literal<T> || std::integral<T>;
 

@@ -1,0 +1,156 @@
+/// @file
+/// The determinant of the matrices in the last two axes.
+#pragma once
+
+#include <cstdint>
+#include <weft/ops/elementwise/integer.hpp>
+#include <weft/ops/linalg/lu.hpp>
+#include <weft/ops/reduction/detail/scaled_real.hpp>
+#include <weft/ops/reduction/reduce.hpp>
+
+namespace weft {
+namespace detail {
+
+// The transposed adjugate. With P A Q = L D U, the adjugate is +-Q inv(U) adj(D) inv(L) P, and adj(D) has for each
+// pivot the product of the others (Stewart, "On the adjugate matrix", 1998).
+template <class T> struct cofactors_routine : matrix_routine<cofactors_routine<T>, T> {
+  static constexpr const char* name = "cofactors";
+
+  static constexpr index_t scratch_bytes(const routine_item& item) {
+    constexpr index_t per_element = 2 * sizeof(double) + sizeof(scaled_real);  // [A | I], and `solutions`
+    constexpr index_t per_row = sizeof(scaled_real) + sizeof(index_t);         // `other_pivots` and `columns`
+    return (per_element * item.rows + per_row) * item.rows;
+  }
+
+  template <class ThreadGroup>
+  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* cofactors, const T* matrices) {
+    const index_t n = item.rows;
+    const auto a = cofactors_routine::template load<ThreadGroup>(item, matrices, n);
+    auto* const solutions = reinterpret_cast<scaled_real*>(a[n]);
+    scaled_real* const other_pivots = solutions + n * n;
+    auto* const columns = reinterpret_cast<index_t*>(other_pivots + n);
+    for_each_in_group<ThreadGroup>(0, n, [&](index_t j) { columns[j] = j; });
+    double sign = 1;
+    a.eliminate(pivoting::rook, [&](index_t k, index_t row, index_t column) {
+      if ((row == k) != (column == k)) sign = -sign;
+      swap_values(columns[k], columns[column]);
+    });
+    for_each_in_group<ThreadGroup>(0, 1, [&](index_t) {
+      scaled_real before(sign), after(1);
+      for (index_t k = 0; k < n; ++k) other_pivots[k] = before, before = before * scaled_real(a[k][k]);
+      for (index_t k = n - 1; k >= 0; --k)
+        other_pivots[k] = other_pivots[k] * after, after = after * scaled_real(a[k][k]);
+    });
+    for_each_in_group<ThreadGroup>(0, n, [&](index_t k) {
+      for (index_t j = k + 1; j < n && a[k][k] != 0; ++j) a[k][j] /= a[k][k];
+    });
+    for_each_in_group<ThreadGroup>(0, n, [&](index_t i) {
+      scaled_real* const solution = solutions + i * n;
+      for (index_t k = n - 1; k >= 0; --k) {
+        scaled_real sum = other_pivots[k] * scaled_real(a[k][n + i]);
+        for (index_t j = k + 1; j < n; ++j) sum = sum + solution[j] * scaled_real(-a[k][j]);
+        solution[k] = sum;
+        cofactors[(item.number * n + i) * n + columns[k]] = static_cast<T>(sum.value());
+      }
+    });
+  }
+
+  // The cofactors' sum under the weights g is that of the determinants with one row of x replaced by g's.
+  template <int, class X> static constexpr auto gradient(auto g, auto, X x) {
+    constexpr int axis = shape_of<X>::rank - 2;
+    const auto row = positions_along<shape_of<X>, axis>();
+    const auto replaced = insert_axis<axis>(row) == insert_axis<axis + 1>(row);
+    const auto replaced_cofactors =
+        cofactors_routine::of(weft::where(replaced, insert_axis<axis>(g), insert_axis<axis>(x)));
+    return weft::reduce_sum<axis>(weft::where(replaced, zero, replaced_cofactors));
+  }
+};
+
+template <class T> struct determinant_routine : matrix_routine<determinant_routine<T>, T> {
+  static constexpr const char* name = "matrix_determinant";
+
+  template <class ThreadGroup>
+  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* determinants, const T* matrices) {
+    const auto a = determinant_routine::template load<ThreadGroup>(item, matrices);
+    double sign = 1;
+    a.eliminate(pivoting::partial, [&](index_t k, index_t row, index_t) { sign = row == k ? sign : -sign; });
+    if (ThreadGroup::thread_index() != 0) return;
+    scaled_real product(sign);
+    for (index_t k = 0; k < item.rows; ++k) product = product * scaled_real(a[k][k]);
+    determinants[item.number] = static_cast<T>(product.value());
+  }
+
+  template <int, class X> static constexpr auto gradient(auto g, auto, X x) {
+    constexpr int axis = shape_of<X>::rank - 2;
+    return chain(insert_axis<axis>(insert_axis<axis>(g)), cofactors_routine<T>::of(x));
+  }
+};
+
+struct determinant_rule : square_matrix_rule<determinant_rule> {
+  WEFT_DETAIL_NAMED("matrix_determinant")
+
+  // In double, so that a float's gradient may bring back cofactors that no float could hold.
+  template <class X> static constexpr auto of(X x) {
+    using batch = subshape<shape_of<X>, 0, shape_of<X>::rank - 2>;
+    return weft::cast<dtype_of<X>>(determinant_routine<double>::of<double, batch>(weft::cast<double>(x)));
+  }
+};
+
+// The sign of the pivots' permutation, from the number of its inversions.
+template <class X> constexpr auto permutation_sign(X x) {
+  constexpr int rank = shape_of<X>::rank;
+  const auto order = pivot_order(x);
+  const auto is_inversion =
+      insert_axis<rank - 1>(order) > insert_axis<rank - 2>(order) && above_diagonal<shape_of<X>>() > zero;
+  return weft::cast<dtype_of<X>>(one - weft::reduce_sum<-2, -1>(weft::cast<std::int64_t>(is_inversion)) % two * two);
+}
+
+template <bool Sign> struct slogdet_rule : square_matrix_rule<slogdet_rule<Sign>> {
+  WEFT_DETAIL_NAMED("slogdet")
+  static constexpr const char* failure = "the matrix is singular, so there is no gradient";
+
+  static constexpr auto of(auto x) {
+    if constexpr (Sign) {
+      return weft::reduce_prod<-1>(weft::sign(pivots_of(x))) * permutation_sign(x);
+    } else {
+      return with_own_gradient<slogdet_rule, 0>(weft::reduce_sum<-1>(weft::log(weft::abs(pivots_of(x)))), x);
+    }
+  }
+
+  template <hash_t, int, class X> static constexpr auto gradient(auto g, auto y, X x) {
+    const auto as_matrices = [](auto per_matrix) {
+      return insert_axis<shape_of<X>::rank - 2>(insert_axis<shape_of<X>::rank - 2>(per_matrix));
+    };
+    const auto singular = as_matrices(weft::is_inf(y) && y < zero);
+    return chain(as_matrices(g), transposed(inverse_in_gradient<slogdet_rule>(as_matrices(g), x, singular)));
+  }
+};
+
+}  // namespace detail
+
+/// Gives determinants, computed in `double`. No partial product overflows or underflows.
+/// Derivatives of every order hold at singular matrices too, where the first is the cofactors. Each order after the
+/// first costs `n` times the time and memory of the one before.
+/// @param x [..., n, n] floating point
+/// @return [...]
+/// @refuses matrices that are not square, integers, `bool`
+WEFT_DETAIL_UNARY(matrix_determinant, determinant_rule)
+
+namespace linalg {
+
+/// The same as weft::matrix_determinant().
+/// @param x [..., n, n] floating point
+WEFT_DETAIL_UNARY(det, determinant_rule)
+
+/// Gives the sign of each determinant and the logarithm of its absolute value. For a singular matrix they are 0 and
+/// minus infinity.
+/// @param x [..., n, n] floating point
+/// @return the pair (sign, logarithm), each [...]
+/// @refuses matrices that are not square, integers, `bool`
+/// @throws weft::error in the gradient, if a matrix is singular and the gradient that reaches it is not 0
+template <tensor_operand X> constexpr auto slogdet(const X& x) {
+  return detail::call_pair<detail::slogdet_rule<true>, detail::slogdet_rule<false>>(x);
+}
+
+}  // namespace linalg
+}  // namespace weft
