@@ -106,26 +106,6 @@ void own_operations() {
   expect(weft::eval(slope(weft::tensor<float>(3.2F))), 0.6);
 }
 
-void ordering() {
-  // [counter]
-  constexpr auto v = weft::variable<"v", float>(5_k);
-  constexpr auto increment = weft::assign(v, v + 1_k);
-  // [counter]
-  weft::session session;
-  const auto run = [&](auto graph) -> float {
-    session.run(weft::global_variables_initializer(v));
-    return session.run(graph);
-  };
-  // [orders]
-  expect(run(increment + v), 6 + 5);                                // rules 1 and 2
-  expect(run(weft::sequence(increment, increment, v * 10_k)), 70);  // rule 3
-  expect(run(weft::let(v, [=](auto old) { return weft::sequence(increment, old); })), 5);
-  expect(run(weft::control_dependencies(increment)(v) * 10_k), 60);  // rule 4
-  expect(run(weft::control_dependencies(increment)(weft::before(v * 10_k))), 50);
-  expect(run(weft::sequence(weft::cond(v > 9_k, increment, weft::no_op()), v)), 5);  // rule 6
-  // [orders]
-}
-
 }  // namespace
 
 int main() try {
@@ -133,7 +113,6 @@ int main() try {
   training();
   loops();
   own_operations();
-  ordering();
   std::fputs(weft::explain(network).c_str(), stdout);
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "%s\n", failure.what());

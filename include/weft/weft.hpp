@@ -50,6 +50,7 @@
 #include <weft/ops/elementwise/bitwise.hpp>
 #include <weft/ops/control/sequence.hpp>
 #include <weft/ops/shape/take.hpp>
+#include <weft/ops/state/detail/random_bits.hpp>
 #include <weft/ops/state/random.hpp>
 #include <weft/ops/state/initializers.hpp>
 #include <weft/graph/detail/routine.hpp>
@@ -72,6 +73,7 @@
 #include <weft/ops/linalg/linalg.hpp>
 #include <weft/ops/state/scaled_initializers.hpp>
 #include <weft/ops/state/variable.hpp>
+#include <weft/ops/state/collections.hpp>
 #include <weft/ops/state/containers.hpp>
 #include <weft/ops/control/control_dependencies.hpp>
 #include <weft/ops/elementwise/user_operation.hpp>
@@ -83,7 +85,9 @@
 #include <weft/ops/linalg/einsum.hpp>
 #include <weft/ops/control/host_call.hpp>
 #include <weft/ops/control/nest.hpp>
+#include <weft/ops/control/detail/loop_builder.hpp>
 #include <weft/ops/control/loops.hpp>
+#include <weft/ops/control/while_loop.hpp>
 #include <weft/ops/control/detail/layer_loop.hpp>
 #include <weft/ops/state/initialize.hpp>
 #include <weft/ops/shape/pad.hpp>
@@ -131,12 +135,14 @@
 #include <weft/layers/cells.hpp>
 #include <weft/layers/convolution.hpp>
 #include <weft/layers/normalization.hpp>
-#include <weft/train/detail/target.hpp>
+#include <weft/train/detail/sparse_gradient.hpp>
+#include <weft/train/detail/update_target.hpp>
 #include <weft/train/optimizer.hpp>
 #include <weft/train/adam.hpp>
 #include <weft/train/clipping.hpp>
 #include <weft/train/loss_scale.hpp>
 #include <weft/train/moving_average.hpp>
+#include <weft/train/regularizers.hpp>
 #include <weft/train/rmsprop.hpp>
 #include <weft/train/schedules.hpp>
 #include <weft/train/sgd.hpp>

@@ -1,4 +1,5 @@
-// Distributions over symbolic parameters. A sample's extents come before those of the parameters.
+/// @file
+/// Probability distributions over symbolic parameters, and draws of classes from logits.
 #pragma once
 
 #include <numbers>
@@ -10,7 +11,7 @@
 namespace weft {
 namespace detail {
 
-// The largest of the logits plus Gumbel noise. The result is [Samples..., batch...].
+// The Gumbel-max trick: the largest of the logits plus noise. The result is [Samples..., batch...].
 template <class Name, class Samples> struct categorical_rule : rule {
   WEFT_DETAIL_NAMED("random::categorical")
   static constexpr domain accepts = domain::floating;
@@ -52,15 +53,15 @@ struct normal_cdf_rule : rule {
   }
 };
 
-// Mean and Deviation have one shape. With Vector, its last axis is one event.
+// Mean and Deviation have one shape. With Vector, its last axis is one event. distributions::normal describes the
+// members.
 template <class Mean, class Deviation, bool Vector> struct normal {
   [[nodiscard]] static constexpr Mean mean() { return {}; }
   [[nodiscard]] static constexpr Deviation stddev() { return {}; }
 
-  // Reparameterized: gradients reach the mean and the deviation.
   template <name Name, extent_argument auto... Extents> [[nodiscard]] static constexpr auto sample() {
-    using all = spliced<shape_of<Mean>, 0, 0, decltype(declared_shape<Extents...>())>;
-    return call<draw_rule<normal_distribution, decltype(spell<Name>()), all>>(Mean{}, Mean{}, Deviation{});
+    using full_shape = spliced<shape_of<Mean>, 0, 0, decltype(declared_shape<Extents...>())>;
+    return call<draw_rule<normal_distribution, decltype(spell<Name>()), full_shape>>(Mean{}, Mean{}, Deviation{});
   }
 
   template <symbolic X> [[nodiscard]] static constexpr auto log_prob(X x) {
@@ -96,6 +97,7 @@ template <class Mean, class Deviation, bool Vector> struct normal {
   }
 };
 
+// The mean if Which is 0, and else the deviation, broadcast to their common shape.
 template <bool Vector, int Which> struct normal_parameter_rule : rule {
   WEFT_DETAIL_NAMED("distributions::normal")
   static constexpr domain accepts = domain::floating;
@@ -106,18 +108,20 @@ template <bool Vector, int Which> struct normal_parameter_rule : rule {
     } else if constexpr (Vector && shape_of<M>::rank + shape_of<D>::rank == 0) {
       return diagnose<normal_parameter_rule, diagnostic::rank, shape_of<M>, shape_of<D>>();
     } else {
-      using both = spelled_shape<broadcast_of<shape_of<M>, shape_of<D>>>;
-      return spread_to<both>(
-          conform<normal_parameter_rule, both, true>(std::get<Which>(std::make_pair(mean, deviation))));
+      using common = spelled_shape<broadcast_of<shape_of<M>, shape_of<D>>>;
+      return spread_to<common>(
+          conform<normal_parameter_rule, common, true>(std::get<Which>(std::make_pair(mean, deviation))));
     }
   }
 };
 
 template <bool Vector> constexpr auto make_normal(auto mean, auto deviation) {
-  using both = decltype(call_pair<normal_parameter_rule<Vector, 0>, normal_parameter_rule<Vector, 1>>(mean, deviation));
-  return normal<typename both::first_type, typename both::second_type, Vector>{};
+  using common =
+      decltype(call_pair<normal_parameter_rule<Vector, 0>, normal_parameter_rule<Vector, 1>>(mean, deviation));
+  return normal<typename common::first_type, typename common::second_type, Vector>{};
 }
 
+// distributions::categorical describes the members.
 template <class Logits> struct categorical {
   template <name Name, extent_argument auto... Extents> [[nodiscard]] static constexpr auto sample() {
     return call<categorical_rule<decltype(spell<Name>()), decltype(declared_shape<Extents...>())>>(Logits{});
@@ -126,11 +130,10 @@ template <class Logits> struct categorical {
   [[nodiscard]] static constexpr auto mode() { return weft::argmax<-1>(Logits{}); }
   [[nodiscard]] static constexpr auto probs() { return nn::softmax(Logits{}); }
 
-  // The classes may have more first axes than the logits. One outside their range throws.
   template <symbolic X> [[nodiscard]] static constexpr auto log_prob(X classes) {
-    constexpr int more = max(shape_of<X>::rank + 1 - shape_of<Logits>::rank, 0);
-    using all = spliced<shape_of<Logits>, 0, 0, subshape<shape_of<X>, 0, more>>;
-    return -nn::sparse_softmax_cross_entropy_with_logits(classes, call<broadcast_rule<all>>(Logits{}));
+    constexpr int sample_rank = max(shape_of<X>::rank + 1 - shape_of<Logits>::rank, 0);
+    using full_shape = spliced<shape_of<Logits>, 0, 0, subshape<shape_of<X>, 0, sample_rank>>;
+    return -nn::sparse_softmax_cross_entropy_with_logits(classes, call<broadcast_rule<full_shape>>(Logits{}));
   }
 
   template <symbolic X> [[nodiscard]] static constexpr auto prob(X classes) { return weft::exp(log_prob(classes)); }
@@ -152,12 +155,23 @@ template <class Logits> struct categorical {
 
 namespace random {
 
-// int64 [batch, Count] from logits of [batch, classes].
+/// Draws classes, with replacement.
+/// @tparam Name names the draw
+/// @tparam Count the number of draws for each row
+/// @param logits [batch, classes], unnormalized log-probabilities
+/// @return int64 [batch, Count]
+/// @refuses logits that are not real or not of rank 2, no classes
 template <detail::name Name, extent_argument auto Count, tensor_operand X> constexpr auto categorical(X&& logits) {
   return detail::call<detail::multinomial_rule<decltype(detail::spell<Name>()), product<Count>>>(
       WEFT_DETAIL_FORWARD(logits));
 }
 
+/// TensorFlow 1's name for `categorical`.
+/// @tparam Name names the draw
+/// @tparam Count the number of draws for each row
+/// @param logits [batch, classes], unnormalized log-probabilities
+/// @return int64 [batch, Count]
+/// @refuses logits that are not real or not of rank 2, no classes
 template <detail::name Name, extent_argument auto Count, tensor_operand X> constexpr auto multinomial(X&& logits) {
   return detail::call<detail::multinomial_rule<decltype(detail::spell<Name>()), product<Count>>>(
       WEFT_DETAIL_FORWARD(logits));
@@ -167,16 +181,47 @@ template <detail::name Name, extent_argument auto Count, tensor_operand X> const
 
 namespace distributions {
 
+/// An independent normal distribution for each element.
+///
+/// The result's members are:
+/// - `sample<"name", Extents...>()` is a draw, [Extents..., batch...]. Gradients reach the mean and the deviation.
+/// - `mean()`, `stddev()` and `entropy()` are [batch...].
+/// - `log_prob(x)`, `prob(x)` and `cdf(x)` take an `x` that broadcasts with [batch...].
+/// - `kl_divergence(other)` is KL(this || other), for another such distribution.
+///
+/// @param mean,deviation real tensors that broadcast together, to [batch...]
+/// @return the distribution
+/// @refuses a type that is not real, shapes that do not broadcast
 template <symbolic Mean, symbolic Deviation> constexpr auto normal(Mean mean, Deviation deviation) {
   return detail::make_normal<false>(mean, deviation);
 }
 
+/// A normal distribution over vectors, with a diagonal covariance.
+///
+/// It has the members of `normal` but `cdf`. `log_prob`, `entropy` and `kl_divergence` sum over the last axis, and
+/// `prob` is the density of the whole vector.
+/// @param mean,deviation real tensors that broadcast together, to [batch..., n]
+/// @return the distribution
+/// @refuses a type that is not real, shapes that do not broadcast, two scalars
 template <symbolic Mean, symbolic Deviation> constexpr auto multivariate_normal_diag(Mean mean, Deviation deviation) {
   return detail::make_normal<true>(mean, deviation);
 }
 
-// The classes lie along the last axis.
-template <symbolic Logits> constexpr auto categorical(Logits) { return detail::categorical<Logits>{}; }
+/// A distribution over classes.
+///
+/// The result's members are:
+/// - `sample<"name", Extents...>()` is a draw, int64 [Extents..., batch...].
+/// - `mode()` is the likeliest class, and `entropy()` the entropy, both [batch...]. `probs()` is the softmax of the
+///   logits.
+/// - `log_prob(classes)` and `prob(classes)` take integers, [samples..., batch...]. A run throws for one that is no
+///   class.
+/// - `kl_divergence(other)` is KL(this || other), for another such distribution.
+///
+/// @param logits [batch..., classes], unnormalized log-probabilities
+/// @return the distribution
+template <symbolic Logits> constexpr auto categorical([[maybe_unused]] Logits logits) {
+  return detail::categorical<Logits>{};
+}
 
 }  // namespace distributions
 }  // namespace weft

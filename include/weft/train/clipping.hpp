@@ -1,14 +1,18 @@
-// Changing gradients, and regularizing variables. A list is a tuple of tensors, or of (gradient, variable) pairs.
+/// @file
+/// Clips tensors and lists of gradients by their norm.
 #pragma once
 
+#include <boost/hana/ext/std/tuple.hpp>
+#include <boost/hana/unpack.hpp>
 #include <tuple>
 #include <utility>
-#include <weft/nn/normalization.hpp>
+#include <weft/ops/reduction/statistics.hpp>
 #include <weft/train/optimizer.hpp>
 
 namespace weft {
 namespace detail {
 
+// The tensor of a list's item, which may be a (gradient, variable) pair.
 template <class X> constexpr auto listed_tensor(const X& x) { return x; }
 template <class G, class V> constexpr auto listed_tensor(const std::pair<G, V>& pair) { return pair.first; }
 
@@ -16,7 +20,7 @@ template <class X> constexpr auto sum_of_squares(const X& x) {
   return weft::reduce_sum(weft::square(weft::cast<widened<dtype_of<X>>>(x)));
 }
 
-// Its gradient at 0 is 0.
+// A square root whose gradient at 0 is 0.
 constexpr auto root_of_squares(auto squares) { return weft::where(squares == zero, zero, weft::sqrt(squares)); }
 
 // Norms are taken in double, where no float's square overflows or vanishes. Doubles need `norm`, which scales them.
@@ -44,18 +48,17 @@ template <class T> struct global_norm_rule : rule {
 };
 
 template <class... Items> constexpr auto wide_global_norm(const std::tuple<Items...>& list) {
-  return std::apply(
-      [](const auto&... item) {
-        return call<global_norm_rule<global_norm_type<Items...>>>(weft::cast<double>(listed_tensor(item))...);
-      },
-      list);
+  return boost::hana::unpack(list, [](const auto&... item) {
+    return call<global_norm_rule<global_norm_type<Items...>>>(weft::cast<double>(listed_tensor(item))...);
+  });
 }
 
-// At most 1, and never 0 / 0 or infinity / infinity.
+// min(1, limit / length), and never 0 / 0 or infinity / infinity.
 constexpr auto clipping_factor(auto length, auto limit) {
-  const auto own = weft::cast<double>(length);
-  const auto most = weft::cast<double>(limit);
-  return weft::where(own < most || (weft::is_inf(most) && most > zero), one, chain_divide(most, own));
+  const auto wide_length = weft::cast<double>(length);
+  const auto wide_limit = weft::cast<double>(limit);
+  return weft::where(wide_length < wide_limit || (weft::is_inf(wide_limit) && wide_limit > zero), one,
+                     chain_divide(wide_limit, wide_length));
 }
 
 template <auto... Axes> struct clip_by_norm_rule : rule {
@@ -72,6 +75,7 @@ template <auto... Axes> struct clip_by_norm_rule : rule {
 };
 
 template <class... Items> constexpr auto clipped_to_norm(std::tuple<Items...> list, auto length, auto limit) {
+  // length - length is 0, or NaN if the norm is not finite.
   const auto scale = clipping_factor(length, limit) + weft::cast<double>(weft::stop_gradient(length - length));
   const auto scaled = [&]<class X>(X x) {
     using T = widened<dtype_of<X>>;
@@ -84,57 +88,41 @@ template <class... Items> constexpr auto clipped_to_norm(std::tuple<Items...> li
   }
 }
 
-template <class... V> constexpr auto half_squares(mp::mp_list<V...>) { return weft::add_n(nn::l2_loss(widen(V{}))...); }
-
-template <class Scope, class... V> constexpr auto add_noise(Scope, auto deviation, mp::mp_list<V...>) {
-  if constexpr (any_invalid<V...>) {
-    return invalid{};
-  } else if constexpr (any_of({!is_real_variable<V>()...})) {
-    WEFT_DETAIL_DIAGNOSE("weight_noise: the list must hold floating-point variables", V...);
-  } else {
-    const auto noise = [&]<class Own>(Own own) {
-      using name = decltype(join_path(typename Scope::text_type{}, typename declaration_of<Own>::name_type{}));
-      return weft::assign_add(
-          own, call<draw_rule<normal_distribution, name, shape_of<Own>>>(typed<dtype_of<Own>>(zero), zero, deviation));
-    };
-    return weft::group(noise(V{})...);
-  }
-}
-
 }  // namespace detail
 
-// Scales x down to the norm `limit`, over the given axes or all.
+/// Scales a tensor down, so that its Euclidean norm is at most `limit`.
+/// @tparam Axes the axes that each norm is taken over; all if there are none
+/// @param x real, of any shape
+/// @param limit a scalar. An infinite one clips nothing.
+/// @return a tensor like `x`
+/// @refuses a type that is not real, an axis that is out of range or repeated
 template <std::int64_t... Axes, tensor_operand X, operand Limit> constexpr auto clip_by_norm(X&& x, Limit&& limit) {
   return detail::call<detail::clip_by_norm_rule<Axes...>>(WEFT_DETAIL_FORWARD(x), WEFT_DETAIL_FORWARD(limit));
 }
 
-// The Euclidean norm of all the list's elements together.
+/// The Euclidean norm of all the elements of a list together.
+/// @param list tensors, or (gradient, variable) pairs, of which the gradients count
+/// @return a scalar: `double` if an item is, and otherwise `float`
 template <class... Items> constexpr auto global_norm(const std::tuple<Items...>& list) {
   return weft::cast<detail::global_norm_type<Items...>>(detail::wide_global_norm(list));
 }
 
-// The list, scaled down so that its global norm is at most `limit`. If an element is not finite, all become NaN.
+/// Scales all the tensors of a list down by one factor, so that their `global_norm` is at most `limit`.
+/// @param list symbolic tensors, or (gradient, variable) pairs
+/// @param limit a scalar. An infinite one clips nothing.
+/// @return a list like `list`. If any element is not finite, all become NaN.
 template <graph_argument... Items, symbolic Limit>
 constexpr auto clip_by_global_norm(std::tuple<Items...> list, Limit limit) {
   return detail::clipped_to_norm(list, detail::wide_global_norm(list), limit);
 }
 
+/// @cond
 template <symbolic Limit> constexpr detail::invalid clip_by_global_norm(detail::invalid, Limit) { return {}; }
+/// @endcond
 
 namespace train {
 
 using weft::clip_by_global_norm;
-
-// A term for the loss: rate times half the sum of the variables' squares.
-template <symbolic Rate, graph_argument... Variables> constexpr auto weight_decay(Rate rate, Variables...) {
-  return detail::half_squares(detail::nodes_in<Variables...>()) * rate;
-}
-
-// An effect that adds normal noise to each variable. The draws are named <scope>/<variable>.
-template <scope_argument Scope, symbolic Deviation, graph_argument... Variables>
-constexpr auto weight_noise(Scope own, Deviation deviation, Variables...) {
-  return detail::add_noise(own, deviation, detail::nodes_in<Variables...>());
-}
 
 }  // namespace train
 }  // namespace weft

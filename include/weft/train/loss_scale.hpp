@@ -1,4 +1,5 @@
-// Keeps small gradients from vanishing in 16-bit reals, by differentiating a multiple of the loss.
+/// @file
+/// Loss scaling: keeps small gradients from vanishing in 16-bit reals, by differentiating a multiple of the loss.
 #pragma once
 
 #include <tuple>
@@ -11,15 +12,21 @@ namespace detail {
 // Defined in mesh/gradient_lists.hpp.
 template <class... G> constexpr auto all_slices_finite(G... gradients);
 
+// Whether the slices of some gradients are finite on all ranks. mesh/gradient_lists.hpp specializes this for an
+// mp_list.
+template <class Gradients> struct all_slices_finite_hook {
+  static constexpr auto build(auto... gradients) { return detail::all_slices_finite(gradients...); }
+};
+
 template <class... G> constexpr auto all_finite(G... gradients) {
   if constexpr (any_of({is_split(value_of<shape_of<G>>)...})) {
-    return detail::all_slices_finite(gradients...);
+    return all_slices_finite_hook<mp::mp_list<G...>>::build(gradients...);
   } else {
     return weft::reduce_all(weft::stack(weft::reduce_all(weft::is_finite(gradients))...));
   }
 }
 
-// Period is void for a scale that never changes.
+// Period is void for a scale that never changes. fixed_loss_scale and dynamic_loss_scale describe the members.
 template <class Scope, class Optimizer, class First, class Period, class Factor> class scaling_optimizer {
  public:
   [[nodiscard]] static constexpr auto scale() {
@@ -36,7 +43,6 @@ template <class Scope, class Optimizer, class First, class Period, class Factor>
     return get_variable<std::int64_t>(Scope{} / scope<"good_steps">, zeros_initializer);
   }
 
-  // The gradients of the loss itself, in float32 for a 16-bit variable.
   template <symbolic Loss, graph_argument... Variables>
   [[nodiscard]] constexpr auto compute_gradients(Loss loss, Variables... variables) const {
     using T = widened<dtype_of<Loss>>;
@@ -45,7 +51,6 @@ template <class Scope, class Optimizer, class First, class Period, class Factor>
                               []<class G>(G g) { return widen(g) / weft::cast<widened<dtype_of<G>>>(scale()); });
   }
 
-  // Skips the step unless every gradient is finite.
   template <class... G, class... V>
   [[nodiscard]] constexpr auto apply_gradients(std::tuple<std::pair<G, V>...> pairs) const {
     const auto finite = all_finite(G{}...);
@@ -53,12 +58,12 @@ template <class Scope, class Optimizer, class First, class Period, class Factor>
     if constexpr (std::is_void_v<Period>) {
       return step;
     } else {
-      const auto counts = finite && good_steps() < Period{};
+      const auto within_period = finite && good_steps() < Period{};
       const auto grown = weft::where(weft::is_finite(scale() * Factor{}), scale() * Factor{}, scale());
       const auto next =
-          weft::where(finite, weft::where(counts, scale(), grown), weft::maximum(scale() / Factor{}, one));
+          weft::where(finite, weft::where(within_period, scale(), grown), weft::maximum(scale() / Factor{}, one));
       return weft::group(step, weft::assign(scale(), next),
-                         weft::assign(good_steps(), weft::where(counts, good_steps() + one, zero)));
+                         weft::assign(good_steps(), weft::where(within_period, good_steps() + one, zero)));
     }
   }
 
@@ -75,21 +80,44 @@ template <class Scope, class Optimizer, class First, class Period, class Factor>
 };
 
 template <class T>
-concept optimizer_argument = std::is_empty_v<T> && requires(T own) { own.apply_gradients(invalid{}); };
+concept optimizer_argument = std::is_empty_v<T> && requires(T candidate) { candidate.apply_gradients(invalid{}); };
 
 }  // namespace detail
 
 namespace train {
 
-template <detail::optimizer_argument Optimizer, symbolic Scale> constexpr auto fixed_loss_scale(Optimizer, Scale) {
+/// Wraps an optimizer, so that it differentiates `scale * loss` and divides the gradients by `scale`.
+///
+/// The result's members are:
+/// - `compute_gradients(loss, variables...)` gives the gradients of the loss itself, in float32 for a 16-bit variable.
+/// - `apply_gradients(pairs)` is the inner optimizer's, but skips the step unless every gradient is finite.
+/// - `minimize(loss, variables...)` does both.
+/// - `scale()` is a `float` scalar.
+///
+/// @param inner an @ref optimizers "optimizer"
+/// @param scale a scalar
+/// @return the wrapped optimizer
+template <detail::optimizer_argument Optimizer, symbolic Scale>
+constexpr auto fixed_loss_scale([[maybe_unused]] Optimizer inner, [[maybe_unused]] Scale scale) {
   return detail::scaling_optimizer<void, Optimizer, Scale, void, void>{};
 }
 
-// A step that is not finite divides loss_scale/scale by the factor, down to 1. A finite one after `period` others
-// multiplies it.
+/// As `fixed_loss_scale`, with a scale that adapts.
+///
+/// The result has the members of `fixed_loss_scale`, and:
+/// - `scale()` is the variable `loss_scale/scale`.
+/// - `good_steps()` is the int64 variable `loss_scale/good_steps`, the finite steps so far in this period.
+/// - `named(scope)` is the same optimizer, with that scope in place of `loss_scale`.
+///
+/// @param inner an @ref optimizers "optimizer"
+/// @param first the initial scale; 32768 by default
+/// @param period a finite step after so many others in a row multiplies the scale by `factor`; 2000 by default
+/// @param factor a step that is not finite divides the scale by it, down to 1; 2 by default
+/// @return the wrapped optimizer
 template <detail::optimizer_argument Optimizer, symbolic First = detail::integer_literal<32768>,
           symbolic Period = detail::integer_literal<2000>, symbolic Factor = detail::integer_literal<2>>
-constexpr auto dynamic_loss_scale(Optimizer, First = {}, Period = {}, Factor = {}) {
+constexpr auto dynamic_loss_scale([[maybe_unused]] Optimizer inner, [[maybe_unused]] First first = {},
+                                  [[maybe_unused]] Period period = {}, [[maybe_unused]] Factor factor = {}) {
   return detail::scaling_optimizer<std::remove_const_t<decltype(scope<"loss_scale">)>, Optimizer, First, Period,
                                    Factor>{};
 }

@@ -1,4 +1,5 @@
-// What all optimizers share: choosing variables, taking gradients, and naming slots.
+/// @file
+/// What all optimizers share: choosing variables, taking gradients, and applying them.
 #pragma once
 
 #include <tuple>
@@ -6,10 +7,30 @@
 #include <weft/autodiff/detail/loop_gradient.hpp>
 #include <weft/autodiff/gradient.hpp>
 #include <weft/ops/state/assign.hpp>
+#include <weft/ops/state/collections.hpp>
 #include <weft/ops/state/pending_update.hpp>
 #include <weft/ops/state/variable.hpp>
 #include <weft/train/detail/layerwise.hpp>
-#include <weft/train/detail/target.hpp>
+#include <weft/train/detail/update_target.hpp>
+
+/// @page optimizers Optimizers
+///
+/// `weft::train::sgd`, `weft::train::adam` and the others return an optimizer. Its settings are symbolic real scalars:
+/// literals such as `0.01_k`, placeholders or schedules. Anything else is a compile error.
+///
+/// An optimizer keeps its state in *slots*: untrainable variables named `<variable>/<optimizer>/<slot>`, which are
+/// float32 for a 16-bit variable. `weft::global_variables_initializer` of a step initializes them.
+///
+/// Its members are:
+/// - `minimize(loss, variables...)` is the effect of one step on the listed variables, or on all trainable ones that
+///   the loss has a gradient for. It refuses a loss that is not real, a list that holds more than real variables, and a
+///   loss with no gradient for any of them.
+/// - `apply_gradients(pairs)` is the same for a tuple of (gradient, variable) pairs, as from
+///   `weft::train::compute_gradients`. It refuses a gradient without its variable's element type and shape.
+/// - `named(scope)` is the same optimizer with other slots, `<variable>/<scope>/<slot>`.
+/// - `multistep<Steps>()` is the same optimizer, stepping on every `Steps`-th call with the mean of their gradients.
+///
+/// A step also runs the effects and checks of the loss, and the `weft::update_ops` of the layers that it trains.
 
 namespace weft {
 namespace detail {
@@ -63,7 +84,7 @@ constexpr invalid as_tuple(invalid) { return {}; }
 
 // Sums the gradients of Steps calls, and gives Method their mean on the last.
 template <class Method, int Steps> struct multistep_method {
-  static constexpr sparsity takes = sparsity::dense;
+  static constexpr sparse_update on_sparse = sparse_update::dense;
 
   template <class Target> static constexpr auto update(Target target, auto gradient, auto... settings) {
     const auto sum = Target::template slot<"gradient_sum">();
@@ -81,31 +102,30 @@ struct is_step_counter {
   static constexpr bool keeps(const variable_info& variable) { return variable.name_id == hash_text("global_step"); }
 };
 
+// Selects the pending updates of the layers that have one of the variables V.
 template <class... V> struct is_layer_of {
   template <class Update> using fn =
       mp::mp_bool<any_of({is_under(declaration_of<V>::info.name, op_of<Update>::layer)...})>;
 };
 
+// Method is an update rule: see update_variable. The page "Optimizers" above describes the public members.
 template <class Method, class Name, class... Settings> class optimizer {
  public:
-  // One step on the given variables, or on all trainable ones that the loss has a gradient for.
   template <symbolic Loss, graph_argument... Variables> constexpr auto minimize(Loss, Variables...) const {
     // With a list, another step may use the same gradients, so they must be there without this one's writes.
-    return decltype(apply < sizeof...(Variables) == 0 > (selected_gradients(Loss{}, Variables{}...))){};
+    constexpr bool owns_gradients = sizeof...(Variables) == 0;
+    return decltype(apply<owns_gradients>(selected_gradients(Loss{}, Variables{}...))){};
   }
 
-  // Takes a tuple of (gradient, variable) pairs.
   template <class... G, class... V> constexpr auto apply_gradients(std::tuple<std::pair<G, V>...>) const {
     return decltype(apply<false>(mp::mp_list<std::pair<G, V>...>{})){};
   }
   [[nodiscard]] constexpr invalid apply_gradients(invalid) const { return {}; }
 
-  // The same optimizer with other slots: <variable>/<scope>/<slot>.
   template <scope_argument Scope> constexpr auto named(Scope) const {
     return optimizer<Method, typename Scope::text_type, Settings...>{};
   }
 
-  // The same optimizer, stepping on every Steps-th call with the mean of their gradients.
   template <int Steps>
     requires(Steps > 0)
   constexpr auto multistep() const {
@@ -113,7 +133,7 @@ template <class Method, class Name, class... Settings> class optimizer {
   }
 
  private:
-  template <class G, class V> static constexpr auto checked(G, V) {
+  template <class G, class V> static constexpr auto checked_gradient(G, V) {
     if constexpr (any_invalid<G, V>) {
       return invalid{};
     } else if constexpr (!is_real_variable<V>()) {
@@ -138,10 +158,10 @@ template <class Method, class Name, class... Settings> class optimizer {
 
   template <bool OwnsGradients, class... G, class... V>
   static constexpr auto update_each(mp::mp_list<std::pair<G, V>...>) {
-    if constexpr (any_invalid<decltype(checked(G{}, V{}))...>) {
+    if constexpr (any_invalid<decltype(checked_gradient(G{}, V{}))...>) {
       return invalid{};
     } else {
-      using pairs = mp::mp_list<std::pair<decltype(checked(G{}, V{})), V>...>;
+      using pairs = mp::mp_list<std::pair<decltype(checked_gradient(G{}, V{})), V>...>;
       return weft::group(layerwise<one_variable>::template update<OwnsGradients>(pairs{}),
                          run_pending_updates<is_layer_of<V...>>(gathered(G{}...)),
                          count_step(select_variables<is_step_counter>(gathered(Settings{}...))));
@@ -159,11 +179,12 @@ template <class Method, class Name, class... Settings> class optimizer {
   template <bool> static constexpr invalid apply(invalid) { return {}; }
 };
 
-struct refused_optimizer {
+// What follows a compile error, so that its uses add no others.
+struct invalid_optimizer {
   constexpr invalid minimize(auto...) const { return {}; }
   constexpr invalid apply_gradients(auto) const { return {}; }
-  constexpr refused_optimizer named(auto) const { return {}; }
-  template <int> constexpr refused_optimizer multistep() const { return {}; }
+  constexpr invalid_optimizer named(auto) const { return {}; }
+  template <int> constexpr invalid_optimizer multistep() const { return {}; }
 };
 
 template <class Setting> constexpr bool is_real_scalar() {
@@ -176,11 +197,11 @@ template <class Setting> constexpr bool is_real_scalar() {
 
 template <class Method, name Name, class... Settings> constexpr auto make_optimizer(Settings...) {
   if constexpr (any_invalid<Settings...>) {
-    return refused_optimizer{};
+    return invalid_optimizer{};
   } else if constexpr (!(is_real_scalar<Settings>() && ...)) {
     WEFT_DETAIL_REPORT("optimizer: each setting must be a symbolic real scalar: write 0.01_k, or feed a placeholder",
                        Settings...)
-    return refused_optimizer{};
+    return invalid_optimizer{};
   } else {
     return optimizer<Method, decltype(spell<Name>()), Settings...>{};
   }
@@ -190,25 +211,32 @@ template <class Method, name Name, class... Settings> constexpr auto make_optimi
 
 namespace train {
 
-// The int64 variable "global_step". An optimizer whose settings read it adds 1 to it with each step.
+/// The int64 variable "global_step". An optimizer whose settings read it adds 1 to it with each step.
 inline constexpr auto global_step = variable<"global_step", std::int64_t>(zeros_initializer);
 
-// A std::tuple of (gradient, variable) pairs, for the given variables or all trainable ones. Those that the loss has no
-// gradient for are left out.
+/// Takes the gradients of a loss for an optimizer's `apply_gradients`.
+/// @param loss a real tensor
+/// @param variables real variables, or tuples of them. With none, all the trainable variables of the loss.
+/// @return a `std::tuple` of (gradient, variable) pairs, without the variables that the loss has no gradient for
+/// @refuses a loss that is not real, a list that holds more than real variables, a loss with no gradient for any
 template <symbolic Loss, graph_argument... Variables>
 constexpr auto compute_gradients(Loss loss, Variables... variables) {
   return detail::as_tuple(detail::selected_gradients(loss, variables...));
 }
 
-// Replaces each gradient by change(gradient), or change(gradient, variable). Of a `repeat`, it sees one layer at a
-// time.
-template <class... G, class... V, class Change>
-constexpr auto transform(std::tuple<std::pair<G, V>...>, Change change) {
+/// Replaces each gradient in a list. Of the stacks of a `repeat`, the function sees one layer at a time.
+/// @param pairs (gradient, variable) pairs
+/// @param f `f(gradient)` or `f(gradient, variable)` returns the new gradient
+/// @return the pairs with the new gradients
+template <class... G, class... V, class Function>
+constexpr auto transform([[maybe_unused]] std::tuple<std::pair<G, V>...> pairs, Function f) {
   using all = detail::mp::mp_list<std::pair<G, V>...>;
-  return std::make_tuple(std::make_pair(detail::changed_gradient<all>(std::pair<G, V>{}, change), V{})...);
+  return std::make_tuple(std::make_pair(detail::transform_gradient<all>(std::pair<G, V>{}, f), V{})...);
 }
 
-template <class Change> constexpr detail::invalid transform(detail::invalid, Change) { return {}; }
+/// @cond
+template <class Function> constexpr detail::invalid transform(detail::invalid, Function) { return {}; }
+/// @endcond
 
 }  // namespace train
 

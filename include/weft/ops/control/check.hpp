@@ -1,4 +1,4 @@
-// Assertions, and the checks that other operations carry.
+// Run-time checks, which assertions and other operations carry.
 #pragma once
 
 #include <weft/graph/detail/effect_token.hpp>
@@ -6,8 +6,7 @@
 #include <weft/ops/elementwise/arithmetic.hpp>
 #include <weft/ops/shape/fill.hpp>
 
-namespace weft {
-namespace detail {
+namespace weft::detail {
 
 template <class Name, class Failure> struct check_op {
   static constexpr operation describe() {
@@ -19,7 +18,8 @@ template <class Name, class Failure> struct check_op {
   }
 };
 
-// Rule::failure is the message, with a {} for each of `left` and `right`. These broadcast to the shape of `holds`.
+// An effect that fails the run unless `holds` is true everywhere. Rule::failure is the message, with a {} for each of
+// `left` and `right`. These broadcast to the shape of `holds`.
 template <class Rule> constexpr auto check(auto holds, auto left, auto right) {
   return make_effect<check_op<wording_of<&Rule::name>, wording_of<&Rule::failure>>>(start_token, holds, left, right);
 }
@@ -35,6 +35,7 @@ template <class Rule, class X> constexpr auto checked_in_gradient(X x, auto hold
   return make<checked_in_gradient_op, dtype_of<X>, shape_of<X>>(x, check<Rule>(holds, holds, holds));
 }
 
+// Checks that each index is in [0, Limit).
 template <class Rule, auto Limit, class Indices> constexpr auto check_indices(Indices indices) {
   using wide = std::common_type_t<dtype_of<Indices>, index_type<Limit>>;
   const auto index = cast_op<wide>::build(indices);
@@ -42,38 +43,4 @@ template <class Rule, auto Limit, class Indices> constexpr auto check_indices(In
   return check<Rule>(index >= zero && index < limit, index, limit);
 }
 
-template <class Self, class Comparison> struct assertion : rule {
-  static constexpr domain accepts = Comparison::accepts;
-  template <class A, class B> static constexpr auto build(A a, B b) {
-    if constexpr (!broadcastable<A, B>) {
-      return diagnose<Self, diagnostic::broadcast, shape_of<A>, shape_of<B>>();
-    } else {
-      using both = spelled_shape<broadcast_of<shape_of<A>, shape_of<B>>>;
-      const auto left = conform<Self, both, true>(a);
-      const auto right = conform<Self, both, true>(b);
-      return check<Self>(Comparison::build(left, right), left, right);
-    }
-  }
-};
-
-#define WEFT_DETAIL_ASSERTION(function, comparison, symbol)                  \
-  namespace detail {                                                         \
-  struct function##_rule : assertion<function##_rule, comparison> {          \
-    WEFT_DETAIL_NAMED(#function)                                             \
-    static constexpr const char* failure = "{} " symbol " {} does not hold"; \
-  };                                                                         \
-  }                                                                          \
-  WEFT_DETAIL_BINARY(function, function##_rule)
-
-}  // namespace detail
-
-// Each is an effect that throws weft::error unless the comparison holds for every element.
-WEFT_DETAIL_ASSERTION(assert_equal, equal_op, "==")
-WEFT_DETAIL_ASSERTION(assert_none_equal, not_equal_op, "!=")
-WEFT_DETAIL_ASSERTION(assert_less, less_op, "<")
-WEFT_DETAIL_ASSERTION(assert_less_equal, less_equal_op, "<=")
-WEFT_DETAIL_ASSERTION(assert_greater, greater_op, ">")
-WEFT_DETAIL_ASSERTION(assert_greater_equal, greater_equal_op, ">=")
-#undef WEFT_DETAIL_ASSERTION
-
-}  // namespace weft
+}  // namespace weft::detail

@@ -1,3 +1,5 @@
+/// @file
+/// Branches on a value that is known only at run time.
 #pragma once
 
 #include <concepts>
@@ -8,12 +10,13 @@
 namespace weft {
 namespace detail {
 
-// The gradient is g itself: autodiff zeroes whatever leaves a branch that was not taken.
+// The inputs are the predicate and the two branches. The gradient of each branch is g itself: autodiff zeroes whatever
+// leaves a branch that was not taken.
 struct cond_op : rule, passes_gradient {
   WEFT_DETAIL_NAMED("cond")
   static constexpr int auxiliary = 0;
   static constexpr domain auxiliary_accepts = domain::boolean;
-  static constexpr operation describe() { return {.kind = op_kind::cond, .name = name, .differentiable = 6}; }
+  static constexpr operation describe() { return {.kind = op_kind::cond, .name = name, .differentiable = 0b110}; }
 
   // A literal fills the other branch's shape.
   template <class X, class Other> using branch_shape =
@@ -69,7 +72,14 @@ template <class Branch> constexpr auto branch_value(Branch branch) {
 
 }  // namespace detail
 
-// Runs the effects and checks of the taken branch only. A branch is an expression, or a function that returns one.
+/// Chooses one of two branches, and runs the effects and checks of that one only.
+/// @param predicate a `bool` scalar
+/// @param if_true,if_false expressions of one element type and shape, or functions of no arguments that return them. A
+///   literal takes the other's shape.
+/// @return the taken branch's value. It is an effect with no value if a branch has none, or if both are writes of
+///   different types or shapes.
+/// @refuses a predicate that is no `bool` scalar (`where` chooses by element), other branches of unequal types or
+///   shapes
 template <symbolic P, detail::branch_argument A, detail::branch_argument B>
 constexpr auto cond(P predicate, A if_true, B if_false) {
   return detail::choose(predicate, detail::branch_value(if_true), detail::branch_value(if_false));

@@ -1,5 +1,5 @@
-// A value with a gradient of the user's choice. The gradient is kept as a graph over stand-ins, so that it needs no
-// name.
+/// @file
+/// Functions with a gradient of the user's choice.
 #pragma once
 
 #include <weft/graph/detail/parameter.hpp>
@@ -11,14 +11,15 @@
 namespace weft {
 namespace detail {
 
+// The family of the parameters g, y and x... of a gradient's graph.
 inline constexpr hash_t gradient_parameters = hash_text("custom_gradient");
 
-// Puts the inputs of the group Values in place of the inputs of the group Parameters.
-template <hash_t Root, hash_t Parameters, hash_t Values> struct applying {
+// The rewrite that puts the inputs of the group Values in place of the inputs of the group Parameters.
+template <hash_t Root, hash_t Parameters, hash_t Values> struct bind_parameters_policy {
   static constexpr hash_t root = Root;
   const flat_graph& graph;
 
-  constexpr explicit applying(flat_graph& own) : graph(own) {}
+  constexpr explicit bind_parameters_policy(flat_graph& flattened) : graph(flattened) {}
 
   [[nodiscard]] constexpr action decide(int n) const {
     return is_parameter_of(gradient_parameters, *graph.nodes[n].source) ? action::replace : action::rebuild;
@@ -29,6 +30,8 @@ template <hash_t Root, hash_t Parameters, hash_t Values> struct applying {
   }
 };
 
+// An alias of y, whose other inputs are x.... The gradient is kept as a graph over parameters, so that its hash
+// identifies it and it needs no name.
 template <hash_t Gradients, hash_t Parameters> struct custom_gradient_op {
   static constexpr operation describe() {
     return {.kind = op_kind::alias,
@@ -39,7 +42,7 @@ template <hash_t Gradients, hash_t Parameters> struct custom_gradient_op {
 
   template <int I> static constexpr auto gradient(auto g, auto y, auto, auto... x) {
     constexpr hash_t values = decltype(make_effect<group_op>(g, y, x...))::id;
-    return input_of<I - 1>(rewrite<applying<Gradients, Parameters, values>>());
+    return input_of<I - 1>(rewrite<bind_parameters_policy<Gradients, Parameters, values>>());
   }
 };
 
@@ -52,9 +55,9 @@ constexpr bool uses_only_parameters(const node_info& gradients) {
   return true;
 }
 
-template <class X, int I, class Gradients> constexpr auto gradient_if_real([[maybe_unused]] Gradients all) {
+template <class X, int I, class Gradients> constexpr auto gradient_if_real([[maybe_unused]] Gradients gradients) {
   if constexpr (real_element<dtype_of<X>>) {
-    return users_gradient<I, X>(all);
+    return users_gradient<I, X>(gradients);
   } else {
     return weft::no_op();
   }
@@ -64,8 +67,9 @@ template <class Backward, class Y, class... X, int... I>
 constexpr auto attach_gradient(std::integer_sequence<int, I...>, Y y, X... x) {
   constexpr auto g = make_parameter<gradient_parameters, 0>(Y{});
   constexpr auto value = make_parameter<gradient_parameters, 1>(Y{});
-  using given = decltype(std::declval<const Backward&>()(g, value, make_parameter<gradient_parameters, I + 2>(x)...));
-  constexpr hash_t gradients = decltype(make_effect<group_op>(gradient_if_real<X, I>(given{})...))::id;
+  using backward_result =
+      decltype(std::declval<const Backward&>()(g, value, make_parameter<gradient_parameters, I + 2>(x)...));
+  constexpr hash_t gradients = decltype(make_effect<group_op>(gradient_if_real<X, I>(backward_result{})...))::id;
   constexpr hash_t parameters =
       decltype(make_effect<group_op>(g, value, make_parameter<gradient_parameters, I + 2>(x)...))::id;
   if constexpr (!uses_only_parameters(definition_of<gradients>::value)) {
@@ -96,8 +100,15 @@ template <class Forward, class Backward> struct function_with_gradient {
 
 }  // namespace detail
 
-// The function forward(x...), whose gradient is backward(g, y, x...): a tensor, or a tuple with one for each operand.
-template <class Forward, class Backward> constexpr auto custom_gradient(Forward, Backward) {
+/// Makes a function on symbolic tensors whose gradient is not derived from its value.
+/// @param forward `forward(x...)` returns one real tensor `y`
+/// @param backward `backward(g, y, x...)`, where `g` is the gradient of `y`, returns the gradient of the operand, or a
+///   tuple with one for each operand
+/// @return the function of `x...`
+/// @refuses a `forward` that returns anything else; a `backward` that has effects, or uses a variable or placeholder
+///   that is not among its parameters
+template <class Forward, class Backward>
+constexpr auto custom_gradient([[maybe_unused]] Forward forward, [[maybe_unused]] Backward backward) {
   return detail::function_with_gradient<Forward, Backward>{};
 }
 

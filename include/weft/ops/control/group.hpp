@@ -1,3 +1,5 @@
+/// @file
+/// Groups effects, and flattens the tuples of graphs that many functions take.
 #pragma once
 
 #include <initializer_list>
@@ -17,12 +19,13 @@ template <class A, class B> inline constexpr bool is_graph_list<std::pair<A, B>>
 
 }  // namespace detail
 
-// A node, a literal, or a tuple of these.
+/// A symbolic tensor, an effect or a literal; or a `std::tuple` or `std::pair` of these, to any depth.
 template <class T>
 concept graph_argument = symbolic<T> || detail::is_graph_list<std::remove_cvref_t<T>>;
 
 namespace detail {
 
+// A literal becomes a constant node.
 template <class E> constexpr auto as_node(E e) {
   if constexpr (is_literal<E>) {
     return typed<untyped>(e);
@@ -31,17 +34,23 @@ template <class E> constexpr auto as_node(E e) {
   }
 }
 
-template <class E> struct flat_list {
-  using type = mp::mp_list<decltype(as_node(E{}))>;
+template <class T> struct flattened_nest {
+  using type = mp::mp_list<T>;
 };
-template <class... E> struct flat_list<std::tuple<E...>> {
-  using type = mp::mp_append<mp::mp_list<>, typename flat_list<std::remove_cvref_t<E>>::type...>;
+template <class... T> struct flattened_nest<std::tuple<T...>> {
+  using type = mp::mp_append<mp::mp_list<>, typename flattened_nest<std::remove_cvref_t<T>>::type...>;
 };
+template <class A, class B> struct flattened_nest<std::pair<A, B>> : flattened_nest<std::tuple<A, B>> {};
 
-template <class A, class B> struct flat_list<std::pair<A, B>> : flat_list<std::tuple<A, B>> {};
+// An mp_list of the leaves of nested tuples and pairs, from left to right.
+template <class Nest> using leaves_of = typename flattened_nest<Nest>::type;
 
-// The nodes in some graph arguments, as an mp_list.
-template <class... E> constexpr auto nodes_in() { return typename flat_list<std::tuple<E...>>::type{}; }
+template <class... E> constexpr auto as_nodes(mp::mp_list<E...>) { return mp::mp_list<decltype(as_node(E{}))...>{}; }
+
+// An mp_list of the nodes in some graph arguments.
+template <class... E> constexpr auto nodes_in() { return decltype(as_nodes(leaves_of<std::tuple<E...>>{})){}; }
+
+template <class... E> constexpr bool any_refused(mp::mp_list<E...>) { return any_invalid<E...>; }
 
 template <class... E> constexpr auto group_of(mp::mp_list<E...>) {
   if constexpr (any_invalid<E...>) {
@@ -75,9 +84,15 @@ template <class... E> constexpr auto checked_group(mp::mp_list<E...> nodes) {
 
 }  // namespace detail
 
-// Runs the effects of all its arguments, in no order.
-template <graph_argument... E> constexpr auto group(E...) { return detail::checked_group(detail::nodes_in<E...>()); }
+/// Runs the effects of several graphs, in no order.
+/// @param graphs effects, tensors, or tuples of them
+/// @return an effect with no value
+/// @refuses a write that is listed twice, since it would run once; `sequence` repeats it
+template <graph_argument... E> constexpr auto group([[maybe_unused]] E... graphs) {
+  return detail::checked_group(detail::nodes_in<E...>());
+}
 
+/// An effect that does nothing.
 constexpr auto no_op() { return weft::group(); }
 
 }  // namespace weft

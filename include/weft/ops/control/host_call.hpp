@@ -1,4 +1,5 @@
-// Effects that leave the graph: a call of the user's function, and printing. Both are ordered as checks are.
+/// @file
+/// Effects that run on the host: a call of the user's function, and printing. Both are ordered as checks are.
 #pragma once
 
 #include <weft/graph/detail/effect_token.hpp>
@@ -18,6 +19,7 @@ template <class T, class Shape> struct array_of {
   static constexpr hash_t id = mix(static_cast<hash_t>(dtype_code<T>), measured<Shape>::id);
 };
 
+// `arrays` describes the operands and then the result.
 template <call_kind Kind, class Name, class Result, class... Operands> struct host_op {
   static constexpr call_kind kind = Kind;
   static constexpr const char* text = Name::chars;
@@ -35,7 +37,7 @@ template <call_kind Kind, class Name, class Result, class... Operands> struct ho
 };
 
 template <call_kind Kind, class T, class Name, class Shape, class... X>
-constexpr auto leave_graph(Name, Shape, mp::mp_list<X...>) {
+constexpr auto make_host_op(Name, Shape, mp::mp_list<X...>) {
   if constexpr (any_invalid<X...>) {
     return invalid{};
   } else if constexpr ((std::is_void_v<dtype_of<X>> || ...) && Kind == call_kind::print) {
@@ -50,22 +52,38 @@ constexpr auto leave_graph(Name, Shape, mp::mp_list<X...>) {
 
 }  // namespace detail
 
-// The result of the function that was given to session.bind<Name>. It has no gradient.
+/// Calls the function that was given to `session.bind<Name>`. It has no gradient.
+/// @tparam Name the name that the function is bound to
+/// @tparam T the element type of its result
+/// @tparam Extents the shape of its result
+/// @param operands symbolic tensors, or tuples of them
+/// @return [Extents...]
+/// @refuses an operand that has no value
+/// @throws weft::error if no such function is bound. What the function throws reaches the caller of `run` unchanged.
 template <detail::name Name, element T, extent_argument auto... Extents, graph_argument... X>
-constexpr auto host_call(X...) {
-  return detail::leave_graph<detail::call_kind::host, T>(detail::spell<Name>(), detail::declared_shape<Extents...>(),
-                                                         detail::nodes_in<X...>());
+constexpr auto host_call([[maybe_unused]] X... operands) {
+  return detail::make_host_op<detail::call_kind::host, T>(detail::spell<Name>(), detail::declared_shape<Extents...>(),
+                                                          detail::nodes_in<X...>());
 }
 
-// The same as an effect, for a function that returns nothing.
-template <detail::name Name, graph_argument... X> constexpr auto host_call(X...) {
-  return detail::leave_graph<detail::call_kind::host, void>(detail::spell<Name>(), shape<>{}, detail::nodes_in<X...>());
-}
-
-// An effect that writes one line: the message as it stands, then the tensors.
-template <detail::name Message = "", graph_argument... X> constexpr auto print(X...) {
-  return detail::leave_graph<detail::call_kind::print, void>(detail::spell<Message>(), shape<>{},
+/// Calls a bound function that returns nothing.
+/// @tparam Name the name that the function is bound to
+/// @param operands symbolic tensors, or tuples of them
+/// @return an effect
+/// @refuses an operand that has no value
+template <detail::name Name, graph_argument... X> constexpr auto host_call([[maybe_unused]] X... operands) {
+  return detail::make_host_op<detail::call_kind::host, void>(detail::spell<Name>(), shape<>{},
                                                              detail::nodes_in<X...>());
+}
+
+/// Writes one line to standard error, or to the function that was given to `session.print_to`.
+/// @tparam Message comes before the tensors, as it stands
+/// @param operands symbolic tensors, or tuples of them
+/// @return an effect
+/// @refuses an operand that has no value
+template <detail::name Message = "", graph_argument... X> constexpr auto print([[maybe_unused]] X... operands) {
+  return detail::make_host_op<detail::call_kind::print, void>(detail::spell<Message>(), shape<>{},
+                                                              detail::nodes_in<X...>());
 }
 
 }  // namespace weft

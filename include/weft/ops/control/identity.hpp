@@ -1,4 +1,5 @@
-// Operations that pass a value on unchanged.
+/// @file
+/// Operations that pass a value on unchanged, and differ in their gradient.
 #pragma once
 
 #include <weft/graph/detail/rewrite.hpp>
@@ -31,7 +32,7 @@ struct identity_rule : rule {
   static constexpr auto build(auto x) { return x; }
 };
 
-template <class Rule, hash_t Attribute> struct own_gradient_op {
+template <class Rule, hash_t Attribute> struct gradient_override_op {
   static constexpr operation describe() {
     return {.kind = op_kind::alias,
             .name = Rule::name,
@@ -43,17 +44,27 @@ template <class Rule, hash_t Attribute> struct own_gradient_op {
   }
 };
 
-// `value`, differentiated by Rule::gradient<Attribute, I>(g, y, inputs...) and not through its own graph.
+// `value`, differentiated by Rule::gradient<Attribute, I>(g, y, inputs...) and not through the graph that computes it.
 template <class Rule, hash_t Attribute, class Y> constexpr auto with_own_gradient(Y value, auto... inputs) {
-  return make<own_gradient_op<Rule, Attribute>, dtype_of<Y>, shape_of<Y>>(value, inputs...);
+  return make<gradient_override_op<Rule, Attribute>, dtype_of<Y>, shape_of<Y>>(value, inputs...);
 }
 
 }  // namespace detail
 
+/// Passes a tensor on unchanged. That of a variable is still the variable.
+/// @param x any shape
+/// @return `x`
 WEFT_DETAIL_UNARY(identity, identity_rule)
+
+/// Passes a tensor on, but no gradient back.
+/// @param x any shape
+/// @return the value of `x`
 WEFT_DETAIL_UNARY(stop_gradient, stop_gradient_op)
 
-// Marks an intermediate value, so that `gradient` can be taken with respect to it.
+/// Marks an intermediate value, so that `gradient` can be taken with respect to it.
+/// @tparam Name tells it from other marks on the same value
+/// @param x any shape
+/// @return the value of `x`, to use in its place
 template <detail::name Name, tensor_operand X> constexpr auto watch(X&& x) {
   return detail::call<detail::watch_op<decltype(detail::spell<Name>())>>(WEFT_DETAIL_FORWARD(x));
 }

@@ -1,4 +1,5 @@
-// Equal layers with weights of their own, compiled once.
+/// @file
+/// Equal layers with weights of their own, compiled once.
 #pragma once
 
 #include <tuple>
@@ -19,10 +20,10 @@ constexpr bool writes_variable(const node_info& root, hash_t variable) {
   return false;
 }
 
-// The moving statistics that a block leaves to an optimizer. The loop stacks what each layer has observed, and that
-// is then pending for the whole stack.
+// The pending updates of moving statistics that a block leaves to an optimizer. The loop stacks each layer's statistic
+// and weight, and these become one pending update of the whole stack.
 template <class Scope, class Block> struct layer_statistics {
-  template <class Update> static constexpr bool is_left() {
+  template <class Update> static constexpr bool is_left_pending() {
     if constexpr (info_of<Update>.kind == op_kind::alias) {
       using variable = updated_variable<Update>;
       return belongs_to_layer<variable, Scope>() && !writes_variable(info_of<Block>, variable::info.id);
@@ -30,7 +31,7 @@ template <class Scope, class Block> struct layer_statistics {
       return false;
     }
   }
-  template <class Update> using is_pending = mp::mp_bool<is_left<Update>()>;
+  template <class Update> using is_pending = mp::mp_bool<is_left_pending<Update>()>;
   using updates = mp::mp_copy_if<decltype(find_nodes<pending_filter>(Block{})), is_pending>;
 
   // The statistic and its weight, which is 0 in a branch that is not taken.
@@ -38,9 +39,9 @@ template <class Scope, class Block> struct layer_statistics {
     constexpr hash_t block = Block::id, id = Update::id;
     using guarded = guarded_update<block, id>;
     using statistic = decltype(input_of<1>(update));
-    constexpr auto nothing = zeros_of<dtype_of<statistic>, shape_of<statistic>>();
-    return std::make_pair(guarded::where_reached(statistic{}, nothing),
-                          guarded::where_reached(spread_to<shape_of<statistic>>(input_of<2>(update)), nothing));
+    constexpr auto no_update = zeros_of<dtype_of<statistic>, shape_of<statistic>>();
+    return std::make_pair(guarded::where_reached(statistic{}, no_update),
+                          guarded::where_reached(spread_to<shape_of<statistic>>(input_of<2>(update)), no_update));
   }
 
   template <class... Updates> static constexpr auto observations(mp::mp_list<Updates...>) {
@@ -54,10 +55,11 @@ template <class Scope, class Block> struct layer_statistics {
     return with_pending_update<layer>(Statistic{}, read_at<variable>(start_token), Statistic{}, Weight{});
   }
 
+  // The state, as aliases that carry the pending updates of the stacks.
   template <class State, class... Stacked, class... Updates>
   static constexpr auto attached(State state, std::tuple<Stacked...>, mp::mp_list<Updates...>) {
-    using all = decltype(make_effect<group_op>(pending(Updates{}, Stacked{})...));
-    return weft::map_structure([](auto x) { return after<0>(x, all{}); }, state);
+    using stack_updates = decltype(make_effect<group_op>(pending(Updates{}, Stacked{})...));
+    return weft::map_structure([](auto x) { return sequenced_after<0>(x, stack_updates{}); }, state);
   }
 };
 
@@ -80,23 +82,30 @@ template <class Scope, class Function> struct block_step {
 template <class Function, class Scope, class State> constexpr auto repeated_block(Scope, State) {
   using loop = decltype(layer_loop<Scope, block_step<Scope, Function>, State, std::tuple<>>());
   using results = decltype(loop::build());
-  using observed = decltype(part_of<1>(results{}));
+  using observed = decltype(get_result<1>(results{}));
   if constexpr (any_invalid<observed> || std::is_same_v<observed, std::tuple<>>) {
-    return state_part_of<0, State>(results{});
+    return get_state<0, State>(results{});
   } else {
-    using statistics = statistics_in<Scope, typename loop::template built_at<0>::next>;
+    using statistics = statistics_in<Scope, typename loop::template traced_at<0>::next>;
     return statistics::attached(results{}.first, observed{}, typename statistics::updates{});
   }
 }
 
 }  // namespace detail
 
-// state = block(scope / nth<i>, state) for i = 0, ..., N - 1, as `unroll` gives it, but the block is compiled once. So
-// it must keep the types and shapes of the state, which may be a tuple. Each of its variables is one stack [N, ...] in
-// the graph, and <scope>/<i>/... in a checkpoint.
+/// Computes `state = block(prefix / nth<i>, state)` for i = 0, ..., N - 1, as `unroll` does, but compiles the block
+/// once.
+///
+/// Each of the block's variables is one stack [N, ...] in the graph, and `prefix/i/...` in a checkpoint.
+/// @tparam N the number of layers
+/// @param prefix the scope that the layers' scopes lie under
+/// @param state a tensor or a nest of tensors
+/// @param block takes a scope and the state, and returns the next state
+/// @return the last state
+/// @refuses a block that changes the state's nesting, element types or shapes
 template <int N, scope_argument Scope, graph_argument State, class Block>
   requires(N >= 0)
-constexpr auto repeat(Scope, [[maybe_unused]] State state, Block) {
+constexpr auto repeat([[maybe_unused]] Scope prefix, [[maybe_unused]] State state, [[maybe_unused]] Block block) {
   using namespace detail;
   if constexpr (N == 0 || any_refused(nodes_in<State>())) {
     return state;

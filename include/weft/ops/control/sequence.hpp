@@ -1,4 +1,5 @@
-// `sequence` and `let`: order by giving each step a later clock.
+/// @file
+/// `sequence`, `let` and `before`, which order reads and writes. `docs/ordering.md` has the rules.
 #pragma once
 
 #include <concepts>
@@ -9,7 +10,8 @@
 namespace weft {
 namespace detail {
 
-// An alias that keeps the other input in the graph even if it has no effects. A `let` also leaves its level here.
+// An alias that keeps its second input in the graph even if that has no effects. A `let` records its nesting level
+// here.
 template <int Level> struct after_op : passes_gradient {
   static constexpr operation describe() {
     return {.kind = op_kind::alias,
@@ -20,19 +22,20 @@ template <int Level> struct after_op : passes_gradient {
   }
 };
 
-template <int Level, class X> constexpr auto after(X x, auto earlier) {
+template <int Level, class X> constexpr auto sequenced_after(X x, auto earlier) {
   return make<after_op<Level>, dtype_of<X>, shape_of<X>>(x, earlier);
 }
 
-// Identity makes the effects of one sequence differ from those of another that starts alike.
+// Rebuilds each step on an effect token that follows the step before. Identity makes the effects of one sequence differ
+// from those of another that starts alike.
 template <hash_t Identity, int Step, class Previous, class Next, class... Rest>
-constexpr auto run_steps(Previous, mp::mp_list<Next, Rest...>) {
+constexpr auto chain_steps(Previous, mp::mp_list<Next, Rest...>) {
   constexpr auto token = make_effect<effect_token_op<Identity, Step>>(start_token, Previous{});
-  constexpr auto done = after<0>(substitute(Next{}, start_token, token), token);
+  constexpr auto done = sequenced_after<0>(substitute(Next{}, start_token, token), token);
   if constexpr (sizeof...(Rest) == 0) {
     return done;
   } else {
-    return decltype(run_steps<Identity, Step + 1>(done, mp::mp_list<Rest...>{})){};
+    return decltype(chain_steps<Identity, Step + 1>(done, mp::mp_list<Rest...>{})){};
   }
 }
 
@@ -43,7 +46,7 @@ template <class... Steps> constexpr auto sequence_of(mp::mp_list<Steps...> steps
     return weft::no_op();
   } else {
     constexpr hash_t identity = hash({Steps::id...});
-    return run_steps<identity, 1>(start_token, steps);
+    return chain_steps<identity, 1>(start_token, steps);
   }
 }
 
@@ -55,53 +58,63 @@ struct before_op : rule, passes_gradient {
   template <class X> static constexpr auto build(X x) { return make<before_op, dtype_of<X>, shape_of<X>>(x); }
 };
 
-// While the body is built, the value stands on a clock of its own, which the body's sequences do not replace.
-template <class X, int Number> constexpr auto held_token() {
-  constexpr hash_t identity = hash({hash_text("let"), X::id, Number});
+// While the body of a `let` is built, the value stands on an effect token of its own, which the body's sequences do not
+// replace.
+template <class X, int Level> constexpr auto pinned_token() {
+  constexpr hash_t identity = hash({hash_text("let"), X::id, Level});
   return make_effect<effect_token_op<identity>>();
 }
 
-template <int Number, class X> constexpr auto held(X x) {
-  return before_op::build(substitute(x, start_token, held_token<X, Number>()));
+template <int Level, class X> constexpr auto pinned(X x) {
+  return before_op::build(substitute(x, start_token, pinned_token<X, Level>()));
 }
 
-template <int Number, class X, class Body> constexpr auto close_let(X x, Body body) {
+// Orders the body after x, and puts x back on the start token.
+template <int Level, class X, class Body> constexpr auto close_let(X x, Body body) {
   const auto later = substitute(body, start_token, with_effects(start_token, x));
-  return after<Number + 1>(substitute(later, held_token<X, Number>(), start_token), x);
+  return sequenced_after<Level + 1>(substitute(later, pinned_token<X, Level>(), start_token), x);
 }
 
-template <class Body, class X> using body_of = decltype(as_node(std::declval<Body&>()(X{})));
+template <class Body, class X> using let_body = decltype(as_node(std::declval<Body&>()(X{})));
 
-template <class Body, class X> constexpr auto bind_value(X x) {
-  using trial = body_of<Body, decltype(held<0>(x))>;
-  if constexpr (any_invalid<trial>) {
+template <class Body, class X> constexpr auto build_let(X x) {
+  using probe = let_body<Body, decltype(pinned<0>(x))>;
+  if constexpr (any_invalid<probe>) {
     return invalid{};
-  } else if constexpr (!is_node<trial>) {
-    WEFT_DETAIL_DIAGNOSE("let: the body must return one symbolic tensor or effect", trial);
+  } else if constexpr (!is_node<probe>) {
+    WEFT_DETAIL_DIAGNOSE("let: the body must return one symbolic tensor or effect", probe);
   } else {
-    // A nested `let` of the same value must use another clock, so this one takes a number above all in its body.
-    constexpr int number = info_of<trial>.level;
-    return close_let<number>(x, body_of<Body, decltype(held<number>(x))>{});
+    // A nested `let` of the same value needs another token, so this one takes a level above all in its body.
+    constexpr int level = info_of<probe>.level;
+    return close_let<level>(x, let_body<Body, decltype(pinned<level>(x))>{});
   }
 }
 
 }  // namespace detail
 
-// The semicolon: each step is evaluated anew and sees the writes of those before it. The value is the last step's.
-template <graph_argument... Steps> constexpr auto sequence(Steps...) {
+/// Runs steps in order. Each is evaluated anew, and sees the writes of those before it.
+/// @param steps effects or tensors. Each item of a tuple is a step.
+/// @return the last step's value, with the effects of all
+template <graph_argument... Steps> constexpr auto sequence([[maybe_unused]] Steps... steps) {
   return detail::sequence_of(detail::nodes_in<Steps...>());
 }
 
-// Evaluates x once, then body(value), in all of whose steps the value is the same.
-template <symbolic X, class Body> constexpr auto let(X, Body) {
+/// Evaluates a tensor once, and then a body in all of whose steps and iterations it has that value.
+/// @param x the tensor. The body sees its writes.
+/// @param body takes the value, and returns one symbolic tensor or effect
+/// @return the body's result
+/// @refuses a body that returns anything else
+template <symbolic X, class Body> constexpr auto let([[maybe_unused]] X x, [[maybe_unused]] Body body) {
   if constexpr (detail::any_invalid<X>) {
     return detail::invalid{};
   } else {
-    return detail::bind_value<Body>(detail::as_node(X{}));
+    return detail::build_let<Body>(detail::as_node(X{}));
   }
 }
 
-// Under control_dependencies: x as it is without the dependencies' writes.
+/// Under `control_dependencies`, asks for a value as it is without the dependencies' writes.
+/// @param x an expression that reads variables
+/// @return the value of `x`
 template <symbolic X> constexpr auto before(X x) { return detail::call<detail::before_op>(x); }
 
 }  // namespace weft

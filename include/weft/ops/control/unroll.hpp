@@ -1,4 +1,5 @@
-// Repetition at compile time, where each step may have a new type.
+/// @file
+/// Repetition at compile time, where each step may have a new type.
 #pragma once
 
 #include <tuple>
@@ -31,32 +32,45 @@ template <class Scope, class Step> struct scoped_step {
   }
 };
 
-template <int... I> constexpr auto generate_each([[maybe_unused]] auto& make_one, std::integer_sequence<int, I...>) {
-  return std::make_tuple(make_one(std::integral_constant<int, I>{})...);
+template <int... I> constexpr auto generate_each([[maybe_unused]] auto& make_item, std::integer_sequence<int, I...>) {
+  return std::make_tuple(make_item(std::integral_constant<int, I>{})...);
 }
 
 }  // namespace detail
 
-// state = step(state, i) for i = 0, ..., N - 1, where i is a std::integral_constant.
+/// Computes `state = step(state, i)` for i = 0, ..., N - 1. Each step is compiled.
+/// @tparam N the number of steps
+/// @param state any value. Its type may change from step to step.
+/// @param step gets `i` as a `std::integral_constant<int, i>`
+/// @return the last state
 template <int N, class State, class Step>
   requires(N >= 0)
 constexpr auto unroll(State state, Step step) {
   return detail::unroll_range<0, N>(std::move(state), step);
 }
 
-// state = step(scope / nth<i>, state) for i = 0, ..., N - 1.
+/// Computes `state = step(prefix / nth<i>, state)` for i = 0, ..., N - 1. Each step is compiled; `repeat` compiles
+/// equal ones once.
+/// @tparam N the number of steps
+/// @param prefix the scope that the steps' scopes lie under
+/// @param state any value. Its type may change from step to step.
+/// @param step returns the next state
+/// @return the last state
 template <int N, scope_argument Scope, class State, class Step>
   requires(N >= 0)
-constexpr auto unroll(Scope, State state, Step step) {
+constexpr auto unroll([[maybe_unused]] Scope prefix, State state, Step step) {
   const detail::scoped_step<Scope, Step> numbered{step};
   return detail::unroll_range<0, N>(std::move(state), numbered);
 }
 
-// The std::tuple of make_one(i) for i = 0, ..., N - 1.
+/// Builds a tuple from a function of the index.
+/// @tparam N the number of items
+/// @param make_item gets `i` as a `std::integral_constant<int, i>`
+/// @return the `std::tuple` of `make_item(i)` for i = 0, ..., N - 1
 template <int N, class Function>
   requires(N >= 0)
-constexpr auto generate(Function make_one) {
-  return detail::generate_each(make_one, std::make_integer_sequence<int, N>{});
+constexpr auto generate(Function make_item) {
+  return detail::generate_each(make_item, std::make_integer_sequence<int, N>{});
 }
 
 }  // namespace weft

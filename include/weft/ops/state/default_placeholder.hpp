@@ -1,4 +1,5 @@
-// A placeholder that need not be fed. A run that feeds it uses a graph in which it is a plain one.
+/// @file
+/// Placeholders that need not be fed.
 #pragma once
 
 #include <weft/graph/detail/rewrite.hpp>
@@ -10,6 +11,7 @@
 namespace weft {
 namespace detail {
 
+// An alias of the fallback. A run that feeds it uses a rewritten graph, with the plain placeholder in its place.
 template <hash_t Placeholder> struct default_op {
   static constexpr operation describe() {
     return {.kind = op_kind::alias,
@@ -45,11 +47,12 @@ template <class X> constexpr auto feed_target(X x) {
   }
 }
 
-template <hash_t Root, hash_t... Fed> struct feeding {
+// The rewrite that replaces the defaults of the placeholders Fed.
+template <hash_t Root, hash_t... Fed> struct feed_defaults_policy {
   static constexpr hash_t root = Root;
   const flat_graph& graph;
 
-  constexpr explicit feeding(flat_graph& own) : graph(own) {}
+  constexpr explicit feed_defaults_policy(flat_graph& flattened) : graph(flattened) {}
 
   [[nodiscard]] constexpr action decide(int n) const {
     const node_info& node = *graph.nodes[n].source;
@@ -60,6 +63,7 @@ template <hash_t Root, hash_t... Fed> struct feeding {
   template <hash_t Id, int> static constexpr auto replacement() { return feed_target(node_with<Id>()); }
 };
 
+// The fetches as a run with these feeds computes them.
 template <class... E, class... Fed> constexpr auto with_fed_defaults(mp::mp_list<E...> fetches, mp::mp_list<Fed...>) {
   if constexpr (any_invalid<E..., Fed...>) {
     return fetches;
@@ -67,14 +71,20 @@ template <class... E, class... Fed> constexpr auto with_fed_defaults(mp::mp_list
     return fetches;
   } else {
     constexpr hash_t root = decltype(group_of(fetches))::id;
-    constexpr hash_t fed = decltype(rewrite<feeding<root, Fed::id...>>())::id;
+    constexpr hash_t fed = decltype(rewrite<feed_defaults_policy<root, Fed::id...>>())::id;
     return inputs_with<fed>{};
   }
 }
 
 }  // namespace detail
 
-// It is `fallback`, broadcast to its shape, in the runs that do not feed it.
+/// A placeholder that has a fallback in the runs that do not feed it.
+/// @tparam Name its name
+/// @tparam T the element type
+/// @tparam Extents the shape
+/// @param fallback a literal, or a symbolic tensor that broadcasts to the shape
+/// @return [Extents...]
+/// @refuses a fallback of another element type, or one that does not broadcast
 template <detail::name Name, element T, extent_argument auto... Extents, operand X>
 constexpr auto placeholder_with_default(X fallback) {
   const auto plain = detail::make_placeholder<T>(detail::spell<Name>(), detail::declared_shape<Extents...>());

@@ -1,14 +1,17 @@
-// The effects that give variables their first values.
+/// @file
+/// The effects that give variables their first values.
 #pragma once
 
 #include <weft/ops/control/detail/layer_loop.hpp>
 #include <weft/ops/state/assign.hpp>
+#include <weft/ops/state/collections.hpp>
 #include <weft/ops/state/variable.hpp>
 
 namespace weft {
 namespace detail {
 
-template <bool Local> struct direct_dependency {
+// A Dependency selects, among the variables that an initializer reads, those to initialize first.
+template <bool Local> struct in_same_collection {
   static constexpr bool through_initializers = false;
   static constexpr bool keeps(const variable_info& variable) { return variable.local == Local; }
 };
@@ -19,12 +22,12 @@ template <class Dependency, class... Declarations> constexpr auto initialization
   return make_effect<group_op>(initialization<Dependency, Declarations>()...);
 }
 
-// A layer at a time, so that each has its own draws and fans.
-template <class Declaration> struct fill_layers {
+// Initializes a stack one layer at a time, so that each layer has its own draws and fans.
+template <class Declaration> struct layerwise_initializer {
   static constexpr auto write() {
     if constexpr (is_stack(Declaration::info)) {
       using layer = decltype(layer_of<Declaration>());
-      return for_each_layer<decltype(layer_scope_of<Declaration>()), fill_layers<layer>>(std::tuple<>{});
+      return for_each_layer<decltype(layer_scope_of<Declaration>()), layerwise_initializer<layer>>(std::tuple<>{});
     } else {
       return weft::group(assign_rule::write(read_at<Declaration>(start_token), node_with<Declaration::initializer>()));
     }
@@ -37,7 +40,7 @@ template <class Dependency, class Declaration> constexpr auto initialization() {
   constexpr auto value = node_with<Declaration::initializer>();
   constexpr unsigned traits = Declaration::info.initializer->traits;
   if constexpr (is_stack(Declaration::info) && (traits & (trait::needs_session | trait::draws)) != 0) {
-    using loop = decltype(substitute(fill_layers<Declaration>::write(), start_token, initializer_token));
+    using loop = decltype(substitute(layerwise_initializer<Declaration>::write(), start_token, initializer_token));
     using others = mp::mp_remove<decltype(select_variables<Dependency>(loop{})), Declaration>;
     return decltype(substitute(loop{}, start_token,
                                with_effects(start_token, initializations<Dependency>(others{})))){};
@@ -51,9 +54,9 @@ template <class Dependency, class Declaration> constexpr auto initialization() {
   }
 }
 
-template <hash_t... Chosen> struct chosen_dependency {
+template <hash_t... Listed> struct in_list {
   static constexpr bool through_initializers = false;
-  static constexpr bool keeps(const variable_info& variable) { return any_of({(variable.id == Chosen)...}); }
+  static constexpr bool keeps(const variable_info& variable) { return any_of({(variable.id == Listed)...}); }
 };
 
 template <class... V> constexpr auto initialize_only(mp::mp_list<V...>) {
@@ -62,7 +65,7 @@ template <class... V> constexpr auto initialize_only(mp::mp_list<V...>) {
   } else if constexpr (any_of({!is_variable_node<V>()...})) {
     WEFT_DETAIL_DIAGNOSE("variables_initializer: the list must hold variables", V...);
   } else {
-    return initializations<chosen_dependency<declaration_of<V>::info.id...>>(mp::mp_list<declaration_of<V>...>{});
+    return initializations<in_list<declaration_of<V>::info.id...>>(mp::mp_list<declaration_of<V>...>{});
   }
 }
 
@@ -70,24 +73,32 @@ template <collection Which, class Root> constexpr auto initialize_all(Root root)
   if constexpr (any_invalid<Root>) {
     return invalid{};
   } else {
-    return initializations<direct_dependency<Which == collection::local>>(
+    return initializations<in_same_collection<Which == collection::local>>(
         select_variables<variable_filter<Which>>(root));
   }
 }
 
 }  // namespace detail
 
-// Initializes every global variable that the graphs reach, each after those that its initializer reads.
+/// Initializes every variable that the graphs reach but the `local` ones, each after those that its initializer reads.
+/// @param first,rest graphs, or tuples of them
+/// @return an effect
 template <graph_argument First, graph_argument... Rest>
 constexpr auto global_variables_initializer(First first, Rest... rest) {
   return detail::initialize_all<detail::collection::global>(detail::gathered(first, rest...));
 }
 
-// Initializes only the given variables. Their initializers read the others as they are.
-template <graph_argument... Variables> constexpr auto variables_initializer(Variables...) {
+/// Initializes only the listed variables. Their initializers read the others as they are.
+/// @param list variables, or tuples of them
+/// @return an effect
+/// @refuses an item that is no variable
+template <graph_argument... Variables> constexpr auto variables_initializer([[maybe_unused]] Variables... list) {
   return detail::initialize_only(detail::nodes_in<Variables...>());
 }
 
+/// Initializes every `local` variable that the graphs reach. This resets metrics.
+/// @param first,rest graphs, or tuples of them
+/// @return an effect
 template <graph_argument First, graph_argument... Rest>
 constexpr auto local_variables_initializer(First first, Rest... rest) {
   return detail::initialize_all<detail::collection::local>(detail::gathered(first, rest...));

@@ -1,4 +1,6 @@
-// Moving statistics. A layer leaves its update in the graph, and an optimizer that trains the layer runs it.
+/// @file
+/// Deferred updates of moving statistics, as in TensorFlow's `UPDATE_OPS`. A layer leaves its update in the graph, and
+/// an optimizer that trains the layer runs it.
 #pragma once
 
 #include <weft/detail/ir/branches.hpp>
@@ -11,9 +13,10 @@
 namespace weft {
 namespace detail {
 
-// The inputs are the layer's value, the statistic, and how far the variable moves towards it.
+// An alias of a layer's output that records an update without running it. The inputs are the output, the batch's
+// statistic, its weight in the average, and the variable.
 template <class Declaration, class Layer> struct pending_update_op : passes_gradient {
-  using declared = Declaration;
+  using variable_declaration = Declaration;
   using layer_name = Layer;
   static constexpr const char* layer = Layer::chars;
 
@@ -39,42 +42,45 @@ struct pending_filter {
   static constexpr bool keeps(const node_info& node) { return (node.op->traits & trait::updates) != 0; }
 };
 
-struct branch_step {
+struct enclosing_branch {
   hash_t predicate = 0;
   bool taken = false;
 };
 
 // The branches around one pending update, innermost first. A gradient mentions nodes whichever branch they lie in, so
-// only the loss that it carries counts.
-constexpr constexpr_vector<branch_step> branches_around(const node_info& root, hash_t update) {
+// at a gradient only the loss that it carries is followed.
+constexpr constexpr_vector<enclosing_branch> branches_around(const node_info& root, hash_t update) {
   const flat_graph graph(root, trait::updates);
   guard_table guards;
   constexpr_vector<hash_t> predicates;
-  hash_index known;
-  constexpr_vector<int> path(graph.size(), none);
-  path.back() = always;
+  hash_index predicate_numbers;
+  constexpr_vector<int> guard_of(graph.size(), none);
+  guard_of.back() = always;
   for (int n = graph.size() - 1; n >= 0; --n) {
     const node_info& node = *graph.nodes[n].source;
-    for (int k = (node.op->options & option::silent) != 0 ? 1 : 0; path[n] != none && k < node.arity; ++k) {
+    for (int k = (node.op->options & option::silent) != 0 ? 1 : 0; guard_of[n] != none && k < node.arity; ++k) {
       if (graph.input(n, k) == none) continue;
-      int own = path[n];
+      int guard = guard_of[n];
       if (node.kind == op_kind::cond && k > 0) {
-        const int number = known.insert(node.inputs[0]->id);
+        const int number = predicate_numbers.insert(node.inputs[0]->id);
         if (number == predicates.size()) predicates.push(node.inputs[0]->id);
-        own = guards.enter(own, number, k == 1);
+        guard = guards.enter(guard, number, k == 1);
       }
-      path[graph.input(n, k)] = guards.common(path[graph.input(n, k)], own);
+      guard_of[graph.input(n, k)] = guards.common(guard_of[graph.input(n, k)], guard);
     }
   }
-  constexpr_vector<branch_step> steps;
-  for (int g = path[graph.find(update)]; g > always; g = guards[g].parent)
-    steps.push({predicates[guards[g].predicate], guards[g].taken});
-  return steps;
+  constexpr_vector<enclosing_branch> branches;
+  for (int g = guard_of[graph.find(update)]; g > always; g = guards[g].parent)
+    branches.push({predicates[guards[g].predicate], guards[g].taken});
+  return branches;
 }
 
 template <hash_t Root, hash_t Update> struct guarded_update {
-  static constexpr static_vector<branch_step, 32> branches{branches_around(definition_of<Root>::value, Update)};
+  static constexpr int max_depth = 32;
+  static constexpr static_vector<enclosing_branch, max_depth> branches{
+      branches_around(definition_of<Root>::value, Update)};
 
+  // `next` if all the branches around the update are taken, and otherwise `old`.
   template <int Depth = 0> static constexpr auto where_reached(auto next, auto old) {
     if constexpr (Depth == branches.size) {
       return next;
@@ -88,20 +94,22 @@ template <hash_t Root, hash_t Update> struct guarded_update {
     }
   }
 
-  static constexpr auto after(auto old) {
+  static constexpr auto applied_to(auto old) {
     constexpr auto update = node_with<Update>();
     return where_reached(observe_op::build(old, input_of<1>(update), input_of<2>(update)), old);
   }
 };
 
-template <hash_t Root> constexpr auto updated(auto value, mp::mp_list<>) { return value; }
+// The step of a fold over the updates of one variable.
+template <hash_t Root> struct apply_update {
+  template <class Update> static constexpr auto build(auto old) {
+    constexpr hash_t id = Update::id;
+    return guarded_update<Root, id>::applied_to(old);
+  }
+  template <class Old, class Update> using fn = decltype(build<Update>(Old{}));
+};
 
-template <hash_t Root, class First, class... Rest> constexpr auto updated(auto value, mp::mp_list<First, Rest...>) {
-  constexpr hash_t id = First::id;
-  return updated<Root>(guarded_update<Root, id>::after(value), mp::mp_list<Rest...>{});
-}
-
-template <class Update> using updated_variable = typename op_of<Update>::declared;
+template <class Update> using updated_variable = typename op_of<Update>::variable_declaration;
 
 template <class Declaration> struct is_update_of {
   template <class Update> using fn = std::is_same<updated_variable<Update>, Declaration>;
@@ -110,20 +118,22 @@ template <class Declaration> struct is_update_of {
 // One write for each variable, however often its layer was applied.
 template <hash_t Root, class Updates, class... Declarations>
 constexpr auto write_updates(mp::mp_list<Declarations...>) {
-  return make_effect<group_op>(assign_rule::write(
-      read_at<Declarations>(start_token),
-      updated<Root>(read_at<Declarations>(start_token), mp::mp_copy_if_q<Updates, is_update_of<Declarations>>{}))...);
+  return make_effect<group_op>(
+      assign_rule::write(read_at<Declarations>(start_token),
+                         mp::mp_fold_q<mp::mp_copy_if_q<Updates, is_update_of<Declarations>>,
+                                       decltype(read_at<Declarations>(start_token)), apply_update<Root>>{})...);
 }
 
 struct every_update {
   template <class> using fn = mp::mp_true;
 };
 
+// A loop whose body holds pending updates has their trait too.
 template <class... X> constexpr bool any_is_loop(mp::mp_list<X...>) {
   return any_of({(info_of<X>.kind != op_kind::alias)...});
 }
 
-// Filter::fn<update> says which to run.
+// The effect of the pending updates under `root` for which Filter::fn is true.
 template <class Filter, class Root> constexpr auto run_pending_updates(Root root) {
   if constexpr (any_invalid<Root>) {
     return root;
@@ -141,7 +151,11 @@ template <class Filter, class Root> constexpr auto run_pending_updates(Root root
 
 }  // namespace detail
 
-// The effect that moves the statistics of every training-mode layer in the graphs. Optimizers run it by themselves.
+/// Updates the moving statistics of every training-mode layer in some graphs. Optimizers do this by themselves for the
+/// layers that they train.
+/// @param first,rest graphs, or tuples of them
+/// @return an effect
+/// @refuses a layer inside a loop, other than `repeat`, whose body does not run `update_ops` itself
 template <graph_argument First, graph_argument... Rest> constexpr auto update_ops(First first, Rest... rest) {
   return detail::run_pending_updates<detail::every_update>(detail::gathered(first, rest...));
 }

@@ -1,74 +1,17 @@
-// Counter-based random numbers: each element is a pure function of a key and its own position.
+/// @file
+/// Draws from uniform and normal distributions. `docs/ordering.md` says what a draw depends on.
 #pragma once
 
 #include <cstdint>
 #include <numbers>
-#include <weft/graph/detail/effect_token.hpp>
 #include <weft/graph/detail/rewrite.hpp>
 #include <weft/graph/scope.hpp>
 #include <weft/ops/elementwise/math.hpp>
 #include <weft/ops/shape/fill.hpp>
+#include <weft/ops/state/detail/random_bits.hpp>
 
 namespace weft {
 namespace detail {
-
-// The session supplies the value.
-template <class Name> struct random_key_op {
-  static constexpr operation describe() {
-    operation info{.kind = op_kind::random_key,
-                   .name = "random_key",
-                   .tag = mix(hash_text("random_key"), Name::id),
-                   .traits = trait::draws,
-                   .label = Name::chars};
-    if constexpr (requires { Name::subject; }) info.subject = &definition_of<Name::subject>::value;
-    return info;
-  }
-};
-
-// Threefry-2x32 with 20 rounds (Salmon et al., 2011), which needs only 32-bit adds, rotations and xors.
-struct random_bits_op : elementwise<random_bits_op> {
-  WEFT_DETAIL_NAMED_MAP("random_bits")
-  static constexpr bool cheap = false;
-
-  template <int A, int B, int C, int D>
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void four_rounds(auto& x, auto& y) {
-    const auto round = [&](int bits) {
-      x = x + y;
-      y = (y.shifted_left(bits) | y.shifted_right(32 - bits)) ^ x;
-    };
-    round(A), round(B), round(C), round(D);
-  }
-
-  template <class P> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static P apply(P key, P counter) {
-    using word = decltype(key.template to<std::int32_t>());
-    const word key_low = key.template to<std::int32_t>();
-    const word key_high = key.shifted_right(32).template to<std::int32_t>();
-    const word keys[] = {key_low, key_high, key_low ^ key_high ^ word(0x1BD11BDA)};
-    word x = counter.template to<std::int32_t>() + key_low;
-    word y = counter.shifted_right(32).template to<std::int32_t>() + key_high;
-    WEFT_DETAIL_UNROLL
-    for (int group = 1; group <= 5; ++group) {
-      group % 2 == 1 ? four_rounds<13, 15, 26, 6>(x, y) : four_rounds<17, 29, 16, 24>(x, y);
-      x = x + keys[group % 3];
-      y = y + keys[(group + 1) % 3] + word(group);
-    }
-    return (x.template to<std::int64_t>() & P(0xFFFFFFFF)) | y.template to<std::int64_t>().shifted_left(32);
-  }
-};
-
-// Count bits from bit First, as a fraction in [0, 1).
-template <class T, int First, int Count> struct fraction_op : elementwise<fraction_op<T, First, Count>> {
-  WEFT_DETAIL_NAMED_MAP("fraction")
-  static constexpr hash_t attribute = hash({static_cast<hash_t>(dtype_code<T>), First, Count});
-  template <class> using result = T;
-
-  template <class P> WEFT_DETAIL_APPLY(P bits) {
-    using narrow = std::conditional_t < Count<32, std::int32_t, std::int64_t>;
-    const P field = bits.shifted_right(First) & P((std::int64_t{1} << Count) - 1);
-    return field.template to<narrow>().template to<T>() *
-           static_cast<T>(1.0 / static_cast<double>(std::int64_t{1} << Count));
-  }
-};
 
 // The normal quantile within two deviations of the mean, for a probability in [0, 1) of that range. The polynomial is
 // the central branch of Giles's approximation to erfinv.
@@ -99,23 +42,14 @@ struct random_integer_op : elementwise<random_integer_op> {
   }
 };
 
-template <class Name, class Shape> constexpr auto random_bits(auto token) {
-  const auto key = make<random_key_op<Name>, std::int64_t, shape<>>(token);
-  return make<random_bits_op, std::int64_t, Shape>(key, make<iota_op, std::int64_t, Shape>());
-}
-
-template <class T> constexpr auto unit_fraction(auto bits) {
-  return fraction_op < T, 0, std::is_same_v<T, float> ? 24 : 53 > ::build(bits);
-}
-
-// The point at a fraction in [0, 1) of the way from low to high.
-struct between_op : elementwise<between_op> {
+// Linear interpolation that stays in [low, high). It works at half scale where high - low would overflow.
+struct uniform_lerp_op : elementwise<uniform_lerp_op> {
   WEFT_DETAIL_NAMED_MAP("uniform")
 
   template <class P> WEFT_DETAIL_APPLY(P fraction, P low, P high) {
-    const auto fits = abs(high - low) < infinity_for<P>;
-    const P shrink = select(fits, P(1), P(0.5));
-    const P value = (low * shrink + fraction * (high * shrink - low * shrink)) * select(fits, P(1), P(2));
+    const auto in_range = abs(high - low) < infinity_for<P>;
+    const P scale = select(in_range, P(1), P(0.5));
+    const P value = (low * scale + fraction * (high * scale - low * scale)) * select(in_range, P(1), P(2));
     return select(value == high, low, value);  // rounding can reach the excluded end
   }
 
@@ -134,11 +68,11 @@ template <class Half> struct round_down_op : elementwise<round_down_op<Half>>, p
   static constexpr hash_t attribute = static_cast<hash_t>(dtype_code<Half>);
 
   template <class P> WEFT_DETAIL_APPLY(P x) {
-    constexpr float epsilon = Half::is_bfloat ? 0x1p-7F : 0x1p-10F, least_step = Half::is_bfloat ? 0x1p-133F : 0x1p-24F;
+    constexpr float epsilon = Half::is_bfloat ? 0x1p-7F : 0x1p-10F, min_step = Half::is_bfloat ? 0x1p-133F : 0x1p-24F;
     constexpr auto largest = static_cast<float>(Half::largest);
     const P nearest = least(x, P(largest)).template to<Half>().template to<float>();
     // Between 0.625 and 1.25 of the gap below, so the difference rounds to the neighbour.
-    const P step = greatest(abs(nearest) * (0.625F * epsilon), P(least_step));
+    const P step = greatest(abs(nearest) * (0.625F * epsilon), P(min_step));
     return select(x < nearest, (nearest - step).template to<Half>().template to<float>(), nearest);
   }
 };
@@ -146,8 +80,8 @@ template <class Half> struct round_down_op : elementwise<round_down_op<Half>>, p
 template <class Half> constexpr auto round_down_to(auto x) { return round_down_op<Half>::build(x); }
 template <class Half> constexpr auto round_up_to(auto x) { return zero - round_down_to<Half>(-x); }
 
-// A distribution turns random bits and two parameters into draws for the element type T. Both are of the type that T is
-// computed in, and rounding a draw to T keeps it within its bounds.
+// A distribution turns random bits and two parameters into draws for the element type T. Parameters and draws have the
+// type that T is computed in, and a draw stays within its bounds when it is rounded to T.
 struct uniform_distribution : rule {
   WEFT_DETAIL_NAMED("random::uniform")
   static constexpr domain accepts = domain::numeric;
@@ -157,11 +91,11 @@ struct uniform_distribution : rule {
       return weft::cast<T>(
           random_integer_op::build(bits, weft::cast<std::int64_t>(low), weft::cast<std::int64_t>(high)));
     } else if constexpr (half_precision<T>) {
-      // Each value has the chance of the gap above it. The end is `high` as T has it, which is then excluded too.
+      // Rounding down gives each value the probability of the gap above it. `high` is rounded to T, and excluded.
       const auto end = widen(narrow<T>(high));
       return round_down_to<T>(draw<float>(bits, round_up_to<T>(low), weft::where(weft::is_inf(end), high, end)));
     } else {
-      return between_op::build(unit_fraction<T>(bits), low, high);
+      return uniform_lerp_op::build(unit_fraction<T>(bits), low, high);
     }
   }
 };
@@ -187,19 +121,19 @@ struct truncated_normal_distribution : rule {
   template <class T> static constexpr auto draw(auto bits, auto mean, auto deviation) {
     const auto value = truncated_quantile_op::build(unit_fraction<widened<T>>(bits)) * deviation + mean;
     if constexpr (half_precision<T>) {
-      const auto reach = weft::abs(deviation) * two;
-      return weft::clip_by_value(value, round_up_to<T>(mean - reach), round_down_to<T>(mean + reach));
+      const auto max_distance = weft::abs(deviation) * two;
+      return weft::clip_by_value(value, round_up_to<T>(mean - max_distance), round_down_to<T>(mean + max_distance));
     } else {
       return value;
     }
   }
 };
 
-// The first operand only brings the element type.
+// The first operand only supplies the element type.
 template <class Distribution, class Name, class Shape> struct draw_rule : Distribution {
-  template <class Like> static constexpr auto build(Like, auto a, auto b) { return of<dtype_of<Like>>(a, b); }
+  template <class Like> static constexpr auto build(Like, auto a, auto b) { return build_for<dtype_of<Like>>(a, b); }
 
-  template <class T, class A, class B> static constexpr auto of(A a, B b) {
+  template <class T, class A, class B> static constexpr auto build_for(A a, B b) {
     if constexpr (!broadcasts_to(value_of<shape_of<A>>, value_of<Shape>) ||
                   !broadcasts_to(value_of<shape_of<B>>, value_of<Shape>)) {
       return diagnose<draw_rule, diagnostic::broadcast, Shape, shape_of<A>, shape_of<B>>();
@@ -213,7 +147,7 @@ template <class Distribution, class Name, class Shape> struct draw_rule : Distri
 template <class Distribution, class Name, class Shape, class Half>
 struct in_float32<draw_rule<Distribution, Name, Shape>, Half> {
   static constexpr auto build(auto, auto a, auto b) {
-    return narrow<Half>(draw_rule<Distribution, Name, Shape>::template of<Half>(widen(a), widen(b)));
+    return narrow<Half>(draw_rule<Distribution, Name, Shape>::template build_for<Half>(widen(a), widen(b)));
   }
 };
 
@@ -233,35 +167,65 @@ template <class Distribution, class Scope, class X> constexpr auto draw_like(aut
 
 namespace random {
 
-// In [low, high).
+/// Draws uniformly from [low, high).
+/// @tparam Name names the draw. Two draws with one name share their random bits.
+/// @tparam T a real or integer type
+/// @tparam Extents the shape
+/// @param low,high broadcast to the shape. The defaults are 0 and 1.
+/// @return [Extents...]
+/// @refuses `bool`, bounds that do not broadcast to the shape
 template <detail::name Name, element T, extent_argument auto... Extents, operand Low = detail::zero_literal,
           operand High = detail::one_literal>
 constexpr auto uniform(Low low = {}, High high = {}) {
   return detail::draw<detail::uniform_distribution, Name, T, Extents...>(low, high);
 }
 
+/// Draws from a normal distribution.
+/// @tparam Name names the draw. Two draws with one name share their random bits.
+/// @tparam T a real type
+/// @tparam Extents the shape
+/// @param mean,deviation broadcast to the shape. The defaults are 0 and 1.
+/// @return [Extents...]
+/// @refuses a type that is not real, parameters that do not broadcast to the shape
 template <detail::name Name, element T, extent_argument auto... Extents, operand Mean = detail::zero_literal,
           operand Deviation = detail::one_literal>
 constexpr auto normal(Mean mean = {}, Deviation deviation = {}) {
   return detail::draw<detail::normal_distribution, Name, T, Extents...>(mean, deviation);
 }
 
-// A normal distribution cut off at two deviations from the mean.
+/// Draws from a normal distribution that is cut off at two deviations from the mean.
+/// @tparam Name names the draw. Two draws with one name share their random bits.
+/// @tparam T a real type
+/// @tparam Extents the shape
+/// @param mean,deviation of the distribution before it is cut off. They broadcast to the shape; the defaults are 0 and
+///   1.
+/// @return [Extents...]
+/// @refuses a type that is not real, parameters that do not broadcast to the shape
 template <detail::name Name, element T, extent_argument auto... Extents, operand Mean = detail::zero_literal,
           operand Deviation = detail::one_literal>
 constexpr auto truncated_normal(Mean mean = {}, Deviation deviation = {}) {
   return detail::draw<detail::truncated_normal_distribution, Name, T, Extents...>(mean, deviation);
 }
 
-// With the type and shape of x, which is not evaluated. The scope is the draw's name.
+/// As `uniform`, with the element type and shape of a tensor.
+/// @param path names the draw
+/// @param x is not evaluated
+/// @param low,high broadcast to the shape. The defaults are 0 and 1.
+/// @return a tensor like `x`
 template <scope_argument Scope, symbolic X, operand Low = detail::zero_literal, operand High = detail::one_literal>
-constexpr auto uniform_like(Scope, X, Low low = {}, High high = {}) {
+constexpr auto uniform_like([[maybe_unused]] Scope path, [[maybe_unused]] X x, Low low = {}, High high = {}) {
   return detail::draw_like<detail::uniform_distribution, Scope, X>(low, high);
 }
 
+/// As `normal`, with the element type and shape of a tensor.
+/// @param path names the draw
+/// @param x is not evaluated
+/// @param mean,deviation broadcast to the shape. The defaults are 0 and 1.
+/// @return a tensor like `x`
 template <scope_argument Scope, symbolic X, operand Mean = detail::zero_literal,
           operand Deviation = detail::one_literal>
-constexpr auto normal_like(Scope, X, Mean mean = {}, Deviation deviation = {}) {
+constexpr auto normal_like([[maybe_unused]] Scope path, [[maybe_unused]] X x, Mean mean = {},
+                           Deviation deviation = {}) {
   return detail::draw_like<detail::normal_distribution, Scope, X>(mean, deviation);
 }
 

@@ -1,8 +1,9 @@
-// Declaring variables, and listing those of a graph.
+/// @file
+/// Declares variables.
 #pragma once
 
 #include <string_view>
-#include <tuple>
+#include <type_traits>
 #include <weft/graph/detail/declaration.hpp>
 #include <weft/graph/detail/substitute.hpp>
 #include <weft/graph/scope.hpp>
@@ -25,7 +26,7 @@ concept initializer_argument = shaped_initializer<T> || operand<T>;
 template <class Name, class Shape> struct initial_value_rule : rule {
   WEFT_DETAIL_NAMED("variable")
 
-  // The first operand only brings the element type.
+  // The first operand only supplies the element type.
   template <class X> static constexpr auto build(auto, X x) {
     if constexpr (shape_of<X>::rank != 0 && !common_of<shape_of<X>, Shape>::possible) {
       WEFT_DETAIL_DIAGNOSE("variable: the initializer must be a scalar or have the variable's shape", quoted<Name>,
@@ -36,6 +37,7 @@ template <class Name, class Shape> struct initial_value_rule : rule {
   }
 };
 
+// The graph of a variable's first value.
 template <class Name, class T, class Shape, class Initializer> constexpr auto initial_value(Initializer initializer) {
   if constexpr (!is_static(value_of<Shape>)) {
     WEFT_DETAIL_DIAGNOSE("variable: a variable cannot have a run-time extent", quoted<Name>, Shape);
@@ -55,61 +57,47 @@ template <class Name, class T, class Shape, class Initializer> constexpr auto in
   }
 }
 
-// Zeros and ones need no name, so all such variables of one shape share the work of building them.
-template <class Name, class Shape, class Initializer> using name_for =
+// Zeros and ones need no name, so all such variables of one shape share one instantiation.
+template <class Name, class Shape, class Initializer> using initializer_name =
     std::conditional_t<(std::is_same_v<Initializer, filled_initializer<0>> ||
                         std::is_same_v<Initializer, filled_initializer<1>>) &&
                            is_static(value_of<Shape>),
                        text<>, Name>;
 
+// A read of the variable. `Initializer` may be the first of the flags.
 template <class T, class Name, class Shape, class Initializer, variable_flag... Flags>
 constexpr auto declare(Name, Shape, Initializer initializer, Flags...) {
   if constexpr (variable_flag<Initializer>) {
     return declare<T>(Name{}, Shape{}, default_initializer{}, initializer, Flags{}...);
-  } else if constexpr (any_invalid<decltype(initial_value<name_for<Name, Shape, Initializer>, T, Shape>(
+  } else if constexpr (any_invalid<decltype(initial_value<initializer_name<Name, Shape, Initializer>, T, Shape>(
                            initializer))>) {
     return invalid{};
   } else {
-    constexpr hash_t id = decltype(initial_value<name_for<Name, Shape, Initializer>, T, Shape>(initializer))::id;
+    constexpr hash_t id =
+        decltype(initial_value<initializer_name<Name, Shape, Initializer>, T, Shape>(initializer))::id;
     constexpr bool local = (std::is_same_v<Flags, local_flag> || ...);
     constexpr bool trainable = sizeof...(Flags) == 0 && real_element<T>;
     return decltype(read_at<declaration<Name, T, Shape, id, trainable, local>>(start_token)){};
   }
 }
 
-enum class collection : std::uint8_t { all, global, local, trainable };
-
-template <collection Which, class Prefix = text<>> struct variable_filter {
-  static constexpr bool through_initializers = Which != collection::trainable;
-  static constexpr bool keeps(const variable_info& variable) {
-    const bool in_collection[] = {true, !variable.local, variable.local, variable.trainable};
-    return in_collection[static_cast<int>(Which)] && is_under(variable.name, Prefix::chars);
-  }
-};
-
-template <class... Declarations> constexpr auto as_variables(mp::mp_list<Declarations...>) {
-  return std::make_tuple(read_at<Declarations>(start_token)...);
-}
-
-template <collection Which, class First, class... Rest> constexpr auto list_variables(First first, Rest... rest) {
-  if constexpr (!is_scope<First>) {
-    return list_variables<Which>(scope_path<text<>>{}, first, rest...);
-  } else if constexpr (any_invalid<decltype(gathered(rest...))>) {
-    return invalid{};
-  } else {
-    return as_variables(select_variables<variable_filter<Which, typename First::text_type>>(gathered(rest...)));
-  }
-}
-
 }  // namespace detail
 
-// Optimizers leave it alone.
+/// A flag for `variable`: `trainable_variables` leaves it out, and so does `minimize` without a list.
 inline constexpr detail::untrainable_flag untrainable{};
 
-// Untrainable, and set by local_variables_initializer.
+/// A flag for `variable`: it is untrainable, and `local_variables_initializer` initializes it.
 inline constexpr detail::local_flag local{};
 
-// The default initializer is Glorot uniform for reals, and zeros otherwise.
+/// Declares a variable, whose value a session keeps from run to run. Only a real one can be trainable.
+/// @tparam Name identifies it in sessions and checkpoints
+/// @tparam T the element type
+/// @tparam Extents the shape, which must be static
+/// @param initializer one of the `*_initializer` objects, or a symbolic scalar or tensor of the variable's shape. The
+///   default is Glorot uniform for reals, and zeros otherwise.
+/// @param flags `untrainable` or `local`. The initializer may be left out before them.
+/// @return the variable. As an operand it is a read; it is also the first argument of `assign`.
+/// @refuses a run-time extent; an initializer that is a concrete tensor, or has another shape or element type
 template <detail::name Name, element T, extent_argument auto... Extents,
           class Initializer = detail::default_initializer, detail::variable_flag... Flags>
   requires detail::initializer_argument<Initializer> || detail::variable_flag<Initializer>
@@ -117,19 +105,35 @@ constexpr auto variable(Initializer initializer = {}, Flags... flags) {
   return detail::declare<T>(detail::spell<Name>(), detail::declared_shape<Extents...>(), initializer, flags...);
 }
 
-// The variable whose name is the scope.
+/// Declares the variable whose name is a scope. See `variable`.
+/// @tparam T the element type
+/// @tparam Extents the shape, which must be static
+/// @param path the variable's whole name
+/// @param initializer one of the `*_initializer` objects, or a symbolic scalar or tensor of the variable's shape. The
+///   default is Glorot uniform for reals, and zeros otherwise.
+/// @param flags `untrainable` or `local`. The initializer may be left out before them.
+/// @return the variable. As an operand it is a read; it is also the first argument of `assign`.
+/// @refuses a run-time extent; an initializer that is a concrete tensor, or has another shape or element type
 template <element T, extent_argument auto... Extents, scope_argument Scope,
           class Initializer = detail::default_initializer, detail::variable_flag... Flags>
   requires detail::initializer_argument<Initializer> || detail::variable_flag<Initializer>
-constexpr auto get_variable(Scope, Initializer initializer = {}, Flags... flags) {
+constexpr auto get_variable([[maybe_unused]] Scope path, Initializer initializer = {}, Flags... flags) {
   return detail::declare<T>(typename Scope::text_type{}, detail::declared_shape<Extents...>(), initializer, flags...);
 }
 
-// With the type and shape of x, which is not evaluated.
+/// Declares a variable with the element type and shape of a tensor. See `variable`.
+/// @param path the variable's whole name
+/// @param x is not evaluated
+/// @param initializer one of the `*_initializer` objects, or a symbolic scalar or tensor of the variable's shape. The
+///   default is Glorot uniform for reals, and zeros otherwise.
+/// @param flags `untrainable` or `local`. The initializer may be left out before them.
+/// @return the variable. As an operand it is a read; it is also the first argument of `assign`.
+/// @refuses a run-time extent; an initializer that is a concrete tensor, or has another shape or element type
 template <scope_argument Scope, symbolic X, class Initializer = detail::default_initializer,
           detail::variable_flag... Flags>
   requires detail::initializer_argument<Initializer> || detail::variable_flag<Initializer>
-constexpr auto get_variable_like(Scope, X, Initializer initializer = {}, Flags... flags) {
+constexpr auto get_variable_like([[maybe_unused]] Scope path, [[maybe_unused]] X x, Initializer initializer = {},
+                                 Flags... flags) {
   if constexpr (detail::any_invalid<X>) {
     return detail::invalid{};
   } else {
@@ -137,38 +141,35 @@ constexpr auto get_variable_like(Scope, X, Initializer initializer = {}, Flags..
   }
 }
 
-// What an initializer would give a variable with this name and shape, as a tensor.
+/// The value that an initializer would give a variable, as a tensor.
+/// @tparam Name the variable's name, on which random draws depend
+/// @tparam T the element type
+/// @tparam Extents the shape, which must be static
+/// @param initializer as for `variable`
+/// @return [Extents...]
+/// @refuses what `variable` refuses
 template <detail::name Name, element T, extent_argument auto... Extents, detail::initializer_argument Initializer>
 constexpr auto initial_value(Initializer initializer) {
   return detail::initial_value<decltype(detail::spell<Name>()), T, decltype(detail::declared_shape<Extents...>())>(
       initializer);
 }
 
-// For choosing variables by name at compile time.
+/// The name of a variable, for choosing variables at compile time.
+/// @param v a variable
+/// @return its whole name
 template <symbolic V>
   requires(detail::is_variable_node<V>())
-constexpr std::string_view name_of(V) {
+constexpr std::string_view name_of([[maybe_unused]] V v) {
   return detail::declaration_of<V>::info.name;
 }
 
-// The name as a scope, under which to keep what belongs to the variable.
+/// The name of a variable as a scope, under which to keep what belongs to it.
+/// @param v a variable
+/// @return the scope
 template <symbolic V>
   requires(detail::is_variable_node<V>())
-constexpr auto scope_of(V) {
+constexpr auto scope_of([[maybe_unused]] V v) {
   return detail::as_scope(typename detail::declaration_of<V>::name_type{});
 }
-
-// Each takes graphs, or a scope and then graphs, and returns a std::tuple in order of first use.
-#define WEFT_DETAIL_COLLECTION(function, which)                               \
-  template <class First, graph_argument... Rest>                              \
-    requires scope_argument<First> || graph_argument<First>                   \
-  constexpr auto function(First first, Rest... rest) {                        \
-    return detail::list_variables<detail::collection::which>(first, rest...); \
-  }
-WEFT_DETAIL_COLLECTION(variables, all)
-WEFT_DETAIL_COLLECTION(global_variables, global)
-WEFT_DETAIL_COLLECTION(local_variables, local)
-WEFT_DETAIL_COLLECTION(trainable_variables, trainable)
-#undef WEFT_DETAIL_COLLECTION
 
 }  // namespace weft

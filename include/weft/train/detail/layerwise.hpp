@@ -1,4 +1,4 @@
-// Optimizers and `transform` meet the stacks of a `repeat` one layer at a time, so that they do what they would do to
+// Applies optimizers and `transform` to the stacks of a `repeat` one layer at a time, so that they act as they would on
 // separate variables. Lists here are mp_lists of (gradient, variable) pairs.
 #pragma once
 
@@ -9,7 +9,7 @@
 
 namespace weft::detail {
 
-// void unless the variable is a stack.
+// The scope of the block that a stack belongs to, or void for any other variable.
 template <class V> constexpr auto scope_of_layers() {
   if constexpr (is_variable_node<V>()) {
     if constexpr (is_stack(declaration_of<V>::info)) return layer_scope_of<declaration_of<V>>();
@@ -56,7 +56,7 @@ template <class Update> struct layerwise {
     static constexpr auto build(auto rows) { return update<false>(in_one_layer(Pairs{}, rows)); }
   };
 
-  // A stack's step is where its first variable is.
+  // The stacks of one `repeat` share a loop, which the first of them stands for.
   template <class Stacks, class Pair> static constexpr auto step_for() {
     if constexpr (is_stacked<Pair>::value) {
       using pairs = mp::mp_copy_if_q<Stacks, in_layers<layers_of<Pair>>>;
@@ -77,7 +77,8 @@ template <class Update> struct layerwise {
 
   // The loop that makes the gradients, with each layer's step at the end of its iteration. No gradient then outlives
   // its layer, or need reach memory at all.
-  template <class Scope, class Pairs, class Loop, class... Stacked> static constexpr auto with_steps(Loop, Stacked...) {
+  template <class Scope, class Pairs, class Loop, class... Stacked>
+  static constexpr auto loop_with_steps(Loop, Stacked...) {
     using op = op_of<Loop>;
     using step = decltype(one_layer<Pairs>::build(std::make_tuple(node_with<op_of<Stacked>::key>()...)));
     constexpr auto length = op::length;
@@ -89,21 +90,24 @@ template <class Update> struct layerwise {
         list_of_nodes(step{}), mp::mp_list<>{});
   }
 
+  // Fuses the steps of the stacks under Scope into the loop of their gradients, if they have one. The other gradients
+  // and the steps that are Done then use the fused loop in its place.
   template <class Scope, class Scopes, class... Done, class... G, class... V, class... OtherG, class... OtherV>
-  static constexpr auto fuse_layers(mp::mp_list<Done...> done, mp::mp_list<std::pair<G, V>...> own,
+  static constexpr auto fuse_layers(mp::mp_list<Done...> done, mp::mp_list<std::pair<G, V>...> stacks,
                                     mp::mp_list<std::pair<OtherG, OtherV>...> others) {
     if constexpr (!share_a_loop<decltype(stacked_by_loop(G{}))...>()) {
-      return fuse_each(Scopes{}, done, mp::mp_append<decltype(own), decltype(others)>{});
+      return fuse_each(Scopes{}, done, mp::mp_append<decltype(stacks), decltype(others)>{});
     } else {
       using first = mp::mp_first<mp::mp_list<G...>>;
       using loop = decltype(input_of<0>(stacked_by_loop(first{})));
-      using fused = decltype(with_steps<Scope, decltype(own)>(loop{}, stacked_by_loop(G{})...));
-      // The loss's own effects go on with the step.
+      using fused = decltype(loop_with_steps<Scope, decltype(stacks)>(loop{}, stacked_by_loop(G{})...));
+      // The step still runs the effects of the loss.
       using step = decltype(with_effects(typename fused::done{}, input_of<1>(first{})));
-      using all = inputs_with<decltype(substitute(make_effect<group_op>(OtherG{}..., Done{}...), loop{},
-                                                  typename fused::loop{}))::id>;
-      return fuse_each(Scopes{}, mp::mp_push_back<mp::mp_drop_c<all, sizeof...(OtherG)>, step>{},
-                       mp::mp_transform<std::pair, mp::mp_take_c<all, sizeof...(OtherG)>, mp::mp_list<OtherV...>>{});
+      using rewritten = inputs_with<decltype(substitute(make_effect<group_op>(OtherG{}..., Done{}...), loop{},
+                                                        typename fused::loop{}))::id>;
+      return fuse_each(
+          Scopes{}, mp::mp_push_back<mp::mp_drop_c<rewritten, sizeof...(OtherG)>, step>{},
+          mp::mp_transform<std::pair, mp::mp_take_c<rewritten, sizeof...(OtherG)>, mp::mp_list<OtherV...>>{});
     }
   }
 
@@ -118,39 +122,40 @@ template <class Update> struct layerwise {
     }
   }
 
-  // OwnsGradients: nothing else uses them.
+  // The effect of a step on all pairs. OwnsGradients says that nothing else uses the gradients, which allows fusion.
   template <bool OwnsGradients, class Pairs> static constexpr auto update(Pairs pairs) {
     using scopes = mp::mp_unique<mp::mp_transform<layers_of, mp::mp_copy_if<Pairs, is_stacked>>>;
     return decltype(fuse_each(std::conditional_t<OwnsGradients, scopes, mp::mp_list<>>{}, mp::mp_list<>{}, pairs)){};
   }
 };
 
-template <class All, class G, class V, class Change> constexpr auto changed_gradient(std::pair<G, V>, Change& change);
+template <class All, class G, class V, class Function> constexpr auto transform_gradient(std::pair<G, V>, Function& f);
 
-template <class Pairs, class Change> struct change_layer {
-  template <class... Layer> static auto changed(mp::mp_list<Layer...>)
-      -> std::tuple<decltype(changed_gradient<mp::mp_list<Layer...>>(Layer{}, std::declval<Change&>()))...>;
-  static constexpr auto build(auto rows) { return decltype(changed(in_one_layer(Pairs{}, rows))){}; }
+template <class Pairs, class Function> struct transform_layer {
+  template <class... Layer> static auto transformed(mp::mp_list<Layer...>)
+      -> std::tuple<decltype(transform_gradient<mp::mp_list<Layer...>>(Layer{}, std::declval<Function&>()))...>;
+  static constexpr auto build(auto rows) { return decltype(transformed(in_one_layer(Pairs{}, rows))){}; }
 };
 
 // For `transform`. The stacks of one `repeat` share a loop.
-template <class All, class G, class V, class Change>
-constexpr auto changed_gradient(std::pair<G, V>, [[maybe_unused]] Change& change) {
+template <class All, class G, class V, class Function>
+constexpr auto transform_gradient(std::pair<G, V>, [[maybe_unused]] Function& f) {
   using pair = std::pair<G, V>;
   if constexpr (is_stacked<pair>::value) {
     using pairs = mp::mp_copy_if_q<All, in_layers<layers_of<pair>>>;
-    constexpr int place = mp::mp_find<pairs, pair>::value;
-    return part_of<place>(for_each_layer<layers_of<pair>, change_layer<pairs, Change>>(gradients_of<pairs>{}));
-  } else if constexpr (std::invocable<Change&, G, V>) {
-    return change(G{}, V{});
+    constexpr int position = mp::mp_find<pairs, pair>::value;
+    return get_result<position>(
+        for_each_layer<layers_of<pair>, transform_layer<pairs, Function>>(gradients_of<pairs>{}));
+  } else if constexpr (std::invocable<Function&, G, V>) {
+    return f(G{}, V{});
   } else {
-    return change(G{});
+    return f(G{});
   }
 }
 
 // `transform` for a change that treats all elements alike, and so can take a stack whole.
-template <class... G, class... V> constexpr auto transform_elements(std::tuple<std::pair<G, V>...>, auto change) {
-  return std::make_tuple(std::make_pair(change(G{}), V{})...);
+template <class... G, class... V> constexpr auto transform_elements(std::tuple<std::pair<G, V>...>, auto f) {
+  return std::make_tuple(std::make_pair(f(G{}), V{})...);
 }
 
 constexpr invalid transform_elements(invalid, auto) { return {}; }

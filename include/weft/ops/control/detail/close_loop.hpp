@@ -1,5 +1,5 @@
-// Turns the graph that a loop's function built into a closed body. What is the same in every iteration is computed
-// once, outside, and becomes an operand.
+// Closure conversion for loops: turns a traced body into one that refers only to its parameters. What is the same in
+// every iteration is computed once, outside, and becomes an operand.
 #pragma once
 
 #include <weft/graph/detail/declaration.hpp>
@@ -7,18 +7,26 @@
 #include <weft/graph/detail/rewrite.hpp>
 #include <weft/graph/detail/stack.hpp>
 #include <weft/graph/detail/substitute.hpp>
-#include <weft/ops/control/detail/capture.hpp>
+#include <weft/ops/control/detail/loop_invariants.hpp>
 #include <weft/ops/control/detail/loop_op.hpp>
 #include <weft/ops/control/group.hpp>
 
 namespace weft::detail {
 
-// Form::layers is the scope of a `repeat`'s block, or void. Form::extended is a loop whose closed body this one adds
-// to, or void.
-template <class Form> using search_for =
-    std::conditional_t<std::is_void_v<typename Form::layers>, iteration_search, layer_search>;
+// The kind of a loop. Name words its errors. Layers is the scope of a `repeat`'s block, or void. Extended is a loop to
+// whose closed body this one adds, or void.
+template <class Name, auto Length, unsigned Flags, class Layers = void, class Extended = void> struct loop_form : Name {
+  static constexpr auto length = Length;
+  static constexpr unsigned flags = Flags;
+  using layers = Layers;
+  using extended = Extended;
+};
 
-template <hash_t Root, hash_t Family, class Form> struct closing : search_for<Form> {
+template <class Form> using invariance_for =
+    std::conditional_t<std::is_void_v<typename Form::layers>, loop_invariance, repeat_invariance>;
+
+// The rewrite that replaces each hoisted node by a parameter.
+template <hash_t Root, hash_t Family, class Form> struct hoisting_policy : invariance_for<Form> {
   using scope = typename Form::layers;
   static constexpr hash_t root = Root;
 
@@ -30,7 +38,7 @@ template <hash_t Root, hash_t Family, class Form> struct closing : search_for<Fo
     return open;
   }
 
-  constexpr explicit closing(flat_graph& graph) : search_for<Form>(graph, body()) {}
+  constexpr explicit hoisting_policy(flat_graph& graph) : invariance_for<Form>(graph, body()) {}
 
   template <class X> static constexpr bool reads_layer() {
     if constexpr (is_variable_node<X>()) {
@@ -51,9 +59,9 @@ template <hash_t Root, hash_t Family, class Form> struct closing : search_for<Fo
   }
 
   template <int Slot> static constexpr auto captured() {
-    using node = decltype(replacements<closing>::template node<Slot>());
+    using node = decltype(replacements<hoisting_policy>::template node<Slot>());
     constexpr hash_t id = node::id;
-    if constexpr (replacements<closing>::template is_timed<Slot>) {
+    if constexpr (replacements<hoisting_policy>::template is_timed<Slot>) {
       using variable = decltype(seen_from_outside<declaration_of<node>, scope>());
       return list_of_nodes(replacement<id, Slot>(), read_at<variable>(start_token));
     } else {
@@ -61,38 +69,42 @@ template <hash_t Root, hash_t Family, class Form> struct closing : search_for<Fo
     }
   }
 
-  // For each, the list of its stand-in and its operand.
+  // A capture is the mp_list of a parameter and the operand that it stands for.
   template <int... Slot> static constexpr auto all_captured(std::integer_sequence<int, Slot...>) {
     return mp::mp_unique<mp::mp_list<decltype(captured<Slot>())...>>{};
   }
 };
 
-template <class Capture> using is_layer_operand = mp::mp_bool<info_of<mp::mp_first<Capture>>.op->variable != nullptr>;
+template <class Capture> using captured_parameter = mp::mp_first<Capture>;
+template <class Capture> using captured_operand = mp::mp_second<Capture>;
+template <class Capture> using is_layer_operand =
+    mp::mp_bool<info_of<captured_parameter<Capture>>.op->variable != nullptr>;
 
 // The run-time extents of a body that it does not bind itself. As operands, they make the loop wait for their values.
 template <hash_t Body> struct outer_extents {
   static constexpr constexpr_vector<hash_t> collect(const node_info& body) {
     const flat_graph graph(body);
-    constexpr_vector<hash_t> bound, found;
+    constexpr_vector<hash_t> bound, outer_ids;
     hash_index seen;
-    const auto note = [&](const extent& e) {
-      for (int i = 0; i < e.degree; ++i) {
-        bool outer = e.symbols[i]->kind != symbol_kind::fixed;
-        for (const hash_t dim : bound) outer = outer && !depends_on(*e.symbols[i], dim);
-        if (outer && seen.insert(e.symbols[i]->id) == found.size()) found.push(e.symbols[i]->id);
+    const auto add_outer = [&](const extent& length) {
+      for (int i = 0; i < length.degree; ++i) {
+        bool outer = length.symbols[i]->kind != symbol_kind::fixed;
+        for (const hash_t dim : bound) outer = outer && !depends_on(*length.symbols[i], dim);
+        if (outer && seen.insert(length.symbols[i]->id) == outer_ids.size()) outer_ids.push(length.symbols[i]->id);
       }
     };
     for (int n = 0; n < graph.size(); ++n) {
       if ((graph.op(n).options & option::binds) != 0) bound.push(graph.op(n).extent_argument.symbols[0]->id);
     }
     for (const flat_node& node : graph.nodes) {
-      note(node.source->op->extent_argument);
-      for (int axis = 0; axis < node.source->shape->rank; ++axis) note(node.source->shape->axes[axis]);
+      add_outer(node.source->op->extent_argument);
+      for (int axis = 0; axis < node.source->shape->rank; ++axis) add_outer(node.source->shape->axes[axis]);
     }
-    return found;
+    return outer_ids;
   }
 
-  static constexpr static_vector<hash_t, 255> value{collect(definition_of<Body>::value)};
+  static constexpr int max_extents = 255;
+  static constexpr static_vector<hash_t, max_extents> value{collect(definition_of<Body>::value)};
 
   template <int I> static constexpr auto node() {
     constexpr hash_t id = value.items[I];
@@ -141,8 +153,9 @@ constexpr bool can_fail(const node_info& body) {
   return false;
 }
 
-// Whether a body has moving statistics that it does not update itself. A `repeat` hands on those of its layers.
-constexpr bool leaves_updates(const node_info& body, const char* scope) {
+// Whether a body has moving statistics that it does not update itself. Those of a `repeat`'s layers do not count, since
+// it passes them on.
+constexpr bool has_pending_updates(const node_info& body, const char* scope) {
   const flat_graph graph(body, trait::updates | trait::writes);
   hash_index written;
   for (int n = 0; n < graph.size(); ++n) {
@@ -167,45 +180,41 @@ constexpr auto parameters_for(mp::mp_list<X...>, std::integer_sequence<int, I...
   return mp::mp_list<decltype(make_parameter<Family, First + I>(X{}))...>{};
 }
 
+// A parameter with the type and shape of each node, numbered from First.
 template <hash_t Family, int First = 0, class... X> constexpr auto parameters_for(mp::mp_list<X...> like) {
   return parameters_for<Family, First>(like, std::make_integer_sequence<int, sizeof...(X)>{});
 }
 
-// The loop; what runs it with its writes; and the closed forms of the nodes that were asked for.
+// `loop` is the node itself, `done` the effect that runs it with its writes, and `outputs` the closed forms of the
+// outputs.
 template <class Loop, class Done, class Outputs> struct closed_loop {
   using loop = Loop;
   using done = Done;
   using outputs = Outputs;
 };
 
-template <class Scope, class... Declarations> constexpr auto all_from_outside(mp::mp_list<Declarations...>) {
+template <class Scope, class... Declarations> constexpr auto outer_declarations(mp::mp_list<Declarations...>) {
   return mp::mp_list<decltype(seen_from_outside<Declarations, Scope>())...>{};
 }
 
 template <class Op, class Outputs, class... Operands, class... Written>
-constexpr auto place_loop(mp::mp_list<Operands...>, mp::mp_list<Written...>) {
-  // The reads let gradients reach the variables that the body reads by itself.
+constexpr auto make_loop_node(mp::mp_list<Operands...>, mp::mp_list<Written...>) {
+  // The body accesses the variables that it writes directly. These reads let gradients reach them.
   constexpr auto loop = make_effect<Op>(start_token, Operands{}..., read_at<Written>(start_token)...);
   using done = decltype(make_effect<group_op>(loop, make_effect<loop_write_op<Written>>(start_token, loop)...));
   return closed_loop<std::remove_const_t<decltype(loop)>, done, Outputs>{};
 }
 
-// The iterations follow the writes that the operands reach, so the reads that are taken out of them must too.
-// Layers follow only what they use.
-template <class Form, class Given, class... X> constexpr auto following(Given given, mp::mp_list<X...> captured) {
-  if constexpr (std::is_void_v<typename Form::layers> && has_trait<trait::writes, Given>) {
-    return mp::mp_list<decltype(substitute(X{}, start_token, with_effects(start_token, given)))...>{};
+// The iterations follow the writes that the operands reach, so hoisted reads must follow them too. The layers of a
+// `repeat` follow only what they use.
+template <class Form, class Explicit, class... X>
+constexpr auto after_operand_writes(Explicit explicit_operands, mp::mp_list<X...> captured) {
+  if constexpr (std::is_void_v<typename Form::layers> && has_trait<trait::writes, Explicit>) {
+    return mp::mp_list<decltype(substitute(X{}, start_token, with_effects(start_token, explicit_operands)))...>{};
   } else {
     return captured;
   }
 }
-
-template <class Name, auto Length, unsigned Flags, class Layers = void, class Extended = void> struct loop_form : Name {
-  static constexpr auto length = Length;
-  static constexpr unsigned flags = Flags;
-  using layers = Layers;
-  using extended = Extended;
-};
 
 template <class Form> constexpr int essential_values(int carried) {
   if constexpr (std::is_void_v<typename Form::extended>) {
@@ -215,51 +224,53 @@ template <class Form> constexpr int essential_values(int carried) {
   }
 }
 
-// All arguments are mp_lists of nodes. Tests has one or none.
-template <class Form, hash_t Family, int Level, int Scanned, class StandIns, class Operands, class Next, class Outputs,
-          class Tests>
-constexpr auto close_loop(StandIns, Operands given, Next, Outputs, Tests) {
+// All arguments are mp_lists of nodes. Parameters and Operands correspond, in the order of loop_op. Next has a node for
+// each carried one, and Tests has one or none.
+template <class Form, hash_t Family, int Level, int Scanned, class Parameters, class Operands, class Next,
+          class Outputs, class Tests>
+constexpr auto close_loop(Parameters, Operands explicit_operands, Next, Outputs, Tests) {
   using scope = typename Form::layers;
   constexpr int carried = mp::mp_size<Next>::value;
   constexpr int outputs = mp::mp_size<Outputs>::value;
   constexpr hash_t open = id_of_group(mp::mp_append<Next, Outputs, Tests>{});
-  using policy = closing<open, Family, Form>;
+  using policy = hoisting_policy<open, Family, Form>;
   using body = decltype(rewrite<policy>());
   constexpr hash_t body_id = body::id;
   using closed = inputs_with<body_id>;
   constexpr unsigned traits = info_of<body>.traits & ~trait::timed &
-                              ~(leaves_updates(info_of<body>, policy::body().scope) ? 0 : trait::updates);
+                              ~(has_pending_updates(info_of<body>, policy::body().scope) ? 0 : trait::updates);
   constexpr bool draws = (traits & trait::draws) != 0;
 
   using captures = decltype(policy::all_captured(replaced_slots<policy>{}));
   using stacks = mp::mp_copy_if<captures, is_layer_operand>;
-  using others = mp::mp_remove_if<captures, is_layer_operand>;
+  using hoisted = mp::mp_remove_if<captures, is_layer_operand>;
   using extents =
       decltype(outer_extents<body_id>::nodes(std::make_integer_sequence<int, outer_extents<body_id>::value.size>{}));
-  using last = mp::mp_append<extents, decltype(site_operands<draws>())>;
+  using implicit_operands = mp::mp_append<extents, decltype(site_operands<draws>())>;
   constexpr hash_t fixed_family = mix(Family, 1);
   constexpr int slots = replacements<policy>::value.size;
   constexpr int first_fixed = carried + Scanned;
   constexpr hash_t parameters =
-      id_of_group(mp::mp_append<mp::mp_take_c<StandIns, first_fixed>, mp::mp_transform<mp::mp_first, stacks>,
-                                mp::mp_drop_c<StandIns, first_fixed>, mp::mp_transform<mp::mp_first, others>,
-                                decltype(parameters_for<fixed_family, slots>(last{}))>{});
-  using operands =
-      mp::mp_append<mp::mp_take_c<Operands, first_fixed>, mp::mp_transform<mp::mp_second, stacks>,
-                    mp::mp_drop_c<Operands, first_fixed>,
-                    decltype(following<Form>(group_of(given), mp::mp_transform<mp::mp_second, others>{})), last>;
+      id_of_group(mp::mp_append<mp::mp_take_c<Parameters, first_fixed>, mp::mp_transform<captured_parameter, stacks>,
+                                mp::mp_drop_c<Parameters, first_fixed>, mp::mp_transform<captured_parameter, hoisted>,
+                                decltype(parameters_for<fixed_family, slots>(implicit_operands{}))>{});
+  using operands = mp::mp_append<mp::mp_take_c<Operands, first_fixed>, mp::mp_transform<captured_operand, stacks>,
+                                 mp::mp_drop_c<Operands, first_fixed>,
+                                 decltype(after_operand_writes<Form>(group_of(explicit_operands),
+                                                                     mp::mp_transform<captured_operand, hoisted>{})),
+                                 implicit_operands>;
 
   constexpr hash_t next = id_of_group(sublist<closed, 0, carried>{});
   constexpr hash_t effects = id_of_group(sublist<closed, 0, carried + outputs>{});
   constexpr hash_t test = mp::mp_empty<Tests>::value ? 0 : id_of_group(mp::mp_drop_c<closed, carried + outputs>{});
-  // Otherwise two such loops would need a copy of all that the first writes, in case the second fails.
+  // Without this flag, two such loops would need a copy of all that the first writes, in case the second fails.
   constexpr bool safe = !std::is_void_v<scope> && (traits & trait::writes) != 0 && !can_fail(info_of<body>);
   constexpr unsigned flags = Form::flags | (draws ? loop_flag::draws : 0) | (safe ? loop_flag::safe : 0);
   constexpr int essential = essential_values<Form>(carried), scanned = Scanned + int{mp::mp_size<stacks>::value};
   constexpr auto length = Form::length;
   using op = loop_op<parameters, next, effects, test, essential, scanned, length, flags, traits, Level + 1, scope>;
-  return place_loop<op, sublist<closed, carried, outputs>>(
-      operands{}, all_from_outside<scope>(select_variables<any_variable>(body{})));
+  return make_loop_node<op, sublist<closed, carried, outputs>>(
+      operands{}, outer_declarations<scope>(select_variables<any_variable>(body{})));
 }
 
 }  // namespace weft::detail

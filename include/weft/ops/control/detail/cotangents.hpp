@@ -1,5 +1,5 @@
-// The gradient of an operation with several results. Each result is a node that reads one hub, and hands the hub its
-// own gradient under a key, so that the hub's rule sees them all at once.
+// The gradient of an operation with several results. Each result is a node that reads the operation's one node, and
+// passes it a gradient under a key, so that the operation's rule sees them all at once.
 #pragma once
 
 #include <weft/ops/shape/fill.hpp>
@@ -16,7 +16,7 @@ template <class... Entries> struct cotangents {};
 template <class T> inline constexpr bool is_cotangents = false;
 template <class... Entries> inline constexpr bool is_cotangents<cotangents<Entries...>> = true;
 
-// Zeros for a result that has no gradient.
+// The gradient under a key, or zeros for a result that has none.
 template <class Key, class T, class Shape, class... Keys, class... G>
 constexpr auto cotangent_for(cotangents<cotangent<Keys, G>...>) {
   constexpr std::size_t at = mp::mp_find<mp::mp_list<Keys...>, Key>::value;

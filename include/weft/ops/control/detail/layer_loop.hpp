@@ -1,9 +1,9 @@
-// Loops with an iteration for each layer of a `repeat`, in which the layer's variables are at hand.
+// Loops with one iteration for each layer of a `repeat`, whose body sees that layer's variables.
 #pragma once
 
 #include <tuple>
 #include <weft/graph/detail/stack.hpp>
-#include <weft/ops/control/loops.hpp>
+#include <weft/ops/control/detail/loop_builder.hpp>
 
 namespace weft::detail {
 
@@ -20,10 +20,10 @@ template <class Function> struct layer_map_step {
   }
 };
 
-// As map_fn, of Function::build(rows).
+// As map_fn, with Function::build(rows) as the function.
 template <class Scope, class Function, class Elements> constexpr auto for_each_layer(Elements) {
   using loop = decltype(layer_loop<Scope, layer_map_step<Function>, std::tuple<>, Elements>());
-  return part_of<1>(decltype(loop::build()){});
+  return get_result<1>(decltype(loop::build()){});
 }
 
 }  // namespace weft::detail

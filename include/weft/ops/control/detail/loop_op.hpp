@@ -1,6 +1,6 @@
-// The loop primitive. Its body is a graph of its own, over a stand-in for each operand, which the session runs as a
-// program once for each iteration. The operands are, in order: the first values of those that are carried from one
-// iteration to the next; those that give a row to each iteration; and those that stay fixed.
+// The loop primitive. Its body is a graph of its own, with a parameter for each operand, which the session runs as a
+// program once for each iteration. The operands come in three groups: carried ones, which are the first values of the
+// state; scanned ones, which give a row to each iteration; and fixed ones.
 #pragma once
 
 #include <weft/graph/detail/parameter.hpp>
@@ -10,6 +10,7 @@
 
 namespace weft::detail {
 
+// The steps that the session runs itself, and not as kernels.
 enum class call_kind : std::uint8_t { loop, bind, print, host, collective };
 
 namespace loop_flag {
@@ -21,15 +22,31 @@ inline constexpr unsigned safe = 16;      // see option::safe
 inline constexpr unsigned in_place = 32;  // see option::in_place
 }  // namespace loop_flag
 
-// Each hash names a node. StandIns and Next are groups; Effects reaches all that an iteration does; Test is the
-// condition for another iteration, or 0. Carried values after the first Essential are needed by no others. Layers
-// is the scope of the variables of which each iteration has its own, or void.
-template <hash_t StandIns, hash_t Next, hash_t Effects, hash_t Test, int Essential, int Scanned, auto Length,
+// The gradient of a loop with respect to its operand I. autodiff/detail/loop_gradient.hpp specializes this.
+template <class Cotangents> struct loop_gradient_hook {
+  template <int I> static constexpr auto build(auto loop) {
+    return loop_gradient(Cotangents{}, loop, std::integral_constant<int, I>{});
+  }
+};
+
+// Each hash is the id of a node.
+//   Parameters  the group of the body's parameters, one for each operand
+//   Next        the group of the next values of the carried operands
+//   Effects     reaches all that an iteration does
+//   Test        the condition for another iteration, or 0
+//   Essential   how many carried values are always computed; the later ones only if their result is used
+//   Scanned     the number of scanned operands
+//   Length      the number of iterations, or its bound
+//   Flags       from loop_flag
+//   Traits      the body's
+//   Level       above that of every loop inside
+//   Layers      the scope of the variables of which each iteration has its own, or void
+template <hash_t Parameters, hash_t Next, hash_t Effects, hash_t Test, int Essential, int Scanned, auto Length,
           unsigned Flags, unsigned Traits, int Level, class Layers = void>
 struct loop_op {
   static constexpr call_kind kind = call_kind::loop;
-  static constexpr hash_t parameters = StandIns, next = Next, effects = Effects, test = Test;
-  static constexpr int operands = definition_of<StandIns>::value.arity;
+  static constexpr hash_t parameters = Parameters, next = Next, effects = Effects, test = Test;
+  static constexpr int operands = definition_of<Parameters>::value.arity;
   static constexpr int carried = definition_of<Next>::value.arity;
   static constexpr int essential = Essential, scanned = Scanned;
   static constexpr auto length = Length;
@@ -39,7 +56,7 @@ struct loop_op {
   static constexpr const char* layers = layer_text::chars;
 
   static constexpr operation describe() {
-    constexpr hash_t tag = hash({hash_text("loop"), StandIns, Next, Effects, Test, Essential, Scanned,
+    constexpr hash_t tag = hash({hash_text("loop"), Parameters, Next, Effects, Test, Essential, Scanned,
                                  id_of(extent_of(Length)), Flags, Traits, Level});
     return {.kind = (Traits & trait::effects) != 0 ? op_kind::call : op_kind::loop,
             .name = "loop",
@@ -56,9 +73,9 @@ struct loop_op {
             .level = Level};
   }
 
-  // Defined in autodiff/detail/loop_gradient.hpp.
-  template <int I> static constexpr auto gradient(auto g, auto loop, auto...) {
-    return loop_gradient(g, loop, std::integral_constant<int, I - 1>{});
+  // Input 0 is the effect token.
+  template <int I, class Cotangents> static constexpr auto gradient(Cotangents, auto loop, auto...) {
+    return loop_gradient_hook<Cotangents>::template build<I - 1>(loop);
   }
 };
 
@@ -89,7 +106,7 @@ template <int K, class Loop> constexpr auto last_value(Loop loop) {
   return make<result_op<result_kind::last, K>, dtype_of<like>, shape_of<like>>(loop);
 }
 
-// Rows that no iteration reached are zeros.
+// The values of a node of the body in all iterations, stacked. Rows that no iteration reached are zeros.
 template <class Loop, class Node> constexpr auto history_of(Loop loop, Node) {
   constexpr hash_t id = Node::id;
   constexpr auto length = op_of<Loop>::length;
