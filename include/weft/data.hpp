@@ -1,4 +1,5 @@
-// Input pipelines, and the files that they read. The CMake target is weft::data.
+/// @file
+/// Input pipelines, and the files that they read. The CMake target is `weft::data`.
 #pragma once
 
 #pragma push_macro("I")  // see weft.hpp

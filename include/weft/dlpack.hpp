@@ -1,4 +1,5 @@
-// Exchanges arrays with other libraries through DLPack. The CMake target is weft::dlpack.
+/// @file
+/// Exchanges arrays with other libraries through DLPack. The CMake target is `weft::dlpack`.
 #pragma once
 
 #pragma push_macro("I")  // see weft.hpp

@@ -1,4 +1,5 @@
-// weft::function, tensors and views, without graphs: all that a file needs to call a model that another file builds.
+/// @file
+/// `weft::function`, tensors and views, without graphs: all that a file needs to call a model that another file builds.
 #pragma once
 
 #pragma push_macro("I")  // see weft.hpp

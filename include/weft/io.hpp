@@ -1,4 +1,5 @@
-// Checkpoints, safetensors, .npy and .npz. The CMake target is weft::io.
+/// @file
+/// Checkpoints, safetensors, .npy and .npz. The CMake target is `weft::io`.
 #pragma once
 
 #pragma push_macro("I")  // see weft.hpp

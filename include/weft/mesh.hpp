@@ -1,4 +1,5 @@
-// Programs over several processes: layouts, data parallelism and their checkpoints. The CMake target is weft::mesh.
+/// @file
+/// Programs over several processes: layouts, data parallelism and their checkpoints. The CMake target is `weft::mesh`.
 #pragma once
 
 #pragma push_macro("I")  // see weft.hpp

@@ -1,4 +1,5 @@
-// Event files for TensorBoard. The CMake target is weft::summary.
+/// @file
+/// Event files for TensorBoard. The CMake target is `weft::summary`.
 #pragma once
 
 #pragma push_macro("I")  // see weft.hpp

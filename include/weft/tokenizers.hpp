@@ -1,4 +1,5 @@
-// The tokenizers of BERT and GPT-2. The CMake target is weft::tokenizers.
+/// @file
+/// The tokenizers of BERT and GPT-2. The CMake target is `weft::tokenizers`.
 #pragma once
 
 #pragma push_macro("I")  // see weft.hpp

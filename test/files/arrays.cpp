@@ -66,8 +66,8 @@ TEST_CASE("every code of every 8-bit real widens exactly") {
                                 flat(io::load_safetensors<float, 256>(path, name)),
                                 flat(io::load_safetensors<weft::bfloat16, 256>(path, name))};
     if (name != "e8m0fnu") widened.push_back(flat(io::load_safetensors<weft::float16, 256>(path, name)));
-    for (const values& own : widened) {
-      CHECK(std::ranges::equal(own.items, wanted, [](double a, double b) {
+    for (const values& loaded : widened) {
+      CHECK(std::ranges::equal(loaded.items, wanted, [](double a, double b) {
         return std::isnan(b) ? std::isnan(a) : a == b && std::signbit(a) == std::signbit(b);
       }));
     }

@@ -81,10 +81,10 @@ TEST_CASE("a restore of all the file's variables takes the seed and the stream, 
     for (int i = 0; i < 3; ++i) session.run(noise);
     return flat(session.run(noise));
   };
-  tested_session own_seed({.seed = 0}), own_stream({.stream = 0});
-  for (tested_session* session : {&own_seed, &own_stream}) io::restore(*session, folder / "a");
-  CHECK(flat(own_seed.run(noise)) == fourth({.seed = 0, .stream = UINT64_MAX}));
-  CHECK(flat(own_stream.run(noise)) == fourth({.seed = 5, .stream = 0}));
+  tested_session with_seed({.seed = 0}), with_stream({.stream = 0});
+  for (tested_session* session : {&with_seed, &with_stream}) io::restore(*session, folder / "a");
+  CHECK(flat(with_seed.run(noise)) == fourth({.seed = 0, .stream = UINT64_MAX}));
+  CHECK(flat(with_stream.run(noise)) == fourth({.seed = 5, .stream = 0}));
 }
 
 TEST_CASE("a file that is one part of a model leaves the other parts' draws alone") {
@@ -281,7 +281,7 @@ TEST_CASE("a checkpoint of format version 1 opens whole") {
       weft::fetch(weft::variable<"float64", double, 2>(), weft::variable<"float16", weft::float16, 2>(),
                   weft::variable<"bfloat16", weft::bfloat16, 2>(), weft::variable<"int32", std::int32_t, 2>(),
                   weft::variable<"uint8", std::uint8_t, 2>(), weft::variable<"bool", bool, 2>()));
-  for (const values& own : {flat(a), flat(b), flat(c), flat(d), flat(e), flat(f)}) CHECK(own == values{1, 0});
+  for (const values& restored : {flat(a), flat(b), flat(c), flat(d), flat(e), flat(f)}) CHECK(restored == values{1, 0});
 }
 
 // Four ranks saved it, each from trained(3, 10 + rank) after one fork.

@@ -14,20 +14,21 @@ namespace {
 // Of x's type and shape.
 template <class T, auto... E>
 values expected(const tensor<T, E...>& x, const std::string& name, const std::filesystem::path& archive) {
-  const auto theirs = weft::io::load_npz<T, E...>(archive, name);
-  CHECK(theirs.extent(0) == x.extent(0));
-  return flat(theirs);
+  const auto recorded = weft::io::load_npz<T, E...>(archive, name);
+  CHECK(recorded.extent(0) == x.extent(0));
+  return flat(recorded);
 }
 
 void check(const auto& x, const std::string& name, double error = 0,
            const std::filesystem::path& archive = fixture("expected.npz")) {
   CAPTURE(name);
-  const values ours = flat(x), theirs = expected(x, name, archive);
-  REQUIRE(ours.items.size() == theirs.items.size());
+  const values actual = flat(x), recorded = expected(x, name, archive);
+  REQUIRE(actual.items.size() == recorded.items.size());
   double largest = 0;
-  for (std::size_t i = 0; i < ours.items.size(); ++i) {
-    if (const double own = std::abs(ours.items[i] - theirs.items[i]); !(own <= largest) && !std::isnan(largest))
-      largest = own;
+  for (std::size_t i = 0; i < actual.items.size(); ++i) {
+    if (const double difference = std::abs(actual.items[i] - recorded.items[i]);
+        !(difference <= largest) && !std::isnan(largest))
+      largest = difference;
   }
   CHECK(largest <= error);
 }

@@ -103,8 +103,8 @@ TEST_CASE("a shuffle depends on the seed and the epoch alone") {
 }
 
 TEST_CASE("each pass is the next epoch, also over a copy or a dataset that is built on it") {
-  const auto made = [] { return data::range(30).shuffle(30).map(jitter, {.threads = 2}); };
-  const auto items = made();
+  const auto build = [] { return data::range(30).shuffle(30).map(jitter, {.threads = 2}); };
+  const auto items = build();
   const auto epoch = [&](int number) { return all_of(items.epoch(number)); };
   CHECK(epoch(0) != epoch(1));
   CHECK(all_of(items) == epoch(0));
@@ -114,12 +114,12 @@ TEST_CASE("each pass is the next epoch, also over a copy or a dataset that is bu
   CHECK(all_of(items.repeat(2)) == joined(epoch(4), epoch(5)));
   CHECK(all_of(items) == epoch(6));
   CHECK(all_of(items.epoch(1).repeat(2)) == joined(epoch(1), epoch(1)));
-  CHECK(all_of(made()) == epoch(0));
+  CHECK(all_of(build()) == epoch(0));
 
   std::vector<numbers> at_once(4);
   std::vector<std::thread> readers;
   readers.reserve(at_once.size());
-  for (numbers& own : at_once) readers.emplace_back([&] { own = all_of(items); });
+  for (numbers& seen : at_once) readers.emplace_back([&] { seen = all_of(items); });
   for (std::thread& reader : readers) reader.join();
   CHECK(std::ranges::is_permutation(at_once, std::vector{epoch(7), epoch(8), epoch(9), epoch(10)}));
 }
@@ -198,10 +198,10 @@ TEST_CASE("an error in a worker reaches the reader, after the elements before it
 }
 
 TEST_CASE("workers stay a bounded way ahead, and stop when the reader leaves") {
-  std::atomic<int> made = 0;
-  CHECK(all_of(data::range(1000).map([&](std::int64_t) { return std::int64_t{made++}; }).prefetch(3).take(2)) ==
+  std::atomic<int> calls = 0;
+  CHECK(all_of(data::range(1000).map([&](std::int64_t) { return std::int64_t{calls++}; }).prefetch(3).take(2)) ==
         numbers{0, 1});
-  CHECK(made <= 5);
+  CHECK(calls <= 5);
   const auto only_first = data::range(INT64_MAX).filter([](auto i) { return i == 0; });
   CHECK(all_of(only_first.prefetch().prefetch().take(1)) == numbers{0});
 }

@@ -37,13 +37,13 @@ TEST_CASE("the tokenizers give the tokenizers library's ids") {
   const byte_pairs pairs(fixture("pairs/vocab.json"), fixture("pairs/merges.txt"));
   const auto saved_again = byte_pairs::parse(as_on_windows(contents_of(fixture("pairs/vocab.json"))),
                                              as_on_windows(contents_of(fixture("pairs/merges.txt"))));
-  for (const auto& own : nlohmann::json::parse(contents_of(fixture("tokens.json")))) {
-    const std::string given = own["text"];
-    CAPTURE(given);
-    CHECK(uncased.encode(given) == own["uncased"].get<ids>());
-    CHECK(cased.encode(given) == own["cased"].get<ids>());
-    CHECK(pairs.encode(given) == own["pairs"].get<ids>());
-    CHECK(saved_again.decode(saved_again.encode(given)) == given);
+  for (const auto& sample : nlohmann::json::parse(contents_of(fixture("tokens.json")))) {
+    const std::string sample_text = sample["text"];
+    CAPTURE(sample_text);
+    CHECK(uncased.encode(sample_text) == sample["uncased"].get<ids>());
+    CHECK(cased.encode(sample_text) == sample["cased"].get<ids>());
+    CHECK(pairs.encode(sample_text) == sample["pairs"].get<ids>());
+    CHECK(saved_again.decode(saved_again.encode(sample_text)) == sample_text);
   }
   CHECK(uncased.decode(uncased.encode("Hello, [MASK] capitals")) == "hello , [MASK] capitals");
   CHECK_FAILS((void)uncased.encode("caf\xe9"), "not UTF-8, at byte 3");

@@ -85,9 +85,9 @@ def through_weft(library: ctypes.CDLL, array: Any) -> Any:
     python.PyCapsule_GetPointer.restype = library.pass_through.restype = ctypes.c_void_p
     python.PyCapsule_New.restype = ctypes.py_object
     capsule = ctypes.py_object(array.__dlpack__())
-    given = python.PyCapsule_GetPointer(capsule, b"dltensor")
+    managed = python.PyCapsule_GetPointer(capsule, b"dltensor")
     python.PyCapsule_SetName(capsule, b"used_dltensor")
-    returned = python.PyCapsule_New(ctypes.c_void_p(library.pass_through(ctypes.c_void_p(given))), b"dltensor", None)
+    returned = python.PyCapsule_New(ctypes.c_void_p(library.pass_through(ctypes.c_void_p(managed))), b"dltensor", None)
     return np.from_dlpack(type("Exported", (), {"__dlpack__": lambda *_, **__: returned})())
 
 

@@ -158,11 +158,11 @@ def changed_images(image: Any) -> Expected:
             expected[f"{method}/{antialias:d}"] = tf.cast(
                 tf.image.resize(image, (4, 17), method, antialias=antialias), "float32"
             )
-    for kind, own in {"bytes": image, "floats": (image / 255).astype("f4")}.items():
-        expected[f"brightness/{kind}"] = tf.image.adjust_brightness(own, 0.2)
-        expected[f"contrast/{kind}"] = tf.image.adjust_contrast(own, 1.5)
-        expected[f"saturation/{kind}"] = tf.image.adjust_saturation(own, 1.7)
-        expected[f"hue/{kind}"] = tf.image.adjust_hue(own, -0.3)
+    for kind, pixels in {"bytes": image, "floats": (image / 255).astype("f4")}.items():
+        expected[f"brightness/{kind}"] = tf.image.adjust_brightness(pixels, 0.2)
+        expected[f"contrast/{kind}"] = tf.image.adjust_contrast(pixels, 1.5)
+        expected[f"saturation/{kind}"] = tf.image.adjust_saturation(pixels, 1.7)
+        expected[f"hue/{kind}"] = tf.image.adjust_hue(pixels, -0.3)
     return expected
 
 

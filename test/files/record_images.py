@@ -119,8 +119,8 @@ def turned(rgb: Image.Image, palette: Image.Image) -> dict[str, bytes]:
 def read_by_pillow(name: str, contents: bytes) -> dict[str, Any]:
     image = ImageOps.exif_transpose(Image.open(io.BytesIO(contents)))
     modes = ("RGB",) if name.endswith(".jpg") else ("RGB", "RGBA", "LA")
-    found = {f"{name}/{mode}": np.array(image.convert("RGBA").convert(mode)) for mode in modes}
-    return found | ({f"{name}/raw": np.array(image)[..., None]} if image.mode in ("P", "L") else {})
+    arrays = {f"{name}/{mode}": np.array(image.convert("RGBA").convert(mode)) for mode in modes}
+    return arrays | ({f"{name}/raw": np.array(image)[..., None]} if image.mode in ("P", "L") else {})
 
 
 def main() -> None:

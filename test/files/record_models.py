@@ -36,7 +36,7 @@ def tokenized(folder: Path) -> list[dict[str, Any]]:
     pairs.save_model(str(folder / "pairs"))
     kinds = {"uncased": uncased, "cased": cased, "pairs": pairs}
     return [
-        {"text": text} | {name: own.encode(text, add_special_tokens=False).ids for name, own in kinds.items()}
+        {"text": text} | {name: kind.encode(text, add_special_tokens=False).ids for name, kind in kinds.items()}
         for text in TEXTS
     ]
 

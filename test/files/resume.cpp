@@ -34,8 +34,8 @@ void train(const std::filesystem::path& checkpoint, int progress) {
   } else {
     session.run(weft::global_variables_initializer(step));
   }
-  for (const auto& given : rows_of_x.shuffle(10).batch<batch>().repeat().take(steps).skip(done).prefetch()) {
-    session.run(step, x = given);
+  for (const auto& input : rows_of_x.shuffle(10).batch<batch>().repeat().take(steps).skip(done).prefetch()) {
+    session.run(step, x = input);
     if (progress >= 0 && ::write(progress, "s", 1) != 1) ::_exit(2);
     weft::io::save(session, checkpoint, {{"steps", std::to_string(++done)}});
   }

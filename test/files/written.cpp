@@ -64,8 +64,8 @@ extern "C" void write_files(const char* folder) {
 }
 
 // Adds 1 to the first element, and gives the tensor back.
-extern "C" DLManagedTensor* pass_through(DLManagedTensor* given) {
-  auto own = weft::from_dlpack<float, weft::dim<"rows", weft::up_to<100>>, 3>(given);
-  own(0, 0) += 1;
-  return weft::to_dlpack(std::move(own));
+extern "C" DLManagedTensor* pass_through(DLManagedTensor* managed) {
+  auto imported = weft::from_dlpack<float, weft::dim<"rows", weft::up_to<100>>, 3>(managed);
+  imported(0, 0) += 1;
+  return weft::to_dlpack(std::move(imported));
 }

@@ -8,9 +8,9 @@
 namespace {
 
 // On a copy that has nothing readable behind it.
-bool is_refused(const parser& own, const std::string& bytes) try {
+bool is_refused(const parser& tested, const std::string& bytes) try {
   const std::vector<char> exact(bytes.begin(), bytes.end());
-  own.parse({exact.data(), exact.size()});
+  tested.parse({exact.data(), exact.size()});
   return false;
 } catch (const weft::error&) {
   return true;

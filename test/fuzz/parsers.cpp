@@ -24,8 +24,9 @@ template <class Act> void allowing_errors(Act act) try { act(); } catch (const w
 }
 
 void convert_to_each_type(const detail::foreign_array& array) {
-  using enum detail::dtype;
-  for (const detail::dtype type : {float32, float64, int32, int64, uint8, boolean, float16, bfloat16}) {
+  for (const detail::dtype_traits& row : detail::dtypes) {
+    const detail::dtype type = row.kind;
+    if (type == detail::dtype::nothing) continue;
     if (!detail::type_problem(array.type, type, true).empty() || !detail::range_problem(array, type).empty()) continue;
     detail::convert(array, type, detail::allocate(array.count() * detail::size_of(type)).get());
   }

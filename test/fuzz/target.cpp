@@ -8,7 +8,7 @@
 
 extern "C" int LLVMFuzzerInitialize(int*, char***) {
   if (std::getenv("PARSER") != nullptr) return 0;
-  for (const auto& [name, own] : parsers()) std::printf("%s %s\n", name.c_str(), own.seeds);
+  for (const auto& [name, entry] : parsers()) std::printf("%s %s\n", name.c_str(), entry.seeds);
   std::exit(0);
 }
 

@@ -1,49 +1,29 @@
-// One pass over a dataset.
+/// @file
+/// One pass over a dataset.
 #pragma once
 
-#include <atomic>
-#include <cstddef>
 #include <exception>
-#include <iterator>
 #include <memory>
 #include <optional>
 #include <utility>
-#include <weft/data/detail/epochs.hpp>
+#include <weft/data/detail/pass.hpp>
 
-namespace weft {
-namespace detail {
+namespace weft::data {
 
-// Ends the stages that a worker thread pulls from, even ones that would never give another element.
-struct stop_flag {
-  const stop_flag* outer;
-  std::atomic<bool> raised = false;
-};
-
-struct pass {
-  epoch_number epoch;                           // what makes one pass's draws differ from another's
-  std::shared_ptr<const random_stages> stages;  // of the dataset whose epoch it is
-  const stop_flag* stop = nullptr;
-
-  [[nodiscard]] bool is_abandoned() const {
-    for (const stop_flag* flag = stop; flag != nullptr; flag = flag->outer) {
-      if (flag->raised.load(std::memory_order_relaxed)) return true;
-    }
-    return false;
-  }
-};
-
-}  // namespace detail
-
-namespace data {
-
-// It gives nothing after the end. After an error, it throws that error again.
+/// One pass over a dataset, from `dataset::iterator`. It can be moved, and not copied.
+/// @tparam T the type of the elements
 template <class T> class cursor {
  public:
+  /// A pass that has ended.
   cursor() = default;
 
-  template <class Next> cursor(detail::pass own, Next next)
-      : pass_(std::move(own)), stage_(new stage_with<Next>(std::move(next))) {}
+  /// @cond
+  template <class Next> cursor(detail::pass current, Next next)
+      : pass_(std::move(current)), stage_(new stage_with<Next>(std::move(next))) {}
+  /// @endcond
 
+  /// The next element, or `std::nullopt` at the end and ever after.
+  /// If a stage throws, so does this, and every later call throws the same exception.
   std::optional<T> next() {
     if (error_) std::rethrow_exception(error_);
     if (!stage_ || pass_.is_abandoned()) return std::nullopt;
@@ -65,9 +45,9 @@ template <class T> class cursor {
   };
 
   template <class Next> struct stage_with final : stage {
-    Next function;
-    explicit stage_with(Next own) : function(std::move(own)) {}
-    std::optional<T> next() override { return function(); }
+    Next next_item;
+    explicit stage_with(Next function) : next_item(std::move(function)) {}
+    std::optional<T> next() override { return next_item(); }
   };
 
   detail::pass pass_;
@@ -75,31 +55,4 @@ template <class T> class cursor {
   std::exception_ptr error_;
 };
 
-}  // namespace data
-
-namespace detail {
-
-template <class T> class pass_iterator {
- public:
-  using value_type = T;
-  using difference_type = std::ptrdiff_t;
-
-  explicit pass_iterator(data::cursor<T> items) : items_(std::move(items)), item_(items_.next()) {}
-
-  T& operator*() const { return *item_; }
-  T* operator->() const { return &*item_; }
-  bool operator==(std::default_sentinel_t) const { return !item_.has_value(); }
-  void operator++(int) { ++*this; }
-
-  pass_iterator& operator++() {
-    item_ = items_.next();
-    return *this;
-  }
-
- private:
-  data::cursor<T> items_;
-  mutable std::optional<T> item_;
-};
-
-}  // namespace detail
-}  // namespace weft
+}  // namespace weft::data

@@ -1,3 +1,5 @@
+/// @file
+/// TensorFlow's `tf.train.Example`, and tensors from raw bytes.
 #pragma once
 
 #include <concepts>
@@ -5,7 +7,7 @@
 #include <string_view>
 #include <vector>
 #include <weft/data/detail/features.hpp>
-#include <weft/files/loading.hpp>
+#include <weft/files/detail/loading.hpp>
 
 namespace weft {
 namespace detail {
@@ -15,11 +17,11 @@ template <class Shape> constexpr WEFT_DETAIL_AT_ONCE require_flat() {
   static_assert(layout<Shape>::run_time_axes <= 1, "weft: example: a flat list can give only one run-time extent");
 }
 
-// Elements in a row as a tensor. Their number gives its run-time extent, if it has one.
+// Loads a flat list of elements as a tensor. Their number gives its run-time extent, if it has one.
 template <class Tensor>
 Tensor load_flat(foreign_type type, std::string_view bytes, const origin& from, io::rounding narrowing) {
   using shape_t = shape_of<Tensor>;
-  foreign_array array{type, sizes_of(value_of<shape_t>), bytes.data()};
+  foreign_array array{.type = type, .sizes = sizes_of(value_of<shape_t>), .data = bytes.data()};
   for (int axis = 0; axis < shape_t::rank; ++axis) {
     if (is_static(value_of<shape_t>.axes[axis])) continue;
     array.sizes[axis] = 1;
@@ -38,7 +40,14 @@ Tensor load_flat(foreign_type type, std::string_view bytes, const origin& from, 
 
 namespace data {
 
-// Little-endian elements, as NumPy's tobytes gives them. `name` is for errors.
+/// Reads little-endian elements, as NumPy's `tobytes` gives them.
+/// @tparam T the element type
+/// @tparam Extents the shape. The number of elements gives its run-time extent, if it has one.
+/// @param bytes a string, or a contiguous range of bytes
+/// @param name where they came from, for errors
+/// @return `tensor<T, Extents...>`
+/// @refuses more than one run-time extent
+/// @throws weft::error if the bytes do not fill the shape
 template <element T, extent_argument auto... Extents, detail::byte_range Bytes>
 auto decode_raw(const Bytes& bytes, std::string name = {}) {
   detail::require_flat<shape_of<tensor<T, Extents...>>>();
@@ -47,10 +56,13 @@ auto decode_raw(const Bytes& bytes, std::string name = {}) {
                                                   io::rounding::refused);
 }
 
-// A tf.train.Example: named lists of byte strings, floats or integers.
+/// A `tf.train.Example`: named lists of byte strings, floats or integers.
 class example {
  public:
-  // `source` is for errors.
+  /// Reads the wire format.
+  /// @param bytes one serialized message
+  /// @param source where it came from, for errors
+  /// @throws weft::error if it is not a `tf.train.Example`
   static example parse(std::string_view bytes, std::string source = {}) {
     example parsed;
     parsed.from_.name = std::move(source);
@@ -58,14 +70,23 @@ class example {
     return parsed;
   }
 
+  /// The wire format, which `parse` reads.
   [[nodiscard]] std::string serialized() const { return detail::serialize_features(features_); }
 
-  // Its file and record, to pass to a decoder.
+  /// Its file and record. Pass it to a decoder as the name for errors.
   [[nodiscard]] const std::string& source() const { return from_.name; }
 
+  /// Whether there is a list of this name.
   [[nodiscard]] bool has(std::string_view name) const { return features_.contains(name); }
 
-  // Floats or integers. Their number gives the run-time extent, if there is one.
+  /// Reads a list of floats, for a floating-point `T`, or else of integers.
+  /// @tparam T the element type
+  /// @tparam Extents the shape. The number of elements gives its run-time extent, if it has one.
+  /// @param name the list's name
+  /// @param narrowing `io::rounded` lets floating-point numbers be narrowed
+  /// @return `tensor<T, Extents...>`
+  /// @refuses more than one run-time extent
+  /// @throws weft::error if the list is missing, is of another kind, or does not fit
   template <element T, extent_argument auto... Extents>
   [[nodiscard]] auto get(std::string_view name, io::rounding narrowing = io::rounding::refused) const {
     detail::require_flat<shape_of<tensor<T, Extents...>>>();
@@ -79,35 +100,43 @@ class example {
     } else {
       return detail::load_flat<tensor<T, Extents...>>(detail::foreign_type_of(detail::dtype_code<stored>),
                                                       detail::bytes_at(values.data(), values.size() * sizeof(stored)),
-                                                      place_of(name), narrowing);
+                                                      origin_of(name), narrowing);
     }
   }
 
+  /// A list of byte strings.
+  /// @param name the list's name
+  /// @throws weft::error if the list is missing, or holds numbers
   [[nodiscard]] const std::vector<std::string>& strings(std::string_view name) const { return list<std::string>(name); }
 
-  // The only string of a list.
+  /// The only byte string of a list.
+  /// @param name the list's name
+  /// @throws weft::error unless the list exists and holds one string
   [[nodiscard]] const std::string& bytes(std::string_view name) const {
     const std::vector<std::string>& all = strings(name);
-    if (all.size() != 1) place_of(name).fail("it has " + std::to_string(all.size()) + " strings, and one is wanted");
+    if (all.size() != 1) origin_of(name).fail("it has " + std::to_string(all.size()) + " strings, and one is wanted");
     return all[0];
   }
 
+  /// Sets a list of byte strings, and gives `*this`.
   example& set(std::string name, std::vector<std::string> values) {
     features_[std::move(name)] = std::move(values);
     return *this;
   }
 
+  /// Sets a list of one byte string.
   example& set(std::string name, std::string_view value) {
     return set(std::move(name), std::vector{std::string(value)});
   }
 
-  // The format has only float32 and int64, so a double is rounded.
+  /// Sets a list of one number. The format has only float32 and int64, so a double is rounded.
   template <class Number>
     requires std::is_arithmetic_v<Number>
   example& set(std::string name, Number value) {
     return set_numbers(std::move(name), &value, 1);
   }
 
+  /// Sets a list of a tensor's elements, in row-major order, as float32 or int64.
   template <concrete X> example& set(std::string name, const X& values) {
     const auto& stored = detail::in_memory(values);
     return set_numbers(std::move(name), detail::inside::of(stored).readable(), stored.size());
@@ -120,20 +149,20 @@ class example {
     return *this;
   }
 
-  [[nodiscard]] detail::origin place_of(std::string_view name) const {
+  [[nodiscard]] detail::origin origin_of(std::string_view name) const {
     return {from_.operation, from_.name + (from_.name.empty() ? "" : ": ") + detail::in_quotes(name)};
   }
 
   template <class T> [[nodiscard]] const std::vector<T>& list(std::string_view name) const {
-    const auto found = features_.find(name);
-    if (found == features_.end())
+    const auto entry = features_.find(name);
+    if (entry == features_.end())
       from_.fail("it has no " + detail::in_quotes(name) + "; it has " + detail::some_keys(features_));
-    if (const auto* values = std::get_if<std::vector<T>>(&found->second)) return *values;
+    if (const auto* values = std::get_if<std::vector<T>>(&entry->second)) return *values;
     static const std::vector<T> nothing;
-    if (found->second.index() == 0) return nothing;
+    if (entry->second.index() == 0) return nothing;
     constexpr const char* kinds[] = {"", "strings", "floats", "integers"};
-    place_of(name).fail(std::string("it holds ") + kinds[found->second.index()] + ", and not " +
-                        kinds[detail::feature(nothing).index()]);
+    origin_of(name).fail(std::string("it holds ") + kinds[entry->second.index()] + ", and not " +
+                         kinds[detail::feature(nothing).index()]);
   }
 
   detail::origin from_{"example", {}};

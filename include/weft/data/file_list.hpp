@@ -1,3 +1,5 @@
+/// @file
+/// Files by pattern, and their contents.
 #pragma once
 
 #include <glob.h>
@@ -15,20 +17,25 @@
 namespace weft {
 namespace data {
 
-// The files that a pattern with * ? or [...] matches, in order of name; or those of several. A pattern that is the
-// name of a file means that file. One that matches nothing throws.
+/// The files that patterns with `*`, `?` or `[...]` match. Each pattern's are in order of name.
+/// A pattern that is the name of a file means that file. One that matches nothing, or names a folder, throws
+/// `weft::error`.
 class file_list {
  public:
   // NOLINTBEGIN(google-explicit-constructor): it is how a reader's files are written
+  /// The files of one pattern.
   template <std::convertible_to<std::filesystem::path> Pattern> file_list(const Pattern& pattern) { add(pattern); }
 
+  /// The files of each pattern in turn.
   file_list(std::initializer_list<std::filesystem::path> patterns) : file_list(std::vector(patterns)) {}
 
+  /// The files of each pattern in turn.
   template <std::convertible_to<std::filesystem::path> Pattern> file_list(const std::vector<Pattern>& patterns) {
     for (const Pattern& pattern : patterns) add(pattern);
   }
   // NOLINTEND(google-explicit-constructor)
 
+  /// The files that were found.
   [[nodiscard]] const std::vector<std::filesystem::path>& paths() const { return paths_; }
 
  private:
@@ -38,20 +45,20 @@ class file_list {
     from.require(!std::filesystem::is_directory(pattern, ignored), "it is a folder; add a pattern such as /*");
     if (std::filesystem::exists(pattern, ignored)) return paths_.push_back(pattern);
 
-    static std::mutex one_at_a_time;  // glob is not safe on threads
-    const std::lock_guard lock(one_at_a_time);
-    glob_t found{};
-    const std::unique_ptr<glob_t, void (*)(glob_t*)> release(&found, &::globfree);
-    ::glob(with_plain_folders(pattern).c_str(), GLOB_NOSORT, nullptr, &found);
+    static std::mutex glob_mutex;  // glob is not safe on threads
+    const std::lock_guard lock(glob_mutex);
+    glob_t matches{};
+    const std::unique_ptr<glob_t, void (*)(glob_t*)> release(&matches, &::globfree);
+    ::glob(escape_folders(pattern).c_str(), GLOB_NOSORT, nullptr, &matches);
     const auto before = std::ssize(paths_);
-    std::copy_if(found.gl_pathv, found.gl_pathv + found.gl_pathc, std::back_inserter(paths_),
+    std::copy_if(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc, std::back_inserter(paths_),
                  [&](const char* path) { return !std::filesystem::is_directory(path, ignored); });
     from.require(std::ssize(paths_) > before, "no file matches it");
     std::sort(paths_.begin() + before, paths_.end());
   }
 
-  // A folder that exists, such as "run [2]", means itself.
-  static std::string with_plain_folders(const std::filesystem::path& pattern) {
+  // A folder that exists, such as "run [2]", is no pattern.
+  static std::string escape_folders(const std::filesystem::path& pattern) {
     std::error_code ignored;
     std::filesystem::path folder = pattern.parent_path();
     while (folder.has_relative_path() && !std::filesystem::is_directory(folder, ignored)) folder = folder.parent_path();
@@ -64,8 +71,14 @@ class file_list {
   std::vector<std::filesystem::path> paths_;
 };
 
+/// The paths of some files, as a dataset.
+/// @param files a pattern, or a list of them
 inline dataset<std::filesystem::path> list_files(const file_list& files) { return from_values(files.paths()); }
 
+/// Reads a whole file.
+/// @param path a regular file
+/// @return its bytes
+/// @throws weft::error if it cannot be read, or changes meanwhile
 inline std::string read_file(const std::filesystem::path& path) {
   const detail::input_file file(path, "read_file");
   return file.bytes_from(0, file.size());
@@ -84,7 +97,7 @@ template <class Reader> auto file_dataset(const data::file_list& files, const ch
   };
   return data::list_files(files).flat_map([operation](const std::filesystem::path& path) {
     return pipeline::make([path, operation](pass) {
-      return [own = std::make_unique<open_file>(path, operation)] { return own->reader.next(); };
+      return [opened = std::make_unique<open_file>(path, operation)] { return opened->reader.next(); };
     });
   });
 }

@@ -1,3 +1,5 @@
+/// @file
+/// The random numbers that a function in a pipeline draws.
 #pragma once
 
 #include <cmath>
@@ -9,23 +11,31 @@
 
 namespace weft::data {
 
-// Draws that depend only on the seed, unlike those of the standard distributions, which differ between libraries.
+/// A random bit generator whose draws depend only on the seed. Those of the standard distributions differ between
+/// libraries.
 class random {
  public:
+  /// The type of one draw of bits.
   using result_type = std::uint64_t;
 
+  /// Starts the sequence of this seed.
   explicit random(std::uint64_t seed) : key_(detail::hash({seed})) {}
 
+  /// The lowest result of a call: 0.
   static constexpr result_type min() { return 0; }
+  /// The highest result of a call: 2^64 - 1.
   static constexpr result_type max() { return std::numeric_limits<result_type>::max(); }
+  /// Draws 64 bits.
   result_type operator()() { return detail::mix(key_, drawn_++); }
 
-  // In [low, high).
+  /// Draws uniformly from [low, high).
   double uniform(double low = 0, double high = 1) {
     return low + (high - low) * (static_cast<double>((*this)() >> 11U) * 0x1p-53);
   }
 
-  // In [low, high).
+  /// Draws an integer uniformly.
+  /// @param low,high the range [low, high)
+  /// @throws weft::error if the range is empty
   std::int64_t integer(std::int64_t low, std::int64_t high) {
     if (high <= low) detail::fail("random", "the range of integers is empty");
     const auto first = static_cast<std::uint64_t>(low), count = static_cast<std::uint64_t>(high) - first;
@@ -35,6 +45,7 @@ class random {
     return static_cast<std::int64_t>(first + bits % count);
   }
 
+  /// Draws from the normal distribution of this mean and standard deviation.
   double normal(double mean = 0, double deviation = 1) {
     const double radius = std::sqrt(-2 * std::log(1 - uniform()));
     return mean + deviation * radius * std::cos(uniform(0, 2 * std::numbers::pi));

@@ -1,97 +1,40 @@
-// Resizes one image, as TensorFlow 2 does: pixels are at the centres of their squares.
+/// @file
+/// Resizes one image, as TensorFlow 2 does: pixels are at the centres of their squares.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <cstdint>
-#include <vector>
-#include <weft/data/detail/picture.hpp>
+#include <weft/data/detail/image_operand.hpp>
+#include <weft/data/detail/resampling.hpp>
 
-namespace weft {
-namespace data {
+namespace weft::data {
 
-enum class interpolation : std::uint8_t { bilinear, nearest, bicubic };
-
-struct resize_options {
-  interpolation method = interpolation::bilinear;
-  bool antialias = false;  // widens the filter where the image shrinks
-};
-
-}  // namespace data
-
-namespace detail {
-
-// The old pixels along one axis that make a new one.
-struct filter_taps {
-  index_t first;
-  std::vector<float> weights;
-};
-
-inline double filter_weight(data::interpolation method, double distance) {
-  const double x = std::abs(distance);
-  if (method == data::interpolation::bilinear) return std::max(1 - x, 0.0);
-  return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;  // Keys's cubic
-}
-
-inline filter_taps taps_for(index_t pixel, index_t old_size, index_t new_size, const data::resize_options& options) {
-  if (options.method == data::interpolation::nearest) return {(2 * pixel + 1) * old_size / (2 * new_size), {1}};
-  const double scale = static_cast<double>(old_size) / static_cast<double>(new_size);
-  const double spread = options.antialias ? std::max(scale, 1.0) : 1;
-  const double centre = (static_cast<double>(pixel) + 0.5) * scale - 0.5;
-  const double radius = (options.method == data::interpolation::bilinear ? 1 : 2) * spread;
-  filter_taps taps{max<index_t>(static_cast<index_t>(std::floor(centre - radius)) + 1, 0), {}};
-  float total = 0;
-  for (index_t at = taps.first; at < old_size && static_cast<double>(at) < centre + radius; ++at)
-    total += taps.weights.emplace_back(
-        static_cast<float>(filter_weight(options.method, (static_cast<double>(at) - centre) / spread)));
-  for (float& weight : taps.weights) weight /= total;
-  return taps;
-}
-
-template <class T> void resample(const T* from, const size_list& old, float* to, index_t height, index_t width,
-                                 const data::resize_options& options) {
-  const index_t channels = old[2], pitch = old[1] * channels;
-  std::vector<filter_taps> columns;
-  columns.reserve(static_cast<std::size_t>(width));
-  for (index_t x = 0; x < width; ++x) columns.push_back(taps_for(x, old[1], width, options));
-  std::vector<float> row(static_cast<std::size_t>(pitch));
-  for (index_t y = 0; y < height; ++y) {
-    const filter_taps rows = taps_for(y, old[0], height, options);
-    std::fill(row.begin(), row.end(), 0.0F);
-    for (const T* own = from + rows.first * pitch; const float weight : rows.weights) {
-      for (float& sum : row) sum += weight * static_cast<float>(*own++);
-    }
-    for (const filter_taps& taps : columns) {
-      for (index_t c = 0; c < channels; ++c) {
-        float sum = 0;
-        for (index_t x = taps.first; const float weight : taps.weights) sum += weight * row[x++ * channels + c];
-        *to++ = sum;
-      }
-    }
-  }
-}
-
-}  // namespace detail
-
-namespace data {
-
-// Floats, on the scale of the image's own values. The size is the extents' unless given, as it must be for run-time
-// ones.
-template <extent_argument auto Height, extent_argument auto Width, detail::picture X>
-auto resize(const X& x, std::int64_t height, std::int64_t width, const resize_options& options = {}) {
-  const auto& image = detail::in_memory(x);
-  if (image.extent(0) == 0 || image.extent(1) == 0) detail::fail("resize", "the image is empty");
-  auto result = detail::blank_picture<float, X, Height, Width>(image, height, width);
-  detail::resample(detail::inside::of(image).readable(), detail::as_foreign(image).sizes, result.data(), height, width,
-                   options);
+/// Resamples an image to a size that is given at run time.
+/// @tparam Height,Width the result's extents
+/// @param image [height, width, channels]
+/// @param height,width the result's size
+/// @param options the filter
+/// @return [Height, Width, channels], of `float`, on the scale of the image's values
+/// @throws weft::error if the image is empty, or the size does not fit the extents
+template <extent_argument auto Height, extent_argument auto Width, detail::image_operand X>
+auto resize(const X& image, std::int64_t height, std::int64_t width, const resize_options& options = {}) {
+  const auto& stored = detail::in_memory(image);
+  if (stored.extent(0) == 0 || stored.extent(1) == 0) detail::fail("resize", "the image is empty");
+  auto result = detail::uninitialized_image<float, X, Height, Width>(stored, height, width);
+  detail::resample(detail::inside::of(stored).readable(), detail::as_foreign(stored).sizes, result.data(), height,
+                   width, options);
   return result;
 }
 
-template <extent_argument auto Height, extent_argument auto Width, detail::picture X>
+/// Resamples an image to a static size.
+/// @tparam Height,Width the result's extents
+/// @param image [height, width, channels]
+/// @param options the filter
+/// @return [Height, Width, channels], of `float`, on the scale of the image's values
+/// @throws weft::error if the image is empty
+template <extent_argument auto Height, extent_argument auto Width, detail::image_operand X>
   requires detail::static_extents<Height, Width>
 auto resize(const X& image, const resize_options& options = {}) {
   return data::resize<Height, Width>(image, detail::bound_for<Height>, detail::bound_for<Width>, options);
 }
 
-}  // namespace data
-}  // namespace weft
+}  // namespace weft::data

@@ -1,94 +1,43 @@
+/// @file
+/// TensorFlow's TFRecord files: reading them as datasets, and writing them.
 #pragma once
 
+#include <cstdio>
+#include <exception>
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <weft/data/example.hpp>
+#include <string_view>
+#include <weft/data/detail/record_reader.hpp>
 #include <weft/data/file_list.hpp>
 #include <weft/files/compression.hpp>
 #include <weft/files/detail/atomic_file.hpp>
-#include <weft/files/detail/record_frame.hpp>
 
-namespace weft {
-namespace detail {
+namespace weft::data {
 
-class record_reader {
- public:
-  // A plain file's first length may look like the start of a compressed one, so its checksum is tried first.
-  explicit record_reader(const input_file& file)
-      : from_(file.from()),
-        stream_(file,
-                starts_with_record_header(file.start()) ? data::compression::none : compression_of(file.start())) {
-    refuse_pointer_file(file.start(), from_);
-  }
-
-  // Of the record that was read last.
-  [[nodiscard]] origin place() const {
-    return {from_.operation, from_.name + ": record " + std::to_string(count_ - 1)};
-  }
-
-  std::optional<std::string> next() {
-    char header[record_header_bytes];
-    const std::size_t given = stream_.read(header, sizeof header);
-    if (given == 0) return std::nullopt;
-    ++count_;
-    require(given == sizeof header, "it is cut short");
-    require(starts_with_record_header({header, sizeof header}), "its length is corrupt, or this is no TFRecord file");
-    const auto length = load_little<std::uint64_t>(header);
-    require(length <= most_record_bytes, "it is past the limit of 2 GiB");
-    require(length <= stream_.most_left(), "it is cut short");
-
-    // It grows with what a compressed file really holds.
-    std::string record;
-    while (record.size() < length) {
-      const std::size_t done = record.size(), more = std::min<std::size_t>(length - done, done + (1U << 22U));
-      record.resize(done + more);
-      require(stream_.read(record.data() + done, more) == more, "it is cut short");
-    }
-    std::uint32_t sum = 0;
-    require(stream_.read(&sum, sizeof sum) == sizeof sum, "it is cut short");
-    require(sum == masked_checksum(record), "it is corrupt, and does not match its checksum");
-    return record;
-  }
-
- private:
-  void require(bool holds, const char* cause) const {
-    if (!holds) place().fail(cause);
-  }
-
-  const origin& from_;
-  byte_stream stream_;
-  std::int64_t count_ = 0;
-};
-
-struct example_reader : record_reader {
-  using record_reader::record_reader;
-
-  std::optional<data::example> next() {
-    const std::optional<std::string> record = record_reader::next();
-    if (!record) return std::nullopt;
-    return data::example::parse(*record, place().name);
-  }
-};
-
-}  // namespace detail
-
-namespace data {
-
-// The records of each file in turn. A file may be plain, gzip or zlib.
+/// Streams the records of each file in turn. A file may be plain, gzip or zlib. A pass throws `weft::error` at a record
+/// that is corrupt.
+/// @param files a pattern, or a list of them
+/// @return a dataset of each record's bytes
 inline dataset<std::string> tfrecords(const file_list& files) {
   return detail::file_dataset<detail::record_reader>(files, "tfrecords");
 }
 
-// The same, parsed. An example's errors name its file and record.
+/// As `tfrecords`, with each record parsed. An example's errors name its file and record.
+/// @param files a pattern, or a list of them
+/// @return a dataset of `example`
 inline dataset<example> examples(const file_list& files) {
   return detail::file_dataset<detail::example_reader>(files, "examples");
 }
 
-// The file appears when the writer is closed. Its destructor closes it unless an exception is under way, and can only
-// print an error.
+/// Writes a TFRecord file, which appears, whole, when the writer is closed.
+/// The destructor closes it unless an exception is under way, and can only print an error.
 class record_writer {
  public:
+  /// Starts a file.
+  /// @param path the file, in a folder that exists
+  /// @param kind how the whole file is compressed
+  /// @throws weft::error if it cannot be created
   explicit record_writer(const std::filesystem::path& path, compression kind = compression::none)
       : to_{"record_writer", path.string()}, file_(std::in_place, path, to_.operation) {
     if (kind != compression::none) deflater_.emplace(kind, to_);
@@ -105,14 +54,20 @@ class record_writer {
     }
   }
 
+  /// Appends a serialized example.
   void write(const example& record) { write(record.serialized()); }
 
+  /// Appends a record.
+  /// @param record any bytes, up to 2 GiB
+  /// @throws weft::error if it is longer, the writer is closed, or a write fails
   void write(std::string_view record) {
     require_open();
     detail::append_record(unwritten_, record, to_);
     if (unwritten_.size() >= (1U << 18U)) flush(false);
   }
 
+  /// Completes the file, which replaces any old one atomically.
+  /// @throws weft::error if the writer is closed, or a write fails
   void close() {
     require_open();
     flush(true);
@@ -140,5 +95,4 @@ class record_writer {
   int exceptions_ = std::uncaught_exceptions();
 };
 
-}  // namespace data
-}  // namespace weft
+}  // namespace weft::data

@@ -1,105 +1,27 @@
-// WAV: a RIFF file with a "fmt " chunk and a "data" chunk.
+/// @file
+/// WAV files.
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <string>
-#include <weft/files/detail/file_reader.hpp>
-#include <weft/files/loading.hpp>
+#include <utility>
+#include <weft/data/detail/wav_format.hpp>
+#include <weft/files/detail/loading.hpp>
 
 namespace weft {
 namespace data {
 
+/// A decoded sound.
+/// @tparam Samples,Channels the extents of `samples`
 template <extent_argument auto Samples, extent_argument auto Channels> struct audio {
-  tensor<float, Samples, Channels> samples;  // integers are scaled to [-1, 1)
-  int sample_rate;
+  tensor<float, Samples, Channels> samples;  ///< A file's integers are scaled to [-1, 1).
+  int sample_rate;                           ///< In hertz.
 };
 
 }  // namespace data
 
 namespace detail {
-
-struct wav_format {
-  enum class encoding : std::uint16_t { integer = 1, real = 3, a_law = 6, mu_law = 7, extensible = 0xFFFE } kind;
-  std::size_t channels, width;
-  int sample_rate;
-
-  wav_format(std::string_view chunk, const origin& from) {
-    byte_reader fields(chunk, from);
-    kind = fields.little<encoding>("its format");
-    channels = fields.little<std::uint16_t>("its format");
-    sample_rate = fields.little<std::int32_t>("its format");
-    fields.take(4, "its format");
-    const std::size_t frame = fields.little<std::uint16_t>("its format");
-    const std::size_t bits = fields.little<std::uint16_t>("its format");
-    if (kind == encoding::extensible) kind = load_little<encoding>(fields.take(10, "its format").data() + 8);
-    const bool is_companded = kind == encoding::a_law || kind == encoding::mu_law;
-    if (kind != encoding::integer && kind != encoding::real && !is_companded)
-      from.fail("its encoding " + std::to_string(static_cast<int>(kind)) + " is not PCM, float, A-law or mu-law");
-    from.require(channels > 0 && sample_rate > 0 && frame % channels == 0, "its format is corrupt");
-    width = frame / channels;
-    const bool has_width = is_companded ? width == 1 : kind == encoding::real ? width == 4 || width == 8 : width <= 4;
-    from.require(has_width && bits > 0 && bits <= 8 * width, "its sample size is corrupt, or not supported");
-  }
-
-  [[nodiscard]] float sample(const char* at) const {
-    if (kind == encoding::real)
-      return width == 4 ? load_little<float>(at) : static_cast<float>(load_little<double>(at));
-    if (kind != encoding::integer) return expanded(static_cast<unsigned char>(*at)) * 0x1p-15F;
-    std::uint32_t bits = 0;
-    for (std::size_t i = 0; i < width; ++i)
-      bits = (bits >> 8U) | (std::uint32_t{static_cast<unsigned char>(at[i])} << 24U);
-    return static_cast<float>(static_cast<std::int32_t>(width == 1 ? bits ^ 0x80000000U : bits)) * 0x1p-31F;
-  }
-
- private:
-  // G.711: a sign, an exponent of three bits and a mantissa of four.
-  [[nodiscard]] float expanded(unsigned byte) const {
-    const unsigned code = byte ^ (kind == encoding::a_law ? 0x55U : 0xFFU), exponent = (code >> 4U) & 7U,
-                   mantissa = code & 15U;
-    const unsigned step = (16 * mantissa + 264) << exponent >> 1U;
-    const unsigned size = kind == encoding::mu_law ? step - 132 : exponent == 0 ? 16 * mantissa + 8 : step;
-    return (byte & 0x80U) != 0 ? static_cast<float>(size) : -static_cast<float>(size);
-  }
-};
-
-// Where the samples are.
-struct wav_sound {
-  std::size_t offset, size;
-};
-
-inline std::pair<wav_format, wav_sound> wav_contents(const input_file& file) {
-  constexpr std::size_t most_field_bytes = 40;  // of the chunks that are not skipped
-  const origin& from = file.from();
-  refuse_pointer_file(file.start(), from);
-  file_reader chunks(file);
-  const std::string start = chunks.take(12, "the signature");
-  from.require(!start.starts_with("RIFX"), "it is a big-endian WAV file, which is not supported");
-  from.require((start.starts_with("RIFF") || start.starts_with("RF64")) && start.ends_with("WAVE"),
-               "it is not a WAV file");
-  std::optional<wav_format> format;
-  std::optional<wav_sound> samples;
-  std::optional<std::uint64_t> long_size;
-  while (!format || !samples) {
-    from.require(chunks.left() > 0, format ? "it is cut short before its samples" : "it has no format chunk");
-    const std::string name = chunks.take(4, "a chunk's name");
-    std::size_t size = chunks.little<std::uint32_t>("a chunk's size");
-    // Who writes to a pipe cannot know the size, and states one near the largest, or 0.
-    const bool is_unknown = size == UINT32_MAX ||
-                            (size >= 0x7FFF0000U && size <= 0x80000000U && size > chunks.left()) ||
-                            (size == 0 && load_little<std::uint32_t>(start.data() + 4) + std::size_t{8} != file.size());
-    if (name == "data" && is_unknown) size = long_size.value_or(chunks.left());
-    const std::size_t offset = chunks.position();
-    chunks.skip(size, name == "data" ? "the sound" : "a chunk");
-    if (size % 2 == 1 && chunks.left() > 0) chunks.skip(1, "padding");
-    if (name == "ds64" && size >= 16) long_size = load_little<std::uint64_t>(file.bytes_from(offset + 8, 8).data());
-    if (name == "fmt ") format.emplace(file.bytes_from(offset, std::min(size, most_field_bytes)), from);
-    if (name == "data") samples = {offset, size};
-  }
-  return {*format, *samples};
-}
 
 template <auto Samples, auto Channels> auto parse_wav(const input_file& file) {
   const origin& from = file.from();
@@ -109,7 +31,7 @@ template <auto Samples, auto Channels> auto parse_wav(const input_file& file) {
   from.require(sound.size % frame <= sound.size / frame * frame % 2,
                "it is cut short within a sample");  // but for padding
   const size_list sizes{static_cast<index_t>(sound.size / frame), static_cast<index_t>(format.channels)};
-  wanted_as<samples>().require({foreign_type_of(dtype::float32), sizes}, from);
+  expected_array_for<samples>().require({foreign_type_of(dtype::float32), sizes}, from);
   data::audio<Samples, Channels> result{uninitialized_with<samples>(sizes), format.sample_rate};
   float* const out = result.samples.data();
   const std::size_t count = result.samples.size(), block = read_ahead_bytes / format.width;
@@ -125,13 +47,23 @@ template <auto Samples, auto Channels> auto parse_wav(const input_file& file) {
 
 namespace data {
 
-// `name` is for errors.
+/// Decodes a WAV or RF64 file of integer, floating-point, A-law or mu-law samples.
+/// @tparam Samples,Channels the extents. A run-time one takes the file's size, up to its bound.
+/// @param bytes the file's contents
+/// @param name where they came from, for errors
+/// @return `audio<Samples, Channels>`
+/// @throws weft::error if the file is corrupt, is big-endian, has another encoding, or does not fit the extents
 template <extent_argument auto Samples, extent_argument auto Channels, detail::byte_range Bytes>
 auto decode_wav(const Bytes& bytes, std::string name = {}) {
   return detail::parse_wav<Samples, Channels>(
       detail::input_file(detail::origin{"decode_wav", std::move(name)}, detail::bytes_of(bytes)));
 }
 
+/// Reads a file as `decode_wav` reads bytes.
+/// @tparam Samples,Channels the extents. A run-time one takes the file's size, up to its bound.
+/// @param path the file
+/// @return `audio<Samples, Channels>`
+/// @throws weft::error if the file is corrupt, is big-endian, has another encoding, or does not fit the extents
 template <extent_argument auto Samples, extent_argument auto Channels>
 auto load_wav(const std::filesystem::path& path) {
   return detail::parse_wav<Samples, Channels>(detail::input_file(path, "load_wav"));

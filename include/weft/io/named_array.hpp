@@ -1,4 +1,5 @@
-// What a file of several arrays is given, and says of itself.
+/// @file
+/// The arguments and the listings of files that hold several arrays.
 #pragma once
 
 #include <map>
@@ -7,14 +8,18 @@
 #include <string>
 #include <utility>
 #include <vector>
-#include <weft/files/loading.hpp>
+#include <weft/files/detail/loading.hpp>
 
 namespace weft {
 namespace io {
 
-// {"name", tensor}. It refers to a tensor or view that has a name, and keeps anything else.
+/// An array to save, written `{"name", x}`.
 class named_array {
  public:
+  /// Gives an array its name in the file.
+  /// @param name the name
+  /// @param x An lvalue tensor or view is referred to, and must outlast this object. Anything else is evaluated and
+  ///   kept.
   template <concrete X> named_array(std::string name, X&& x) : name_(std::move(name)) {
     if constexpr (detail::stored_tensor<X> && std::is_lvalue_reference_v<X>) {
       elements_ = detail::as_foreign(x);
@@ -25,6 +30,7 @@ class named_array {
     }
   }
 
+  /// The name in the file.
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
@@ -35,14 +41,17 @@ class named_array {
   std::shared_ptr<void> keeper_;
 };
 
+/// What a file says of one of its arrays.
 struct array_info {
-  std::string name;
-  std::string type;  // such as "float32"
-  std::vector<std::int64_t> shape;
+  std::string name;                 ///< Its name in the file.
+  std::string type;                 ///< Such as `"float32"`, or `"unsupported"` if it cannot be loaded.
+  std::vector<std::int64_t> shape;  ///< Its size along each axis.
 
+  /// Compares all three members.
   bool operator==(const array_info&) const = default;
 };
 
+/// The notes in a safetensors file or a checkpoint: UTF-8 keys and values.
 using metadata = std::map<std::string, std::string>;
 
 }  // namespace io
@@ -61,9 +70,9 @@ inline origin member_of(const origin& file, std::string_view name) {
 }
 
 template <class Map> const auto& member_named(const Map& members, const std::string& name, const origin& file) {
-  const auto found = members.find(name);
-  if (found == members.end()) file.fail("it has no " + in_quotes(name) + "; it has " + some_keys(members));
-  return found->second;
+  const auto member = members.find(name);
+  if (member == members.end()) file.fail("it has no " + in_quotes(name) + "; it has " + some_keys(members));
+  return member->second;
 }
 
 }  // namespace detail

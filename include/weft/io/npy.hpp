@@ -1,53 +1,31 @@
+/// @file
+/// NumPy's .npy files, which hold one array.
 #pragma once
 
 #include <filesystem>
-#include <string>
-#include <vector>
 #include <weft/files/detail/atomic_file.hpp>
-#include <weft/files/detail/input_file.hpp>
-#include <weft/files/loading.hpp>
-#include <weft/io/detail/npy_header.hpp>
+#include <weft/io/detail/npy_contents.hpp>
 
-namespace weft {
-namespace detail {
+namespace weft::io {
 
-// The two parts of a .npy file. NumPy has no bfloat16, so that is written as float32.
-class npy_contents {
- public:
-  explicit npy_contents(foreign_array array) {
-    if (array.type.kind == number_kind::brain) {
-      widened_.resize(static_cast<std::size_t>(array.count()));
-      convert(array, dtype::float32, widened_.data());
-      array = {foreign_type_of(dtype::float32), array.sizes, reinterpret_cast<const char*>(widened_.data())};
-    }
-    header_ = npy_header(array);
-    elements_ = {array.first, array.bytes()};
-  }
-
-  npy_contents(const npy_contents&) = delete;
-  npy_contents& operator=(const npy_contents&) = delete;
-
-  [[nodiscard]] std::string_view header() const { return header_; }
-  [[nodiscard]] std::string_view elements() const { return elements_; }
-
- private:
-  std::vector<float> widened_;
-  std::string header_;
-  std::string_view elements_;
-};
-
-}  // namespace detail
-
-namespace io {
-
-// A run-time extent takes the file's size, up to its bound.
+/// Reads a .npy file of any version, order of axes and byte order.
+/// @tparam T the element type
+/// @tparam Extents the shape. A run-time extent takes the file's size, up to its bound.
+/// @param path the file
+/// @param narrowing `io::rounded` lets floating-point numbers be narrowed
+/// @return `tensor<T, Extents...>`
+/// @throws weft::error if the file is missing or corrupt, or its type, shape or values do not fit
 template <element T, extent_argument auto... Extents>
 auto load_npy(const std::filesystem::path& path, rounding narrowing = rounding::refused) {
   const detail::input_file file(path, "load_npy");
-  detail::refuse_pointer_file(file.start(), file.from());
+  detail::reject_lfs_pointer(file.start(), file.from());
   return detail::parse_npy(file).load<tensor<T, Extents...>>(file.from(), narrowing);
 }
 
+/// Writes a .npy file, which replaces any old one atomically.
+/// @param path the file, in a folder that exists
+/// @param x of any shape. NumPy has no bfloat16, so that is written as float32.
+/// @throws weft::error if the file cannot be written
 template <concrete X> void save_npy(const std::filesystem::path& path, const X& x) {
   const auto& value = detail::in_memory(x);
   const detail::npy_contents contents(detail::as_foreign(value));
@@ -57,5 +35,4 @@ template <concrete X> void save_npy(const std::filesystem::path& path, const X& 
   file.commit();
 }
 
-}  // namespace io
-}  // namespace weft
+}  // namespace weft::io

@@ -95,7 +95,7 @@ class master_collector {
       index_t at = start;
       for (index_t axis = v.shape->rank - 1, rest = done; axis >= 0; rest /= sizes[axis--])
         at += rest % sizes[axis] * strides[axis];
-      row.first = reinterpret_cast<const char*>(slice) + done * size_of(v.type);
+      row.data = reinterpret_cast<const char*>(slice) + done * size_of(v.type);
       convert(row, type, whole + at * size_of(type));
     }
   }

@@ -1,3 +1,5 @@
+/// @file
+/// GPT-2's byte-level byte-pair encoding.
 #pragma once
 
 #include <array>
@@ -20,7 +22,8 @@ inline constexpr auto byte_spellings = [] {
   return spellings;
 }();
 
-// A contraction; or letters, digits or other signs, with one space before them; or white space.
+// GPT-2's pattern for a word: a contraction; or letters, digits or other signs, with one space before them; or white
+// space.
 inline std::size_t first_word_length(std::u32string_view text) {
   for (const std::u32string_view ending : {U"'s", U"'t", U"'re", U"'ve", U"'m", U"'ll", U"'d"}) {
     if (text.starts_with(ending)) return ending.size();
@@ -32,26 +35,35 @@ inline std::size_t first_word_length(std::u32string_view text) {
     return is_white_space(text[i]) ? kind::space : kind::other;
   };
   std::size_t end = text[0] == ' ' && text.size() > 1 ? 1 : 0;
-  const kind own = kind_at(end);
-  while (end < text.size() && kind_at(end) == own) ++end;
-  return own == kind::space && end > 1 && end < text.size() ? end - 1 : end;
+  const kind word_kind = kind_at(end);
+  while (end < text.size() && kind_at(end) == word_kind) ++end;
+  return word_kind == kind::space && end > 1 && end < text.size() ? end - 1 : end;
 }
 
 }  // namespace detail
 
 namespace tokenizers {
 
-// GPT-2's tokenizer, from a vocab.json and a merges.txt.
+/// GPT-2's tokenizer.
+/// Its vocabulary has `size()`; `token(id)` and `id(token)`, which throw `weft::error` for what it lacks; and
+/// `find(token)`, which gives a `std::optional` id.
 class byte_pairs : public detail::vocabulary {
  public:
+  /// Reads the tokenizer's two files.
+  /// @param tokens a `vocab.json`
+  /// @param merges a `merges.txt`
+  /// @throws weft::error if one is missing or corrupt, or a byte has no token
   byte_pairs(const std::filesystem::path& tokens, const std::filesystem::path& merges)
       : byte_pairs(detail::read_vocabulary(tokens, "byte_pairs").bytes(), tokens.string(),
                    detail::read_vocabulary(merges, "byte_pairs").bytes(), merges.string()) {}
 
-  // From the files' contents.
+  /// Takes the contents of `vocab.json` and `merges.txt`.
   static byte_pairs parse(std::string_view tokens, std::string_view merges) { return {tokens, {}, merges, {}}; }
 
-  // <|endoftext|> stays whole.
+  /// Splits a text into tokens. `<|endoftext|>` stays whole.
+  /// @param text UTF-8
+  /// @return the ids of its tokens
+  /// @throws weft::error if the text is not UTF-8
   [[nodiscard]] std::vector<std::int32_t> encode(std::string_view text) const {
     return ids_of(text, [this](std::u32string_view rest, std::vector<std::int32_t>& ids) {
       while (!rest.empty()) {
@@ -62,11 +74,13 @@ class byte_pairs : public detail::vocabulary {
     });
   }
 
-  // The bytes of a character may lie in several tokens, so those of only some are not always UTF-8.
+  /// Joins tokens into bytes. A character may lie in several tokens, so a part of a text's ids may give no UTF-8.
+  /// @param ids a range of integers
+  /// @throws weft::error if one is outside the vocabulary
   template <detail::id_range Ids> [[nodiscard]] std::string decode(const Ids& ids) const {
     std::string text;
-    for (const auto own : ids) {
-      for (const char32_t c : detail::characters_of(token(own), from_)) {
+    for (const auto token_id : ids) {
+      for (const char32_t c : detail::characters_of(token(token_id), from_)) {
         const auto byte =
             std::find(detail::byte_spellings.begin(), detail::byte_spellings.end(), c) - detail::byte_spellings.begin();
         text += byte < 256 ? std::string{static_cast<char>(byte)} : detail::utf8_of({&c, 1});
@@ -92,7 +106,7 @@ class byte_pairs : public detail::vocabulary {
       if (!left || !right || !both)
         from.fail("line " + std::to_string(number + 1) + ", " + detail::in_quotes(line) +
                   ", is not a merge of two tokens into a third");
-      merges_[{*left, *right}] = {number, *both};
+      merges_[{*left, *right}] = {.rank = number, .result = *both};
     });
     for (std::size_t byte = 0; byte < 256; ++byte)
       byte_ids_[byte] = id(detail::utf8_of({&detail::byte_spellings[byte], 1}));
@@ -102,7 +116,7 @@ class byte_pairs : public detail::vocabulary {
   void read_tokens(std::string_view json) {
     std::map<std::int64_t, std::string> by_id;
     detail::walk_json(json, from_, [&](const detail::json_path& path, const detail::json_value& value) {
-      if (value.kind != detail::json_value::is::count || !by_id.emplace(value.count, path[0]).second)
+      if (value.kind != detail::json_kind::natural || !by_id.emplace(value.natural, path[0]).second)
         from_.fail("the token " + detail::in_quotes(path[0]) + " needs a number of its own");
     });
     for (auto& [number, spelling] : by_id) {
@@ -111,8 +125,8 @@ class byte_pairs : public detail::vocabulary {
     }
   }
 
-  // The merge of the lowest rank first, and of those the leftmost. A queue keeps a long word from taking quadratic
-  // time.
+  // Applies the merge of the lowest rank first, and of those the leftmost. A queue keeps a long word from taking
+  // quadratic time.
   void add_merged(const std::string& word, std::vector<std::int32_t>& ids) const {
     struct piece {
       std::int32_t id;  // -1 once it is part of the one before
@@ -120,32 +134,32 @@ class byte_pairs : public detail::vocabulary {
     };
     std::vector<piece> pieces;
     for (const unsigned char byte : word)
-      pieces.push_back({byte_ids_[byte], std::ssize(pieces) - 1, std::ssize(pieces) + 1});
+      pieces.push_back({.id = byte_ids_[byte], .before = std::ssize(pieces) - 1, .after = std::ssize(pieces) + 1});
     const auto merge_at = [&](std::ptrdiff_t at) -> const merge* {
       if (at < 0 || pieces[at].after == std::ssize(pieces)) return nullptr;
-      const auto found = merges_.find({pieces[at].id, pieces[pieces[at].after].id});
-      return found == merges_.end() ? nullptr : &found->second;
+      const auto entry = merges_.find({pieces[at].id, pieces[pieces[at].after].id});
+      return entry == merges_.end() ? nullptr : &entry->second;
     };
     using candidate = std::pair<std::int32_t, std::ptrdiff_t>;
     std::priority_queue<candidate, std::vector<candidate>, std::greater<>> candidates;
     const auto consider = [&](std::ptrdiff_t at) {
-      if (const merge* found = merge_at(at)) candidates.emplace(found->rank, at);
+      if (const merge* rule = merge_at(at)) candidates.emplace(rule->rank, at);
     };
     for (std::ptrdiff_t at = 0; at < std::ssize(pieces); ++at) consider(at);
     while (!candidates.empty()) {
       const auto [rank, at] = candidates.top();
       candidates.pop();
-      const merge* const found = merge_at(at);
-      if (found == nullptr || found->rank != rank) continue;
+      const merge* const rule = merge_at(at);
+      if (rule == nullptr || rule->rank != rank) continue;
       piece &left = pieces[at], &right = pieces[left.after];
-      left = {found->result, left.before, right.after};
+      left = {.id = rule->result, .before = left.before, .after = right.after};
       right.id = -1;
       if (left.after < std::ssize(pieces)) pieces[left.after].before = at;
       consider(left.before);
       consider(at);
     }
-    for (const piece& own : pieces) {
-      if (own.id >= 0) ids.push_back(own.id);
+    for (const piece& survivor : pieces) {
+      if (survivor.id >= 0) ids.push_back(survivor.id);
     }
   }
 

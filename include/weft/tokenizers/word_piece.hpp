@@ -1,3 +1,5 @@
+/// @file
+/// BERT's WordPiece tokenizer.
 #pragma once
 
 #include <filesystem>
@@ -44,22 +46,32 @@ inline std::u32string folded(char32_t c) {
 
 namespace tokenizers {
 
+/// The options of `word_piece`.
 struct word_piece_options {
-  bool lower_case = true;  // and without accents, for an uncased model
+  bool lower_case = true;  ///< Puts the text in lower case and removes its accents, for an uncased model.
 };
 
-// BERT's tokenizer, from a vocab.txt with a token on each line.
+/// BERT's tokenizer.
+/// Its vocabulary has `size()`; `token(id)` and `id(token)`, which throw `weft::error` for what it lacks; and
+/// `find(token)`, which gives a `std::optional` id.
 class word_piece : public detail::vocabulary {
  public:
+  /// Reads a vocabulary.
+  /// @param path a `vocab.txt`, with a token on each line
+  /// @param options whether the model is uncased
+  /// @throws weft::error if the file is missing, is not UTF-8, or lacks `[UNK]`
   explicit word_piece(const std::filesystem::path& path, word_piece_options options = {})
       : word_piece(detail::read_vocabulary(path, "word_piece").bytes(), path.string(), options) {}
 
-  // From the file's contents.
+  /// Takes the contents of `vocab.txt`.
   static word_piece parse(std::string_view contents, word_piece_options options = {}) {
     return {contents, {}, options};
   }
 
-  // [MASK] and the other special tokens stay whole. [CLS] and [SEP] are not added.
+  /// Splits a text into tokens. `[MASK]` and the other special tokens stay whole. `[CLS]` and `[SEP]` are not added.
+  /// @param text UTF-8
+  /// @return the ids of its tokens
+  /// @throws weft::error if the text is not UTF-8
   [[nodiscard]] std::vector<std::int32_t> encode(std::string_view text) const {
     return ids_of(text, [this](const std::u32string& characters, std::vector<std::int32_t>& ids) {
       std::u32string word;
@@ -79,11 +91,13 @@ class word_piece : public detail::vocabulary {
     });
   }
 
-  // Words with spaces between them.
+  /// Joins tokens into words, with spaces between them.
+  /// @param ids a range of integers
+  /// @throws weft::error if one is outside the vocabulary
   template <detail::id_range Ids> [[nodiscard]] std::string decode(const Ids& ids) const {
     std::string text;
-    for (const auto own : ids) {
-      const std::string& piece = token(own);
+    for (const auto token_id : ids) {
+      const std::string& piece = token(token_id);
       text += text.empty() ? piece : piece.starts_with("##") ? piece.substr(2) : ' ' + piece;
     }
     return text;

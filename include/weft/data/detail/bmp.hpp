@@ -33,7 +33,7 @@ class bmp_decoder {
     rows_ = file.rest();
     // Some writers leave out the last row's padding.
     const index_t last_row = (header_.width * bits_ + 7) / 8, spare = std::ssize(rows_) - last_row;
-    from.require(has_runs() || (spare >= 0 && spare / pitch() >= header_.height - 1), too_short_for_image);
+    from.require(has_runs() || (spare >= 0 && spare / row_stride() >= header_.height - 1), too_short_for_image);
   }
 
   [[nodiscard]] const image_header& header() const { return header_; }
@@ -41,7 +41,7 @@ class bmp_decoder {
   void decode_raw(std::uint8_t* samples) const {
     if (has_runs()) return expand_runs(samples);
     for (index_t y = 0; y < header_.height; ++y) {
-      const char* const row = rows_.data() + y * pitch();
+      const char* const row = rows_.data() + y * row_stride();
       std::uint8_t* out = row_in(samples, y);
       for (index_t x = 0; x < header_.width; ++x, out += header_.channels)
         bits_ <= 8 ? void(*out = index_in(row, x)) : split_fields(row + x * (bits_ / 8), out);
@@ -53,7 +53,7 @@ class bmp_decoder {
   static constexpr std::size_t os2_header = 12;
 
   [[nodiscard]] bool has_runs() const { return compression_ == runs_of_8 || compression_ == runs_of_4; }
-  [[nodiscard]] index_t pitch() const { return (header_.width * bits_ + 31) / 32 * 4; }
+  [[nodiscard]] index_t row_stride() const { return (header_.width * bits_ + 31) / 32 * 4; }
 
   [[nodiscard]] std::uint8_t* row_in(std::uint8_t* samples, index_t y) const {
     return samples + (is_top_down_ ? y : header_.height - 1 - y) * header_.width * header_.channels;
@@ -64,7 +64,7 @@ class bmp_decoder {
     const auto side = [&](int i) -> index_t {
       return is_os2 ? load_little<std::uint16_t>(info.data() + 2 * i) : load_little<std::int32_t>(info.data() + 4 * i);
     };
-    header_ = {std::abs(side(1)), side(0), 1};
+    header_ = {.height = std::abs(side(1)), .width = side(0), .channels = 1};
     is_top_down_ = side(1) < 0;
     from_.require(header_.height > 0 && header_.width > 0, "it is not a valid BMP: it has no pixels");
     bits_ = load_little<std::uint16_t>(info.data() + (is_os2 ? 6 : 10));
@@ -79,13 +79,14 @@ class bmp_decoder {
     }
   }
 
-  // They are in the longer headers, and follow the shortest. The fourth byte of a plain pixel is not alpha.
+  // The masks are inside the longer headers, and follow the shortest. The fourth byte of a plain pixel is not alpha.
   void read_masks(std::string_view info, byte_reader& file) {
     masks_ = bits_ == 16 ? std::array{0x7C00U, 0x3E0U, 0x1FU, 0U} : std::array{0xFF0000U, 0xFF00U, 0xFFU, 0U};
     if (compression_ != plain) {
-      const std::string_view given =
+      const std::string_view mask_bytes =
           info.size() >= 48 ? info.substr(36, 16) : file.take(compression_ == fields ? 12 : 16, "the header");
-      for (std::size_t i = 0; i < given.size() / 4; ++i) masks_[i] = load_little<std::uint32_t>(given.data() + 4 * i);
+      for (std::size_t i = 0; i < mask_bytes.size() / 4; ++i)
+        masks_[i] = load_little<std::uint32_t>(mask_bytes.data() + 4 * i);
     }
     from_.require(masks_[0] != 0 && masks_[1] != 0 && masks_[2] != 0, "it is not a valid BMP: a colour has no bits");
     header_.channels = masks_[3] != 0 ? 4 : 3;
@@ -109,8 +110,8 @@ class bmp_decoder {
     for (int channel = 0; channel < header_.channels; ++channel) {
       const std::uint32_t mask = masks_[channel];
       const int shift = std::countr_zero(mask);
-      const std::uint64_t value = (pixel & mask) >> shift, most = mask >> shift;
-      out[channel] = static_cast<std::uint8_t>(most == 255 ? value : value * 255 / most);
+      const std::uint64_t value = (pixel & mask) >> shift, max_value = mask >> shift;
+      out[channel] = static_cast<std::uint8_t>(max_value == 255 ? value : value * 255 / max_value);
     }
   }
 

@@ -14,7 +14,7 @@
 
 namespace weft::detail {
 
-// An alternative's index is its field's number.
+// An alternative's index is its field's number in the message Feature.
 using feature = std::variant<std::monostate, std::vector<std::string>, std::vector<float>, std::vector<std::int64_t>>;
 using feature_map = std::map<std::string, feature, std::less<>>;
 
@@ -88,11 +88,13 @@ inline std::string serialize_features(const feature_map& features) {
   for (const auto& [name, values] : features) {
     std::string list;
     protozero::pbf_writer fields(list);
-    if (const auto* texts = std::get_if<1>(&values)) {
+    if (const auto* texts = std::get_if<std::vector<std::string>>(&values)) {
       for (const std::string& text : *texts) fields.add_bytes(1, text);
     }
-    if (const auto* reals = std::get_if<2>(&values)) fields.add_packed_float(1, reals->begin(), reals->end());
-    if (const auto* integers = std::get_if<3>(&values)) fields.add_packed_int64(1, integers->begin(), integers->end());
+    if (const auto* reals = std::get_if<std::vector<float>>(&values))
+      fields.add_packed_float(1, reals->begin(), reals->end());
+    if (const auto* integers = std::get_if<std::vector<std::int64_t>>(&values))
+      fields.add_packed_int64(1, integers->begin(), integers->end());
     entries += as_field(1, as_field(1, name) + as_field(2, values.index() == 0 ? "" : as_field(values.index(), list)));
   }
   return as_field(1, entries);

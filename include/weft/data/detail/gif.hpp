@@ -27,7 +27,9 @@ class gif_decoder {
     from.require(frame.Height > 0 && frame.Width > 0, "it is not a valid GIF: its first frame is empty");
     constexpr index_t longest_run = 4096;  // of one code, which takes more than a byte by then
     from.require(index_t{frame.Height} * frame.Width <= std::ssize(bytes) * longest_run, too_short_for_image);
-    header_ = {max(gif_->SHeight, frame.Top + frame.Height), max(gif_->SWidth, frame.Left + frame.Width), 1};
+    header_ = {.height = max(gif_->SHeight, frame.Top + frame.Height),
+               .width = max(gif_->SWidth, frame.Left + frame.Width),
+               .channels = 1};
     read_palette(frame.ColorMap != nullptr ? frame.ColorMap : gif_->SColorMap);
   }
 
@@ -54,11 +56,11 @@ class gif_decoder {
   };
 
   static int on_read(GifFileType* gif, GifByteType* to, int count) {
-    gif_decoder& self = *static_cast<gif_decoder*>(gif->UserData);
-    const std::size_t given = self.rest_.copy(reinterpret_cast<char*>(to), static_cast<std::size_t>(count));
-    self.rest_.remove_prefix(given);
-    self.is_cut_ = self.is_cut_ || given < static_cast<std::size_t>(count);
-    return static_cast<int>(given);
+    gif_decoder& decoder = *static_cast<gif_decoder*>(gif->UserData);
+    const std::size_t copied = decoder.rest_.copy(reinterpret_cast<char*>(to), static_cast<std::size_t>(count));
+    decoder.rest_.remove_prefix(copied);
+    decoder.is_cut_ = decoder.is_cut_ || copied < static_cast<std::size_t>(count);
+    return static_cast<int>(copied);
   }
 
   [[noreturn]] void fail(int code) const {

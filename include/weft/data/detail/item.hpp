@@ -1,6 +1,10 @@
 // How a pipeline holds its elements, and gives them to functions.
 #pragma once
 
+#include <algorithm>
+#include <boost/hana/ext/std/pair.hpp>
+#include <boost/hana/ext/std/tuple.hpp>
+#include <boost/hana/unpack.hpp>
 #include <concepts>
 #include <tuple>
 #include <type_traits>
@@ -13,6 +17,7 @@ template <class T> inline constexpr bool has_parts = false;
 template <class... T> inline constexpr bool has_parts<std::tuple<T...>> = true;
 template <class A, class B> inline constexpr bool has_parts<std::pair<A, B>> = true;
 
+// A tuple for a tuple, and a pair for a pair. hana::transform takes no pair, and would unwrap a reference_wrapper.
 template <class... T> auto same_kind_as(mp::mp_identity<std::tuple<T...>>, auto... parts) {
   return std::tuple<decltype(parts)...>(std::move(parts)...);
 }
@@ -25,9 +30,9 @@ template <class A, class B> auto same_kind_as(mp::mp_identity<std::pair<A, B>>, 
 template <class X> auto owning(X&& x) {
   using plain = std::remove_cvref_t<X>;
   if constexpr (has_parts<plain>) {
-    return std::apply(
-        [](auto&&... parts) { return same_kind_as(mp::mp_identity<plain>{}, owning(WEFT_DETAIL_FORWARD(parts))...); },
-        std::forward<X>(x));
+    return boost::hana::unpack(std::forward<X>(x), [](auto&&... parts) {
+      return same_kind_as(mp::mp_identity<plain>{}, owning(WEFT_DETAIL_FORWARD(parts))...);
+    });
   } else if constexpr (stored_tensor<plain> && !owns_elements<plain>) {
     auto copy = inside::uninitialized<tensor_for<plain>>(inside::of(x).sizes);
     std::copy_n(x.data(), x.size(), copy.data());
@@ -39,11 +44,16 @@ template <class X> auto owning(X&& x) {
   }
 }
 
+template <class F, class... Extra> struct invocability {
+  template <class... Parts>
+  constexpr mp::mp_bool<std::invocable<const F&, Parts..., Extra...>> operator()(Parts&&...) const {
+    return {};
+  }
+};
+
 template <class F, class Item, class... Extra> constexpr bool takes_parts() {
   if constexpr (has_parts<std::remove_cvref_t<Item>>) {
-    return []<std::size_t... I>(std::index_sequence<I...>) {
-      return std::invocable<const F&, decltype(std::get<I>(std::declval<Item>()))..., Extra...>;
-    }(std::make_index_sequence<std::tuple_size_v<std::remove_cvref_t<Item>>>{});
+    return decltype(boost::hana::unpack(std::declval<Item>(), invocability<F, Extra...>{}))::value;
   } else {
     return false;
   }
@@ -55,8 +65,8 @@ concept item_function = takes_parts<F, Item, Extra...>() || std::invocable<const
 
 template <class F, class Item, class... Extra> auto call_on_item(const F& f, Item&& item, Extra&... extra) {
   if constexpr (takes_parts<F, Item, Extra&...>()) {
-    return std::apply([&](auto&&... parts) { return owning(f(WEFT_DETAIL_FORWARD(parts)..., extra...)); },
-                      std::forward<Item>(item));
+    return boost::hana::unpack(std::forward<Item>(item),
+                               [&](auto&&... parts) { return owning(f(WEFT_DETAIL_FORWARD(parts)..., extra...)); });
   } else {
     return owning(f(std::forward<Item>(item), extra...));
   }

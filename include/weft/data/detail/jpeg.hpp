@@ -34,7 +34,10 @@ class jpeg_decoder {
     // With Huffman codes, each block of the finest component takes a bit at least.
     const std::size_t blocks = std::size_t{jpeg_.image_height} * jpeg_.image_width / 64;
     from.require(jpeg_.arith_code != 0 || blocks <= 8 * bytes.size(), too_short_for_image);
-    header_ = {jpeg_.image_height, jpeg_.image_width, jpeg_.num_components == 1 ? 1 : 3, false, exif_};
+    header_ = {.height = jpeg_.image_height,
+               .width = jpeg_.image_width,
+               .channels = jpeg_.num_components == 1 ? 1 : 3,
+               .exif = exif_};
   }
 
   [[nodiscard]] const image_header& header() const { return header_; }
@@ -43,14 +46,14 @@ class jpeg_decoder {
 
   void decode(std::uint8_t* pixels, int channels) {
     channels_ = channels;
-    const bool is_inked = jpeg_.out_color_space == JCS_CMYK;
-    if (!is_inked) jpeg_.out_color_space = channels_ >= 3 ? JCS_RGB : JCS_GRAYSCALE;
-    const std::size_t width = jpeg_.image_width, pitch = width * static_cast<std::size_t>(channels_);
+    const bool is_cmyk = jpeg_.out_color_space == JCS_CMYK;
+    if (!is_cmyk) jpeg_.out_color_space = channels_ >= 3 ? JCS_RGB : JCS_GRAYSCALE;
+    const std::size_t width = jpeg_.image_width, row_stride = width * static_cast<std::size_t>(channels_);
     std::vector<std::uint8_t> decoded(4 * width);
     guarded([&] {
       jpeg_start_decompress(&jpeg_);
-      const bool is_direct = !is_inked && jpeg_.output_components == channels_;
-      for (std::uint8_t* out = pixels; jpeg_.output_scanline < jpeg_.output_height; out += pitch) {
+      const bool is_direct = !is_cmyk && jpeg_.output_components == channels_;
+      for (std::uint8_t* out = pixels; jpeg_.output_scanline < jpeg_.output_height; out += row_stride) {
         JSAMPROW row = is_direct ? out : decoded.data();
         jpeg_read_scanlines(&jpeg_, &row, 1);
         for (std::size_t x = 0; x < width && !is_direct; ++x)
@@ -68,20 +71,21 @@ class jpeg_decoder {
     ~decompressor() { jpeg_destroy_decompress(this); }
   };
 
-  // An error jumps out of `step`, so that must own nothing.
+  // An error leaves `step` by longjmp, so it must hold nothing with a destructor.
   template <class Step> void guarded(const Step& step) {
     if (setjmp(escape_) != 0) from_.fail(std::string("it is not a valid JPEG: ") + message_);
     step();
   }
 
-  static jpeg_decoder& self(j_common_ptr jpeg) { return *static_cast<jpeg_decoder*>(jpeg->client_data); }
+  static jpeg_decoder& decoder_of(j_common_ptr jpeg) { return *static_cast<jpeg_decoder*>(jpeg->client_data); }
 
   static void on_error(j_common_ptr jpeg) {
-    jpeg->err->format_message(jpeg, self(jpeg).message_);
-    std::longjmp(self(jpeg).escape_, 1);
+    jpeg->err->format_message(jpeg, decoder_of(jpeg).message_);
+    std::longjmp(decoder_of(jpeg).escape_, 1);
   }
 
-  // libjpeg only warns of missing or damaged data, and fills in grey. These warnings, of ordinary files, cost no pixel.
+  // libjpeg only warns of missing or damaged data, and fills in grey. So a warning is an error, but for these, which
+  // ordinary files cause and which lose no pixel.
   static void on_message(j_common_ptr jpeg, int level) {
     const int code = jpeg->err->msg_code;
     const bool is_harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
@@ -101,18 +105,20 @@ class jpeg_decoder {
 
   // Each scan costs a pass over the image, and may take only a few bytes.
   static void on_progress(j_common_ptr jpeg) {
-    if (self(jpeg).jpeg_.input_scan_number <= 256) return;
-    std::snprintf(self(jpeg).message_, JMSG_LENGTH_MAX, "it is past the limit of 256 scans");
-    std::longjmp(self(jpeg).escape_, 1);
+    if (decoder_of(jpeg).jpeg_.input_scan_number <= 256) return;
+    std::snprintf(decoder_of(jpeg).message_, JMSG_LENGTH_MAX, "it is past the limit of 256 scans");
+    std::longjmp(decoder_of(jpeg).escape_, 1);
   }
 
-  void convert_pixel(std::uint8_t* own, std::uint8_t* out) const {
+  void convert_pixel(std::uint8_t* pixel, std::uint8_t* out) const {
     if (jpeg_.out_color_space == JCS_CMYK) {
-      const auto light = [&](int i) { return jpeg_.saw_Adobe_marker != 0 ? own[i] : 255 - own[i]; };  // Adobe inverts
-      for (int i = 0; i < 3; ++i) own[i] = static_cast<std::uint8_t>(light(i) * light(3) / 255);
-      if (channels_ < 3) own[0] = grey_of(own);
+      const auto light = [&](int i) {
+        return jpeg_.saw_Adobe_marker != 0 ? pixel[i] : 255 - pixel[i];
+      };  // Adobe inverts
+      for (int i = 0; i < 3; ++i) pixel[i] = static_cast<std::uint8_t>(light(i) * light(3) / 255);
+      if (channels_ < 3) pixel[0] = grey_of(pixel);
     }
-    std::copy_n(own, channels_ >= 3 ? 3 : 1, out);
+    std::copy_n(pixel, channels_ >= 3 ? 3 : 1, out);
     if (channels_ % 2 == 0) out[channels_ - 1] = 255;
   }
 

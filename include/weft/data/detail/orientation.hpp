@@ -33,22 +33,25 @@ inline int exif_orientation(std::string_view tiff) {
 
 // The upright picture, as a walk over the stored pixels.
 struct upright_view {
-  index_t height, width, first = 0, down, across = 1;
+  index_t height, width, first = 0, row_stride, column_stride = 1;
 
-  explicit upright_view(const image_header& stored) : height(stored.height), width(stored.width), down(stored.width) {
-    const int turn = exif_orientation(stored.exif);
-    if (turn == 2 || turn == 3 || turn == 7 || turn == 8) first += width - 1, across = -1;
-    if (turn == 3 || turn == 4 || turn == 6 || turn == 7) first += (height - 1) * width, down = -width;
-    if (turn >= 5) std::swap(height, width), std::swap(down, across);
+  explicit upright_view(const image_header& stored)
+      : height(stored.height), width(stored.width), row_stride(stored.width) {
+    const int orientation = exif_orientation(stored.exif);
+    if (orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8)
+      first += width - 1, column_stride = -1;
+    if (orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7)
+      first += (height - 1) * width, row_stride = -width;
+    if (orientation >= 5) std::swap(height, width), std::swap(row_stride, column_stride);
   }
 
-  [[nodiscard]] bool is_as_stored() const { return first == 0 && across == 1 && down == width; }
+  [[nodiscard]] bool is_as_stored() const { return first == 0 && column_stride == 1 && row_stride == width; }
 
-  // Of each stored pixel's channels, the first so many.
+  // Copies the first `channels` of each stored pixel.
   template <class From, class To> void copy(const From* stored, int stored_channels, To* out, int channels) const {
     for (index_t row = 0; row < height; ++row) {
       for (index_t column = 0; column < width; ++column) {
-        const From* const pixel = stored + (first + row * down + column * across) * stored_channels;
+        const From* const pixel = stored + (first + row * row_stride + column * column_stride) * stored_channels;
         for (int channel = 0; channel < channels; ++channel) *out++ = static_cast<To>(pixel[channel]);
       }
     }

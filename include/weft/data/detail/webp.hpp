@@ -21,15 +21,20 @@ class webp_decoder {
     byte_reader file(bytes.substr(4), from);
     const std::string_view riff = file.take(file.little<std::uint32_t>("its size"), "the image");
     const WebPBitstreamFeatures canvas = features_of(bytes);
-    header_ = {canvas.height, canvas.width, canvas.has_alpha != 0 ? 4 : 3, false, chunk_in(riff, "EXIF")};
+    header_ = {.height = canvas.height,
+               .width = canvas.width,
+               .channels = canvas.has_alpha != 0 ? 4 : 3,
+               .exif = chunk_in(riff, "EXIF")};
     if (canvas.has_animation == 0) return;
 
     byte_reader first(chunk_in(riff, "ANMF"), from);
-    const char* const place = first.take(16, "the first frame's header").data();
-    const auto offset_at = [&](int at) { return 2 * index_t{load_little<std::uint32_t>(place + at) & 0xFFFFFFU}; };
+    const char* const frame_header = first.take(16, "the first frame's header").data();
+    const auto offset_at = [&](int at) {
+      return 2 * index_t{load_little<std::uint32_t>(frame_header + at) & 0xFFFFFFU};
+    };
     left_ = offset_at(0), top_ = offset_at(3), frame_ = first.rest();
-    const WebPBitstreamFeatures own = features_of(frame_);
-    from.require(left_ + own.width <= canvas.width && top_ + own.height <= canvas.height,
+    const WebPBitstreamFeatures frame = features_of(frame_);
+    from.require(left_ + frame.width <= canvas.width && top_ + frame.height <= canvas.height,
                  "it is not a valid WebP: its first frame is outside the picture");
   }
 

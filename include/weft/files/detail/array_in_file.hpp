@@ -2,7 +2,7 @@
 #pragma once
 
 #include <weft/files/detail/input_file.hpp>
-#include <weft/files/loading.hpp>
+#include <weft/files/detail/loading.hpp>
 
 namespace weft::detail {
 
@@ -20,12 +20,12 @@ struct array_in_file {
   [[nodiscard]] array_in_memory read() const {
     array_in_memory result{header, allocate(static_cast<index_t>(header.bytes()))};
     file->read_at(offset, result.memory.get(), header.bytes());
-    result.value.first = reinterpret_cast<const char*>(result.memory.get());
+    result.value.data = reinterpret_cast<const char*>(result.memory.get());
     return result;
   }
 
   template <class Tensor> [[nodiscard]] Tensor load(const origin& from, io::rounding narrowing) const {
-    wanted_as<Tensor>(narrowing).require(header, from);
+    expected_array_for<Tensor>(narrowing).require(header, from);
     if (needs_conversion(header, dtype_code<dtype_of<Tensor>>)) return load_as<Tensor>(read().value, from, narrowing);
     auto result = uninitialized_with<Tensor>(header.sizes);
     file->read_at(offset, result.data(), header.bytes());

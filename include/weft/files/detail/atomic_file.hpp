@@ -1,3 +1,4 @@
+// Writes a file under a temporary name, and renames it when it is complete.
 #pragma once
 
 #include <sys/stat.h>
@@ -14,7 +15,7 @@ namespace weft::detail {
 class atomic_file {
  public:
   atomic_file(const std::filesystem::path& path, const char* operation)
-      : to_{operation, path.string()}, target_(behind_links(path)) {
+      : to_{operation, path.string()}, target_(resolve_links(path)) {
     struct stat old{};
     const bool exists = ::stat(target_.c_str(), &old) == 0;
     to_.require(!exists || S_ISREG(old.st_mode), "it exists, and is not a regular file");
@@ -25,7 +26,7 @@ class atomic_file {
       file_ = descriptor(::open(folder().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666));
 #endif
     if (!file_) {
-      take_a_name([&](const char* name) {
+      create_temporary_name([&](const char* name) {
         const int number = ::open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
         if (number >= 0) file_ = descriptor(number);
         return number;
@@ -52,9 +53,9 @@ class atomic_file {
   void commit() {
     if (::fsync(file_.get()) != 0) to_.fail_with_errno("written");
     if (temporary_.empty()) {
-      const std::string open_file = "/proc/self/fd/" + std::to_string(file_.get());
-      take_a_name(
-          [&](const char* name) { return ::linkat(AT_FDCWD, open_file.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW); });
+      const std::string proc_path = "/proc/self/fd/" + std::to_string(file_.get());
+      create_temporary_name(
+          [&](const char* name) { return ::linkat(AT_FDCWD, proc_path.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW); });
     }
     if (std::rename(temporary_.c_str(), target_.c_str()) != 0) to_.fail_with_errno("replaced");
     temporary_.clear();
@@ -63,7 +64,7 @@ class atomic_file {
   }
 
  private:
-  [[nodiscard]] std::filesystem::path behind_links(std::filesystem::path path) const {
+  [[nodiscard]] std::filesystem::path resolve_links(std::filesystem::path path) const {
     for (int links = 0; links < 40; ++links) {
       std::error_code no_link;
       const std::filesystem::path next = std::filesystem::read_symlink(path, no_link);
@@ -75,10 +76,10 @@ class atomic_file {
 
   [[nodiscard]] std::filesystem::path folder() const { return target_.has_parent_path() ? target_.parent_path() : "."; }
 
-  template <class Create> void take_a_name(Create create) {
-    static std::atomic<unsigned> made = 0;
+  template <class Create> void create_temporary_name(Create create) {
+    static std::atomic<unsigned> serial = 0;
     while (temporary_.empty()) {
-      const auto name = folder() / (".weft-" + std::to_string(::getpid()) + '-' + std::to_string(made++) + ".tmp");
+      const auto name = folder() / (".weft-" + std::to_string(::getpid()) + '-' + std::to_string(serial++) + ".tmp");
       if (create(name.c_str()) >= 0) {
         temporary_ = name;
       } else if (errno != EEXIST) {

@@ -1,4 +1,4 @@
-// Numbers in files, and a reader that cannot go past the end.
+// Numbers as bytes in either byte order, and a reader that cannot go past the end.
 #pragma once
 
 #include <algorithm>
@@ -39,10 +39,10 @@ template <byte_range R> std::string_view bytes_of(const R& range) {
   return bytes_at(std::ranges::data(range), std::ranges::size(range));
 }
 
-inline void require_bytes(std::size_t count, std::size_t left, const char* what, const origin& from) {
-  if (count <= left) return;
+inline void require_bytes(std::size_t count, std::size_t remaining, const char* what, const origin& from) {
+  if (count <= remaining) return;
   from.fail(std::string("it is cut short: ") + what + " needs " + std::to_string(count) + " bytes, and " +
-            std::to_string(left) + " are left");
+            std::to_string(remaining) + " are left");
 }
 
 class byte_reader {

@@ -11,14 +11,15 @@ namespace weft::detail {
 
 inline constexpr index_t conversion_block = 64;
 
-// Calls visit(T{}) with the C++ type of a whole number, or of a real of 16 bits or more.
+// Calls visit(T{}) with the C++ type of an integer, or of a float of 16 bits or more.
 template <class Visit> void with_number_type(foreign_type type, Visit visit) {
   const auto by_size = [&](auto one, auto two, auto four, auto eight) {
     type.bytes == 1 ? visit(one) : type.bytes == 2 ? visit(two) : type.bytes == 4 ? visit(four) : visit(eight);
   };
-  if (type.kind == number_kind::brain) return visit(bfloat16{});
-  if (type.kind == number_kind::real) return by_size(float16{}, float16{}, float{}, double{});
-  if (type.kind == number_kind::integer) return by_size(std::int8_t{}, std::int16_t{}, std::int32_t{}, std::int64_t{});
+  if (type.kind == number_kind::bfloat) return visit(bfloat16{});
+  if (type.kind == number_kind::ieee_float) return by_size(float16{}, float16{}, float{}, double{});
+  if (type.kind == number_kind::signed_integer)
+    return by_size(std::int8_t{}, std::int16_t{}, std::int32_t{}, std::int64_t{});
   by_size(std::uint8_t{}, std::uint16_t{}, std::uint32_t{}, std::uint64_t{});
 }
 
@@ -40,8 +41,8 @@ template <class Visit> void for_each_run(const foreign_array& array, Visit visit
     for (index_t left = 0; left < columns; left += conversion_block) {
       const index_t length = min(conversion_block, columns - left);
       for (index_t row = 0; row < rows; ++row) {
-        const char* const from = array.first + (starts[row] + left * step) * width;
-        with_number_type({number_kind::natural, array.type.bytes}, [&]<class Word>(Word) {
+        const char* const from = array.data + (starts[row] + left * step) * width;
+        with_number_type({number_kind::unsigned_integer, array.type.bytes}, [&]<class Word>(Word) {
           for (index_t i = 0; i < length; ++i) {
             const char* const at = from + i * step * width;
             const Word word = array.type.big_endian ? load_big<Word>(at) : load_little<Word>(at);
@@ -54,12 +55,12 @@ template <class Visit> void for_each_run(const foreign_array& array, Visit visit
   }
 }
 
-// Why values of one type cannot become another, or nothing.
+// Why values of one type cannot be converted to another, or an empty string.
 inline std::string type_problem(foreign_type from, dtype wanted, bool rounds) {
   const foreign_type to = foreign_type_of(wanted);
   from.big_endian = false;
   if (!from.is_known()) return "its element type is not supported";
-  if (from == to || (from.is_whole() && to.is_whole())) return {};
+  if (from == to || (from.is_integer() && to.is_integer())) return {};
   if (!from.is_real() || !to.is_real()) return "the element types differ";
   const bool is_too_wide = from.float8 != nullptr && from.float8->is_scale() && wanted == dtype::float16;
   return rounds || (from.bytes < to.bytes && !is_too_wide)
@@ -67,21 +68,22 @@ inline std::string type_problem(foreign_type from, dtype wanted, bool rounds) {
              : "that would round its values; pass io::rounded to allow it";
 }
 
-// Whole numbers change type only if all of them fit.
+// Integers change type only if all of them fit.
 inline std::string range_problem(const foreign_array& array, dtype wanted) {
   const foreign_type to = foreign_type_of(wanted);
-  const bool always_fits = array.type.kind == to.kind ? array.type.bytes <= to.bytes
-                                                      : to.kind == number_kind::integer && array.type.bytes < to.bytes;
-  if (!to.is_whole() || always_fits) return {};
-  const std::int64_t most = to.bytes == 1 ? UINT8_MAX : to.bytes == 4 ? INT32_MAX : INT64_MAX;
-  const std::int64_t least = to.bytes == 1 ? 0 : -most - 1;
+  const bool always_fits = array.type.kind == to.kind
+                               ? array.type.bytes <= to.bytes
+                               : to.kind == number_kind::signed_integer && array.type.bytes < to.bytes;
+  if (!to.is_integer() || always_fits) return {};
+  const std::int64_t highest = to.bytes == 1 ? UINT8_MAX : to.bytes == 4 ? INT32_MAX : INT64_MAX;
+  const std::int64_t lowest = to.bytes == 1 ? 0 : -highest - 1;
   std::string problem;
   for_each_run(array, [&](index_t, const char* run, index_t length) {
     with_number_type(array.type, [&]<class From>(From) {
       if constexpr (std::integral<From>) {
         for (index_t i = 0; i < length && problem.empty(); ++i) {
           const auto value = load_little<From>(run + i * sizeof(From));
-          if (std::cmp_less(value, least) || std::cmp_greater(value, most))
+          if (std::cmp_less(value, lowest) || std::cmp_greater(value, highest))
             problem = "the value " + std::to_string(value) + " does not fit";
         }
       }
@@ -123,7 +125,7 @@ WEFT_DETAIL_NOINLINE inline void convert(const foreign_array& array, dtype wante
   const foreign_type to = foreign_type_of(wanted);
   if (array.count() == 0) return;
   if (!needs_conversion(array, wanted)) {
-    std::memcpy(elements, array.first, array.bytes());
+    std::memcpy(elements, array.data, array.bytes());
     return;
   }
   for_each_run(array, [&](index_t position, const char* run, index_t length) {

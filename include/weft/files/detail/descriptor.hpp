@@ -1,3 +1,4 @@
+// An owned POSIX file descriptor.
 #pragma once
 
 #include <fcntl.h>
@@ -9,7 +10,7 @@
 
 namespace weft::detail {
 
-// Closes an open file. A negative number is none.
+// A negative number means that no file is open.
 class descriptor {
  public:
   explicit descriptor(int number = -1) : number_(number) {}
@@ -26,9 +27,9 @@ class descriptor {
   [[nodiscard]] int get() const { return number_; }
 
   void write_at(std::size_t offset, std::string_view bytes, const origin& file) const {
-    constexpr std::size_t most_at_once = std::size_t{1} << 30U;
+    constexpr std::size_t max_bytes_per_call = std::size_t{1} << 30U;
     while (!bytes.empty()) {
-      const std::string_view part = bytes.substr(0, most_at_once);
+      const std::string_view part = bytes.substr(0, max_bytes_per_call);
       const ssize_t written = ::pwrite(number_, part.data(), part.size(), static_cast<off_t>(offset));
       if (written < 0 && errno == EINTR) continue;
       if (written < 0) file.fail_with_errno("written");

@@ -1,3 +1,4 @@
+// Buffered, sequential reading of a file.
 #pragma once
 
 #include <algorithm>
@@ -7,26 +8,25 @@
 
 namespace weft::detail {
 
-// Goes through a file in order, and holds only a small part of it.
 class file_reader {
  public:
-  explicit file_reader(const input_file& file) : file_(file), ahead_(file.start()) {}
+  explicit file_reader(const input_file& file) : file_(file), buffered_(file.start()) {}
 
   [[nodiscard]] std::size_t position() const { return position_; }
-  [[nodiscard]] std::size_t left() const { return file_.size() - position_; }
+  [[nodiscard]] std::size_t remaining() const { return file_.size() - position_; }
 
-  // The next bytes, which stay the next. There are none only at the end.
-  std::string_view ahead() {
-    if (!ahead_.empty()) return ahead_;
-    const std::size_t count = std::min(left(), read_ahead_bytes);
+  // The next bytes, without consuming them. Empty only at the end of the file.
+  std::string_view peek() {
+    if (!buffered_.empty()) return buffered_;
+    const std::size_t count = std::min(remaining(), read_ahead_bytes);
     if (!buffer_ && count > 0) buffer_ = allocate(read_ahead_bytes);
     file_.read_at(position_, buffer_.get(), count);
-    return ahead_ = bytes_at(buffer_.get(), count);
+    return buffered_ = bytes_at(buffer_.get(), count);
   }
 
   void skip(std::size_t count, const char* what) {
-    require_bytes(count, left(), what, file_.from());
-    ahead_.remove_prefix(std::min(count, ahead_.size()));
+    require_bytes(count, remaining(), what, file_.from());
+    buffered_.remove_prefix(std::min(count, buffered_.size()));
     position_ += count;
   }
 
@@ -34,20 +34,20 @@ class file_reader {
   std::size_t read(void* to, std::size_t count) {
     char* const out = static_cast<char*>(to);
     std::size_t done = 0;
-    for (std::size_t given = 1; done < count && given > 0; done += given) {
-      if (ahead_.empty() && count - done >= read_ahead_bytes) {
-        given = std::min(count - done, left());
-        file_.read_at(position_, out + done, given);
+    for (std::size_t chunk = 1; done < count && chunk > 0; done += chunk) {
+      if (buffered_.empty() && count - done >= read_ahead_bytes) {
+        chunk = std::min(count - done, remaining());
+        file_.read_at(position_, out + done, chunk);
       } else {
-        given = ahead().copy(out + done, count - done);
+        chunk = peek().copy(out + done, count - done);
       }
-      skip(given, "");
+      skip(chunk, "");
     }
     return done;
   }
 
   std::string take(std::size_t count, const char* what) {
-    require_bytes(count, left(), what, file_.from());
+    require_bytes(count, remaining(), what, file_.from());
     std::string bytes(count, '\0');
     read(bytes.data(), count);
     return bytes;
@@ -58,7 +58,7 @@ class file_reader {
  private:
   const input_file& file_;
   std::size_t position_ = 0;
-  std::string_view ahead_;
+  std::string_view buffered_;
   memory_block buffer_;
 };
 

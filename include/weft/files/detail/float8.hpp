@@ -1,4 +1,4 @@
-// The reals of 8 bits that files hold. weft computes in none of them, and only widens them.
+// The 8-bit floats that files hold. weft computes in none of them, and only widens them.
 #pragma once
 
 #include <bit>
@@ -17,7 +17,7 @@ struct float8_format {
   int bias;
   specials special;
 
-  // It is only a power of two: it has no sign and no zero.
+  // E8M0 holds only powers of two: it has no sign and no zero.
   [[nodiscard]] bool is_scale() const { return mantissa_bits == 0; }
 
   [[nodiscard]] double value_of(std::uint8_t code) const {
@@ -37,11 +37,35 @@ struct float8_format {
   }
 };
 
-inline constexpr float8_format float8_formats[] = {
-    {"float8_e4m3fn", "F8_E4M3", 4, 3, 7, float8_format::specials::all_ones},
-    {"float8_e4m3fnuz", "F8_E4M3FNUZ", 4, 3, 8, float8_format::specials::negative_zero},
-    {"float8_e5m2", "F8_E5M2", 5, 2, 15, float8_format::specials::highest_exponent},
-    {"float8_e5m2fnuz", "F8_E5M2FNUZ", 5, 2, 16, float8_format::specials::negative_zero},
-    {"float8_e8m0fnu", "F8_E8M0", 8, 0, 127, float8_format::specials::all_ones}};
+inline constexpr float8_format float8_formats[] = {{.name = "float8_e4m3fn",
+                                                    .safetensors_name = "F8_E4M3",
+                                                    .exponent_bits = 4,
+                                                    .mantissa_bits = 3,
+                                                    .bias = 7,
+                                                    .special = float8_format::specials::all_ones},
+                                                   {.name = "float8_e4m3fnuz",
+                                                    .safetensors_name = "F8_E4M3FNUZ",
+                                                    .exponent_bits = 4,
+                                                    .mantissa_bits = 3,
+                                                    .bias = 8,
+                                                    .special = float8_format::specials::negative_zero},
+                                                   {.name = "float8_e5m2",
+                                                    .safetensors_name = "F8_E5M2",
+                                                    .exponent_bits = 5,
+                                                    .mantissa_bits = 2,
+                                                    .bias = 15,
+                                                    .special = float8_format::specials::highest_exponent},
+                                                   {.name = "float8_e5m2fnuz",
+                                                    .safetensors_name = "F8_E5M2FNUZ",
+                                                    .exponent_bits = 5,
+                                                    .mantissa_bits = 2,
+                                                    .bias = 16,
+                                                    .special = float8_format::specials::negative_zero},
+                                                   {.name = "float8_e8m0fnu",
+                                                    .safetensors_name = "F8_E8M0",
+                                                    .exponent_bits = 8,
+                                                    .mantissa_bits = 0,
+                                                    .bias = 127,
+                                                    .special = float8_format::specials::all_ones}};
 
 }  // namespace weft::detail

@@ -4,46 +4,11 @@
 #include <cstdint>
 #include <string>
 #include <vector>
-#include <weft/core/dtype.hpp>
 #include <weft/core/shape.hpp>
 #include <weft/files/detail/bytes.hpp>
-#include <weft/files/detail/float8.hpp>
+#include <weft/files/detail/foreign_type.hpp>
 
 namespace weft::detail {
-
-enum class number_kind : std::uint8_t { real, brain, integer, natural, boolean, unsupported };
-
-struct foreign_type {
-  number_kind kind = number_kind::unsupported;
-  int bytes = 1;
-  bool big_endian = false;
-  const float8_format* float8 = nullptr;  // which real of one byte it is
-
-  bool operator==(const foreign_type&) const = default;
-
-  [[nodiscard]] bool is_real() const { return kind == number_kind::real || kind == number_kind::brain; }
-  [[nodiscard]] bool is_whole() const { return kind == number_kind::integer || kind == number_kind::natural; }
-
-  // Whether it is one of those that can be converted.
-  [[nodiscard]] bool is_known() const {
-    if (float8 != nullptr) return true;
-    if (kind == number_kind::brain || kind == number_kind::boolean) return bytes == (is_real() ? 2 : 1);
-    return kind != number_kind::unsupported && (bytes == 2 || bytes == 4 || bytes == 8 || (bytes == 1 && is_whole()));
-  }
-
-  [[nodiscard]] std::string name() const {
-    constexpr const char* stems[] = {"float", "bfloat", "int", "uint"};
-    if (!is_known()) return "unsupported";
-    if (float8 != nullptr) return float8->name;
-    return kind == number_kind::boolean ? "bool" : stems[static_cast<int>(kind)] + std::to_string(8 * bytes);
-  }
-};
-
-constexpr foreign_type foreign_type_of(dtype type) {
-  using enum number_kind;
-  constexpr number_kind kinds[] = {real, real, integer, integer, natural, boolean, real, brain};
-  return {kinds[static_cast<int>(type)], static_cast<int>(size_of(type))};
-}
 
 using size_list = std::vector<index_t>;
 
@@ -53,14 +18,14 @@ inline std::string to_text(const size_list& sizes) {
   return '[' + text + ']';
 }
 
-// The bounds, where they are known only at run time.
+// A run-time extent counts as its bound.
 inline size_list sizes_of(const shape_value& shape) {
   size_list sizes;
   for (int axis = 0; axis < shape.rank; ++axis) sizes.push_back(bound_of(shape.axes[axis]));
   return sizes;
 }
 
-// Of the tensor of which a rank of a mesh has this slice.
+// The sizes of the whole tensor, given the shape of one rank's slice.
 inline size_list whole_sizes_of(const shape_value& slice) {
   size_list sizes = sizes_of(slice);
   for (int axis = 0; axis < slice.rank; ++axis) sizes[axis] *= parts_of(slice.axes[axis]);
@@ -71,15 +36,15 @@ inline size_list whole_sizes_of(const shape_value& slice) {
 inline index_t slice_start(const shape_value& slice, int rank, const size_list& strides) {
   index_t start = 0;
   for (int axis = 0; axis < slice.rank; ++axis) {
-    const extent& own = slice.axes[axis];
-    if (parts_of(own) > 1) start += rank / own.symbols[0]->stride % parts_of(own) * bound_of(own) * strides[axis];
+    const extent& part = slice.axes[axis];
+    if (parts_of(part) > 1) start += rank / part.symbols[0]->stride % parts_of(part) * bound_of(part) * strides[axis];
   }
   return start;
 }
 
-inline constexpr std::size_t most_foreign_axes = 64;
+inline constexpr std::size_t max_foreign_axes = 64;
 
-// Sizes from a header, whose product may be anything.
+// A header may state sizes whose product overflows.
 inline void require_addressable(const size_list& sizes, const origin& from) {
   index_t room = index_t{1} << 59U;
   for (const index_t size : sizes) room = size < 0 ? 0 : room / max<index_t>(size, 1);
@@ -87,10 +52,10 @@ inline void require_addressable(const size_list& sizes, const origin& from) {
 }
 
 struct foreign_array {
-  foreign_type type;
-  size_list sizes;
-  const char* first = nullptr;
-  size_list strides{};  // in elements; empty for row-major order
+  foreign_type type{};
+  size_list sizes{};
+  const char* data = nullptr;  // null until the elements have been read
+  size_list strides{};         // in elements; empty for row-major order
 
   [[nodiscard]] int rank() const { return length_of(sizes); }
 
@@ -121,7 +86,7 @@ struct foreign_array {
   // Axis i of the result is axis order[i] of this one.
   [[nodiscard]] foreign_array permuted(const std::vector<int>& order) const {
     const size_list steps = strides.empty() ? row_major_strides() : strides;
-    foreign_array result{type, {}, first};
+    foreign_array result{.type = type, .data = data};
     for (const int axis : order) {
       result.sizes.push_back(sizes[axis]);
       result.strides.push_back(steps[axis]);

@@ -11,33 +11,36 @@
 
 namespace weft::detail {
 
+// A `natural` is an integer in [0, 2^63). Any other number, and true and false, are `other`.
+enum class json_kind : std::uint8_t { object, array, string, natural, null, other };
+
 struct json_value {
-  enum class is : std::uint8_t { object, array, text, count, null, other } kind;
-  std::string_view text{};
-  std::int64_t count = 0;  // never negative
+  json_kind kind;
+  std::string_view text{};  // of a string
+  std::int64_t natural = 0;
 };
 
 // The keys that lead to a value. An array adds an empty one.
 using json_path = std::vector<std::string>;
 using json_visitor = std::function<void(const json_path&, const json_value&)>;
 
+// The SAX handler that nlohmann::json calls.
 class json_walker {
-  using is = json_value::is;
-
  public:
   json_walker(const origin& from, const json_visitor& visit) : from_(from), visit_(visit) {}
 
-  bool null() { return found({is::null}); }
-  bool boolean(bool) { return found({is::other}); }
-  bool number_integer(std::int64_t) { return found({is::other}); }
-  bool number_unsigned(std::uint64_t n) {
-    return found({n > INT64_MAX ? is::other : is::count, {}, static_cast<std::int64_t>(n & INT64_MAX)});
+  bool null() { return emit({json_kind::null}); }
+  bool boolean(bool) { return emit({json_kind::other}); }
+  bool number_integer(std::int64_t) { return emit({json_kind::other}); }
+  bool number_unsigned(std::uint64_t number) {
+    return number > INT64_MAX ? emit({json_kind::other})
+                              : emit({.kind = json_kind::natural, .natural = static_cast<std::int64_t>(number)});
   }
-  bool number_float(double, const std::string&) { return found({is::other}); }
-  bool string(std::string& text) { return found({is::text, text}); }
-  bool binary(nlohmann::json::binary_t&) { return found({is::other}); }
-  bool start_object(std::size_t) { return enter(is::object); }
-  bool start_array(std::size_t) { return enter(is::array); }
+  bool number_float(double, const std::string&) { return emit({json_kind::other}); }
+  bool string(std::string& text) { return emit({json_kind::string, text}); }
+  bool binary(nlohmann::json::binary_t&) { return emit({json_kind::other}); }
+  bool start_object(std::size_t) { return enter(json_kind::object); }
+  bool start_array(std::size_t) { return enter(json_kind::array); }
   bool end_object() { return path_.pop_back(), true; }
   bool end_array() { return end_object(); }
   bool key(std::string& name) { return path_.back() = name, true; }
@@ -48,15 +51,15 @@ class json_walker {
   }
 
  private:
-  bool found(const json_value& value) {
-    from_.require(!path_.empty() || value.kind == is::object, "its JSON is not an object");
+  bool emit(const json_value& value) {
+    from_.require(!path_.empty() || value.kind == json_kind::object, "its JSON is not an object");
     if (!path_.empty()) visit_(path_, value);
     return true;
   }
 
-  bool enter(is kind) {
+  bool enter(json_kind kind) {
     from_.require(path_.size() < 16, "its JSON is nested more than 16 deep");
-    found({kind});
+    emit({kind});
     path_.emplace_back();
     return true;
   }

@@ -28,25 +28,26 @@ struct origin {
 
 // Text from a file, made safe for a terminal and short enough for a message.
 inline std::string printable(std::string_view text) {
-  constexpr std::size_t longest = 240;
+  constexpr std::size_t max_length = 240;
   constexpr std::string_view digits = "0123456789abcdef";
   std::string result;
-  for (const char c : text.substr(0, longest)) {
+  for (const char c : text.substr(0, max_length)) {
     const auto code = static_cast<unsigned char>(c);
     result +=
         code < 0x20 || code == 0x7F ? std::string{'\\', 'x', digits[code / 16], digits[code % 16]} : std::string{c};
   }
-  return text.size() > longest ? result + "..." : result;
+  return text.size() > max_length ? result + "..." : result;
 }
 
 inline std::string in_quotes(std::string_view text) { return '"' + printable(text) + '"'; }
 
-// The start of a map's keys, for an error about one that is missing.
+// The first few of a map's keys, for an error about one that is missing.
 template <class Map> std::string some_keys(const Map& map) {
+  constexpr int max_shown = 12;
   std::string list;
   int shown = 0;
   for (const auto& entry : map) {
-    if (++shown > 12) return list + " and " + std::to_string(map.size() - 12) + " more";
+    if (++shown > max_shown) return list + " and " + std::to_string(map.size() - max_shown) + " more";
     list += (shown > 1 ? ", " : "") + in_quotes(entry.first);
   }
   return map.empty() ? "nothing" : list;

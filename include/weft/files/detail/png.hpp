@@ -11,9 +11,9 @@
 #include <string>
 #include <string_view>
 #include <vector>
-#include <weft/files/compression.hpp>
 #include <weft/files/detail/foreign_array.hpp>
 #include <weft/files/detail/raster.hpp>
+#include <weft/files/detail/zlib_stream.hpp>
 
 namespace weft::detail {
 
@@ -31,10 +31,13 @@ class png_decoder {
       png_set_read_fn(png_.reader, this, &on_read);
       png_read_info(png_.reader, png_.info);
     });
-    header_ = {png_get_image_height(png_.reader, png_.info), png_get_image_width(png_.reader, png_.info),
-               png_get_channels(png_.reader, png_.info), png_get_bit_depth(png_.reader, png_.info) == 16, exif};
+    header_ = {.height = png_get_image_height(png_.reader, png_.info),
+               .width = png_get_image_width(png_.reader, png_.info),
+               .channels = png_get_channels(png_.reader, png_.info),
+               .has_16_bits = png_get_bit_depth(png_.reader, png_.info) == 16,
+               .exif = exif};
     from.require(static_cast<std::size_t>(header_.height) * png_get_rowbytes(png_.reader, png_.info) <=
-                     bytes.size() * best_deflate_ratio,
+                     bytes.size() * max_deflate_ratio,
                  too_short_for_image);
   }
 
@@ -62,15 +65,15 @@ class png_decoder {
     ~handles() { png_destroy_read_struct(&reader, &info, nullptr); }
   };
 
-  // An error jumps out of `step`, so that must own nothing.
+  // An error leaves `step` by longjmp, so it must hold nothing with a destructor.
   template <class Step> void guarded(const Step& step) {
     if (setjmp(png_jmpbuf(png_.reader)) != 0) from_.fail("it is not a valid PNG: " + printable(message_));
     step();
   }
 
   static void on_error(png_structp reader, const char* message) {
-    auto* const self = static_cast<png_decoder*>(png_get_error_ptr(reader));
-    std::snprintf(self->message_, sizeof self->message_, "%s", message);
+    auto* const decoder = static_cast<png_decoder*>(png_get_error_ptr(reader));
+    std::snprintf(decoder->message_, sizeof decoder->message_, "%s", message);
     png_longjmp(reader, 1);
   }
 
@@ -98,14 +101,14 @@ class png_decoder {
     return exif;
   }
 
-  void read_rows(std::uint8_t* first, index_t pitch) {
+  void read_rows(std::uint8_t* first, index_t row_stride) {
     guarded([&] {
       const int passes = png_set_interlace_handling(png_.reader);
       png_read_update_info(png_.reader, png_.info);
-      if (std::cmp_not_equal(png_get_rowbytes(png_.reader, png_.info), pitch))
+      if (std::cmp_not_equal(png_get_rowbytes(png_.reader, png_.info), row_stride))
         png_error(png_.reader, "its channels cannot be converted");
       for (index_t row = 0; row < passes * header_.height; ++row)
-        png_read_row(png_.reader, first + row % header_.height * pitch, nullptr);
+        png_read_row(png_.reader, first + row % header_.height * row_stride, nullptr);
       png_read_end(png_.reader, nullptr);
     });
   }
@@ -140,8 +143,8 @@ concept pixel_element = real_element<T> || std::same_as<T, std::uint8_t>;
 
 template <pixel_element T>
 std::string png_of(const T* first, index_t height, index_t width, index_t channels, const origin& to) {
-  constexpr index_t longest_side = 1'000'000;  // libpng's limit
-  if (min(height, width) < 1 || max(height, width) > longest_side || channels < 1 || channels > 4)
+  constexpr index_t max_side = 1'000'000;  // libpng's limit
+  if (min(height, width) < 1 || max(height, width) > max_side || channels < 1 || channels > 4)
     to.fail("an image needs sides of 1 to 1,000,000 and 1 to 4 channels, and is " +
             to_text(size_list{height, width, channels}));
   std::vector<std::uint8_t> pixels(static_cast<std::size_t>(height * width * channels));

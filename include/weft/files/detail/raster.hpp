@@ -1,5 +1,5 @@
-// What the decoders of image files share. A decoder reads its header when it is made, and decode_raw(samples) then
-// gives the file's own numbers. One whose library converts channels also has decode(pixels, channels).
+// What the decoders of image files share. A decoder reads its header when it is constructed, and decode_raw(samples)
+// then gives the file's own numbers. One whose library converts channels also has decode(pixels, channels).
 #pragma once
 
 #include <algorithm>

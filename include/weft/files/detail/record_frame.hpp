@@ -9,14 +9,14 @@
 
 namespace weft::detail {
 
-// CRC-32C, which zlib does not have. Table k is for a byte that has k more behind it.
+// CRC-32C, which zlib does not have. It is computed by slicing-by-8: table k is for a byte that k more follow.
 inline constexpr auto castagnoli_tables = [] {
   std::array<std::array<std::uint32_t, 256>, 8> tables{};
   for (std::uint32_t byte = 0; byte < 256; ++byte) {
     std::uint32_t sum = byte;
-    for (auto& own : tables) {
+    for (auto& table : tables) {
       for (int bit = 0; bit < 8; ++bit) sum = (sum >> 1U) ^ ((sum & 1U) * 0x82F63B78U);
-      own[byte] = sum;
+      table[byte] = sum;
     }
   }
   return tables;
@@ -38,7 +38,7 @@ inline std::uint32_t masked_checksum(std::string_view bytes) {
 }
 
 inline constexpr std::size_t record_header_bytes = 12;
-inline constexpr std::size_t most_record_bytes = std::size_t{1} << 31U;  // as for any protocol buffer
+inline constexpr std::size_t max_record_bytes = std::size_t{1} << 31U;  // as for any protocol buffer
 
 inline bool starts_with_record_header(std::string_view bytes) {
   return bytes.size() >= record_header_bytes &&
@@ -46,7 +46,7 @@ inline bool starts_with_record_header(std::string_view bytes) {
 }
 
 inline void append_record(std::string& to, std::string_view record, const origin& file) {
-  file.require(record.size() <= most_record_bytes, "a record is past the limit of 2 GiB");
+  file.require(record.size() <= max_record_bytes, "a record is past the limit of 2 GiB");
   append_little<std::uint64_t>(to, record.size());
   append_little(to, masked_checksum(std::string_view(to).substr(to.size() - 8)));
   to += record;

@@ -1,3 +1,4 @@
+// Validates UTF-8.
 #pragma once
 
 #include <bit>
@@ -17,8 +18,8 @@ inline std::size_t utf8_length(std::string_view text) {
     if (next >> 6U != 2) return 0;
     code = code << 6U | (next & 0x3FU);
   }
-  constexpr char32_t least[] = {0x80, 0x800, 0x10000};
-  return code >= least[length - 2] && code <= 0x10FFFF && code >> 11U != 0x1B ? length : 0;  // 0x1B: the surrogates
+  constexpr char32_t min_codes[] = {0x80, 0x800, 0x10000};
+  return code >= min_codes[length - 2] && code <= 0x10FFFF && code >> 11U != 0x1B ? length : 0;  // 0x1B: the surrogates
 }
 
 inline std::size_t valid_utf8_bytes(std::string_view text) {

@@ -23,7 +23,7 @@ inline std::string draws_key_of(int rank) { return draws_key + (rank > 0 ? '.' +
 // CRC-32 of what was added. Its text always has the same length.
 class checksum {
  public:
-  explicit checksum(const foreign_array& array) { add(safetensors_name(array.type) + to_text(array.sizes)); }
+  explicit checksum(const foreign_array& array) { add(array.type.safetensors_name() + to_text(array.sizes)); }
 
   explicit checksum(const io::metadata& notes) {
     for (const auto& [key, text] : notes) add(key + '\0').add(text + '\0');
@@ -40,7 +40,7 @@ class checksum {
   uLong sum_ = 0;
 };
 
-// Safetensors, which may be a checkpoint or anyone's weights.
+// The contents of safetensors files, which are verified if they are a checkpoint and not plain weights.
 class checkpoint_contents {
  public:
   std::map<std::string, array_in_file> arrays;
@@ -61,25 +61,25 @@ class checkpoint_contents {
 
   [[nodiscard]] array_in_memory read(const std::string& name) const {
     array_in_memory array = arrays.at(name).read();
-    if (draws && checksum(array.value).add({array.value.first, array.value.bytes()}).text() != checksums_.at(name))
-      refuse_as_damaged(in_quotes(name) + " does not match its checksum");
+    if (draws && checksum(array.value).add({array.value.data, array.value.bytes()}).text() != checksums_.at(name))
+      fail_as_corrupt(in_quotes(name) + " does not match its checksum");
     return array;
   }
 
  private:
-  [[noreturn]] void refuse_as_damaged(const std::string& sign) const {
-    from_.fail("it is corrupt: " + sign + ". If it was edited on purpose, remove the weft.* keys from its metadata");
+  [[noreturn]] void fail_as_corrupt(const std::string& symptom) const {
+    from_.fail("it is corrupt: " + symptom + ". If it was edited on purpose, remove the weft.* keys from its metadata");
   }
 
   void read_version() {
-    if (!metadata.contains(version_key)) refuse_as_damaged("its format version is missing");
+    if (!metadata.contains(version_key)) fail_as_corrupt("its format version is missing");
     has_seed = metadata[version_key] == format_version;
     if (has_seed || metadata[version_key] == "1") return;
     from_.fail("its format version is " + in_quotes(metadata[version_key]) + ", and this release reads up to version " +
                format_version + "; a later release has written it");
   }
 
-  // Where the ranks that saved drew differently, so do any more that restore.
+  // A rank beyond those that saved gets a new stream if their seeds or streams differed.
   void read_draws(int rank) {
     draws.emplace().read(strings_in(draws_key), from_);
     if (rank <= 0) return;
@@ -92,24 +92,24 @@ class checkpoint_contents {
     }
   }
 
-  // That of the metadata is listed under the one name that no array can have.
+  // The metadata's checksum is listed as __metadata__, the one name that no array can have.
   void read_checksums() {
     checksums_ = strings_in(checksums_key);
     metadata.erase(checksums_key);
     if (checksums_[std::string(metadata_key)] != checksum(metadata).text())
-      refuse_as_damaged("its metadata do not match their checksum");
+      fail_as_corrupt("its metadata do not match their checksum");
     for (const auto& [name, array] : arrays) {
-      if (!checksums_.contains(name)) refuse_as_damaged(in_quotes(name) + " has no checksum");
-      if (!array.header.type.is_known()) refuse_as_damaged(in_quotes(name) + " has an unknown element type");
+      if (!checksums_.contains(name)) fail_as_corrupt(in_quotes(name) + " has no checksum");
+      if (!array.header.type.is_known()) fail_as_corrupt(in_quotes(name) + " has an unknown element type");
     }
-    if (checksums_.size() != arrays.size() + 1) refuse_as_damaged("an array that has a checksum is missing");
+    if (checksums_.size() != arrays.size() + 1) fail_as_corrupt("an array that has a checksum is missing");
   }
 
   [[nodiscard]] io::metadata strings_in(const std::string& key) const {
-    if (!metadata.contains(key)) refuse_as_damaged(key + " is missing");
+    if (!metadata.contains(key)) fail_as_corrupt(key + " is missing");
     io::metadata strings;
     walk_json(metadata.at(key), from_, [&](const json_path& path, const json_value& value) {
-      from_.require(value.kind == json_value::is::text, "its metadata are corrupt");
+      from_.require(value.kind == json_kind::string, "its metadata are corrupt");
       strings[path[0]] = value.text;
     });
     return strings;

@@ -11,15 +11,15 @@
 namespace weft::detail {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
-inline constexpr std::size_t most_npy_header_bytes = std::size_t{1} << 17U;
-inline constexpr std::size_t most_npy_start_bytes = 12 + most_npy_header_bytes;  // all that precedes the elements
+inline constexpr std::size_t max_npy_header_bytes = std::size_t{1} << 17U;
+inline constexpr std::size_t max_npy_start_bytes = 12 + max_npy_header_bytes;  // all that precedes the elements
 
 struct npy_description {
-  foreign_array array;  // without elements
-  std::string refusal;  // why its type cannot be loaded, or nothing
+  foreign_array array;     // without elements
+  std::string type_error;  // why its type cannot be loaded, or empty
 
   [[nodiscard]] const foreign_array& loadable(const origin& from) const {
-    if (!refusal.empty()) from.fail(refusal);
+    if (!type_error.empty()) from.fail(type_error);
     return array;
   }
 };
@@ -49,10 +49,10 @@ class npy_dictionary {
     });
     from_.require(type && sizes && column_major, "its header lacks descr, fortran_order or shape");
     require_addressable(*sizes, from_);
-    if (!*column_major) return {{*type, *sizes}, refusal_};
+    if (!*column_major) return {{*type, *sizes}, type_error_};
     std::vector<int> reversed(sizes->size());
     std::iota(reversed.rbegin(), reversed.rend(), 0);
-    return {foreign_array{*type, {sizes->rbegin(), sizes->rend()}}.permuted(reversed), refusal_};
+    return {foreign_array{*type, {sizes->rbegin(), sizes->rend()}}.permuted(reversed), type_error_};
   }
 
  private:
@@ -63,12 +63,12 @@ class npy_dictionary {
     return true;
   }
 
-  [[noreturn]] void refuse(const std::string& expected) const {
+  [[noreturn]] void fail_expecting(const std::string& expected) const {
     from_.fail("its header is corrupt: " + expected + " was expected at " + in_quotes(rest_.substr(0, 24)));
   }
 
   void expect(std::string_view token) {
-    if (!accept(token)) refuse(std::string(token));
+    if (!accept(token)) fail_expecting(std::string(token));
   }
 
   template <class Item> void for_each_until(std::string_view end, Item item) {
@@ -83,7 +83,7 @@ class npy_dictionary {
     const char quote = accept("'") ? '\'' : accept("\"") ? '"' : '\0';
     std::size_t length = 0;
     while (length < rest_.size() && rest_[length] != quote) length += rest_[length] == '\\' ? 2 : 1;
-    if (quote == '\0' || length >= rest_.size()) refuse("a string");
+    if (quote == '\0' || length >= rest_.size()) fail_expecting("a string");
     const std::string_view text = rest_.substr(0, length);
     rest_.remove_prefix(length + 1);
     return text;
@@ -93,9 +93,9 @@ class npy_dictionary {
     size_list sizes;
     expect("(");
     for_each_until(")", [&] {
-      from_.require(sizes.size() < most_foreign_axes, "its shape is past the limit of 64 axes");
+      from_.require(sizes.size() < max_foreign_axes, "its shape is past the limit of 64 axes");
       const auto [end, problem] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), sizes.emplace_back());
-      if (problem != std::errc{}) refuse("a size");
+      if (problem != std::errc{}) fail_expecting("a size");
       rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
       accept("L");  // as Python 2 wrote it
     });
@@ -114,25 +114,26 @@ class npy_dictionary {
         quoted();
       }
     }
-    refusal_ = "it holds records with fields, which are not supported";
+    type_error_ = "it holds records with fields, which are not supported";
     return {};
   }
 
   foreign_type element_type(std::string_view text) {
     const std::string_view code = text.substr(text.find_first_of("<>|=") == 0 ? 1 : 0);
-    constexpr std::string_view letters = "f iub";  // in the order of number_kind
     foreign_type type;
-    if (code.size() == 2 && code[0] != ' ' && letters.find(code[0]) != std::string_view::npos) {
-      type = {static_cast<number_kind>(letters.find(code[0])), code[1] - '0', text[0] == '>'};
+    if (code.size() == 2 && code[0] != 0) {
+      type = {.kind = number_kind_with(&number_kind_traits::npy_letter, code[0]),
+              .bytes = code[1] - '0',
+              .big_endian = text[0] == '>'};
     }
     if (type.is_known()) return type;
-    refusal_ = "its element type " + in_quotes(text) + " is not a real of up to 64 bits, an integer or bool";
+    type_error_ = "its element type " + in_quotes(text) + " is not a real of up to 64 bits, an integer or bool";
     return {};
   }
 
   std::string_view rest_;
   const origin& from_;
-  std::string refusal_;
+  std::string type_error_;
 };
 
 // Leaves the reader at the elements.
@@ -143,28 +144,28 @@ inline npy_description read_npy_header(byte_reader& reader, const origin& from) 
   if (version < 1 || version > 3) from.fail("its .npy version " + std::to_string(version) + " is not 1, 2 or 3");
   const std::size_t length = version == 1 ? reader.little<std::uint16_t>("the header's length")
                                           : reader.little<std::uint32_t>("the header's length");
-  from.require(length <= most_npy_header_bytes, "its header is past the limit of 128 KiB");
+  from.require(length <= max_npy_header_bytes, "its header is past the limit of 128 KiB");
   return npy_dictionary(reader.take(length, "the header"), from).parse();
 }
 
 // NumPy lets several arrays follow each other in a file. This is the first.
 inline array_in_file parse_npy(const input_file& file) {
   const origin& from = file.from();
-  const std::string start = file.bytes_from(0, most_npy_start_bytes);
+  const std::string start = file.bytes_from(0, max_npy_start_bytes);
   byte_reader reader(start, from);
   const foreign_array array = read_npy_header(reader, from).loadable(from);
   const std::size_t offset = start.size() - reader.rest().size();
   require_bytes(array.bytes(), file.size() - offset, "the array", from);
   const std::string next = file.bytes_from(offset + array.bytes(), npy_magic.size());
   from.require(next.empty() || next == npy_magic, "it is longer than its header says");
-  return {array, &file, offset};
+  return {.header = array, .file = &file, .offset = offset};
 }
 
 inline std::string npy_header(const foreign_array& array) {
   std::string shape;
   for (const index_t size : array.sizes) shape += std::to_string(size) + ", ";
   std::string text = std::string("{'descr': '") + (array.type.bytes == 1 ? '|' : '<') +
-                     "f iub"[static_cast<int>(array.type.kind)] + std::to_string(array.type.bytes) +
+                     traits_of(array.type.kind).npy_letter + std::to_string(array.type.bytes) +
                      "', 'fortran_order': False, 'shape': (" + shape + "), }";
   constexpr std::size_t prefix = 10, alignment = 64;
   text.resize(round_up(prefix + text.size() + 1, alignment) - prefix, ' ');

@@ -38,6 +38,7 @@ struct saved_draws {
 
   bool operator==(const saved_draws&) const = default;
 
+  // For MPI: the seed, the stream, the forks, and then each key and its count.
   [[nodiscard]] std::vector<std::uint64_t> words() const {
     std::vector<std::uint64_t> all{seed, stream, forks};
     for (const auto& [key, runs] : counts) {
@@ -54,23 +55,23 @@ struct saved_draws {
     return all;
   }
 
-  // What `other` must read to become this.
+  // The entries that turn `other` into this when it reads them.
   [[nodiscard]] io::metadata differences_from(const saved_draws& other) const {
-    io::metadata own = strings();
+    io::metadata differences = strings();
     for (const auto& [key, text] : other.strings()) {
-      if (own.try_emplace(key, "0").first->second == text) own.erase(key);
+      if (differences.try_emplace(key, "0").first->second == text) differences.erase(key);
     }
-    return own;
+    return differences;
   }
 
-  void read(const io::metadata& given, const origin& from) {
+  void read(const io::metadata& entries, const origin& from) {
     const auto number_in = [&](const std::string& text, int base) {
       std::uint64_t number = 0;
       const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number, base);
       from.require(problem == std::errc{} && end == text.data() + text.size(), "its draw counts are corrupt");
       return number;
     };
-    for (const auto& [key, text] : given)
+    for (const auto& [key, text] : entries)
       (key == "seed"     ? seed
        : key == "stream" ? stream
        : key == "forks"  ? forks
@@ -82,14 +83,14 @@ struct saved_draws {
     for (const auto& [key, runs] : counts) state.counters.obtain(key);
   }
 
-  // `keeps_others` is about the draws that were never made before the save.
-  void resume(draw_state& state, const session_options& chosen, bool keeps_others) const {
-    state.seed = chosen.seed.value_or(seed);
-    state.stream = chosen.stream.value_or(stream);
+  // With `keeps_others`, a draw that the checkpoint lacks keeps its count. Otherwise it starts again at 0.
+  void resume(draw_state& state, const session_options& options, bool keeps_others) const {
+    state.seed = options.seed.value_or(seed);
+    state.stream = options.stream.value_or(stream);
     state.forks = std::max(state.forks, forks);  // or a new fork could repeat one that is still in use
     state.counters.for_each([&](hash_t key, draw_counter& counter) {
-      const auto found = counts.find(key);
-      counter.runs = found != counts.end() ? found->second : keeps_others ? counter.runs : 0;
+      const auto count = counts.find(key);
+      counter.runs = count != counts.end() ? count->second : keeps_others ? counter.runs : 0;
     });
   }
 };

@@ -28,11 +28,11 @@ inline bool stays_in_folder(const std::string& name) {
 // From an array's name to its shard's.
 inline std::map<std::string, std::string> read_shard_index(const input_file& file) {
   const origin& from = file.from();
-  from.require(file.size() <= most_safetensors_header_bytes, "the index is past the limit of 100 MB");
+  from.require(file.size() <= max_safetensors_header_bytes, "the index is past the limit of 100 MB");
   std::map<std::string, std::string> shards;
   walk_json(whole_file(file).bytes(), from, [&](const json_path& path, const json_value& value) {
     if (path[0] != "weight_map") return;
-    from.require(value.kind == (path.size() == 1 ? json_value::is::object : json_value::is::text),
+    from.require(value.kind == (path.size() == 1 ? json_kind::object : json_kind::string),
                  "its weight_map must be an object of strings");
     if (path.size() == 1) return;
     const auto [entry, is_new] = shards.try_emplace(path[1], value.text);
@@ -59,30 +59,30 @@ inline std::filesystem::path weights_at(const std::filesystem::path& path, const
   }
   if (problem) from.fail_with_errno("listed", problem.value());
 
-  auto found = indexes.empty() ? plain : indexes;
+  auto candidates = indexes.empty() ? plain : indexes;
   for (const auto& [name, index] : indexes) {
     // Saving a model whole where it was once in shards, or the reverse, leaves both, and either may be the newer.
     const std::string whole = name.substr(0, name.rfind(".index.json"));
     if (!plain.contains(whole)) continue;
     const auto shards = read_shard_index(input_file(index, operation));
     if (std::none_of(shards.begin(), shards.end(), [&](const auto& entry) { return entry.second == whole; }))
-      found[whole] = plain[whole];
+      candidates[whole] = plain[whole];
   }
-  from.require(!found.empty(), "it is a folder with no *.safetensors or *.safetensors.index.json");
-  if (found.size() > 1) from.fail("the folder is ambiguous; give the path of one of " + some_keys(found));
-  const auto& [name, only] = *found.begin();
+  from.require(!candidates.empty(), "it is a folder with no *.safetensors or *.safetensors.index.json");
+  if (candidates.size() > 1) from.fail("the folder is ambiguous; give the path of one of " + some_keys(candidates));
+  const auto& [name, only] = *candidates.begin();
   if (indexes.empty() && name.find("-of-0") != std::string::npos && !name.ends_with("-of-00001.safetensors"))
     from.fail("it has the shard " + in_quotes(name) + ", but not the index or the other shards");
   return only;
 }
 
-// All the files stay open, so their names may meanwhile go to others.
+// All the files stay open, so they may meanwhile be renamed or replaced.
 class safetensors_files {
  public:
   std::map<std::string, array_in_file> arrays;
   io::metadata metadata;
 
-  // Given the `only` array that is wanted, it opens no other's shard.
+  // If `only` names an array, just the shard that holds it is opened.
   explicit safetensors_files(input_file first, const std::optional<std::string>& only = {}) {
     const input_file& file = files_.emplace_back(std::move(first));
     if (is_shard_index(file.start())) {
@@ -108,9 +108,10 @@ class safetensors_files {
     std::map<std::string, safetensors_contents> opened;
     for (const auto& [name, shard] : shards) {
       if (!opened.contains(shard)) metadata.merge(opened.try_emplace(shard, open_shard(shard)).first->second.metadata);
-      const auto& own = opened.at(shard).arrays;
-      if (!own.contains(name)) member_of(from(), name).fail("it is missing from its shard " + in_quotes(shard));
-      arrays[name] = own.at(name);
+      const auto& shard_arrays = opened.at(shard).arrays;
+      if (!shard_arrays.contains(name))
+        member_of(from(), name).fail("it is missing from its shard " + in_quotes(shard));
+      arrays[name] = shard_arrays.at(name);
     }
   }
 

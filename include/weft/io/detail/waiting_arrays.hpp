@@ -10,7 +10,7 @@
 
 namespace weft::detail {
 
-// What must be converted on the host before it goes to a device.
+// The size of the host buffer in which a value is converted on its way to a device.
 inline index_t staging_bytes(const foreign_array& value, dtype type, memory_space space) {
   return space.device() != nullptr && needs_conversion(value, type) ? value.count() * size_of(type) : 0;
 }
@@ -21,12 +21,12 @@ inline void write_variable(const foreign_array& value, dtype type, std::byte* to
   if (space.device() == nullptr) return convert(value, type, to);
   const bool is_staged = needs_conversion(value, type);
   if (is_staged) convert(value, type, staging);
-  space.copy(to, is_staged ? static_cast<const void*>(staging) : value.first, value.count() * size_of(type));
+  space.copy(to, is_staged ? static_cast<const void*>(staging) : value.data, value.count() * size_of(type));
   space.settle();
 }
 
-// Gives one layer of a variable its value. If the variable has no memory yet, it takes the array's own where that will
-// do.
+// Gives one layer of a variable its value. A variable without memory takes over the array's, if no conversion is
+// needed.
 inline void fill_layer(memory_block& memory, const variable_layers& layers, index_t layer, const foreign_array& value,
                        memory_block& source, memory_space space) {
   const plan::variable_entry& variable = layers.entry();
@@ -40,30 +40,30 @@ inline void fill_layer(memory_block& memory, const variable_layers& layers, inde
                  allocate(staging_bytes(value, variable.type, space)).get());
 }
 
-// Which rank of a mesh restores, or `none`.
-struct restorer {
-  int rank = none;
+struct restore_options {
+  int rank = none;  // in a mesh; `none` outside one
   io::rounding narrowing = io::rounding::refused;
 
-  // Leaves only the rank's own slice of a whole value. Says why the variable cannot take it, or nothing.
+  // Narrows a whole value to the rank's slice. Gives why the variable cannot take it, or an empty string.
   [[nodiscard]] std::string fit(foreign_array& value, const plan::variable_entry& variable) const {
     const bool is_master = variable.saved_as != dtype::nothing && value.type == foreign_type_of(variable.saved_as);
-    const wanted_array wanted{variable.type, variable.shape, is_master ? io::rounded : narrowing};
-    if (!is_split(*variable.shape)) return wanted.problem(value);
+    const expected_array expected{
+        .type = variable.type, .shape = variable.shape, .rounding = is_master ? io::rounded : narrowing};
+    if (!is_split(*variable.shape)) return expected.problem(value);
     if (rank == none) return "is split over a mesh; use mesh::restore";
     if (const size_list whole = whole_sizes_of(*variable.shape); value.sizes != whole)
       return "is " + value.description() + ", and " + to_text(whole) + " is wanted: the shapes differ";
     if (value.strides.empty()) value.strides = value.row_major_strides();
     value.sizes = sizes_of(*variable.shape);
-    if (value.first != nullptr) value.first += slice_start(*variable.shape, rank, value.strides) * value.type.bytes;
-    return wanted.problem(value);
+    if (value.data != nullptr) value.data += slice_start(*variable.shape, rank, value.strides) * value.type.bytes;
+    return expected.problem(value);
   }
 };
 
 struct waiting_array {
   array_in_memory array;  // row-major; without elements if its type is not supported
   std::string file;
-  restorer by;
+  restore_options options;
 };
 
 class waiting_arrays final : public waiting_values {
@@ -78,21 +78,21 @@ class waiting_arrays final : public waiting_values {
 
   memory_block claim(const plan::variable_entry& variable, memory_space space) override {
     const variable_layers layers(variable);
-    const waiting_array* any = nullptr;
-    for (index_t i = 0; any == nullptr && i < layers.count(); ++i) {
-      if (const auto found = by_name.find(layers.name(i)); found != by_name.end()) any = &found->second;
+    const waiting_array* first_present = nullptr;
+    for (index_t i = 0; first_present == nullptr && i < layers.count(); ++i) {
+      if (const auto entry = by_name.find(layers.name(i)); entry != by_name.end()) first_present = &entry->second;
     }
-    if (any == nullptr) return {};
+    if (first_present == nullptr) return {};
     std::vector<foreign_array> values;
     for (index_t i = 0; i < layers.count(); ++i) {
       const std::string name = layers.name(i);
-      const auto found = by_name.find(name);
-      if (found == by_name.end())
-        origin{"restore", any->file}.fail(in_quotes(name) +
-                                          " is missing, and the other layers of its `repeat` are not");
-      const waiting_array& own = found->second;
-      const std::string problem = own.by.fit(values.emplace_back(own.array.value), layers.entry());
-      if (!problem.empty()) origin{"restore", own.file}.fail(in_quotes(name) + ' ' + problem);
+      const auto entry = by_name.find(name);
+      if (entry == by_name.end())
+        origin{"restore", first_present->file}.fail(in_quotes(name) +
+                                                    " is missing, and the other layers of its `repeat` are not");
+      const waiting_array& waiting = entry->second;
+      const std::string problem = waiting.options.fit(values.emplace_back(waiting.array.value), layers.entry());
+      if (!problem.empty()) origin{"restore", waiting.file}.fail(in_quotes(name) + ' ' + problem);
     }
     memory_block memory;
     for (index_t i = 0; i < layers.count(); ++i)

@@ -9,7 +9,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <weft/files/compression.hpp>
+#include <weft/files/detail/zlib_stream.hpp>
 
 namespace weft::detail {
 
@@ -24,7 +24,7 @@ struct zip_problem : zip_error_t {
   ~zip_problem() { zip_error_fini(this); }
 };
 
-// Lets libzip read a file. An exception cannot pass through libzip, so it waits here.
+// Lets libzip read a file. An exception cannot pass through libzip, so it is kept for rethrow().
 class zip_input {
  public:
   explicit zip_input(const input_file& file) : file_(file) {}
@@ -38,13 +38,13 @@ class zip_input {
   }
 
  private:
-  static zip_int64_t serve(void* self, void* data, zip_uint64_t length, zip_source_cmd_t command) {
-    auto& own = *static_cast<zip_input*>(self);
+  static zip_int64_t serve(void* user_data, void* data, zip_uint64_t length, zip_source_cmd_t command) {
+    auto& input = *static_cast<zip_input*>(user_data);
     try {
-      return own.answer(data, length, command);
+      return input.answer(data, length, command);
     } catch (...) {
-      own.failure_ = std::current_exception();
-      zip_error_set(&own.problem_, ZIP_ER_READ, EIO);
+      input.failure_ = std::current_exception();
+      zip_error_set(&input.problem_, ZIP_ER_READ, EIO);
       return -1;
     }
   }
@@ -92,7 +92,7 @@ class zip_input {
 using zip_archive = std::unique_ptr<zip_t, released_by<zip_discard>>;
 using zip_source_holder = std::unique_ptr<zip_source_t, released_by<zip_source_free>>;
 
-// Null if it fails. The source stays the caller's too.
+// Null if it fails. The caller keeps its reference to the source.
 inline zip_archive open_zip(const zip_source_holder& source, int flags, zip_problem& problem) {
   zip_archive archive(zip_open_from_source(source.get(), flags, &problem));
   if (archive) zip_source_keep(source.get());  // the archive has taken the first reference
@@ -111,40 +111,40 @@ class zip_reader {
   }
 
   [[nodiscard]] std::map<std::string, zip_uint64_t> members() const {
-    std::map<std::string, zip_uint64_t> found;
+    std::map<std::string, zip_uint64_t> indices;
     for (zip_int64_t i = 0; i < zip_get_num_entries(archive_.get(), 0); ++i) {
       const char* const name = zip_get_name(archive_.get(), static_cast<zip_uint64_t>(i), 0);
       require(name != nullptr);
-      found[name] = static_cast<zip_uint64_t>(i);
+      indices[name] = static_cast<zip_uint64_t>(i);
     }
-    return found;
+    return indices;
   }
 
-  // The size that the archive states, if its own size allows that.
+  // The member's stated size, checked against the size of the archive.
   [[nodiscard]] std::size_t size_of(zip_uint64_t member, const origin& from) const {
     zip_stat_t status;
     require(zip_stat_index(archive_.get(), member, 0, &status) == 0);
     const bool stored = status.comp_method == ZIP_CM_STORE;
     from.require(stored || status.comp_method == ZIP_CM_DEFLATE, "it is compressed, and not with deflate");
     from.require(
-        status.comp_size <= input_.size() && status.size <= status.comp_size * (stored ? 1 : best_deflate_ratio),
+        status.comp_size <= input_.size() && status.size <= status.comp_size * (stored ? 1 : max_deflate_ratio),
         "its stated size is more than the archive can hold");
     return status.size;
   }
 
-  // The first `count` bytes. If they are to be all, the checksum is compared too.
+  // The first `count` bytes. With `all`, the member must end there, and its checksum is compared too.
   void read(zip_uint64_t member, char* to, std::size_t count, bool all, const origin& from) const {
     const std::unique_ptr<zip_file_t, released_by<zip_fclose>> file(zip_fopen_index(archive_.get(), member, 0));
     require(file != nullptr);
-    const auto read_some = [&](char* out, std::size_t most) {
-      const zip_int64_t given = zip_fread(file.get(), out, std::min(most, most_zlib_bytes));
+    const auto read_some = [&](char* out, std::size_t max_count) {
+      const zip_int64_t bytes_read = zip_fread(file.get(), out, std::min(max_count, max_zlib_bytes));
       input_.rethrow();
-      if (given < 0) from.fail(std::string("it is corrupt: ") + zip_file_strerror(file.get()));
-      return static_cast<std::size_t>(given);
+      if (bytes_read < 0) from.fail(std::string("it is corrupt: ") + zip_file_strerror(file.get()));
+      return static_cast<std::size_t>(bytes_read);
     };
-    for (std::size_t done = 0, given = 0; done < count; done += given) {
-      given = read_some(to + done, count - done);
-      from.require(given > 0, "it is cut short");
+    for (std::size_t done = 0, bytes_read = 0; done < count; done += bytes_read) {
+      bytes_read = read_some(to + done, count - done);
+      from.require(bytes_read > 0, "it is cut short");
     }
     char more = 0;
     from.require(!all || read_some(&more, 1) == 0, "it is longer than the archive says");
@@ -196,9 +196,9 @@ class zip_writer {
     }
     file_.require(zip_source_open(source_.get()) == 0, "libzip cannot read what it wrote");
     std::string part(std::size_t{1} << 20U, '\0');
-    while (const zip_int64_t given = zip_source_read(source_.get(), part.data(), part.size())) {
-      file_.require(given > 0, "libzip cannot read what it wrote");
-      write(bytes_at(part.data(), static_cast<std::size_t>(given)));
+    while (const zip_int64_t bytes_read = zip_source_read(source_.get(), part.data(), part.size())) {
+      file_.require(bytes_read > 0, "libzip cannot read what it wrote");
+      write(bytes_at(part.data(), static_cast<std::size_t>(bytes_read)));
     }
   }
 

@@ -22,10 +22,10 @@ class event_file {
     if (!folder.empty()) std::filesystem::create_directories(folder, problem);
     if (problem) to_.fail_with_errno("created", problem.value());
     // TensorBoard wants "tfevents" in the name, and reads a folder's files in order of name.
-    static std::atomic<unsigned> made = 0;
+    static std::atomic<unsigned> serial = 0;
     const std::string stem = "events.out.tfevents." + std::to_string(now()) + '.' + std::to_string(::getpid()) + '.';
     while (!file_) {
-      to_.name = (folder / (stem + std::to_string(made++))).string();
+      to_.name = (folder / (stem + std::to_string(serial++))).string();
       const int number = ::open(to_.name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
       if (number < 0 && errno != EEXIST) to_.fail_with_errno("created");
       file_ = descriptor(number);
@@ -42,7 +42,7 @@ class event_file {
     fields.add_int64(step, at_step);
     fields.add_bytes(kind, contents);
     append_record(record, event, to_);
-    const std::lock_guard lock(writing_);
+    const std::lock_guard lock(write_mutex_);
     try {
       file_.write_at(size_, record, to_);
     } catch (const error&) {
@@ -60,7 +60,7 @@ class event_file {
 
   origin to_;
   descriptor file_;
-  std::mutex writing_;
+  std::mutex write_mutex_;
   std::size_t size_ = 0;
 };
 

@@ -1,4 +1,4 @@
-// Unicode, through utf8proc.
+// Unicode through utf8proc, and the text of vocabulary files.
 #pragma once
 
 #include <utf8proc.h>
@@ -38,19 +38,20 @@ inline std::string utf8_of(std::u32string_view characters) {
   return text;
 }
 
+// utf8proc's ABI fixes the numbers of the categories, and those of one major class are consecutive.
 inline bool has_category(char32_t c, utf8proc_category_t first, utf8proc_category_t last) {
-  const utf8proc_category_t own = utf8proc_category(static_cast<utf8proc_int32_t>(c));
-  return own >= first && own <= last;
+  const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(c));
+  return category >= first && category <= last;
 }
 
 inline bool is_white_space(char32_t c) {
   return (c >= '\t' && c <= '\r') || c == 0x85 || has_category(c, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP);
 }
 
-inline constexpr std::size_t most_vocabulary_bytes = std::size_t{1} << 28U;
+inline constexpr std::size_t max_vocabulary_bytes = std::size_t{1} << 28U;
 
 inline void require_vocabulary_size(std::size_t bytes, const origin& from) {
-  from.require(bytes <= most_vocabulary_bytes, "it is past the limit of 256 MiB");
+  from.require(bytes <= max_vocabulary_bytes, "it is past the limit of 256 MiB");
 }
 
 inline whole_file read_vocabulary(const std::filesystem::path& path, const char* operation) {
@@ -62,7 +63,7 @@ inline whole_file read_vocabulary(const std::filesystem::path& path, const char*
 // Without a byte order mark.
 inline std::string_view vocabulary_text(std::string_view bytes, const origin& from) {
   require_vocabulary_size(bytes.size(), from);
-  refuse_pointer_file(bytes, from);
+  reject_lfs_pointer(bytes, from);
   require_utf8(bytes, from);
   return bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }

@@ -1,3 +1,4 @@
+// The tokens and their ids, which both tokenizers share.
 #pragma once
 
 #include <concepts>
@@ -15,18 +16,17 @@ namespace weft::detail {
 template <class R>
 concept id_range = std::ranges::input_range<const R> && std::integral<std::ranges::range_value_t<const R>>;
 
-// What both tokenizers have.
 class vocabulary {
  public:
   [[nodiscard]] std::int32_t size() const { return static_cast<std::int32_t>(tokens_.size()); }
 
   [[nodiscard]] std::optional<std::int32_t> find(const std::string& token) const {
-    const auto found = ids_.find(token);
-    return found == ids_.end() ? std::nullopt : std::optional(found->second);
+    const auto entry = ids_.find(token);
+    return entry == ids_.end() ? std::nullopt : std::optional(entry->second);
   }
 
   [[nodiscard]] std::int32_t id(const std::string& token) const {
-    if (const auto found = find(token)) return *found;
+    if (const auto entry = find(token)) return *entry;
     from_.fail("it has no token " + in_quotes(token));
   }
 
@@ -44,7 +44,7 @@ class vocabulary {
     tokens_.push_back(std::move(token));
   }
 
-  // Those of them that the vocabulary has are never split.
+  // Special tokens are never split. One that the vocabulary lacks is ignored.
   void add_special(std::initializer_list<const char*> tokens) {
     for (const char* token : tokens) {
       if (find(token)) special_.emplace_back(token);
@@ -53,22 +53,23 @@ class vocabulary {
 
   // encode(characters, ids) is for the text between the special tokens.
   template <class Encode> [[nodiscard]] std::vector<std::int32_t> ids_of(std::string_view text, Encode encode) const {
-    const origin given{from_.operation, {}};
-    require_utf8(text, given);
+    const origin text_origin{from_.operation, {}};
+    require_utf8(text, text_origin);
     std::vector<std::int32_t> ids;
     std::size_t start = 0;
     for (std::size_t at = 0; at < text.size();) {
-      const auto special = std::find_if(special_.begin(), special_.end(),
-                                        [&](const std::string& own) { return text.substr(at).starts_with(own); });
+      const auto special = std::find_if(special_.begin(), special_.end(), [&](const std::string& candidate) {
+        return text.substr(at).starts_with(candidate);
+      });
       if (special == special_.end()) {
         ++at;
         continue;
       }
-      encode(characters_of(text.substr(start, at - start), given), ids);
+      encode(characters_of(text.substr(start, at - start), text_origin), ids);
       ids.push_back(id(*special));
       start = at += special->size();
     }
-    encode(characters_of(text.substr(start), given), ids);
+    encode(characters_of(text.substr(start), text_origin), ids);
     return ids;
   }
 

@@ -2,23 +2,17 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
+#include <boost/hana/range.hpp>
+#include <boost/hana/unpack.hpp>
+#include <type_traits>
+#include <utility>
 #include <vector>
 #include <weft/data/detail/item.hpp>
-#include <weft/files/loading.hpp>
+#include <weft/files/detail/loading.hpp>
 
-namespace weft {
-namespace data {
+namespace weft::detail {
 
-// What becomes of a last batch that is short.
-enum class remainder : bool { kept, dropped };
-inline constexpr remainder drop_remainder = remainder::dropped;
-
-}  // namespace data
-
-namespace detail {
-
-// Into the first corner of a larger array.
+// Copies an array to the origin of a larger row-major one.
 inline void copy_into_corner(const foreign_array& item, char* to, const size_list& sizes) {
   const size_list strides = foreign_array{item.type, sizes}.row_major_strides();
   const index_t length = item.sizes.back(), count = item.count();
@@ -26,7 +20,7 @@ inline void copy_into_corner(const foreign_array& item, char* to, const size_lis
     index_t start = 0;
     for (index_t axis = item.rank() - 2, rest = row; axis >= 0; rest /= item.sizes[axis--])
       start += rest % item.sizes[axis] * strides[axis];
-    std::copy_n(item.first + row * length * item.type.bytes, length * item.type.bytes, to + start * item.type.bytes);
+    std::copy_n(item.data + row * length * item.type.bytes, length * item.type.bytes, to + start * item.type.bytes);
   }
 }
 
@@ -35,21 +29,22 @@ auto stack_tensors(mp::mp_identity<tensor<T, E...>>, std::size_t count, const au
   size_list sizes = as_foreign(item(0)).sizes;
   bool is_ragged = false;
   for (std::size_t i = 1; i < count && !is_static(value_of<shape<E...>>); ++i) {
-    const size_list own = as_foreign(item(i)).sizes;
-    is_ragged = is_ragged || own != sizes;
+    const size_list item_sizes = as_foreign(item(i)).sizes;
+    is_ragged = is_ragged || item_sizes != sizes;
     if (is_ragged && !pads)
-      fail("batch", "the elements have the shapes " + to_text(sizes) + " and " + to_text(own) + "; use padded_batch");
-    std::transform(own.begin(), own.end(), sizes.begin(), sizes.begin(), max<index_t>);
+      fail("batch",
+           "the elements have the shapes " + to_text(sizes) + " and " + to_text(item_sizes) + "; use padded_batch");
+    std::transform(item_sizes.begin(), item_sizes.end(), sizes.begin(), sizes.begin(), max<index_t>);
   }
   size_list stacked{static_cast<index_t>(count)};
   for (const index_t size : sizes) stacked.push_back(size);
   auto result = uninitialized_with<tensor<T, Batch, E...>>(stacked);
   if (is_ragged) std::fill(result.begin(), result.end(), T{});
-  const std::size_t each = result.size() / count;
+  const std::size_t item_count = result.size() / count;
   for (std::size_t i = 0; i < count; ++i) {
-    T* const to = result.data() + i * each;
+    T* const to = result.data() + i * item_count;
     is_ragged ? copy_into_corner(as_foreign(item(i)), reinterpret_cast<char*>(to), sizes)
-              : void(std::copy_n(inside::of(item(i)).readable(), each, to));
+              : void(std::copy_n(inside::of(item(i)).readable(), item_count, to));
   }
   return result;
 }
@@ -58,12 +53,13 @@ auto stack_tensors(mp::mp_identity<tensor<T, E...>>, std::size_t count, const au
 template <auto Batch> auto stack_items(std::size_t count, const auto& item, bool pads) {
   using Item = std::remove_cvref_t<decltype(item(0))>;
   if constexpr (has_parts<Item>) {
-    const auto stack_part = [&]<std::size_t I>(mp::mp_size_t<I>) {
-      return stack_items<Batch>(count, [&](std::size_t i) -> auto& { return std::get<I>(item(i)); }, pads);
+    const auto stack_part = [&]<class Position>(Position) {
+      return stack_items<Batch>(
+          count, [&](std::size_t i) -> auto& { return std::get<Position::value>(item(i)); }, pads);
     };
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return same_kind_as(mp::mp_identity<Item>{}, stack_part(mp::mp_size_t<I>{})...);
-    }(std::make_index_sequence<std::tuple_size_v<Item>>{});
+    return boost::hana::unpack(boost::hana::range_c<std::size_t, 0, std::tuple_size_v<Item>>, [&](auto... positions) {
+      return same_kind_as(mp::mp_identity<Item>{}, stack_part(positions)...);
+    });
   } else if constexpr (stored_tensor<Item>) {
     return stack_tensors<Batch>(mp::mp_identity<Item>{}, count, item, pads);
   } else if constexpr (element<Item>) {
@@ -78,5 +74,4 @@ template <auto Batch> auto stack_items(std::size_t count, const auto& item, bool
   }
 }
 
-}  // namespace detail
-}  // namespace weft
+}  // namespace weft::detail
