@@ -102,6 +102,7 @@
 #include <weft/ops/indexing/sort.hpp>
 #include <weft/ops/indexing/sparse.hpp>
 #include <weft/ops/control/unroll.hpp>
+#include <weft/ops/shape/detail/sliding_window.hpp>
 #include <weft/ops/shape/window.hpp>
 #include <weft/autodiff/gradient.hpp>
 #include <weft/autodiff/detail/loop_gradient.hpp>
@@ -109,7 +110,9 @@
 #include <weft/runtime/tensor.hpp>
 #include <weft/runtime/fetch.hpp>
 #include <weft/runtime/detail/runnable.hpp>
+#include <weft/runtime/detail/lazy_expression.hpp>
 #include <weft/runtime/lazy.hpp>
+#include <weft/runtime/fuse.hpp>
 #include <weft/runtime/explain.hpp>
 #include <weft/runtime/detail/feed.hpp>
 #include <weft/runtime/function.hpp>
@@ -132,6 +135,7 @@
 #include <weft/layers/layer.hpp>
 #include <weft/layers/dense.hpp>
 #include <weft/layers/attention.hpp>
+#include <weft/layers/attention_wrapper.hpp>
 #include <weft/layers/cells.hpp>
 #include <weft/layers/convolution.hpp>
 #include <weft/layers/normalization.hpp>

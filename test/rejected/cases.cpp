@@ -361,6 +361,22 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::nn::max_pool<5>(image);
 #elif defined(case_pool_sizes)  // weft: avg_pool: sizes, strides and dilations
   weft::nn::avg_pool<2, 2, 2>(image);
+#elif defined(case_padding_negative)  // weft: padding: takes one amount | none may be negative | conv2d
+  weft::nn::conv2d<weft::padding<1, -1>>(image, weft::ones<float, 3, 3, 2, 2>());
+#elif defined(case_padding_count)  // weft: padding: takes one amount, one for each spatial axis, or two for each | max_pool
+  weft::nn::max_pool<3, weft::padding<1, 1, 1>>(image);
+#elif defined(case_padding_beside_same)  // weft: padding: cannot be combined with valid, same | separable_conv2d
+  weft::layers::separable_conv2d<4, 3, weft::same, weft::padding<1>>(scope<"a">, image);
+#elif defined(case_padding_too_small)  // weft: padding: the window must fit in the padded input | shape<7, 7, 2, 2>
+  weft::nn::conv2d<weft::padding<1>>(image, weft::ones<float, 7, 7, 2, 2>());
+#elif defined(case_padding_of_transposed)  // weft: padding: a transposed convolution cannot remove more
+  weft::layers::conv2d_transpose<2, 3, weft::padding<4>>(scope<"a">, image);
+#elif defined(case_padding_fills_window)  // weft: padding: must be smaller than a pooling's window | max_pool
+  weft::nn::max_pool<2, weft::padding<2>>(image);
+#elif defined(case_padding_straddled)  // weft: padding: must be smaller | leave an element in each window | avg_pool
+  weft::nn::avg_pool<2, weft::dilations<5>, weft::padding<1>>(image);
+#elif defined(case_stacked_cell_type)  // weft: cell: needs a floating-point
+  weft::nn::dynamic_rnn(weft::layers::multi_rnn_cell(weft::layers::gru_cell<2>(scope<"a">), weft::layers::gru_cell<2>(scope<"b">)), weft::cast<std::int32_t>(steps));
 #elif defined(case_dropout_mode)  // weft: dropout: needs a mode
   weft::layers::dropout(scope<"a">, m, 0.5_k);
 #elif defined(case_dropout_rate)  // weft: dropout: the rate must be a scalar

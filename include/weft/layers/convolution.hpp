@@ -1,4 +1,5 @@
-// The integers among a layer's options are the sizes of its kernel: one, or one for each spatial axis.
+/// @file
+/// Convolutions with their variables.
 #pragma once
 
 #include <weft/layers/layer.hpp>
@@ -8,34 +9,34 @@
 namespace weft {
 namespace detail {
 
-enum class filter_layout : std::uint8_t { plain, depthwise, separable, transposed };
+enum class convolution_kind : std::uint8_t { plain, depthwise, separable, transposed };
 
-template <class Name, filter_layout Layout, int Rank, auto Filters, auto... Options, class Scope, class X>
-constexpr auto convolution_layer(Scope own, X x, auto kernel_initializer, auto bias_initializer) {
+template <class Name, convolution_kind Kind, int Rank, auto Filters, auto... Options, class Scope, class X>
+constexpr auto convolution_layer(Scope prefix, X x, auto kernel_initializer, auto bias_initializer) {
   using options = window_options<Rank, Options...>;
   constexpr int axis = options::channels_first ? 1 : Rank + 1;
   if constexpr (!suits_layer<Name, X, Rank + 2, axis, Rank + 2>()) {
     return invalid{};
-  } else if constexpr (!options::valid || integers_among<Options...>().count == 0) {
+  } else if constexpr (!options::has_valid_numbers || integers_among<Options...>().count == 0) {
     return diagnose<Name, diagnostic::window_settings, shape_of<X>>();
   } else {
     constexpr auto in = axis_of<shape_of<X>, axis>();
     const auto kernel = [&]<class Sizes, class Channels>(auto name, Sizes, Channels) {
-      return variable_in<dtype_of<X>>(own / name, spliced<Channels, 0, 0, Sizes>{}, kernel_initializer);
+      return variable_in<dtype_of<X>>(prefix / name, spliced<Channels, 0, 0, Sizes>{}, kernel_initializer);
     };
-    const typename options::sizes sizes;
-    if constexpr (Layout == filter_layout::transposed) {
+    const typename options::sizes kernel_sizes;
+    if constexpr (Kind == convolution_kind::transposed) {
       const auto y =
-          call<transposed_rule<Name, options, shape<>>>(x, kernel(scope<"kernel">, sizes, shape<Filters, in>{}));
-      return with_bias<axis>(own, y, bias_initializer);
-    } else if constexpr (Layout == filter_layout::separable) {
+          call<transposed_rule<Name, options, shape<>>>(x, kernel(scope<"kernel">, kernel_sizes, shape<Filters, in>{}));
+      return with_bias<axis>(prefix, y, bias_initializer);
+    } else if constexpr (Kind == convolution_kind::separable) {
       const auto y = call<separable_rule<Name, options>>(
-          x, kernel(scope<"depthwise_kernel">, sizes, shape<in, 1>{}),
+          x, kernel(scope<"depthwise_kernel">, kernel_sizes, shape<in, 1>{}),
           kernel(scope<"pointwise_kernel">, all_equal<Rank, 1>{}, shape<in, Filters>{}));
-      return with_bias<axis>(own, y, bias_initializer);
+      return with_bias<axis>(prefix, y, bias_initializer);
     } else {
-      using rule = convolution_rule<Name, options, Layout == filter_layout::depthwise>;
-      return with_bias<axis>(own, call<rule>(x, kernel(scope<"kernel">, sizes, shape<in, Filters>{})),
+      using rule = convolution_rule<Name, options, Kind == convolution_kind::depthwise>;
+      return with_bias<axis>(prefix, call<rule>(x, kernel(scope<"kernel">, kernel_sizes, shape<in, Filters>{})),
                              bias_initializer);
     }
   }
@@ -45,29 +46,89 @@ constexpr auto convolution_layer(Scope own, X x, auto kernel_initializer, auto b
 
 namespace layers {
 
-#define WEFT_DETAIL_CONVOLUTION_LAYER(function, layout, rank)                                                \
+#define WEFT_DETAIL_CONVOLUTION_LAYER(function, kind, rank)                                                  \
   template <extent_argument auto Filters, detail::sized_window_option auto... Options, scope_argument Scope, \
             symbolic X, detail::initializer_argument KernelInitializer = detail::default_initializer,        \
             detail::bias_argument BiasInitializer = detail::filled_initializer<0>>                           \
-  constexpr auto function(Scope own, X x, KernelInitializer kernel_initializer = {},                         \
+  constexpr auto function(Scope prefix, X x, KernelInitializer kernel_initializer = {},                      \
                           BiasInitializer bias_initializer = {}) {                                           \
-    return detail::convolution_layer<detail::function##_name, detail::filter_layout::layout, rank, Filters,  \
-                                     Options...>(own, x, kernel_initializer, bias_initializer);              \
+    return detail::convolution_layer<detail::function##_name, detail::convolution_kind::kind, rank, Filters, \
+                                     Options...>(prefix, x, kernel_initializer, bias_initializer);           \
   }
 
-// With the variables <scope>/kernel and <scope>/bias.
+/// As weft::layers::conv2d, with one spatial axis.
+/// @param prefix the scope of `kernel`, [size, in, Filters], and `bias`
+/// @param x [batch, length, in]
+/// @param kernel_initializer,bias_initializer as there
+/// @return [batch, windows, Filters]
 WEFT_DETAIL_CONVOLUTION_LAYER(conv1d, plain, 1)
+
+/// weft::nn::conv2d with a kernel and a bias of its own: `conv2d<64, 3, strides<2>, padding<1>>(scope, x)`.
+/// @tparam Filters the number of output channels
+/// @tparam Options the kernel's size as one integer, or one for each spatial axis, and the options of weft::nn::conv2d
+/// @param prefix the scope of the variables `kernel`, [rows, columns, in, Filters], and `bias`, [Filters]
+/// @param x [batch, height, width, in]
+/// @param kernel_initializer Glorot's uniform by default
+/// @param bias_initializer zeros by default; or weft::no_bias
+/// @return [batch, windows down, windows across, Filters]
+/// @refuses a missing size, a run-time `in`, and what weft::nn::conv2d does
 WEFT_DETAIL_CONVOLUTION_LAYER(conv2d, plain, 2)
+
+/// As weft::layers::conv2d, with three spatial axes.
+/// @param prefix the scope of `kernel`, [planes, rows, columns, in, Filters], and `bias`
+/// @param x [batch, depth, height, width, in]
+/// @param kernel_initializer,bias_initializer as there
+/// @return [batch, windows..., Filters]
 WEFT_DETAIL_CONVOLUTION_LAYER(conv3d, plain, 3)
+
+/// As weft::layers::conv2d_transpose, with one spatial axis.
+/// @param prefix the scope of `kernel`, [size, Filters, in], and `bias`
+/// @param x [batch, length, in]
+/// @param kernel_initializer,bias_initializer as there
+/// @return [batch, new length, Filters]
 WEFT_DETAIL_CONVOLUTION_LAYER(conv1d_transpose, transposed, 1)
+
+/// weft::nn::conv2d_transpose with a kernel and a bias of its own. The result has that function's default extents.
+/// @tparam Filters,Options as for weft::layers::conv2d
+/// @param prefix the scope of the variables `kernel`, [rows, columns, Filters, in], and `bias`, [Filters]
+/// @param x [batch, height, width, in]
+/// @param kernel_initializer Glorot's uniform by default
+/// @param bias_initializer zeros by default; or weft::no_bias
+/// @return [batch, new height, new width, Filters]
 WEFT_DETAIL_CONVOLUTION_LAYER(conv2d_transpose, transposed, 2)
 
-// Filters is the number for each input channel.
+/// As weft::layers::depthwise_conv2d, with one spatial axis.
+/// @param prefix the scope of `kernel`, [size, in, Filters], and `bias`
+/// @param x [batch, length, in]
+/// @param kernel_initializer,bias_initializer as there
+/// @return [batch, windows, in * Filters]
 WEFT_DETAIL_CONVOLUTION_LAYER(depthwise_conv1d, depthwise, 1)
+
+/// weft::nn::depthwise_conv2d with a kernel and a bias of its own.
+/// @tparam Filters the number of filters for each input channel
+/// @tparam Options as for weft::layers::conv2d
+/// @param prefix the scope of the variables `kernel`, [rows, columns, in, Filters], and `bias`, [in * Filters]
+/// @param x [batch, height, width, in]
+/// @param kernel_initializer Glorot's uniform by default
+/// @param bias_initializer zeros by default; or weft::no_bias
+/// @return [batch, windows down, windows across, in * Filters]
 WEFT_DETAIL_CONVOLUTION_LAYER(depthwise_conv2d, depthwise, 2)
 
-// With <scope>/depthwise_kernel, <scope>/pointwise_kernel and <scope>/bias.
+/// As weft::layers::separable_conv2d, with one spatial axis.
+/// @param prefix the scope of `depthwise_kernel`, [size, in, 1], `pointwise_kernel`, [1, in, Filters], and `bias`
+/// @param x [batch, length, in]
+/// @param kernel_initializer,bias_initializer as there
+/// @return [batch, windows, Filters]
 WEFT_DETAIL_CONVOLUTION_LAYER(separable_conv1d, separable, 1)
+
+/// weft::nn::separable_conv2d with kernels and a bias of its own.
+/// @tparam Filters,Options as for weft::layers::conv2d
+/// @param prefix the scope of the variables `depthwise_kernel`, [rows, columns, in, 1], `pointwise_kernel`, [1, 1, in,
+/// Filters], and `bias`, [Filters]
+/// @param x [batch, height, width, in]
+/// @param kernel_initializer Glorot's uniform by default
+/// @param bias_initializer zeros by default; or weft::no_bias
+/// @return [batch, windows down, windows across, Filters]
 WEFT_DETAIL_CONVOLUTION_LAYER(separable_conv2d, separable, 2)
 #undef WEFT_DETAIL_CONVOLUTION_LAYER
 

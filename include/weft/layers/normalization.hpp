@@ -1,4 +1,5 @@
-// Each has the variables <scope>/gamma and <scope>/beta. For a 16-bit input they are float32.
+/// @file
+/// Normalization layers. For a 16-bit input, `gamma`, `beta` and the moving statistics are float32.
 #pragma once
 
 #include <weft/layers/layer.hpp>
@@ -17,47 +18,53 @@ struct weight_norm_name : rule {
   static constexpr const char* failure = "from_data needs a batch that is not empty";
 };
 
-template <class Kept, class Stored, class X>
-constexpr auto normalized_in(auto own, X centered, auto variance, auto epsilon) {
-  const auto gamma = variable_in<dtype_of<X>>(own / scope<"gamma">, Stored{}, ones_initializer);
-  const auto beta = variable_in<dtype_of<X>>(own / scope<"beta">, Stored{}, zeros_initializer);
-  return normalized(centered, variance, reshape_to<Kept>(beta), reshape_to<Kept>(gamma), epsilon);
+// Normalizes, with <prefix>/gamma and <prefix>/beta. They are stored in one shape, and meet x in the other.
+template <class BroadcastShape, class StoredShape, class X>
+constexpr auto normalized_in(auto prefix, X centered, auto variance, auto epsilon) {
+  const auto gamma = variable_in<dtype_of<X>>(prefix / scope<"gamma">, StoredShape{}, ones_initializer);
+  const auto beta = variable_in<dtype_of<X>>(prefix / scope<"beta">, StoredShape{}, zeros_initializer);
+  return normalized(centered, variance, reshape_to<BroadcastShape>(beta), reshape_to<BroadcastShape>(gamma), epsilon);
 }
 
-template <class Kept, class Stored, int Mask, class X, class Epsilon>
-constexpr auto standardized_in(auto own, X x, Epsilon epsilon) {
+// The same by x's own moments over the axes in Mask. The short gradient needs a constant epsilon.
+template <class BroadcastShape, class StoredShape, int Mask, class X, class Epsilon>
+constexpr auto standardized_in(auto prefix, X x, Epsilon epsilon) {
   if constexpr (is_literal<Epsilon>) {
-    const auto gamma = variable_in<dtype_of<X>>(own / scope<"gamma">, Stored{}, ones_initializer);
-    const auto beta = variable_in<dtype_of<X>>(own / scope<"beta">, Stored{}, zeros_initializer);
-    return standardizing::over<Mask>(x, typed<dtype_of<X>>(epsilon)) * reshape_to<Kept>(gamma) + reshape_to<Kept>(beta);
+    const auto gamma = variable_in<dtype_of<X>>(prefix / scope<"gamma">, StoredShape{}, ones_initializer);
+    const auto beta = variable_in<dtype_of<X>>(prefix / scope<"beta">, StoredShape{}, zeros_initializer);
+    return standardization::over<Mask>(x, typed<dtype_of<X>>(epsilon)) * reshape_to<BroadcastShape>(gamma) +
+           reshape_to<BroadcastShape>(beta);
   } else {
-    return normalized_in<Kept, Stored>(own, moments_over<Mask, X>::centered(), moments_over<Mask, X>::variance(),
-                                       epsilon);
+    return normalized_in<BroadcastShape, StoredShape>(prefix, moments_over<Mask, X>::centered(),
+                                                      moments_over<Mask, X>::variance(), epsilon);
   }
 }
 
-template <int Axis, class X> constexpr auto batch_normalized(auto own, X x, auto mode, auto momentum, auto epsilon) {
+template <int Axis, class X> constexpr auto batch_normalized(auto prefix, X x, auto mode, auto momentum, auto epsilon) {
   using T = dtype_of<X>;
   using batch = channel_moments<Axis, X>;
-  using line = typename batch::line;
-  using kept = typename batch::kept;
-  const auto moving_mean = variable_in<T>(own / scope<"moving_mean">, line{}, zeros_initializer, untrainable);
-  const auto moving_variance = variable_in<T>(own / scope<"moving_variance">, line{}, ones_initializer, untrainable);
-  const auto pick = [&](auto moving, auto value, auto statistic) {
+  using vector_shape = typename batch::vector_shape;
+  using broadcast_shape = typename batch::broadcast_shape;
+  const auto moving_mean =
+      variable_in<T>(prefix / scope<"moving_mean">, vector_shape{}, zeros_initializer, untrainable);
+  const auto moving_variance =
+      variable_in<T>(prefix / scope<"moving_variance">, vector_shape{}, ones_initializer, untrainable);
+  const auto statistic_for_mode = [&](auto moving, auto value, auto statistic) {
     return by_mode(
         mode,
         [&] {
-          return with_pending_update<decltype(own)>(value, moving, reshape_to<line>(statistic),
-                                                    weft::cast<T>(one - momentum));
+          return with_pending_update<decltype(prefix)>(value, moving, reshape_to<vector_shape>(statistic),
+                                                       weft::cast<T>(one - momentum));
         },
-        [&] { return reshape_to<kept>(moving); });
+        [&] { return reshape_to<broadcast_shape>(moving); });
   };
   // As in TensorFlow, whose fused kernel serves rank 4 and corrects the variance.
-  using recorded = std::conditional_t<shape_of<X>::rank == 4 && Axis % 2 == 1, decltype(batch::unbiased_variance()),
-                                      decltype(batch::variance())>;
-  const auto excess = by_mode(mode, [] { return batch::excess(); }, [] { return zeros_of<T, kept>(); });
-  return normalized_in<kept, line>(own, x - pick(moving_mean, batch::rough_mean(), batch::mean()) - excess,
-                                   pick(moving_variance, batch::variance(), recorded{}), epsilon);
+  using recorded_variance = std::conditional_t<shape_of<X>::rank == 4 && Axis % 2 == 1,
+                                               decltype(batch::unbiased_variance()), decltype(batch::variance())>;
+  const auto excess = by_mode(mode, [] { return batch::excess(); }, [] { return zeros_of<T, broadcast_shape>(); });
+  return normalized_in<broadcast_shape, vector_shape>(
+      prefix, x - statistic_for_mode(moving_mean, batch::rough_mean(), batch::mean()) - excess,
+      statistic_for_mode(moving_variance, batch::variance(), recorded_variance{}), epsilon);
 }
 
 enum class from_data_flag : std::uint8_t { set };
@@ -66,12 +73,23 @@ enum class from_data_flag : std::uint8_t { set };
 
 namespace layers {
 
-// By the batch's statistics in training, and else by <scope>/moving_mean and <scope>/moving_variance. An optimizer that
-// trains the layer moves those once for each application in training mode.
+/// Normalizes each channel: in training by the batch's statistics, and in inference by the moving ones.
+///
+/// The layer changes no variable by itself. An optimizer that trains a variable under its scope moves the statistics,
+/// once for each application in training mode; weft::update_ops is that effect alone. As in TensorFlow, the variance
+/// that is recorded is unbiased for rank 4 with the channels second or last, and biased otherwise.
+/// @tparam Axis that of the channels
+/// @param prefix the scope of the variables `gamma`, `beta`, `moving_mean` and `moving_variance`, each [channels]
+/// @param x real, of rank 2 or more
+/// @param mode weft::training, weft::inference or a bool scalar. It must be given.
+/// @param momentum the share of the old value that a moving statistic keeps; 0.99 by default
+/// @param epsilon added to the variance; 0.001 by default
+/// @return the shape of `x`
+/// @refuses a missing mode, a run-time number of channels, settings that are not scalars
 template <std::int64_t Axis = -1, scope_argument Scope, symbolic X, class Mode = detail::no_mode,
           symbolic Momentum = detail::real_literal<detail::to_bits(0.99)>,
           symbolic Epsilon = detail::real_literal<detail::to_bits(0.001)>>
-constexpr auto batch_normalization(Scope own, X x, Mode mode = {}, Momentum momentum = {}, Epsilon epsilon = {}) {
+constexpr auto batch_normalization(Scope prefix, X x, Mode mode = {}, Momentum momentum = {}, Epsilon epsilon = {}) {
   if constexpr (detail::any_invalid<Mode, Momentum> ||
                 !detail::suits_layer<detail::batch_normalization_rule, X, 2, Axis>()) {
     return detail::invalid{};
@@ -82,93 +100,117 @@ constexpr auto batch_normalization(Scope own, X x, Mode mode = {}, Momentum mome
                             shape_of<Epsilon>>();
   } else {
     constexpr int axis = detail::normalize_axis(Axis, shape_of<X>::rank);
-    return detail::narrow<dtype_of<X>>(detail::batch_normalized<axis>(own, detail::widen(x), mode, momentum, epsilon));
+    return detail::narrow<dtype_of<X>>(
+        detail::batch_normalized<axis>(prefix, detail::widen(x), mode, momentum, epsilon));
   }
 }
 
-// Over the given axes, or the last. The variables have the extents of those axes.
+/// Normalizes each example over some axes, and then scales and shifts each element.
+/// @tparam Axes by default the last
+/// @param prefix the scope of the variables `gamma` and `beta`, which have the extents of those axes
+/// @param x real
+/// @param epsilon added to the variance; 1e-6 by default
+/// @return the shape of `x`
+/// @refuses an axis that `x` lacks, or whose extent is not static
 template <std::int64_t... Axes, scope_argument Scope, symbolic X,
           symbolic Epsilon = detail::real_literal<detail::to_bits(1e-6)>>
-constexpr auto layer_norm(Scope own, X x, Epsilon epsilon = {}) {
+constexpr auto layer_norm(Scope prefix, X x, Epsilon epsilon = {}) {
   using namespace detail;
   constexpr int rank = shape_of<X>::rank;
   constexpr int mask = sizeof...(Axes) == 0 ? axis_mask({-1}, rank) : axis_mask({Axes...}, rank);
-  constexpr int others = mask == none ? 0 : (1 << rank) - 1 - mask;
-  using stored = collapsed<shape_of<X>, others, false>;
+  constexpr int other_axes = mask == none ? 0 : (1 << rank) - 1 - mask;
+  using stored_shape = collapsed<shape_of<X>, other_axes, false>;
   if constexpr (mask == none && !any_invalid<X>) {
     return diagnose<layer_norm_name, diagnostic::axis, shape_of<X>>();
   } else if constexpr (!suits_layer<
                            layer_norm_name,
-                           std::conditional_t<any_invalid<X>, X, expr<dtype_of<X>, shape<count_of<stored>()>, 0>>,
+                           std::conditional_t<any_invalid<X>, X, expr<dtype_of<X>, shape<count_of<stored_shape>()>, 0>>,
                            1>()) {
     return invalid{};
   } else {
     return narrow<dtype_of<X>>(
-        standardized_in<collapsed<shape_of<X>, others, true>, stored, mask>(own, widen(x), epsilon));
+        standardized_in<collapsed<shape_of<X>, other_axes, true>, stored_shape, mask>(prefix, widen(x), epsilon));
   }
 }
 
-// For [batch, ..., channels]: over all but the batch, within each of Groups equal runs of channels.
+/// Normalizes each example within groups of consecutive channels, over all axes but the batch.
+/// @tparam Groups the number of groups
+/// @param prefix the scope of the variables `gamma` and `beta`, each [channels]
+/// @param x [batch, ..., channels]
+/// @param epsilon added to the variance; 1e-5 by default
+/// @return the shape of `x`
+/// @refuses a number of channels that is not static, or that Groups does not divide
 template <int Groups, scope_argument Scope, symbolic X, symbolic Epsilon = detail::real_literal<detail::to_bits(1e-5)>>
   requires(Groups > 0)
-constexpr auto group_norm(Scope own, X x, Epsilon epsilon = {}) {
+constexpr auto group_norm(Scope prefix, X x, Epsilon epsilon = {}) {
   using namespace detail;
-  using from = shape_of<X>;
-  constexpr int last = from::rank - 1;
+  using input_shape = shape_of<X>;
+  constexpr int last = input_shape::rank - 1;
   if constexpr (!suits_layer<group_norm_name, X, 2>()) {
     return invalid{};
-  } else if constexpr (bound_of(value_of<from>.axes[last]) % Groups != 0) {
-    WEFT_DETAIL_DIAGNOSE("group_norm: the number of groups must divide the channels", from, detail::axes<Groups>);
+  } else if constexpr (bound_of(value_of<input_shape>.axes[last]) % Groups != 0) {
+    WEFT_DETAIL_DIAGNOSE("group_norm: the number of groups must divide the channels", input_shape,
+                         detail::axes<Groups>);
   } else {
-    constexpr auto batch = axis_of<from, 0>();
-    constexpr auto places = count_of<from, 1, last>();
-    constexpr auto members = product<bound_of(value_of<from>.axes[last]) / Groups>;
-    using grouped = moments_over<10, decltype(reshape_to<shape<batch, places, Groups, members>>(widen(x)))>;
-    const auto y = normalized_in<shape<Groups, members>, subshape<from, last, last + 1>>(own, grouped::centered(),
-                                                                                         grouped::variance(), epsilon);
+    constexpr auto batch = axis_of<input_shape, 0>();
+    constexpr auto places = count_of<input_shape, 1, last>();
+    constexpr auto group_size = product<bound_of(value_of<input_shape>.axes[last]) / Groups>;
+    constexpr int places_and_group = 0b1010;  // a mask of the axes below
+    using grouped =
+        moments_over<places_and_group, decltype(reshape_to<shape<batch, places, Groups, group_size>>(widen(x)))>;
+    const auto y = normalized_in<shape<Groups, group_size>, subshape<input_shape, last, last + 1>>(
+        prefix, grouped::centered(), grouped::variance(), epsilon);
     if constexpr (any_invalid<decltype(y)>) {
       return y;
     } else {
-      return narrow<dtype_of<X>>(reshape_to<from>(y));
+      return narrow<dtype_of<X>>(reshape_to<input_shape>(y));
     }
   }
 }
 
-// apply(x, kernel) + <scope>/bias, where the kernel has the direction of <scope>/v for each output, which is its last
-// axis and the result's, and the length <scope>/g. With `from_data`, g and the bias start where the result has the mean
-// 0 and the variance 1 for the x that is fed to the initializer.
+/// `apply(x, kernel) + bias`, where each output's part of the kernel has the direction of `v` and the norm `g`.
+/// @tparam KernelExtents the kernel's shape. Its last axis is that of the outputs.
+/// @param prefix the scope of the variables `v`, [KernelExtents...], and `g` and `bias`, [outputs]
+/// @param x real, with a static last axis
+/// @param apply the linear map, such as a matrix product or a convolution. Its result's last axis is that of the
+/// outputs.
+/// @param initialization optionally weft::from_data. Without it, `g` starts as the norm of `v`.
+/// @return the shape that `apply` gives
+/// @throws weft::error if `from_data` is initialized on an empty batch
 template <extent_argument auto... KernelExtents, scope_argument Scope, symbolic X, class Apply,
           std::same_as<detail::from_data_flag>... FromData>
   requires(sizeof...(KernelExtents) >= 2 && sizeof...(FromData) <= 1)
-constexpr auto weight_norm(Scope own, X x, Apply apply, FromData...) {
+constexpr auto weight_norm(Scope prefix, X x, Apply apply, [[maybe_unused]] FromData... initialization) {
   using namespace detail;
   using T = dtype_of<X>;
   if constexpr (!suits_layer<weight_norm_name, X, 1>()) {
     return invalid{};
   } else {
     constexpr int last = sizeof...(KernelExtents) - 1;
-    const auto v = get_variable<T, KernelExtents...>(own / scope<"v">);
-    using line = subshape<shape_of<decltype(v)>, last, last + 1>;
-    const auto length = reshape_to<line>(weft::sqrt(reduce_kept<sum_reducer, (1 << last) - 1>(weft::square(v))));
-    using unscaled = decltype(apply(x, v / length));
+    const auto v = get_variable<T, KernelExtents...>(prefix / scope<"v">);
+    using vector_shape = subshape<shape_of<decltype(v)>, last, last + 1>;
+    const auto norm = reshape_to<vector_shape>(weft::sqrt(reduce_kept<sum_reducer, (1 << last) - 1>(weft::square(v))));
+    using unscaled = decltype(apply(x, v / norm));
     if constexpr (any_invalid<unscaled>) {
       return invalid{};
     } else if constexpr (sizeof...(FromData) == 0) {
-      return with_bias(own, apply(x, v * (variable_in<T>(own / scope<"g">, line{}, length) / length)),
+      return with_bias(prefix, apply(x, v * (variable_in<T>(prefix / scope<"g">, vector_shape{}, norm) / norm)),
                        zeros_initializer);
     } else {
       using moments = channel_moments<shape_of<unscaled>::rank - 1, unscaled>;
-      const auto count = moments::template members<std::int64_t>();
+      const auto count = moments::template samples_per_channel<std::int64_t>();
       const auto scale = with_effects(weft::reshape<-1>(weft::rsqrt(moments::variance() + constant<1e-10>)),
                                       check<weight_norm_name>(count > zero, count, count));
-      const auto g = variable_in<T>(own / scope<"g">, line{}, scale);
-      return with_bias(own, apply(x, v * (g / length)), -weft::reshape<-1>(moments::mean()) * scale);
+      const auto g = variable_in<T>(prefix / scope<"g">, vector_shape{}, scale);
+      return with_bias(prefix, apply(x, v * (g / norm)), -weft::reshape<-1>(moments::mean()) * scale);
     }
   }
 }
 
 }  // namespace layers
 
+/// An option of weft::layers::weight_norm: `g` and the bias start where the result has the mean 0 and the variance 1,
+/// for the batch that is fed to the initializer.
 inline constexpr detail::from_data_flag from_data = detail::from_data_flag::set;
 
 }  // namespace weft

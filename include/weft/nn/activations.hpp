@@ -1,3 +1,5 @@
+/// @file
+/// Activation functions. Each works element by element, and keeps its operand's shape.
 #pragma once
 
 #include <numbers>
@@ -77,9 +79,9 @@ struct bipolar_elu_rule : rule {
     } else {
       constexpr auto channels = axis_of<shape_of<X>, shape_of<X>::rank - 1>();
       constexpr auto half = derive<symbol_kind::quotient, channels, 2>();
-      const auto first = weft::range<channels, std::int64_t>() < extent_as<std::int64_t, half>();
-      const auto y = elu_rule::build(weft::where(first, x, -x));
-      return weft::where(first, y, -y);
+      const auto in_first_half = weft::range<channels, std::int64_t>() < extent_as<std::int64_t, half>();
+      const auto y = elu_rule::build(weft::where(in_first_half, x, -x));
+      return weft::where(in_first_half, y, -y);
     }
   }
 };
@@ -102,8 +104,8 @@ struct gelu_slope_op : transcendental<gelu_slope_op> {
 struct gelu_op : transcendental<gelu_op> {
   WEFT_DETAIL_NAMED_MAP("gelu")
   WEFT_DETAIL_APPLY(auto x) {
-    const auto share = normal_cdf(x);
-    return unless_zero(share, share * x);  // minus infinity gives 0
+    const auto probability = normal_cdf(x);
+    return unless_zero(probability, probability * x);  // minus infinity gives 0
   }
   template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain(g, gelu_slope_op::build(x)); }
 };
@@ -121,6 +123,8 @@ struct gelu_tanh_rule : rule {
 
 }  // namespace detail
 
+/// `log(sigmoid(x))`, which stays finite for very negative x.
+/// @param x real, of any shape
 WEFT_DETAIL_UNARY(log_sigmoid, log_sigmoid_rule)
 
 namespace nn {
@@ -128,18 +132,46 @@ namespace nn {
 using weft::sigmoid;
 using weft::tanh;
 
+/// `max(x, 0)`. The gradient at 0 is 0.
+/// @param x real or integer, of any shape
 WEFT_DETAIL_UNARY(relu, relu_op)
+
+/// `log(1 + exp(x))`, without overflow.
+/// @param x real, of any shape
 WEFT_DETAIL_UNARY(softplus, softplus_rule)
+
+/// `x * sigmoid(x)`, also called swish.
+/// @param x real, of any shape
 WEFT_DETAIL_UNARY(silu, silu_rule)
+
+/// `min(max(x, 0), 6)`.
+/// @param x real or integer, of any shape
 WEFT_DETAIL_UNARY(relu6, relu6_rule)
+
+/// `exp(x) - 1` below 0, and `x` elsewhere.
+/// @param x real, of any shape
 WEFT_DETAIL_UNARY(elu, elu_rule)
+
+/// `1.0507 * (1.6733 * (exp(x) - 1))` below 0, and `1.0507 * x` elsewhere.
+/// @param x real, of any shape
 WEFT_DETAIL_UNARY(selu, selu_rule)
+
+/// `x` times the standard normal distribution function of `x`: the exact GELU.
+/// @param x real, of any shape
 WEFT_DETAIL_UNARY(gelu, gelu_op)
+
+/// GELU's approximation `x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2`.
+/// @param x real, of any shape
 WEFT_DETAIL_UNARY(gelu_tanh, gelu_tanh_rule)
 
-// elu(x) in the first half of the last axis, and -elu(-x) in the rest.
+/// `elu(x)` in the first half of the last axis, rounded down, and `-elu(-x)` in the rest.
+/// @param x real, [..., channels]
+/// @refuses a scalar
 WEFT_DETAIL_UNARY(bipolar_elu, bipolar_elu_rule)
 
+/// `x` above 0, and `slope * x` elsewhere.
+/// @param x real, of any shape
+/// @param slope broadcasts with `x`; 0.2 by default
 template <tensor_operand X, operand Slope = detail::real_literal<detail::to_bits(0.2)>>
 constexpr auto leaky_relu(X&& x, Slope slope = {}) {
   return detail::call<detail::leaky_relu_rule>(WEFT_DETAIL_FORWARD(x), slope);

@@ -1,92 +1,13 @@
-// A convolution is a matrix product whose left operand is a view of the patches, so it takes an epilogue as any does.
+/// @file
+/// Convolutions without variables: plain, depthwise, separable and transposed.
 #pragma once
 
-#include <weft/ops/linalg/matmul.hpp>
-#include <weft/ops/reduction/reduce.hpp>
-#include <weft/ops/shape/window.hpp>
+#include <weft/nn/detail/convolution.hpp>
 
 namespace weft {
 namespace detail {
 
-// Images are [batch, spatial..., in]. Filters are [sizes..., in, out], or [sizes..., in, multiplier] if Depthwise.
-template <class Window, bool Depthwise> struct convolution {
-  static constexpr const char* name = "convolution";
-  static constexpr int rank = Window::rank;
-  static constexpr hash_t attribute = mix(Window::id, Depthwise);
-  static constexpr int counted_axes = Window::window_axes << rank;  // of Window::in_planes
-
-  template <class X> static constexpr auto padded(X x) { return Window::padded(x, typed<dtype_of<X>>(zero)); }
-
-  template <class Result, class X> static constexpr auto patch_matrix(X x) {
-    using patches = decltype(Window::template in_patches<Result>(padded(x)));
-    constexpr auto rows = count_of<shape_of<patches>, 0, rank + 1>();
-    constexpr auto depth = count_of<shape_of<patches>, rank + 1>();
-    return reshape_to<shape<rows, depth>>(patches{});
-  }
-
-  static constexpr auto as_matrix(auto x) { return merge_axes<0, rank + 1>(x); }
-
-  // To meet Window::in_planes with one more last axis.
-  template <class W> static constexpr auto over_planes(W w) {
-    return reshape_to<spliced<shape_of<W>, rank, rank, all_equal<rank, 1>>>(w);
-  }
-
-  // Result has the spatial extents of the result.
-  template <class Result, class X, class W> static constexpr auto of(X x, W w) {
-    constexpr auto in = axis_of<shape_of<W>, rank>();
-    constexpr auto out = axis_of<shape_of<W>, rank + 1>();
-    if constexpr (Depthwise) {
-      constexpr auto channels = product<in, out>;
-      const auto terms = insert_axis<2 * rank + 2>(Window::template in_planes<Result>(padded(x))) * over_planes(w);
-      const auto y =
-          reshape_to<with_axis<Result, rank + 1, channels>>(reduce_kept<sum_reducer, Window::window_axes>(terms));
-      return with_own_gradient<convolution, attribute>(y, x, w);
-    } else {
-      const auto y =
-          reshape_to<with_axis<Result, rank + 1, out>>(matmul_rule::build(patch_matrix<Result>(x), as_matrix(w)));
-      return with_own_gradient<convolution, attribute>(y, x, w);
-    }
-  }
-
-  template <int A = 0> static constexpr auto flipped(auto w) {
-    if constexpr (A == rank) {
-      return w;
-    } else {
-      return flipped<A + 1>(reverse_axis<A>(w));
-    }
-  }
-
-  // Another convolution, so that the patches' gradient is never stored.
-  template <class Image, class W> static constexpr auto image_gradient(auto g, W w) {
-    using back = typename Window::unpadded;
-    const auto laid_out = Window::template spread_out<Image>(g);
-    if constexpr (Depthwise) {
-      using planes = decltype(back::template in_planes<Image>(laid_out));
-      using split = spliced<shape_of<planes>, 2 * rank + 1, 2 * rank + 2, subshape<shape_of<W>, rank, rank + 2>>;
-      const auto sums =
-          reduce_kept<sum_reducer, Window::window_axes>(reshape_to<split>(planes{}) * over_planes(flipped(w)));
-      return reshape_to<Image>(reduce_kept<sum_reducer, 1 << (2 * rank + 2)>(sums));
-    } else {
-      return convolution<back, false>::template of<Image>(laid_out, matrix_transpose_rule::build(flipped(w)));
-    }
-  }
-
-  template <hash_t, int I, class G, class X, class W> static constexpr auto gradient(G g, auto, X x, W w) {
-    if constexpr (I == 0) {
-      return image_gradient<shape_of<X>>(g, w);
-    } else if constexpr (Depthwise) {
-      using split = spliced<shape_of<G>, rank + 1, rank + 2, subshape<shape_of<W>, rank, rank + 2>>;
-      const auto planes = insert_axis<2 * rank + 2>(Window::template in_planes<shape_of<G>>(padded(x)));
-      const auto terms = planes * reshape_to<spliced<split, 1, 1, all_equal<rank, 1>>>(g);
-      return reshape_to<shape_of<W>>(reduce_kept<sum_reducer, counted_axes + 1>(terms));
-    } else {
-      return reshape_to<shape_of<W>>(
-          matmul_rule::build(matrix_transpose_rule::build(patch_matrix<shape_of<G>>(x)), as_matrix(g)));
-    }
-  }
-};
-
-// What Name::convolve(image, filter) may rely on.
+// The checks that all convolutions share. ChannelAxis is the filter's axis that meets the input's channels.
 template <class Name, class Options, int ChannelAxis> struct filter_rule : Name {
   static constexpr domain accepts = domain::floating;
   static constexpr int rank = Options::rank;
@@ -94,7 +15,7 @@ template <class Name, class Options, int ChannelAxis> struct filter_rule : Name 
   template <class W> using window = typename Options::template geometry<subshape<shape_of<W>, 0, rank>>;
 
   template <class X, class W> static constexpr diagnostic problem() {
-    if constexpr (!Options::valid) {
+    if constexpr (!Options::has_valid_numbers) {
       return diagnostic::window_settings;
     } else if constexpr (shape_of<X>::rank != rank + 2 || shape_of<W>::rank != rank + 2) {
       return diagnostic::rank;
@@ -109,9 +30,10 @@ template <class Name, class Options, int ChannelAxis> struct filter_rule : Name 
     }
   }
 
+  // x with its channels last. A run-time number of them is checked against the filter's.
   template <class X, class W> static constexpr auto image_for(X x, W) {
     constexpr auto channels = axis_of<shape_of<W>, ChannelAxis>();
-    using image = decltype(Options::enter(x));
+    using image = decltype(Options::to_channels_last(x));
     return conform<Name, with_axis<shape_of<image>, rank + 1, channels>>(image{});
   }
 };
@@ -122,48 +44,69 @@ template <class Name, class Options, bool Depthwise> struct convolution_rule
     constexpr diagnostic problem = convolution_rule::template problem<X, W>();
     if constexpr (problem != diagnostic::ok) {
       return diagnose<Name, problem, shape_of<X>, shape_of<W>>();
+    } else if constexpr (!Options::has_valid_padding) {
+      return diagnose_padding<Name, Options>();
     } else {
       using window = typename convolution_rule::template window<W>;
       using image = decltype(convolution_rule::image_for(x, w));
-      if constexpr (!window::fits(value_of<shape_of<image>>)) {
-        return diagnose<Name, diagnostic::window_too_large, shape_of<X>, shape_of<W>>();
+      if constexpr (window::fits(value_of<shape_of<image>>)) {
+        using result = typename window::template result<shape_of<image>>;
+        return Options::from_channels_last(convolution<window, Depthwise>::template convolve<result>(image{}, w));
+      } else if constexpr (window::is_explicit) {
+        WEFT_DETAIL_DIAGNOSE("padding: the window must fit in the padded input", Name, shape_of<X>, shape_of<W>);
       } else {
-        return Options::leave(
-            convolution<window, Depthwise>::template of<typename window::template result<shape_of<image>>>(image{}, w));
+        return diagnose<Name, diagnostic::window_too_large, shape_of<X>, shape_of<W>>();
       }
     }
   }
 };
 
-// Lengths has the result's spatial extents, or none for the longest that a layer gives.
+// The gradient of a convolution for its image. Lengths has the result's spatial extents, or none for the default ones.
 template <class Name, class Options, class Lengths> struct transposed_rule
     : filter_rule<Name, Options, Options::rank + 1> {
   static constexpr int rank = Options::rank;
 
-  template <class Window, class G> struct spatial {
+  // By default an axis of n elements becomes n * stride and this many more.
+  template <class Window> static constexpr index_t extra_length(int axis) {
+    const index_t overhang = Window::dilated_size(axis) - Window::stride(axis);
+    if (Window::is_explicit) return overhang - Window::explicit_total(axis);
+    return Window::mode == padding_mode::valid ? max<index_t>(overhang, 0) : 0;
+  }
+
+  template <class Window> static constexpr bool padding_exceeds_result(const shape_value& input) {
+    for (int axis = 0; axis < rank && Lengths::rank == 0; ++axis) {
+      if (bound_of(input.axes[axis + 1]) * Window::stride(axis) + extra_length<Window>(axis) < 0) return true;
+    }
+    return false;
+  }
+
+  template <class Window, class Input> struct result_lengths {
     template <int A> static constexpr auto axis() {
       if constexpr (Lengths::rank > 0) {
         return axis_of<Lengths, A>();
       } else {
-        constexpr auto own = axis_of<G, A + 1>();
-        constexpr index_t step = Window::stride(A);
-        constexpr index_t more = Options::pads == padding::valid ? max<index_t>(Window::reach(A) - step, 0) : 0;
-        constexpr auto stepped = product<own, step>;
-        return extent_sum<stepped, more>();
+        constexpr auto length = axis_of<Input, A + 1>();
+        constexpr index_t step = Window::stride(A), extra = extra_length<Window>(A);
+        constexpr auto stepped = product<length, step>;
+        return extent_plus<stepped, extra>();
       }
     }
   };
 
-  template <class G, class W> static constexpr auto spread(G g, W w) {
+  template <class X, class W> static constexpr auto transposed(X x, W w) {
     using window = typename transposed_rule::template window<W>;
     constexpr auto out = axis_of<shape_of<W>, rank>();
-    using image = decltype(window::with_spatial(with_axis<shape_of<G>, rank + 1, out>{},
-                                                shape_by_axis<spatial<window, shape_of<G>>, rank>()));
-    using expected = spliced<shape_of<G>, 1, rank + 1, subshape<typename window::template result<image>, 1, rank + 1>>;
-    if constexpr (!common_of<shape_of<G>, expected>::possible) {
-      return diagnose<Name, diagnostic::output_size, shape_of<G>, image>();
+    using image = decltype(window::with_spatial(with_axis<shape_of<X>, rank + 1, out>{},
+                                                shape_by_axis<result_lengths<window, shape_of<X>>, rank>()));
+    using expected = spliced<shape_of<X>, 1, rank + 1, subshape<typename window::template result<image>, 1, rank + 1>>;
+    if constexpr (padding_exceeds_result<window>(value_of<shape_of<X>>)) {
+      WEFT_DETAIL_DIAGNOSE("padding: a transposed convolution cannot remove more than its result has", Name,
+                           shape_of<X>, shape_of<W>);
+    } else if constexpr (!common_of<shape_of<X>, expected>::possible) {
+      return diagnose<Name, diagnostic::output_size, shape_of<X>, image>();
     } else {
-      return Options::leave(convolution<window, false>::template image_gradient<image>(conform<Name, expected>(g), w));
+      return Options::from_channels_last(
+          convolution<window, false>::template image_gradient<image>(conform<Name, expected>(x), w));
     }
   }
 
@@ -171,20 +114,23 @@ template <class Name, class Options, class Lengths> struct transposed_rule
     constexpr diagnostic problem = transposed_rule::template problem<X, W>();
     if constexpr (problem != diagnostic::ok) {
       return diagnose<Name, problem, shape_of<X>, shape_of<W>>();
+    } else if constexpr (!Options::has_valid_padding) {
+      return diagnose_padding<Name, Options>();
     } else if constexpr (Lengths::rank != 0 && Lengths::rank != rank) {
       return diagnose<Name, diagnostic::output_size, shape_of<X>, Lengths>();
     } else {
-      return spread(transposed_rule::image_for(x, w), w);
+      return transposed(transposed_rule::image_for(x, w), w);
     }
   }
 };
 
+// The extents among some options, as a shape.
 template <class Lengths, auto... Rest> struct extents_among {
   using type = Lengths;
 };
 
-template <auto... Found, auto Next, auto... Rest> struct extents_among<shape<Found...>, Next, Rest...>
-    : extents_among<std::conditional_t<extent_argument<decltype(Next)>, shape<Found..., Next>, shape<Found...>>,
+template <auto... Extents, auto Next, auto... Rest> struct extents_among<shape<Extents...>, Next, Rest...>
+    : extents_among<std::conditional_t<extent_argument<decltype(Next)>, shape<Extents..., Next>, shape<Extents...>>,
                     Rest...> {};
 
 WEFT_DETAIL_NAME(conv1d)
@@ -204,13 +150,13 @@ template <class Name, class Options> struct separable_rule : Name {
                          window_options<Options::rank>>;
 
   template <class P> static constexpr auto build(auto x, auto depthwise, P pointwise) {
-    const auto spread = convolution_rule<Name, Options, true>::build(x, depthwise);
-    if constexpr (any_invalid<decltype(spread)>) {
-      return spread;
+    const auto filtered = convolution_rule<Name, Options, true>::build(x, depthwise);
+    if constexpr (any_invalid<decltype(filtered)>) {
+      return filtered;
     } else if constexpr (!is_exactly(value_of<shape_of<P>>.count(0, Options::rank), 1)) {
       return diagnose<Name, diagnostic::window_settings, shape_of<P>>();
     } else {
-      return convolution_rule<Name, pointwise_options, false>::build(spread, pointwise);
+      return convolution_rule<Name, pointwise_options, false>::build(filtered, pointwise);
     }
   }
 };
@@ -227,38 +173,96 @@ namespace nn {
     return detail::call<rule>(static_cast<X&&>(x), static_cast<W&&>(filter));                                   \
   }
 
-// The filter is [sizes..., in, out], and is not flipped.
+/// Convolves along one axis. As weft::nn::conv2d, with one spatial axis.
+/// @param x [batch, length, in]
+/// @param filter [size, in, out]
+/// @return [batch, windows, out]
 WEFT_DETAIL_CONVOLUTION(conv1d, 1, false)
+
+/// Convolves an image with a filter. The filter is not flipped, and padding is zeros.
+/// @tparam Options in any order: one of weft::valid (the default), weft::same, weft::causal and weft::padding, which
+/// say how many windows an axis gives; `strides<...>` and `dilations<...>`, with one number or one for each spatial
+/// axis; weft::channels_first
+/// @param x [batch, height, width, in]
+/// @param filter [rows, columns, in, out], with static rows and columns
+/// @return [batch, windows down, windows across, out]
+/// @refuses other ranks, integers, unequal `in`, strides or dilations below 1, a window larger than the padded image
+/// @throws weft::error if run-time extents `in` differ
 WEFT_DETAIL_CONVOLUTION(conv2d, 2, false)
+
+/// Convolves a volume. As weft::nn::conv2d, with three spatial axes.
+/// @param x [batch, depth, height, width, in]
+/// @param filter [planes, rows, columns, in, out]
+/// @return [batch, windows..., out]
 WEFT_DETAIL_CONVOLUTION(conv3d, 3, false)
 
-// The filter is [sizes..., in, multiplier].
+/// Convolves each channel on its own. As weft::nn::depthwise_conv2d, with one spatial axis.
+/// @param x [batch, length, in]
+/// @param filter [size, in, multiplier]
+/// @return [batch, windows, in * multiplier]
 WEFT_DETAIL_CONVOLUTION(depthwise_conv1d, 1, true)
+
+/// Convolves each channel on its own. The options and errors are those of weft::nn::conv2d.
+/// @param x [batch, height, width, in]
+/// @param filter [rows, columns, in, multiplier]
+/// @return [batch, windows down, windows across, in * multiplier]. Filter j of channel c gives `c * multiplier + j`.
 WEFT_DETAIL_CONVOLUTION(depthwise_conv2d, 2, true)
 #undef WEFT_DETAIL_CONVOLUTION
 
-#define WEFT_DETAIL_CONVOLUTION_PAIR(separable, transposed, rank)                                              \
-  template <detail::window_option auto... Options, tensor_operand X, tensor_operand D, tensor_operand P>       \
-  constexpr auto separable(X&& x, D&& depthwise, P&& pointwise) {                                              \
-    using rule = detail::separable_rule<detail::separable##_name, detail::window_options<rank, Options...>>;   \
-    return detail::call<rule>(static_cast<X&&>(x), static_cast<D&&>(depthwise), static_cast<P&&>(pointwise));  \
-  }                                                                                                            \
-                                                                                                               \
-  template <auto... Options, tensor_operand X, tensor_operand W>                                               \
-    requires((detail::window_option<decltype(Options)> || extent_argument<decltype(Options)>) && ...)          \
-  constexpr auto transposed(X&& x, W&& filter) {                                                               \
-    using lengths =                                                                                            \
-        detail::spelled_shape<detail::measured<typename detail::extents_among<shape<>, Options...>::type>>;    \
-    using rule =                                                                                               \
-        detail::transposed_rule<detail::transposed##_name, detail::window_options<rank, Options...>, lengths>; \
-    return detail::call<rule>(static_cast<X&&>(x), static_cast<W&&>(filter));                                  \
+#define WEFT_DETAIL_SEPARABLE_CONVOLUTION(function, rank)                                                     \
+  template <detail::window_option auto... Options, tensor_operand X, tensor_operand D, tensor_operand P>      \
+  constexpr auto function(X&& x, D&& depthwise, P&& pointwise) {                                              \
+    using rule = detail::separable_rule<detail::function##_name, detail::window_options<rank, Options...>>;   \
+    return detail::call<rule>(static_cast<X&&>(x), static_cast<D&&>(depthwise), static_cast<P&&>(pointwise)); \
   }
 
-// A transposed convolution is the gradient of the one with the same options. Its filter is [sizes..., out, in]. Extents
-// among its options are the result's spatial ones.
-WEFT_DETAIL_CONVOLUTION_PAIR(separable_conv1d, conv1d_transpose, 1)
-WEFT_DETAIL_CONVOLUTION_PAIR(separable_conv2d, conv2d_transpose, 2)
-#undef WEFT_DETAIL_CONVOLUTION_PAIR
+/// As weft::nn::separable_conv2d, with one spatial axis.
+/// @param x [batch, length, in]
+/// @param depthwise [size, in, multiplier]
+/// @param pointwise [1, in * multiplier, out]
+/// @return [batch, windows, out]
+WEFT_DETAIL_SEPARABLE_CONVOLUTION(separable_conv1d, 1)
+
+/// A depthwise convolution, which takes the options of weft::nn::conv2d, and then a 1 by 1 one that mixes the channels.
+/// @param x [batch, height, width, in]
+/// @param depthwise [rows, columns, in, multiplier]
+/// @param pointwise [1, 1, in * multiplier, out]
+/// @return [batch, windows down, windows across, out]
+/// @refuses what weft::nn::conv2d does, and a larger pointwise filter
+WEFT_DETAIL_SEPARABLE_CONVOLUTION(separable_conv2d, 2)
+#undef WEFT_DETAIL_SEPARABLE_CONVOLUTION
+
+#define WEFT_DETAIL_TRANSPOSED_CONVOLUTION(function, rank)                                                            \
+  template <auto... Options, tensor_operand X, tensor_operand W>                                                      \
+    requires((detail::window_option<decltype(Options)> || extent_argument<decltype(Options)>) && ...)                 \
+  constexpr auto function(X&& x, W&& filter) {                                                                        \
+    using lengths =                                                                                                   \
+        detail::spelled_shape<detail::measured<typename detail::extents_among<shape<>, Options...>::type>>;           \
+    using rule = detail::transposed_rule<detail::function##_name, detail::window_options<rank, Options...>, lengths>; \
+    return detail::call<rule>(static_cast<X&&>(x), static_cast<W&&>(filter));                                         \
+  }
+
+/// As weft::nn::conv2d_transpose, with one spatial axis.
+/// @param x [batch, length, in]
+/// @param filter [size, out, in]
+/// @return [batch, new length, out]
+WEFT_DETAIL_TRANSPOSED_CONVOLUTION(conv1d_transpose, 1)
+
+/// The gradient, for its image, of the weft::nn::conv2d that has the same options and filter.
+///
+/// With `span = (size - 1) * dilation + 1`, an axis of n elements becomes by default:
+/// - with `valid`, `n * stride + max(span - stride, 0)`;
+/// - with `same` or `causal`, `n * stride`;
+/// - with `padding<...>`, `(n - 1) * stride + span - before - after`, as in PyTorch.
+/// @tparam Options those of weft::nn::conv2d. Extents among them, one for each spatial axis, are the result's.
+/// @param x [batch, height, width, in]
+/// @param filter [rows, columns, out, in]
+/// @return [batch, new height, new width, out]
+/// @refuses other ranks, integers, unequal `in`, result extents that do not convolve to those of `x`, more padding than
+/// the result has elements
+/// @throws weft::error if only run-time extents show one of these
+WEFT_DETAIL_TRANSPOSED_CONVOLUTION(conv2d_transpose, 2)
+#undef WEFT_DETAIL_TRANSPOSED_CONVOLUTION
 
 }  // namespace nn
 }  // namespace weft

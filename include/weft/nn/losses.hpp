@@ -1,4 +1,5 @@
-// Losses never broadcast: labels of shape [n, 1] against predictions of shape [n] are a mistake.
+/// @file
+/// Losses. They never broadcast, so labels of shape [n, 1] against predictions of shape [n] do not compile.
 #pragma once
 
 #include <weft/nn/activations.hpp>
@@ -8,27 +9,28 @@
 namespace weft {
 namespace detail {
 
-template <class Self> struct paired_loss : rule {
+// The shape rule of a loss whose labels have the shape of its other operand.
+template <class Derived> struct paired_loss : rule {
   static constexpr domain accepts = domain::floating;
-  static constexpr int least_rank = 0;
+  static constexpr int min_rank = 0;
 
   template <class Labels, class X> static constexpr auto build(Labels labels, X x) {
     if constexpr (!equally_shaped<Labels, X>) {
-      return diagnose<Self, diagnostic::unequal_shapes, shape_of<Labels>, shape_of<X>>();
-    } else if constexpr (shape_of<X>::rank < Self::least_rank) {
-      return diagnose<Self, diagnostic::axis, shape_of<X>>();
+      return diagnose<Derived, diagnostic::unequal_shapes, shape_of<Labels>, shape_of<X>>();
+    } else if constexpr (shape_of<X>::rank < Derived::min_rank) {
+      return diagnose<Derived, diagnostic::axis, shape_of<X>>();
     } else {
-      return Self::of(conform<Self, shape_of<X>>(labels), x);
+      return Derived::loss(conform<Derived, shape_of<X>>(labels), x);
     }
   }
 };
 
 struct softmax_cross_entropy_rule : paired_loss<softmax_cross_entropy_rule> {
   WEFT_DETAIL_NAMED("softmax_cross_entropy_with_logits")
-  static constexpr int least_rank = 1;
+  static constexpr int min_rank = 1;
 
   // A class with the label 0 adds nothing, even if its logit is minus infinity.
-  static constexpr auto of(auto labels, auto logits) {
+  static constexpr auto loss(auto labels, auto logits) {
     return -weft::reduce_sum<-1>(chain(labels, nn::log_softmax(logits)));
   }
 };
@@ -36,9 +38,9 @@ struct softmax_cross_entropy_rule : paired_loss<softmax_cross_entropy_rule> {
 struct sigmoid_cross_entropy_rule : paired_loss<sigmoid_cross_entropy_rule> {
   WEFT_DETAIL_NAMED("sigmoid_cross_entropy_with_logits")
 
-  static constexpr auto of(auto labels, auto logits) {
-    const auto loss = weft::maximum(logits, zero) - logits * labels + weft::log1p(weft::exp(-weft::abs(logits)));
-    return with_own_gradient<sigmoid_cross_entropy_rule, 0>(loss, labels, logits);
+  static constexpr auto loss(auto labels, auto logits) {
+    const auto value = weft::maximum(logits, zero) - logits * labels + weft::log1p(weft::exp(-weft::abs(logits)));
+    return with_own_gradient<sigmoid_cross_entropy_rule, 0>(value, labels, logits);
   }
 
   template <hash_t, int I> static constexpr auto gradient(auto g, auto, auto labels, auto logits) {
@@ -47,15 +49,15 @@ struct sigmoid_cross_entropy_rule : paired_loss<sigmoid_cross_entropy_rule> {
     } else {
       // sigmoid(logits) - labels, which would cancel where both are near 1.
       const auto positive = logits > zero;
-      const auto lesser = weft::sigmoid(weft::where(positive, -logits, logits));
-      return chain(g, weft::where(positive, one - labels - lesser, lesser - labels));
+      const auto smaller_probability = weft::sigmoid(weft::where(positive, -logits, logits));
+      return chain(g, weft::where(positive, one - labels - smaller_probability, smaller_probability - labels));
     }
   }
 };
 
 struct mean_squared_error_rule : paired_loss<mean_squared_error_rule> {
   WEFT_DETAIL_NAMED("mean_squared_error")
-  static constexpr auto of(auto labels, auto predictions) {
+  static constexpr auto loss(auto labels, auto predictions) {
     return weft::reduce_mean(weft::squared_difference(predictions, labels));
   }
 };
@@ -66,26 +68,26 @@ struct sparse_cross_entropy_rule : rule {
   static constexpr int auxiliary = 0;
   static constexpr const char* failure = "label {} is outside [0, {})";
 
-  template <class X> using rows_of = subshape<shape_of<X>, 0, max(shape_of<X>::rank - 1, 0)>;
+  template <class X> using label_shape = subshape<shape_of<X>, 0, max(shape_of<X>::rank - 1, 0)>;
 
-  template <class X> static constexpr auto of(auto labels, X logits) {
+  template <class X> static constexpr auto loss(auto labels, X logits) {
     constexpr int last = shape_of<X>::rank - 1;
     constexpr auto classes = axis_of<shape_of<X>, last>();
     const auto z = shifted_logits<1 << last>(logits);
-    const auto chosen = reduce_kept<sum_reducer, 1 << last>(weft::where(is_position<classes>(labels), z, zero));
-    const auto loss = remove_axis<last>(weft::log(sum_of_exponentials<1 << last>(z)) - chosen);
-    return with_effects(with_own_gradient<sparse_cross_entropy_rule, 0>(loss, labels, logits),
+    const auto label_logit = reduce_kept<sum_reducer, 1 << last>(weft::where(is_position<classes>(labels), z, zero));
+    const auto value = remove_axis<last>(weft::log(sum_of_exponentials<1 << last>(z)) - label_logit);
+    return with_effects(with_own_gradient<sparse_cross_entropy_rule, 0>(value, labels, logits),
                         check_indices<sparse_cross_entropy_rule, classes>(labels));
   }
 
   template <class Labels, class X> static constexpr auto build(Labels labels, X logits) {
-    if constexpr (shape_of<X>::rank == 0 || !common_of<shape_of<Labels>, rows_of<X>>::possible) {
+    if constexpr (shape_of<X>::rank == 0 || !common_of<shape_of<Labels>, label_shape<X>>::possible) {
       WEFT_DETAIL_DIAGNOSE(
           "sparse_softmax_cross_entropy_with_logits: the labels must have the shape of the logits without their last "
           "axis",
           shape_of<Labels>, shape_of<X>);
     } else {
-      return of(conform<sparse_cross_entropy_rule, rows_of<X>>(labels), logits);
+      return loss(conform<sparse_cross_entropy_rule, label_shape<X>>(labels), logits);
     }
   }
 
@@ -100,17 +102,57 @@ struct sparse_cross_entropy_rule : rule {
 
 namespace nn {
 
-// Each takes (labels, logits), and gives a loss for each row, or for the sigmoid each element.
-WEFT_DETAIL_BINARY(softmax_cross_entropy_with_logits, softmax_cross_entropy_rule)
-WEFT_DETAIL_BINARY(sparse_softmax_cross_entropy_with_logits, sparse_cross_entropy_rule)
-WEFT_DETAIL_BINARY(sigmoid_cross_entropy_with_logits, sigmoid_cross_entropy_rule)
+/// `-sum(labels * log_softmax(logits))` over the last axis. A class with the label 0 adds nothing, even if its logit is
+/// minus infinity.
+/// @param labels [..., classes]: probabilities
+/// @param logits [..., classes]
+/// @return [...]
+/// @refuses integers, scalars, unequal shapes
+/// @throws weft::error if run-time extents differ
+template <operand Labels, operand Logits>
+  requires tensor_operand<Labels> || tensor_operand<Logits>
+constexpr auto softmax_cross_entropy_with_logits(Labels&& labels, Logits&& logits) {
+  return detail::call<detail::softmax_cross_entropy_rule>(WEFT_DETAIL_FORWARD(labels), WEFT_DETAIL_FORWARD(logits));
+}
+
+/// `-log_softmax(logits)` at each row's label.
+/// @param labels [...]: integers in [0, classes)
+/// @param logits [..., classes]
+/// @return [...]
+/// @refuses real labels, integer logits, labels whose shape is not that of the logits without their last axis
+/// @throws weft::error if a label is outside [0, classes), or run-time extents differ
+template <operand Labels, operand Logits>
+  requires tensor_operand<Labels> || tensor_operand<Logits>
+constexpr auto sparse_softmax_cross_entropy_with_logits(Labels&& labels, Logits&& logits) {
+  return detail::call<detail::sparse_cross_entropy_rule>(WEFT_DETAIL_FORWARD(labels), WEFT_DETAIL_FORWARD(logits));
+}
+
+/// `-labels * log(sigmoid(logits)) - (1 - labels) * log(1 - sigmoid(logits))` for each element, without overflow.
+/// @param labels probabilities
+/// @param logits the shape of `labels`
+/// @return the same shape
+/// @refuses integers, unequal shapes
+/// @throws weft::error if run-time extents differ
+template <operand Labels, operand Logits>
+  requires tensor_operand<Labels> || tensor_operand<Logits>
+constexpr auto sigmoid_cross_entropy_with_logits(Labels&& labels, Logits&& logits) {
+  return detail::call<detail::sigmoid_cross_entropy_rule>(WEFT_DETAIL_FORWARD(labels), WEFT_DETAIL_FORWARD(logits));
+}
 
 }  // namespace nn
 
 namespace losses {
 
-// Takes (labels, predictions), and gives a scalar.
-WEFT_DETAIL_BINARY(mean_squared_error, mean_squared_error_rule)
+/// The mean of `(predictions - labels)^2` over all elements.
+/// @param labels,predictions real, of one shape
+/// @return a scalar
+/// @refuses integers, unequal shapes
+/// @throws weft::error if run-time extents differ
+template <operand Labels, operand Predictions>
+  requires tensor_operand<Labels> || tensor_operand<Predictions>
+constexpr auto mean_squared_error(Labels&& labels, Predictions&& predictions) {
+  return detail::call<detail::mean_squared_error_rule>(WEFT_DETAIL_FORWARD(labels), WEFT_DETAIL_FORWARD(predictions));
+}
 
 }  // namespace losses
 }  // namespace weft

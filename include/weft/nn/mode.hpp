@@ -1,4 +1,5 @@
-// Whether a model is being trained: a tag, or a bool scalar that a run decides.
+/// @file
+/// Whether a model is being trained: a tag, or a bool scalar that each run decides.
 #pragma once
 
 #include <weft/ops/control/cond.hpp>
@@ -27,11 +28,15 @@ template <class Mode> constexpr bool is_mode() {
   }
 }
 
+// The default of a mode parameter, so that a missing mode gets a diagnostic of its own.
 struct no_mode {};
 
 }  // namespace detail
 
+/// The mode in which dropout drops, and batch normalization uses the batch's statistics.
 inline constexpr detail::fixed_mode<true> training{};
+
+/// The mode in which dropout does nothing, and batch normalization uses its moving statistics.
 inline constexpr detail::fixed_mode<false> inference{};
 
 }  // namespace weft

@@ -1,3 +1,5 @@
+/// @file
+/// Softmax and its variants, with gradients that stay stable.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +8,7 @@
 namespace weft {
 namespace detail {
 
+// Checks Axis, and hands it to Formula::over as a mask.
 template <class Formula, index_t Axis> struct along_axis : Formula {
   static constexpr domain accepts = domain::floating;
 
@@ -20,7 +23,7 @@ template <class Formula, index_t Axis> struct along_axis : Formula {
   }
 };
 
-// With its largest element at 0, so that exp cannot overflow.
+// x minus its largest element, so that exp cannot overflow.
 template <int Mask> constexpr auto shifted_logits(auto x) { return x - reduce_kept<max_reducer, Mask>(x); }
 template <int Mask> constexpr auto sum_of_exponentials(auto shifted) {
   return reduce_kept<sum_reducer, Mask>(weft::exp(shifted));
@@ -71,15 +74,30 @@ struct masked_softmax_formula : rule {
 
 namespace nn {
 
+/// `exp(logits) / sum(exp(logits))` along one axis. Large logits do not overflow.
+/// @tparam Axis negative counts from the end
+/// @param logits real, of rank 1 or more
+/// @return the shape of `logits`
+/// @refuses integers, an axis outside the rank
 template <std::int64_t Axis = -1, tensor_operand X> constexpr auto softmax(X&& logits) {
   return detail::call<detail::along_axis<detail::softmax_formula, Axis>>(WEFT_DETAIL_FORWARD(logits));
 }
 
+/// The logarithm of weft::nn::softmax, which stays finite where the probability underflows.
+/// @tparam Axis negative counts from the end
+/// @param logits real, of rank 1 or more
+/// @return the shape of `logits`
+/// @refuses integers, an axis outside the rank
 template <std::int64_t Axis = -1, tensor_operand X> constexpr auto log_softmax(X&& logits) {
   return detail::call<detail::along_axis<detail::log_softmax_formula, Axis>>(WEFT_DETAIL_FORWARD(logits));
 }
 
-// Softmax over the places where `keep` is true, and 0 elsewhere. A row with none gives zeros and has no gradient.
+/// Softmax over the places where `keep` is true, and 0 elsewhere. A row with none gives zeros and has no gradient.
+/// @tparam Axis negative counts from the end
+/// @param logits real, of rank 1 or more
+/// @param keep bool; broadcasts to the shape of `logits`
+/// @return the shape of `logits`
+/// @refuses integer logits, an axis outside the rank, a mask that is not bool or does not broadcast
 template <std::int64_t Axis = -1, tensor_operand X, tensor_operand Keep>
 constexpr auto masked_softmax(X&& logits, Keep&& keep) {
   return detail::call<detail::along_axis<detail::masked_softmax_formula, Axis>>(WEFT_DETAIL_FORWARD(logits),

@@ -1,4 +1,5 @@
-// Arrays in a GPU's memory. A session<cuda> reads them as feeds, and writes them with `into`, where they lie.
+/// @file
+/// Arrays in a GPU's memory. A `session<cuda>` reads them as feeds, and writes them with `into`, where they lie.
 #pragma once
 
 #include <concepts>
@@ -18,7 +19,7 @@ template <class T> struct device_store {
   [[nodiscard]] T* data() const { return reinterpret_cast<T*>(block.get()); }
 };
 
-// Unlike cudaMemcpy alone, it has always ended when it returns, whatever stream comes next.
+// Unlike cudaMemcpy, the copy is always complete on return, so any stream may use it next.
 inline void copy_and_wait(void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
   WEFT_DETAIL_CHECKED(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cudaStreamLegacy));
@@ -26,43 +27,50 @@ inline void copy_and_wait(void* to, const void* from, std::size_t bytes) {
 }
 
 // What device tensors and device views have in common.
-template <class Self, class T, class Shape> class device_array : public device_tag {
+template <class Derived, class T, class Shape> class device_array : public device_tag {
  public:
   using value_type = T;
   using shape_type = Shape;
   static constexpr int rank = Shape::rank;
 
-  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(own().sizes.count()); }
+  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(stored().sizes.count()); }
   // A negative axis counts from the end.
-  [[nodiscard]] std::int64_t extent(int axis) const { return own().sizes.checked_extent(axis); }
+  [[nodiscard]] std::int64_t extent(int axis) const { return stored().sizes.checked_extent(axis); }
 
   [[nodiscard]] auto to_host() const {
-    auto copy = inside::uninitialized<typename tensor_with<T, Shape>::type>(own().sizes);
-    copy_and_wait(copy.data(), own().readable(), size() * sizeof(T));
+    auto copy = inside::uninitialized<typename tensor_with<T, Shape>::type>(stored().sizes);
+    copy_and_wait(copy.data(), stored().readable(), size() * sizeof(T));
     return copy;
   }
 
  private:
-  friend Self;
+  friend Derived;
   device_array() = default;
 
-  [[nodiscard]] const auto& own() const { return inside::of(static_cast<const Self&>(*this)); }
+  [[nodiscard]] const auto& stored() const { return inside::of(static_cast<const Derived&>(*this)); }
 };
 
 }  // namespace detail
 
-// Owns row-major elements on the GPU that is current when it is made. It moves; a copy is spelled out, as a
-// construction from a view.
+/// Owns row-major elements on the GPU that is current when it is made. It can be moved. To copy it, construct another
+/// from a weft::device_view of it.
+///
+/// Beside the members below, device tensors and views have `rank`, `size()`, `extent(axis)`, and `to_host()`, which
+/// gives a weft::tensor.
+/// @tparam T the element type
+/// @tparam Extents integers or `dim`s, one for each axis
 template <element T, extent_argument auto... Extents> class device_tensor
     : public detail::device_array<device_tensor<T, Extents...>, T, decltype(detail::declared_shape<Extents...>())> {
   using shape_t = decltype(detail::declared_shape<Extents...>());
   using layout = detail::layout<shape_t>;
 
  public:
-  // Zeros. A run-time extent is 0.
+  /// Zeros. A run-time extent is 0.
   device_tensor() : device_tensor(detail::inside{}, layout()) { clear(); }
 
-  // Zeros, from a size for each run-time axis.
+  /// Zeros.
+  /// @param sizes one for each run-time axis
+  /// @throws weft::error if a size is negative or above its bound, or the allocation fails
   template <std::integral... Sizes>
     requires(sizeof...(Sizes) > 0 && sizeof...(Sizes) == layout::run_time_axes)
   explicit device_tensor(Sizes... sizes)
@@ -70,7 +78,7 @@ template <element T, extent_argument auto... Extents> class device_tensor
     clear();
   }
 
-  // A copy of a tensor or a view, from the host or a GPU.
+  /// Copies a tensor or a view, from the host or a GPU.
   template <detail::any_array Source>
     requires(!std::same_as<Source, device_tensor> && std::same_as<dtype_of<Source>, T> &&
              std::same_as<shape_of<Source>, shape_t>)
@@ -78,8 +86,10 @@ template <element T, extent_argument auto... Extents> class device_tensor
     detail::copy_and_wait(data(), detail::inside::of(source).readable(), this->size() * sizeof(T));
   }
 
-  // An address on the GPU.
+  /// The address of the first element, on the GPU.
   [[nodiscard]] T* data() { return elements_.store.data(); }
+
+  /// The same, for reading.
   [[nodiscard]] const T* data() const { return elements_.store.data(); }
 
  private:
@@ -95,9 +105,14 @@ template <element T, extent_argument auto... Extents> class device_tensor
   detail::elements<T, shape_t, detail::device_store<T>> elements_;
 };
 
-template <class T, auto... Extents> device_tensor(tensor<T, Extents...>) -> device_tensor<T, Extents...>;
+/// A copy of a tensor has its element type and extents.
+/// @param source on the host
+template <class T, auto... Extents> device_tensor(tensor<T, Extents...> source) -> device_tensor<T, Extents...>;
 
-// Row-major memory that someone else owns, and that a GPU can reach. T may be const.
+/// Row-major memory that someone else owns, and that a GPU can reach. It has the members that weft::device_tensor
+/// lists.
+/// @tparam T the element type, which may be `const`
+/// @tparam Extents integers or `dim`s, one for each axis
 template <class T, extent_argument auto... Extents>
   requires element<std::remove_const_t<T>>
 class device_view : public detail::device_array<device_view<T, Extents...>, std::remove_const_t<T>,
@@ -106,7 +121,10 @@ class device_view : public detail::device_array<device_view<T, Extents...>, std:
   using layout = detail::layout<shape_t>;
 
  public:
-  // With a size for each run-time axis. Ordinary memory of the host throws.
+  /// Views memory that must outlive the view.
+  /// @param first the first element
+  /// @param sizes one for each run-time axis
+  /// @throws weft::error if a size is negative or above its bound, or `first` is null or in ordinary memory of the host
   template <std::integral... Sizes>
     requires(sizeof...(Sizes) == layout::run_time_axes)
   explicit device_view(T* first, Sizes... sizes)
@@ -120,12 +138,14 @@ class device_view : public detail::device_array<device_view<T, Extents...>, std:
       detail::fail("device_view", "the pointer is to the host's memory; use a tensor_view");
   }
 
+  /// Views a device tensor or another device view of the same shape.
   template <detail::on_device Other>
     requires(!std::same_as<std::remove_const_t<Other>, device_view> && std::same_as<shape_of<Other>, shape_t> &&
              std::is_convertible_v<decltype(std::declval<Other&>().data()), T*>)
   device_view(Other& other)  // NOLINT(google-explicit-constructor)
       : elements_{detail::inside::of(other).sizes, {other.data()}} {}
 
+  /// The address of the first element.
   [[nodiscard]] T* data() const { return elements_.store.data(); }
 
  private:

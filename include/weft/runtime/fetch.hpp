@@ -1,8 +1,8 @@
-// What a run is asked for, and what it returns.
+/// @file
+/// What a run is asked for, and what it returns.
 #pragma once
 
-#include <boost/hana/basic_tuple.hpp>
-#include <boost/hana/unpack.hpp>
+#include <boost/mp11/algorithm.hpp>
 #include <tuple>
 #include <utility>
 #include <weft/ops/control/group.hpp>
@@ -10,163 +10,73 @@
 
 namespace weft {
 
-// In the results of a run, the place of a fetch that has no value to return.
+/// In the results of a run, the place of a fetch that has no value to return: an effect, or weft::into.
 struct done {};
 
 namespace detail {
 
-// Target is a reference to a tensor, or a view.
-template <class Target, class E> struct routed {
+// What `into` gives. Target is a reference to a tensor, or a view.
+template <class Target, class E> struct fetch_into {
   Target target;
 };
 
+// The single fetches in a nest of tuples and pairs, in order, as an mp_list.
+template <class F> struct flattened_fetches {
+  using type = mp::mp_list<F>;
+};
+
+template <class F> using single_fetches = typename flattened_fetches<std::remove_cvref_t<F>>::type;
+
+template <class... F> struct flattened_fetches<std::tuple<F...>> {
+  using type = mp::mp_append<mp::mp_list<>, single_fetches<F>...>;
+};
+template <class A, class B> struct flattened_fetches<std::pair<A, B>> : flattened_fetches<std::tuple<A, B>> {};
+
 template <class F> struct fetch_traits {
-  static constexpr bool valid = symbolic<F>;
-  template <class G = F> using nodes = mp::mp_list<decltype(as_node(G{}))>;
+  static constexpr bool is_valid = symbolic<F>;
+  static constexpr bool has_destination = false;
+  static constexpr bool is_on_device = false;
 };
-template <class Target, class E> struct fetch_traits<routed<Target, E>> {
-  static constexpr bool valid = true;
-  template <class = void> using nodes = mp::mp_list<E>;
-};
-template <class... F> struct fetch_traits<std::tuple<F...>> {
-  static constexpr bool valid = !any_of({!fetch_traits<std::remove_cvref_t<F>>::valid...});
-  template <class Empty = mp::mp_list<>> using nodes =
-      mp::mp_append<Empty, typename fetch_traits<std::remove_cvref_t<F>>::template nodes<>...>;
+template <class Target, class E> struct fetch_traits<fetch_into<Target, E>> {
+  static constexpr bool is_valid = true;
+  static constexpr bool has_destination = true;
+  static constexpr bool is_on_device = on_device<Target>;
 };
 
-template <class A, class B> struct fetch_traits<std::pair<A, B>> : fetch_traits<std::tuple<A, B>> {};
+template <class F> struct node_for_fetch {
+  using type = decltype(as_node(F{}));
+};
+template <class Target, class E> struct node_for_fetch<fetch_into<Target, E>> {
+  using type = E;
+};
+
+template <class F> using is_single_fetch = mp::mp_bool<fetch_traits<F>::is_valid>;
+template <class F> using is_fetch_into = mp::mp_bool<fetch_traits<F>::has_destination>;
+template <class F> using is_fetch_to_device = mp::mp_bool<fetch_traits<F>::is_on_device>;
+template <class F> using fetched_node = typename node_for_fetch<F>::type;
+
+template <class F> using fetched_nodes = mp::mp_transform<fetched_node, single_fetches<F>>;
+template <class F> inline constexpr bool has_destination = mp::mp_any_of<single_fetches<F>, is_fetch_into>::value;
+template <class F> inline constexpr bool fetches_to_device =
+    mp::mp_any_of<single_fetches<F>, is_fetch_to_device>::value;
 
 }  // namespace detail
 
-// A symbolic expression, `into(...)`, or a tuple or pair of fetches.
+/// What a session can run: a symbolic expression, weft::into, or tuples and pairs of these, to any depth.
 template <class F>
-concept fetch_argument = detail::fetch_traits<std::remove_cvref_t<F>>::valid;
+concept fetch_argument = boost::mp11::mp_all_of<detail::single_fetches<F>, detail::is_single_fetch>::value;
 
-namespace detail {
-
-template <class F> inline constexpr bool fetches_to_device = false;
-template <class Target, class E> inline constexpr bool fetches_to_device<routed<Target, E>> = on_device<Target>;
-template <class... F> inline constexpr bool fetches_to_device<std::tuple<F...>> =
-    any_of({fetches_to_device<std::remove_cvref_t<F>>...});
-template <class A, class B> inline constexpr bool fetches_to_device<std::pair<A, B>> =
-    fetches_to_device<std::tuple<A, B>>;
-
-template <class F> using fetched_nodes = typename fetch_traits<std::remove_cvref_t<F>>::template nodes<>;
-
-template <class F> inline constexpr bool has_destination = false;
-template <class Target, class E> inline constexpr bool has_destination<routed<Target, E>> = true;
-template <class... F> inline constexpr bool has_destination<std::tuple<F...>> =
-    any_of({has_destination<std::remove_cvref_t<F>>...});
-template <class A, class B> inline constexpr bool has_destination<std::pair<A, B>> = has_destination<std::tuple<A, B>>;
-
-template <class Target, class E> void check_destination(const routed<Target, E>& fetch, const extent_values& extents) {
-  callers_memory<std::remove_reference_t<Target>, E>::check(fetch.target, extents);
-}
-
-template <class F>
-void check_destination([[maybe_unused]] const F& fetches, [[maybe_unused]] const extent_values& extents) {
-  if constexpr (has_destination<F>)
-    std::apply([&](const auto&... each) { (check_destination(each, extents), ...); }, fetches);
-}
-
-template <class F> destination_check check_of_destinations([[maybe_unused]] const F& fetches) {
-  if constexpr (has_destination<F>) {
-    return {[](const void* erased, const extent_values& extents) {
-              check_destination(*static_cast<const F*>(erased), extents);
-            },
-            &fetches};
-  } else {
-    return {};
-  }
-}
-
-// A fetch during its run. It lists where its nodes' values go, and afterwards gives its result. These classes name no
-// node, so fetches whose results have equal types share their code.
-template <class T, class Shape> class pending_value {
-  using result_type = typename tensor_with<T, Shape>::type;
-
- public:
-  pending_value(const auto&, const extent_values& extents) : value_(fresh(extents)) {}
-  void list(output*& next) { *next++ = {value_.data()}; }
-  result_type result() { return std::move(value_); }
-
- private:
-  static result_type fresh(const extent_values& extents) {
-    return inside::uninitialized<result_type>(layout_in<Shape, Shape>(extents));
-  }
-
-  result_type value_;
-};
-
-template <class Result> class pending_nothing {
- public:
-  pending_nothing(const auto&, const extent_values&) {}
-  static void list(output*& next) { ++next; }
-  static Result result() { return {}; }
-};
-
-template <class Target, class E> class pending_destination {
- public:
-  pending_destination(const routed<Target, E>& fetch, const extent_values& extents)
-      : memory_(const_cast<std::remove_reference_t<Target>&>(fetch.target), extents) {}
-  void list(output*& next) { *next++ = memory_.where(); }
-  done result() {
-    memory_.commit();
-    return {};
-  }
-
- private:
-  callers_memory<std::remove_reference_t<Target>, E> memory_;
-};
-
-// Group is std::tuple or std::pair.
-template <template <class...> class Group, class... Items> class pending_group {
- public:
-  pending_group(const auto& fetches, const extent_values& extents)
-      : pending_group(fetches, extents, std::index_sequence_for<Items...>{}) {}
-
-  void list([[maybe_unused]] output*& next) {
-    boost::hana::unpack(items_, [&](Items&... item) { (item.list(next), ...); });
-  }
-
-  auto result() {
-    return boost::hana::unpack(items_,
-                               [](Items&... item) { return Group<decltype(item.result())...>{item.result()...}; });
-  }
-
- private:
-  template <class Fetches, std::size_t... I>
-  pending_group([[maybe_unused]] const Fetches& fetches, [[maybe_unused]] const extent_values& extents,
-                std::index_sequence<I...>)
-      : items_{Items(std::get<I>(fetches), extents)...} {}
-
-  boost::hana::basic_tuple<Items...> items_;  // it compiles much sooner than a std::tuple
-};
-
-template <class F> struct pending_for {
-  using node = decltype(as_node(F{}));
-  using type = pending_value<dtype_of<node>, shape_of<node>>;
-};
-
-template <class F> using pending = typename pending_for<std::remove_cvref_t<F>>::type;
-
-template <class Shape, hash_t Id> struct pending_for<expr<void, Shape, Id>>
-    : std::type_identity<pending_nothing<done>> {};
-template <> struct pending_for<invalid> : std::type_identity<pending_nothing<invalid>> {};
-template <class Target, class E> struct pending_for<routed<Target, E>>
-    : std::type_identity<pending_destination<Target, E>> {};
-template <class... F> struct pending_for<std::tuple<F...>>
-    : std::type_identity<pending_group<std::tuple, pending<F>...>> {};
-template <class A, class B> struct pending_for<std::pair<A, B>>
-    : std::type_identity<pending_group<std::pair, pending<A>, pending<B>>> {};
-
-}  // namespace detail
-
-// Several fetches for one run, whose results are a std::tuple of the same form.
+/// Groups several fetches for one run.
+/// @param fetches symbolic expressions, weft::into, or tuples and pairs of these
+/// @return a `std::tuple` of them. The results of the run have the same form.
 template <fetch_argument... F> constexpr auto fetch(F... fetches) { return std::tuple<F...>(fetches...); }
 
-// A fetch whose value is written to the caller's tensor or view. A failed run leaves that memory unchanged.
-template <detail::any_array Target, symbolic E> constexpr auto into(Target&& target, E) {
+/// A fetch whose value is written to the caller's memory. A failed run leaves that memory unchanged.
+/// @param target a tensor, which takes the result's sizes, or a view, which must have them. Either may be on a GPU.
+/// @param value the expression to fetch
+/// @return a fetch, whose result is weft::done. The run throws weft::error if a view has other sizes.
+/// @refuses a `const` target, a temporary tensor, another element type or shape
+template <detail::any_array Target, symbolic E> constexpr auto into(Target&& target, [[maybe_unused]] E value) {
   using plain = std::remove_cvref_t<Target>;
   using node = decltype(detail::as_node(E{}));
   if constexpr (detail::any_invalid<Target, E>) {
@@ -180,7 +90,7 @@ template <detail::any_array Target, symbolic E> constexpr auto into(Target&& tar
     WEFT_DETAIL_DIAGNOSE("into: the destination must have the result's element type and shape", dtype_of<plain>,
                          shape_of<plain>, dtype_of<node>, shape_of<node>);
   } else {
-    return detail::routed<std::conditional_t<detail::owns_elements<plain>, plain&, plain>, node>{target};
+    return detail::fetch_into<std::conditional_t<detail::owns_elements<plain>, plain&, plain>, node>{target};
   }
 }
 

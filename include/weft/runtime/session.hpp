@@ -1,3 +1,5 @@
+/// @file
+/// The session, which owns variables and runs graphs.
 #pragma once
 
 #include <array>
@@ -6,13 +8,13 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <weft/core/cuda_options.hpp>
+#include <weft/core/session_options.hpp>
 #include <weft/detail/exec/engine.hpp>
 #include <weft/graph/options.hpp>
 #include <weft/runtime/detail/feed.hpp>
 #include <weft/runtime/detail/host_function.hpp>
+#include <weft/runtime/detail/pending_fetch.hpp>
 #include <weft/runtime/explain.hpp>
-#include <weft/runtime/fetch.hpp>
 
 #ifdef WEFT_DETAIL_HAS_CUDA
 #include <weft/detail/cuda/back_end.hpp>
@@ -32,17 +34,22 @@ template <bool HasCollectives> struct collective_run_hook {
 
 }  // namespace detail
 
-// Owns variables by name, and runs any graph on them. It serves one thread at a time.
+/// Owns variables by name, and runs any graph on them. It serves one thread at a time.
+/// @tparam Backend weft::cpu, or weft::cuda in a file that nvcc compiles
 template <detail::one_of<cpu, cuda> Backend = cpu> class session {
   using traits = detail::session_traits<Backend>;
   static constexpr bool on_gpu = std::same_as<Backend, cuda>;
 
  public:
+  /// A session with the default options.
   session() : session(session_options{}) {}
+
+  /// A session without variables: `session({.seed = 1, .threads = 4})`.
   explicit session(const session_options& options) : engine_(new detail::engine(options)) {
     if constexpr (on_gpu) open({});
   }
 
+  /// A session on a GPU, with options for the device.
   session(const session_options& options, const cuda_options& device)
     requires on_gpu
       : engine_(new detail::engine(options)) {
@@ -53,20 +60,26 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
   session& operator=(session&&) noexcept = default;
   ~session() = default;
 
-  // Returns a tensor for a tensor, weft::done for an effect without a value or for into(...), and a tuple or pair for a
-  // tuple or pair. Only a program's first run allocates anything but its results.
+  /// Computes the fetches, with their effects. Only a program's first run allocates anything but its results.
+  /// @param fetches a symbolic expression, weft::into, or tuples and pairs of these; see weft::fetch
+  /// @param feeds each `placeholder = value`, with a tensor, a view, a concrete expression, or a number for a scalar
+  /// @return a weft::tensor for a tensor, weft::done for `into` or an effect without a value, and a tuple or pair for a
+  /// tuple or pair
+  /// @refuses a missing or repeated feed, one of another element type or shape, writes to one variable that have no
+  /// order
+  /// @throws weft::error if a variable has no value, the feeds' sizes do not suit their extents, or a check fails
   template <class Target = typename traits::native, fetch_argument Fetch, detail::feed_argument... Feeds,
             class Host = detail::cpu_backend::native>
   auto run(const Fetch& fetches, const Feeds&... feeds) {
     using fed = detail::fed_placeholders<Feeds...>;
     using program = decltype(detail::runnable_program(detail::fetched_nodes<Fetch>{}, fed{}));
     if constexpr (detail::any_invalid<program>) {
-      return decltype(std::declval<detail::pending<Fetch>>().result()){};  // so that no second error follows
+      return decltype(std::declval<detail::pending_fetch<Fetch>>().result()){};  // so that no second error follows
     } else if constexpr (!on_gpu &&
                          detail::any_of({detail::fetches_to_device<Fetch>, detail::feeds_from_device<Feeds>...})) {
       WEFT_DETAIL_REPORT("run: a device_tensor or device_view needs a session<weft::cuda>; to_host() gives a tensor",
                          Backend)
-      return decltype(std::declval<detail::pending<Fetch>>().result()){};
+      return decltype(std::declval<detail::pending_fetch<Fetch>>().result()){};
     } else if constexpr (program::is_joint) {
       return detail::collective_run_hook<program::is_joint>::run([&] {
         return run_program(detail::compiled_for<Target, program>::value, fetches, fed{},
@@ -80,24 +93,29 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
     }
   }
 
-  // A session for another thread. It reads this one's global variables and cannot write them. Its local variables are
-  // its own, and have no values yet. A run that writes global variables waits for the runs of all forks, and they for
-  // it. Unless it is given a stream, it draws differently from this session and from its other forks.
+  /// A session for another thread. It reads this one's global variables, may outlive it, and throws if a run could
+  /// write one. It has its own local variables, which have no values yet. A run that writes global variables waits for
+  /// the runs of all forks, and they for it.
+  /// @param options what is left out is this session's. But without a `stream`, the fork draws differently from this
+  /// session and from its other forks.
   [[nodiscard]] session fork(const fork_options& options = {}) {
     return session(std::shared_ptr<detail::engine>(new detail::engine(engine(), options)));
   }
 
-  // From now on, a run that could write a global variable throws, and products pack their weights only once.
+  /// From now on, a run that could write a global variable throws, and matrix products pack their weights only once.
   void freeze() {
     detail::session_state& state = engine().idle_state("freeze");
     if (state.read_only == nullptr) state.globals->frozen = true;  // a fork's parent may go on writing
     state.read_only = "this session is frozen";
   }
 
-  // Gives host_call<Name> its function. Each parameter, and the result if there is one, is a number, a tensor or a
-  // view.
+  /// Gives `host_call<Name>` its function. Element types and shapes are checked at each call.
+  /// @tparam Name the name of the host call
+  /// @param function cannot use this session. Each parameter, and the result if there is one, is a number, a tensor or
+  /// a view of `const` elements.
+  /// @refuses other types, and `auto` parameters
   template <detail::name Name, class Function> void bind([[maybe_unused]] Function function) {
-    if constexpr (requires { requires detail::adaptor_for<Function>::suits; }) {
+    if constexpr (requires { requires detail::adaptor_for<Function>::is_supported; }) {
       const char* const name = decltype(detail::spell<Name>())::chars;
       engine().idle_state("bind").functions.obtain(detail::hash_text(name)) =
           detail::adaptor_for<Function>{name, std::move(function)};
@@ -107,13 +125,17 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
     }
   }
 
-  // Where `print` sends its lines, in place of the standard error stream.
+  /// Sends the lines of weft::print to `printer`, in place of the standard error stream.
   void print_to(std::function<void(std::string_view)> printer) {
     engine().idle_state("print_to").printer = std::move(printer);
   }
 
-  // explain(fetches), with the mean time of each kernel in this session's runs. Needs the option `profile`.
-  template <class Target = typename traits::native, fetch_argument Fetch> std::string profile(const Fetch&) {
+  /// weft::explain, with the mean time of each kernel in this session's runs. The kernels of a loop's body are
+  /// indented.
+  /// @param fetches those of the runs
+  /// @throws weft::error if the session was made without `.profile = true`
+  template <class Target = typename traits::native, fetch_argument Fetch>
+  std::string profile([[maybe_unused]] const Fetch& fetches) {
     using program = detail::program_of<Fetch>;
     if (!engine().idle_state("profile").options.profile)
       detail::fail("profile", "the session was made without {.profile = true}");
@@ -127,7 +149,7 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
  private:
   friend detail::inside;
 
-  explicit session(std::shared_ptr<detail::engine> own) : engine_(std::move(own)) {}
+  explicit session(std::shared_ptr<detail::engine> shared) : engine_(std::move(shared)) {}
 
   void open([[maybe_unused]] const cuda_options& device) {
     static_assert(traits::exists || !on_gpu,
@@ -142,16 +164,16 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
 
   template <class Fetch, class... Placeholders, bool... OnDevice, class... Elements>
   auto run_program(const detail::compiled_program& program, const Fetch& fetches, boost::mp11::mp_list<Placeholders...>,
-                   std::integer_sequence<bool, OnDevice...>, const Elements&... given) {
+                   std::integer_sequence<bool, OnDevice...>, const Elements&... fed) {
     const std::array<detail::input, sizeof...(Elements)> inputs{
-        detail::input_for<Placeholders>(given.sizes, given.readable(), OnDevice)...};
+        detail::input_for<Placeholders>(fed.sizes, fed.readable(), OnDevice)...};
     return engine().run(
         program, inputs,
         [&](const detail::extent_values& extents, auto finish) {
-          detail::pending<Fetch> results(fetches, extents);
+          detail::pending_fetch<Fetch> results(fetches, extents);
           std::array<detail::output, boost::mp11::mp_size<detail::fetched_nodes<Fetch>>::value> outputs;
           detail::output* next = outputs.data();
-          results.list(next);
+          results.list_outputs(next);
           finish(outputs);
           return results.result();
         },

@@ -1,4 +1,5 @@
-// Tensors and views. They need no graph, planner or instruction set until an expression is assigned to one.
+/// @file
+/// Tensors and views. They need no graph, planner or instruction set until an expression is assigned to one.
 #pragma once
 
 #include <concepts>
@@ -7,9 +8,8 @@
 #include <initializer_list>
 #include <type_traits>
 #include <utility>
-#include <weft/core/detail/diagnose.hpp>
 #include <weft/detail/support/macros.hpp>
-#include <weft/runtime/detail/elements.hpp>
+#include <weft/runtime/detail/array_interface.hpp>
 
 namespace weft {
 namespace detail {
@@ -37,71 +37,20 @@ template <int Rank, class List, class T> void copy_list(const List& list, const 
   }
 }
 
-// decltype(target_for(evaluating<X>{})) is the instruction set of this file, once lazy.hpp has added its overload. It
-// has no alias, since a compiler would remember an answer from before that.
-template <class X> struct evaluating {};
-struct no_target {};
-no_target target_for(const auto&);
-
-// Defined in lazy.hpp.
-template <class Target, class Destination, class Source> void evaluate_into(Destination& destination, Source&& source);
-
-template <std::same_as<no_target> Target, class Destination, class Source> void evaluate_into(Destination&, Source&&) {
-  WEFT_DETAIL_REPORT("assignment: to compute, fill or convert a tensor, include <weft/weft.hpp>", Destination, Source)
-}
-
-// What tensors and views have in common. Self gives data().
-template <class Self, class Shape> class array_interface : public concrete_tag {
- public:
-  using shape_type = Shape;
-  static constexpr int rank = Shape::rank;
-
-  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(sizes().count()); }
-
-  // A negative axis counts from the end.
-  [[nodiscard]] std::int64_t extent(int axis) const { return sizes().checked_extent(axis); }
-
-  // An index outside its axis throws.
-  template <std::integral... I>
-    requires(sizeof...(I) == rank)
-  decltype(auto) operator()(I... index) {
-    return self().data()[sizes().offset({static_cast<index_t>(index)...})];
-  }
-
-  template <std::integral... I>
-    requires(sizeof...(I) == rank)
-  decltype(auto) operator()(I... index) const {
-    return self().data()[sizes().offset({static_cast<index_t>(index)...})];
-  }
-
-  auto begin() { return self().data(); }
-  auto end() { return self().data() + size(); }
-  [[nodiscard]] auto begin() const { return self().data(); }
-  [[nodiscard]] auto end() const { return self().data() + size(); }
-
-#define WEFT_DETAIL_COMPOUND(symbol)                                                                            \
-  template <operand X, class Target = decltype(target_for(evaluating<X>{}))> Self& operator symbol##=(X && x) { \
-    evaluate_into<Target>(self(), self() symbol static_cast<X&&>(x));                                           \
-    return self();                                                                                              \
-  }
-  WEFT_DETAIL_COMPOUND(+)
-  WEFT_DETAIL_COMPOUND(-)
-  WEFT_DETAIL_COMPOUND(*)
-  WEFT_DETAIL_COMPOUND(/)
-#undef WEFT_DETAIL_COMPOUND
-
- private:
-  friend Self;
-  array_interface() = default;
-
-  Self& self() { return static_cast<Self&>(*this); }
-  [[nodiscard]] const Self& self() const { return static_cast<const Self&>(*this); }
-  [[nodiscard]] const layout<Shape>& sizes() const { return inside::of(self()).sizes; }
-};
-
 }  // namespace detail
 
-// A row-major array with value semantics. Up to 256 bytes are held inline, and more on the heap.
+/// A row-major array with value semantics. Up to 256 bytes are held inline, and more on the heap.
+///
+/// Beside the members below, tensors and views have:
+/// - `rank`, `size()`, and `extent(axis)`, where a negative axis counts from the end;
+/// - `begin()` and `end()`, over all elements;
+/// - `t(i, j)`, which throws weft::error for an index outside its axis;
+/// - `+=`, `-=`, `*=` and `/=`.
+///
+/// An expression reads a large tensor in place. If the tensor is written while the expression exists, the expression
+/// gets a copy of the old value, and the tensor keeps its address.
+/// @tparam T the element type
+/// @tparam Extents integers or `dim`s, one for each axis
 template <element T, extent_argument auto... Extents> class tensor
     : public detail::array_interface<tensor<T, Extents...>, decltype(detail::declared_shape<Extents...>())> {
   using shape_t = decltype(detail::declared_shape<Extents...>());
@@ -110,12 +59,14 @@ template <element T, extent_argument auto... Extents> class tensor
   using list = std::initializer_list<typename detail::nested_list<T, detail::max(shape_t::rank - 1, 0)>::type>;
 
  public:
-  using value_type = T;
+  using value_type = T;  ///< The element type.
 
-  // Zeros. A run-time extent is 0.
+  /// Zeros. A run-time extent is 0.
   tensor() : tensor(detail::inside{}, layout()) { clear(); }
 
-  // Zeros, from a size for each run-time axis: tensor<float, batch, 3> t(5).
+  /// Zeros: `tensor<float, batch, 3> t(5)`.
+  /// @param sizes one for each run-time axis
+  /// @throws weft::error if a size is negative or above its bound
   template <std::integral... Sizes>
     requires(sizeof...(Sizes) > 0 && sizeof...(Sizes) == layout::run_time_axes)
   explicit tensor(Sizes... sizes) : tensor(detail::inside{}, layout({static_cast<detail::index_t>(sizes)...})) {
@@ -123,13 +74,17 @@ template <element T, extent_argument auto... Extents> class tensor
   }
 
   // NOLINTBEGIN(google-explicit-constructor): a tensor is a value, and is written like one
+
+  /// A scalar.
   tensor(T value)
     requires(shape_t::rank == 0)
   {
     *data() = value;
   }
 
-  // A list that does not have the tensor's shape throws.
+  /// From nested lists: `{{1, 2}, {3, 4}}`.
+  /// @param values their lengths give the run-time extents
+  /// @throws weft::error if the lists do not have the tensor's shape
   tensor(list values)
     requires(shape_t::rank > 0)
   {
@@ -141,12 +96,16 @@ template <element T, extent_argument auto... Extents> class tensor
     detail::copy_list<shape_t::rank>(values, sizes, to);
   }
 
+  /// Evaluates an expression, or copies another kind of tensor or a view.
+  /// @param x has this element type, and a shape that can equal this one or is a scalar's
+  /// @throws weft::error if its run-time sizes do not suit the extents
   template <tensor_operand X, class Target = decltype(target_for(detail::evaluating<X>{}))>
     requires(!std::same_as<X, tensor>)
   tensor(const X& x) : tensor(detail::inside{}, layout()) {
-    detail::evaluate_into<Target>(*this, x);
+    detail::assignment_hook<Target>::assign(*this, x);
   }
 
+  /// A scalar's element.
   operator T() const
     requires(shape_t::rank == 0)
   {
@@ -154,11 +113,13 @@ template <element T, extent_argument auto... Extents> class tensor
   }
   // NOLINTEND(google-explicit-constructor)
 
+  /// Copies the elements.
   tensor(const tensor& other) : tensor(detail::inside{}, other.elements_.sizes) { copy_from(other); }
   tensor(tensor&&) noexcept = default;
   tensor& operator=(tensor&&) noexcept = default;
   ~tensor() = default;
 
+  /// Copies the sizes and the elements. With equal sizes, the address stays.
   tensor& operator=(const tensor& other) {
     if (this == &other) return *this;
     resize(other.elements_.sizes);
@@ -166,19 +127,23 @@ template <element T, extent_argument auto... Extents> class tensor
     return *this;
   }
 
-  // As if x were evaluated first, even where it reads this tensor. A scalar fills it.
+  /// Assigns as if `x` were evaluated first, even where it reads this tensor.
+  /// @param x an expression, whose sizes the tensor takes; or a scalar, which fills it
+  /// @refuses another element type or shape
   template <operand X, class Target = decltype(target_for(detail::evaluating<X>{}))>
     requires(!std::same_as<std::remove_cvref_t<X>, tensor>)
   tensor& operator=(X&& x) {
-    detail::evaluate_into<Target>(*this, WEFT_DETAIL_FORWARD(x));
+    detail::assignment_hook<Target>::assign(*this, WEFT_DETAIL_FORWARD(x));
     return *this;
   }
 
-  // Counts as a write: the expressions that were built on the tensor until now keep its present value.
+  /// The first element. This counts as a write: the expressions built on the tensor so far keep its present value.
   [[nodiscard]] T* data() {
     elements_.before_write();
     return elements_.store.data();
   }
+
+  /// The first element, for reading.
   [[nodiscard]] const T* data() const { return elements_.store.data(); }
 
  private:
@@ -206,7 +171,10 @@ template <element T, extent_argument auto... Extents> class tensor
   detail::elements<T, shape_t, store> elements_;
 };
 
-// Row-major memory that someone else owns. T may be const. Assignment writes the elements; it never rebinds the view.
+/// Row-major memory that someone else owns. It has the members that weft::tensor lists. Assignment writes the elements,
+/// and never rebinds the view.
+/// @tparam T the element type, which may be `const`
+/// @tparam Extents integers or `dim`s, one for each axis
 template <class T, extent_argument auto... Extents>
   requires element<std::remove_const_t<T>>
 class tensor_view
@@ -215,9 +183,12 @@ class tensor_view
   using layout = detail::layout<shape_t>;
 
  public:
-  using value_type = std::remove_const_t<T>;
+  using value_type = std::remove_const_t<T>;  ///< The element type.
 
-  // With a size for each run-time axis. A size above its bound throws.
+  /// Views memory that must outlive the view, and the expressions built on it.
+  /// @param first the first element
+  /// @param sizes one for each run-time axis
+  /// @throws weft::error if a size is negative or above its bound, or if there are elements and `first` is null
   template <std::integral... Sizes>
     requires(sizeof...(Sizes) == layout::run_time_axes)
   explicit tensor_view(T* first, Sizes... sizes)
@@ -226,6 +197,7 @@ class tensor_view
     if (first == nullptr && this->size() > 0) detail::fail("tensor_view", "the pointer is null");
   }
 
+  /// Views a tensor or another view of the same shape.
   template <detail::stored_tensor Other>
     requires(!std::same_as<std::remove_const_t<Other>, tensor_view> && std::same_as<shape_of<Other>, shape_t> &&
              std::is_convertible_v<decltype(std::declval<Other&>().data()), T*>)
@@ -236,6 +208,8 @@ class tensor_view
   tensor_view(const tensor_view&) = default;
   ~tensor_view() = default;
 
+  /// Copies the elements, which may overlap.
+  /// @throws weft::error if the sizes differ
   tensor_view& operator=(const tensor_view& other)  // NOLINT(bugprone-unhandled-self-assignment): memmove allows it
     requires(!std::is_const_v<T>)
   {
@@ -244,13 +218,18 @@ class tensor_view
     return *this;
   }
 
+  /// Assigns as if `x` were evaluated first, even where it reads these elements.
+  /// @param x an expression; or a scalar, which fills the view
+  /// @refuses another element type or shape
+  /// @throws weft::error if the run-time sizes differ
   template <operand X, class Target = decltype(target_for(detail::evaluating<X>{}))>
     requires(!std::is_const_v<T> && !std::same_as<std::remove_cvref_t<X>, tensor_view>)
   tensor_view& operator=(X&& x) {
-    detail::evaluate_into<Target>(*this, WEFT_DETAIL_FORWARD(x));
+    detail::assignment_hook<Target>::assign(*this, WEFT_DETAIL_FORWARD(x));
     return *this;
   }
 
+  /// The first element. Unless T is `const`, this counts as a write to the tensor that is viewed.
   [[nodiscard]] T* data() const {
     if constexpr (!std::is_const_v<T>) elements_.before_write();
     return elements_.store.data();

@@ -1,3 +1,5 @@
+/// @file
+/// Draws a graph with Graphviz.
 #pragma once
 
 #include <string>
@@ -11,15 +13,15 @@ namespace detail {
 // Graphviz reads backslashes and HTML entities inside a quoted label.
 inline std::string dot_escaped(std::string_view text) {
   std::string escaped;
-  for (const char c : text) {
-    if (c == '"' || c == '\\') {
-      escaped += {'\\', c};
-    } else if (c == '&') {
+  for (const char character : text) {
+    if (character == '"' || character == '\\') {
+      escaped += {'\\', character};
+    } else if (character == '&') {
       escaped += "&amp;";
-    } else if (c == '\n') {
+    } else if (character == '\n') {
       escaped += "\\n";
     } else {
-      escaped += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
+      escaped += static_cast<unsigned char>(character) < ' ' ? ' ' : character;
     }
   }
   return escaped;
@@ -40,16 +42,17 @@ inline std::string dot_text(const node_info& fetches) {
   const flat_graph graph(fetches);
   const int first_token = graph.find(start_token.id);
   std::string text = "digraph weft {\n  node [shape=box];\n";
-  for (int n = 0; n + 1 < graph.size(); ++n) {
-    if (n == first_token) continue;
-    const node_info& node = *graph.nodes[n].source;
-    text += "  n" + std::to_string(n) + " [label=\"" + dot_label(node) + "\"];\n";
-    for (int k = 0; k < node.arity; ++k) {
-      const int input = graph.input(n, k);
-      const bool orders =
-          node.inputs[k]->type == dtype::nothing || node.kind == op_kind::effect_token || node.kind == op_kind::group;
+  for (int position = 0; position + 1 < graph.size(); ++position) {
+    if (position == first_token) continue;
+    const node_info& node = *graph.nodes[position].source;
+    text += "  n" + std::to_string(position) + " [label=\"" + dot_label(node) + "\"];\n";
+    for (int operand_number = 0; operand_number < node.arity; ++operand_number) {
+      const int input = graph.input(position, operand_number);
+      const bool only_orders = node.inputs[operand_number]->type == dtype::nothing ||
+                               node.kind == op_kind::effect_token || node.kind == op_kind::group;
       if (input != first_token)
-        text += "  n" + std::to_string(input) + " -> n" + std::to_string(n) + (orders ? " [style=dashed];\n" : ";\n");
+        text += "  n" + std::to_string(input) + " -> n" + std::to_string(position) +
+                (only_orders ? " [style=dashed];\n" : ";\n");
     }
   }
   return text + "}\n";
@@ -57,7 +60,9 @@ inline std::string dot_text(const node_info& fetches) {
 
 }  // namespace detail
 
-// The graph as written, before any pass, in Graphviz's language.
+/// The graph as written, before any pass. Edges that only carry order are dashed.
+/// @param graphs symbolic expressions, or tuples and pairs of them
+/// @return text in Graphviz's language
 template <graph_argument... E> std::string to_dot(E... graphs) {
   using root = decltype(detail::gathered(graphs...));
   if constexpr (detail::any_invalid<root>) {

@@ -8,23 +8,23 @@
 
 namespace weft::detail {
 
-// The layout for a tensor of the shape Wanted that receives a value of the shape Computed.
-template <class Wanted, class Computed> layout<Wanted> layout_in(const extent_values& extents) {
-  if constexpr (is_static(value_of<Wanted>) && is_static(value_of<Computed>)) {
+// The layout for a tensor of the shape Stored that receives a value of the shape Computed.
+template <class Stored, class Computed> layout<Stored> layout_in(const extent_values& extents) {
+  if constexpr (is_static(value_of<Stored>) && is_static(value_of<Computed>)) {
     return {};
   } else {
-    return layout<Wanted>::from_axes([&](int axis) { return extents.of(value_of<Computed>.axes[axis]); });
+    return layout<Stored>::from_axes([&](int axis) { return extents.of(value_of<Computed>.axes[axis]); });
   }
 }
 
-template <class E> tensor_for<E> fresh_tensor(const extent_values& extents) {
+template <class E> tensor_for<E> uninitialized_result(const extent_values& extents) {
   return inside::uninitialized<tensor_for<E>>(layout_in<shape_of<E>, shape_of<E>>(extents));
 }
 
 // The caller's tensor or view. A tensor of another size is replaced, but only once the run has succeeded.
-template <class Tensor, class E> class callers_memory {
+template <class Tensor, class E> class destination_memory {
  public:
-  callers_memory(Tensor& target, const extent_values& extents) : target_(target) {
+  destination_memory(Tensor& target, const extent_values& extents) : target_(target) {
     const auto sizes = layout_in<shape_of<Tensor>, shape_of<E>>(extents);
     if constexpr (owns_elements<Tensor>) {
       if (!fits(target, sizes)) replacement_.emplace(inside::uninitialized<Tensor>(sizes));
@@ -42,9 +42,9 @@ template <class Tensor, class E> class callers_memory {
     if constexpr (!owns_elements<Tensor>) require_fit(target, sizes);
   }
 
-  output where() {
-    return replacement_ ? output{replacement_->data(), true, on_device<Tensor>}
-                        : output{target_.data(), false, on_device<Tensor>};
+  output as_output() {
+    Tensor& written = replacement_ ? *replacement_ : target_;
+    return {.data = written.data(), .fresh = replacement_.has_value(), .in_session = on_device<Tensor>};
   }
 
   void commit() {

@@ -14,8 +14,9 @@
 
 namespace weft::detail {
 
-inline constexpr index_t most_inline_bytes = 256;
+inline constexpr index_t max_inline_bytes = 256;
 
+// A store has data(), and owner() for the memory that lazy expressions may share, or null.
 template <class T, index_t Count> struct inline_store {
   std::array<T, max<index_t>(Count, 1)> items{};
   inline_store() = default;
@@ -51,16 +52,16 @@ template <class T> class heap_store {
 
 template <class T> struct borrowed_store {
   T* first;
-  tensor_memory* lender = nullptr;  // if the view was made from a tensor, whose expressions must not see its writes
+  tensor_memory* viewed = nullptr;  // if the view was made from a tensor, whose expressions must not see its writes
   [[nodiscard]] T* data() const { return first; }
-  [[nodiscard]] tensor_memory* owner() const { return lender; }
+  [[nodiscard]] tensor_memory* owner() const { return viewed; }
 };
 
 template <class T, class Shape> using owning_store =
-    std::conditional_t<(layout<Shape>::most_elements <= most_inline_bytes / index_t{sizeof(T)}),
-                       inline_store<T, layout<Shape>::most_elements>, heap_store<T>>;
+    std::conditional_t<(layout<Shape>::max_elements <= max_inline_bytes / index_t{sizeof(T)}),
+                       inline_store<T, layout<Shape>::max_elements>, heap_store<T>>;
 
-[[noreturn]] WEFT_DETAIL_COLD inline void refuse_moved_tensor() { fail("tensor", "its elements were moved away"); }
+[[noreturn]] WEFT_DETAIL_COLD inline void fail_on_moved_tensor() { fail("tensor", "its elements were moved away"); }
 
 template <class T, class Shape, class Store> struct elements {
   using value_type = T;
@@ -71,7 +72,7 @@ template <class T, class Shape, class Store> struct elements {
 
   // Only a tensor that was moved from has no memory.
   [[nodiscard]] const T* readable() const {
-    if (store.data() == nullptr && sizes.count() > 0) refuse_moved_tensor();
+    if (store.data() == nullptr && sizes.count() > 0) fail_on_moved_tensor();
     return store.data();
   }
 
@@ -80,7 +81,8 @@ template <class T, class Shape, class Store> struct elements {
   }
 };
 
-template <class T, class Number> T exactly(Number number) {
+// Throws for an integer that T cannot hold.
+template <class T, class Number> T exact_cast(Number number) {
   if constexpr (std::integral<T> && std::integral<Number>) {
     const auto converted = static_cast<T>(number);
     if (static_cast<Number>(converted) != number || (converted > T{}) != (number > Number{})) {
@@ -90,15 +92,16 @@ template <class T, class Number> T exactly(Number number) {
   return static_cast<T>(number);
 }
 
-// Whether a tensor of the shape Given could hold, or be fed as, one of the shape Declared.
-template <class Given, class Declared> constexpr bool may_match() { return common_of<Given, Declared>::possible; }
+// Whether a tensor of the shape Actual could hold, or be fed as, one of the shape Declared.
+template <class Actual, class Declared> constexpr bool may_match() { return common_of<Actual, Declared>::possible; }
 
-// The library's way to a tensor's or a view's elements, and to a session's engine.
+// The friend through which weft reaches a tensor's elements and a session's engine. As an argument, it selects a
+// private constructor.
 struct inside {
   template <class Tensor> static auto& of(Tensor& t) { return t.elements_; }
-  template <std::derived_from<invalid> Refused> static auto& of(Refused&) {
-    static elements<float, shape<>, inline_store<float, 1>> any;
-    return any;
+  template <std::derived_from<invalid> Invalid> static auto& of(Invalid&) {
+    static elements<float, shape<>, inline_store<float, 1>> dummy;  // so that no second compile error follows
+    return dummy;
   }
   template <class Tensor, class Layout> static Tensor uninitialized(const Layout& sizes) {
     return Tensor(inside{}, sizes);

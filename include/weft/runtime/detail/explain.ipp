@@ -1,3 +1,4 @@
+// The text of `explain` and `profile`: a line for each step of a plan.
 #pragma once
 
 #include <string>
@@ -16,26 +17,26 @@ class program_report {
         order_(order),
         arena_bytes_(arena_bytes),
         timed_(timed) {
-    for (const plan::size& s : program.sizes) sizes_.push(evaluate(s, bounds_.begin()));
+    for (const plan::size& size : program.sizes) sizes_.push(evaluate(size, bounds_.begin()));
   }
 
   explicit program_report(const executor& timed)
       : program_report(timed.tables(), timed.order(), timed.arena_bytes(), &timed) {}
 
-  [[nodiscard]] std::string text(const std::string& margin = {}, list_view<body_text> bodies = {}) const {
-    std::string lines = margin + std::to_string(program_.steps.size()) +
+  [[nodiscard]] std::string text(const std::string& indent = {}, list_view<body_text> bodies = {}) const {
+    std::string lines = indent + std::to_string(program_.steps.size()) +
                         (program_.steps.size() == 1 ? " kernel" : " kernels") + ", arena of " +
                         std::to_string(arena_bytes_) + " bytes\n";
     for (int i = 0; i < length_of(program_.steps); ++i) {
-      const plan::step& s = program_.steps[i];
-      lines += margin + std::to_string(i + 1) + ". " + range_of(s) + (s.guard == always ? "" : " under cond") +
-               slices_of(i) + ": " + operations_of(s) + "; " + std::to_string(bytes_of(s)) + " bytes" +
-               (ranks_of(s) != 0 ? "" : ", " + std::to_string(flops_of(s)) + " flops");
+      const plan::step& step = program_.steps[i];
+      lines += indent + std::to_string(i + 1) + ". " + range_of(step) + (step.guard == always ? "" : " under cond") +
+               tiles_of(i) + ": " + operations_of(step) + "; " + std::to_string(bytes_of(step)) + " bytes" +
+               (ranks_of(step) != 0 ? "" : ", " + std::to_string(flops_of(step)) + " flops");
       const step_time time = timed_ == nullptr ? step_time{} : timed_->time_of(i);
       lines += time.runs > 0 ? ", " + std::to_string(time.nanoseconds / time.runs) + " ns\n" : "\n";
       if (time.runs > 0 && timed_->body_of(i) != nullptr)
-        lines += program_report(*timed_->body_of(i)).text(margin + "   ");
-      if (!bodies.empty() && bodies[s.ir] != nullptr) lines += bodies[s.ir](margin + "   ");
+        lines += program_report(*timed_->body_of(i)).text(indent + "   ");
+      if (!bodies.empty() && bodies[step.ir] != nullptr) lines += bodies[step.ir](indent + "   ");
     }
     return lines;
   }
@@ -43,81 +44,107 @@ class program_report {
  private:
   using opcode = plan::opcode;
 
-  [[nodiscard]] kernel::launch at_bounds(const plan::step& s) const { return {&s, sizes_.begin()}; }
+  [[nodiscard]] kernel::launch at_bounds(const plan::step& step) const { return {&step, sizes_.begin()}; }
 
-  [[nodiscard]] list_view<plan::instruction> instructions_of(const plan::step& s) const {
-    return program_.instructions.part(program_.kernel_irs[s.ir].first, program_.kernel_irs[s.ir].count);
+  [[nodiscard]] list_view<plan::instruction> instructions_of(const plan::step& step) const {
+    return program_.instructions.part(program_.kernel_irs[step.ir].first, program_.kernel_irs[step.ir].count);
   }
 
   // 0 unless the step sends something.
-  [[nodiscard]] int ranks_of(const plan::step& s) const {
-    return s.kind == plan::step_kind::call ? instructions_of(s)[0].parameter : 0;
+  [[nodiscard]] int ranks_of(const plan::step& step) const {
+    return step.kind == plan::step_kind::call ? instructions_of(step)[0].ranks : 0;
   }
 
-  [[nodiscard]] std::string range_of(const plan::step& s) const {
-    const kernel::launch l = at_bounds(s);
-    const auto axis = [&](int i) { return std::to_string(l.geometry()[i]); };
-    if (s.kind == plan::step_kind::gemm)
-      return "product " + axis(0) + " x [" + axis(1) + ", " + axis(2) + "] by [" + axis(2) + ", " + axis(3) + ']';
-    if (s.kind == plan::step_kind::scatter) return "scatter [" + axis(0) + ", " + axis(1) + ", " + axis(3) + ']';
-    if (const int ranks = ranks_of(s); ranks != 0)
-      return "collective of " + (ranks == plan::all_ranks ? "all" : std::to_string(ranks)) + " ranks";
-    if (s.kind == plan::step_kind::call) return "call";
-    if (s.kind == plan::step_kind::routine) return "routine " + axis(0) + " x [" + axis(1) + ", " + axis(2) + ']';
-    if (s.kind == plan::step_kind::elements) return "loop [" + std::to_string(l.rows() * l.row_length()) + ']';
-    return "rows [" + std::to_string(l.rows()) + ", " + std::to_string(l.row_length()) + ']';
+  static std::string bracketed(index_t rows, index_t columns) {
+    return '[' + std::to_string(rows) + ", " + std::to_string(columns) + ']';
   }
 
-  [[nodiscard]] std::string slices_of(int step) const {
-    for (const plan::stage& own : order_.stages) {
-      if (own.step != step || own.tile_group == none) continue;
-      const plan::tile_group& tile_group = order_.tile_groups[own.tile_group];
-      return " in " +
-             std::to_string(divide_up(evaluate(tile_group.units, bounds_.begin()), tile_group.units_per_slice)) +
-             " slices";
+  [[nodiscard]] std::string range_of(const plan::step& step) const {
+    const kernel::launch launch = at_bounds(step);
+    switch (step.kind) {
+      case plan::step_kind::gemm: {
+        const auto gemm = launch.gemm();
+        return "product " + std::to_string(gemm.batch) + " x " + bracketed(gemm.m, gemm.k) + " by " +
+               bracketed(gemm.k, gemm.n);
+      }
+      case plan::step_kind::scatter: {
+        const auto scatter = launch.scatter();
+        return "scatter [" + std::to_string(scatter.outer) + ", " + std::to_string(scatter.updates) + ", " +
+               std::to_string(scatter.inner) + ']';
+      }
+      case plan::step_kind::call: {
+        const int ranks = ranks_of(step);
+        if (ranks == 0) return "call";
+        return "collective of " + (ranks == plan::all_ranks ? "all" : std::to_string(ranks)) + " ranks";
+      }
+      case plan::step_kind::routine: {
+        const auto routine = launch.routine();
+        return "routine " + std::to_string(routine.items) + " x " + bracketed(routine.rows, routine.columns);
+      }
+      case plan::step_kind::elements:
+        return "loop [" + std::to_string(launch.rows() * launch.row_length()) + ']';
+      default:
+        return "rows " + bracketed(launch.rows(), launch.row_length());
+    }
+  }
+
+  [[nodiscard]] std::string tiles_of(int step_number) const {
+    for (const plan::stage& stage : order_.stages) {
+      if (stage.step != step_number || stage.tile_group == none) continue;
+      const plan::tile_group& group = order_.tile_groups[stage.tile_group];
+      const index_t tiles = divide_up(evaluate(group.units, bounds_.begin()), group.units_per_slice);
+      return " in " + std::to_string(tiles) + " slices";
     }
     return "";
   }
 
-  [[nodiscard]] std::string operations_of(const plan::step& s) const {
+  static index_t scattered_elements(const kernel::launch& launch) {
+    const auto scatter = launch.scatter();
+    return scatter.outer * scatter.updates * scatter.inner;
+  }
+
+  [[nodiscard]] std::string operations_of(const plan::step& step) const {
     std::string names;
     const auto add = [&](const std::string& name) { names += (names.empty() ? "" : ", ") + name; };
-    for (const plan::instruction& i : instructions_of(s)) {
-      if (*i.name != 0) add(i.code == opcode::check ? std::string("check of ") + i.name : i.name);
+    for (const plan::instruction& instruction : instructions_of(step)) {
+      if (*instruction.name != 0)
+        add(instruction.code == opcode::check ? std::string("check of ") + instruction.name : instruction.name);
     }
-    for (const plan::access& a : program_.accesses.part(s.first_access, s.accesses)) {
-      const plan::buffer& b = program_.buffers[a.buffer];
-      if (b.where == plan::storage::variable && a.way != plan::direction::read)
-        add(std::string("write ") + program_.variables[b.index].name);
+    for (const plan::access& access : program_.accesses.part(step.first_access, step.accesses)) {
+      const plan::buffer& buffer = program_.buffers[access.buffer];
+      if (buffer.where == plan::storage::variable && access.way != plan::direction::read)
+        add(std::string("write ") + program_.variables[buffer.index].name);
     }
     return names.empty() ? "copy" : names;
   }
 
   // Of a collective: those that one rank gives to it.
-  [[nodiscard]] index_t bytes_of(const plan::step& s) const {
-    const kernel::launch l = at_bounds(s);
+  [[nodiscard]] index_t bytes_of(const plan::step& step) const {
+    const kernel::launch launch = at_bounds(step);
     index_t bytes = 0;
-    for (int a = 0; a < (ranks_of(s) != 0 ? 1 : s.accesses); ++a) {
-      const plan::access& own = program_.accesses[s.first_access + a];
-      const plan::buffer& b = program_.buffers[own.buffer];
-      index_t touched = evaluate(b.count, bounds_.begin());
-      if (a < s.loop_accesses) touched = min(touched, l.rows() * l.row_length());
-      if (own.way == plan::direction::update) touched = 2 * l.geometry()[0] * l.geometry()[1] * l.geometry()[3];
-      if (b.where != plan::storage::position) bytes += touched * size_of(b.type);
+    for (int a = 0; a < (ranks_of(step) != 0 ? 1 : step.accesses); ++a) {
+      const plan::access& access = program_.accesses[step.first_access + a];
+      const plan::buffer& buffer = program_.buffers[access.buffer];
+      index_t touched = evaluate(buffer.count, bounds_.begin());
+      if (a < step.loop_accesses) touched = min(touched, launch.rows() * launch.row_length());
+      if (access.way == plan::direction::update) touched = 2 * scattered_elements(launch);
+      if (buffer.where != plan::storage::position) bytes += touched * size_of(buffer.type);
     }
     return bytes;
   }
 
   // Each element-wise operation and each term of a reduction counts as one. Routines and loops are not counted.
-  [[nodiscard]] index_t flops_of(const plan::step& s) const {
-    const kernel::launch l = at_bounds(s);
-    if (s.kind == plan::step_kind::scatter) return l.geometry()[0] * l.geometry()[1] * l.geometry()[3];
-    if (s.kind > plan::step_kind::scatter) return 0;
+  [[nodiscard]] index_t flops_of(const plan::step& step) const {
+    const kernel::launch launch = at_bounds(step);
+    if (step.kind == plan::step_kind::scatter) return scattered_elements(launch);
+    if (!traits_of(step.kind).has_loops) return 0;
     index_t flops = 0;
-    for (const plan::instruction& i : instructions_of(s)) {
-      const index_t repeats = i.section == 0 ? 1 : l.rows() * (i.section % 2 == 1 ? 1 : l.row_length());
-      if (i.code == opcode::gemm) flops += repeats * 2 * l.geometry()[2];
-      if (i.code == opcode::map || (i.code >= opcode::reduce && i.code <= opcode::accumulate)) flops += repeats;
+    for (const plan::instruction& instruction : instructions_of(step)) {
+      // Section 0 runs once, odd ones once for each row, and even ones for each element.
+      const index_t repeats =
+          instruction.section == 0 ? 1 : launch.rows() * (instruction.section % 2 == 1 ? 1 : launch.row_length());
+      if (instruction.code == opcode::gemm) flops += repeats * 2 * launch.gemm().k;
+      if (instruction.code == opcode::map || traits_of(instruction.code).is_reduction) flops += repeats;
     }
     return flops;
   }
@@ -130,10 +157,10 @@ class program_report {
 };
 
 WEFT_DETAIL_SEPARABLE std::string plan_text(const plan::program_tables& program, bool may_slice,
-                                            const std::string& margin, list_view<body_text> bodies) {
+                                            const std::string& indent, list_view<body_text> bodies) {
   const index_t slice_bytes = may_slice ? session_options{}.slice_bytes : 0;
   plan::execution_order order(program);
-  return program_report(program, order, plan::plan_tiling(program, slice_bytes, 1, order).bytes).text(margin, bodies);
+  return program_report(program, order, plan::plan_tiling(program, slice_bytes, 1, order).bytes).text(indent, bodies);
 }
 
 WEFT_DETAIL_SEPARABLE std::string profile_text(const executor& timed) { return program_report(timed).text(); }

@@ -21,25 +21,25 @@ template <class Placeholder> struct label_of {
 
 // The placeholder, or `invalid`.
 template <class Target, class Value> constexpr auto checked_feed(mp::mp_identity<feed<Target, Value>>) {
-  using given = std::remove_cvref_t<Value>;
+  using fed_type = std::remove_cvref_t<Value>;
   using T = dtype_of<Target>;
-  if constexpr (any_invalid<given>) {
+  if constexpr (any_invalid<fed_type>) {
     return invalid{};
   } else if constexpr (info_of<Target>.kind != op_kind::placeholder && !has_default(info_of<Target>)) {
     WEFT_DETAIL_DIAGNOSE("run: only a placeholder can be fed; a variable is changed with assign", Target);
-  } else if constexpr (std::is_arithmetic_v<given>) {
-    if constexpr (shape_of<Target>::rank != 0 || (std::floating_point<given> && !real_element<T>)) {
+  } else if constexpr (std::is_arithmetic_v<fed_type>) {
+    if constexpr (shape_of<Target>::rank != 0 || (std::floating_point<fed_type> && !real_element<T>)) {
       WEFT_DETAIL_DIAGNOSE("run: a number can only feed a scalar placeholder of its kind", quoted<label_of<Target>>, T,
-                           shape_of<Target>, given);
+                           shape_of<Target>, fed_type);
     } else {
       return feed_target(Target{});
     }
-  } else if constexpr (!concrete<given> && !on_device<given>) {
+  } else if constexpr (!concrete<fed_type> && !on_device<fed_type>) {
     WEFT_DETAIL_DIAGNOSE("run: a feed must be a tensor, a tensor_view, a concrete expression or a number",
-                         quoted<label_of<Target>>, given);
-  } else if constexpr (!std::is_same_v<dtype_of<given>, T> || !may_match<shape_of<given>, shape_of<Target>>()) {
+                         quoted<label_of<Target>>, fed_type);
+  } else if constexpr (!std::is_same_v<dtype_of<fed_type>, T> || !may_match<shape_of<fed_type>, shape_of<Target>>()) {
     WEFT_DETAIL_DIAGNOSE("run: a feed must have its placeholder's element type and shape", quoted<label_of<Target>>, T,
-                         shape_of<Target>, dtype_of<given>, shape_of<given>);
+                         shape_of<Target>, dtype_of<fed_type>, shape_of<fed_type>);
   } else {
     return feed_target(Target{});
   }
@@ -63,13 +63,13 @@ template <class... Feeds> using fed_placeholders =
 // A feed's elements for the length of a run: the caller's own, or those of a number or an evaluated expression.
 template <class Target, class Placeholder, class Value>
 decltype(auto) fed_elements(const feed<Placeholder, Value>& fed) {
-  using given = std::remove_cvref_t<Value>;
-  if constexpr (any_array<given>) {
+  using fed_type = std::remove_cvref_t<Value>;
+  if constexpr (any_array<fed_type>) {
     return inside::of(std::as_const(fed.value));
-  } else if constexpr (std::is_arithmetic_v<given>) {
+  } else if constexpr (std::is_arithmetic_v<fed_type>) {
     return hold<dtype_of<Placeholder>>(fed.value);
   } else {
-    auto value = weft::eval<given, Target>(fed.value);
+    auto value = weft::eval<fed_type, Target>(fed.value);
     return std::remove_reference_t<decltype(inside::of(value))>(std::move(inside::of(value)));
   }
 }

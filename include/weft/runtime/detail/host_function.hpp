@@ -25,7 +25,7 @@ concept host_value = element<T> || stored_tensor<T>;
 template <class Signature> struct host_adaptor;
 
 template <class Result, class... Parameters> struct host_adaptor<std::function<Result(Parameters...)>> {
-  static constexpr bool suits =
+  static constexpr bool is_supported =
       (std::is_void_v<Result> || host_value<Result>) && (host_value<std::remove_cvref_t<Parameters>> && ...);
 
   const char* name;
@@ -33,7 +33,8 @@ template <class Result, class... Parameters> struct host_adaptor<std::function<R
 
   void operator()(list_view<host_array> arrays) const {
     if (arrays.size() != sizeof...(Parameters) + 1) {
-      refuse("takes " + std::to_string(sizeof...(Parameters)) + " operands, not " + std::to_string(arrays.size() - 1));
+      fail_because("takes " + std::to_string(sizeof...(Parameters)) + " operands, not " +
+                   std::to_string(arrays.size() - 1));
     }
     call_with(arrays, std::index_sequence_for<Parameters...>{});
   }
@@ -42,21 +43,22 @@ template <class Result, class... Parameters> struct host_adaptor<std::function<R
   template <class X> using tensor_like =
       std::conditional_t<element<X>, tensor<std::conditional_t<element<X>, X, bool>>, X>;
 
-  [[noreturn]] void refuse(const std::string& cause) const {
+  [[noreturn]] void fail_because(const std::string& cause) const {
     fail("host_call", std::string("the function bound to \"") + name + "\" " + cause);
   }
 
-  template <class X> X argument(const host_array& given) const {
+  template <class X> X argument(const host_array& array) const {
     using T = dtype_of<tensor_like<X>>;
     using declared = shape_of<tensor_like<X>>;
-    bool fits = given.type == dtype_code<T> && given.rank == declared::rank;
-    for (int axis = 0; fits && axis < declared::rank; ++axis) fits = layout<declared>::admits(axis, given.sizes[axis]);
-    if (!fits) refuse("takes " + (name_of(dtype_code<T>) + to_text(value_of<declared>)) + ", not " + to_text(given));
-    const auto* first = static_cast<const T*>(given.data);
+    bool fits = array.type == dtype_code<T> && array.rank == declared::rank;
+    for (int axis = 0; fits && axis < declared::rank; ++axis) fits = layout<declared>::admits(axis, array.sizes[axis]);
+    if (!fits)
+      fail_because("takes " + (name_of(dtype_code<T>) + to_text(value_of<declared>)) + ", not " + to_text(array));
+    const auto* first = static_cast<const T*>(array.data);
     if constexpr (element<X>) {
       return *first;
     } else {
-      const auto sizes = layout<declared>::from_axes([&](int axis) { return given.sizes[axis]; });
+      const auto sizes = layout<declared>::from_axes([&](int axis) { return array.sizes[axis]; });
       if constexpr (owns_elements<X>) {
         X copy = inside::uninitialized<X>(sizes);
         std::copy_n(first, copy.size(), copy.data());
@@ -69,23 +71,23 @@ template <class Result, class... Parameters> struct host_adaptor<std::function<R
     }
   }
 
-  template <class X> void hand_over(const X& value, const host_array& wanted) const {
-    host_array own{dtype_code<dtype_of<X>>, nullptr, X::rank, {}};
-    for (int axis = 0; axis < X::rank; ++axis) own.sizes[axis] = value.extent(axis);
-    if (own.type != wanted.type || own.rank != wanted.rank ||
-        !std::equal(own.sizes, own.sizes + own.rank, wanted.sizes)) {
-      refuse("returned " + to_text(own) + ", not " + to_text(wanted));
+  template <class X> void store_result(const X& value, const host_array& expected) const {
+    host_array returned{.type = dtype_code<dtype_of<X>>, .data = nullptr, .rank = X::rank, .sizes = {}};
+    for (int axis = 0; axis < X::rank; ++axis) returned.sizes[axis] = value.extent(axis);
+    if (returned.type != expected.type || returned.rank != expected.rank ||
+        !std::equal(returned.sizes, returned.sizes + returned.rank, expected.sizes)) {
+      fail_because("returned " + to_text(returned) + ", not " + to_text(expected));
     }
-    std::copy_n(inside::of(value).readable(), value.size(), static_cast<dtype_of<X>*>(wanted.data));
+    std::copy_n(inside::of(value).readable(), value.size(), static_cast<dtype_of<X>*>(expected.data));
   }
 
   template <std::size_t... K> void call_with(list_view<host_array> arrays, std::index_sequence<K...>) const {
     if constexpr (std::is_void_v<Result>) {
-      if (arrays.back().type != dtype::nothing) refuse("returns nothing, not " + to_text(arrays.back()));
+      if (arrays.back().type != dtype::nothing) fail_because("returns nothing, not " + to_text(arrays.back()));
       function(argument<std::remove_cvref_t<Parameters>>(arrays[K])...);
     } else {
       const tensor_like<Result> value = function(argument<std::remove_cvref_t<Parameters>>(arrays[K])...);
-      if (arrays.back().type != dtype::nothing) hand_over(value, arrays.back());
+      if (arrays.back().type != dtype::nothing) store_result(value, arrays.back());
     }
   }
 };

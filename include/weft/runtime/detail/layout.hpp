@@ -8,45 +8,45 @@
 
 namespace weft::detail {
 
-[[noreturn]] WEFT_DETAIL_COLD inline void refuse_size(const shape_value& shape, int axis, index_t size) {
-  const extent& own = shape.axes[axis];
+[[noreturn]] WEFT_DETAIL_COLD inline void fail_on_size(const shape_value& shape, int axis, index_t size) {
+  const extent& declared = shape.axes[axis];
   message cause;
   cause << "axis " << axis << " of " << shape << " cannot have the size " << size;
-  if (!is_static(own)) cause << "; its bound is " << bound_of(own);
+  if (!is_static(declared)) cause << "; its bound is " << bound_of(declared);
   fail("tensor", cause);
 }
 
-[[noreturn]] WEFT_DETAIL_COLD inline void refuse_index(int axis, index_t index, index_t size) {
+[[noreturn]] WEFT_DETAIL_COLD inline void fail_on_index(int axis, index_t index, index_t size) {
   fail("tensor", message() << "index " << index << " is outside [0, " << size << ") on axis " << axis);
 }
 
+// A row-major layout of the given Shape. It stores only the sizes of the run-time axes.
 template <class Shape> class layout {
-  // For each axis, its place among the run-time ones, or `none`; then their number.
-  static constexpr std::array<int, Shape::rank + 1> places = [] {
-    std::array<int, Shape::rank + 1> result{};
-    for (int axis = 0; axis < Shape::rank; ++axis)
-      result[axis] = is_static(value_of<Shape>.axes[axis]) ? none : result.back()++;
-    return result;
-  }();
+  struct axis_info {
+    int slot = none;       // in sizes_, if the extent is known only at run time
+    index_t bound = 0;     // the size itself, if it is static
+    index_t multiple = 1;  // every size is a multiple of this
+  };
 
-  static constexpr std::array<index_t, Shape::rank + 1> bounds = [] {
-    std::array<index_t, Shape::rank + 1> result{};
-    for (int axis = 0; axis < Shape::rank; ++axis) result[axis] = bound_of(value_of<Shape>.axes[axis]);
-    result.back() = bound_of(value_of<Shape>.count());
-    return result;
-  }();
-
-  // What each size is a multiple of.
-  static constexpr std::array<index_t, Shape::rank + 1> factors = [] {
-    std::array<index_t, Shape::rank + 1> result{};
-    for (int axis = 0; axis < Shape::rank; ++axis) result[axis] = unnamed(value_of<Shape>.axes[axis]).factor;
-    return result;
+  static constexpr std::array<axis_info, Shape::rank> axis_table = [] {
+    std::array<axis_info, Shape::rank> table{};
+    for (int axis = 0, slots = 0; axis < Shape::rank; ++axis) {
+      const extent declared = value_of<Shape>.axes[axis];
+      table[axis].slot = is_static(declared) ? none : slots++;
+      table[axis].bound = bound_of(declared);
+      table[axis].multiple = unnamed(declared).factor;
+    }
+    return table;
   }();
 
  public:
   static constexpr int rank = Shape::rank;
-  static constexpr int run_time_axes = places.back();
-  static constexpr index_t most_elements = bounds.back();
+  static constexpr int run_time_axes = [] {
+    int count = 0;
+    for (int axis = 0; axis < Shape::rank; ++axis) count += is_static(value_of<Shape>.axes[axis]) ? 0 : 1;
+    return count;
+  }();
+  static constexpr index_t max_elements = bound_of(value_of<Shape>.count());
 
   // Every run-time extent is 0.
   layout() = default;
@@ -54,7 +54,7 @@ template <class Shape> class layout {
   // From a size for each run-time axis.
   explicit layout(const std::array<index_t, run_time_axes>& sizes) {
     for (int axis = 0; axis < rank; ++axis) {
-      if (places[axis] != none) set(axis, sizes[places[axis]]);
+      if (axis_table[axis].slot != none) set(axis, sizes[axis_table[axis].slot]);
     }
   }
 
@@ -65,36 +65,37 @@ template <class Shape> class layout {
     return result;
   }
 
-  static bool is_run_time(int axis) { return places[axis] != none; }
+  static bool is_run_time(int axis) { return axis_table[axis].slot != none; }
 
   static bool admits(int axis, index_t size) {
-    return places[axis] == none ? size == bounds[axis] : size >= 0 && size <= bounds[axis] && size % factors[axis] == 0;
+    const axis_info& info = axis_table[axis];
+    return info.slot == none ? size == info.bound : size >= 0 && size <= info.bound && size % info.multiple == 0;
   }
 
   [[nodiscard]] index_t operator[](int axis) const {
     if constexpr (run_time_axes > 0) {
-      if (places[axis] != none) return sizes_[places[axis]];
+      if (axis_table[axis].slot != none) return sizes_[axis_table[axis].slot];
     }
-    return bounds[axis];
+    return axis_table[axis].bound;
   }
 
   [[nodiscard]] index_t count() const {
-    if constexpr (run_time_axes == 0) return most_elements;
-    index_t product = 1;
-    for (int axis = 0; axis < rank; ++axis) product *= (*this)[axis];
-    return product;
+    if constexpr (run_time_axes == 0) return max_elements;
+    index_t element_count = 1;
+    for (int axis = 0; axis < rank; ++axis) element_count *= (*this)[axis];
+    return element_count;
   }
 
   [[nodiscard]] index_t checked_extent(int axis) const {
-    const int own = normalize_axis(axis, rank);
-    if (own == none) fail("tensor", message() << "there is no axis " << axis << " in " << value_of<Shape>);
-    return (*this)[own];
+    const int normalized = normalize_axis(axis, rank);
+    if (normalized == none) fail("tensor", message() << "there is no axis " << axis << " in " << value_of<Shape>);
+    return (*this)[normalized];
   }
 
   [[nodiscard]] index_t offset(const std::array<index_t, rank>& index) const {
     index_t position = 0;
     for (int axis = 0; axis < rank; ++axis) {
-      if (index[axis] < 0 || index[axis] >= (*this)[axis]) refuse_index(axis, index[axis], (*this)[axis]);
+      if (index[axis] < 0 || index[axis] >= (*this)[axis]) fail_on_index(axis, index[axis], (*this)[axis]);
       position = position * (*this)[axis] + index[axis];
     }
     return position;
@@ -104,9 +105,9 @@ template <class Shape> class layout {
 
  private:
   void set(int axis, index_t size) {
-    if (!admits(axis, size)) refuse_size(value_of<Shape>, axis, size);
+    if (!admits(axis, size)) fail_on_size(value_of<Shape>, axis, size);
     if constexpr (run_time_axes > 0) {
-      if (places[axis] != none) sizes_[places[axis]] = size;
+      if (axis_table[axis].slot != none) sizes_[axis_table[axis].slot] = size;
     }
   }
 

@@ -1,4 +1,4 @@
-// The program for some fetches and feeds.
+// Checks at compile time that the feeds are enough to run a program, and describes each feed as an input.
 #pragma once
 
 #include <weft/detail/cpu/back_end.hpp>
@@ -48,12 +48,18 @@ template <class Fetches, class... Fed> constexpr auto runnable_program(Fetches f
 }
 
 template <class Placeholder, class Shape>
-input input_for(const layout<Shape>& sizes, const void* first, bool in_session = false) {
+input input_for(const layout<Shape>& sizes, const void* first, bool is_on_device = false) {
   using declared = shape_of<Placeholder>;
-  constexpr bool proved = is_static(value_of<declared>) && is_static(value_of<Shape>);
+  constexpr bool is_proved = is_static(value_of<declared>) && is_static(value_of<Shape>);
   constexpr const char* name = info_of<Placeholder>.op->label;
-  input result{Placeholder::id, name, first, &value_of<declared>, proved, {}, in_session};
-  for (int axis = 0; !proved && axis < declared::rank; ++axis) result.sizes[axis] = sizes[axis];
+  input result{.id = Placeholder::id,
+               .name = name,
+               .data = first,
+               .declared = &value_of<declared>,
+               .proved = is_proved,
+               .sizes = {},
+               .in_session = is_on_device};
+  for (int axis = 0; !is_proved && axis < declared::rank; ++axis) result.sizes[axis] = sizes[axis];
   return result;
 }
 

@@ -35,24 +35,25 @@ class snapshot {
  private:
   friend class tensor_memory;
 
-  struct keeper {
+  struct ownership {
     memory_block block;
-    std::shared_ptr<void> lender;  // of memory that another library allocated
+    std::shared_ptr<void> external_owner;  // keeps memory alive that another library allocated
   };
 
   std::byte* original_ = nullptr;
-  keeper keeper_;  // of the original, until the tensor moves on to its next snapshot
+  ownership ownership_;  // of the original, until the tensor moves on to its next snapshot
   memory_block copy_;
   std::atomic<bool> is_copy_ = false;
   std::atomic<int> readings_ = 0;  // of the original
 };
 
+// The memory of one tensor, and the snapshot of its present value.
 class tensor_memory {
  public:
   explicit tensor_memory(index_t bytes);
 
-  tensor_memory(std::byte* first, index_t bytes, std::shared_ptr<void> lender) : first_(first), bytes_(bytes) {
-    current_->keeper_.lender = std::move(lender);
+  tensor_memory(std::byte* first, index_t bytes, std::shared_ptr<void> external_owner) : first_(first), bytes_(bytes) {
+    current_->ownership_.external_owner = std::move(external_owner);
     current_->original_ = first;
   }
 
@@ -60,28 +61,29 @@ class tensor_memory {
 
   [[nodiscard]] std::byte* data() const { return first_; }
 
+  // The present value, for an expression to hold.
   std::shared_ptr<snapshot> share();
 
   void before_write() {
     if (may_be_shared_.load(std::memory_order_acquire)) unshare(0);
   }
 
-  // The same, for an assignment from an expression that is used up by it. count(s) is how often that holds snapshot s.
+  // As before_write, but the holds of the expression being assigned need no copy. count(s) is their number on s.
   void before_assignment(const auto& count) {
     if (!may_be_shared_.load(std::memory_order_acquire)) return;
     std::unique_lock lock(mutex_);
-    const long spent = count(current_.get());
+    const long consumed = count(current_.get());
     lock.unlock();
-    unshare(spent);
+    unshare(consumed);
   }
 
  private:
-  void unshare(long spent);
+  void unshare(long consumed);
 
   std::byte* first_ = nullptr;
   std::atomic<bool> may_be_shared_ = false;
   index_t bytes_;
-  std::mutex mutex_;  // threads may all read a tensor that is not const, which looks like writing
+  std::mutex mutex_;  // reading a tensor that is not const counts as a write, and threads may do so together
   std::shared_ptr<snapshot> current_ = std::make_shared<snapshot>();
 };
 

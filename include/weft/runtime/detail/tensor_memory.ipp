@@ -1,3 +1,4 @@
+// The members of tensor_memory that can be compiled separately.
 #pragma once
 
 #include <cstring>
@@ -7,8 +8,8 @@
 namespace weft::detail {
 
 WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE tensor_memory::tensor_memory(index_t bytes) : bytes_(bytes) {
-  current_->keeper_.block = allocate(bytes);
-  first_ = current_->original_ = current_->keeper_.block.get();
+  current_->ownership_.block = allocate(bytes);
+  first_ = current_->original_ = current_->ownership_.block.get();
 }
 
 WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE tensor_memory::~tensor_memory() {}
@@ -19,15 +20,16 @@ WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE std::shared_ptr<snapshot> tensor_memo
   return current_;
 }
 
-WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void tensor_memory::unshare(long spent) {
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void tensor_memory::unshare(long consumed) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<snapshot> old = current_;
-  if (old.use_count() > spent + 2) {
+  constexpr long holds_here = 2;  // `current_` and `old`
+  if (old.use_count() > consumed + holds_here) {
     memory_block copy = allocate(bytes_);
     std::memcpy(copy.get(), first_, static_cast<std::size_t>(bytes_));
     current_ = std::make_shared<snapshot>();
     current_->original_ = first_;
-    current_->keeper_ = std::move(old->keeper_);
+    current_->ownership_ = std::move(old->ownership_);
     old->copy_ = std::move(copy);
     old->is_copy_ = true;
   }
