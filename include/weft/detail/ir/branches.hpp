@@ -1,5 +1,5 @@
-// The conditions under which nodes run. A guard is a path through the branches of nested `cond`s, or a list of such
-// paths of which one must hold.
+// Guards: the conditions under which nodes run. A guard is a path through the branches of nested `cond`s, or a list of
+// such paths of which one must hold.
 #pragma once
 
 #include <initializer_list>
@@ -7,59 +7,74 @@
 
 namespace weft::detail {
 
-inline constexpr int always = 0;
+// A position in a guard_table.
+enum guard_id : int {};
 
+inline constexpr int always = 0;
+inline constexpr guard_id never{none};
+
+// Holds if `parent` does and `predicate` equals `taken`, or if `otherwise` holds.
 struct guard {
-  int parent;  // the path of the `cond` itself
-  int predicate;
+  guard_id parent;  // the path to the `cond` itself
+  int predicate;    // the table's user chooses how predicates are numbered
   bool taken;
-  int otherwise;  // the rest of the list, or `none`
-  int depth;
+  guard_id otherwise;  // the rest of the list
+  int depth;           // the length of the path
 };
 
-// `none` stands for never.
+// Keeps one copy of each guard, so that equal paths have equal ids.
 class guard_table {
  public:
-  constexpr guard_table() { guards_.push({none, none, true, none, 0}); }
+  constexpr guard_table() {
+    guards_.push({.parent = never, .predicate = none, .taken = true, .otherwise = never, .depth = 0});
+  }
 
   [[nodiscard]] constexpr int size() const { return guards_.size(); }
   constexpr const guard& operator[](int g) const { return guards_[g]; }
 
+  constexpr guard_id enter(int outer, int predicate, bool taken) { return enter(guard_id{outer}, predicate, taken); }
+  constexpr guard_id common(int a, int b) { return common(guard_id{a}, guard_id{b}); }
+  constexpr guard_id either(int a, int b) { return either(guard_id{a}, guard_id{b}); }
+
   // The guard that holds when `outer` does and `predicate` is `taken`.
-  constexpr int enter(int outer, int predicate, bool taken) {
-    int result = none;
-    for (int g = outer; g != none; g = guards_[g].otherwise) {
-      const int path = head(g);
-      if (requires_outcome(path, predicate, taken)) {
-        result = either(result, path);
-      } else {
-        result = either(result, intern({path, predicate, taken, none, guards_[path].depth + 1}));
+  constexpr guard_id enter(guard_id outer, int predicate, bool taken) {
+    guard_id result = never;
+    for (guard_id g = outer; g != never; g = guards_[g].otherwise) {
+      guard_id path = head(g);
+      if (!requires_outcome(path, predicate, taken)) {
+        path = intern({.parent = path,
+                       .predicate = predicate,
+                       .taken = taken,
+                       .otherwise = never,
+                       .depth = guards_[path].depth + 1});
       }
+      result = either(result, path);
     }
     return result;
   }
 
   // Holds exactly when a or b does.
-  constexpr int either(int a, int b) {
-    if (a == b || b == none) return a;
-    if (a == none) return b;
-    if (a == always || b == always) return always;
-    for (int g = b; g != none; g = guards_[g].otherwise) a = with_path(a, head(g));
+  constexpr guard_id either(guard_id a, guard_id b) {
+    if (a == b || b == never) return a;
+    if (a == never) return b;
+    if (a == always || b == always) return guard_id{always};
+    for (guard_id g = b; g != never; g = guards_[g].otherwise) a = with_path(a, head(g));
     return a;
   }
 
   // The longest single path that holds whenever a or b does.
-  constexpr int common(int a, int b) {
-    int result = none;
-    for (const int list : {a, b}) {
-      for (int g = list; g != none; g = guards_[g].otherwise) result = shared_prefix(result, head(g));
+  constexpr guard_id common(guard_id a, guard_id b) {
+    guard_id result = never;
+    for (const guard_id list : {a, b}) {
+      for (guard_id g = list; g != never; g = guards_[g].otherwise) result = shared_prefix(result, head(g));
     }
     return result;
   }
 
-  [[nodiscard]] constexpr bool exclusive(int a, int b) const {
-    for (int g = a; g != none; g = guards_[g].otherwise) {
-      for (int h = b; h != none; h = guards_[h].otherwise) {
+  // Whether a and b cannot both hold.
+  [[nodiscard]] constexpr bool exclusive(guard_id a, guard_id b) const {
+    for (guard_id g = a; g != never; g = guards_[g].otherwise) {
+      for (guard_id h = b; h != never; h = guards_[h].otherwise) {
         if (!contradict(g, h)) return false;
       }
     }
@@ -67,33 +82,34 @@ class guard_table {
   }
 
  private:
-  constexpr int intern(guard wanted) {
+  constexpr guard_id intern(guard wanted) {
     for (int g = 1; g < guards_.size(); ++g) {
       const guard& known = guards_[g];
       if (known.parent == wanted.parent && known.predicate == wanted.predicate && known.taken == wanted.taken &&
           known.otherwise == wanted.otherwise) {
-        return g;
+        return guard_id{g};
       }
     }
-    return guards_.push(wanted);
+    return guard_id{guards_.push(wanted)};
   }
 
-  constexpr int followed_by(int path, int rest) {
+  constexpr guard_id followed_by(guard_id path, guard_id rest) {
     if (guards_[path].otherwise == rest) return path;
     guard copy = guards_[path];
     copy.otherwise = rest;
     return intern(copy);
   }
 
-  constexpr int head(int list) { return followed_by(list, none); }
+  constexpr guard_id head(guard_id list) { return followed_by(list, never); }
 
-  constexpr int with_path(int list, int path) {
-    if (path == always || list == always) return always;
-    int rest = none;
-    int merged = none;
-    for (int g = list; g != none; g = guards_[g].otherwise) {
-      const int other = head(g);
-      const int prefix = shared_prefix(other, path);
+  // Adds a path to a list. Paths that it covers are dropped, and the two branches of one `cond` merge.
+  constexpr guard_id with_path(guard_id list, guard_id path) {
+    if (path == always || list == always) return guard_id{always};
+    guard_id rest = never;
+    guard_id merged = never;
+    for (guard_id g = list; g != never; g = guards_[g].otherwise) {
+      const guard_id other = head(g);
+      const guard_id prefix = shared_prefix(other, path);
       if (prefix == other) return list;
       if (guards_[other].parent == guards_[path].parent && guards_[other].predicate == guards_[path].predicate) {
         merged = guards_[path].parent;
@@ -101,26 +117,26 @@ class guard_table {
         rest = followed_by(other, rest);
       }
     }
-    return merged == none ? followed_by(path, rest) : with_path(rest, merged);
+    return merged == never ? followed_by(path, rest) : with_path(rest, merged);
   }
 
-  [[nodiscard]] constexpr int shared_prefix(int a, int b) const {
-    if (a == none) return b;
+  [[nodiscard]] constexpr guard_id shared_prefix(guard_id a, guard_id b) const {
+    if (a == never) return b;
     while (a != b) {
-      int& deeper = guards_[a].depth > guards_[b].depth ? a : b;
+      guard_id& deeper = guards_[a].depth > guards_[b].depth ? a : b;
       deeper = guards_[deeper].parent;
     }
     return a;
   }
 
-  [[nodiscard]] constexpr bool requires_outcome(int path, int predicate, bool taken) const {
+  [[nodiscard]] constexpr bool requires_outcome(guard_id path, int predicate, bool taken) const {
     for (; path != always; path = guards_[path].parent) {
       if (guards_[path].predicate == predicate && guards_[path].taken == taken) return true;
     }
     return false;
   }
 
-  [[nodiscard]] constexpr bool contradict(int a, int b) const {
+  [[nodiscard]] constexpr bool contradict(guard_id a, guard_id b) const {
     for (; a != always; a = guards_[a].parent) {
       if (requires_outcome(b, guards_[a].predicate, !guards_[a].taken)) return true;
     }

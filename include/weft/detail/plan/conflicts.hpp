@@ -18,7 +18,9 @@ class conflict_search {
         for (int i = 0; i < j; ++i) {
           const int a = order_.chains[history.first + i];
           const int b = order_.chains[history.first + j];
-          if (order_.precedes(a, b) || live_.guards.exclusive(live_.runs[a], live_.runs[b]) || commute(a, b)) continue;
+          if (order_.precedes(a, b) || live_.guards.exclusive(guard_id{live_.runs[a]}, guard_id{live_.runs[b]}) ||
+              commute(a, b))
+            continue;
           problem.report(mistake::unordered_writes, history.info->name);
           return;
         }

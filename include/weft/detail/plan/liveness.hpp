@@ -36,7 +36,7 @@ class liveness {
         if ((graph.op(n).options & option::vouched) != 0)
           runs[graph.input(n, 1)] = guards.either(runs[graph.input(n, 1)], needed[same[n]]);
       } else if (is_effect(kind) && runs[n] != none) {
-        need_inputs(n, 1, runs[n] == always ? always : guards.common(runs[n], none));
+        need_inputs(n, 1, runs[n] == always ? guard_id{always} : guards.common(runs[n], none));
       }
     }
   }
@@ -68,7 +68,7 @@ class liveness {
 
   constexpr void require(int value, int when) {
     const int path = needed_[value];
-    needed_[value] = path == none || path == when ? when : guards.common(path, when);
+    needed_[value] = path == none || path == when ? guard_id{when} : guards.common(path, when);
   }
 
   constexpr void need_inputs(int n, int first, int when) {
