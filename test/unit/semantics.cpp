@@ -110,6 +110,28 @@ TEST_CASE("ties, NaN and empty parts") {
   CHECK(flat(weft::einsum<"ij,jk">(weft::zeros<float, 2, 0>(), weft::zeros<float, 0, 1>())) == values{0, 0});
 }
 
+TEST_CASE("the edges of element-wise operations are as documented") {
+  const tensor<float, 3> x{-1, 0, not_a_number};
+  CHECK(flat(weft::sign(x)) == values{-1, 0, not_a_number});
+  CHECK(flat(weft::clip_by_value(x, 2, 1)) == values{2, 2, not_a_number});
+  CHECK(flat(x % 0) == values{not_a_number, not_a_number, not_a_number});
+  CHECK(flat(weft::cast<std::int32_t>(x)) == values{-1, 0, -0x1p31});
+  CHECK(flat(tensor<std::int32_t, 2>{1, 0} / 0) == values{inf, not_a_number});
+  CHECK(slope([](auto a) { return weft::clip_by_value(a, 0_k, 1_k); }, tensor<float, 3>{-1, 0, 1}) == values{0, 1, 1});
+  CHECK(slope([](auto a) { return weft::where(a > 0_k, weft::sqrt(a), 0_k); }, tensor<float, 3>{-1, 0, 4}) ==
+        values{0, 0, 0.25});
+}
+
+TEST_CASE("the edges of reductions and determinants are as documented") {
+  CHECK(flat(weft::count_nonzero(tensor<float, 3>{-1, 0, not_a_number})) == values{2});
+  const tensor<float, 0> empty;
+  CHECK(flat(weft::stack(weft::norm(empty), weft::reduce_variance(empty))) == values{0, not_a_number});
+  const tensor<std::int32_t, 2, 1> hypotheses{{1}, {-1}}, truths{{-1}, {-1}};
+  CHECK(flat(weft::edit_distance(hypotheses, truths)) == values{inf, 0});
+  const auto [sign, logarithm] = weft::linalg::slogdet(tensor<float, 2, 2>{{1, 2}, {2, 4}});
+  CHECK(flat(weft::stack(sign, logarithm)) == values{0, -inf});
+}
+
 TEST_CASE("Glow's squeeze keeps the original channel slowest") {
   const auto image = weft::reshape<1, 1, 2, 1, 2, 2>(counting(tensor<float, 1, 2, 2, 2>()));
   CHECK(flat(weft::reshape<1, 1, 1, 8>(weft::transpose<0, 1, 3, 5, 2, 4>(image))) == values{0, 2, 4, 6, 1, 3, 5, 7});

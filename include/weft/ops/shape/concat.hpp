@@ -38,7 +38,8 @@ template <int Axis, class... Shapes> struct concat_offsets {
 };
 
 // Concatenates along Axis, unchecked: the other axes must be those of Shape.
-template <int Axis, class Shape, class First, class... Rest> constexpr auto join(First first, Rest... rest) {
+template <int Axis, class Shape, class First, class... Rest>
+constexpr auto concat_unchecked(First first, Rest... rest) {
   if constexpr (sizeof...(Rest) == 0) {
     return first;
   } else {
@@ -108,7 +109,7 @@ template <index_t Axis> struct concat_rule : rule {
                                      shape_of<X>...>();
     } else {
       using others = spelled_shape<other_axes<axis, X...>>;
-      return join<axis, others>(conformed_part<axis, others>(x)...);
+      return concat_unchecked<axis, others>(conformed_part<axis, others>(x)...);
     }
   }
 };
@@ -123,7 +124,7 @@ template <class Rule, index_t Axis> struct stack_rule_base : rule {
       return diagnose<Rule, diagnostic::axis, spelled_shape<common>>();
     } else {
       using slot = spliced<spelled_shape<common>, axis, axis, shape<1>>;
-      return join<axis, slot>(reshape_to<slot>(conform<Rule, spelled_shape<common>>(x))...);
+      return concat_unchecked<axis, slot>(reshape_to<slot>(conform<Rule, spelled_shape<common>>(x))...);
     }
   }
 };

@@ -72,8 +72,9 @@ template <class Amounts, pad_mode Mode> struct pad_rule : rule {
       return mirrored<Axis + 1>(x);
     } else {
       constexpr index_t before = bound_of(Amounts::at(2 * Axis)), after = bound_of(Amounts::at(2 * Axis + 1));
-      return mirrored<Axis + 1>(join<Axis, shape_of<X>>(reverse_axis<Axis>(take_exactly<Axis, skipped, before>(x)), x,
-                                                        take_exactly<Axis, skipped, after>(reverse_axis<Axis>(x))));
+      return mirrored<Axis + 1>(
+          concat_unchecked<Axis, shape_of<X>>(reverse_axis<Axis>(take_exactly<Axis, skipped, before>(x)), x,
+                                              take_exactly<Axis, skipped, after>(reverse_axis<Axis>(x))));
     }
   }
 

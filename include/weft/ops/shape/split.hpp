@@ -76,8 +76,8 @@ template <int Axis, index_t... Lengths> struct parts_op<Axis, std::integer_seque
   }
 
   template <class X, int... I> static constexpr auto concat_gradients(auto g, std::integer_sequence<int, I...>) {
-    return reshape_to<shape_of<X>>(
-        join<Axis, shape_of<X>>(cotangent_for<part_op<I>, dtype_of<X>, shape_of<decltype(slice_of<I>(X{}))>>(g)...));
+    return reshape_to<shape_of<X>>(concat_unchecked<Axis, shape_of<X>>(
+        cotangent_for<part_op<I>, dtype_of<X>, shape_of<decltype(slice_of<I>(X{}))>>(g)...));
   }
 
   template <int, class X> static constexpr auto gradient(auto g, auto, X) {
