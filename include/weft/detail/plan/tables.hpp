@@ -193,16 +193,16 @@ inline constexpr int all_ranks = -1;
 
 // Section 0 runs once. Odd sections run once for each row, and each even one is a pass over the row's elements.
 struct instruction {
-  opcode code;
-  dtype type;
-  movement move;
-  int section;
-  int slot;
-  int parameter;
-  hash_t tag;
-  const char* name;
-  int arity;
-  int in[max_arity];
+  opcode code{};
+  dtype type{};
+  movement move{};
+  int section{};
+  int slot{};
+  int parameter{};
+  hash_t tag{};
+  const char* name{};
+  int arity{};
+  int in[max_arity]{};
   int access = 0;
   int ranks = 0;
 };
