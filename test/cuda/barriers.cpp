@@ -16,9 +16,9 @@ extern "C" const char* __asan_default_options() { return "symbolize=0"; }  // NO
 namespace {
 
 bool all_agree() {
-  const auto agrees = [](const outcome& both) { return both.found == both.wanted; };
+  const auto agrees = [](const outcome& both) { return both.on_gpu == both.on_cpu; };
   return agrees(replaced_row_values(100)) && agrees(replaced_row_values(600)) && agrees(row_passes(3, 300)) &&
-         agrees(column_sums(100, 2)) && agrees(product(65, 40, 9)) && agrees(sorted(200)) &&
+         agrees(column_sums(100, 2)) && agrees(gemm(65, 40, 9)) && agrees(sorted(200)) &&
          agrees(attention::of(1, 9, 130));
 }
 
@@ -28,7 +28,7 @@ bool all_agree_without(const std::string& barrier) {
   if (child == 0) {
     close(STDOUT_FILENO);
     close(STDERR_FILENO);
-    simulator::given.removed_barrier = barrier;
+    simulator::settings.removed_barrier = barrier;
     _exit(all_agree() ? 0 : 1);
   }
   int status = 0;
@@ -41,6 +41,6 @@ bool all_agree_without(const std::string& barrier) {
 TEST_CASE("a barrier that is removed on purpose is missed") {
   REQUIRE(all_agree());
   REQUIRE(all_agree_without("none"));
-  REQUIRE(simulator::seen.barriers.size() >= 10);
-  for (const std::string& barrier : simulator::seen.barriers) CHECK_MESSAGE(!all_agree_without(barrier), barrier);
+  REQUIRE(simulator::observed.barriers.size() >= 10);
+  for (const std::string& barrier : simulator::observed.barriers) CHECK_MESSAGE(!all_agree_without(barrier), barrier);
 }

@@ -1,4 +1,5 @@
-// Sizes at which the GPU's kernels change their ways: warps, blocks, tiles, and memory that is no longer shared.
+// Sizes at which the GPU's kernels take another path: warps, blocks, tiles, and memory that no longer fits in shared
+// memory.
 #include <cstdint>
 #include <utility>
 
@@ -6,7 +7,7 @@
 
 using namespace programs;
 
-TEST_CASE("rows, for teams from one thread to a block") {
+TEST_CASE("rows, for thread groups from one thread to a block") {
   for (const auto& [rows, length] :
        {std::pair{0, 5}, {3, 0}, {600, 1}, {300, 3}, {70, 17}, {9, 128}, {5, 131}, {3, 1'025}, {2, 20'000}}) {
     CAPTURE(length);
@@ -39,11 +40,11 @@ TEST_CASE("transposes in tiles, with ragged edges") {
   }
 }
 
-TEST_CASE("products in one tile, in many, and in parts of their depth") {
-  for (const auto& [rows, depth, columns] :
+TEST_CASE("gemms in one tile, in many, and with split-k") {
+  for (const auto& [rows, k, columns] :
        {std::tuple{1, 1, 1}, {64, 16, 64}, {65, 33, 130}, {3, 0, 5}, {0, 4, 4}, {5, 3'001, 7}, {70, 600, 3}}) {
-    CAPTURE(depth);
-    CHECK_AGREES(product(rows, depth, columns));
+    CAPTURE(k);
+    CHECK_AGREES(gemm(rows, k, columns));
   }
 }
 

@@ -1,4 +1,4 @@
-// Products and convolutions that are large enough for cuBLASLt and cuDNN.
+// Gemms and convolutions that are large enough for cuBLASLt and cuDNN.
 #include "programs.hpp"
 
 #ifndef __CUDACC__
@@ -13,7 +13,7 @@ namespace {
 #ifdef __CUDACC__
 #define CHECK_CALLS(counter, expected)
 #else
-#define CHECK_CALLS(counter, expected) CHECK(std::exchange(simulator::seen.counter, 0) == (expected))
+#define CHECK_CALLS(counter, expected) CHECK(std::exchange(simulator::observed.counter, 0) == (expected))
 #endif
 
 constexpr auto a = placeholder<"a", float, 130, 1'001>;
@@ -37,7 +37,7 @@ TEST_CASE("each operand may be transposed, or a part of a larger matrix") {
                                   weft::matmul(left, right) + 1_k),
                        1e-4, a = noise<float, 130, 1'001>(1), b = noise<float, 1'001, 133>(2),
                        at = noise<float, 1'001, 131>(3), bt = noise<float, 134, 1'001>(4)));
-  CHECK_CALLS(blas_products, 4);
+  CHECK_CALLS(blas_gemms, 4);
 }
 
 TEST_CASE("batches that are evenly spaced take one call, and heads one for each sentence") {
@@ -46,10 +46,10 @@ TEST_CASE("batches that are evenly spaced take one call, and heads one for each 
   constexpr auto heads = weft::transpose<0, 2, 1, 3>(x);
   CHECK_AGREES(
       on_both(std::tuple(weft::matmul(weft::matrix_transpose(y), y)), 1e-11, y = noise<double, 2, 3, 700, 64>(1)));
-  CHECK_CALLS(blas_products, 1);
+  CHECK_CALLS(blas_gemms, 1);
   CHECK_AGREES(on_both(std::tuple(weft::matmul(heads, y)), 1e-11, x = noise<double, 2, 64, 3, 700>(1),
                        y = noise<double, 2, 3, 700, 64>(2)));
-  CHECK_CALLS(blas_products, 2);
+  CHECK_CALLS(blas_gemms, 2);
 }
 
 TEST_CASE("operands are rounded only on request") {
@@ -62,7 +62,7 @@ TEST_CASE("operands are rounded only on request") {
   CHECK(with(weft::product_precision::float32) == exact.within(1e-4));
   CHECK(with(weft::product_precision::tensor_float32) == exact.within(0.03));
   CHECK(with(weft::product_precision::bfloat16) == exact.within(0.2));
-  CHECK_CALLS(blas_products, 3);
+  CHECK_CALLS(blas_gemms, 3);
 }
 
 TEST_CASE("convolutions and their gradients for the filter") {
@@ -93,11 +93,11 @@ TEST_CASE("a failed check keeps a library from writing a variable") {
 
 #ifndef __CUDACC__
 TEST_CASE("weft's own kernel takes what a library declines") {
-  simulator::seen = {};
-  simulator::given.libraries_decline = true;
+  simulator::observed = {};
+  simulator::settings.libraries_decline = true;
   CHECK_AGREES(
       on_both(std::tuple(weft::matmul(a, b)), 1e-4, a = noise<float, 130, 1'001>(1), b = noise<float, 1'001, 133>(2)));
-  CHECK(simulator::seen.blas_products + simulator::seen.convolutions == 0);
-  simulator::given = {};
+  CHECK(simulator::observed.blas_gemms + simulator::observed.convolutions == 0);
+  simulator::settings = {};
 }
 #endif

@@ -1,4 +1,4 @@
-// Compiled to PTX for each CHAIN, which must be one kernel there.
+// Compiled to PTX for each CHAIN of operations, which must be one kernel there.
 #include <tuple>
 #include <utility>
 #include <weft/weft.hpp>
@@ -18,6 +18,6 @@ inline constexpr auto adam = weft::train::adam(0.001_k).apply_gradients(std::mak
 
 }  // namespace chains
 
-void run(weft::session<weft::cuda>& session, const weft::device_tensor<float, 4096, 768>& given) {
-  session.run(chains::CHAIN, chains::x = given);
+void run(weft::session<weft::cuda>& session, const weft::device_tensor<float, 4096, 768>& input) {
+  session.run(chains::CHAIN, chains::x = input);
 }

@@ -21,7 +21,7 @@ inline values joined(const auto& results) {
 }
 
 struct outcome {
-  values found, wanted;
+  values on_gpu, on_cpu;
 };
 
 // The CPU's kernels share no code with the GPU's, and are themselves tested against TensorFlow and plain loops.
@@ -70,14 +70,13 @@ inline outcome column_sums(int rows, int length) {
                  x = noise<double, 2, m, few>(3, rows, length));
 }
 
-inline outcome product(int rows, int depth, int columns) {
+inline outcome gemm(int rows, int k, int columns) {
   constexpr auto wide = weft::dim<"wide", weft::up_to<300>>;
   constexpr auto a = placeholder<"a", double, few, m>;
   constexpr auto b = placeholder<"b", double, m, wide>;
   constexpr auto scale = placeholder<"scale", double>;
   return on_both(std::tuple(weft::tanh(weft::matmul(a, b) * weft::exp(scale))), 1e-11,
-                 a = noise<double, few, m>(4, rows, depth), b = noise<double, m, wide>(5, depth, columns),
-                 scale = -2.0);
+                 a = noise<double, few, m>(4, rows, k), b = noise<double, m, wide>(5, k, columns), scale = -2.0);
 }
 
 inline outcome sorted(int length) {
@@ -89,28 +88,28 @@ inline outcome sorted(int length) {
 namespace attention {
 
 inline constexpr auto heads = weft::dim<"heads", weft::up_to<600>>;
-inline constexpr auto asked = weft::dim<"asked", weft::up_to<140>>;
-inline constexpr auto known = weft::dim<"known", weft::up_to<1'100>>;
-inline constexpr auto q = placeholder<"q", float, heads, asked, 6>;
-inline constexpr auto k = placeholder<"k", float, heads, known, 6>;
-inline constexpr auto v = placeholder<"v", float, heads, known, 70>;
-inline constexpr auto mask = placeholder<"mask", float, asked, known>;
+inline constexpr auto query_dim = weft::dim<"asked", weft::up_to<140>>;
+inline constexpr auto key_dim = weft::dim<"known", weft::up_to<1'100>>;
+inline constexpr auto q = placeholder<"q", float, heads, query_dim, 6>;
+inline constexpr auto k = placeholder<"k", float, heads, key_dim, 6>;
+inline constexpr auto v = placeholder<"v", float, heads, key_dim, 70>;
+inline constexpr auto mask = placeholder<"mask", float, query_dim, key_dim>;
 inline constexpr auto result =
     weft::matmul(weft::nn::softmax(weft::matmul(q, weft::matrix_transpose(k)) * 0.5_k + mask), v);
 
 inline outcome of(int batches, int queries, int keys) {
-  return on_both(std::tuple(result), 1e-5, q = noise<float, heads, asked, 6>(7, batches, queries),
-                 k = noise<float, heads, known, 6>(8, batches, keys),
-                 v = noise<float, heads, known, 70>(9, batches, keys),
-                 mask = noise<float, asked, known>(10, queries, keys));
+  return on_both(std::tuple(result), 1e-5, q = noise<float, heads, query_dim, 6>(7, batches, queries),
+                 k = noise<float, heads, key_dim, 6>(8, batches, keys),
+                 v = noise<float, heads, key_dim, 70>(9, batches, keys),
+                 mask = noise<float, query_dim, key_dim>(10, queries, keys));
 }
 
 }  // namespace attention
 
 }  // namespace programs
 
-#define CHECK_AGREES(...)                                   \
-  do {                                                      \
-    const programs::outcome both = __VA_ARGS__;             \
-    CHECK_MESSAGE(both.found == both.wanted, #__VA_ARGS__); \
+#define CHECK_AGREES(...)                                    \
+  do {                                                       \
+    const programs::outcome both = __VA_ARGS__;              \
+    CHECK_MESSAGE(both.on_gpu == both.on_cpu, #__VA_ARGS__); \
   } while (false)

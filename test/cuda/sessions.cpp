@@ -21,10 +21,10 @@ tensor<float, batch, 2> rows(int count) { return counting(tensor<float, batch, 2
 
 TEST_CASE("device tensors are fed and fetched") {
   tested_session session;
-  const device_tensor given(rows(2));
+  const device_tensor input(rows(2));
   device_tensor<float, batch, 2> result(2);
   CHECK(flat(result.to_host()) == values{0, 0, 0, 0});
-  session.run(weft::into(result, x * 2_k), x = given);
+  session.run(weft::into(result, x * 2_k), x = input);
   CHECK(flat(result.to_host()) == values{0, 2, 4, 6});
   CHECK(flat(session.run(x + 1_k, x = result)) == values{1, 3, 5, 7});
   session.run(weft::into(result, -x), x = rows(3));
@@ -33,9 +33,9 @@ TEST_CASE("device tensors are fed and fetched") {
 
 TEST_CASE("a result may replace the feed that it is made from") {
   tested_session session;
-  device_tensor own(rows(3));
-  for (int run = 0; run < 3; ++run) session.run(weft::into(own, weft::reverse<0>(x) + 1_k), x = own);
-  CHECK(flat(own.to_host()) == values{7, 8, 5, 6, 3, 4});
+  device_tensor state(rows(3));
+  for (int run = 0; run < 3; ++run) session.run(weft::into(state, weft::reverse<0>(x) + 1_k), x = state);
+  CHECK(flat(state.to_host()) == values{7, 8, 5, 6, 3, 4});
 }
 
 TEST_CASE("views of a GPU's memory, at any alignment") {
@@ -52,13 +52,13 @@ TEST_CASE("views of a GPU's memory, at any alignment") {
 TEST_CASE("a run comes after what the user has put in its stream") {
   cudaStream_t stream = nullptr;
   REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
-  for (cudaStream_t own : {stream, cudaStreamLegacy}) {
-    weft::session<weft::cuda> session({}, {.stream = own});
-    device_tensor<float, batch, 2> given(1);
+  for (cudaStream_t users_stream : {stream, cudaStreamLegacy}) {
+    weft::session<weft::cuda> session({}, {.stream = users_stream});
+    device_tensor<float, batch, 2> input(1);
     for (const float value : {1.0F, 2.0F, 3.0F}) {
       const float both[] = {value, value};
-      REQUIRE(cudaMemcpyAsync(given.data(), both, sizeof both, cudaMemcpyDefault, own) == cudaSuccess);
-      CHECK(session.run(weft::reduce_sum(x), x = given) == 2 * value);
+      REQUIRE(cudaMemcpyAsync(input.data(), both, sizeof both, cudaMemcpyDefault, users_stream) == cudaSuccess);
+      CHECK(session.run(weft::reduce_sum(x), x = input) == 2 * value);
     }
   }
   CHECK(cudaStreamDestroy(stream) == cudaSuccess);

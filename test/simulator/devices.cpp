@@ -1,7 +1,7 @@
 // Each host thread's current GPU and last error.
 #include <utility>
 
-#include "machine.hpp"
+#include "internals.hpp"
 
 namespace simulator {
 namespace {
@@ -10,8 +10,8 @@ thread_local int chosen_device = 0;
 thread_local cudaError_t last_error = cudaSuccess;
 
 cudaError_t driver_status() {
-  if (!given.has_driver) return failure(cudaErrorInsufficientDriver);
-  return given.devices == 0 ? failure(cudaErrorNoDevice) : cudaSuccess;
+  if (!settings.has_driver) return failure(cudaErrorInsufficientDriver);
+  return settings.devices == 0 ? failure(cudaErrorNoDevice) : cudaSuccess;
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ const char* cudaGetErrorString(cudaError_t error) {
 cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  *count = given.has_driver ? given.devices : 0;
+  *count = settings.has_driver ? settings.devices : 0;
   return driver_status();
 }
 
@@ -51,7 +51,7 @@ cudaError_t cudaGetDevice(int* device) {
 }
 
 cudaError_t cudaSetDevice(int device) {
-  if (device < 0 || device >= given.devices) return failure(cudaErrorInvalidDevice);
+  if (device < 0 || device >= settings.devices) return failure(cudaErrorInvalidDevice);
   chosen_device = device;
   return driver_status();
 }

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <map>
 
-#include "machine.hpp"
+#include "internals.hpp"
 
 namespace simulator {
 namespace {
@@ -32,9 +32,9 @@ std::size_t padded(std::size_t bytes) { return (bytes + 2 * alignment - 1) / ali
 
 std::size_t first_gap(std::size_t bytes) {
   std::size_t offset = alignment;
-  for (const auto& [start, own] : allocations) {
+  for (const auto& [start, block] : allocations) {
     if (offset + padded(bytes) <= start) break;
-    offset = start + padded(own.bytes);
+    offset = start + padded(block.bytes);
   }
   return offset;
 }
@@ -63,10 +63,11 @@ void expose_device_memory(bool exposed) {
 using namespace simulator;
 
 cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
-  const std::lock_guard lock(turn);
+  const std::lock_guard lock(api_mutex);
   int device = 0;
   if (const cudaError_t status = cudaGetDevice(&device); status != cudaSuccess) return status;
-  if (is_doomed() || bytes > std::min(given.largest_allocation, capacity)) return failure(cudaErrorMemoryAllocation);
+  if (should_fail() || bytes > std::min(settings.largest_allocation, capacity))
+    return failure(cudaErrorMemoryAllocation);
   const std::size_t offset = first_gap(bytes);
   if (offset + padded(bytes) > capacity) return failure(cudaErrorMemoryAllocation);
   allocations[offset] = {bytes, device};
@@ -77,26 +78,26 @@ cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
   expose_device_memory(true);
   fill_with_garbage(*memory, bytes);
   expose_device_memory(false);
-  ++seen.allocations;
+  ++observed.allocations;
   ++live_objects;
   return cudaSuccess;
 }
 
 cudaError_t cudaFree(void* memory) {
-  const std::lock_guard lock(turn);
+  const std::lock_guard lock(api_mutex);
   if (memory == nullptr) return cudaSuccess;
   finish_all_streams();
-  const auto found = allocations.find(static_cast<std::size_t>(static_cast<char*>(memory) - region()));
-  if (found == allocations.end()) stop("cudaFree was given what cudaMalloc did not return");
-  ASAN_POISON_MEMORY_REGION(memory, found->second.bytes);
-  allocations.erase(found);
+  const auto entry = allocations.find(static_cast<std::size_t>(static_cast<char*>(memory) - region()));
+  if (entry == allocations.end()) stop("cudaFree was given what cudaMalloc did not return");
+  ASAN_POISON_MEMORY_REGION(memory, entry->second.bytes);
+  allocations.erase(entry);
   used_bytes = allocations.empty() ? 0 : allocations.rbegin()->first + padded(allocations.rbegin()->second.bytes);
   --live_objects;
   return cudaSuccess;
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
-  const std::lock_guard lock(turn);
+  const std::lock_guard lock(api_mutex);
   const int device = device_of(pointer);
   *attributes = {device < 0 ? cudaMemoryTypeUnregistered : cudaMemoryTypeDevice, device};
   return cudaSuccess;

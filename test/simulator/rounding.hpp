@@ -1,3 +1,4 @@
+// Rounds operands as tensor cores do.
 #pragma once
 
 #include <cmath>

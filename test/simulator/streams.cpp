@@ -4,15 +4,15 @@
 #include <utility>
 #include <vector>
 
-#include "machine.hpp"
+#include "internals.hpp"
 
 using work_list = std::vector<std::function<void()>>;
 
 struct CUstream_st {
   int device = 0;
   bool is_blocking = true;  // keeps its order with the legacy stream
-  bool is_recording = false;
-  work_list waiting{}, recorded{};
+  bool is_capturing = false;
+  work_list waiting{}, captured{};
 };
 
 struct CUgraph_st {
@@ -44,8 +44,8 @@ void finish(cudaStream_t stream) { run_now(std::exchange(stream->waiting, {})); 
 
 // Either the legacy stream has waiting work, or the blocking streams have, and never both.
 cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
-  const std::lock_guard lock(turn);
-  if (is_doomed()) return failure(cudaErrorUnknown);
+  const std::lock_guard lock(api_mutex);
+  if (should_fail()) return failure(cudaErrorUnknown);
   if (is_legacy(stream)) {
     for (CUstream_st* other : streams) {
       if (other->is_blocking) finish(other);
@@ -56,7 +56,7 @@ cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
   } else if (stream->is_blocking) {
     finish(cudaStreamLegacy);
   }
-  (stream->is_recording ? stream->recorded : stream->waiting).push_back(std::move(work));
+  (stream->is_capturing ? stream->captured : stream->waiting).push_back(std::move(work));
   return cudaSuccess;
 }
 
@@ -67,11 +67,11 @@ void finish_all_streams() {
 
 cudaError_t launch(std::function<void()> thread, dim3 blocks, dim3 threads, std::size_t shared_bytes,
                    cudaStream_t stream) {
-  const std::lock_guard lock(turn);
+  const std::lock_guard lock(api_mutex);
   if (blocks.x == 0 || blocks.x > INT32_MAX || threads.x == 0 || threads.x > 1024)
     return failure(cudaErrorInvalidConfiguration);
-  if (shared_bytes > most_shared_bytes) return failure(cudaErrorInvalidValue);
-  ++seen.kernel_launches;
+  if (shared_bytes > max_shared_bytes) return failure(cudaErrorInvalidValue);
+  ++observed.kernel_launches;
   return enqueue(stream, [=, thread = std::move(thread)] { run_grid(thread, blocks.x, threads.x, shared_bytes); });
 }
 
@@ -80,17 +80,17 @@ cudaError_t launch(std::function<void()> thread, dim3 blocks, dim3 threads, std:
 using namespace simulator;
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind, cudaStream_t stream) {
-  const std::lock_guard lock(turn);
+  const std::lock_guard lock(api_mutex);
   const bool from_host = device_of(from) < 0, to_host = device_of(to) < 0;
-  if ((from_host || to_host) && !is_legacy(stream) && stream->is_recording)
+  if ((from_host || to_host) && !is_legacy(stream) && stream->is_capturing)
     return failure(cudaErrorStreamCaptureUnsupported);
-  seen.bytes_to_device += from_host && !to_host ? static_cast<long>(bytes) : 0;
-  seen.bytes_to_host += to_host && !from_host ? static_cast<long>(bytes) : 0;
+  observed.bytes_to_device += from_host && !to_host ? static_cast<long>(bytes) : 0;
+  observed.bytes_to_host += to_host && !from_host ? static_cast<long>(bytes) : 0;
   return enqueue(stream, [=] { std::memcpy(to, from, bytes); });
 }
 
 cudaError_t cudaMemsetAsync(void* to, int byte, std::size_t bytes, cudaStream_t stream) {
-  const std::lock_guard lock(turn);
+  const std::lock_guard lock(api_mutex);
   if (bytes > 0 && device_of(to) < 0) return failure(cudaErrorInvalidValue);
   return enqueue(stream, [=] { std::memset(to, byte, bytes); });
 }
@@ -98,14 +98,14 @@ cudaError_t cudaMemsetAsync(void* to, int byte, std::size_t bytes, cudaStream_t 
 cudaError_t cudaStreamCreate(cudaStream_t* stream) { return cudaStreamCreateWithFlags(stream, 0); }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
-  const std::lock_guard lock(turn);
+  const std::lock_guard lock(api_mutex);
   if (!make_object(stream, {current_device(), flags != cudaStreamNonBlocking})) return failure(cudaErrorUnknown);
   streams.insert(*stream);
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  const std::lock_guard lock(turn);
+  const std::lock_guard lock(api_mutex);
   if (streams.erase(stream) == 0) stop("cudaStreamDestroy was given no stream");
   finish(stream);
   destroy_object(stream);
@@ -113,39 +113,39 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  const std::lock_guard lock(turn);
+  const std::lock_guard lock(api_mutex);
   if (is_legacy(stream)) stream = cudaStreamLegacy;
-  if (stream->is_recording) return failure(cudaErrorStreamCaptureUnsupported);
-  ++seen.waits;
+  if (stream->is_capturing) return failure(cudaErrorStreamCaptureUnsupported);
+  ++observed.waits;
   finish(stream);
-  return is_doomed() ? failure(cudaErrorUnknown) : cudaSuccess;
+  return should_fail() ? failure(cudaErrorUnknown) : cudaSuccess;
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
-  const std::lock_guard lock(turn);
+  const std::lock_guard lock(api_mutex);
   if (is_legacy(stream)) return failure(cudaErrorStreamCaptureUnsupported);
-  if (stream->is_recording) return failure(cudaErrorIllegalState);
-  if (is_doomed()) return failure(cudaErrorUnknown);
-  stream->is_recording = true;
-  ++seen.recordings;
+  if (stream->is_capturing) return failure(cudaErrorIllegalState);
+  if (should_fail()) return failure(cudaErrorUnknown);
+  stream->is_capturing = true;
+  ++observed.captures;
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-  const std::lock_guard lock(turn);
-  if (!std::exchange(stream->is_recording, false)) return failure(cudaErrorIllegalState);
-  return make_object(graph, {stream->device, std::exchange(stream->recorded, {})}) ? cudaSuccess
+  const std::lock_guard lock(api_mutex);
+  if (!std::exchange(stream->is_capturing, false)) return failure(cudaErrorIllegalState);
+  return make_object(graph, {stream->device, std::exchange(stream->captured, {})}) ? cudaSuccess
                                                                                    : failure(cudaErrorUnknown);
 }
 
-cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* made, cudaGraph_t graph, unsigned long long) {
-  return make_object(made, {*graph}) ? cudaSuccess : failure(cudaErrorUnknown);
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long) {
+  return make_object(executable, {*graph}) ? cudaSuccess : failure(cudaErrorUnknown);
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream) {
-  const std::lock_guard lock(turn);
+  const std::lock_guard lock(api_mutex);
   if (graph->device != current_device()) return failure(cudaErrorInvalidResourceHandle);
-  ++seen.graph_launches;
+  ++observed.graph_launches;
   return enqueue(stream, [all = graph->work] {
     for (const auto& work : all) work();
   });

@@ -34,9 +34,9 @@ TEST_CASE("exp, tanh and erf keep their stated errors") {
   for (std::size_t i = 0; i < x.size(); ++i)
     x.data()[i] = std::bit_cast<float>(static_cast<std::uint32_t>(0x38000000 + i * 907));
   REQUIRE(x(99, 2000) > 89);
-  constexpr auto given = weft::placeholder<"given", float, rows, columns>;
+  constexpr auto input = weft::placeholder<"given", float, rows, columns>;
   const auto [up, down, tanh, erf] = tested_session{}.run(
-      weft::fetch(weft::exp(given), weft::exp(-given), -weft::tanh(-given), weft::erf(given)), given = x);
+      weft::fetch(weft::exp(input), weft::exp(-input), -weft::tanh(-input), weft::erf(input)), input = x);
   CHECK(largest_error(x, up, [](double v) { return std::exp(v); }) < 1.5);
   CHECK(largest_error(x, down, [](double v) { return std::exp(-v); }) < 1.5);
   CHECK(largest_error(x, tanh, [](double v) { return std::tanh(v); }) < 3.5);
@@ -45,7 +45,7 @@ TEST_CASE("exp, tanh and erf keep their stated errors") {
   CHECK(*std::max_element(erf.begin(), erf.end()) == 1);
 }
 
-TEST_CASE("products of every size around the edges of tiles, blocks and parts") {
+TEST_CASE("gemms of every size around the edges of tiles, blocks and splits of k") {
   constexpr auto a = weft::placeholder<"a", float, rows, depth>;
   constexpr auto b = weft::placeholder<"b", float, depth, columns>;
   constexpr auto at = weft::placeholder<"at", float, depth, rows>;
@@ -60,20 +60,20 @@ TEST_CASE("products of every size around the edges of tiles, blocks and parts") 
     const auto left = uniformly_filled(tensor<float, rows, depth>(m, k), 1);
     const auto right = uniformly_filled(tensor<float, depth, columns>(k, n), 2);
     values wanted(std::vector<double>(m * n), 1e-4);
-    tensor<float, depth, rows> left_turned(k, m);
-    tensor<float, columns, depth> right_turned(n, k);
+    tensor<float, depth, rows> left_transposed(k, m);
+    tensor<float, columns, depth> right_transposed(n, k);
     const float *x = left.data(), *y = right.data();
     for (int d = 0; d < k; ++d) {
-      for (int j = 0; j < n; ++j) right_turned.data()[j * k + d] = y[d * n + j];
+      for (int j = 0; j < n; ++j) right_transposed.data()[j * k + d] = y[d * n + j];
       for (int i = 0; i < m; ++i) {
-        left_turned.data()[d * m + i] = x[i * k + d];
+        left_transposed.data()[d * m + i] = x[i * k + d];
         double* sums = &wanted.items[i * n];
         for (int j = 0; j < n; ++j) sums[j] += double{x[i * k + d]} * y[d * n + j];
       }
     }
     CHECK(flat(session.run(weft::matmul(a, b), a = left, b = right)) == wanted);
-    CHECK(flat(session.run(weft::matmul(matrix_transpose(at), matrix_transpose(bt)) * 1_k, at = left_turned,
-                           bt = right_turned)) == wanted);
+    CHECK(flat(session.run(weft::matmul(matrix_transpose(at), matrix_transpose(bt)) * 1_k, at = left_transposed,
+                           bt = right_transposed)) == wanted);
   }
 }
 
@@ -83,16 +83,16 @@ TEST_CASE("packed weights give the same bits") {
       weft::variable<"w", float, 530, 290>(weft::reshape<530, 290>(weft::sin(weft::range<530 * 290, float>())));
   constexpr auto y = weft::matmul(x, w);
   tested_session session({.threads = 2}), frozen({.threads = 2});
-  for (auto* own : {&session, &frozen}) own->run(weft::global_variables_initializer(y));
+  for (auto* each : {&session, &frozen}) each->run(weft::global_variables_initializer(y));
   tested_session frozen_fork = session.fork();
   frozen.freeze();
   frozen_fork.freeze();
   for (const int size : {1, 40}) {
-    const auto given = uniformly_filled(tensor<float, rows, 530>(size), 1);
-    const values wanted = flat(session.run(y, x = given));
-    CHECK(flat(frozen.run(y, x = given)) == wanted);
-    CHECK(flat(frozen.fork().run(y, x = given)) == wanted);
-    CHECK(flat(frozen_fork.run(y, x = given)) == wanted);
+    const auto input = uniformly_filled(tensor<float, rows, 530>(size), 1);
+    const values wanted = flat(session.run(y, x = input));
+    CHECK(flat(frozen.run(y, x = input)) == wanted);
+    CHECK(flat(frozen.fork().run(y, x = input)) == wanted);
+    CHECK(flat(frozen_fork.run(y, x = input)) == wanted);
   }
   session.run(weft::assign(w, 0_k));  // a frozen fork's parent may go on writing
   CHECK(flat(frozen_fork.run(y, x = uniformly_filled(tensor<float, rows, 530>(1), 1))) ==
@@ -104,10 +104,10 @@ TEST_CASE_TEMPLATE("rows, columns, selection and conversion at every width", T, 
   constexpr auto kept = weft::where(x < 0_k, weft::cast<T>(weft::cast<std::uint8_t>(-x)), x * 2_k);
   tested_session session;
   for (int width = 1; width < 36; ++width) {
-    const auto given = uniformly_filled(tensor<T, rows, columns>(5, width), width, -100, 100);
+    const auto input = uniformly_filled(tensor<T, rows, columns>(5, width), width, -100, 100);
     const auto [largest, sums] =
-        session.run(weft::fetch(weft::reduce_max<1>(kept), weft::reduce_sum<0>(kept)), x = given);
-    const plain::array wanted = plain::map(plain::from(given), [](double v) { return v < 0 ? std::floor(-v) : 2 * v; });
+        session.run(weft::fetch(weft::reduce_max<1>(kept), weft::reduce_sum<0>(kept)), x = input);
+    const plain::array wanted = plain::map(plain::from(input), [](double v) { return v < 0 ? std::floor(-v) : 2 * v; });
     CHECK(flat(largest) == values(plain::max(wanted, 1).items));
     CHECK(flat(sums) == values(plain::sum(wanted, 0).items, 1e-6));
   }
@@ -117,13 +117,13 @@ TEST_CASE("results that are larger than the caches, in aligned memory or not") {
   constexpr auto x = weft::placeholder<"x", float, rows, 4096>;
   const int height =
       static_cast<int>(std::min<std::int64_t>(weft::detail::cpu_backend::cached_bytes() / 4096 / 6, 8191));
-  tensor<float, rows, 4096> given(height), room(height + 1);
-  const std::size_t count = given.size();
-  float* const from = given.data();
+  tensor<float, rows, 4096> input(height), room(height + 1);
+  const std::size_t count = input.size();
+  float* const from = input.data();
   for (std::size_t i = 0; i < count; ++i) from[i] = static_cast<float>(i % 1021);
   tested_session session({.threads = 2});
   for (float* const to : {room.data(), room.data() + 1}) {
-    session.run(weft::into(weft::tensor_view<float, rows, 4096>(to, height), x + 1_k), x = given);
+    session.run(weft::into(weft::tensor_view<float, rows, 4096>(to, height), x + 1_k), x = input);
     std::size_t wrong = 0;
     for (std::size_t i = 0; i < count; ++i) wrong += to[i] == from[i] + 1 ? 0 : 1;
     CHECK(wrong == 0);

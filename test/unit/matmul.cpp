@@ -1,3 +1,4 @@
+// Matrix products against a plain float64 loop.
 #include <array>
 #include <cstdint>
 
@@ -21,21 +22,21 @@ TEST_CASE_TEMPLATE("products of every size around the tile's edges", T, float, d
   constexpr auto bt = weft::placeholder<"bt", T, batch, columns, depth>;
   constexpr auto bias = weft::placeholder<"bias", T, columns>;
   tested_session session({.threads = 3});
-  for (const auto [n, m, k, w] : {std::array<int, 4>{1, 1, 1, 1},
-                                  {1, 1, 70, 300},
-                                  {2, 7, 3, 17},
-                                  {9, 13, 33, 64},
-                                  {1, 49, 130, 65},
-                                  {3, 5, 0, 4},
-                                  {1, 0, 3, 4},
-                                  {1, 600, 17, 1},
-                                  {1, 485, 1025, 3},
-                                  {1, 14, 2100, 131},
-                                  {2, 100, 40, 257}}) {
-    INFO(n, " x [", m, ", ", k, "] by [", k, ", ", w, "]");
-    const auto left = uniformly_filled(tensor<T, batch, rows, depth>(n, m, k), 1);
-    const auto right = uniformly_filled(tensor<T, batch, depth, columns>(n, k, w), 2);
-    const auto offsets = uniformly_filled(tensor<T, columns>(w), 3);
+  for (const auto [count, m, k, n] : {std::array<int, 4>{1, 1, 1, 1},
+                                      {1, 1, 70, 300},
+                                      {2, 7, 3, 17},
+                                      {9, 13, 33, 64},
+                                      {1, 49, 130, 65},
+                                      {3, 5, 0, 4},
+                                      {1, 0, 3, 4},
+                                      {1, 600, 17, 1},
+                                      {1, 485, 1025, 3},
+                                      {1, 14, 2100, 131},
+                                      {2, 100, 40, 257}}) {
+    INFO(count, " x [", m, ", ", k, "] by [", k, ", ", n, "]");
+    const auto left = uniformly_filled(tensor<T, batch, rows, depth>(count, m, k), 1);
+    const auto right = uniformly_filled(tensor<T, batch, depth, columns>(count, k, n), 2);
+    const auto offsets = uniformly_filled(tensor<T, columns>(n), 3);
     const plain::array product = plain::matmul(plain::from(left), plain::from(right));
     const values wanted(plain::zip(product, plain::from(offsets), std::plus<>()).items,
                         std::is_same_v<T, float> ? 1e-4 : 1e-12);

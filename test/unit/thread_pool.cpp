@@ -1,4 +1,5 @@
-// The threads of a run. They are std::threads here, which ThreadSanitizer understands, and some never turn up.
+// The thread pool, and snapshots under threads. The workers are std::threads here, which ThreadSanitizer understands,
+// and some never turn up.
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -26,21 +27,21 @@ struct jobs {
   bool fails = false;
 
   void run() {
-    weft::detail::kernel::launch l{nullptr, nullptr};
-    l.pool = &pool;
+    weft::detail::kernel::launch launch{nullptr, nullptr};
+    launch.pool = &pool;
     for (int job = 0; job < 100; ++job) {
-      const int workers = std::min(l.workers_for(1'000'000), 2 + job % 4);
-      l.share(workers, 50, [&](thread_pool::claim& own) {
+      const int workers = std::min(launch.workers_for(1'000'000), 2 + job % 4);
+      launch.share(workers, 50, [&](thread_pool::claim& cursor) {
         do {
-          ++counts[(own.task + 7 * job) % 50];
-        } while (own.next());
+          ++counts[(cursor.task + 7 * job) % 50];
+        } while (cursor.next());
       });
     }
     if (fails) throw std::runtime_error("failed");
   }
 
   void run_in_pool() {
-    pool.run([](void* self) { static_cast<jobs*>(self)->run(); }, this, true);
+    pool.run([](void* context) { static_cast<jobs*>(context)->run(); }, this, true);
   }
 };
 

@@ -18,31 +18,32 @@ constexpr auto height = weft::dim<"height", weft::up_to<30>>;
 constexpr auto width = weft::dim<"width", weft::up_to<30>>;
 
 struct convolved {
-  values result, image_slope, filter_slope;
+  values result, image_gradient, filter_gradient;
 };
 
-// With `same` padding. The slopes are those of the sum of the result times `weights`.
+// With `same` padding. The gradients are those of the sum of the result times `weights`.
 template <class Image, class Filter, class Weights>
 convolved by_loops(const Image& image, const Filter& filter, const Weights& weights) {
   const std::int64_t rows = image.extent(1), columns = image.extent(2), in = filter.extent(2), out = filter.extent(3);
   const auto zeros = [](const auto& like) { return values(std::vector<double>(like.size()), 2e-4); };
   convolved wanted{zeros(weights), zeros(image), zeros(filter)};
-  for (std::int64_t place = 0; place < image.extent(0) * rows * columns; ++place) {
+  for (std::int64_t output = 0; output < image.extent(0) * rows * columns; ++output) {
     for (std::int64_t tap = 0; tap < 9; ++tap) {
       const std::int64_t down = tap / 3 - 1, across = tap % 3 - 1;
-      const std::int64_t row = place / columns % rows + down, column = place % columns + across;
+      const std::int64_t row = output / columns % rows + down, column = output % columns + across;
       if (row < 0 || row >= rows || column < 0 || column >= columns) continue;
       for (std::int64_t c = 0; c < in; ++c) {
-        const std::int64_t pixel = (place + down * columns + across) * in + c, taps = (tap * in + c) * out;
+        const std::int64_t pixel = (output + down * columns + across) * in + c, taps = (tap * in + c) * out;
         const double x = image.data()[pixel];
-        const auto *w = filter.data() + taps, *slope = weights.data() + place * out;
-        double *result = &wanted.result.items[place * out], *filter_slope = &wanted.filter_slope.items[taps], sum = 0;
+        const auto *w = filter.data() + taps, *upstream = weights.data() + output * out;
+        double *result = &wanted.result.items[output * out], *filter_gradient = &wanted.filter_gradient.items[taps],
+               sum = 0;
         for (std::int64_t f = 0; f < out; ++f) {
           result[f] += x * w[f];
-          filter_slope[f] += x * slope[f];
-          sum += static_cast<double>(w[f]) * slope[f];
+          filter_gradient[f] += x * upstream[f];
+          sum += static_cast<double>(w[f]) * upstream[f];
         }
-        wanted.image_slope.items[pixel] += sum;
+        wanted.image_gradient.items[pixel] += sum;
       }
     }
   }
@@ -58,62 +59,63 @@ template <class T, int In, int Out> struct convolution {
 
   tensor<T, 3, 3, In, Out> filter = uniformly_filled(tensor<T, 3, 3, In, Out>(), 1);
   tensor<T, batch, height, width, In> image;
-  tensor<T, batch, height, width, Out> slopes;
+  tensor<T, batch, height, width, Out> output_gradient;
 
   convolution(int n, int h, int v)
       : image(uniformly_filled(tensor<T, batch, height, width, In>(n, h, v), 2)),
-        slopes(uniformly_filled(tensor<T, batch, height, width, Out>(n, h, v), 3)) {}
+        output_gradient(uniformly_filled(tensor<T, batch, height, width, Out>(n, h, v), 3)) {}
 
   [[nodiscard]] convolved run(const weft::session_options& options = {}) const {
-    const auto [result, of_image, of_filter] = tested_session(options).run(
-        weft::fetch(y, weft::gradient(total, x), weft::gradient(total, w)), x = image, w = filter, weights = slopes);
+    const auto [result, of_image, of_filter] =
+        tested_session(options).run(weft::fetch(y, weft::gradient(total, x), weft::gradient(total, w)), x = image,
+                                    w = filter, weights = output_gradient);
     return {flat(result), flat(of_image), flat(of_filter)};
   }
 
-  [[nodiscard]] convolved wanted() const { return by_loops(image, filter, slopes); }
+  [[nodiscard]] convolved wanted() const { return by_loops(image, filter, output_gradient); }
 
   // A power of two changes no rounding, but one this large rules Winograd's method out.
   [[nodiscard]] convolved summed_directly() const {
     const T scale = std::ldexp(T{1}, std::numeric_limits<T>::max_exponent / 2 - 16);
     convolution large = *this;
     for (T& pixel : large.image) pixel *= scale;
-    for (T& slope : large.slopes) slope *= scale;
-    convolved own = large.run({.slice_bytes = 0});
-    for (double& item : own.result.items) item /= scale;
-    for (double& item : own.image_slope.items) item /= scale;
-    for (double& item : own.filter_slope.items) item = item / scale / scale;
-    return own;
+    for (T& upstream : large.output_gradient) upstream *= scale;
+    convolved unscaled = large.run({.slice_bytes = 0});
+    for (double& item : unscaled.result.items) item /= scale;
+    for (double& item : unscaled.image_gradient.items) item /= scale;
+    for (double& item : unscaled.filter_gradient.items) item = item / scale / scale;
+    return unscaled;
   }
 };
 
 void check_equal(const convolved& got, const convolved& wanted) {
   CHECK(got.result == wanted.result);
-  CHECK(got.image_slope == wanted.image_slope);
-  CHECK(got.filter_slope == wanted.filter_slope);
+  CHECK(got.image_gradient == wanted.image_gradient);
+  CHECK(got.filter_gradient == wanted.filter_gradient);
 }
 
 template <class T, int In, int Out> void check_sizes(const std::vector<std::array<int, 3>>& sizes) {
   for (const auto& [n, h, v] : sizes) {
     const std::string name = std::to_string(n) + " x " + std::to_string(h) + " x " + std::to_string(v);
     INFO(name, " x ", In, " to ", Out);
-    const convolution<T, In, Out> own(n, h, v);
-    const convolved wanted = own.wanted();
+    const convolution<T, In, Out> problem(n, h, v);
+    const convolved wanted = problem.wanted();
     for (const std::int64_t slice_bytes : {0, 400'000}) {
-      const convolved alone = own.run({.threads = 1, .slice_bytes = slice_bytes});
+      const convolved alone = problem.run({.threads = 1, .slice_bytes = slice_bytes});
       check_equal(alone, wanted);
-      check_equal(own.run({.threads = 3, .slice_bytes = slice_bytes}), alone);
+      check_equal(problem.run({.threads = 3, .slice_bytes = slice_bytes}), alone);
     }
   }
 }
 
 // It rounds otherwise than the direct sum, which is how one can tell.
 template <class T, int In, int Out> void check_that_winograd_runs(int n, int h, int v) {
-  const convolution<T, In, Out> own(n, h, v);
-  const convolved usual = own.run({.slice_bytes = 0}), direct = own.summed_directly();
-  check_equal(direct, own.wanted());
+  const convolution<T, In, Out> problem(n, h, v);
+  const convolved usual = problem.run({.slice_bytes = 0}), direct = problem.summed_directly();
+  check_equal(direct, problem.wanted());
   CHECK(usual.result.items != direct.result.items);
-  CHECK(usual.image_slope.items != direct.image_slope.items);
-  CHECK(usual.filter_slope.items != direct.filter_slope.items);
+  CHECK(usual.image_gradient.items != direct.image_gradient.items);
+  CHECK(usual.filter_gradient.items != direct.filter_gradient.items);
 }
 
 using narrow = convolution<float, 19, 21>;
@@ -138,15 +140,16 @@ TEST_CASE("ordinary operands take Winograd's method, forward and in both gradien
 TEST_CASE("an infinite or large element gives the direct sum's answer, in whichever operand it is") {
   for (const float odd : {inf, -inf, 2e38F, 1e8F}) {
     INFO(odd);
-    narrow in_image(2, 13, 13), in_slopes = in_image, in_filter = in_image;
+    narrow in_image(2, 13, 13), in_gradient = in_image, in_filter = in_image;
     in_image.image(1, 5, 6, 18) = in_image.image(1, 11, 2, 0) = odd;
-    in_slopes.slopes(1, 5, 6, 20) = odd;
+    in_gradient.output_gradient(1, 5, 6, 20) = odd;
     in_filter.filter(1, 1, 3, 20) = odd;
     if (std::isfinite(odd)) {
-      in_image.slopes(1, 4, 6, 2) = 0;
-      in_slopes.slopes(0, 0, 0, 1) = odd;  // meets the padding
+      in_image.output_gradient(1, 4, 6, 2) = 0;
+      in_gradient.output_gradient(0, 0, 0, 1) = odd;  // meets the padding
     }
-    for (const narrow* own : {&in_image, &in_slopes, &in_filter}) check_equal(own->run({.threads = 3}), own->wanted());
+    for (const narrow* problem : {&in_image, &in_gradient, &in_filter})
+      check_equal(problem->run({.threads = 3}), problem->wanted());
   }
 }
 
@@ -155,9 +158,9 @@ TEST_CASE("a tap of zero hides its pixel entirely") {
   masked.filter(1, 2, 7, 20) = 0;
   const values before = masked.run().result;
   masked.image(0, 8, 9, 7) = 1000;
-  const int place = (8 * 16 + 8) * 21 + 20;
-  CHECK(masked.run().result.items[place] == before.items[place]);
-  CHECK(masked.run().result.items[place - 1] != before.items[place - 1]);
+  const int output = (8 * 16 + 8) * 21 + 20;
+  CHECK(masked.run().result.items[output] == before.items[output]);
+  CHECK(masked.run().result.items[output - 1] != before.items[output - 1]);
 }
 
 TEST_CASE("a frozen filter, and a pixel that is not a number spoils only its own windows") {

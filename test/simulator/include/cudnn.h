@@ -25,7 +25,13 @@ enum cudnnMathType_t {
   CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION = 2,
   CUDNN_FMA_MATH = 3
 };
-enum cudnnConvolutionFwdAlgo_t { CUDNN_CONVOLUTION_FWD_ALGO_DIRECT = 3, CUDNN_CONVOLUTION_FWD_ALGO_COUNT = 8 };
+enum cudnnConvolutionFwdAlgo_t {
+  CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM = 0,
+  CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM = 1,
+  CUDNN_CONVOLUTION_FWD_ALGO_GEMM = 2,
+  CUDNN_CONVOLUTION_FWD_ALGO_DIRECT = 3,
+  CUDNN_CONVOLUTION_FWD_ALGO_COUNT = 8
+};
 enum cudnnConvolutionBwdFilterAlgo_t {
   CUDNN_CONVOLUTION_BWD_FILTER_ALGO_0 = 0,
   CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1 = 1,
@@ -35,7 +41,7 @@ enum cudnnConvolutionBwdFilterAlgo_t {
 
 namespace simulator {
 
-template <class Algorithm> struct offer {
+template <class Algorithm> struct algorithm_perf {
   Algorithm algo;
   cudnnStatus_t status;
   std::size_t memory;
@@ -45,8 +51,8 @@ template <class Algorithm> struct offer {
 
 }  // namespace simulator
 
-using cudnnConvolutionFwdAlgoPerf_t = simulator::offer<cudnnConvolutionFwdAlgo_t>;
-using cudnnConvolutionBwdFilterAlgoPerf_t = simulator::offer<cudnnConvolutionBwdFilterAlgo_t>;
+using cudnnConvolutionFwdAlgoPerf_t = simulator::algorithm_perf<cudnnConvolutionFwdAlgo_t>;
+using cudnnConvolutionBwdFilterAlgoPerf_t = simulator::algorithm_perf<cudnnConvolutionBwdFilterAlgo_t>;
 
 using cudnnHandle_t = struct cudnnContext*;
 using cudnnTensorDescriptor_t = struct cudnnTensorStruct*;
@@ -59,35 +65,35 @@ cudnnStatus_t cudnnCreate(cudnnHandle_t* handle);
 cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream);
 cudnnStatus_t cudnnDestroy(cudnnHandle_t handle);
 
-cudnnStatus_t cudnnCreateTensorDescriptor(cudnnTensorDescriptor_t* made);
-cudnnStatus_t cudnnSetTensor4dDescriptor(cudnnTensorDescriptor_t own, cudnnTensorFormat_t format, cudnnDataType_t type,
-                                         int n, int c, int h, int w);
-cudnnStatus_t cudnnSetTensor4dDescriptorEx(cudnnTensorDescriptor_t own, cudnnDataType_t type, int n, int c, int h,
-                                           int w, int n_stride, int c_stride, int h_stride, int w_stride);
-cudnnStatus_t cudnnDestroyTensorDescriptor(cudnnTensorDescriptor_t own);
+cudnnStatus_t cudnnCreateTensorDescriptor(cudnnTensorDescriptor_t* descriptor);
+cudnnStatus_t cudnnSetTensor4dDescriptor(cudnnTensorDescriptor_t descriptor, cudnnTensorFormat_t format,
+                                         cudnnDataType_t type, int n, int c, int h, int w);
+cudnnStatus_t cudnnSetTensor4dDescriptorEx(cudnnTensorDescriptor_t descriptor, cudnnDataType_t type, int n, int c,
+                                           int h, int w, int n_stride, int c_stride, int h_stride, int w_stride);
+cudnnStatus_t cudnnDestroyTensorDescriptor(cudnnTensorDescriptor_t descriptor);
 
-cudnnStatus_t cudnnCreateFilterDescriptor(cudnnFilterDescriptor_t* made);
-cudnnStatus_t cudnnSetFilter4dDescriptor(cudnnFilterDescriptor_t own, cudnnDataType_t type, cudnnTensorFormat_t format,
-                                         int k, int c, int h, int w);
-cudnnStatus_t cudnnDestroyFilterDescriptor(cudnnFilterDescriptor_t own);
+cudnnStatus_t cudnnCreateFilterDescriptor(cudnnFilterDescriptor_t* descriptor);
+cudnnStatus_t cudnnSetFilter4dDescriptor(cudnnFilterDescriptor_t descriptor, cudnnDataType_t type,
+                                         cudnnTensorFormat_t format, int k, int c, int h, int w);
+cudnnStatus_t cudnnDestroyFilterDescriptor(cudnnFilterDescriptor_t descriptor);
 
-cudnnStatus_t cudnnCreateConvolutionDescriptor(cudnnConvolutionDescriptor_t* made);
-cudnnStatus_t cudnnSetConvolution2dDescriptor(cudnnConvolutionDescriptor_t own, int pad_h, int pad_w, int stride_h,
-                                              int stride_w, int dilation_h, int dilation_w, cudnnConvolutionMode_t mode,
-                                              cudnnDataType_t arithmetic);
-cudnnStatus_t cudnnSetConvolutionMathType(cudnnConvolutionDescriptor_t own, cudnnMathType_t math);
-cudnnStatus_t cudnnDestroyConvolutionDescriptor(cudnnConvolutionDescriptor_t own);
+cudnnStatus_t cudnnCreateConvolutionDescriptor(cudnnConvolutionDescriptor_t* descriptor);
+cudnnStatus_t cudnnSetConvolution2dDescriptor(cudnnConvolutionDescriptor_t descriptor, int pad_h, int pad_w,
+                                              int stride_h, int stride_w, int dilation_h, int dilation_w,
+                                              cudnnConvolutionMode_t mode, cudnnDataType_t compute_type);
+cudnnStatus_t cudnnSetConvolutionMathType(cudnnConvolutionDescriptor_t descriptor, cudnnMathType_t math);
+cudnnStatus_t cudnnDestroyConvolutionDescriptor(cudnnConvolutionDescriptor_t descriptor);
 
 cudnnStatus_t cudnnGetConvolutionForwardAlgorithm_v7(cudnnHandle_t handle, cudnnTensorDescriptor_t x,
                                                      cudnnFilterDescriptor_t w, cudnnConvolutionDescriptor_t operation,
-                                                     cudnnTensorDescriptor_t y, int wanted, int* found,
-                                                     cudnnConvolutionFwdAlgoPerf_t* offers);
+                                                     cudnnTensorDescriptor_t y, int requested, int* returned,
+                                                     cudnnConvolutionFwdAlgoPerf_t* candidates);
 
 cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithm_v7(cudnnHandle_t handle, cudnnTensorDescriptor_t x,
                                                             cudnnTensorDescriptor_t dy,
                                                             cudnnConvolutionDescriptor_t operation,
-                                                            cudnnFilterDescriptor_t dw, int wanted, int* found,
-                                                            cudnnConvolutionBwdFilterAlgoPerf_t* offers);
+                                                            cudnnFilterDescriptor_t dw, int requested, int* returned,
+                                                            cudnnConvolutionBwdFilterAlgoPerf_t* candidates);
 
 cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t x_layout,
                                       const void* x, cudnnFilterDescriptor_t w_layout, const void* w,

@@ -21,22 +21,22 @@ inline dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 namespace simulator {
 
-struct site {
+struct source_line {
   const char* file;
   int line;
 };
 
 // Waits for the whole warp, and returns the word of each of its threads.
-const std::uint64_t* exchange_in_warp(unsigned mask, std::uint64_t word, site where);
+const std::uint64_t* exchange_in_warp(unsigned mask, std::uint64_t word, source_line where);
 
 }  // namespace simulator
 
-void __syncthreads(simulator::site where = {__builtin_FILE(), __builtin_LINE()});
-void __syncwarp(simulator::site where = {__builtin_FILE(), __builtin_LINE()});
-unsigned __ballot_sync(unsigned mask, bool vote, simulator::site where = {__builtin_FILE(), __builtin_LINE()});
+void __syncthreads(simulator::source_line where = {__builtin_FILE(), __builtin_LINE()});
+void __syncwarp(simulator::source_line where = {__builtin_FILE(), __builtin_LINE()});
+unsigned __ballot_sync(unsigned mask, bool vote, simulator::source_line where = {__builtin_FILE(), __builtin_LINE()});
 
-template <class T>
-T __shfl_xor_sync(unsigned mask, T value, int distance, simulator::site where = {__builtin_FILE(), __builtin_LINE()}) {
+template <class T> T __shfl_xor_sync(unsigned mask, T value, int distance,
+                                     simulator::source_line where = {__builtin_FILE(), __builtin_LINE()}) {
   const std::uint64_t* const words = simulator::exchange_in_warp(mask, value, where);
   return static_cast<T>(words[(threadIdx.x ^ static_cast<unsigned>(distance)) % 32]);
 }

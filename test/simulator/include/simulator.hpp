@@ -7,7 +7,7 @@
 
 namespace simulator {
 
-struct conditions {
+struct configuration {
   bool has_driver = true;
   int devices = 2;
   std::size_t largest_allocation = ~std::size_t{0};
@@ -17,14 +17,14 @@ struct conditions {
 };
 
 struct observations {
-  long kernel_launches = 0, graph_launches = 0, recordings = 0, waits = 0, allocations = 0;
+  long kernel_launches = 0, graph_launches = 0, captures = 0, waits = 0, allocations = 0;
   long bytes_to_device = 0, bytes_to_host = 0;
-  long blas_products = 0, convolutions = 0, filter_gradients = 0;
+  long blas_gemms = 0, convolutions = 0, filter_gradients = 0;
   std::set<std::string> barriers;  // as "file:line"
 };
 
-inline conditions given;
-inline observations seen;
+inline configuration settings;
+inline observations observed;
 
 // Allocations, streams, graphs, and the libraries' handles and descriptors.
 inline long live_objects = 0;

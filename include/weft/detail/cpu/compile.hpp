@@ -1,4 +1,4 @@
-// The CPU's code for each kernel of a program.
+// Chooses the CPU's driver and code for a kernel.
 #pragma once
 
 #include <array>
@@ -16,25 +16,27 @@ template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integ
   using arch = typename Target::arch;
 
   if constexpr (fused::kind == plan::step_kind::scatter) {
-    using only = kernel::nth<Id, 0>;
-    constexpr auto index_type = static_cast<dtype>(only::parameter);
-    using driver =
-        scatter_driver<typename only::op, typename only::value_type, decltype(zero_of<index_type>()), Target>;
-    return {nullptr, &driver::run, &driver::need};
+    using scatter = kernel::nth<Id, 0>;
+    constexpr dtype index_type = scatter::index_type;
+    using driver = scatter_driver<typename scatter::op, typename scatter::value_type, cpp_type<index_type>, Target>;
+    return {.code = nullptr, .run = &driver::run, .need = &driver::need};
   } else if constexpr (fused::kind == plan::step_kind::routine) {
     using op = typename kernel::nth<Id, 0>::op;
     using driver = routine_driver<op, Target, decltype(&op::template run<single_thread<Target>>)>;
-    return {nullptr, &driver::run, &driver::need};
+    return {.code = nullptr, .run = &driver::run, .need = &driver::need};
   } else if constexpr (fused::kind == plan::step_kind::gemm) {
     using T = kernel::gemm_type<Id>;
-    using plain = matmul_driver<T, arch>;
-    using driver = std::conditional_t<fused::windowed && std::is_floating_point_v<T>, winograd_driver<T, arch>, plain>;
-    return {&loop_body<arch, Id>::code, &run_with<driver>, &need_of<driver>, &pack_with<plain>};
+    using direct = gemm_driver<T, arch>;
+    using driver = std::conditional_t<fused::windowed && std::is_floating_point_v<T>, winograd_driver<T, arch>, direct>;
+    return {.code = &loop_body<arch, Id>::code,
+            .run = &run_with<driver>,
+            .need = &need_of<driver>,
+            .pack = &pack_with<direct>};
   } else {
-    constexpr bool reduces = fused::kind == plan::step_kind::long_rows || fused::kind == plan::step_kind::columns;
-    using driver = std::conditional_t<reduces, reduction_launch<arch>, loop_launch<arch>>;
+    constexpr bool reduces = plan::traits_of(fused::kind).accumulates;
+    using driver = std::conditional_t<reduces, reduction_driver<arch>, loop_driver<arch>>;
 
-    return {&loop_body<arch, Id>::code, &run_with<driver>, &need_of<driver>};
+    return {.code = &loop_body<arch, Id>::code, .run = &run_with<driver>, .need = &need_of<driver>};
   }
 }
 

@@ -1,27 +1,30 @@
-// The entries of the drivers that many kernels share, and which of them src/drivers.cpp compiles once.
+// The entry points of the drivers that many kernels share, and which of them src/drivers.cpp compiles once.
 #pragma once
 
-#include <weft/detail/cpu/gemm.hpp>
-#include <weft/detail/cpu/loops.hpp>
+#include <weft/detail/cpu/gemm_driver.hpp>
+#include <weft/detail/cpu/loop_driver.hpp>
+#include <weft/detail/cpu/reduction_driver.hpp>
 #include <weft/detail/cpu/winograd_driver.hpp>
 
 namespace weft::detail::cpu_backend {
 
-// Not inline, as a driver's own members are: compilers instantiate those in spite of `extern template`.
-template <class Driver> void run_with(const void* code, const launch& l) { Driver::run(code, l); }
-template <class Driver> kernel::workspace need_of(const void* code, const launch& l) { return Driver::need(code, l); }
-template <class Driver> void pack_with(const launch& l, std::byte* to) { Driver::pack(l, to); }
+// Free functions, because a driver's members are inline, and compilers instantiate those in spite of `extern template`.
+template <class Driver> void run_with(const void* code, const kernel::launch& launch) { Driver::run(code, launch); }
+template <class Driver> kernel::workspace need_of(const void* code, const kernel::launch& launch) {
+  return Driver::need(code, launch);
+}
+template <class Driver> void pack_with(const kernel::launch& launch, std::byte* to) { Driver::pack(launch, to); }
 
-#define WEFT_DETAIL_DRIVER(keywords, ...)                          \
-  keywords void run_with<__VA_ARGS__>(const void*, const launch&); \
-  keywords kernel::workspace need_of<__VA_ARGS__>(const void*, const launch&)
+#define WEFT_DETAIL_DRIVER(keywords, ...)                                  \
+  keywords void run_with<__VA_ARGS__>(const void*, const kernel::launch&); \
+  keywords kernel::workspace need_of<__VA_ARGS__>(const void*, const kernel::launch&)
 
 #define WEFT_DETAIL_COMMON_DRIVERS(keywords, arch)            \
-  WEFT_DETAIL_DRIVER(keywords, loop_launch<arch>);            \
-  WEFT_DETAIL_DRIVER(keywords, reduction_launch<arch>);       \
-  WEFT_DETAIL_DRIVER(keywords, matmul_driver<float, arch>);   \
+  WEFT_DETAIL_DRIVER(keywords, loop_driver<arch>);            \
+  WEFT_DETAIL_DRIVER(keywords, reduction_driver<arch>);       \
+  WEFT_DETAIL_DRIVER(keywords, gemm_driver<float, arch>);     \
   WEFT_DETAIL_DRIVER(keywords, winograd_driver<float, arch>); \
-  keywords void pack_with<matmul_driver<float, arch>>(const launch&, std::byte*)
+  keywords void pack_with<gemm_driver<float, arch>>(const kernel::launch&, std::byte*)
 
 // The instruction sets of cmake/weft-compiled.cmake. A file that is built for another compiles its own drivers.
 #if defined(WEFT_SEPARATE_COMPILATION) && defined(__x86_64__) && defined(__LP64__)

@@ -1,72 +1,69 @@
-// How a matrix product is cut up. Each element is summed in an order that depends on the sizes alone, so threads
-// cannot change it.
+// A gemm's operands and cache blocking, in the terms of BLIS: C[m, n] = A[m, k] B[k, n], in blocks of kc by nc of B.
+// Each element is summed in an order that depends on the sizes alone, so threads cannot change it.
 #pragma once
 
-#include <weft/detail/cpu/panel.hpp>
+#include <weft/detail/cpu/gemm_packing.hpp>
 #include <weft/detail/kernel/launch.hpp>
 
 namespace weft::detail::cpu_backend {
 
 template <class T, class Arch> struct gemm_layout {
   using packer = panel_packer<T, Arch>;
-  using tiles = microkernel<T, Arch>;
-  static constexpr index_t lanes = tiles::lanes, panel = packer::panel, deepest = packer::deepest;
-  // Of the right operand: half of the smallest L2 cache that comes with such registers.
+  using micro = microkernel<T, Arch>;
+  static constexpr index_t lanes = micro::lanes, nr = packer::nr, max_kc = packer::max_kc;
+  // Of a packed block of B: half of the smallest L2 cache that comes with such registers.
   static constexpr index_t block_elements = (lanes_of<Arch> == 16 ? 512 : 256) * index_t{1024} / sizeof(T);
-  static constexpr index_t widest = 256;
-  static constexpr index_t strip = 48;
-  static constexpr index_t tallest = 8 * strip;  // of the sums that wait for further blocks of depth
-  // A small result with a great depth is summed in several parts, for the sake of threads. Each thread then also reads
+  static constexpr index_t max_nc = 256;
+  static constexpr index_t strip = 48;          // rows that are packed, and go through the epilogue, together
+  static constexpr index_t max_mc = 8 * strip;  // rows of C that wait in scratch memory for further blocks of k
+  // Split-k: a small C with a long k is summed in several parts, for the sake of threads. Each thread then also reads
   // the same rows of a layer's weights that it updates, and they need not travel between caches.
-  static constexpr index_t most_parted_elements = 32'768, least_part = 1024, most_parts = 16;
+  static constexpr index_t max_split_elements = 32'768, min_split_k = 1024, max_k_splits = 16;
 
-  index_t batches, rows, depth, columns;
-  index_t pitch;  // of a whole matrix of sums
-  index_t parts = 1;
-  index_t block_depth;
+  index_t batch, m, k, n;
+  index_t ldc;  // of a whole C in scratch memory, and of a whole packed B
+  index_t k_splits = 1;
+  index_t kc;
   matrix_operand<T> a{}, b{};
-  strided_axis a_batches{}, b_batches{};
+  strided_axis a_batch{}, b_batch{};
 
-  explicit gemm_layout(const kernel::launch& l)
-      : batches(l.geometry()[0]),
-        rows(l.geometry()[1]),
-        depth(l.geometry()[2]),
-        columns(l.geometry()[3]),
-        pitch(kernel::leading_dimension(columns)) {
-    const index_t* geometry = l.geometry() + 4;
-    for (strided_axis* axis : {&a.depth, &a.across, &a_batches, &b.across, &b.depth, &b_batches})
-      *axis = strided_axis::take(geometry);
-    block_depth = depth <= deepest ? max<index_t>(depth, 1) : divide_up(depth, 2 * divide_up(depth, 2 * deepest));
-    const index_t* const whole = l.part.whole_geometry != nullptr ? l.part.whole_geometry : l.geometry();
-    if (whole[0] == 1 && whole[1] * pitch <= most_parted_elements && columns <= widest && depth >= 3 * whole[1])
-      parts = parts_for(depth);
+  explicit gemm_layout(const kernel::launch& launch)
+      : batch(launch.gemm().batch),
+        m(launch.gemm().m),
+        k(launch.gemm().k),
+        n(launch.gemm().n),
+        ldc(kernel::leading_dimension(n)) {
+    const plan::gemm_axes<index_t> axes = launch.operand_axes();
+    a.k = {axes.a_k}, a.mn = {axes.a_m}, a_batch = {axes.a_batch};
+    b.k = {axes.b_k}, b.mn = {axes.b_n}, b_batch = {axes.b_batch};
+    kc = k <= max_kc ? max<index_t>(k, 1) : divide_up(k, 2 * divide_up(k, 2 * max_kc));
+    const plan::gemm_shape<index_t> whole = launch.whole_gemm();
+    if (whole.batch == 1 && whole.m * ldc <= max_split_elements && n <= max_nc && k >= 3 * whole.m)
+      k_splits = k_splits_for(k);
   }
 
-  static index_t parts_for(index_t depth) {
-    index_t parts = depth > deepest ? 2 : 1;
-    while (parts < most_parts && depth >= 2 * parts * least_part) parts *= 2;
-    return parts;
+  static index_t k_splits_for(index_t k_length) {
+    index_t splits = k_length > max_kc ? 2 : 1;
+    while (splits < max_k_splits && k_length >= 2 * splits * min_split_k) splits *= 2;
+    return splits;
   }
 
-  void find_operands(const kernel::launch& l) {
-    const int first = l.step->loop_accesses;
-    if (depth == 0) return;
-    a.data = reinterpret_cast<const T*>(l.base(first)) + l.origins[first];
-    b.data = reinterpret_cast<const T*>(l.base(first + 1)) + l.origins[first + 1];
+  // A and B are the two accesses after the epilogue's.
+  void find_operands(const kernel::launch& launch) {
+    const int first = launch.step->loop_accesses;
+    if (k == 0) return;
+    a.data = reinterpret_cast<const T*>(launch.base(first)) + launch.origins[first];
+    b.data = reinterpret_cast<const T*>(launch.base(first + 1)) + launch.origins[first + 1];
   }
 
   // The elements of a thread's scratch memory, none of which shrinks when a size grows.
-  [[nodiscard]] index_t packed_b_elements() const {
-    return min(block_elements, min(depth, deepest) * round_up(columns, panel));
-  }
+  [[nodiscard]] index_t packed_b_elements() const { return min(block_elements, min(k, max_kc) * round_up(n, nr)); }
   [[nodiscard]] index_t packed_a_elements() const {
-    return a.depth.stride() == 1 ? 0 : strip * round_up<index_t>(min(depth, deepest), 16);
+    return a.k.inner_stride() == 1 ? 0 : strip * round_up<index_t>(min(k, max_kc), 16);
   }
-  [[nodiscard]] index_t sums_elements() const {
-    return min(rows, depth > deepest ? tallest : strip) * min(pitch, widest);
-  }
-  [[nodiscard]] index_t parts_elements() const {
-    return parts_for(depth) == 1 ? 0 : parts_for(depth) * min(rows * pitch, most_parted_elements);
+  [[nodiscard]] index_t c_elements() const { return min(m, k > max_kc ? max_mc : strip) * min(ldc, max_nc); }
+  [[nodiscard]] index_t split_k_elements() const {
+    return k_splits_for(k) == 1 ? 0 : k_splits_for(k) * min(m * ldc, max_split_elements);
   }
 };
 

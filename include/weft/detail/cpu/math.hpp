@@ -1,4 +1,4 @@
-// Functions of packs of reals.
+// Elementary functions of floating-point packs.
 #pragma once
 
 #include <cmath>
@@ -11,14 +11,14 @@ namespace weft::detail::cpu_backend {
 
 template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> fma(pack<T, Arch> a, pack<T, Arch> b, pack<T, Arch> c) {
   using P = pack<T, Arch>;
-  WEFT_DETAIL_EACH_PART(P, P::unit::fma(a.parts[at], b.parts[at], c.parts[at]));
+  WEFT_DETAIL_EACH_PART(P, P::simd_ops::fma(a.parts[part_index], b.parts[part_index], c.parts[part_index]));
 }
 
-#define WEFT_DETAIL_FROM_XSIMD(inlining, function, theirs)                                           \
-  template <class T, class Arch> inlining pack<T, Arch> function(pack<T, Arch> x) {                  \
-    using P = pack<T, Arch>;                                                                         \
-    using batch = xsimd::batch<T, Arch>;                                                             \
-    WEFT_DETAIL_EACH_PART(P, bits_as<typename P::part>(xsimd::theirs(bits_as<batch>(x.parts[at])))); \
+#define WEFT_DETAIL_FROM_XSIMD(inlining, function, xsimd_function)                                                   \
+  template <class T, class Arch> inlining pack<T, Arch> function(pack<T, Arch> x) {                                  \
+    using P = pack<T, Arch>;                                                                                         \
+    using batch = xsimd::batch<T, Arch>;                                                                             \
+    WEFT_DETAIL_EACH_PART(P, bits_as<typename P::part>(xsimd::xsimd_function(bits_as<batch>(x.parts[part_index])))); \
   }
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, sqrt, sqrt)
 // One copy of each long function compiles sooner, and rounds alike wherever it is called from.
@@ -26,51 +26,52 @@ WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, log, log)
 WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, log1p, log1p)
 
 // These convert to integers inside, which is undefined for large arguments and NaN. Their callers keep those out.
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, tame_floor, floor)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, tame_nearest_even, nearbyint)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_exp, exp)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_expm1, expm1)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_tanh, tanh)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_sin, sin)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, tame_cos, cos)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, unchecked_floor, floor)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, unchecked_nearest_even, nearbyint)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, unchecked_exp, exp)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, unchecked_expm1, expm1)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, unchecked_tanh, tanh)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, unchecked_sin, sin)
+WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, unchecked_cos, cos)
 #undef WEFT_DETAIL_FROM_XSIMD
 
-// Function(x) where |x| < limit, and `beyond` elsewhere.
-template <auto Function, class P> WEFT_DETAIL_INLINE P below(typename P::value_type limit, P x, P beyond) {
+// Function(x) where |x| < limit, and `beyond` elsewhere. Function never sees the other lanes' values.
+template <auto Function, class P> WEFT_DETAIL_INLINE P apply_within(typename P::value_type limit, P x, P beyond) {
   const auto inside = abs(x) < limit;
   return select(inside, Function(select(inside, x, P(0))), beyond);
 }
 
-template <class T> inline constexpr T always_whole = 1 / std::numeric_limits<T>::epsilon();
+// Every value of at least this magnitude is an integer.
+template <class T> inline constexpr T min_integral_magnitude = 1 / std::numeric_limits<T>::epsilon();
 template <class T> inline constexpr T infinite = std::numeric_limits<T>::infinity();
 
 template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> floor(pack<T, Arch> x) {
-  return below<&tame_floor<T, Arch>>(always_whole<T>, x, x);
+  return apply_within<&unchecked_floor<T, Arch>>(min_integral_magnitude<T>, x, x);
 }
 
 template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> nearest_even(pack<T, Arch> x) {
-  return below<&tame_nearest_even<T, Arch>>(always_whole<T>, x, x);
+  return apply_within<&unchecked_nearest_even<T, Arch>>(min_integral_magnitude<T>, x, x);
 }
 
 template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> sin(pack<T, Arch> x) {
-  return below<&tame_sin<T, Arch>>(infinite<T>, x, x * T(0));
+  return apply_within<&unchecked_sin<T, Arch>>(infinite<T>, x, x * T(0));
 }
 
 template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> cos(pack<T, Arch> x) {
-  return below<&tame_cos<T, Arch>>(infinite<T>, x, x * T(0));
+  return apply_within<&unchecked_cos<T, Arch>>(infinite<T>, x, x * T(0));
 }
 
 template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> tanh(pack<double, Arch> x) {
   using P = pack<double, Arch>;
-  return below<&tame_tanh<double, Arch>>(25.0, x, least(greatest(x, P(-1)), P(1)));
+  return apply_within<&unchecked_tanh<double, Arch>>(25.0, x, least(greatest(x, P(-1)), P(1)));
 }
 
-// xsimd overflows and vanishes a little too early, so the ends of the range are squares.
+// xsimd overflows and underflows a little too early, so near the ends of the range this squares exp(x / 2).
 template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> exp(pack<double, Arch> x) {
   using P = pack<double, Arch>;
   const auto extreme = 700.0 < abs(x);
-  const P y =
-      below<&tame_exp<double, Arch>>(700.5, select(extreme, x * 0.5, x), select(x < 0.0, P(0), x * infinite<double>));
+  const P y = apply_within<&unchecked_exp<double, Arch>>(700.5, select(extreme, x * 0.5, x),
+                                                         select(x < 0.0, P(0), x * infinite<double>));
   return select(extreme, y * y, y);
 }
 
@@ -110,27 +111,30 @@ template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> exp(pack<float, Arch>
 }
 
 template <class T, class Arch> WEFT_DETAIL_NOINLINE pack<T, Arch> expm1(pack<T, Arch> x) {
-  return below<&tame_expm1<T, Arch>>(T(10), x, exp(x) - T(1));
+  return apply_within<&unchecked_expm1<T, Arch>>(T(10), x, exp(x) - T(1));
 }
 
-// An odd function that is x * above / below up to `limit`, and 1 from there.
-template <class P> WEFT_DETAIL_INLINE P saturating(P x, P above, P below, float limit) {
-  const P size = abs(x);
-  return select(P(limit) <= size, P(1), min_or_second(P(1), size * above / below)) | (x ^ size);
+// An odd function that is x * numerator / denominator up to `limit`, and 1 from there.
+template <class P> WEFT_DETAIL_INLINE P saturating_rational(P x, P numerator, P denominator, float limit) {
+  const P magnitude = abs(x);
+  return select(P(limit) <= magnitude, P(1), min_or_second(P(1), magnitude * numerator / denominator)) |
+         (x ^ magnitude);
 }
 
 template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> tanh(pack<float, Arch> x) {
   const auto square = x * x;
-  return saturating(x, polynomial(square, 1.33842821e-08F, 2.06358163e-05F, 0.00349745736F, 0.133826867F, 1.0F),
-                    polynomial(square, 7.7902456e-07F, 0.00032885166F, 0.0258843601F, 0.467160076F, 1.0F), 9.02F);
+  return saturating_rational(
+      x, polynomial(square, 1.33842821e-08F, 2.06358163e-05F, 0.00349745736F, 0.133826867F, 1.0F),
+      polynomial(square, 7.7902456e-07F, 0.00032885166F, 0.0258843601F, 0.467160076F, 1.0F), 9.02F);
 }
 
 template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> erf(pack<float, Arch> x) {
   const auto square = x * x;
-  return saturating(x, polynomial(square, 0.000230382298F, 0.00358117814F, 0.0514987148F, 0.189720109F, 1.12837911F),
-                    polynomial(square, -1.12209868e-07F, 2.31595532e-05F, 0.00105382502F, 0.0144267157F, 0.112800144F,
-                               0.501467466F, 1.0F),
-                    3.92F);
+  return saturating_rational(
+      x, polynomial(square, 0.000230382298F, 0.00358117814F, 0.0514987148F, 0.189720109F, 1.12837911F),
+      polynomial(square, -1.12209868e-07F, 2.31595532e-05F, 0.00105382502F, 0.0144267157F, 0.112800144F, 0.501467466F,
+                 1.0F),
+      3.92F);
 }
 
 // The normal distribution's mass above x >= 0, divided by exp(-x^2 / 2). That is 0 beyond the fitted range.
@@ -148,11 +152,12 @@ template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> normal_cdf(pack<float
 // exp magnifies the rounding of x^2, so that is made up for. The square of `high`, which has 12 bits, is exact.
 template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> erfc(pack<float, Arch> x) {
   using P = pack<float, Arch>;
-  const P size = min_or_second(P(10), abs(x));
-  const P high = size.shifted_right(12).shifted_left(12);
-  const P square = size * size;
-  const P excess = fma(high - size, high + size, square - high * high);
-  const P tail = exp(-square) * (scaled_normal_tail(size * std::numbers::sqrt2_v<float>) * fma(excess, P(2), P(2)));
+  const P magnitude = min_or_second(P(10), abs(x));
+  const P high = magnitude.shifted_right(12).shifted_left(12);
+  const P square = magnitude * magnitude;
+  const P excess = fma(high - magnitude, high + magnitude, square - high * high);
+  const P tail =
+      exp(-square) * (scaled_normal_tail(magnitude * std::numbers::sqrt2_v<float>) * fma(excess, P(2), P(2)));
   return select(x < 0.0F, 2.0F - tail, tail);
 }
 

@@ -1,5 +1,5 @@
-// The innermost loop of a matrix product. A core that is shared with another thread runs it only as fast as it can
-// decode, so it has almost no instructions but loads and multiply-adds.
+// The gemm's microkernel: an mr by nr tile of C stays in registers while k runs. A core that is shared with another
+// thread runs it only as fast as it can decode, so it has almost no instructions but loads and multiply-adds.
 #pragma once
 
 #include <utility>
@@ -7,8 +7,8 @@
 
 namespace weft::detail::cpu_backend {
 
-// Steps of depth that are evenly spaced in the left operand.
-struct depth_run {
+// Values of k whose elements are evenly spaced in A. A convolution's window has a run for each row of taps.
+struct k_run {
   index_t offset;
   index_t length;
 };
@@ -17,143 +17,153 @@ struct depth_run {
 #define WEFT_DETAIL_ONE_INCREMENT(value) __asm__("" : "+r"(value))
 
 template <class T, class Arch> class microkernel {
-  using unit = simd<T, Arch>;
-  using vector = typename unit::vector;
+  using simd_ops = simd<T, Arch>;
+  using vector = typename simd_ops::vector;
 
  public:
-  static constexpr int lanes = unit::lanes;
-  // Three quarters of the registers hold sums.
-  static constexpr int rows = 6;
-  static constexpr int vectors = unit::registers / 8;
-  // A single row takes several panels at once, to have enough independent sums.
-  static constexpr int panels_of_one_row = 8 / vectors;
+  static constexpr int lanes = simd_ops::lanes;
+  // Three quarters of the registers hold accumulators.
+  static constexpr int mr = 6;
+  static constexpr int nr_vectors = simd_ops::registers / 8;
+  static constexpr int nr = nr_vectors * lanes;
+  // A single row takes several panels at once, to have enough independent accumulators.
+  static constexpr int panels_of_one_row = 8 / nr_vectors;
 
-  // A row of tiles. The left operand is contiguous along its depth, or else its rows are adjacent. The rows are rounded
-  // up to an even number, which must be readable.
-  struct operands {
-    const T* a[rows];  // only the first, if they are adjacent
-    bool adjacent;
-    index_t a_step;
-    const depth_run* runs;
-    const depth_run* end_of_runs;
-    const T* b;
-    index_t b_step;
-    index_t b_panel;
-    T* c;
-    index_t c_step;
-    int row_count;
-    bool add;
-    // Bytes to bring into the L2 cache meanwhile, so many beside each tile.
-    const char* ahead;
-    index_t ahead_left, ahead_each;
+  // Of a row of tiles. Either each row of A is contiguous along k, or A is column-major: its rows are adjacent. The row
+  // count is rounded up to an even number, and that many rows must be readable. Strides are in elements.
+  struct arguments {
+    const T* a[mr] = {};  // each row; only the first is read if A is column-major
+    bool a_column_major = false;
+    index_t lda = 0;  // from one k to the next, if A is column-major
+    const k_run* runs = nullptr;
+    const k_run* end_of_runs = nullptr;
+    const T* b = nullptr;
+    index_t ldb = 0;
+    index_t panel_stride = 0;  // from one panel of nr columns to the next
+    T* c = nullptr;
+    index_t ldc = 0;
+    int row_count = 0;
+    bool accumulate = false;  // C += AB, rather than C = AB
+    // Bytes to bring into the L2 cache meanwhile, some with each tile.
+    const char* prefetch_address = nullptr;
+    index_t prefetch_bytes = 0, prefetch_bytes_per_tile = 0;
   };
 
   // The height of the next tile. Four rows are the fewest that keep the multipliers busy.
-  static int rows_from(index_t remaining) {
-    return static_cast<int>(remaining > 8 ? rows : (remaining > rows ? 4 : remaining));
+  static int next_height(index_t remaining) {
+    return static_cast<int>(remaining > 8 ? mr : (remaining > mr ? 4 : remaining));
   }
 
-  // Each moves o.b and o.c on.
-  static void multiply(index_t tiles, int vector_count, operands& o) {
-    static constexpr auto table = make_table(std::make_integer_sequence<int, rows * vectors>{});
-    table.entries[((o.row_count - 1) / 2 * vectors + vector_count - 1) * 2 + (o.adjacent ? 1 : 0)](tiles, o);
+  // Multiplies `tiles` neighbouring tiles, each `vector_count` registers wide. Both functions move args.b and args.c
+  // past them.
+  static void multiply(index_t tiles, int vector_count, arguments& args) {
+    static constexpr auto table = make_table(std::make_integer_sequence<int, mr * nr_vectors>{});
+    const int entry = ((args.row_count - 1) / 2 * nr_vectors + vector_count - 1) * 2 + (args.a_column_major ? 1 : 0);
+    table.entries[entry](tiles, args);
   }
 
-  static void multiply_one_row(index_t tiles, operands& o) {
-    sized<1, 8, true, std::make_integer_sequence<int, 8>>::multiply(tiles, o);
+  static void multiply_one_row(index_t tiles, arguments& args) {
+    sized<1, 8, true, std::make_integer_sequence<int, 8>>::multiply(tiles, args);
   }
 
  private:
-  static constexpr index_t size = sizeof(T), packed_step = vectors * sizeof(vector);
+  static constexpr index_t element_size = sizeof(T), packed_row_bytes = nr_vectors * sizeof(vector);
 
   WEFT_DETAIL_INLINE static const char* bytes(const T* at) { return reinterpret_cast<const char*>(at); }
 
   // A function, or GCC's front end would copy the address's expression for each lane.
-  WEFT_DETAIL_INLINE static vector spread(const char* element) {
+  WEFT_DETAIL_INLINE static vector broadcast(const char* element) {
     return *reinterpret_cast<const T*>(element) - vector{};
   }
 
   struct function_table {
-    void (*entries[rows * vectors])(index_t, operands&);
+    void (*entries[mr * nr_vectors])(index_t, arguments&);
   };
 
-  template <int Rows, int Vectors, bool Adjacent, class Sums> struct sized;
+  // The microkernel for one size of tile. Accumulator I is row I / Vectors, and register I % Vectors of it.
+  template <int Rows, int Vectors, bool ColumnMajorA, class Accumulators> struct sized;
 
-  template <int Rows, int Vectors, bool Adjacent, int... I>
-  struct sized<Rows, Vectors, Adjacent, std::integer_sequence<int, I...>> {
-    static constexpr bool unrolled = Rows > 2 && Vectors == vectors;
+  template <int Rows, int Vectors, bool ColumnMajorA, int... I>
+  struct sized<Rows, Vectors, ColumnMajorA, std::integer_sequence<int, I...>> {
+    static constexpr bool unrolled = Rows > 2 && Vectors == nr_vectors;
 
-    // One step of depth. Adjacent rows move their pointer, and others share the offset `at`, in bytes, which moves once
-    // for several steps.
-    template <int Step> WEFT_DETAIL_INLINE static void step(vector* sums, const char** a, index_t at,
-                                                            [[maybe_unused]] index_t a_step, const char* b,
-                                                            index_t b_panel) {
-      const T* const right = reinterpret_cast<const T*>(b + Step * packed_step);
-      ((sums[I] = unit::add_product(
-            sums[I], spread(Adjacent ? a[0] + I / Vectors * size : a[I / Vectors] + (at + Step * size)),
-            unit::load(right + (I % Vectors / vectors * b_panel + I % Vectors % vectors * lanes)))),
+    // A rank-1 update: one value of k. A column-major A moves its pointer. Otherwise the rows share the byte offset
+    // `at`, which moves once for several updates.
+    template <int Step> WEFT_DETAIL_INLINE static void rank_1_update(vector* accumulators, const char** a, index_t at,
+                                                                     [[maybe_unused]] index_t lda, const char* b,
+                                                                     index_t panel_stride) {
+      const T* const b_row = reinterpret_cast<const T*>(b + Step * packed_row_bytes);
+      ((accumulators[I] = simd_ops::add_product(
+            accumulators[I],
+            broadcast(ColumnMajorA ? a[0] + I / Vectors * element_size : a[I / Vectors] + (at + Step * element_size)),
+            simd_ops::load(b_row + (I % Vectors / nr_vectors * panel_stride + I % Vectors % nr_vectors * lanes)))),
        ...);
-      if constexpr (Adjacent) {
-        a[0] += a_step;
+      if constexpr (ColumnMajorA) {
+        a[0] += lda;
         WEFT_DETAIL_ONE_INCREMENT(a[0]);
       }
     }
 
-    __attribute__((flatten)) static void multiply(index_t tiles, operands& o) {
-      const char* a[rows] = {bytes(o.a[0]), bytes(o.a[1]), bytes(o.a[2]), bytes(o.a[3]), bytes(o.a[4]), bytes(o.a[5])};
-      const index_t a_step = o.a_step * size, b_step = o.b_step * size, b_panel = o.b_panel;
-      for (; tiles > 0; --tiles, o.b += (Vectors + vectors - 1) / vectors * b_panel, o.c += Vectors * lanes) {
-        if (o.ahead_left > 0) fetch_ahead(o);
-        for (int row = 0; o.add && row < o.row_count; ++row)
-          __builtin_prefetch(o.c + row * o.c_step + (Vectors * lanes - 1), 1);
-        vector sums[sizeof...(I)] = {(static_cast<void>(I), vector{})...};
-        const char* b = bytes(o.b);
-        for (const depth_run* run = o.runs; run != o.end_of_runs; ++run) {
-          index_t at = run->offset * size, left = run->length;
-          if constexpr (Adjacent) a[0] = bytes(o.a[0]) + at;
-          if (unrolled && b_step == packed_step) {
-            for (const char* const end = b + (left & ~3) * packed_step; b != end;
-                 at += 4 * size, b += 4 * packed_step) {
-              if constexpr (!Adjacent) WEFT_DETAIL_ONE_INCREMENT(at);
-              step<0>(sums, a, at, a_step, b, 0);
-              step<1>(sums, a, at, a_step, b, 0);
-              step<2>(sums, a, at, a_step, b, 0);
-              step<3>(sums, a, at, a_step, b, 0);
+    __attribute__((flatten)) static void multiply(index_t tiles, arguments& args) {
+      const char* a[mr] = {bytes(args.a[0]), bytes(args.a[1]), bytes(args.a[2]),
+                           bytes(args.a[3]), bytes(args.a[4]), bytes(args.a[5])};
+      const index_t lda = args.lda * element_size, ldb = args.ldb * element_size, panel_stride = args.panel_stride;
+      for (; tiles > 0;
+           --tiles, args.b += (Vectors + nr_vectors - 1) / nr_vectors * panel_stride, args.c += Vectors * lanes) {
+        if (args.prefetch_bytes > 0) prefetch_some(args);
+        for (int row = 0; args.accumulate && row < args.row_count; ++row)
+          __builtin_prefetch(args.c + row * args.ldc + (Vectors * lanes - 1), 1);
+        vector accumulators[sizeof...(I)] = {(static_cast<void>(I), vector{})...};
+        const char* b = bytes(args.b);
+        for (const k_run* run = args.runs; run != args.end_of_runs; ++run) {
+          index_t at = run->offset * element_size, remaining = run->length;
+          if constexpr (ColumnMajorA) a[0] = bytes(args.a[0]) + at;
+          if (unrolled && ldb == packed_row_bytes) {
+            for (const char* const end = b + (remaining & ~3) * packed_row_bytes; b != end;
+                 at += 4 * element_size, b += 4 * packed_row_bytes) {
+              if constexpr (!ColumnMajorA) WEFT_DETAIL_ONE_INCREMENT(at);
+              rank_1_update<0>(accumulators, a, at, lda, b, 0);
+              rank_1_update<1>(accumulators, a, at, lda, b, 0);
+              rank_1_update<2>(accumulators, a, at, lda, b, 0);
+              rank_1_update<3>(accumulators, a, at, lda, b, 0);
             }
-            left &= 3;
+            remaining &= 3;
           }
-          for (const index_t end = at + left * size; at != end; at += size, b += b_step) {
+          for (const index_t end = at + remaining * element_size; at != end; at += element_size, b += ldb) {
             WEFT_DETAIL_ONE_INCREMENT(at);
-            step<0>(sums, a, at, a_step, b, b_panel);
+            rank_1_update<0>(accumulators, a, at, lda, b, panel_stride);
           }
         }
-        T* c = o.c;
-        index_t c_step = o.c_step;
-        WEFT_DETAIL_ONE_INCREMENT(c_step);
-        const bool all = o.row_count == Rows;
-        if (o.add)
-          ((I / Vectors < Rows - 1 || all ? void(sums[I] += unit::load(c + I / Vectors * c_step + I % Vectors * lanes))
-                                          : void()),
+        T* c = args.c;
+        index_t ldc = args.ldc;
+        WEFT_DETAIL_ONE_INCREMENT(ldc);
+        const bool has_last_row = args.row_count == Rows;
+        if (args.accumulate)
+          ((I / Vectors < Rows - 1 || has_last_row
+                ? void(accumulators[I] += simd_ops::load(c + I / Vectors * ldc + I % Vectors * lanes))
+                : void()),
            ...);
-        ((I / Vectors < Rows - 1 || all ? unit::store(c + I / Vectors * c_step + I % Vectors * lanes, sums[I])
-                                        : void()),
+        ((I / Vectors < Rows - 1 || has_last_row
+              ? simd_ops::store(c + I / Vectors * ldc + I % Vectors * lanes, accumulators[I])
+              : void()),
          ...);
       }
     }
   };
 
-  WEFT_DETAIL_INLINE static void fetch_ahead(operands& o) {
-    const index_t bytes = min(o.ahead_left, o.ahead_each);
-    for (index_t at = 0; at < bytes; at += 64) __builtin_prefetch(o.ahead + at, 0, 2);
-    o.ahead += bytes;
-    o.ahead_left -= bytes;
+  WEFT_DETAIL_INLINE static void prefetch_some(arguments& args) {
+    const index_t bytes = min(args.prefetch_bytes, args.prefetch_bytes_per_tile);
+    for (index_t at = 0; at < bytes; at += 64) __builtin_prefetch(args.prefetch_address + at, 0, 2);
+    args.prefetch_address += bytes;
+    args.prefetch_bytes -= bytes;
   }
 
-  template <int Rows, int Vectors, bool Adjacent> using sized_as =
-      sized<Rows, Vectors, Adjacent, std::make_integer_sequence<int, Rows * Vectors>>;
+  template <int Rows, int Vectors, bool ColumnMajorA> using sized_as =
+      sized<Rows, Vectors, ColumnMajorA, std::make_integer_sequence<int, Rows * Vectors>>;
 
+  // [even heights, widths in registers, row-major or column-major A]
   template <int... I> static constexpr function_table make_table(std::integer_sequence<int, I...>) {
-    return {{&sized_as < 2 * (I / 2 / vectors + 1), I / 2 % vectors + 1, I % 2 == 1 > ::multiply...}};
+    return {{&sized_as < 2 * (I / 2 / nr_vectors + 1), I / 2 % nr_vectors + 1, I % 2 == 1 > ::multiply...}};
   }
 };
 

@@ -1,5 +1,6 @@
-// A pack has as many lanes as a register has floats, whatever its element type, so one loop can mix types. Eight-byte
-// elements take two registers. Narrow elements are widened to 32 bits: true is all ones, and a 16-bit real is its bits.
+// The SIMD value that kernels compute on. A pack has as many lanes as a register has floats, whatever its element type,
+// so one loop can mix types. Eight-byte elements take two registers, the pack's parts. Narrow elements are widened to
+// 32 bits: true is all ones, and a half float is its bits.
 #pragma once
 
 #include <concepts>
@@ -10,35 +11,36 @@
 
 namespace weft::detail::cpu_backend {
 
-// An expression over the registers `at` of some packs, as a pack.
-#define WEFT_DETAIL_EACH_PART(Result, expression) \
-  Result result;                                  \
-  {                                               \
-    constexpr int at = 0;                         \
-    result.parts[at] = (expression);              \
-  }                                               \
-  if constexpr (Result::part_count == 2) {        \
-    constexpr int at = Result::part_count - 1;    \
-    result.parts[at] = (expression);              \
-  }                                               \
+// Returns a pack, each register of which is `expression` with that register's `part_index`.
+#define WEFT_DETAIL_EACH_PART(Result, expression)      \
+  Result result;                                       \
+  {                                                    \
+    constexpr int part_index = 0;                      \
+    result.parts[part_index] = (expression);           \
+  }                                                    \
+  if constexpr (Result::part_count == 2) {             \
+    constexpr int part_index = Result::part_count - 1; \
+    result.parts[part_index] = (expression);           \
+  }                                                    \
   return result
 
 // `a symbol b`, with the registers taken as vectors of the type View.
-#define WEFT_DETAIL_AS(View, a, symbol, b) \
-  reinterpret_cast<part>(reinterpret_cast<View>((a).parts[at]) symbol reinterpret_cast<View>((b).parts[at]))
+#define WEFT_DETAIL_AS(View, a, symbol, b)                             \
+  reinterpret_cast<part>(reinterpret_cast<View>((a).parts[part_index]) \
+                             symbol reinterpret_cast<View>((b).parts[part_index]))
 
 template <class T, class Arch> struct pack {
   using value_type = T;
   using lane = std::conditional_t<(sizeof(T) < 4), std::int32_t, T>;
-  using unit = simd<lane, Arch>;
-  using part = typename unit::vector;
+  using simd_ops = simd<lane, Arch>;
+  using part = typename simd_ops::vector;
   static constexpr int lanes = lanes_of<Arch>;
   static constexpr int part_count = sizeof(lane) / 4;
   static constexpr int part_lanes = lanes / part_count;
   using mask = typename compiler_vector<same_size_integer<lane>, part_lanes>::type;
   using word = typename compiler_vector<std::make_unsigned_t<same_size_integer<lane>>, part_lanes>::type;
   // Integers wrap around, which only unsigned arithmetic may do.
-  using number = std::conditional_t<std::integral<lane>, word, part>;
+  using arithmetic_vector = std::conditional_t<std::integral<lane>, word, part>;
 
   part parts[part_count];
 
@@ -53,9 +55,9 @@ template <class T, class Arch> struct pack {
   }
 
   [[nodiscard]] WEFT_DETAIL_INLINE T operator[](int i) const {
-    lane all[lanes];
-    copy_bits(all, parts);
-    return from_lane(all[i]);
+    lane elements[lanes];
+    copy_bits(elements, parts);
+    return from_lane(elements[i]);
   }
   [[nodiscard]] WEFT_DETAIL_INLINE T first() const { return from_lane(parts[0][0]); }
 
@@ -76,28 +78,28 @@ template <class T, class Arch> struct pack {
 
   // Lane i is make(i) for i < count, and 0 beyond.
   template <class Make> WEFT_DETAIL_INLINE static pack from_lanes(int count, Make make) {
-    lane all[lanes]{};
-    for (int i = 0; i < count; ++i) all[i] = to_lane(static_cast<T>(make(i)));
-    return bits_as<pack>(all);
+    lane elements[lanes]{};
+    for (int i = 0; i < count; ++i) elements[i] = to_lane(static_cast<T>(make(i)));
+    return bits_as<pack>(elements);
   }
 
   template <class To> [[nodiscard]] WEFT_DETAIL_INLINE pack<To, Arch> to() const;
 
   [[nodiscard]] WEFT_DETAIL_INLINE pack shifted_left(int bits) const {
-    WEFT_DETAIL_EACH_PART(pack, wrapped(reinterpret_cast<part>(reinterpret_cast<word>(parts[at]) << bits)));
+    WEFT_DETAIL_EACH_PART(pack, wrapped(reinterpret_cast<part>(reinterpret_cast<word>(parts[part_index]) << bits)));
   }
   [[nodiscard]] WEFT_DETAIL_INLINE pack shifted_right(int bits) const {
-    WEFT_DETAIL_EACH_PART(pack, reinterpret_cast<part>(reinterpret_cast<word>(parts[at]) >> bits));
+    WEFT_DETAIL_EACH_PART(pack, reinterpret_cast<part>(reinterpret_cast<word>(parts[part_index]) >> bits));
   }
 
   WEFT_DETAIL_INLINE friend pack operator+(pack a, pack b) {
-    WEFT_DETAIL_EACH_PART(pack, wrapped(WEFT_DETAIL_AS(number, a, +, b)));
+    WEFT_DETAIL_EACH_PART(pack, wrapped(WEFT_DETAIL_AS(arithmetic_vector, a, +, b)));
   }
   WEFT_DETAIL_INLINE friend pack operator-(pack a, pack b) {
-    WEFT_DETAIL_EACH_PART(pack, wrapped(WEFT_DETAIL_AS(number, a, -, b)));
+    WEFT_DETAIL_EACH_PART(pack, wrapped(WEFT_DETAIL_AS(arithmetic_vector, a, -, b)));
   }
   WEFT_DETAIL_INLINE friend pack operator*(pack a, pack b) {
-    WEFT_DETAIL_EACH_PART(pack, rounded(WEFT_DETAIL_AS(number, a, *, b)));
+    WEFT_DETAIL_EACH_PART(pack, rounded(WEFT_DETAIL_AS(arithmetic_vector, a, *, b)));
   }
   WEFT_DETAIL_INLINE friend pack operator&(pack a, pack b) {
     WEFT_DETAIL_EACH_PART(pack, WEFT_DETAIL_AS(word, a, &, b));
@@ -112,7 +114,7 @@ template <class T, class Arch> struct pack {
     if constexpr (std::integral<T>) {
       return from_lanes(lanes, [&](int i) { return a[i] / b[i]; });
     } else {
-      WEFT_DETAIL_EACH_PART(pack, rounded(a.parts[at] / b.parts[at]));
+      WEFT_DETAIL_EACH_PART(pack, rounded(a.parts[part_index] / b.parts[part_index]));
     }
   }
   WEFT_DETAIL_INLINE pack operator-() const {
@@ -122,12 +124,12 @@ template <class T, class Arch> struct pack {
       return *this ^ pack(static_cast<T>(-0.0));
     }
   }
-  WEFT_DETAIL_INLINE pack operator!() const { WEFT_DETAIL_EACH_PART(pack, ~parts[at]); }
+  WEFT_DETAIL_INLINE pack operator!() const { WEFT_DETAIL_EACH_PART(pack, ~parts[part_index]); }
 
-#define WEFT_DETAIL_COMPARISON(symbol)                                                            \
-  WEFT_DETAIL_INLINE friend pack<bool, Arch> operator symbol(pack a, pack b) {                    \
-    return truth(reinterpret_cast<mask>(a.parts[0] symbol b.parts[0]),                            \
-                 reinterpret_cast<mask>(a.parts[part_count - 1] symbol b.parts[part_count - 1])); \
+#define WEFT_DETAIL_COMPARISON(symbol)                                                                 \
+  WEFT_DETAIL_INLINE friend pack<bool, Arch> operator symbol(pack a, pack b) {                         \
+    return from_masks(reinterpret_cast<mask>(a.parts[0] symbol b.parts[0]),                            \
+                      reinterpret_cast<mask>(a.parts[part_count - 1] symbol b.parts[part_count - 1])); \
   }
   WEFT_DETAIL_COMPARISON(==)
   WEFT_DETAIL_COMPARISON(!=)
@@ -136,6 +138,7 @@ template <class T, class Arch> struct pack {
 #undef WEFT_DETAIL_COMPARISON
 
  private:
+  // A uint8 wraps around within its 32-bit lane.
   WEFT_DETAIL_INLINE static part wrapped(part x) {
     if constexpr (std::same_as<T, std::uint8_t>) x &= 255;
     return x;
@@ -145,17 +148,18 @@ template <class T, class Arch> struct pack {
     if constexpr (std::same_as<T, std::uint8_t>) x &= 255;
     return x;
   }
-  WEFT_DETAIL_INLINE static pack<bool, Arch> truth(mask low, [[maybe_unused]] mask high);
+  // From the masks of a comparison's one or two registers.
+  WEFT_DETAIL_INLINE static pack<bool, Arch> from_masks(mask low, [[maybe_unused]] mask high);
 };
 
 #undef WEFT_DETAIL_AS
 
 // Lane by lane, as static_cast would.
 template <class To, class From, class Arch> WEFT_DETAIL_INLINE pack<To, Arch> converted(pack<From, Arch> x) {
-  using wanted = typename compiler_vector<typename pack<To, Arch>::lane, lanes_of<Arch>>::type;
+  using result_vector = typename compiler_vector<typename pack<To, Arch>::lane, lanes_of<Arch>>::type;
   typename compiler_vector<typename pack<From, Arch>::lane, lanes_of<Arch>>::type from;
   copy_bits(from, x);
-  const wanted result = __builtin_convertvector(from, wanted);
+  const result_vector result = __builtin_convertvector(from, result_vector);
   return bits_as<pack<To, Arch>>(result);
 }
 
@@ -164,7 +168,7 @@ struct even_lanes {
 };
 
 template <class T, class Arch>
-WEFT_DETAIL_INLINE pack<bool, Arch> pack<T, Arch>::truth(mask low, [[maybe_unused]] mask high) {
+WEFT_DETAIL_INLINE pack<bool, Arch> pack<T, Arch>::from_masks(mask low, [[maybe_unused]] mask high) {
   using words = simd<std::int32_t, Arch>;
   pack<bool, Arch> result;
   if constexpr (part_count == 1) {
@@ -180,7 +184,7 @@ template <class T, class Arch>
 WEFT_DETAIL_INLINE pack<T, Arch> select(pack<bool, Arch> mask, pack<T, Arch> a, pack<T, Arch> b) {
   using P = pack<T, Arch>;
   if constexpr (P::part_count == 1) {
-    WEFT_DETAIL_EACH_PART(P, mask.parts[at] < 0 ? a.parts[at] : b.parts[at]);
+    WEFT_DETAIL_EACH_PART(P, mask.parts[part_index] < 0 ? a.parts[part_index] : b.parts[part_index]);
   } else {
     return b ^ ((a ^ b) & bits_as<P>(converted<std::int64_t>(mask)));
   }
@@ -192,7 +196,8 @@ template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> abs(pack<T, Arch
     return select(x < T{}, -x, x);
   } else {
     using word = typename P::word;
-    WEFT_DETAIL_EACH_PART(P, reinterpret_cast<typename P::part>(reinterpret_cast<word>(x.parts[at]) & (~word{} >> 1)));
+    WEFT_DETAIL_EACH_PART(
+        P, reinterpret_cast<typename P::part>(reinterpret_cast<word>(x.parts[part_index]) & (~word{} >> 1)));
   }
 }
 
@@ -222,7 +227,7 @@ template <class T, class Arch> template <class To> WEFT_DETAIL_INLINE pack<To, A
 template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> unless_zero(pack<T, Arch> test, pack<T, Arch> x) {
   using P = pack<T, Arch>;
   const typename P::part zero{};
-  WEFT_DETAIL_EACH_PART(P, test.parts[at] != zero ? x.parts[at] : zero);
+  WEFT_DETAIL_EACH_PART(P, test.parts[part_index] != zero ? x.parts[part_index] : zero);
 }
 
 // Each gives b if either operand is NaN, as x86 does in one instruction.
@@ -238,9 +243,10 @@ template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> unless_zero(pack
   template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> name##_or_second(pack<T, Arch> a, pack<T, Arch> b) { \
     using P = pack<T, Arch>;                                                                                           \
     if constexpr (std::same_as<T, float>) {                                                                            \
-      WEFT_DETAIL_EACH_PART(P, WEFT_DETAIL_EXTREME(name, a.parts[at], symbol, b.parts[at]));                           \
+      WEFT_DETAIL_EACH_PART(P, WEFT_DETAIL_EXTREME(name, a.parts[part_index], symbol, b.parts[part_index]));           \
     } else {                                                                                                           \
-      WEFT_DETAIL_EACH_PART(P, a.parts[at] symbol b.parts[at] ? a.parts[at] : b.parts[at]);                            \
+      WEFT_DETAIL_EACH_PART(                                                                                           \
+          P, a.parts[part_index] symbol b.parts[part_index] ? a.parts[part_index] : b.parts[part_index]);              \
     }                                                                                                                  \
   }                                                                                                                    \
   template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> function(pack<T, Arch> a, pack<T, Arch> b) {         \
@@ -254,7 +260,7 @@ template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> unless_zero(pack
 // All ones is a NaN too.
 template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> ones_where_nan(pack<T, Arch> x) {
   using P = pack<T, Arch>;
-  WEFT_DETAIL_EACH_PART(P, reinterpret_cast<typename P::part>(x.parts[at] != x.parts[at]));
+  WEFT_DETAIL_EACH_PART(P, reinterpret_cast<typename P::part>(x.parts[part_index] != x.parts[part_index]));
 }
 
 // `greatest` and `least` pass NaN on from either operand.
@@ -265,16 +271,16 @@ WEFT_DETAIL_EXTREMES(least, min, <)
 
 template <class Arch> WEFT_DETAIL_INLINE pack<bool, Arch> first_lanes(int count) {
   using P = pack<bool, Arch>;
-  WEFT_DETAIL_EACH_PART(P, P::unit::lane_numbers() < count);
+  WEFT_DETAIL_EACH_PART(P, P::simd_ops::lane_numbers() < count);
 }
 
-template <int Distance> struct exchange {
+template <int Distance> struct butterfly {
   template <int I> static constexpr int lane = I ^ Distance;
 };
 
 // Combines all lanes pairwise, and leaves the result in each of them.
 template <class Reducer, int Distance = 1, class T, class Arch>
-WEFT_DETAIL_INLINE pack<T, Arch> across_lanes(pack<T, Arch> x) {
+WEFT_DETAIL_INLINE pack<T, Arch> reduce_lanes(pack<T, Arch> x) {
   using P = pack<T, Arch>;
   if constexpr (Distance == P::lanes) {
     return x;
@@ -284,11 +290,11 @@ WEFT_DETAIL_INLINE pack<T, Arch> across_lanes(pack<T, Arch> x) {
       other.parts[0] = x.parts[1];
       other.parts[1] = x.parts[0];
     } else {
-      other.parts[0] = P::unit::template shuffled<exchange<Distance>>(x.parts[0], x.parts[0]);
+      other.parts[0] = P::simd_ops::template shuffled<butterfly<Distance>>(x.parts[0], x.parts[0]);
       if constexpr (P::part_count == 2)
-        other.parts[1] = P::unit::template shuffled<exchange<Distance>>(x.parts[1], x.parts[1]);
+        other.parts[1] = P::simd_ops::template shuffled<butterfly<Distance>>(x.parts[1], x.parts[1]);
     }
-    return across_lanes<Reducer, 2 * Distance>(Reducer::combine(x, other));
+    return reduce_lanes<Reducer, 2 * Distance>(Reducer::combine(x, other));
   }
 }
 

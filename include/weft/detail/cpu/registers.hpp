@@ -1,5 +1,6 @@
-// One vector register. Its type is the compiler's own, whose operators need no inlining; a large model compiles much
-// sooner than with xsimd's batches, which serve for the instruction set, fused multiply-adds and the long functions.
+// Operations on one vector register. Its type is the compiler's vector extension, whose operators need no inlining, so
+// a large model compiles much sooner than with xsimd's batches. xsimd gives the instruction set, fused multiply-adds
+// and the transcendental functions.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +18,8 @@ template <class T, int Lanes> struct compiler_vector {
   typedef T type __attribute__((vector_size(sizeof(T) * Lanes)));
 };
 
+// These two are std::bit_cast, but always inlined: an out-of-line copy could be linked into a file that is built for
+// another instruction set. The first also writes to an array.
 template <class To, class From> WEFT_DETAIL_INLINE void copy_bits(To& to, const From& from) {
   static_assert(sizeof(To) == sizeof(From));
   __builtin_memcpy(static_cast<void*>(&to), static_cast<const void*>(&from), sizeof(To));
@@ -61,7 +64,7 @@ template <class T, class Arch> struct simd {
 
   WEFT_DETAIL_INLINE static void store(T* to, vector x) { __builtin_memcpy(to, &x, sizeof x); }
 
-  // Past the caches, to an address that is aligned as a vector. `finish_streaming` must follow.
+  // A non-temporal store, to an address that is aligned as a vector. `finish_streaming` must follow.
   WEFT_DETAIL_INLINE static void stream(T* to, vector x) {
 #if defined(__AVX512F__)
     _mm512_stream_ps(reinterpret_cast<float*>(to), bits_as<__m512>(x));
@@ -94,9 +97,9 @@ template <class T, class Arch> struct simd {
     const __m256i mask = _mm256_cmpgt_epi32(_mm256_set1_epi32(words), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
     return bits_as<vector>(_mm256_maskload_epi32(reinterpret_cast<const int*>(from), mask));
 #else
-    T all[lanes];
-    for (int i = 0; i < lanes; ++i) all[i] = i < count ? from[i] : T{};
-    return load(all);
+    T elements[lanes];
+    for (int i = 0; i < lanes; ++i) elements[i] = i < count ? from[i] : T{};
+    return load(elements);
 #endif
   }
 
@@ -108,10 +111,10 @@ template <class T, class Arch> struct simd {
     const __m256i mask = _mm256_cmpgt_epi32(_mm256_set1_epi32(words), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
     _mm256_maskstore_epi32(reinterpret_cast<int*>(to), mask, bits_as<__m256i>(x));
 #else
-    T all[lanes];
-    store(all, x);
+    T elements[lanes];
+    store(elements, x);
     for (int i = 0; i < lanes; ++i) {
-      if (i < count) to[i] = all[i];
+      if (i < count) to[i] = elements[i];
     }
 #endif
   }
@@ -128,7 +131,7 @@ template <class T, class Arch> struct simd {
     }
   }
 
-  // In the sum's own register. Given the choice, GCC moves sums from one to another.
+  // sum + a * b, in the accumulator's register. Given the choice, GCC moves accumulators from one register to another.
   WEFT_DETAIL_INLINE static vector add_product(vector sum, vector a, vector b) {
 #if defined(__FMA__) && defined(__OPTIMIZE__)
     if constexpr (std::is_same_v<T, float>) {
@@ -140,16 +143,16 @@ template <class T, class Arch> struct simd {
   }
 
   // Lane i of the result is lane Pick::lane<i> of a followed by b.
-  template <class Pick> WEFT_DETAIL_INLINE static vector shuffled(vector a, vector b) {
-    return shuffled<Pick>(a, b, std::make_integer_sequence<int, lanes>{});
+  template <class Pattern> WEFT_DETAIL_INLINE static vector shuffled(vector a, vector b) {
+    return shuffled<Pattern>(a, b, std::make_integer_sequence<int, lanes>{});
   }
 
   // Transposes a square of registers, by transposing ever smaller blocks.
   template <int Size = lanes / 2, int... I>
-  WEFT_DETAIL_INLINE static void transpose(vector* rows, std::integer_sequence<int, I...> all) {
+  WEFT_DETAIL_INLINE static void transpose(vector* rows, std::integer_sequence<int, I...> indices) {
     const vector mixed[lanes] = {shuffled<blocks<Size, (I & Size) != 0>>(rows[I & ~Size], rows[I | Size])...};
     ((rows[I] = mixed[I]), ...);
-    if constexpr (Size > 1) transpose<Size / 2>(rows, all);
+    if constexpr (Size > 1) transpose<Size / 2>(rows, indices);
   }
 
  private:
@@ -157,13 +160,13 @@ template <class T, class Arch> struct simd {
     template <int I> static constexpr int lane = ((I & Size) != 0 ? lanes : 0) + (I & ~Size) + (Second ? Size : 0);
   };
 
-  template <class Pick, int... I>
+  template <class Pattern, int... I>
   WEFT_DETAIL_INLINE static vector shuffled(vector a, vector b, std::integer_sequence<int, I...>) {
 #ifdef __clang__
-    return __builtin_shufflevector(a, b, Pick::template lane<I>...);
+    return __builtin_shufflevector(a, b, Pattern::template lane<I>...);
 #else
     using order = typename compiler_vector<same_size_integer<T>, lanes>::type;
-    return __builtin_shuffle(a, b, order{Pick::template lane<I>...});
+    return __builtin_shuffle(a, b, order{Pattern::template lane<I>...});
 #endif
   }
 };

@@ -1,3 +1,4 @@
+// Finds the rows that a scatter's indices name more than once.
 #pragma once
 
 #include <bit>
@@ -8,15 +9,15 @@
 
 namespace weft::detail::cpu_backend {
 
-// Numbers the rows that a scatter names more than once. It is a hash table in scratch memory, so its cost follows the
-// indices and not the destination. Target is a parameter so that each instruction set has its own symbols.
+// Numbers those rows from 0. It is a hash table in scratch memory, so its cost follows the indices and not the
+// destination. Target is a parameter so that each instruction set has its own symbols.
 template <class Target> class repeated_rows {
  public:
-  static constexpr index_t single = -1;
+  static constexpr index_t not_repeated = -1;  // the number of a row that is named once
 
-  static index_t most(index_t updates, index_t length) { return min(length, updates / 2); }
+  static index_t max_count(index_t updates, index_t length) { return min(length, updates / 2); }
   static index_t bytes(index_t updates, index_t length) {
-    return round_up<index_t>(capacity(updates, length) * index_t{sizeof(entry)} + most(updates, length) * 8, 64);
+    return round_up<index_t>(capacity(updates, length) * index_t{sizeof(entry)} + max_count(updates, length) * 8, 64);
   }
 
   template <class Index> repeated_rows(std::byte* memory, const Index* indices, index_t updates, index_t length)
@@ -24,15 +25,15 @@ template <class Target> class repeated_rows {
         mask_(capacity(updates, length) - 1),
         rows_(reinterpret_cast<index_t*>(entries_ + mask_ + 1)),
         shift_(length <= mask_ + 1 ? 0 : std::countl_zero(static_cast<std::uint64_t>(mask_))) {
-    for (index_t at = 0; at <= mask_; ++at) entries_[at] = {vacant, single};
+    for (index_t at = 0; at <= mask_; ++at) entries_[at] = {vacant, not_repeated};
     for (index_t i = 0; i < updates; ++i) {
       const index_t row = indices[i];
       if (row < 0 || row >= length) continue;
-      entry& own = entry_of(row);
-      if (own.row == vacant) {
-        own.row = row;
-      } else if (own.number == single) {
-        rows_[own.number = count_++] = row;
+      entry& slot = entry_of(row);
+      if (slot.row == vacant) {
+        slot.row = row;
+      } else if (slot.number == not_repeated) {
+        rows_[slot.number = count_++] = row;
       }
     }
   }

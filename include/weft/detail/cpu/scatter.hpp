@@ -1,21 +1,23 @@
+// Applies rows of updates to the rows of a tensor that their indices name.
 #pragma once
 
 #include <type_traits>
-#include <weft/detail/cpu/memory.hpp>
+#include <weft/detail/cpu/kernel_interface.hpp>
+#include <weft/detail/cpu/load_store.hpp>
 #include <weft/detail/cpu/repeated_rows.hpp>
-#include <weft/detail/cpu/tile.hpp>
 #include <weft/ops/reduction/detail/wide_numbers.hpp>
 
 namespace weft::detail::cpu_backend {
 
-// Each thread owns some rows of the destination and applies their updates in order, so repeated indices give one
-// result. Combine is addition, subtraction, or void to replace. The reals for a repeated row are summed apart, with
-// more digits, and the row is rounded once.
+// Each worker owns some rows of the destination and applies their updates in order, so repeated indices give one
+// result. Combine is addition, subtraction, or void to replace. Floating-point updates of a repeated row are summed
+// separately, in higher precision, and the row is rounded once.
 template <class Combine, class T, class Index, class Target> struct scatter_driver {
   using arch = typename Target::arch;
   using repeats = repeated_rows<Target>;
   using sum = wide_sum<T>;
   static constexpr int lanes = lanes_of<arch>;
+  static constexpr int index_access = 0, update_access = 1, destination_access = 2;
   static constexpr bool rounds = !std::is_void_v<Combine> && real_element<T>;
 
   template <bool Full> WEFT_DETAIL_INLINE static void update(T* to, const T* from, int count) {
@@ -30,94 +32,108 @@ template <class Combine, class T, class Index, class Target> struct scatter_driv
   }
 
   static void update_row(T* to, const T* from, index_t length) {
-    index_t c = 0;
-    for (; c + lanes <= length; c += lanes) update<true>(to + c, from + c, lanes);
-    if (c < length) update<false>(to + c, from + c, static_cast<int>(length - c));
+    index_t column = 0;
+    for (; column + lanes <= length; column += lanes) update<true>(to + column, from + column, lanes);
+    if (column < length) update<false>(to + column, from + column, static_cast<int>(length - column));
   }
 
   // Compilers make vector code of a loop whose length they know.
   template <class Visit> WEFT_DETAIL_INLINE static void for_columns(index_t length, Visit visit) {
-    index_t c = 0;
-    for (; c + lanes <= length; c += lanes) {
-      for (int lane = 0; lane < lanes; ++lane) visit(c + lane);
+    index_t column = 0;
+    for (; column + lanes <= length; column += lanes) {
+      for (int lane = 0; lane < lanes; ++lane) visit(column + lane);
     }
-    for (; c < length; ++c) visit(c);
+    for (; column < length; ++column) visit(column);
   }
 
   static void add_row(sum* to, const T* from, index_t length) {
-    for_columns(length, [=](index_t c) { to[c].add(from[c]); });
+    for_columns(length, [=](index_t column) { to[column].add(from[column]); });
   }
 
   static void round_row(T* to, const sum* from, index_t length) {
-    for_columns(length, [=](index_t c) {
-      to[c] = static_cast<T>(Combine::apply(static_cast<double>(to[c]), from[c].value()));
+    for_columns(length, [=](index_t column) {
+      to[column] = static_cast<T>(Combine::apply(static_cast<double>(to[column]), from[column].value()));
     });
   }
 
-  // What one thread does to one of the outer groups.
-  struct part {
+  // What one worker does at one index of the outer axes.
+  struct shard {
     const Index* indices;
     const T* rows;
-    T* table;
+    T* destination;
     index_t updates, length, inner;
-    index_t worker, thread_pool;
+    index_t worker, workers;
 
     [[nodiscard]] bool owns(index_t row) const {
-      return row >= 0 && row < length && (thread_pool == 1 || row % thread_pool == worker);
+      return row >= 0 && row < length && (workers == 1 || row % workers == worker);
     }
 
     void apply() const {
       for (index_t i = 0; i < updates; ++i) {
-        if (owns(indices[i])) update_row(table + indices[i] * inner, rows + i * inner, inner);
+        if (owns(indices[i])) update_row(destination + indices[i] * inner, rows + i * inner, inner);
       }
     }
 
     void apply(const repeats& repeated, sum* sums) const {
-      for (index_t n = 0; n < repeated.count(); ++n) {
-        if (owns(repeated.row(n))) for_columns(inner, [own = sums + n * inner](index_t c) { own[c] = sum(); });
+      for (index_t number = 0; number < repeated.count(); ++number) {
+        if (owns(repeated.row(number)))
+          for_columns(inner, [row_sums = sums + number * inner](index_t column) { row_sums[column] = sum(); });
       }
       for (index_t i = 0; i < updates; ++i) {
         if (!owns(indices[i])) continue;
-        const index_t n = repeated.number_of(indices[i]);
-        n == repeats::single ? update_row(table + indices[i] * inner, rows + i * inner, inner)
-                             : add_row(sums + n * inner, rows + i * inner, inner);
+        const index_t number = repeated.number_of(indices[i]);
+        number == repeats::not_repeated ? update_row(destination + indices[i] * inner, rows + i * inner, inner)
+                                        : add_row(sums + number * inner, rows + i * inner, inner);
       }
-      for (index_t n = 0; n < repeated.count(); ++n) {
-        if (owns(repeated.row(n))) round_row(table + repeated.row(n) * inner, sums + n * inner, inner);
+      for (index_t number = 0; number < repeated.count(); ++number) {
+        if (owns(repeated.row(number)))
+          round_row(destination + repeated.row(number) * inner, sums + number * inner, inner);
       }
     }
   };
 
-  static void run_parts(const launch& l, const auto&... extra) {
-    const index_t outer = l.geometry()[0], updates = l.geometry()[1], length = l.geometry()[2], inner = l.geometry()[3];
-    const int thread_pool = inner < lanes ? 1 : l.workers_for(outer * updates * inner / 2);
-    l.share(thread_pool, thread_pool, [&](kernel::thread_pool::claim& own) {
+  static void run_shards(const kernel::launch& launch, const auto&... extra) {
+    const plan::scatter_shape<index_t> sizes = launch.scatter();
+    const index_t outer = sizes.outer, updates = sizes.updates, length = sizes.length, inner = sizes.inner;
+    const int workers = inner < lanes ? 1 : launch.workers_for(outer * updates * inner / 2);
+    launch.share(workers, workers, [&](kernel::thread_pool::claim& cursor) {
       do {
         for (index_t group = 0; group < outer; ++group) {
-          const auto* rows = reinterpret_cast<const T*>(l.base(1)) + group * updates * inner;
-          auto* table = reinterpret_cast<T*>(l.base(2)) + group * length * inner;
-          part{indices_of(l), rows, table, updates, length, inner, own.task, thread_pool}.apply(extra...);
+          const auto* rows = reinterpret_cast<const T*>(launch.base(update_access)) + group * updates * inner;
+          auto* destination = reinterpret_cast<T*>(launch.base(destination_access)) + group * length * inner;
+          shard{.indices = indices_of(launch),
+                .rows = rows,
+                .destination = destination,
+                .updates = updates,
+                .length = length,
+                .inner = inner,
+                .worker = cursor.task,
+                .workers = workers}
+              .apply(extra...);
         }
-      } while (own.next());
+      } while (cursor.next());
     });
   }
 
-  static const Index* indices_of(const launch& l) { return reinterpret_cast<const Index*>(l.base(0)); }
+  static const Index* indices_of(const kernel::launch& launch) {
+    return reinterpret_cast<const Index*>(launch.base(index_access));
+  }
 
-  static void run(const void*, const launch& l) {
+  static void run(const void*, const kernel::launch& launch) {
     if constexpr (rounds) {
-      const index_t updates = l.geometry()[1], length = l.geometry()[2];
-      run_parts(l, repeats(l.shared_scratch, indices_of(l), updates, length),
-                reinterpret_cast<sum*>(l.shared_scratch + repeats::bytes(updates, length)));
+      const index_t updates = launch.scatter().updates, length = launch.scatter().length;
+      run_shards(launch, repeats(launch.shared_scratch, indices_of(launch), updates, length),
+                 reinterpret_cast<sum*>(launch.shared_scratch + repeats::bytes(updates, length)));
     } else {
-      run_parts(l);
+      run_shards(launch);
     }
   }
 
-  static kernel::workspace need(const void*, const launch& l) {
-    const index_t updates = l.geometry()[1], length = l.geometry()[2], inner = l.geometry()[3];
-    return {rounds ? repeats::bytes(updates, length) + repeats::most(updates, length) * inner * index_t{sizeof(sum)}
-                   : 0};
+  static kernel::workspace need(const void*, const kernel::launch& launch) {
+    const auto [outer, updates, length, inner] = launch.scatter();
+    return {.shared = rounds ? repeats::bytes(updates, length) +
+                                   repeats::max_count(updates, length) * inner * index_t{sizeof(sum)}
+                             : 0};
   }
 };
 

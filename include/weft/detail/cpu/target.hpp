@@ -45,17 +45,17 @@ template <class Arch> struct target<Arch, true> {
   // A kernel::thread_starter. The threads round and flush as the caller does, and afterwards as they did before.
   static void start_threads(int threads, void (*work)(void*, int), void* context) {
     static_cast<void>(&ends_threads_at_fork);
-    std::fenv_t callers;
-    std::fegetenv(&callers);
+    std::fenv_t caller_environment;
+    std::fegetenv(&caller_environment);
 #pragma omp parallel num_threads(threads)
     if (const int worker = omp_get_thread_num(); worker == 0) {
       work(context, worker);
     } else {
-      std::fenv_t before;
-      std::fegetenv(&before);
-      std::fesetenv(&callers);
+      std::fenv_t saved_environment;
+      std::fegetenv(&saved_environment);
+      std::fesetenv(&caller_environment);
       work(context, worker);
-      std::fesetenv(&before);
+      std::fesetenv(&saved_environment);
     }
   }
 
@@ -79,27 +79,14 @@ template <class Arch> struct target<Arch, false> {
 using native = target<native_arch, false>;
 #endif
 
-// How much a kernel can touch and still find its results in the cache: other cores and programs want some too.
+// How many bytes a kernel can touch and still find its results in the last-level cache, which other cores and programs
+// use too.
 inline index_t cached_bytes() {
 #ifdef _SC_LEVEL3_CACHE_SIZE
   static const index_t last_level = ::sysconf(_SC_LEVEL3_CACHE_SIZE);
   if (last_level > 0) return last_level / 8 * 5;
 #endif
   return index_t{20} << 20U;
-}
-
-struct interval {
-  index_t first;
-  index_t end;
-};
-
-// One member's share of [0, count), cut at multiples of `grain`.
-inline interval share_of(index_t count, index_t worker, index_t thread_pool, index_t grain = 1) {
-  const index_t grains = divide_up(count, grain);
-  const auto boundary = [&](index_t m) {
-    return min(count, (grains / thread_pool * m + min(m, grains % thread_pool)) * grain);
-  };
-  return {boundary(worker), boundary(worker + 1)};
 }
 
 }  // namespace weft::detail::cpu_backend

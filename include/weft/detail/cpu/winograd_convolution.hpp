@@ -1,9 +1,10 @@
-// A product whose rows are 3 by 3 windows, by Winograd's method. No sum depends on how the patches are shared out.
+// A gemm whose rows of A are 3 by 3 windows, by Winograd's method. No sum depends on how the patches are divided among
+// threads.
 #pragma once
 
 #include <atomic>
 #include <weft/detail/cpu/gemm_layout.hpp>
-#include <weft/detail/cpu/tile.hpp>
+#include <weft/detail/cpu/kernel_interface.hpp>
 #include <weft/detail/cpu/winograd_guard.hpp>
 
 namespace weft::detail::cpu_backend {
@@ -12,83 +13,85 @@ template <class T, class Arch> class winograd_convolution {
   using layout = gemm_layout<T, Arch>;
   using method = winograd<T, Arch>;
   using guard = winograd_guard<T, Arch>;
-  static constexpr index_t lanes = method::lanes, panel = method::panel, terms = method::terms;
+  static constexpr index_t lanes = method::lanes, nr = method::nr, terms = method::terms;
   // So many patches and filters are multiplied at a time, and so many of a filter's channels are transformed.
-  static constexpr index_t group = 24, breadth = 64, channel_block = 16;
+  static constexpr index_t patch_block = 24, filter_block = 64, channel_block = 16;
 
  public:
-  winograd_convolution(const layout& sizes, const launch& l)
-      : sizes_(sizes), launch_(l), grid_(sizes.a.depth, sizes.a.across, sizes.rows) {}
+  winograd_convolution(const layout& gemm, const kernel::launch& launch)
+      : layout_(gemm), launch_(launch), grid_(gemm.a.k, gemm.a.mn, gemm.m) {}
 
-  [[nodiscard]] bool pays() const { return sizes_.batches == 1 && grid_.pays_for(sizes_.columns); }
+  [[nodiscard]] bool is_profitable() const { return layout_.batch == 1 && grid_.is_profitable_for(layout_.n); }
 
   // In elements.
   [[nodiscard]] kernel::workspace need() const {
     if (grid_.channels == 0) return {};
-    return {max(terms * grid_.channels * round_up(sizes_.columns, panel), guard::need(grid_)),
-            max(group * (method::patch_pitch(grid_.channels) + method::patch_pitch(breadth) + 4 * breadth),
-                9 * channel_block * panel)};
+    return {.shared = max(terms * grid_.channels * round_up(layout_.n, nr), guard::need(grid_)),
+            .per_thread = max(patch_block * (method::patch_stride(grid_.channels) + method::patch_stride(filter_block) +
+                                             4 * filter_block),
+                              9 * channel_block * nr)};
   }
 
-  // Transforms the filter, unless the operands need the direct sum.
+  // Transforms the filter. Returns false if the operands need the direct sum.
   [[nodiscard]] bool prepare() const {
-    return guard::admits_pixels(launch_, grid_, sizes_.a.data) && transform_filter();
+    return guard::admits_pixels(launch_, grid_, layout_.a.data) && transform_filter();
   }
 
   void run(const loop_code& code, const std::uint64_t* uniforms) const {
-    const index_t patches = grid_.patches(), blocks = divide_up(sizes_.columns, breadth);
+    const index_t patches = grid_.patches(), blocks = divide_up(layout_.n, filter_block);
     const index_t workers =
-        launch_.workers_for(patches * divide_up(sizes_.columns, lanes) * (terms * grid_.channels + 4 * code.cost));
-    const index_t column_shares = patches >= 4 * workers * group ? 1 : min(blocks, workers);
-    const index_t patch_shares = min(round_up(divide_up(patches, group), workers / column_shares), 32 * workers);
-    launch_.share(static_cast<int>(workers), patch_shares * column_shares, [&](kernel::thread_pool::claim& own) {
+        launch_.workers_for(patches * divide_up(layout_.n, lanes) * (terms * grid_.channels + 4 * code.cost));
+    const index_t column_tasks = patches >= 4 * workers * patch_block ? 1 : min(blocks, workers);
+    const index_t patch_tasks = min(round_up(divide_up(patches, patch_block), workers / column_tasks), 32 * workers);
+    launch_.share(static_cast<int>(workers), patch_tasks * column_tasks, [&](kernel::thread_pool::claim& cursor) {
       do {
-        const interval range = share_of(patches, own.task % patch_shares, patch_shares, layout::tiles::rows);
-        const interval columns = share_of(sizes_.columns, own.task / patch_shares, column_shares, breadth);
-        for (index_t first = range.first; first < range.end; first += group)
-          convolve({first, min(first + group, range.end)}, columns, own.worker, code, uniforms);
-      } while (own.next());
+        const interval range = split_evenly(patches, cursor.task % patch_tasks, patch_tasks, layout::micro::mr);
+        const interval columns = split_evenly(layout_.n, cursor.task / patch_tasks, column_tasks, filter_block);
+        for (index_t first = range.first; first < range.end; first += patch_block)
+          convolve({first, min(first + patch_block, range.end)}, columns, cursor.worker, code, uniforms);
+      } while (cursor.next());
     });
   }
 
  private:
-  // The transformed filter is [panels, terms, channels, panel].
+  // The transformed filter is [panels, terms, channels, nr].
   [[nodiscard]] T* filter_at(index_t column, index_t term) const {
-    return reinterpret_cast<T*>(launch_.shared_scratch) + (column * terms + term * panel) * grid_.channels;
+    return reinterpret_cast<T*>(launch_.shared_scratch) + (column * terms + term * nr) * grid_.channels;
   }
 
   [[nodiscard]] bool transform_filter() const {
-    const index_t blocks = divide_up(grid_.channels, channel_block), pieces = blocks * divide_up(sizes_.columns, panel);
-    const int workers = launch_.workers_for(4 * terms * grid_.channels * divide_up(sizes_.columns, lanes));
+    const index_t blocks = divide_up(grid_.channels, channel_block), pieces = blocks * divide_up(layout_.n, nr);
+    const int workers = launch_.workers_for(4 * terms * grid_.channels * divide_up(layout_.n, lanes));
     std::atomic<bool> admitted = true;
-    launch_.share(workers, pieces, [&](kernel::thread_pool::claim& own) {
+    launch_.share(workers, pieces, [&](kernel::thread_pool::claim& cursor) {
       do {
-        const index_t channel = own.task % blocks * channel_block, column = own.task / blocks * panel;
+        const index_t channel = cursor.task % blocks * channel_block, column = cursor.task / blocks * nr;
         if (admitted && !transform_block({channel, min(channel + channel_block, grid_.channels)},
-                                         {column, min(column + panel, sizes_.columns)},
-                                         reinterpret_cast<T*>(launch_.scratch_of(own.worker))))
+                                         {column, min(column + nr, layout_.n)},
+                                         reinterpret_cast<T*>(launch_.scratch_of(cursor.worker))))
           admitted = false;
-      } while (own.next());
+      } while (cursor.next());
     });
     return admitted;
   }
 
   [[nodiscard]] bool transform_block(interval channels, interval columns, T* taps) const {
-    const matrix_operand<T>& filter = sizes_.b;
-    const index_t count = channels.end - channels.first, pitch = layout::packer::pitch_of(columns.end - columns.first);
+    const matrix_operand<T>& filter = layout_.b;
+    const index_t count = channels.end - channels.first, stride = layout::packer::panel_ld(columns.end - columns.first);
     // A flipped filter is evenly spaced only within a tap, and the packer is much faster if it knows.
-    const bool is_even = !filter.depth.is_linear() && filter.depth.modes[0] % grid_.channels == 0;
+    const bool is_linear_in_tap = !filter.k.is_linear() && filter.k.length(0) % grid_.channels == 0;
     for (index_t tap = 0; tap < 9; ++tap) {
       const index_t first = tap * grid_.channels + channels.first;
-      const matrix_operand<T> within{filter.data + filter.depth.offset(first), {1, filter.depth.modes}, filter.across};
-      layout::packer::pack_panels(taps + tap * count * pitch, is_even ? within : filter,
-                                  is_even ? interval{0, count} : interval{first, first + count}, columns);
+      const matrix_operand<T> one_tap{
+          .data = filter.data + filter.k.offset(first), .k = filter.k.innermost(), .mn = filter.mn};
+      layout::packer::pack_b(taps + tap * count * stride, is_linear_in_tap ? one_tap : filter,
+                             is_linear_in_tap ? interval{0, count} : interval{first, first + count}, columns);
     }
-    if (!guard::admits_taps(taps, count * pitch)) return false;
-    const index_t term = panel * grid_.channels;
+    if (!guard::admits_taps(taps, count * stride)) return false;
+    const index_t term = nr * grid_.channels;
     for (index_t c = 0; c < count; ++c) {
-      method::template transform_own<typename method::of_taps>(
-          taps + c * pitch, count * pitch, pitch, filter_at(columns.first, 0) + (channels.first + c) * panel, 4 * term,
+      method::template transform_padded<typename method::filter_transform>(
+          taps + c * stride, count * stride, stride, filter_at(columns.first, 0) + (channels.first + c) * nr, 4 * term,
           term);
     }
     return true;
@@ -96,16 +99,24 @@ template <class T, class Arch> class winograd_convolution {
 
   void convolve(interval patches, interval columns, int worker, const loop_code& code,
                 const std::uint64_t* uniforms) const {
-    const index_t channels = grid_.channels, pitch = method::patch_pitch(channels);
+    const index_t channels = grid_.channels, stride = method::patch_stride(channels);
     T* const pixels = reinterpret_cast<T*>(launch_.scratch_of(worker));
-    T* const sums = pixels + group * pitch;
-    method::transform_patches(grid_, sizes_.a.data, patches, channels, pixels);
-    for (index_t column = columns.first; column < columns.end; column += breadth) {
-      const index_t width = min(breadth, columns.end - column);
+    T* const sums = pixels + patch_block * stride;
+    method::transform_patches(grid_, layout_.a.data, patches, channels, pixels);
+    for (index_t column = columns.first; column < columns.end; column += filter_block) {
+      const index_t width = min(filter_block, columns.end - column);
       for (index_t term = 0; term < terms; ++term) {
-        method::multiply({pixels + term * round_up(channels, lanes), pitch, 1, filter_at(column, term),
-                          terms * channels * panel, sums + term * round_up(width, lanes), method::patch_pitch(width),
-                          patches.end - patches.first, channels, width, false});
+        method::multiply({.a = pixels + term * round_up(channels, lanes),
+                          .a_m_stride = stride,
+                          .a_k_stride = 1,
+                          .b = filter_at(column, term),
+                          .panel_stride = terms * channels * nr,
+                          .c = sums + term * round_up(width, lanes),
+                          .ldc = method::patch_stride(width),
+                          .m = patches.end - patches.first,
+                          .k = channels,
+                          .n = width,
+                          .accumulate = false});
       }
       finish(patches, {column, column + width}, sums, code, uniforms);
     }
@@ -114,22 +125,23 @@ template <class T, class Arch> class winograd_convolution {
   // Turns the sums into results, and runs the epilogue on each row of them.
   void finish(interval patches, interval columns, T* sums, const loop_code& code, const std::uint64_t* uniforms) const {
     const index_t width = columns.end - columns.first, term = round_up(width, lanes);
-    const index_t step = kernel::leading_dimension(width), line = 2 * group * step;
-    T* const results = sums + group * method::patch_pitch(breadth);
+    const index_t ldc = kernel::leading_dimension(width), row_stride = 2 * patch_block * ldc;
+    T* const results = sums + patch_block * method::patch_stride(filter_block);
     for (index_t patch = patches.first; patch < patches.end;) {
-      const window_grid::run own = grid_.run_from(patch, patches.end);
-      for (index_t x = 0; x < own.columns; x += 2, ++patch, sums += method::patch_pitch(width))
-        method::template transform_own<typename method::to_results>(sums, term, width, results + x * step, line, step);
-      for (index_t y = 0; y < own.rows; ++y) {
-        const index_t first = own.place + y * grid_.width;
-        code.body(launch_, {uniforms, first, first + own.columns, columns.first, columns.end, nullptr, nullptr,
-                            reinterpret_cast<const std::byte*>(results + y * line), step});
+      const window_grid::patch_run run = grid_.run_from(patch, patches.end);
+      for (index_t x = 0; x < run.columns; x += 2, ++patch, sums += method::patch_stride(width))
+        method::template transform_padded<typename method::output_transform>(sums, term, width, results + x * ldc,
+                                                                             row_stride, ldc);
+      for (index_t y = 0; y < run.rows; ++y) {
+        const index_t first = run.first_output + y * grid_.width;
+        code.body(launch_,
+                  epilogue_tile(uniforms, {first, first + run.columns}, columns, results + y * row_stride, ldc));
       }
     }
   }
 
-  const layout& sizes_;
-  const launch& launch_;
+  const layout& layout_;
+  const kernel::launch& launch_;
   window_grid grid_;
 };
 

@@ -1,10 +1,10 @@
 // Chooses the GPU's kernel for a step.
 #pragma once
 
-#include <weft/detail/cuda/elements.hpp>
+#include <weft/detail/cuda/elementwise.hpp>
 #include <weft/detail/cuda/gemm.hpp>
+#include <weft/detail/cuda/reduction.hpp>
 #include <weft/detail/cuda/routine.hpp>
-#include <weft/detail/cuda/rows.hpp>
 #include <weft/detail/cuda/scatter.hpp>
 
 #ifdef WEFT_WITH_CUBLAS
@@ -32,7 +32,7 @@ using native = target<no_library, dnn>;
 using native = target<no_library, no_library>;
 #endif
 
-// The host's pass of nvcc does not see a kernel's operations, but those of users must be listed there.
+// nvcc's pass for the host does not see a kernel's operations, but users' operations must be registered there.
 template <hash_t Id, int... N> constexpr void enlist_operations(std::integer_sequence<int, N...>) {
   [[maybe_unused]] const auto enlist = []<class Op>(mp::mp_identity<Op>) {
     if constexpr (requires { Op::enlist(); }) Op::enlist();
@@ -40,29 +40,31 @@ template <hash_t Id, int... N> constexpr void enlist_operations(std::integer_seq
   (enlist(mp::mp_identity<typename kernel::nth<Id, N>::op>{}), ...);
 }
 
-template <class Driver> constexpr kernel::compiled entries_of() { return {nullptr, &Driver::run, &Driver::need}; }
+template <class Driver> constexpr kernel::compiled entry_points_of() {
+  return {.code = nullptr, .run = &Driver::run, .need = &Driver::need};
+}
 
-// The most loops within a row, and around it, of the steps that run this kernel.
+// RowLoops and OuterLoops are the most loops within a row, and around it, of the steps that run this kernel.
 template <class Target, int RowLoops, int OuterLoops, hash_t Id>
 constexpr kernel::compiled compile(std::integral_constant<hash_t, Id>) {
   using fused = kernel::with_id<Id>;
   if constexpr (fused::kind == plan::step_kind::scatter) {
-    using only = kernel::nth<Id, 0>;
-    constexpr auto index_type = static_cast<dtype>(only::parameter);
-    return entries_of<scatter_driver<typename only::op, typename only::value_type, decltype(zero_of<index_type>())>>();
+    using scatter = kernel::nth<Id, 0>;
+    constexpr dtype index_type = scatter::index_type;
+    return entry_points_of<scatter_driver<typename scatter::op, typename scatter::value_type, cpp_type<index_type>>>();
   } else if constexpr (fused::kind == plan::step_kind::routine) {
     using op = typename kernel::nth<Id, 0>::op;
-    return entries_of<routine_driver<op, decltype(&op::template run<block_threads>)>>();
+    return entry_points_of<routine_driver<op, decltype(&op::template run<thread_block>)>>();
   } else {
-    enlist_operations<Id>(kernel::numbers<Id, kernel::any_section, opcode::map, opcode::map>{});
+    enlist_operations<Id>(kernel::instructions_with<Id, kernel::any_section, opcode::map>{});
     constexpr int accesses = fused::accesses;
-    using range = nest<accesses, RowLoops, OuterLoops>;
+    using loops_type = nest<accesses, RowLoops, OuterLoops>;
     if constexpr (fused::kind == plan::step_kind::gemm) {
-      return entries_of<product_driver<Target, Id, kernel::gemm_type<Id>, range>>();
+      return entry_points_of<gemm_driver<Target, Id, kernel::gemm_type<Id>, loops_type>>();
     } else if constexpr (fused::kind == plan::step_kind::elements) {
-      return entries_of<element_driver<Id, range>>();
+      return entry_points_of<elementwise_driver<Id, loops_type>>();
     } else {
-      return entries_of<row_driver<Id, range>>();
+      return entry_points_of<reduction_driver<Id, loops_type>>();
     }
   }
 }

@@ -1,10 +1,10 @@
-// A convolution reaches a back end as a product whose left operand is a view of overlapping windows. This finds the
-// convolution again, or one that reads the same elements.
+// A convolution reaches a back end as a gemm whose A is a view of overlapping windows (an implicit gemm). This recovers
+// the convolution, or one that reads the same elements, for cuDNN.
 #pragma once
 
 #include <cstdint>
 #include <numeric>
-#include <weft/detail/cuda/matrices.hpp>
+#include <weft/detail/cuda/gemm_operands.hpp>
 
 namespace weft::detail::cuda_backend {
 
@@ -18,58 +18,61 @@ struct convolution_shape {
     [[nodiscard]] index_t pixels() const { return (results - 1) * stride + (taps - 1) * dilation + 1; }
   };
 
-  bool found = false;
+  bool is_valid = false;
   index_t channels = 1, images = 1, image_pitch = 0;
   axis width, height;
 
-  // `window` has the loops within one window, and `places` those from one window to the next.
-  convolution_shape(list_view<axis_mode> window, list_view<axis_mode> places) {
-    if (window.empty() || places.empty() || window.size() > 3 || places.size() > 3 || window[0].stride != 1) return;
-    for (const list_view<axis_mode> modes : {window, places}) {
+  // `window` has the modes within one window, and `outputs` those from one window to the next.
+  convolution_shape(list_view<axis_mode> window, list_view<axis_mode> outputs) {
+    if (window.empty() || outputs.empty() || window.size() > 3 || outputs.size() > 3 || window[0].stride != 1) return;
+    for (const list_view<axis_mode> modes : {window, outputs}) {
       for (const axis_mode& mode : modes) {
         if (mode.stride <= 0) return;
       }
     }
-    // Without dilation, the taps along the width and the channels are one loop.
+    // Without dilation, the taps along the width and the channels are one mode.
     const index_t run = window[0].length.value;
-    channels = width.pitch = std::gcd(run, places[0].stride);
-    width.results = places[0].length.value;
-    width.stride = places[0].stride / channels;
+    channels = width.pitch = std::gcd(run, outputs[0].stride);
+    width.results = outputs[0].length.value;
+    width.stride = outputs[0].stride / channels;
     width.taps = run / channels;
-    std::size_t taps = 1, place = 1;
+    std::size_t tap_mode = 1, output_mode = 1;
     const bool dilated =
-        window.size() == 3 || (window.size() == 2 && window[1].stride < width.results * places[0].stride);
+        window.size() == 3 || (window.size() == 2 && window[1].stride < width.results * outputs[0].stride);
     if (dilated) {
       if (width.taps != 1 || window[1].stride % channels != 0) return;
       width.taps = window[1].length.value;
-      width.dilation = window[taps++].stride / channels;
+      width.dilation = window[tap_mode++].stride / channels;
     }
     height.pitch = width.pixels() * channels;
-    if (taps < window.size()) {
-      const bool has_rows = places.size() > 1;
-      height.pitch = has_rows ? std::gcd(window[taps].stride, places[1].stride) : window[taps].stride;
-      height.taps = window[taps].length.value;
-      height.dilation = window[taps].stride / height.pitch;
-    } else if (places.size() == 3) {
-      height.pitch = places[1].stride;
+    if (tap_mode < window.size()) {
+      const bool has_rows = outputs.size() > 1;
+      height.pitch = has_rows ? std::gcd(window[tap_mode].stride, outputs[1].stride) : window[tap_mode].stride;
+      height.taps = window[tap_mode].length.value;
+      height.dilation = window[tap_mode].stride / height.pitch;
+    } else if (outputs.size() == 3) {
+      height.pitch = outputs[1].stride;
     }
-    if (places.size() == 3 || (places.size() == 2 && height.taps > 1)) {
-      height.results = places[1].length.value;
-      height.stride = places[place++].stride / height.pitch;
+    if (outputs.size() == 3 || (outputs.size() == 2 && height.taps > 1)) {
+      height.results = outputs[1].length.value;
+      height.stride = outputs[output_mode++].stride / height.pitch;
     }
     image_pitch = height.pixels() * height.pitch;
-    if (place < places.size()) images = places[place].length.value, image_pitch = places[place].stride;
-    found = height.pitch >= width.pixels() * channels && image_pitch >= height.pixels() * height.pitch &&
-            images * image_pitch <= INT32_MAX;
+    if (output_mode < outputs.size()) {
+      images = outputs[output_mode].length.value;
+      image_pitch = outputs[output_mode].stride;
+    }
+    is_valid = height.pitch >= width.pixels() * channels && image_pitch >= height.pixels() * height.pitch &&
+               images * image_pitch <= INT32_MAX;
   }
 
   [[nodiscard]] hash_t id() const {
-    hash_t own = 0;
-    for (const axis& a : {width, height}) {
-      for (const index_t field : {a.results, a.taps, a.stride, a.dilation, a.pitch})
-        own = mix(own, static_cast<hash_t>(field));
+    hash_t digest = 0;
+    for (const axis& side : {width, height}) {
+      for (const index_t field : {side.results, side.taps, side.stride, side.dilation, side.pitch})
+        digest = mix(digest, static_cast<hash_t>(field));
     }
-    return hash({own, static_cast<hash_t>(images), static_cast<hash_t>(image_pitch)});
+    return hash({digest, static_cast<hash_t>(images), static_cast<hash_t>(image_pitch)});
   }
 };
 

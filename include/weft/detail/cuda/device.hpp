@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <utility>
-#include <weft/core/cuda_options.hpp>
+#include <weft/core/session_options.hpp>
 #include <weft/detail/cuda/allocation.hpp>
 #include <weft/detail/cuda/block.hpp>
 #include <weft/detail/cuda/error_flag.hpp>
@@ -12,21 +12,24 @@
 
 namespace weft::detail::cuda_backend {
 
+// A few words to be written to the GPU's memory.
 struct word_arguments {
-  static constexpr int most = 32;
+  static constexpr int max_words = 32;
   std::uint64_t* to;
   int count;
-  std::uint64_t words[most];
+  std::uint64_t words[max_words];
 };
 
-// Arguments are copied at the launch, so unlike a copy from the host this can be part of a graph.
-template <class Arguments> WEFT_DETAIL_KERNEL store_words(WEFT_DETAIL_ARGUMENTS Arguments given) {
-  if (thread_number() < given.count) given.to[thread_number()] = given.words[thread_number()];
+// Arguments are copied at the launch, so unlike a copy from the host this can be part of a CUDA graph.
+template <class Arguments> WEFT_DETAIL_KERNEL store_words(WEFT_DETAIL_ARGUMENTS Arguments arguments) {
+  if (thread_in_block() < arguments.count) arguments.to[thread_in_block()] = arguments.words[thread_in_block()];
 }
 
 // The handle and the plans of cuBLASLt or cuDNN.
 class library {
  public:
+  enum slot : std::uint8_t { blas_slot, dnn_slot, slots };
+
   virtual ~library() = default;
 };
 
@@ -34,7 +37,7 @@ class device {
  public:
   static constexpr index_t workspace_bytes = index_t{64} << 20U;
 
-  WEFT_DETAIL_COLD explicit device(const cuda_options& given) : options_(given) {
+  WEFT_DETAIL_COLD explicit device(const cuda_options& options) : options_(options) {
     const int count = count_devices();
     if (options_.device == -1) WEFT_DETAIL_CHECKED(cudaGetDevice(&options_.device));
     if (options_.device < 0 || options_.device >= count) {
@@ -44,20 +47,20 @@ class device {
     const struct restore {
       int device;
       ~restore() { tolerate(cudaSetDevice(device)); }
-    } before{switch_to(options_.device)};
+    } previous{switch_to(options_.device)};
     // This stream waits for the default one, where callers usually fill their tensors.
-    if (given.stream == nullptr) WEFT_DETAIL_CHECKED(cudaStreamCreate(own_stream_.receive()));
-    stream_ = given.stream != nullptr ? given.stream : own_stream_.get();
-    WEFT_DETAIL_CHECKED(cudaStreamCreateWithFlags(recording_stream_.receive(), cudaStreamNonBlocking));
-    common_ = cuda_backend::allocate(sizeof(verdict) + sizeof(unsigned));
-    fill(common_.get(), 0xFF, sizeof(verdict));
-    fill(ticket(), 0, sizeof(unsigned));
+    if (options.stream == nullptr) WEFT_DETAIL_CHECKED(cudaStreamCreate(owned_stream_.receive()));
+    stream_ = options.stream != nullptr ? options.stream : owned_stream_.get();
+    WEFT_DETAIL_CHECKED(cudaStreamCreateWithFlags(capture_stream_.receive(), cudaStreamNonBlocking));
+    control_ = cuda_backend::allocate(sizeof(verdict) + sizeof(unsigned));
+    fill(control_.get(), 0xFF, sizeof(verdict));
+    fill(block_counter(), 0, sizeof(unsigned));
     verdict unused{};
     wait(unused);
   }
 
   [[nodiscard]] const cuda_options& options() const { return options_; }
-  [[nodiscard]] cudaStream_t stream() const { return recording_ ? recording_stream_.get() : stream_; }
+  [[nodiscard]] cudaStream_t stream() const { return capturing_ ? capture_stream_.get() : stream_; }
 
   // For another library's work, which `wait` then waits for.
   cudaStream_t lend_stream() {
@@ -65,22 +68,26 @@ class device {
     return stream();
   }
 
-  // Counts the blocks of one launch, and is 0 again after it.
-  [[nodiscard]] unsigned* ticket() const { return reinterpret_cast<unsigned*>(common_.get() + sizeof(verdict)); }
-
-  // For the next launch. `checks` is null unless it has some.
-  watch next_watch(const plan::check_entry* checks = nullptr) {
-    may_have_failed_ = may_have_failed_ || checks != nullptr;
-    return {may_have_failed_ ? reinterpret_cast<verdict*>(common_.get()) : nullptr, ++launches_,
-            reinterpret_cast<std::uintptr_t>(checks)};
+  // Counts the blocks of one launch that have finished their prologue, and is 0 again after it.
+  [[nodiscard]] unsigned* block_counter() const {
+    return reinterpret_cast<unsigned*>(control_.get() + sizeof(verdict));
   }
 
-  template <class Arguments> void start(void (*kernel)(Arguments), const grid& size, Arguments& arguments) {
+  // For the next launch. `checks` is null unless it has some.
+  error_guard next_guard(const plan::check_entry* checks = nullptr) {
+    may_have_failed_ = may_have_failed_ || checks != nullptr;
+    return {.flag = may_have_failed_ ? reinterpret_cast<verdict*>(control_.get()) : nullptr,
+            .launch = ++launches_,
+            .checks = reinterpret_cast<std::uintptr_t>(checks)};
+  }
+
+  template <class Arguments>
+  void launch_kernel(void (*function)(Arguments), const launch_config& config, Arguments& arguments) {
     is_busy_ = true;
-    void* all[] = {&arguments};
-    WEFT_DETAIL_CHECKED(cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(size.blocks)),
-                                         dim3(static_cast<unsigned>(size.threads)), all,
-                                         static_cast<std::size_t>(size.shared_bytes), stream()));
+    void* pointers[] = {&arguments};
+    WEFT_DETAIL_CHECKED(cudaLaunchKernel(function, dim3(static_cast<unsigned>(config.blocks)),
+                                         dim3(static_cast<unsigned>(config.threads)), pointers,
+                                         static_cast<std::size_t>(config.shared_bytes), stream()));
   }
 
   // Either side may be the host's memory, which must then last until `wait`.
@@ -95,29 +102,31 @@ class device {
   }
 
   template <class Arguments = word_arguments> void store(void* to, const std::uint64_t* words, int count) {
-    for (int first = 0; first < count; first += Arguments::most) {
-      Arguments some{static_cast<std::uint64_t*>(to) + first, min(count - first, Arguments::most), {}};
-      for (int i = 0; i < some.count; ++i) some.words[i] = words[first + i];
-      start(&store_words<Arguments>, {1, Arguments::most}, some);
+    for (int first = 0; first < count; first += Arguments::max_words) {
+      Arguments chunk{.to = static_cast<std::uint64_t*>(to) + first,
+                      .count = min(count - first, Arguments::max_words),
+                      .words = {}};
+      for (int i = 0; i < chunk.count; ++i) chunk.words[i] = words[first + i];
+      launch_kernel(&store_words<Arguments>, {.blocks = 1, .threads = Arguments::max_words}, chunk);
     }
   }
 
-  // Until all that was started has ended. Returns false, with the verdict, if a check failed; the next launch then runs
-  // again.
-  bool wait(verdict& found) {
-    const bool asks = std::exchange(may_have_failed_, false);
+  // Waits for all that was launched. If a check failed, returns false with a copy of the error flag, and clears the
+  // flag so that later launches run.
+  bool wait(verdict& flag) {
+    const bool reads_flag = std::exchange(may_have_failed_, false);
     launches_ = 0;
-    if (asks) copy(&found, common_.get(), sizeof found);
+    if (reads_flag) copy(&flag, control_.get(), sizeof flag);
     if (std::exchange(is_busy_, false)) WEFT_DETAIL_CHECKED(cudaStreamSynchronize(stream_));
-    if (!asks || found.is_clear()) return true;
-    fill(common_.get(), 0xFF, sizeof(verdict));
+    if (!reads_flag || flag.is_clear()) return true;
+    fill(control_.get(), 0xFF, sizeof(verdict));
     return false;
   }
 
   // Waits, and forgets any failure.
   void abandon() noexcept {
     if (std::exchange(may_have_failed_, false))
-      tolerate(cudaMemsetAsync(common_.get(), 0xFF, sizeof(verdict), stream_));
+      tolerate(cudaMemsetAsync(control_.get(), 0xFF, sizeof(verdict), stream_));
     if (std::exchange(is_busy_, false)) tolerate(cudaStreamSynchronize(stream_));
     launches_ = 0;
   }
@@ -126,21 +135,22 @@ class device {
   [[nodiscard]] std::uint64_t launches() const { return launches_; }
   [[nodiscard]] bool may_have_failed() const { return may_have_failed_; }
 
-  // Turns what `work` starts into a graph, and runs none of it. The session's own stream may be one that cannot record.
-  void node_info(held<cudaGraphExec_t>& into, const auto& work) {
-    held<cudaGraph_t> graph([](cudaGraph_t own) { tolerate(cudaGraphDestroy(own)); });
-    WEFT_DETAIL_CHECKED(cudaStreamBeginCapture(recording_stream_.get(), cudaStreamCaptureModeRelaxed));
-    recording_ = true;
+  // Captures what `work` launches as a graph, and runs none of it. That takes another stream, since the session's may
+  // be the legacy stream, which cannot be captured.
+  void capture(held<cudaGraphExec_t>& executable, const auto& work) {
+    held<cudaGraph_t> graph([](cudaGraph_t handle) { tolerate(cudaGraphDestroy(handle)); });
+    WEFT_DETAIL_CHECKED(cudaStreamBeginCapture(capture_stream_.get(), cudaStreamCaptureModeRelaxed));
+    capturing_ = true;
     try {
       work();
     } catch (...) {
-      recording_ = false;
-      tolerate(cudaStreamEndCapture(recording_stream_.get(), graph.receive()));
+      capturing_ = false;
+      tolerate(cudaStreamEndCapture(capture_stream_.get(), graph.receive()));
       throw;
     }
-    recording_ = false;
-    WEFT_DETAIL_CHECKED(cudaStreamEndCapture(recording_stream_.get(), graph.receive()));
-    WEFT_DETAIL_CHECKED(cudaGraphInstantiateWithFlags(into.receive(), graph.get(), 0));
+    capturing_ = false;
+    WEFT_DETAIL_CHECKED(cudaStreamEndCapture(capture_stream_.get(), graph.receive()));
+    WEFT_DETAIL_CHECKED(cudaGraphInstantiateWithFlags(executable.receive(), graph.get(), 0));
   }
 
   void replay(cudaGraphExec_t graph, bool has_checks) {
@@ -149,13 +159,13 @@ class device {
     WEFT_DETAIL_CHECKED(cudaGraphLaunch(graph, stream_));
   }
 
-  // Each is made on first use, because loading one takes seconds.
+  // A library is set up on first use, because loading one takes seconds.
   template <class Library> Library& use() {
     is_busy_ = true;
-    owned<library>& own = libraries_[Library::number];
+    owned<library>& loaded = libraries_[Library::index];
     if (!workspace_) workspace_ = cuda_backend::allocate(workspace_bytes);
-    if (!own) own = owned<library>(new Library());
-    return static_cast<Library&>(*own);
+    if (!loaded) loaded = owned<library>(new Library());
+    return static_cast<Library&>(*loaded);
   }
 
   [[nodiscard]] std::byte* workspace() const { return workspace_.get(); }
@@ -164,12 +174,13 @@ class device {
   static void destroy(cudaStream_t stream) { tolerate(cudaStreamDestroy(stream)); }
 
   cuda_options options_;
-  held<cudaStream_t> own_stream_{&destroy}, recording_stream_{&destroy};
+  held<cudaStream_t> owned_stream_{&destroy}, capture_stream_{&destroy};
   cudaStream_t stream_ = nullptr;
-  memory_block common_, workspace_;
-  owned<library> libraries_[2];
+  memory_block control_;  // the error flag, then the block counter
+  memory_block workspace_;
+  owned<library> libraries_[library::slots];
   std::uint64_t launches_ = 0;
-  bool is_busy_ = false, may_have_failed_ = false, recording_ = false;
+  bool is_busy_ = false, may_have_failed_ = false, capturing_ = false;
 };
 
 }  // namespace weft::detail::cuda_backend

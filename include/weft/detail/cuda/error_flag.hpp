@@ -1,5 +1,5 @@
-// How a failed check reaches the host. The host does not wait after each kernel, so later kernels look at the verdict
-// and do nothing once a check has failed.
+// How a failed check reaches the host. The host does not wait after each kernel, so a failed check sets a flag on the
+// device, and later kernels do nothing once it is set.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -10,54 +10,56 @@
 
 namespace weft::detail::cuda_backend {
 
-// Lives on the GPU, and has all bits set while no check has failed. Each word of a finding has the same key above 16
-// bits of its own, so that taking minima, without a lock, leaves all words of the earliest finding.
+// Lives on the GPU, and has all bits set while no check has failed. A failure is written 16 bits to a word, below a key
+// (the check, then the position) that is the same in each word. So atomicMin leaves every word of the earliest failure,
+// without a lock.
 struct verdict {
   using word = unsigned long long;
-  static constexpr int words = 9;  // four for each value, then the type
+  static constexpr unsigned words_per_value = 4, type_word = 2 * words_per_value;
   static constexpr unsigned position_bits = 41;
 
-  word launch;
-  word checks;  // the host's address of that launch's first plan::check_entry
-  word finding[words];
+  word launch;                  // the number of the first launch that failed
+  word checks;                  // the host's address of that launch's first plan::check_entry
+  word payload[type_word + 1];  // the left value, the right value, their type
 
   [[nodiscard]] bool is_clear() const { return launch == ~word{0}; }
 
   [[nodiscard]] kernel::check_failure::finding first() const {
-    kernel::check_failure::finding found;
-    found.check = static_cast<int>(finding[0] >> (16 + position_bits));
-    found.type = static_cast<dtype>(finding[8] & 0xFFFFU);
-    for (unsigned i = 0; i < 4; ++i) {
-      found.left |= (finding[i] & 0xFFFFU) << (16 * i);
-      found.right |= (finding[4 + i] & 0xFFFFU) << (16 * i);
+    kernel::check_failure::finding failure;
+    failure.check = static_cast<int>(payload[0] >> (16 + position_bits));
+    failure.type = static_cast<dtype>(payload[type_word] & 0xFFFFU);
+    for (unsigned i = 0; i < words_per_value; ++i) {
+      failure.left |= (payload[i] & 0xFFFFU) << (16 * i);
+      failure.right |= (payload[words_per_value + i] & 0xFFFFU) << (16 * i);
     }
-    return found;
+    return failure;
   }
 };
 
 static_assert(plan::most_nodes <= 1 << (48 - verdict::position_bits));
 
-// What each launch is given.
-struct watch {
-  verdict* own;  // null if nothing can have failed, and this launch cannot
+// One launch's use of the flag.
+struct error_guard {
+  verdict* flag;  // null if nothing can have failed, and this launch cannot
   verdict::word launch;
   verdict::word checks;
 
   // The same in all threads of a launch, even of the one that fails.
   [[nodiscard]] __device__ bool is_stopped() const {
-    return own != nullptr && *static_cast<volatile verdict::word*>(&own->launch) < launch;
+    return flag != nullptr && *static_cast<volatile verdict::word*>(&flag->launch) < launch;
   }
 
   __device__ void report(int check, index_t position, dtype type, std::uint64_t left, std::uint64_t right) const {
+    constexpr unsigned per_value = verdict::words_per_value;
     constexpr index_t last_position = (index_t{1} << verdict::position_bits) - 1;
-    const auto place = static_cast<verdict::word>(position < last_position ? position : last_position);
-    const verdict::word key = (static_cast<verdict::word>(check) << verdict::position_bits | place) << 16U;
-    if (*static_cast<volatile verdict::word*>(own->finding) < key) return;
-    atomicMin(&own->launch, launch);
-    atomicMin(&own->checks, checks);
-    for (unsigned i = 0; i < 8; ++i)
-      atomicMin(own->finding + i, key | ((i < 4 ? left : right) >> (16 * (i % 4)) & 0xFFFFU));
-    atomicMin(own->finding + 8, key | static_cast<verdict::word>(type));
+    const auto clamped_position = static_cast<verdict::word>(position < last_position ? position : last_position);
+    const verdict::word key = (static_cast<verdict::word>(check) << verdict::position_bits | clamped_position) << 16U;
+    if (*static_cast<volatile verdict::word*>(flag->payload) < key) return;
+    atomicMin(&flag->launch, launch);
+    atomicMin(&flag->checks, checks);
+    for (unsigned i = 0; i < verdict::type_word; ++i)
+      atomicMin(flag->payload + i, key | ((i < per_value ? left : right) >> (16 * (i % per_value)) & 0xFFFFU));
+    atomicMin(flag->payload + verdict::type_word, key | static_cast<verdict::word>(type));
   }
 };
 

@@ -1,135 +1,147 @@
-// A matrix product and its epilogue. A small one is a single kernel. A library, or several blocks for each tile, make
-// the sums of a large one first.
+// A gemm and its epilogue. A small one is a single kernel. For a large one, a library or split-k computes C first, and
+// the kernel runs only the epilogue.
 #pragma once
 
 #include <concepts>
-#include <weft/detail/cuda/machine.hpp>
+#include <weft/detail/cuda/evaluator.hpp>
 #include <weft/detail/cuda/split_k.hpp>
 
 namespace weft::detail::cuda_backend {
 
-template <class Nest> struct product_arguments {
-  Nest range;
-  product_operands operands;
-  tiling tiles;
-  stored_sums sums;
+template <class LoopNest> struct gemm_arguments {
+  LoopNest loops;
+  gemm_operands operands;
+  tile_grid tiles;
+  stored_result c;
 };
 
-template <class Nest, class T> struct product_place : place<Nest> {
-  const stored_sums& stored;
-  const T* sums = nullptr;  // of this quad
+template <class LoopNest, class T> struct gemm_position : loop_position<LoopNest> {
+  const stored_result& stored;
+  const T* c = nullptr;  // at this vector
 
-  WEFT_DETAIL_DEVICE product_place(const Nest& given, const stored_sums& earlier)
-      : place<Nest>(given), stored(earlier) {}
+  WEFT_DETAIL_DEVICE gemm_position(const LoopNest& loop_arguments, const stored_result& precomputed)
+      : loop_position<LoopNest>(loop_arguments), stored(precomputed) {}
 
-  WEFT_DETAIL_DEVICE void product(lanes<T, quad_lanes>& result) const {
-    if (stored.data == nullptr) return load_whole(result, sums);
-    if (stored.column_stride != 1) return load<movement::strided>(result, sums, stored.column_stride, this->count);
-    load<movement::contiguous>(result, sums, 1, this->count);
-    for (index_t part = 1; part < stored.parts; ++part) {
-      lanes<T, quad_lanes> more;
-      load<movement::contiguous>(more, sums + part * stored.part_stride, 1, this->count);
+  WEFT_DETAIL_DEVICE void load_gemm_result(fragment<T, vector_width>& result) const {
+    if (stored.data == nullptr) return load_vector(result, c);
+    if (stored.column_stride != 1) return load<movement::strided>(result, c, stored.column_stride, this->count);
+    load<movement::contiguous>(result, c, 1, this->count);
+    for (index_t split_index = 1; split_index < stored.splits; ++split_index) {
+      fragment<T, vector_width> more;
+      load<movement::contiguous>(more, c + split_index * stored.split_stride, 1, this->count);
       WEFT_DETAIL_UNROLL
-      for (int i = 0; i < quad_lanes; ++i) result.items[i] = result[i] + more[i];
+      for (int i = 0; i < vector_width; ++i) result.items[i] = result[i] + more[i];
     }
   }
 };
 
-// All threads of the block call it. `left_shift` is added to the offsets of the left operand.
-template <hash_t Id, class Nest, class T>
-WEFT_DETAIL_DEVICE void run_tile(machine<Id>& own, product_place<Nest, T>& here, const product_operands& o,
-                                 index_t left_shift, const tile_position& at, product_tile<T>& tile) {
-  const stored_sums& stored = here.stored;
-  if (stored.data == nullptr) tile.multiply(o, left_shift, at, 0, o.depth);
-  for_own_quads(at, [&](int row, int column) {
-    const index_t whole_row = at.batch * o.rows + at.row + row;
-    here.enter_row(whole_row);
-    here.enter_column(at.column + column);
-    here.sums = stored.data == nullptr
-                    ? tile.sums() + row * tile_side + column
-                    : static_cast<const T*>(stored.data) +
-                          (whole_row * stored.row_stride + (at.column + column) * stored.column_stride);
-    own.run_quad(here);
+// Multiplies one tile, unless C is stored, and runs the epilogue on it. All threads of the block call it. `a_shift` is
+// added to A's offsets.
+template <hash_t Id, class LoopNest, class T>
+WEFT_DETAIL_DEVICE void run_tile(ir_evaluator<Id>& evaluator, gemm_position<LoopNest, T>& position,
+                                 const gemm_operands& gemm, index_t a_shift, const tile_position& at,
+                                 gemm_tile<T>& tile) {
+  const stored_result& stored = position.stored;
+  if (stored.data == nullptr) tile.multiply(gemm, a_shift, at, 0, gemm.k);
+  for_each_tile_vector(at, [&](int row, int column) {
+    const index_t whole_row = at.batch * gemm.m + at.row + row;
+    position.enter_row(whole_row);
+    position.enter_column(at.column + column);
+    position.c = stored.data == nullptr
+                     ? tile.c() + row * tile_side + column
+                     : static_cast<const T*>(stored.data) +
+                           (whole_row * stored.row_stride + (at.column + column) * stored.column_stride);
+    evaluator.run_vector(position);
   });
-  if (stored.data == nullptr) __syncthreads();  // before the next tile replaces the sums
+  if (stored.data == nullptr) __syncthreads();  // before the next tile replaces C
 }
 
-template <hash_t Id, class T, class Nest> WEFT_DETAIL_DEVICE void run_product(const product_arguments<Nest>& given) {
-  machine<Id> own;
-  product_place<Nest, T> here(given.range, given.sums);
-  if (!own.begin(here)) return;
-  for (index_t number = block_number(); number < given.tiles.count; number += block_count()) {
-    run_tile(own, here, given.operands, 0, given.tiles.at(given.operands, number),
-             *shared_at<product_tile<T>>(facts_of<Id>::uniform_bytes));
+template <hash_t Id, class T, class LoopNest>
+WEFT_DETAIL_DEVICE void run_gemm(const gemm_arguments<LoopNest>& arguments) {
+  ir_evaluator<Id> evaluator;
+  gemm_position<LoopNest, T> position(arguments.loops, arguments.c);
+  if (!evaluator.begin(position)) return;
+  for (index_t number = block_index(); number < arguments.tiles.count; number += block_count()) {
+    run_tile(evaluator, position, arguments.operands, 0, arguments.tiles.at(arguments.operands, number),
+             *shared_at<gemm_tile<T>>(kernel_info_of<Id>::uniform_bytes));
   }
 }
 
-template <hash_t Id, class T, class Nest>
-WEFT_DETAIL_KERNEL multiply_tiles(WEFT_DETAIL_ARGUMENTS product_arguments<Nest> given) {
-  WEFT_DETAIL_ON_DEVICE(run_product<Id, T>(given);)
+template <hash_t Id, class T, class LoopNest>
+WEFT_DETAIL_KERNEL gemm_kernel(WEFT_DETAIL_ARGUMENTS gemm_arguments<LoopNest> arguments) {
+  WEFT_DETAIL_ON_DEVICE(run_gemm<Id, T>(arguments);)
 }
 
 // Stands for a library that the program is built without.
 struct no_library {
-  static index_t scratch_elements(const launch&) { return 0; }
-  template <class T> static stored_sums multiply(device&, const product_operands&, T*, T*) { return {}; }
+  static index_t scratch_elements(const kernel::launch&) { return 0; }
+  template <class T> static stored_result multiply(device&, const gemm_operands&, T*, T*) { return {}; }
 };
 
 // Below this many multiply-adds, a launch of its own costs more than a library's faster code saves.
-inline constexpr index_t least_library_work = index_t{1} << 24U;
+inline constexpr index_t min_library_work = index_t{1} << 24U;
 
-inline bool suits_libraries(const product_shape& shape) {
-  return shape.depth > 0 && shape.results() >= divide_up(least_library_work, shape.depth);
+inline bool suits_libraries(const gemm_problem& shape) {
+  return shape.k > 0 && shape.results() >= divide_up(min_library_work, shape.k);
 }
 
-// Where a library can write the sums of a step whose epilogue only stores them, or null. A library does not stop after
-// a failed check, so it must not write a variable then.
-inline std::byte* direct_destination(const launch& l, const kernel_facts& facts) {
-  const instruction_facts& last = facts.instructions.back();
-  if (facts.instructions.size() != 2 || last.code != opcode::store) return nullptr;
-  if (l.writes_variables && l.device->may_have_failed()) return nullptr;
-  for (int loop = 0; loop < l.step->loops; ++loop) {
-    if (l.lengths()[loop] != 1 && l.strides(0)[loop] != l.span(0, loop)) return nullptr;
+// Where a library can write the C of a step whose epilogue only stores it, or null. A library does not stop after a
+// failed check, so it must not write a variable then.
+inline std::byte* direct_destination(const kernel::launch& launch, const kernel_info& info) {
+  const instruction_info& last = info.instructions.back();
+  if (info.instructions.size() != 2 || last.code != opcode::store) return nullptr;
+  if (launch.writes_variables && launch.device->may_have_failed()) return nullptr;
+  for (int loop = 0; loop < launch.step->loops; ++loop) {
+    if (launch.lengths()[loop] != 1 && launch.strides(0)[loop] != launch.span(0, loop)) return nullptr;
   }
-  return l.base(0) + l.origins[0] * last.element_size;
+  return launch.base(0) + launch.origins[0] * last.element_size;
 }
 
-// A library's `multiply` prefers to write row-major sums to its first pointer, and has its second for anything else.
-template <class Target, class T> struct product_sums {
-  static kernel::workspace need(const void*, const launch& l) {
-    const product_shape shape(l);
-    index_t elements = product_parts::most_elements(shape);
+// Computes C before the epilogue's launch, where that pays. A library's `multiply` prefers to write a row-major C to
+// its first pointer, and has its second for anything else.
+template <class Target, class T> struct gemm_dispatch {
+  static kernel::workspace need(const void*, const kernel::launch& launch) {
+    const gemm_problem shape(launch);
+    index_t elements = split_k::max_elements(shape);
     if (std::floating_point<T> && suits_libraries(shape))
-      elements = max(elements, max(Target::blas::scratch_elements(l), Target::dnn::scratch_elements(l)));
-    return {prologue_bytes + elements * index_t{sizeof(T)}};
+      elements = max(elements, max(Target::blas::scratch_elements(launch), Target::dnn::scratch_elements(launch)));
+    return {.shared = prologue_bytes + elements * index_t{sizeof(T)}};
   }
 
-  static stored_sums make(const launch& l, const product_operands& o, [[maybe_unused]] std::byte* direct) {
-    T* const scratch = reinterpret_cast<T*>(l.shared_scratch + prologue_bytes);
-    stored_sums made;
+  static stored_result compute(const kernel::launch& launch, const gemm_operands& gemm,
+                               [[maybe_unused]] std::byte* direct) {
+    T* const scratch = reinterpret_cast<T*>(launch.shared_scratch + prologue_bytes);
+    stored_result computed;
     if constexpr (std::floating_point<T>) {
       T* const preferred = direct != nullptr ? reinterpret_cast<T*>(direct) : scratch;
-      if (suits_libraries(o)) made = Target::blas::multiply(*l.device, o, preferred, scratch);
-      if (suits_libraries(o) && made.data == nullptr) made = Target::dnn::multiply(*l.device, o, preferred, scratch);
+      if (suits_libraries(gemm)) computed = Target::blas::multiply(*launch.device, gemm, preferred, scratch);
+      if (suits_libraries(gemm) && computed.data == nullptr)
+        computed = Target::dnn::multiply(*launch.device, gemm, preferred, scratch);
     }
-    return made.data != nullptr ? made : product_parts::multiply<T>(*l.device, o, scratch);
+    return computed.data != nullptr ? computed : split_k::multiply<T>(*launch.device, gemm, scratch);
   }
 };
 
-template <class Target, class T, class Nest>
-void start_product(void (*kernel)(product_arguments<Nest>), const kernel_facts& facts, const launch& l) {
-  const product_operands o(l, sizeof(T));
-  std::byte* const direct = direct_destination(l, facts);
-  product_arguments<Nest> arguments{Nest(l, facts), o, tiling(o), product_sums<Target, T>::make(l, o, direct)};
-  if (direct != nullptr && arguments.sums.data == direct) return;
-  const index_t blocks = min(max<index_t>(arguments.tiles.count, 1), grid::most_blocks);
-  start_loops(kernel, {blocks, block_threads, arguments.sums.data == nullptr ? product_tile<T>::bytes() : 0}, arguments,
-              l, facts);
+template <class Target, class T, class LoopNest>
+void launch_gemm(void (*function)(gemm_arguments<LoopNest>), const kernel_info& info, const kernel::launch& launch) {
+  const gemm_operands gemm(launch, sizeof(T));
+  std::byte* const direct = direct_destination(launch, info);
+  gemm_arguments<LoopNest> arguments{.loops = LoopNest(launch, info),
+                                     .operands = gemm,
+                                     .tiles = tile_grid(gemm),
+                                     .c = gemm_dispatch<Target, T>::compute(launch, gemm, direct)};
+  if (direct != nullptr && arguments.c.data == direct) return;
+  const index_t blocks = min(max<index_t>(arguments.tiles.count, 1), launch_config::max_blocks);
+  launch_loops(function,
+               {.blocks = blocks,
+                .threads = block_threads,
+                .shared_bytes = arguments.c.data == nullptr ? gemm_tile<T>::bytes() : 0},
+               arguments, launch, info);
 }
 
-template <class Target, hash_t Id, class T, class Nest> struct product_driver : product_sums<Target, T> {
-  static void run(const void*, const launch& l) {
-    start_product<Target, T, Nest>(&multiply_tiles<Id, T, Nest>, facts_of<Id>::value, l);
+template <class Target, hash_t Id, class T, class LoopNest> struct gemm_driver : gemm_dispatch<Target, T> {
+  static void run(const void*, const kernel::launch& launch) {
+    launch_gemm<Target, T, LoopNest>(&gemm_kernel<Id, T, LoopNest>, kernel_info_of<Id>::value, launch);
   }
 };
 

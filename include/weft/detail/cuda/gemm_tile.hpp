@@ -1,120 +1,129 @@
-// A block multiplies a tile of 64 by 64, each thread 4 by 4 of it, through slabs of the operands in shared memory.
+// The gemm's main loop. A block multiplies a tile of 64 by 64, each thread 4 by 4 of it, and stages 16 values of k at a
+// time in shared memory.
 #pragma once
 
-#include <weft/detail/cuda/matrices.hpp>
+#include <weft/detail/cuda/gemm_operands.hpp>
 
 namespace weft::detail::cuda_backend {
 
 inline constexpr int tile_side = 64;
 
 struct tile_position {
-  index_t batch, row, column;  // the first
+  index_t batch, row, column;  // of its first element
   int rows, columns;           // that exist
 
-  WEFT_DETAIL_DEVICE tile_position(const product_shape& shape, index_t own_batch, index_t row_tile, index_t column_tile)
-      : batch(own_batch),
+  WEFT_DETAIL_DEVICE tile_position(const gemm_problem& shape, index_t batch_index, index_t row_tile,
+                                   index_t column_tile)
+      : batch(batch_index),
         row(row_tile * tile_side),
         column(column_tile * tile_side),
-        rows(static_cast<int>(min<index_t>(shape.rows - row, tile_side))),
-        columns(static_cast<int>(min<index_t>(shape.columns - column, tile_side))) {}
+        rows(static_cast<int>(min<index_t>(shape.m - row, tile_side))),
+        columns(static_cast<int>(min<index_t>(shape.n - column, tile_side))) {}
 };
 
-struct tiling {
-  divisor column_tiles, row_tiles;
+// Numbers the tiles of all matrices of C.
+struct tile_grid {
+  fast_divisor column_tiles, row_tiles;
   index_t count;
 
-  explicit tiling(const product_shape& shape)
-      : column_tiles(divisor::of(divide_up<index_t>(shape.columns, tile_side))),
-        row_tiles(divisor::of(divide_up<index_t>(shape.rows, tile_side))),
-        count(shape.results() == 0 ? 0 : shape.batches * row_tiles.value * column_tiles.value) {}
+  explicit tile_grid(const gemm_problem& shape)
+      : column_tiles(fast_divisor::of(divide_up<index_t>(shape.n, tile_side))),
+        row_tiles(fast_divisor::of(divide_up<index_t>(shape.m, tile_side))),
+        count(shape.results() == 0 ? 0 : shape.batch * row_tiles.value * column_tiles.value) {}
 
-  [[nodiscard]] WEFT_DETAIL_DEVICE tile_position at(const product_shape& shape, index_t number) const {
-    const index_t column = column_tiles.split(number);
-    const index_t row = row_tiles.split(number);
+  [[nodiscard]] WEFT_DETAIL_DEVICE tile_position at(const gemm_problem& shape, index_t number) const {
+    const index_t column = column_tiles.divmod(number);
+    const index_t row = row_tiles.divmod(number);
     return {shape, number, row, column};
   }
 };
 
-// It lies in shared memory.
-template <class T> class product_tile {
+// A block's shared memory. It holds the staged tiles of A and B, and afterwards the tile of C.
+template <class T> class gemm_tile {
  public:
-  static constexpr int slab = 16;
+  static constexpr int tile_k = 16;
 
-  // All threads of a whole block call it. Afterwards each may read any of the sums, and must meet the others before the
-  // next call.
-  WEFT_DETAIL_DEVICE void multiply(const product_operands& o, index_t left_shift, const tile_position& at,
-                                   index_t first, index_t end) {
-    const int own = thread_number();
-    const int row = own / (tile_side / quad_lanes) * quad_lanes, column = own % (tile_side / quad_lanes) * quad_lanes;
-    const bool works = row < at.rows && column < at.columns;
-    if (own < at.rows) a_.lines[own] = left_shift + o.a.offset(batch, at.batch) + o.a.offset(across, at.row + own);
-    if (own < at.columns) b_.lines[own] = o.b.offset(batch, at.batch) + o.b.offset(across, at.column + own);
-    lanes<T, quad_lanes> totals[quad_lanes];
+  // Sums over k in [first_k, end_k). `a_shift` is added to A's offsets. All threads of a whole block call it.
+  // Afterwards each may read any of C, and must pass a barrier before the next call.
+  WEFT_DETAIL_DEVICE void multiply(const gemm_operands& gemm, index_t a_shift, const tile_position& at, index_t first_k,
+                                   index_t end_k) {
+    const int thread = thread_in_block();
+    const int row = thread / (tile_side / vector_width) * vector_width;
+    const int column = thread % (tile_side / vector_width) * vector_width;
+    const bool is_active = row < at.rows && column < at.columns;
+    if (thread < at.rows)
+      a_.mn_offsets[thread] = a_shift + gemm.a.offset(batch_axis, at.batch) + gemm.a.offset(mn_axis, at.row + thread);
+    if (thread < at.columns)
+      b_.mn_offsets[thread] = gemm.b.offset(batch_axis, at.batch) + gemm.b.offset(mn_axis, at.column + thread);
+    fragment<T, vector_width> accumulators[vector_width];
     WEFT_DETAIL_UNROLL
-    for (int i = 0; i < quad_lanes; ++i) totals[i].fill(T{});
-    for (index_t k = first; k < end; k += slab) {
-      const auto steps = static_cast<int>(min<index_t>(end - k, slab));
-      if (own < steps) a_.steps[own] = o.a.offset(depth, k + own), b_.steps[own] = o.b.offset(depth, k + own);
-      __syncthreads();  // the offsets are there, and the last slabs are used up
-      a_.fetch(o.a, static_cast<const T*>(o.a.data), at.rows, steps);
-      b_.fetch(o.b, static_cast<const T*>(o.b.data), at.columns, steps);
-      __syncthreads();  // the slabs are there
-      if (works && steps == slab) {
+    for (int i = 0; i < vector_width; ++i) accumulators[i].fill(T{});
+    for (index_t k = first_k; k < end_k; k += tile_k) {
+      const auto k_count = static_cast<int>(min<index_t>(end_k - k, tile_k));
+      if (thread < k_count) {
+        a_.k_offsets[thread] = gemm.a.offset(k_axis, k + thread);
+        b_.k_offsets[thread] = gemm.b.offset(k_axis, k + thread);
+      }
+      __syncthreads();  // the offsets are there, and the previous tiles are used up
+      a_.fetch(gemm.a, static_cast<const T*>(gemm.a.data), at.rows, k_count);
+      b_.fetch(gemm.b, static_cast<const T*>(gemm.b.data), at.columns, k_count);
+      __syncthreads();  // the tiles of A and B are there
+      if (is_active && k_count == tile_k) {
         WEFT_DETAIL_UNROLL
-        for (int step = 0; step < slab; ++step) add_products(totals, step, row, column);
-      } else if (works) {
-        for (int step = 0; step < steps; ++step) add_products(totals, step, row, column);
+        for (int step = 0; step < tile_k; ++step) rank_1_update(accumulators, step, row, column);
+      } else if (is_active) {
+        for (int step = 0; step < k_count; ++step) rank_1_update(accumulators, step, row, column);
       }
     }
-    __syncthreads();  // the sums take the place of the slabs
+    __syncthreads();  // C takes their place
     WEFT_DETAIL_UNROLL
-    for (int i = 0; i < quad_lanes; ++i) store_whole(sums() + (row + i) * tile_side + column, totals[i]);
-    __syncthreads();  // the sums are there
+    for (int i = 0; i < vector_width; ++i) store_vector(c() + (row + i) * tile_side + column, accumulators[i]);
+    __syncthreads();  // C is there
   }
 
   // [tile_side, tile_side]
-  WEFT_DETAIL_DEVICE T* sums() { return reinterpret_cast<T*>(this); }
+  WEFT_DETAIL_DEVICE T* c() { return reinterpret_cast<T*>(this); }
 
-  static constexpr index_t bytes() { return max<index_t>(sizeof(product_tile), tile_side * tile_side * sizeof(T)); }
+  static constexpr index_t bytes() { return max<index_t>(sizeof(gemm_tile), tile_side * tile_side * sizeof(T)); }
 
  private:
-  struct operand {
-    alignas(16) T values[slab][tile_side + quad_lanes];  // the padding spreads a column over the banks
-    index_t lines[tile_side], steps[slab];               // offsets along the two axes
+  struct staged_tile {
+    alignas(16) T values[tile_k][tile_side + vector_width];  // the padding spreads a column over the banks
+    index_t mn_offsets[tile_side], k_offsets[tile_k];        // along m or n, and along k
 
     // Neighbouring threads read neighbouring elements, along whichever axis has them.
-    WEFT_DETAIL_DEVICE void fetch(const matrices& layout, const T* data, int line_count, int step_count) {
-      const bool along_depth = layout.stride(depth) == 1;
-      const int padded_lines = round_up(line_count, quad_lanes);
+    WEFT_DETAIL_DEVICE void fetch(const batched_operand& layout, const T* data, int mn_count, int k_count) {
+      const bool along_k = layout.stride(k_axis) == 1;
+      const int padded_mn = round_up(mn_count, vector_width);
       WEFT_DETAIL_UNROLL
-      for (int round = 0; round < slab * tile_side / block_threads; ++round) {
-        const int i = round * block_threads + thread_number();
-        const int step = along_depth ? i % slab : i / tile_side, line = along_depth ? i / slab : i % tile_side;
-        if (step < step_count && line < padded_lines)
-          values[step][line] = line < line_count ? data[lines[line] + steps[step]] : T{};
+      for (int round = 0; round < tile_k * tile_side / block_threads; ++round) {
+        const int i = round * block_threads + thread_in_block();
+        const int step = along_k ? i % tile_k : i / tile_side, mn = along_k ? i / tile_k : i % tile_side;
+        if (step < k_count && mn < padded_mn)
+          values[step][mn] = mn < mn_count ? data[mn_offsets[mn] + k_offsets[step]] : T{};
       }
     }
   };
 
-  WEFT_DETAIL_DEVICE void add_products(lanes<T, quad_lanes>* totals, int step, int row, int column) const {
-    lanes<T, quad_lanes> a, b;
-    load_whole(a, a_.values[step] + row);
-    load_whole(b, b_.values[step] + column);
+  WEFT_DETAIL_DEVICE void rank_1_update(fragment<T, vector_width>* accumulators, int step, int row, int column) const {
+    fragment<T, vector_width> a, b;
+    load_vector(a, a_.values[step] + row);
+    load_vector(b, b_.values[step] + column);
     WEFT_DETAIL_UNROLL
-    for (int i = 0; i < quad_lanes * quad_lanes; ++i) {
-      lane<T>& total = totals[i / quad_lanes].items[i % quad_lanes];
-      total = fma(a.items[i / quad_lanes], b.items[i % quad_lanes], total);
+    for (int i = 0; i < vector_width * vector_width; ++i) {
+      scalar_pack<T>& accumulator = accumulators[i / vector_width].items[i % vector_width];
+      accumulator = fma(a.items[i / vector_width], b.items[i % vector_width], accumulator);
     }
   }
 
-  operand a_, b_;
+  staged_tile a_, b_;
 };
 
-// Calls visit(row, column), both within the tile, for this thread's share of its quads.
-template <class Visit> WEFT_DETAIL_DEVICE void for_own_quads(const tile_position& at, Visit visit) {
-  constexpr int quads = tile_side / quad_lanes;
-  const int column = thread_number() % quads * quad_lanes;
-  for (int row = thread_number() / quads; row < at.rows && column < at.columns; row += block_threads / quads)
+// Calls visit(row, column), both within the tile, for this thread's share of its vectors.
+template <class Visit> WEFT_DETAIL_DEVICE void for_each_tile_vector(const tile_position& at, Visit visit) {
+  constexpr int vectors = tile_side / vector_width;
+  const int column = thread_in_block() % vectors * vector_width;
+  for (int row = thread_in_block() / vectors; row < at.rows && column < at.columns; row += block_threads / vectors)
     visit(row, column);
 }
 

@@ -1,4 +1,5 @@
-// The CUDA graphs of one program. A graph holds its sizes and addresses, so each set of those needs its own.
+// The CUDA graphs of one program, in a least-recently-used cache. A graph holds its sizes and addresses, so each set of
+// those, its signature, needs another graph.
 #pragma once
 
 #include <cstdint>
@@ -8,42 +9,42 @@ namespace weft::detail::cuda_backend {
 
 class graph_cache {
  public:
-  // Starts the launches of `work`. A signature that has come once is likely to come again, so its second run records
-  // them. Returns whether `work` was called.
-  bool run(device& own, hash_t signature, const auto& work) {
+  // Launches what `work` launches. A signature that has come once is likely to come again, so its second run captures a
+  // graph. Returns whether `work` was called.
+  bool run(device& gpu, hash_t signature, const auto& work) {
     entry* oldest = entries_;
-    for (entry& known : entries_) {
-      if (known.last_run != 0 && known.signature == signature) return run_again(own, known, work);
-      if (known.last_run < oldest->last_run) oldest = &known;
+    for (entry& cached : entries_) {
+      if (cached.last_run != 0 && cached.signature == signature) return run_again(gpu, cached, work);
+      if (cached.last_run < oldest->last_run) oldest = &cached;
     }
     work();
     oldest->graph.reset();
     oldest->signature = signature;
     oldest->last_run = ++runs_;
-    oldest->is_too_long = own.launches() > most_launches;
+    oldest->is_too_long = gpu.launches() > max_launches;
     return true;
   }
 
  private:
-  static constexpr std::uint64_t most_launches = 20'000;  // a graph takes kilobytes for each
+  static constexpr std::uint64_t max_launches = 20'000;  // a graph takes kilobytes for each
 
   struct entry {
     hash_t signature = 0;
     std::uint64_t last_run = 0;
     bool is_too_long = false, has_checks = false;
-    held<cudaGraphExec_t> graph{[](cudaGraphExec_t own) { tolerate(cudaGraphExecDestroy(own)); }};
+    held<cudaGraphExec_t> graph{[](cudaGraphExec_t handle) { tolerate(cudaGraphExecDestroy(handle)); }};
   };
 
-  bool run_again(device& own, entry& known, const auto& work) {
-    known.last_run = ++runs_;
-    if (known.is_too_long) return work(), true;
-    const bool records = known.graph.get() == nullptr;
-    if (records) {
-      own.node_info(known.graph, work);
-      known.has_checks = own.may_have_failed();
+  bool run_again(device& gpu, entry& cached, const auto& work) {
+    cached.last_run = ++runs_;
+    if (cached.is_too_long) return work(), true;
+    const bool captures = cached.graph.get() == nullptr;
+    if (captures) {
+      gpu.capture(cached.graph, work);
+      cached.has_checks = gpu.may_have_failed();
     }
-    own.replay(known.graph.get(), known.has_checks);
-    return records;
+    gpu.replay(cached.graph.get(), cached.has_checks);
+    return captures;
   }
 
   entry entries_[8];

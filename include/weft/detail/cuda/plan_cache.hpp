@@ -1,4 +1,5 @@
-// A library's plans, by the sizes that they were made for. Run-time extents can make many, so old ones are dropped.
+// A library's plans, by the problem that they were made for. Run-time extents can make many, so the least recently used
+// is dropped.
 #pragma once
 
 #include <cstdint>
@@ -12,11 +13,11 @@ template <class Plan> class plan_cache {
   // The reference lasts until the next call.
   template <class... Arguments> const Plan& obtain(hash_t key, const Arguments&... arguments) {
     entry* oldest = entries_;
-    for (entry& known : entries_) {
-      if (known.plan && known.key == key) return known.last_use = ++uses_, *known.plan;
-      if (known.last_use < oldest->last_use) oldest = &known;
+    for (entry& cached : entries_) {
+      if (cached.plan && cached.key == key) return cached.last_use = ++uses_, *cached.plan;
+      if (cached.last_use < oldest->last_use) oldest = &cached;
     }
-    *oldest = {owned<Plan>(new Plan(arguments...)), key, ++uses_};
+    *oldest = {.plan = owned<Plan>(new Plan(arguments...)), .key = key, .last_use = ++uses_};
     return *oldest->plan;
   }
 

@@ -1,60 +1,69 @@
-// A product with few tiles and a great depth would leave most of the GPU idle, so blocks share the depth. The epilogue
-// adds their parts in order.
+// Split-k. A gemm with few tiles and a long k would leave most of the GPU idle, so several blocks share each tile's k.
+// The epilogue adds their partial sums in order.
 #pragma once
 
 #include <weft/detail/cuda/gemm_tile.hpp>
 
 namespace weft::detail::cuda_backend {
 
-struct part_arguments {
-  watch guard;
-  product_operands operands;
-  tiling tiles;
-  index_t part_depth;
-  stored_sums to;
+struct split_k_arguments {
+  error_guard guard;
+  gemm_operands operands;
+  tile_grid tiles;
+  index_t k_per_split;
+  stored_result to;
 };
 
-template <class T> WEFT_DETAIL_DEVICE void run_parts(const part_arguments& given) {
-  if (given.guard.is_stopped()) return;
-  const product_operands& o = given.operands;
-  auto& tile = *shared_at<product_tile<T>>(0);
-  const index_t part = block_number() / given.tiles.count;
-  const tile_position at = given.tiles.at(o, block_number() % given.tiles.count);
-  tile.multiply(o, 0, at, part * given.part_depth, min(o.depth, (part + 1) * given.part_depth));
-  T* const first = static_cast<T*>(given.to.data) + part * given.to.part_stride +
-                   (at.batch * o.rows + at.row) * o.columns + at.column;
-  for_own_quads(at, [&](int row, int column) {
-    lanes<T, quad_lanes> sums;
-    load_whole(sums, tile.sums() + row * tile_side + column);
-    store<movement::contiguous>(first + row * o.columns + column, sums, 1, min(at.columns - column, int{quad_lanes}));
+template <class T> WEFT_DETAIL_DEVICE void run_split_k(const split_k_arguments& arguments) {
+  if (arguments.guard.is_stopped()) return;
+  const gemm_operands& gemm = arguments.operands;
+  auto& tile = *shared_at<gemm_tile<T>>(0);
+  const index_t split_index = block_index() / arguments.tiles.count;
+  const tile_position at = arguments.tiles.at(gemm, block_index() % arguments.tiles.count);
+  tile.multiply(gemm, 0, at, split_index * arguments.k_per_split,
+                min(gemm.k, (split_index + 1) * arguments.k_per_split));
+  T* const first = static_cast<T*>(arguments.to.data) + split_index * arguments.to.split_stride +
+                   (at.batch * gemm.m + at.row) * gemm.n + at.column;
+  for_each_tile_vector(at, [&](int row, int column) {
+    fragment<T, vector_width> sums;
+    load_vector(sums, tile.c() + row * tile_side + column);
+    store<movement::contiguous>(first + row * gemm.n + column, sums, 1, min(at.columns - column, int{vector_width}));
   });
 }
 
-template <class T> WEFT_DETAIL_KERNEL multiply_parts(WEFT_DETAIL_ARGUMENTS part_arguments given) {
-  WEFT_DETAIL_ON_DEVICE(run_parts<T>(given);)
+template <class T> WEFT_DETAIL_KERNEL split_k_kernel(WEFT_DETAIL_ARGUMENTS split_k_arguments arguments) {
+  WEFT_DETAIL_ON_DEVICE(run_split_k<T>(arguments);)
 }
 
-struct product_parts {
-  static constexpr index_t least_depth = 256, most_blocks = 256;
+struct split_k {
+  static constexpr index_t min_split_k = 256, max_blocks = 256;
 
   // It does not shrink when a size grows.
-  static index_t most_elements(const product_shape& shape) {
-    const index_t parts = min(shape.depth / least_depth, most_blocks);
-    return parts < 2 ? 0
-                     : min(min(shape.results(), most_blocks * tile_side * tile_side) * parts,
-                           most_blocks * tile_side * tile_side);
+  static index_t max_elements(const gemm_problem& shape) {
+    const index_t splits = min(shape.k / min_split_k, max_blocks);
+    return splits < 2 ? 0
+                      : min(min(shape.results(), max_blocks * tile_side * tile_side) * splits,
+                            max_blocks * tile_side * tile_side);
   }
 
-  // Returns no data if parts do not pay.
-  template <class T> static stored_sums multiply(device& own, const product_operands& o, void* scratch) {
-    const tiling tiles(o);
-    const index_t wanted = tiles.count == 0 ? 0 : min(o.depth / least_depth, most_blocks / tiles.count);
-    if (wanted < 2) return {};
-    const index_t each = round_up<index_t>(divide_up(o.depth, wanted), product_tile<T>::slab);
-    part_arguments arguments{
-        own.next_watch(), o, tiles, each, {scratch, o.columns, 1, divide_up(o.depth, each), o.results()}};
-    own.start(&multiply_parts<T>, {tiles.count * arguments.to.parts, block_threads, product_tile<T>::bytes()},
-              arguments);
+  // Returns no data if splitting does not pay.
+  template <class T> static stored_result multiply(device& gpu, const gemm_operands& gemm, void* scratch) {
+    const tile_grid tiles(gemm);
+    const index_t wanted_splits = tiles.count == 0 ? 0 : min(gemm.k / min_split_k, max_blocks / tiles.count);
+    if (wanted_splits < 2) return {};
+    const index_t k_per_split = round_up<index_t>(divide_up(gemm.k, wanted_splits), gemm_tile<T>::tile_k);
+    split_k_arguments arguments{.guard = gpu.next_guard(),
+                                .operands = gemm,
+                                .tiles = tiles,
+                                .k_per_split = k_per_split,
+                                .to = {.data = scratch,
+                                       .row_stride = gemm.n,
+                                       .splits = divide_up(gemm.k, k_per_split),
+                                       .split_stride = gemm.results()}};
+    gpu.launch_kernel(
+        &split_k_kernel<T>,
+        {.blocks = tiles.count * arguments.to.splits, .threads = block_threads, .shared_bytes = gemm_tile<T>::bytes()},
+        arguments);
     return arguments.to;
   }
 };

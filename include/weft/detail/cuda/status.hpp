@@ -1,4 +1,4 @@
-// Turns the status of a CUDA call into weft::error.
+// Turns the status of a CUDA call into weft::error, and owns CUDA's handles.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -9,26 +9,26 @@
 
 namespace weft::detail::cuda_backend {
 
-[[noreturn]] WEFT_DETAIL_COLD inline void refuse_call(const char* call, const char* cause) {
+[[noreturn]] WEFT_DETAIL_COLD inline void fail_call(const char* call, const char* cause) {
   const std::string text = call;
   fail("cuda", text.substr(0, text.find('(')) + " failed: " + cause);
 }
 
-// CUDA also keeps a failure for the next caller of cudaGetLastError, who had no part in it.
-inline void forget_failure() { static_cast<void>(cudaGetLastError()); }
+// CUDA also records a failure for the next caller of cudaGetLastError, which may be the user's code.
+inline void clear_last_error() { static_cast<void>(cudaGetLastError()); }
 
-inline void require(cudaError_t status, const char* call) {
+inline void check_status(cudaError_t status, const char* call) {
   if (status == cudaSuccess) return;
-  forget_failure();
-  refuse_call(call, cudaGetErrorString(status));
+  clear_last_error();
+  fail_call(call, cudaGetErrorString(status));
 }
 
-// For destructors, which have nobody to tell.
+// For destructors, which cannot throw.
 inline void tolerate(cudaError_t status) {
-  if (status != cudaSuccess) forget_failure();
+  if (status != cudaSuccess) clear_last_error();
 }
 
-#define WEFT_DETAIL_CHECKED(call) ::weft::detail::cuda_backend::require(call, #call)
+#define WEFT_DETAIL_CHECKED(call) ::weft::detail::cuda_backend::check_status(call, #call)
 
 // Owns one of CUDA's or its libraries' objects.
 template <class Handle> class held {
@@ -42,7 +42,7 @@ template <class Handle> class held {
 
   [[nodiscard]] Handle get() const { return handle_; }
 
-  // For the call that makes the object.
+  // The out-parameter for the call that creates the object.
   Handle* receive() {
     reset();
     return &handle_;

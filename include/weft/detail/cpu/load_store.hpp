@@ -14,14 +14,14 @@ template <class Arch, class T> WEFT_DETAIL_INLINE pack<T, Arch> load_strided(con
 
 template <class T, class Arch>
 WEFT_DETAIL_INLINE void store_strided(T* to, index_t stride, pack<T, Arch> x, int count) {
-  typename pack<T, Arch>::lane all[lanes_of<Arch>];
-  copy_bits(all, x);
-  for (int i = 0; i < count; ++i) to[i * stride] = pack<T, Arch>::from_lane(all[i]);
+  typename pack<T, Arch>::lane elements[lanes_of<Arch>];
+  copy_bits(elements, x);
+  for (int i = 0; i < count; ++i) to[i * stride] = pack<T, Arch>::from_lane(elements[i]);
 }
 
 // The address may lie outside every object.
-WEFT_DETAIL_INLINE void prefetch(const void* near, index_t bytes) {
-  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(near) + static_cast<std::uintptr_t>(bytes);
+WEFT_DETAIL_INLINE void prefetch(const void* base, index_t bytes) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(bytes);
   __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
@@ -52,10 +52,10 @@ WEFT_DETAIL_INLINE pack<T, Arch> load(const T* from, [[maybe_unused]] int count)
   } else if constexpr (sizeof(T) < 4) {
     return load_strided<Arch>(from, 1, count);
   } else if constexpr (Full) {
-    WEFT_DETAIL_EACH_PART(P, P::unit::load(from + at * P::part_lanes));
+    WEFT_DETAIL_EACH_PART(P, P::simd_ops::load(from + part_index * P::part_lanes));
   } else {
     const int low = min(count, P::part_lanes);
-    WEFT_DETAIL_EACH_PART(P, P::unit::load_first(from + at * low, at == 0 ? low : count - low));
+    WEFT_DETAIL_EACH_PART(P, P::simd_ops::load_first(from + part_index * low, part_index == 0 ? low : count - low));
   }
 }
 
@@ -77,12 +77,12 @@ WEFT_DETAIL_INLINE void store(T* to, pack<T, Arch> x, [[maybe_unused]] int count
   } else if constexpr (sizeof(T) < 4) {
     store_strided(to, 1, x, count);
   } else if constexpr (Full) {
-    P::unit::store(to, x.parts[0]);
-    if constexpr (P::part_count == 2) P::unit::store(to + P::part_lanes, x.parts[1]);
+    P::simd_ops::store(to, x.parts[0]);
+    if constexpr (P::part_count == 2) P::simd_ops::store(to + P::part_lanes, x.parts[1]);
   } else {
     const int low = min(count, P::part_lanes);
-    P::unit::store_first(to, x.parts[0], low);
-    if constexpr (P::part_count == 2) P::unit::store_first(to + low, x.parts[1], count - low);
+    P::simd_ops::store_first(to, x.parts[0], low);
+    if constexpr (P::part_count == 2) P::simd_ops::store_first(to + low, x.parts[1], count - low);
   }
 }
 

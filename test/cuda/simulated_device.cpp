@@ -1,19 +1,19 @@
-// What only the simulator can count or bring about.
+// What only the simulator can count or bring about: launches, copies, and failures of the device.
 #include <simulator.hpp>
 
 #include "programs.hpp"
 
 using namespace programs;
-using simulator::given, simulator::seen;
+using simulator::settings, simulator::observed;
 
 namespace {
 
-struct fresh_machine {
-  fresh_machine() { seen = {}; }
-  fresh_machine(const fresh_machine&) = delete;
-  fresh_machine& operator=(const fresh_machine&) = delete;
-  ~fresh_machine() {
-    given = {};
+struct fresh_simulator {
+  fresh_simulator() { observed = {}; }
+  fresh_simulator(const fresh_simulator&) = delete;
+  fresh_simulator& operator=(const fresh_simulator&) = delete;
+  ~fresh_simulator() {
+    settings = {};
     CHECK(simulator::live_objects == 0);
     CHECK(cudaGetLastError() == cudaSuccess);
   }
@@ -28,48 +28,48 @@ constexpr auto step = weft::train::adam(0.01_k).minimize(loss);
 
 }  // namespace
 
-TEST_CASE_FIXTURE(fresh_machine, "no driver, and no GPU") {
-  given.has_driver = false;
+TEST_CASE_FIXTURE(fresh_simulator, "no driver, and no GPU") {
+  settings.has_driver = false;
   CHECK_FAILS(tested_session(), "there is no NVIDIA driver");
   CHECK_FAILS((weft::device_tensor<float, 2>()), "there is no NVIDIA driver");
-  given = {.devices = 0, .removed_barrier = ""};
+  settings = {.devices = 0, .removed_barrier = ""};
   CHECK_FAILS(tested_session(), "there is no NVIDIA GPU");
 }
 
-TEST_CASE_FIXTURE(fresh_machine, "a steady training step is one graph, allocates nothing, and moves no tensor") {
+TEST_CASE_FIXTURE(fresh_simulator, "a steady training step is one graph, allocates nothing, and moves no tensor") {
   tested_session session;
   session.run(weft::global_variables_initializer(step));
   const weft::device_tensor images(noise<float, 8, 5>(1));
   const weft::device_tensor<std::int32_t, 8> zeros;
   for (int run = 0; run < 2; ++run) session.run(step, x = images, labels = zeros);
-  seen = {};
+  observed = {};
   for (int run = 0; run < 5; ++run) session.run(step, x = images, labels = zeros);
-  CHECK(seen.graph_launches == 5);
-  CHECK(seen.kernel_launches == 5);  // each brings the new key of the dropout
-  CHECK(seen.waits == 5);
-  CHECK(seen.recordings + seen.allocations + seen.bytes_to_device == 0);
-  CHECK(seen.bytes_to_host <= 5 * 128);  // whether the labels were in range
+  CHECK(observed.graph_launches == 5);
+  CHECK(observed.kernel_launches == 5);  // each brings the new key of the dropout
+  CHECK(observed.waits == 5);
+  CHECK(observed.captures + observed.allocations + observed.bytes_to_device == 0);
+  CHECK(observed.bytes_to_host <= 5 * 128);  // whether the labels were in range
 }
 
-TEST_CASE_FIXTURE(fresh_machine, "a loop of known length is part of the graph") {
+TEST_CASE_FIXTURE(fresh_simulator, "a loop of known length is part of the graph") {
   constexpr auto last =
       weft::foldl([](auto state, auto row) { return weft::tanh(state + row); }, x, weft::zeros<float, 5>());
   const auto rows = noise<float, 8, 5>(1);
   tested_session session;
   for (int run = 0; run < 3; ++run) session.run(last, x = rows);
-  seen = {};
+  observed = {};
   CHECK(flat(session.run(last, x = rows)) == flat(weft::session<>().run(last, x = rows)).within(1e-6));
-  CHECK(seen.graph_launches == 1);
-  CHECK(seen.kernel_launches == 0);
+  CHECK(observed.graph_launches == 1);
+  CHECK(observed.kernel_launches == 0);
 }
 
-TEST_CASE_FIXTURE(fresh_machine, "attention is one launch, and never holds all its scores") {
-  given.largest_allocation = std::size_t{600} * 140 * 1'100 * sizeof(float);
+TEST_CASE_FIXTURE(fresh_simulator, "attention is one launch, and never holds all its scores") {
+  settings.largest_allocation = std::size_t{600} * 140 * 1'100 * sizeof(float);
   CHECK_AGREES(attention::of(2, 70, 9));
-  CHECK(seen.kernel_launches == 1);
+  CHECK(observed.kernel_launches == 1);
 }
 
-TEST_CASE_FIXTURE(fresh_machine, "a session keeps to its GPU, and leaves the caller's current one") {
+TEST_CASE_FIXTURE(fresh_simulator, "a session keeps to its GPU, and leaves the caller's current one") {
   weft::session<weft::cuda> session({}, {.device = 1});
   session.run(weft::global_variables_initializer(step));
   for (int run = 0; run < 3; ++run)
@@ -79,20 +79,20 @@ TEST_CASE_FIXTURE(fresh_machine, "a session keeps to its GPU, and leaves the cal
   CHECK(current == 0);
 }
 
-TEST_CASE_FIXTURE(fresh_machine, "a session outlives a lack of memory") {
+TEST_CASE_FIXTURE(fresh_simulator, "a session outlives a lack of memory") {
   constexpr auto large = weft::variable<"large", float, 1'000>(weft::ones_initializer);
   tested_session session;
-  given.largest_allocation = 3'000;
+  settings.largest_allocation = 3'000;
   CHECK_FAILS(session.run(weft::global_variables_initializer(large)), "the GPU has no memory for 4000 bytes");
-  given = {};
+  settings = {};
   session.run(weft::global_variables_initializer(large));
   CHECK(session.run(weft::reduce_sum(large)) == 1'000);
 }
 
-TEST_CASE_FIXTURE(fresh_machine, "whichever call fails, weft::error says so and nothing leaks") {
+TEST_CASE_FIXTURE(fresh_simulator, "whichever call fails, weft::error says so and nothing leaks") {
   for (long calls = 0;; ++calls) {
     CAPTURE(calls);
-    given.calls_before_failure = calls;
+    settings.calls_before_failure = calls;
     bool threw = false;
     try {
       tested_session session;
@@ -102,7 +102,7 @@ TEST_CASE_FIXTURE(fresh_machine, "whichever call fails, weft::error says so and 
     } catch (const weft::error&) {
       threw = true;
     }
-    REQUIRE(threw == (given.calls_before_failure < 0));
+    REQUIRE(threw == (settings.calls_before_failure < 0));
     REQUIRE(simulator::live_objects == 0);
     if (!threw) break;
   }

@@ -26,12 +26,12 @@ void fill_with_garbage(void* first, std::size_t bytes);
 [[noreturn]] void stop(const std::string& cause);
 
 // Held during every call, so one kernel runs at a time.
-inline std::recursive_mutex turn;
+inline std::recursive_mutex api_mutex;
 
 // Whether this is the call that the test wants to fail.
-inline bool is_doomed() {
-  if (given.calls_before_failure < 0) return false;
-  return given.calls_before_failure-- == 0;
+inline bool should_fail() {
+  if (settings.calls_before_failure < 0) return false;
+  return settings.calls_before_failure-- == 0;
 }
 
 cudaError_t failure(cudaError_t error);
@@ -47,20 +47,20 @@ int device_of(const void* pointer);
 void expose_device_memory(bool exposed);
 
 void run_grid(const std::function<void()>& thread, unsigned blocks, unsigned threads, std::size_t shared_bytes);
-inline constexpr std::size_t most_shared_bytes = 48 * 1024;
+inline constexpr std::size_t max_shared_bytes = 48 * 1024;
 
-// Whether it was made.
-template <class Object> bool make_object(Object** made, Object value = {}) {
-  const std::lock_guard lock(turn);
-  if (is_doomed()) return false;
-  *made = new Object(std::move(value));
+// Returns whether it was created.
+template <class Object> bool make_object(Object** created, Object value = {}) {
+  const std::lock_guard lock(api_mutex);
+  if (should_fail()) return false;
+  *created = new Object(std::move(value));
   ++live_objects;
   return true;
 }
 
-template <class Object> void destroy_object(Object* own) {
-  const std::lock_guard lock(turn);
-  delete own;
+template <class Object> void destroy_object(Object* object) {
+  const std::lock_guard lock(api_mutex);
+  delete object;
   --live_objects;
 }
 

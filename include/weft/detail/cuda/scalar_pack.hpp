@@ -1,4 +1,4 @@
-// One element, with the interface that operations expect of a pack. See detail/kernel/instruction.hpp.
+// A pack of one element, which is what an operation's `apply` is given on the GPU. See detail/kernel/instruction.hpp.
 #pragma once
 
 #include <cmath>
@@ -12,22 +12,23 @@ namespace weft::detail::cuda_backend {
 
 template <class T> inline constexpr T lowest_of = std::numeric_limits<T>::lowest();
 
-template <class T> struct lane {
+template <class T> struct scalar_pack {
   using value_type = T;
   // Integers wrap around, which only unsigned arithmetic may do.
   using word = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
-  using number = std::conditional_t<std::integral<T>, word, T>;
+  using arithmetic_type = std::conditional_t<std::integral<T>, word, T>;
 
   T value;
 
-  lane() = default;
-  WEFT_DETAIL_DEVICE lane(T given) : value(given) {}  // NOLINT(google-explicit-constructor): mixes in constants
+  scalar_pack() = default;
+  WEFT_DETAIL_DEVICE scalar_pack(T element)
+      : value(element) {}  // NOLINT(google-explicit-constructor): mixes in constants
 
-  template <class To> [[nodiscard]] WEFT_DETAIL_DEVICE lane<To> to() const {
+  template <class To> [[nodiscard]] WEFT_DETAIL_DEVICE scalar_pack<To> to() const {
     if constexpr (std::same_as<To, T>) {
       return value;
     } else if constexpr (half_precision<T>) {
-      return lane<float>(static_cast<float>(value)).template to<To>();
+      return scalar_pack<float>(static_cast<float>(value)).template to<To>();
     } else if constexpr (half_precision<To>) {
       return To(static_cast<float>(value));
     } else if constexpr (std::same_as<To, bool>) {
@@ -42,16 +43,16 @@ template <class T> struct lane {
     }
   }
 
-  [[nodiscard]] WEFT_DETAIL_DEVICE lane shifted_left(int bits) const {
+  [[nodiscard]] WEFT_DETAIL_DEVICE scalar_pack shifted_left(int bits) const {
     return static_cast<T>(static_cast<word>(value) << bits);
   }
-  [[nodiscard]] WEFT_DETAIL_DEVICE lane shifted_right(int bits) const {
+  [[nodiscard]] WEFT_DETAIL_DEVICE scalar_pack shifted_right(int bits) const {
     return static_cast<T>(static_cast<word>(value) >> bits);
   }
 
-#define WEFT_DETAIL_ARITHMETIC(symbol)                                                       \
-  WEFT_DETAIL_DEVICE friend lane operator symbol(lane a, lane b) {                           \
-    return static_cast<T>(static_cast<number>(a.value) symbol static_cast<number>(b.value)); \
+#define WEFT_DETAIL_ARITHMETIC(symbol)                                                                         \
+  WEFT_DETAIL_DEVICE friend scalar_pack operator symbol(scalar_pack a, scalar_pack b) {                        \
+    return static_cast<T>(static_cast<arithmetic_type>(a.value) symbol static_cast<arithmetic_type>(b.value)); \
   }
   WEFT_DETAIL_ARITHMETIC(+)
   WEFT_DETAIL_ARITHMETIC(-)
@@ -61,7 +62,7 @@ template <class T> struct lane {
 #undef WEFT_DETAIL_ARITHMETIC
 
   // Never contracted into a later addition, so that fusing two nodes does not change their result.
-  WEFT_DETAIL_DEVICE friend lane operator*(lane a, lane b) {
+  WEFT_DETAIL_DEVICE friend scalar_pack operator*(scalar_pack a, scalar_pack b) {
     if constexpr (std::same_as<T, float>) {
       return __fmul_rn(a.value, b.value);
     } else if constexpr (std::same_as<T, double>) {
@@ -70,13 +71,17 @@ template <class T> struct lane {
       return static_cast<T>(static_cast<word>(a.value) * static_cast<word>(b.value));
     }
   }
-  WEFT_DETAIL_DEVICE friend lane operator/(lane a, lane b) { return static_cast<T>(a.value / b.value); }
+  WEFT_DETAIL_DEVICE friend scalar_pack operator/(scalar_pack a, scalar_pack b) {
+    return static_cast<T>(a.value / b.value);
+  }
 
-  WEFT_DETAIL_DEVICE lane operator-() const { return static_cast<T>(-static_cast<number>(value)); }
-  WEFT_DETAIL_DEVICE lane operator!() const { return !value; }
+  WEFT_DETAIL_DEVICE scalar_pack operator-() const { return static_cast<T>(-static_cast<arithmetic_type>(value)); }
+  WEFT_DETAIL_DEVICE scalar_pack operator!() const { return !value; }
 
-#define WEFT_DETAIL_COMPARISON(symbol) \
-  WEFT_DETAIL_DEVICE friend lane<bool> operator symbol(lane a, lane b) { return a.value symbol b.value; }
+#define WEFT_DETAIL_COMPARISON(symbol)                                                        \
+  WEFT_DETAIL_DEVICE friend scalar_pack<bool> operator symbol(scalar_pack a, scalar_pack b) { \
+    return a.value symbol b.value;                                                            \
+  }
   WEFT_DETAIL_COMPARISON(==)
   WEFT_DETAIL_COMPARISON(!=)
   WEFT_DETAIL_COMPARISON(<)
@@ -84,23 +89,24 @@ template <class T> struct lane {
 #undef WEFT_DETAIL_COMPARISON
 };
 
-template <class T> WEFT_DETAIL_DEVICE lane<T> select(lane<bool> mask, lane<T> a, lane<T> b) {
+template <class T>
+WEFT_DETAIL_DEVICE scalar_pack<T> select(scalar_pack<bool> mask, scalar_pack<T> a, scalar_pack<T> b) {
   return mask.value ? a : b;
 }
 
-template <class T> WEFT_DETAIL_DEVICE lane<T> unless_zero(lane<T> test, lane<T> x) {
+template <class T> WEFT_DETAIL_DEVICE scalar_pack<T> unless_zero(scalar_pack<T> test, scalar_pack<T> x) {
   return test.value != T{} ? x.value : T{};
 }
 
 // Both pass NaN on from either operand.
-template <class T> WEFT_DETAIL_DEVICE lane<T> greatest(lane<T> a, lane<T> b) {
+template <class T> WEFT_DETAIL_DEVICE scalar_pack<T> greatest(scalar_pack<T> a, scalar_pack<T> b) {
   return a.value > b.value || a.value != a.value ? a : b;
 }
-template <class T> WEFT_DETAIL_DEVICE lane<T> least(lane<T> a, lane<T> b) {
+template <class T> WEFT_DETAIL_DEVICE scalar_pack<T> least(scalar_pack<T> a, scalar_pack<T> b) {
   return a.value < b.value || a.value != a.value ? a : b;
 }
 
-template <class T> WEFT_DETAIL_DEVICE lane<T> abs(lane<T> x) {
+template <class T> WEFT_DETAIL_DEVICE scalar_pack<T> abs(scalar_pack<T> x) {
   if constexpr (std::integral<T>) {
     return select(x < T{}, -x, x);
   } else {
@@ -108,7 +114,7 @@ template <class T> WEFT_DETAIL_DEVICE lane<T> abs(lane<T> x) {
   }
 }
 
-template <class T> WEFT_DETAIL_DEVICE lane<T> fma(lane<T> a, lane<T> b, lane<T> c) {
+template <class T> WEFT_DETAIL_DEVICE scalar_pack<T> fma(scalar_pack<T> a, scalar_pack<T> b, scalar_pack<T> c) {
   if constexpr (std::integral<T>) {
     return a * b + c;
   } else {
@@ -116,8 +122,10 @@ template <class T> WEFT_DETAIL_DEVICE lane<T> fma(lane<T> a, lane<T> b, lane<T> 
   }
 }
 
-#define WEFT_DETAIL_FROM_CUDA(function, theirs) \
-  template <class T> WEFT_DETAIL_DEVICE lane<T> function(lane<T> x) { return std::theirs(x.value); }
+#define WEFT_DETAIL_FROM_CUDA(function, cuda_function)                              \
+  template <class T> WEFT_DETAIL_DEVICE scalar_pack<T> function(scalar_pack<T> x) { \
+    return std::cuda_function(x.value);                                             \
+  }
 WEFT_DETAIL_FROM_CUDA(sqrt, sqrt)
 WEFT_DETAIL_FROM_CUDA(floor, floor)
 WEFT_DETAIL_FROM_CUDA(nearest_even, rint)
@@ -132,19 +140,20 @@ WEFT_DETAIL_FROM_CUDA(sin, sin)
 WEFT_DETAIL_FROM_CUDA(cos, cos)
 #undef WEFT_DETAIL_FROM_CUDA
 
-template <class T> WEFT_DETAIL_DEVICE lane<T> normal_cdf(lane<T> x) {
+template <class T> WEFT_DETAIL_DEVICE scalar_pack<T> normal_cdf(scalar_pack<T> x) {
   return erfc(x * static_cast<T>(-std::numbers::sqrt2 / 2)) * T{0.5};
 }
 
-template <class Op, class... Lanes>
-concept takes_lanes = requires(Lanes... in) { Op::apply(in...); };
+template <class Op, class... Packs>
+concept takes_packs = requires(Packs... in) { Op::apply(in...); };
 
-// An element-wise operation, whichever way it is written. One on plain numbers is spared the lanes beyond a row's end.
+// Applies an element-wise operation, whether it takes packs or plain numbers. The second kind is not called for
+// elements beyond a row's end.
 template <class Op, class T, class... In>
-WEFT_DETAIL_DEVICE lane<T> mapped([[maybe_unused]] bool exists, lane<In>... in) {
+WEFT_DETAIL_DEVICE scalar_pack<T> apply_map([[maybe_unused]] bool exists, scalar_pack<In>... in) {
   if constexpr ((half_precision<In> || ...) && !Op::converts) {
-    return mapped<Op, widened<T>>(exists, in.template to<widened<In>>()...).template to<T>();
-  } else if constexpr (takes_lanes<Op, lane<In>...>) {
+    return apply_map<Op, widened<T>>(exists, in.template to<widened<In>>()...).template to<T>();
+  } else if constexpr (takes_packs<Op, scalar_pack<In>...>) {
     return Op::apply(in...);
   } else {
     return exists ? Op::apply_scalar(in.value...) : T{};

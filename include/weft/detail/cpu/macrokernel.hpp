@@ -1,0 +1,181 @@
+// The loops around the microkernel, for one worker. A block of B stays in the L2 cache, and mr rows of A stay in L1
+// while they cross it. Each finished strip of C goes through the kernel's epilogue while it is still in the cache.
+#pragma once
+
+#include <weft/detail/cpu/gemm_layout.hpp>
+#include <weft/detail/cpu/kernel_interface.hpp>
+
+namespace weft::detail::cpu_backend {
+
+// A block of one C, and the part of k that is summed into it.
+template <class T> struct gemm_task {
+  index_t batch;
+  interval rows, columns, k;
+  T* c;  // at the first row and column. If null, the sums go through scratch memory to the epilogue.
+  index_t ldc;
+  bool accumulate;
+};
+
+template <class T, class Arch> class macrokernel {
+  using layout = gemm_layout<T, Arch>;
+  using packer = typename layout::packer;
+  using micro = typename layout::micro;
+  static constexpr index_t lanes = layout::lanes, nr = layout::nr;
+
+ public:
+  macrokernel(const layout& gemm, const loop_code& code, const kernel::launch& launch, const std::uint64_t* uniforms,
+              int worker)
+      : layout_(gemm),
+        code_(code),
+        launch_(launch),
+        uniforms_(uniforms),
+        a_(gemm.a),
+        b_(gemm.b),
+        b_buffer_(reinterpret_cast<T*>(launch.scratch_of(worker))),
+        a_buffer_(b_buffer_ + gemm.packed_b_elements()),
+        c_buffer_(a_buffer_ + gemm.packed_a_elements()) {}
+
+  WEFT_DETAIL_NOINLINE void multiply(const gemm_task<T>& task) {
+    if (layout_.k > 0) {
+      a_.data = layout_.a.data + layout_.a_batch.offset(task.batch);
+      b_.data = layout_.b.data + layout_.b_batch.offset(task.batch);
+    }
+    const index_t nc = task.columns.end - task.columns.first;
+    const bool spans_k_blocks = task.k.end - task.k.first > layout_.kc;
+    const index_t ldc = task.c != nullptr ? task.ldc : kernel::leading_dimension(nc);
+    args_.a_column_major = a_.k.inner_stride() != 1;
+    packs_a_ = args_.a_column_major && layout_.k > 0 && is_scattered(nc);
+    const index_t strip = packs_a_ || nc <= 96 ? layout::strip : layout::strip / 2;
+    for (index_t k = task.k.first; k == task.k.first || k < task.k.end; k += layout_.kc) {
+      k_block_ = {k, min(k + layout_.kc, task.k.end)};
+      prepare_b(task);
+      end_of_runs_ = packs_a_ ? nullptr : a_.k.list_runs(runs_, k_block_);
+      for (index_t row = task.rows.first, end = 0; row < task.rows.end; row = end) {
+        // The last strip gets at least three rows.
+        end = row + strip + 2 >= task.rows.end && row + strip < task.rows.end ? row + strip - micro::mr
+                                                                              : min(row + strip, task.rows.end);
+        T* const c = task.c != nullptr ? task.c + (row - task.rows.first) * ldc
+                                       : c_buffer_ + (spans_k_blocks ? (row - task.rows.first) * ldc : 0);
+        multiply_strip({row, end}, task.columns, c, ldc, task.accumulate || k > task.k.first);
+        if (task.c != nullptr || k_block_.end < task.k.end) continue;
+        const index_t rows_before = task.batch * layout_.m;
+        code_.body(launch_, epilogue_tile(uniforms_, {rows_before + row, rows_before + end}, task.columns, c, ldc));
+      }
+    }
+  }
+
+ private:
+  // Whether a tile's elements of A lie on so many cache lines, and are read so often, that packing pays.
+  [[nodiscard]] bool is_scattered(index_t nc) const {
+    const index_t bytes = max(a_.k.inner_stride(), -a_.k.inner_stride()) * index_t{sizeof(T)};
+    if (a_.mn.inner_stride() != 1) return true;
+    return bytes * layout_.kc > 32 * 1024 && (bytes > 256 || nc > 4 * nr);
+  }
+
+  // Decides from which column on B is read from `packed_b_`, and packs that part. The columns before it are read in
+  // place.
+  void prepare_b(const gemm_task<T>& task) {
+    const index_t kc = k_block_.end - k_block_.first;
+    args_.prefetch_bytes = 0;
+    if (launch_.packed != nullptr) return use_prepacked_b(task);
+    const bool is_small = kc * b_.k.inner_stride() * index_t{sizeof(T)} <= 32 * 1024;
+    const bool no_gain = b_.k.inner_stride() == nr || layout_.m <= (is_small ? 4 : 1) * micro::mr;
+    const bool in_place = kc > 0 && b_.mn.is_contiguous() && b_.k.is_linear() && no_gain;
+    const index_t nc = task.columns.end - task.columns.first;
+    first_packed_ = !in_place ? task.columns.first : (nc % lanes == 0 ? task.columns.end : task.columns.end - nc % nr);
+    packed_b_ = b_buffer_;
+    const block_id wanted{
+        .data = b_.data, .first_k = k_block_.first, .first_column = first_packed_, .end_column = task.columns.end};
+    if (kc == 0 || first_packed_ == task.columns.end || wanted == buffered_block_) return;
+    packer::pack_b(b_buffer_, b_, k_block_, {first_packed_, task.columns.end});
+    buffered_block_ = wanted;
+  }
+
+  // For a B that was packed before the run. The next block is prefetched while this one is multiplied.
+  void use_prepacked_b(const gemm_task<T>& task) {
+    const auto* const prepacked = reinterpret_cast<const T*>(launch_.packed);
+    const auto block_at = [&](index_t k, index_t column) {
+      return prepacked + k * layout_.ldc + column * min(layout_.kc, layout_.k - k);
+    };
+    first_packed_ = task.columns.first;
+    packed_b_ = block_at(k_block_.first, first_packed_);
+    if (task.rows.end - task.rows.first <= 2 * micro::mr) return;
+    const bool has_next_k_block = k_block_.end < task.k.end;
+    const index_t k = has_next_k_block ? k_block_.end : task.k.first,
+                  column = has_next_k_block ? task.columns.first : task.columns.end;
+    if (column >= layout_.n || task.rows.end < layout_.m) return;
+    const index_t end = min(column + task.columns.end - task.columns.first, layout_.n);
+    args_.prefetch_address = reinterpret_cast<const char*>(block_at(k, column));
+    args_.prefetch_bytes = (block_at(k, end) - block_at(k, column)) * index_t{sizeof(T)};
+    args_.prefetch_bytes_per_tile =
+        round_up<index_t>(layout_.kc * nr * index_t{sizeof(T)} / ((task.rows.end - task.rows.first) / micro::mr), 64);
+  }
+
+  void multiply_strip(interval rows, interval columns, T* c, index_t ldc, bool accumulate) {
+    const index_t count = rows.end - rows.first, kc = k_block_.end - k_block_.first;
+    index_t offsets[layout::strip];
+    a_.mn.list_offsets(offsets, rows);
+    if (packs_a_) packer::pack_a(a_buffer_, a_, k_block_, offsets, count);
+    args_.ldc = ldc, args_.accumulate = accumulate;
+    const T* packed_a = a_buffer_;
+    for (index_t row = 0; row < count; row += args_.row_count) {
+      const int height = args_.row_count = micro::next_height(count - row);
+      const bool is_packed =
+          packs_a_ ||
+          (args_.a_column_major && kc > 0 &&
+           (height % 2 == 1 || offsets[row + height - 1] != offsets[row] + height - 1 || !a_.mn.has_runs_of(height)));
+      if (is_packed && !packs_a_) packer::pack_a(a_buffer_, a_, k_block_, offsets + row, height);
+      for (int r = 0; r < micro::mr; ++r)
+        args_.a[r] = is_packed || kc == 0 ? packed_a : a_.data + offsets[row + min(r, height - 1)];
+      if (packs_a_) packed_a += micro::mr * kc;
+      const k_run whole{.offset = 0, .length = kc};
+      args_.lda = is_packed ? micro::mr : a_.k.inner_stride();
+      args_.runs = is_packed ? &whole : runs_;
+      args_.end_of_runs = is_packed ? &whole + 1 : end_of_runs_;
+      args_.c = c + row * ldc;
+      if (first_packed_ > columns.first) {
+        multiply_panels(b_.data + (k_block_.first * b_.k.inner_stride() + columns.first), first_packed_ - columns.first,
+                        true);
+      }
+      if (first_packed_ < columns.end) multiply_panels(packed_b_, columns.end - first_packed_, false);
+    }
+  }
+
+  void multiply_panels(const T* b, index_t nc, bool in_place) {
+    args_.b = b;
+    args_.ldb = in_place ? b_.k.inner_stride() : nr;
+    args_.panel_stride = in_place ? nr : nr * (k_block_.end - k_block_.first);
+    constexpr index_t wide = micro::panels_of_one_row * nr;
+    if (args_.row_count == 1 && nc >= wide) {
+      micro::multiply_one_row(nc / wide, args_);
+      nc %= wide;
+    }
+    if (nc >= nr) micro::multiply(nc / nr, micro::nr_vectors, args_);
+    if (nc % nr == 0) return;
+    if (!in_place) args_.ldb = packer::panel_ld(nc % nr);
+    micro::multiply(1, static_cast<int>(divide_up(nc % nr, lanes)), args_);
+  }
+
+  struct block_id {
+    const T* data;
+    index_t first_k, first_column, end_column;
+    bool operator==(const block_id&) const = default;
+  };
+
+  const layout& layout_;
+  const loop_code& code_;
+  const kernel::launch& launch_;
+  const std::uint64_t* uniforms_;
+  matrix_operand<T> a_, b_;
+  T *b_buffer_, *a_buffer_, *c_buffer_;  // in the worker's scratch memory
+  block_id buffered_block_{};            // what b_buffer_ holds
+  interval k_block_{};
+  bool packs_a_ = false;
+  const T* packed_b_ = nullptr;
+  index_t first_packed_ = 0;
+  typename micro::arguments args_{};
+  k_run runs_[layout::max_kc];
+  const k_run* end_of_runs_ = nullptr;
+};
+
+}  // namespace weft::detail::cpu_backend

@@ -1,0 +1,137 @@
+// Divides a kernel among threads whose reductions are finished after its loops. Where a sum is split depends on the
+// shape alone, never on the number of threads.
+#pragma once
+
+#include <weft/detail/cpu/loop_driver.hpp>
+
+namespace weft::detail::cpu_backend {
+
+// Each of `groups` results, `width` wide, has `terms` terms. They are reduced in blocks, and the blocks pairwise.
+template <class Arch> class reduction_driver : loop_driver<Arch> {
+  using base = loop_driver<Arch>;
+  using base::code_, base::launch_, base::whole_, base::workers_;
+
+ public:
+  static kernel::workspace need(const void* erased, const kernel::launch& launch) {
+    const auto& code = *static_cast<const loop_code*>(erased);
+    const reduction_shape sizes(launch);
+    const index_t max_blocks = divide_up(sizes.terms, sizes.across_rows ? min_block_rows : row_block_terms) + 1;
+    index_t bytes = 0;
+    for (int i = 0; i < code.accumulator_count; ++i)
+      bytes += round_up<index_t>(max_blocks * sizes.results() * code.accumulators[i].element_size, 64);
+    return {.shared = sizes.terms <= min_block_rows && launch.part.terms == 0 ? 0 : bytes,
+            .per_thread = base::need(erased, launch).per_thread};
+  }
+
+  static void run(const void* erased, const kernel::launch& launch) {
+    std::uint64_t uniforms[max_uniforms];
+    reduction_driver driver(erased, launch, uniforms);
+    driver.reduce_blocks();
+    if (!driver.finishes_at_once()) driver.combine_blocks();
+  }
+
+ private:
+  static constexpr index_t min_block_rows = 64, row_block_terms = 16384;
+
+  struct reduction_shape {
+    bool across_rows;
+    index_t groups, terms, width;
+
+    explicit reduction_shape(const kernel::launch& launch)
+        : across_rows(launch.step->kind == plan::step_kind::columns),
+          groups(across_rows ? launch.columns().groups : launch.rows()),
+          terms(across_rows ? launch.columns().terms : launch.row_length()),
+          width(across_rows ? launch.row_length() : 1) {}
+
+    [[nodiscard]] index_t results() const { return groups * width; }
+  };
+
+  reduction_driver(const void* erased, const kernel::launch& launch, std::uint64_t* uniforms)
+      : base(erased, launch, uniforms), sizes_(launch) {
+    block_terms_ = !sizes_.across_rows ? row_block_terms : (sizes_.width <= 64 ? 4 * min_block_rows : min_block_rows);
+    blocks_ = max<index_t>(divide_up(sizes_.terms, block_terms_), 1);
+    std::byte* partials = launch.shared_scratch;
+    for (int i = 0; i < code_.accumulator_count; ++i) {
+      partials_[i] = partials;
+      if (blocks_ > 1 || !launch.part.first)
+        partials += round_up<index_t>(blocks_ * sizes_.results() * code_.accumulators[i].element_size, 64);
+    }
+  }
+
+  [[nodiscard]] bool finishes_at_once() const { return blocks_ == 1 && launch_.part.terms == 0; }
+
+  [[nodiscard]] std::byte* result(int i) const {
+    const accumulator_code& accumulator = code_.accumulators[i];
+    return launch_.base(accumulator.access) + launch_.origins[accumulator.access] * accumulator.element_size;
+  }
+
+  // The first block accumulates in the result's memory, unless that holds the sums of a tile group's earlier tiles.
+  [[nodiscard]] std::byte* block_accumulators(int i, index_t block) const {
+    if (block == 0 && launch_.part.first) return result(i);
+    return partials_[i] + block * sizes_.results() * code_.accumulators[i].element_size;
+  }
+
+  void reduce_blocks() const {
+    const index_t units = sizes_.groups * blocks_;
+    if (units == 0) return;
+    const bool by_columns = sizes_.across_rows && !launch_.step->whole_rows && units < 2 * index_t{workers_};
+    const index_t pieces = by_columns ? workers_ : min(units, this->max_tasks());
+    launch_.share(workers_, pieces, [&](kernel::thread_pool::claim& cursor) {
+      do {
+        const interval range = by_columns ? interval{0, units} : split_evenly(units, cursor.task, pieces);
+        const interval columns = by_columns ? split_evenly(sizes_.width, cursor.task, pieces, base::column_grain)
+                                            : interval{0, sizes_.width};
+        for (index_t unit = range.first; unit < range.end; ++unit)
+          run_block(unit / blocks_, unit % blocks_, columns, cursor.worker);
+      } while (cursor.next());
+      if (whole_.streaming_stores) simd<float, Arch>::finish_streaming();
+    });
+  }
+
+  void run_block(index_t group, index_t block, interval columns, int worker) const {
+    std::byte* accumulators[plan::most_nodes];
+    for (int i = 0; i < code_.accumulator_count; ++i) {
+      const index_t size = code_.accumulators[i].element_size;
+      accumulators[i] = block_accumulators(i, block) + group * sizes_.width * size;
+      code_.accumulators[i].clear(accumulators[i] + columns.first * size, columns.end - columns.first);
+    }
+    const interval terms{block * block_terms_, min(sizes_.terms, (block + 1) * block_terms_)};
+    const interval rows = sizes_.across_rows
+                              ? interval{group * sizes_.terms + terms.first, group * sizes_.terms + terms.end}
+                              : interval{group, group + 1};
+    const interval within = sizes_.across_rows ? columns : terms;
+    kernel_tile tile{.uniforms = whole_.uniforms,
+                     .first_row = rows.first,
+                     .end_row = rows.end,
+                     .first_column = within.first,
+                     .end_column = within.end,
+                     .scratch = launch_.scratch_of(worker),
+                     .accumulators = accumulators};
+    tile.streaming_stores = whole_.streaming_stores;
+    if (rows.first < rows.end && (within.first < within.end || within.end == 0)) code_.body(launch_, tile);
+    for (int i = 0; i < code_.accumulator_count && finishes_at_once(); ++i) {
+      code_.accumulators[i].finish(accumulators[i] + columns.first * code_.accumulators[i].element_size,
+                                   columns.end - columns.first, sizes_.terms);
+    }
+  }
+
+  void combine_blocks() const {
+    const kernel::partial_sum& partial = launch_.part;
+    for (int i = 0; i < code_.accumulator_count; ++i) {
+      const accumulator_code& accumulator = code_.accumulators[i];
+      for (index_t distance = 1; distance < blocks_; distance *= 2) {
+        for (index_t block = 0; block + distance < blocks_; block += 2 * distance)
+          accumulator.merge(block_accumulators(i, block), block_accumulators(i, block + distance), sizes_.results());
+      }
+      if (!partial.first) accumulator.merge(result(i), block_accumulators(i, 0), sizes_.results());
+      if (partial.last)
+        accumulator.finish(result(i), sizes_.results(), partial.terms == 0 ? sizes_.terms : partial.terms);
+    }
+  }
+
+  reduction_shape sizes_;
+  index_t block_terms_, blocks_;
+  std::byte* partials_[plan::most_nodes];
+};
+
+}  // namespace weft::detail::cpu_backend
