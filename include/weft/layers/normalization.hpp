@@ -189,12 +189,13 @@ constexpr auto weight_norm(Scope prefix, X x, Apply apply, [[maybe_unused]] From
     constexpr int last = sizeof...(KernelExtents) - 1;
     const auto v = get_variable<T, KernelExtents...>(prefix / scope<"v">);
     using vector_shape = subshape<shape_of<decltype(v)>, last, last + 1>;
-    const auto norm = reshape_to<vector_shape>(weft::sqrt(reduce_kept<sum_reducer, (1 << last) - 1>(weft::square(v))));
-    using unscaled = decltype(apply(x, v / norm));
+    const auto v_norm =
+        reshape_to<vector_shape>(weft::sqrt(reduce_kept<sum_reducer, (1 << last) - 1>(weft::square(v))));
+    using unscaled = decltype(apply(x, v / v_norm));
     if constexpr (any_invalid<unscaled>) {
       return invalid{};
     } else if constexpr (sizeof...(FromData) == 0) {
-      return with_bias(prefix, apply(x, v * (variable_in<T>(prefix / scope<"g">, vector_shape{}, norm) / norm)),
+      return with_bias(prefix, apply(x, v * (variable_in<T>(prefix / scope<"g">, vector_shape{}, v_norm) / v_norm)),
                        zeros_initializer);
     } else {
       using moments = channel_moments<shape_of<unscaled>::rank - 1, unscaled>;
@@ -202,7 +203,7 @@ constexpr auto weight_norm(Scope prefix, X x, Apply apply, [[maybe_unused]] From
       const auto scale = with_effects(weft::reshape<-1>(weft::rsqrt(moments::variance() + constant<1e-10>)),
                                       check<weight_norm_name>(count > zero, count, count));
       const auto g = variable_in<T>(prefix / scope<"g">, vector_shape{}, scale);
-      return with_bias(prefix, apply(x, v * (g / norm)), -weft::reshape<-1>(moments::mean()) * scale);
+      return with_bias(prefix, apply(x, v * (g / v_norm)), -weft::reshape<-1>(moments::mean()) * scale);
     }
   }
 }

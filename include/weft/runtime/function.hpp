@@ -92,8 +92,8 @@ class function<Result(Parameters...)> {
 
    private:
     friend function;
-    call_into(const function& callee, destination_tuple result_destinations)
-        : callee_(callee), destinations_(std::move(result_destinations)) {}
+    call_into(const function& callee, destination_tuple destinations)
+        : callee_(callee), destinations_(std::move(destinations)) {}
 
     const function& callee_;
     destination_tuple destinations_;
@@ -118,7 +118,7 @@ class function<Result(Parameters...)> {
     }
   }
 
-  template <class... Arguments> void run([[maybe_unused]] const destination_tuple& result_destinations,
+  template <class... Arguments> void run([[maybe_unused]] const destination_tuple& destinations,
                                          [[maybe_unused]] const Arguments&... arguments) const {
     if constexpr ((detail::is_kind<Arguments, detail::operand_kind::refused> || ...)) {
       return;
@@ -128,13 +128,13 @@ class function<Result(Parameters...)> {
       WEFT_DETAIL_REPORT("function: an argument must have its parameter's element type and shape",
                          Result(Parameters...), Arguments...)
     } else {
-      run_stored(result_destinations, detail::stored_argument<detail::part_tensor<Parameters>>(arguments)...);
+      run_stored(destinations, detail::stored_argument<detail::part_tensor<Parameters>>(arguments)...);
     }
   }
 
-  void run_stored(const destination_tuple& result_destinations, const auto&... arrays) const {
+  void run_stored(const destination_tuple& destinations, const auto&... arrays) const {
     const auto& engine = session_.required();
-    run_(engine, result_destinations,
+    run_(engine, destinations,
          detail::view_as<detail::argument_view<Parameters>>(arrays, detail::inside::of(arrays).readable())...);
   }
 

@@ -66,7 +66,9 @@ template <class Backend> struct function_hook<session<Backend>> {
   using target = typename session_traits<Backend>::native;
   using engine_pointer = std::shared_ptr<engine>;
 
-  static shared_session share(session<Backend>& from) { return {inside::shared_engine(from), &fork}; }
+  static shared_session share(session<Backend>& from) {
+    return {.shared_engine = inside::shared_engine(from), .fork_engine = &fork};
+  }
 
   // The function pointer that a weft::function calls, or null after a diagnostic. The argument only brings its type.
   template <class Target, class Fetch, class... Fed, class... Tensors, class... Views> static constexpr auto entry(

@@ -101,7 +101,7 @@ struct shared_session {
   }
   [[nodiscard]] shared_session fork(const fork_options& options) const {
     const auto& parent = required();
-    return {fork_engine(parent, options), fork_engine};
+    return {.shared_engine = fork_engine(parent, options), .fork_engine = fork_engine};
   }
 };
 

@@ -28,8 +28,8 @@ template <class Shape> class layout {
     index_t multiple = 1;  // every size is a multiple of this
   };
 
-  static constexpr std::array<axis_info, Shape::rank> axis_table = [] {
-    std::array<axis_info, Shape::rank> table{};
+  static constexpr std::array<axis_info, max(Shape::rank, 1)> axis_table = [] {
+    std::array<axis_info, max(Shape::rank, 1)> table{};
     for (int axis = 0, slots = 0; axis < Shape::rank; ++axis) {
       const extent declared = value_of<Shape>.axes[axis];
       table[axis].slot = is_static(declared) ? none : slots++;
@@ -87,9 +87,9 @@ template <class Shape> class layout {
   }
 
   [[nodiscard]] index_t checked_extent(int axis) const {
-    const int normalized = normalize_axis(axis, rank);
-    if (normalized == none) fail("tensor", message() << "there is no axis " << axis << " in " << value_of<Shape>);
-    return (*this)[normalized];
+    const int from_front = normalize_axis(axis, rank);
+    if (from_front == none) fail("tensor", message() << "there is no axis " << axis << " in " << value_of<Shape>);
+    return (*this)[from_front];
   }
 
   [[nodiscard]] index_t offset(const std::array<index_t, rank>& index) const {

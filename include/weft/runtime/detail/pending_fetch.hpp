@@ -78,7 +78,7 @@ template <template <class...> class Group, class... Items> class pending_group {
   using items_type = boost::hana::basic_tuple<Items...>;  // it compiles much sooner than a std::tuple
 
  public:
-  pending_group(const auto& fetches, const extent_values& extents)
+  pending_group(const auto& fetches, [[maybe_unused]] const extent_values& extents)
       : items_(boost::hana::unpack(fetches, [&](const auto&... item) { return items_type{Items(item, extents)...}; })) {
   }
 
