@@ -451,6 +451,10 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::function<tensor<float, 2, 3>()>().into(std::as_const(given))();
 #elif defined(case_nests)  // weft: map_structure: the arguments must be nested alike
   weft::map_structure([](auto a, auto) { return a; }, std::tuple(m, m), m);
+#elif defined(case_nest_function)  // weft: add: shapes must broadcast
+  weft::map_structure([](auto a) { return a + weft::transpose(a); }, std::tuple(std::tuple(m)));
+#elif defined(case_global_norm_effect)  // weft: cast: an operand has effects but no value
+  weft::global_norm(std::tuple(m, weft::no_op()));
 #elif defined(case_queue_item)  // weft: enqueue: shapes must be equal
   weft::fifo_queue<float, 4, 3>(scope<"a">).enqueue(m);
 #elif defined(case_buffer_type)  // weft: append: element types must be equal

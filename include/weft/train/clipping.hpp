@@ -32,8 +32,10 @@ template <int Mask, class X> constexpr auto wide_norm(X x) {
   }
 }
 
+template <class Item> using listed_type = dtype_of<decltype(listed_tensor(std::declval<Item>()))>;
+
 template <class... Items> using global_norm_type =
-    std::common_type_t<float, widened<dtype_of<decltype(listed_tensor(std::declval<Items>()))>>...>;
+    std::conditional_t<mp::mp_contains<mp::mp_list<listed_type<Items>...>, double>::value, double, float>;
 
 // For a list of T that has been cast to double.
 template <class T> struct global_norm_rule : rule {
@@ -103,6 +105,7 @@ template <std::int64_t... Axes, tensor_operand X, operand Limit> constexpr auto 
 /// The Euclidean norm of all the elements of a list together.
 /// @param list tensors, or (gradient, variable) pairs, of which the gradients count
 /// @return a scalar: `double` if an item is, and otherwise `float`
+/// @refuses an item that has no value
 template <class... Items> constexpr auto global_norm(const std::tuple<Items...>& list) {
   return weft::cast<detail::global_norm_type<Items...>>(detail::wide_global_norm(list));
 }

@@ -2,6 +2,7 @@
 /// Exponential moving averages of variables and tensors.
 #pragma once
 
+#include <weft/ops/elementwise/power.hpp>
 #include <weft/ops/reduction/detail/average.hpp>
 #include <weft/train/optimizer.hpp>
 

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <tuple>
 #include <utility>
+#include <weft/ops/elementwise/power.hpp>
 #include <weft/train/optimizer.hpp>
 
 namespace weft {

@@ -54,23 +54,23 @@ constexpr constexpr_vector<enclosing_branch> branches_around(const node_info& ro
   guard_table guards;
   constexpr_vector<hash_t> predicates;
   hash_index predicate_numbers;
-  constexpr_vector<int> guard_of(graph.size(), none);
-  guard_of.back() = always;
+  constexpr_vector<guard_id> guard_of(graph.size(), never);
+  guard_of.back() = guard_id{always};
   for (int n = graph.size() - 1; n >= 0; --n) {
     const node_info& node = *graph.nodes[n].source;
-    for (int k = (node.op->options & option::silent) != 0 ? 1 : 0; guard_of[n] != none && k < node.arity; ++k) {
+    for (int k = (node.op->options & option::silent) != 0 ? 1 : 0; guard_of[n] != never && k < node.arity; ++k) {
       if (graph.input(n, k) == none) continue;
-      int guard = guard_of[n];
+      guard_id input_guard = guard_of[n];
       if (node.kind == op_kind::cond && k > 0) {
         const int number = predicate_numbers.insert(node.inputs[0]->id);
         if (number == predicates.size()) predicates.push(node.inputs[0]->id);
-        guard = guards.enter(guard, number, k == 1);
+        input_guard = guards.enter(input_guard, number, k == 1);
       }
-      guard_of[graph.input(n, k)] = guards.common(guard_of[graph.input(n, k)], guard);
+      guard_of[graph.input(n, k)] = guards.common(guard_of[graph.input(n, k)], input_guard);
     }
   }
   constexpr_vector<enclosing_branch> branches;
-  for (int g = guard_of[graph.find(update)]; g > always; g = guards[g].parent)
+  for (guard_id g = guard_of[graph.find(update)]; g != always && g != never; g = guards[g].parent)
     branches.push({predicates[guards[g].predicate], guards[g].taken});
   return branches;
 }

@@ -133,7 +133,7 @@ class repeat_invariance : invariance_analysis {
     const int root = graph.add(*body.root);
     for (int n = 0; n < graph.size(); ++n) {
       varies_.push(false);
-      guard_.push(none);
+      guard_.push(never);
       if (graph.nodes[n].kind == op_kind::random_key && graph.op(n).subject != nullptr) graph.add(*graph.op(n).subject);
     }
     for (bool changed = true; changed;) {
@@ -153,7 +153,7 @@ class repeat_invariance : invariance_analysis {
     if (has_default(node)) return action::replace;
     if (varies_[n]) return n < closed_count_ ? action::keep : keep_in_body(n);
     // The loops inside draw anew for each layer. An effect must not leave a branch that some layers do not take.
-    if ((node.op->options & option::site) != 0 || guard_[n] > always) return keep_in_body(n);
+    if ((node.op->options & option::site) != 0 || is_in_branch(n)) return keep_in_body(n);
     if (node.type != dtype::nothing) return hoist(node);
     if ((node.op->options & option::binds) != 0) return action::replace;  // what it sizes may have left too
     const bool has_side_effects = (node.traits & (trait::writes | trait::calls_host)) != 0;
@@ -167,20 +167,22 @@ class repeat_invariance : invariance_analysis {
     const node_info& node = *graph_.nodes[n].source;
     const operation& op = *node.op;
     if (node.kind == op_kind::placeholder) return n < closed_count_;
-    if ((op.options & option::binds) != 0) return guard_[n] > always;  // it stays, and so must what it sizes
+    if ((op.options & option::binds) != 0) return is_in_branch(n);  // it stays, and so must what it sizes
     if (node.kind == op_kind::random_key)
       return mentions_layer(op.label, scope) || (op.subject != nullptr && varies_[graph_.find(op.subject->id)]);
     if (op.variable == nullptr) return false;
     return range_of_layer(op.variable->name, scope) || (node.kind == op_kind::read && is_written(n));
   }
 
+  [[nodiscard]] constexpr bool is_in_branch(int n) const { return guard_[n] != always && guard_[n] != never; }
+
   // Finds the innermost varying branch around each node that has effects.
   constexpr void assign_guards(int root) {
     guard_table guards;
-    for (int n = 0; n < graph_.size(); ++n) guard_[n] = n == root ? always : none;
+    for (int n = 0; n < graph_.size(); ++n) guard_[n] = n == root ? guard_id{always} : never;
     for (int n = root; n >= 0; --n) {
       const flat_node& node = graph_.nodes[n];
-      for (int k = 0; guard_[n] != none && k < node.arity; ++k) {
+      for (int k = 0; guard_[n] != never && k < node.arity; ++k) {
         const int input = graph_.input(n, k);
         if ((graph_.nodes[input].source->traits & trait::effects) == 0) continue;
         const bool enters = node.kind == op_kind::cond && k > 0 && varies_[n];
@@ -191,7 +193,7 @@ class repeat_invariance : invariance_analysis {
   }
 
   int closed_count_;  // the nodes of the closed part come first
-  constexpr_vector<int> guard_;
+  constexpr_vector<guard_id> guard_;
 };
 
 }  // namespace weft::detail
