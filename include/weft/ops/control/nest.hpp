@@ -49,6 +49,7 @@ template <class Leaves, int First, class Nest> constexpr auto pack_as() {
 }
 
 // Hana does not take a pair for a sequence.
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the result does not outlive the full expression
 template <class... T> constexpr const std::tuple<T...>& as_sequence(const std::tuple<T...>& nest) { return nest; }
 template <class A, class B> constexpr auto as_sequence(const std::pair<A, B>& nest) {
   return std::tie(nest.first, nest.second);
