@@ -1,22 +1,23 @@
 // Joins the CPU's kernels to the session.
 #pragma once
 
+#include <type_traits>
 #include <weft/detail/cpu/compile.hpp>
 #include <weft/detail/exec/compile.hpp>
 
 namespace weft::detail {
 
-owned<executor> make_host_executor(const compiled_program&, session_state&, scratch_memory&, int threads);
-owned<packed_operands> make_operand_packer(const compiled_program&);
+owned<executor> make_host_executor(const compiled_program&, const executor_context&);
+owned<packed_operands> make_operand_packer(const compiled_program&, const plan::execution_order&);
 owned<tile_runner> make_tile_group_runner(const compiled_program&, const plan::execution_order&,
                                           const plan::arena_layout&, int threads);
-plan::arena_layout slice_program(const plan::program_tables&, index_t slice_bytes, int threads, plan::execution_order&);
-plan::arena_layout slice_loop_body(const plan::program_tables&, index_t slice_bytes, int threads,
-                                   plan::execution_order&);
+plan::arena_layout tile_program(const plan::program_tables&, const plan::tiling_request&, plan::execution_order&);
+plan::arena_layout tile_loop_body(const plan::program_tables&, const plan::tiling_request&, plan::execution_order&);
+owned<plan::loop_tiling> tile_loop(const plan::loop_signature&, const constexpr_vector<bool>& comes_in_tiles);
 
 // Templates, so that only the programs that need them compile them.
-template <class = void> inline constexpr slicing_code slicing{&slice_program, &make_tile_group_runner};
-template <class = void> inline constexpr slicing_code loop_slicing{&slice_loop_body, &make_tile_group_runner};
+template <class = void> inline constexpr tiling_code program_tiling{&tile_program, &make_tile_group_runner};
+template <class = void> inline constexpr tiling_code loop_body_tiling{&tile_loop_body, &make_tile_group_runner};
 
 template <class Arch, bool Threaded> struct back_end<cpu_backend::target<Arch, Threaded>> {
   using target = cpu_backend::target<Arch, Threaded>;
@@ -32,22 +33,27 @@ template <class Arch, bool Threaded> struct back_end<cpu_backend::target<Arch, T
   }
 
   template <class Program> static constexpr compiled_program program(list_view<kernel::compiled> kernels) {
-    compiled_program made{
-        Program::tables(), kernels, &make_host_executor, &target::available_threads, &target::start_threads,
-        nullptr,           nullptr};
-    if constexpr (Program::summary.may_slice) made.slicing = &slicing<>;
-    if constexpr (Program::summary.has_gemms) made.make_packer = &make_operand_packer;
-    return made;
+    compiled_program compiled{.tables = Program::tables(),
+                              .kernels = kernels,
+                              .make_executor = &make_host_executor,
+                              .available_threads = &target::available_threads,
+                              .start_threads = &target::start_threads};
+    if constexpr (Program::summary.may_slice) compiled.tiling = &program_tiling<>;
+    if constexpr (Program::summary.has_gemms) compiled.make_packer = &make_operand_packer;
+    return compiled;
   }
 
-  template <class Program> static constexpr compiled_program loop_body(compiled_program made) {
-    if constexpr (Threaded && Program::summary.has_gemms) made.slicing = &loop_slicing<>;
-    return made;
+  template <class Program, bool IsRepeat> static constexpr compiled_program loop_body(compiled_program compiled) {
+    if constexpr (IsRepeat || (Threaded && Program::summary.has_gemms)) compiled.tiling = &loop_body_tiling<>;
+    return compiled;
   }
+
+  static constexpr plan::tileable_loop tileable(const plan::loop_signature* loop) { return {loop, &tile_loop}; }
 };
 
-template <> struct session_traits<cpu> {
-  static constexpr bool exists = true;
+// A back end that this compiler lacks gets the CPU's target, so that its one error has none after it.
+template <class Backend> struct session_traits {
+  static constexpr bool exists = std::is_same_v<Backend, cpu>;
   using native = cpu_backend::native;
 };
 

@@ -1,5 +1,5 @@
-// The right operands of a program's products that outlast a run, in the form that the back end multiplies by: the
-// weights of a frozen session, and what stays the same through a loop.
+// Packs those B operands of a program's gemms that outlast a run: the weights of a frozen session, and what stays the
+// same through a loop.
 #pragma once
 
 #include <weft/detail/exec/compiled_program.hpp>
@@ -10,8 +10,8 @@ namespace weft::detail {
 
 class operand_packer final : public packed_operands {
  public:
-  WEFT_DETAIL_COLD explicit operand_packer(const compiled_program& program)
-      : program_(program.tables), kernels_(program.kernels) {}
+  WEFT_DETAIL_COLD operand_packer(const compiled_program& program, const plan::execution_order& order)
+      : program_(program.tables), kernels_(program.kernels), order_(order) {}
 
   // A loop's operand is a weight if it lies in a variable: the whole of one, or a row of a stack.
   WEFT_DETAIL_COLD void find_weights(kernel::launch l, const program_variables& variables, variable_store& store,
@@ -20,9 +20,9 @@ class operand_packer final : public packed_operands {
     const auto lock = store.exclusive();
     weights_.truncate(0);
     for (int number = 0; number < length_of(program_.steps); ++number) {
-      const plan::buffer* const source = right_operand(number);
+      const plan::buffer* const source = b_operand(number);
       if (source == nullptr) continue;
-      aim(l, number, origins);
+      select_step(l, number, origins);
       stored_variable* holder = source->where == plan::storage::variable ? &variables.stored(source->index) : nullptr;
       if (in_loop && source->where == plan::storage::feed) {
         store.variables.for_each([&](hash_t, stored_variable& v) { holder = offset_in(v, l) != none ? &v : holder; });
@@ -31,27 +31,27 @@ class operand_packer final : public packed_operands {
       if (holder == nullptr || holder->declared.local || !holder->initialized || !has_static_layout(l, layout))
         continue;
       weights_.push({number, holder, layout});
-      for (fixed_operand& own : fixed_) own.is_weight = own.is_weight || own.step == number;
+      for (fixed_operand& fixed : fixed_) fixed.is_weight = fixed.is_weight || fixed.step == number;
     }
   }
 
   void pack_weights(kernel::launch l, variable_store& store, const std::byte** packed) override {
     const index_t* const origins = l.origins;
-    for (const weight& own : weights_) {
-      aim(l, own.step, origins);
-      const index_t offset = offset_in(*own.holder, l);  // a carried value may only start as a variable
-      packed[own.step] = nullptr;
+    for (const weight& w : weights_) {
+      select_step(l, w.step, origins);
+      const index_t offset = offset_in(*w.holder, l);  // a carried value may only start as a variable
+      packed[w.step] = nullptr;
       if (offset == none) continue;
-      const hash_t key = mix(own.layout, static_cast<hash_t>(offset));
-      const std::byte*& known = known_.obtain(mix(key, static_cast<hash_t>(own.step)));
-      if (known == nullptr) known = shared_copy(l, store, own, key);
-      packed[own.step] = known;
+      const hash_t key = mix(w.layout, static_cast<hash_t>(offset));
+      const std::byte*& known = known_.obtain(mix(key, static_cast<hash_t>(w.step)));
+      if (known == nullptr) known = shared_copy(l, store, w, key);
+      packed[w.step] = known;
     }
   }
 
   WEFT_DETAIL_COLD void expect_fixed(hash_t placeholder, const index_t* bounds) override {
     for (int number = 0; number < length_of(program_.steps); ++number) {
-      const plan::buffer* const source = right_operand(number);
+      const plan::buffer* const source = b_operand(number);
       if (source == nullptr || source->where != plan::storage::feed ||
           program_.placeholders[source->index].id != placeholder)
         continue;
@@ -63,17 +63,13 @@ class operand_packer final : public packed_operands {
 
   void pack_fixed(kernel::launch l, bool worthwhile, const std::byte** packed) const override {
     const index_t* const origins = l.origins;
-    for (const fixed_operand& own : fixed_) {
-      if (own.is_weight) continue;
-      aim(l, own.step, origins);
-      const bool packs = worthwhile && l.geometry()[3] > 0;
-      if (packs) kernels_[l.step->ir].pack(l, own.copy);
-      packed[own.step] = packs ? own.copy : nullptr;
+    for (const fixed_operand& fixed : fixed_) {
+      if (fixed.is_weight) continue;
+      select_step(l, fixed.step, origins);
+      const bool packs = worthwhile && l.gemm().n > 0;
+      if (packs) kernels_[l.step->ir].pack(l, fixed.copy);
+      packed[fixed.step] = packs ? fixed.copy : nullptr;
     }
-  }
-
-  static owned<packed_operands> make(const compiled_program& program) {
-    return owned<packed_operands>(new operand_packer(program));
   }
 
  private:
@@ -89,7 +85,7 @@ class operand_packer final : public packed_operands {
     hash_t layout;
   };
 
-  // Of the launch's right operand, or `none`.
+  // Of the launch's B, or `none`.
   static index_t offset_in(const stored_variable& v, const kernel::launch& l) {
     const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(l.base(l.step->loop_accesses + 1)) -
                                   reinterpret_cast<std::uintptr_t>(v.memory.get());
@@ -97,51 +93,57 @@ class operand_packer final : public packed_operands {
   }
 
   // Forks and other programs share the copies.
-  WEFT_DETAIL_COLD const std::byte* shared_copy(const kernel::launch& l, variable_store& store, const weight& own,
+  WEFT_DETAIL_COLD const std::byte* shared_copy(const kernel::launch& l, variable_store& store, const weight& w,
                                                 hash_t key) const {
     const auto lock = store.exclusive();
-    memory_block& copy = own.holder->packed.obtain(key);
+    memory_block& copy = w.holder->packed.obtain(key);
     if (!copy) {
-      copy = allocate(packed_bytes(l, *right_operand(own.step)));
+      copy = allocate(packed_bytes(l, *b_operand(w.step)));
       kernels_[l.step->ir].pack(l, copy.get());
     }
     return copy.get();
   }
 
-  // Null unless the step is a product of one matrix.
-  [[nodiscard]] const plan::buffer* right_operand(int number) const {
+  // Null unless the step is a gemm with a batch of 1, whose B is there whole.
+  [[nodiscard]] const plan::buffer* b_operand(int number) const {
     const plan::step& s = program_.steps[number];
-    if (s.kind != plan::step_kind::gemm || program_.sizes[s.first_geometry] != plan::unit_size) return nullptr;
-    return &program_.buffers[program_.accesses[s.first_access + s.loop_accesses + 1].buffer];
+    if (s.kind != plan::step_kind::gemm || program_.sizes_of(s).gemm().batch != plan::unit_size) return nullptr;
+    const int buffer = program_.accesses[s.first_access + s.loop_accesses + 1].buffer;
+    return order_.home[buffer] == none ? &program_.buffers[buffer] : nullptr;
   }
 
-  void aim(kernel::launch& l, int number, const index_t* origins) const {
+  void select_step(kernel::launch& l, int number, const index_t* origins) const {
     l.step = &program_.steps[number];
     l.accesses = &program_.accesses[l.step->first_access];
     l.origins = origins + l.step->first_access;
   }
 
   static index_t packed_bytes(const kernel::launch& l, const plan::buffer& source) {
-    return l.geometry()[2] * kernel::leading_dimension(l.geometry()[3]) * size_of(source.type);
+    return l.gemm().k * kernel::leading_dimension(l.gemm().n) * size_of(source.type);
   }
 
   // If so, `key` names the layout and the back end's form.
   bool has_static_layout(const kernel::launch& l, hash_t& key) const {
-    const plan::gemm_sizes at(program_, *l.step);
-    const plan::access& own = l.accesses[l.step->loop_accesses + 1];
+    const plan::gemm_axes<plan::size> axes = program_.sizes_of(*l.step).operand_axes();
+    const plan::access& b = l.accesses[l.step->loop_accesses + 1];
     key = mix(reinterpret_cast<std::uintptr_t>(kernels_[l.step->ir].pack),
               static_cast<hash_t>(l.origins[l.step->loop_accesses + 1]));
     std::uint64_t symbols = 0;
-    for (int i = at.axes[at.right_columns]; i < at.axes[at.right_batches]; ++i) {
-      key = mix(key, static_cast<hash_t>(l.sizes[i]));
-      symbols |= program_.sizes[i].symbols;
+    for (const plan::operand_axis<plan::size>& axis : {axes.b_n, axes.b_k}) {
+      key = mix(key, static_cast<hash_t>(axis.modes));
+      for (int mode = 0; mode < axis.modes; ++mode) {
+        const plan::size length = axis.length(mode), stride = axis.stride(mode);
+        key = hash({key, static_cast<hash_t>(length.factor), static_cast<hash_t>(stride.factor)});
+        symbols |= length.symbols | stride.symbols;
+      }
     }
-    for (const plan::size& term : program_.sizes.part(own.first_offset, own.offsets)) symbols |= term.symbols;
+    for (const plan::size& term : program_.sizes.part(b.first_offset, b.offsets)) symbols |= term.symbols;
     return symbols == 0;
   }
 
   plan::program_tables program_;
   list_view<kernel::compiled> kernels_;
+  const plan::execution_order& order_;
   directory<memory_block> copies_;
   constexpr_vector<fixed_operand> fixed_;
   constexpr_vector<weight> weights_;

@@ -1,10 +1,7 @@
-// Runs the bands of one program, slice by slice. See detail/exec/tiling.hpp.
+// Runs the tile groups of one program, tile by tile. See detail/exec/tiling.hpp.
 #pragma once
 
-#include <cstring>
 #include <weft/detail/exec/compiled_program.hpp>
-#include <weft/detail/exec/step_time.hpp>
-#include <weft/detail/exec/tiling.hpp>
 
 namespace weft::detail {
 
@@ -16,102 +13,133 @@ class tile_group_runner final : public tile_runner {
         kernels_(program.kernels),
         order_(order),
         arena_(arena),
-        cutter_(program_, nullptr),
-        full_(length_of(program_.sizes)),
-        rest_(length_of(program_.sizes)),
+        tile_sizes_(length_of(program_.sizes)),
+        last_tile_sizes_(length_of(program_.sizes)),
         travels_(length_of(program_.accesses)),
-        moves_(length_of(program_.accesses)),
-        slices_(order.tile_groups.size()) {
-    for (const plan::stage& own : order.stages) {
-      const plan::step& s = program_.steps[own.step];
-      const plan::access_range range(s, own.tiling.kind);
-      for (int a = range.first; a < range.end && own.tile_group != none; ++a)
-        travels_[s.first_access + a] = cutter_.travel(s, own.tiling, a);
-      origin_pitch_ = max(origin_pitch_, round_up(s.accesses, 8) + 8);
+        tile_strides_(length_of(program_.accesses)),
+        divisions_(order.tile_groups.size()) {
+    const plan::step_tiler tiler(program_, nullptr);
+    for (const plan::stage& member : order.stages) {
+      const plan::step& s = program_.steps[member.step];
+      // Each thread's origins keep a cache line apart from the next one's.
+      origins_per_thread_ = max(origins_per_thread_, round_up(s.accesses, 8) + 8);
+      if (member.tile_group == none || member.tiling.kind == plan::tiling_kind::loop) continue;
+      const plan::access_range range(s, member.tiling.kind);
+      for (int a = range.first; a < range.end; ++a) travels_[s.first_access + a] = tiler.travel(s, member.tiling, a);
     }
-    origins_.reserve(threads * origin_pitch_);
+    origins_.reserve(threads * origins_per_thread_);
   }
 
   WEFT_DETAIL_COLD void resize(const index_t* symbols, const index_t* sizes) override {
-    for (int i = 0; i < full_.size(); ++i) full_[i] = rest_[i] = sizes[i];
+    for (int i = 0; i < tile_sizes_.size(); ++i) tile_sizes_[i] = last_tile_sizes_[i] = sizes[i];
     for (int number = 0; number < order_.tile_groups.size(); ++number) {
-      const plan::tile_group& own = order_.tile_groups[number];
-      const index_t units = evaluate(own.units, symbols), each = min(units, own.units_per_slice);
-      slices_[number] = units == 0 ? 1 : divide_up(units, each);
-      for (int at = own.first; at < own.end && units > 0; ++at) {
-        const plan::stage& worker = order_.stages[at];
-        for (const int i : list_view<int>(worker.tiling.scaled, worker.tiling.scaled_count)) {
-          full_[i] = sizes[i] / units * each;
-          rest_[i] = sizes[i] - (slices_[number] - 1) * full_[i];
+      const plan::tile_group& group = order_.tile_groups[number];
+      const index_t units = evaluate(group.units, symbols), per_tile = min(units, group.units_per_slice);
+      const index_t tiles = units == 0 ? 1 : divide_up(units, per_tile);
+      divisions_[number] = {.units = units, .units_per_tile = per_tile, .tiles = tiles};
+      for (int at = group.first; at < group.end && units > 0; ++at) {
+        const plan::stage& member = order_.stages[at];
+        for (const int i : list_view<int>(member.tiling.scaled, member.tiling.scaled_count)) {
+          tile_sizes_[i] = sizes[i] / units * per_tile;
+          last_tile_sizes_[i] = sizes[i] - (tiles - 1) * tile_sizes_[i];
         }
-        const plan::step& s = program_.steps[worker.step];
+        const plan::step& s = program_.steps[member.step];
         for (int a = s.first_access; a < s.first_access + s.accesses; ++a)
-          moves_[a] = evaluate(travels_[a], symbols) / units * each;
+          tile_strides_[a] = evaluate(travels_[a], symbols) / units * per_tile;
       }
     }
   }
 
-  [[nodiscard]] kernel::launch largest_launch(const plan::stage& own, const index_t* sizes) const override {
-    kernel::launch l{&program_.steps[own.step], full_.begin()};
-    l.part.terms = own.tiling.kind == plan::tiling_kind::summed ? terms_of(*l.step, sizes) : 0;
+  [[nodiscard]] kernel::launch largest_launch(const plan::stage& member, const index_t* sizes) const override {
+    kernel::launch l{&program_.steps[member.step], tile_sizes_.begin()};
+    l.part.terms = member.tiling.kind == plan::tiling_kind::reduction ? terms_of(*l.step, sizes) : 0;
     return l;
   }
 
-  // Whole rounds of slices go to a thread each, and those left over to all threads together.
-  void run(int number, const kernel::launch& whole, const tile_group_context& context) override {
-    const plan::tile_group& own = order_.tile_groups[number];
-    const index_t slices = slices_[number];
-    const index_t apart = own.copies == 1 || whole.pool == nullptr
-                              ? 0
-                              : (slices >= 8 * index_t{own.copies} ? slices : slices - slices % own.copies);
-    if (apart > 0) {
-      whole.pool->workers_for(large_job);
-      whole.share(own.copies, apart, [&](kernel::thread_pool::claim& thread) {
+  [[nodiscard]] index_t tiles_in(int group) const override { return divisions_[group].tiles; }
+
+  // Whole rounds of tiles go to a thread each, and those left over to all threads together.
+  void run(int group, const kernel::launch& whole, const tile_group_context& context) override {
+    const int copies = order_.tile_groups[group].copies;
+    const index_t tiles = divisions_[group].tiles;
+    const index_t dealt_out =
+        copies == 1 || whole.pool == nullptr ? 0 : (tiles >= 8 * index_t{copies} ? tiles : tiles - tiles % copies);
+    if (dealt_out > 0) {
+      whole.pool->workers_for(large_job);  // so that the workers stand by in the next run
+      whole.share(copies, dealt_out, [&](kernel::thread_pool::claim& thread) {
         kernel::launch alone = whole;
         alone.pool = nullptr;
         alone.thread_scratch = whole.scratch_of(thread.worker);
         alone.shared_scratch = alone.thread_scratch + context.thread_bytes;
         do {
-          run_slice(number, thread.task, thread.worker, alone, context);
+          run_tile(group, thread.task, thread.worker, alone, context);
         } while (thread.next());
       });
     }
-    for (index_t slice = apart; slice < slices; ++slice) run_slice(number, slice, 0, whole, context);
+    for (index_t tile = dealt_out; tile < tiles; ++tile) run_tile(group, tile, 0, whole, context);
+  }
+
+  void run_one(int group, index_t tile, const kernel::launch& whole, const tile_group_context& context) override {
+    run_tile(group, tile, 0, whole, context);
   }
 
  private:
+  // Of a group, in this run.
+  struct division {
+    index_t units, units_per_tile, tiles;
+  };
+
   static constexpr index_t large_job = index_t{1} << 30U;
 
   static index_t terms_of(const plan::step& s, const index_t* sizes) {
     const kernel::launch l{&s, sizes};
-    return s.kind == plan::step_kind::columns ? l.geometry()[1] : l.row_length();
+    return s.kind == plan::step_kind::columns ? l.columns().terms : l.row_length();
   }
 
-  void run_slice(int number, index_t slice, int worker, kernel::launch l, const tile_group_context& context) {
-    const plan::tile_group& own = order_.tile_groups[number];
-    const bool last = slice + 1 == slices_[number];
+  [[nodiscard]] tile_position position_of(int group, index_t tile) const {
+    const auto [units, per_tile, tiles] = divisions_[group];
+    return {.index = tile,
+            .is_last = tile + 1 == tiles,
+            .first_unit = tile * per_tile,
+            .units = min(per_tile, units - tile * per_tile),
+            .all_units = units,
+            .home = order_.home.begin()};
+  }
+
+  void run_tile(int number, index_t tile, int worker, kernel::launch l, const tile_group_context& context) {
+    const plan::tile_group& group = order_.tile_groups[number];
+    const bool is_last = tile + 1 == divisions_[number].tiles;
     const index_t* const whole_sizes = l.sizes;
-    const index_t own_copy = arena_.buffers[own.block].bytes / own.copies * worker;
-    index_t* const origins = origins_.begin() + worker * origin_pitch_;
-    l.sizes = last ? rest_.begin() : full_.begin();
+    const index_t worker_offset = arena_.buffers[group.block].bytes / group.copies * worker;
+    index_t* const origins = origins_.begin() + worker * origins_per_thread_;
+    l.sizes = is_last ? last_tile_sizes_.begin() : tile_sizes_.begin();
     l.origins = origins;
-    for (int at = own.first; at < own.end; ++at) {
-      const plan::stage& current = order_.stages[at];
-      const plan::step& s = *(l.step = &program_.steps[current.step]);
+    for (int at = group.first; at < group.end; ++at) {
+      const plan::stage& member = order_.stages[at];
+      const plan::tiling_kind kind = member.tiling.kind;
+      const plan::step& s = *(l.step = &program_.steps[member.step]);
+      const stopwatch watch(context.times != nullptr && worker == 0 ? context.times + member.step : nullptr);
       l.accesses = &program_.accesses[s.first_access];
+      if (kind == plan::tiling_kind::loop) {
+        context.calls[member.step]->select_tile(position_of(number, tile));
+        context.calls[member.step]->run(l, *context.extents);
+        continue;
+      }
       for (int a = 0; a < s.accesses; ++a) {
         const int buffer = l.accesses[a].buffer;
-        const bool is_own = order_.home[buffer] != none;
         origins[a] = context.origins[s.first_access + a] +
-                     (is_own ? own_copy / size_of(program_.buffers[buffer].type) : slice * moves_[s.first_access + a]);
+                     (order_.home[buffer] != none ? worker_offset / size_of(program_.buffers[buffer].type)
+                                                  : tile * tile_strides_[s.first_access + a]);
       }
       l.part = {};
-      if (own.purpose == plan::tiling_purpose::threads) l.part.whole_geometry = whole_sizes + s.first_geometry;
-      if (current.tiling.kind == plan::tiling_kind::summed) l.part = {slice == 0, last, terms_of(s, whole_sizes)};
-      if (current.tiling.kind == plan::tiling_kind::depth)
-        l.part = {slice == 0, false, 0, context.arena + arena_.buffers[current.sums].offset};
-      l.packed = current.tiling.kind == plan::tiling_kind::depth ? nullptr : context.packed[current.step];
-      const stopwatch watch(context.times != nullptr && worker == 0 ? context.times + current.step : nullptr);
+      if (group.purpose == plan::tiling_purpose::threads) l.part.whole_sizes = whole_sizes;
+      if (kind == plan::tiling_kind::reduction)
+        l.part = {.first = tile == 0, .last = is_last, .terms = terms_of(s, whole_sizes)};
+      if (kind == plan::tiling_kind::split_k) {
+        l.part = {
+            .first = tile == 0, .last = false, .sums = context.accumulators + arena_.buffers[member.accumulator].offset};
+      }
+      l.packed = kind == plan::tiling_kind::split_k ? nullptr : context.packed[member.step];
       kernels_[s.ir].run(kernels_[s.ir].code, l);
     }
   }
@@ -120,13 +148,12 @@ class tile_group_runner final : public tile_runner {
   list_view<kernel::compiled> kernels_;
   const plan::execution_order& order_;
   const plan::arena_layout& arena_;
-  plan::step_tiler cutter_;
-  constexpr_vector<index_t> full_, rest_;  // the program's sizes in the last slice, and in the others
-  constexpr_vector<plan::size> travels_;
-  constexpr_vector<index_t> moves_;  // of each access, from one slice to the next
-  constexpr_vector<index_t> slices_;
+  constexpr_vector<index_t> tile_sizes_, last_tile_sizes_;  // the program's sizes, for a tile
+  constexpr_vector<plan::size> travels_;    // of each access
+  constexpr_vector<index_t> tile_strides_;  // of each access, from one tile to the next
+  constexpr_vector<division> divisions_;
   constexpr_vector<index_t> origins_;  // for each thread
-  int origin_pitch_ = 0;
+  int origins_per_thread_ = 0;
 };
 
 }  // namespace weft::detail

@@ -10,7 +10,8 @@
 
 namespace weft::detail {
 
-template <class Program> struct chains_in {
+// The fused kernel for each run of steps that is an attention.
+template <class Program> struct attentions_in {
   struct site {
     int first_step;
     int kernel_irs[cuda_backend::chain_steps];
@@ -20,14 +21,14 @@ template <class Program> struct chains_in {
     static_vector<site, Program::summary.steps / cuda_backend::chain_steps> all;
     if (!Program::summary.has_gemms) return all;
     const plan::program_tables program = Program::tables();
-    const constexpr_vector<int> firsts = cuda_backend::chain_search(program).find_all();
-    for (const int s : firsts)
+    const constexpr_vector<int> first_steps = cuda_backend::chain_search(program).find_all();
+    for (const int s : first_steps)
       all.items[all.size++] = {s, {program.steps[s].ir, program.steps[s + 1].ir, program.steps[s + 2].ir}};
     return all;
   }();
 
-  template <int Chain, int Position> static constexpr auto link() {
-    constexpr int kernel_ir = sites.items[Chain].kernel_irs[Position];
+  template <int Site, int Position> static constexpr auto link() {
+    constexpr int kernel_ir = sites.items[Site].kernel_irs[Position];
     constexpr hash_t id = decltype(kernel::lift<Program, kernel_ir>())::value;
     constexpr plan::kernel_ir header = kernel::ir_constant<Program, kernel_ir>::header;
     constexpr int accesses = header.accesses, row_loops = header.row_loops, outer_loops = header.outer_loops;
@@ -55,11 +56,13 @@ template <class Blas, class Dnn> struct back_end<cuda_backend::target<Blas, Dnn>
   }
 
   template <class Program> static constexpr compiled_program program(list_view<kernel::compiled> kernels) {
-    return {Program::tables(), kernels, &make_executor<device_executor>, &one_thread, nullptr,
-            nullptr,           nullptr, chains_in<Program>::value};
+    return {.tables = Program::tables(),
+.kernels = kernels, .make_executor = &device_executor::make, .available_threads = &one_thread, .fused_attentions = attentions_in<Program>::value};
   }
 
-  template <class> static constexpr compiled_program loop_body(const compiled_program& made) { return made; }
+  template <class, bool> static constexpr compiled_program loop_body(const compiled_program& compiled) { return compiled; }
+
+  static constexpr plan::tileable_loop tileable(const plan::loop_signature*) { return {}; }
 
  private:
   static int one_thread() { return 1; }

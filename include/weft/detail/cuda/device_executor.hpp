@@ -12,18 +12,22 @@ namespace weft::detail {
 
 class device_executor final : public executor {
  public:
-  WEFT_DETAIL_COLD device_executor(const compiled_program& program, session_state& state, scratch_memory& memory, int)
-      : executor(program, state, memory, 1, &lay_out),
-        chains_(program.fused_attentions),
-        device_(static_cast<cuda_memory&>(*space_.device())),
-        is_outermost_(&memory == &state.arena),
+  static owned<executor> make(const compiled_program& program, const executor_context& context) {
+    return owned<executor>(new device_executor(program, context));
+  }
+
+  WEFT_DETAIL_COLD device_executor(const compiled_program& program, const executor_context& context)
+      : executor(program, context, &lay_out),
+        attentions_(program.fused_attentions),
+        cuda_(static_cast<cuda_memory&>(*space_.device())),
+        is_outermost_(&context.memory == &context.state.arena),
         feed_copies_(feeds_.size()) {
     index_t scratch_bytes = 0;
-    for (const plan::stage& own : order_.stages) {
-      const plan::step& s = program_.steps[own.step];
+    for (const plan::stage& current : order_.stages) {
+      const plan::step& s = program_.steps[current.step];
       has_branches_ = has_branches_ || s.guard != always;
       const kernel::compiled& code = kernels_[s.ir];
-      if (s.kind == plan::step_kind::call || (s.kind == plan::step_kind::gemm && own.tile_group != none)) continue;
+      if (s.kind == plan::step_kind::call || (s.kind == plan::step_kind::gemm && current.tile_group != none)) continue;
       scratch_bytes = max(scratch_bytes, code.need(code.code, {&s, sizes_.begin()}).shared);
     }
     memory_.reserve(arena_.bytes + scratch_bytes, space_);
@@ -38,13 +42,13 @@ class device_executor final : public executor {
     bind_outputs(outputs, signature);
     send_scalars();
     const auto steps = [&] { run_steps(extents); };
-    if (!is_outermost_ || !device_.own.options().graphs || program_.steps.empty() || needs_host()) {
+    if (!is_outermost_ || !cuda_.device.options().graphs || program_.steps.empty() || needs_host()) {
       steps();
-    } else if (!graphs_.run(device_.own, signature, steps)) {
+    } else if (!graphs_.run(cuda_.device, signature, steps)) {
       for (const plan::step& s : program_.steps) draws_.after_step(s);
     }
     bind_untaken(extents);
-    if (is_outermost_ && device_.own.may_have_failed()) space_.settle();  // a failed run delivers nothing
+    if (is_outermost_ && cuda_.device.may_have_failed()) space_.settle();  // a failed run delivers nothing
     if (!outputs.empty()) deliver(outputs);
   }
 
@@ -59,10 +63,10 @@ class device_executor final : public executor {
   }
 
  private:
-  static plan::arena_layout lay_out(const compiled_program& program, index_t, int, plan::execution_order& order) {
-    constexpr_vector<int> firsts;
-    for (const fused_attention_code& chain : program.fused_attentions) firsts.push(chain.first_step);
-    return cuda_backend::chain_search(program.tables).lay_out({firsts.begin(), firsts.end()}, order);
+  static plan::arena_layout lay_out(const compiled_program& program, const executor_context&, plan::execution_order& order) {
+    constexpr_vector<int> first_steps;
+    for (const fused_attention_code& attention : program.fused_attentions) first_steps.push(attention.first_step);
+    return cuda_backend::chain_search(program.tables).lay_out({first_steps.begin(), first_steps.end()}, order);
   }
 
   // The host's own records, of variables and of times, must not run ahead of the device.
@@ -89,7 +93,7 @@ class device_executor final : public executor {
     bool changed = !std::exchange(scalars_sent_, false);
     for (int i = 0; i < scalars_.size(); ++i)
       changed = std::exchange(sent_scalars_[i], *scalars_[i]) != *scalars_[i] || changed;
-    if (changed) device_.own.store(scalar_copies_.get(), sent_scalars_.begin(), scalars_.size());
+    if (changed) cuda_.device.store(scalar_copies_.get(), sent_scalars_.begin(), scalars_.size());
     scalars_sent_ = true;
   }
 
@@ -99,12 +103,12 @@ class device_executor final : public executor {
     std::size_t at = 0;
     for (int i = 0; i < feeds_.size(); ++i) {
       const int b = feeds_[i];
-      const input& given = input_for(b, inputs, at);
-      buffers_[b] = static_cast<std::byte*>(const_cast<void*>(given.data));
-      if (!given.in_session) {
+      const input& feed = input_for(b, inputs, at);
+      buffers_[b] = static_cast<std::byte*>(const_cast<void*>(feed.data));
+      if (!feed.in_session) {
         feed_copies_[i].reserve(arena_.buffers[b].bytes, space_);
         buffers_[b] = feed_copies_[i].data();
-        space_.copy(buffers_[b], given.data, range_of(b).bytes);
+        space_.copy(buffers_[b], feed.data, range_of(b).bytes);
       }
       signature = mix(signature, reinterpret_cast<std::uintptr_t>(buffers_[b]));
     }
@@ -113,16 +117,16 @@ class device_executor final : public executor {
   // Copies and libraries go on after a failed check, so a program with checks writes no caller's memory itself.
   void bind_outputs(list_view<output> outputs, hash_t& signature) {
     for (result& r : results_) {
-      const output given = outputs.empty() ? output{} : outputs[program_.buffers[r.buffer].index];
-      buffers_[r.buffer] = static_cast<std::byte*>(given.data);
-      if (!given.in_session || (!given.fresh && (!program_.checks.empty() || spoils_a_feed(r.buffer)))) stage(r);
+      const output destination = outputs.empty() ? output{} : outputs[program_.buffers[r.buffer].index];
+      buffers_[r.buffer] = static_cast<std::byte*>(destination.data);
+      if (!destination.in_session || (!destination.fresh && (!program_.checks.empty() || overwrites_a_feed(r.buffer)))) use_staging(r);
       signature = mix(signature, reinterpret_cast<std::uintptr_t>(buffers_[r.buffer]));
     }
   }
 
   void run_steps(extent_values& extents) {
     kernel::launch l{nullptr, sizes_.begin(), nullptr, nullptr, buffers_.begin(), bound_arena_ + arena_.bytes};
-    l.device = &device_.own;
+    l.device = &cuda_.device;
     const bool stepwise = goes_stepwise();
     if (stepwise) space_.settle();
     int known_guard = always;  // steps of one branch come together, and asking costs a wait
@@ -134,7 +138,7 @@ class device_executor final : public executor {
       for (int i = 0; lockstep_ && i < (tile_group == none ? 1 : cuda_backend::chain_steps); ++i)
         lockstep_->reach(number + i, is_taken);
       if (is_taken)
-        tile_group == none ? run_step(number, l, extents, stepwise) : run_chain(chains_[tile_group], l, stepwise);
+        tile_group == none ? run_step(number, l, extents, stepwise) : run_attention(attentions_[tile_group], l, stepwise);
       if (!is_taken) skip(number, extents);
       if (tile_group != none) number += cuda_backend::chain_steps - 1;
     }
@@ -144,7 +148,7 @@ class device_executor final : public executor {
   void prepare(int number, kernel::launch& l) {
     const plan::step& s = program_.steps[number];
     variables_.before_step(s, number);
-    aim(l, s);
+    select_step(l, s);
     l.checks = program_.checks.data() + s.first_check;
     l.writes_variables = variables_.is_written_by(s);
   }
@@ -162,7 +166,7 @@ class device_executor final : public executor {
       const stopwatch watch(profiles_ ? &times_[number] : nullptr);
       s.kind == plan::step_kind::call ? run_call(number, l, extents) : kernels_[s.ir].run(kernels_[s.ir].code, l);
       if (stepwise) {
-        device_.settle_or([&](const plan::check_entry& check) {
+        cuda_.settle_or([&](const plan::check_entry& check) {
           if (lockstep_) lockstep_->abandon();
           if (s.kind != plan::step_kind::call) variables_.undo_for(static_cast<int>(&check - program_.checks.data()));
         });
@@ -173,19 +177,19 @@ class device_executor final : public executor {
   }
 
   // Its time counts as that of its first step.
-  void run_chain(const fused_attention_code& chain, const kernel::launch& l, bool stepwise) {
+  void run_attention(const fused_attention_code& attention, const kernel::launch& l, bool stepwise) {
     kernel::launch all[cuda_backend::chain_steps] = {l, l, l};
-    for (int i = 0; i < cuda_backend::chain_steps; ++i) prepare(chain.first_step + i, all[i]);
+    for (int i = 0; i < cuda_backend::chain_steps; ++i) prepare(attention.first_step + i, all[i]);
     {
-      const stopwatch watch(profiles_ ? &times_[chain.first_step] : nullptr);
-      chain.run(all);
+      const stopwatch watch(profiles_ ? &times_[attention.first_step] : nullptr);
+      attention.run(all);
       if (stepwise) space_.settle();
     }
-    for (int i = 0; i < cuda_backend::chain_steps; ++i) conclude(chain.first_step + i);
+    for (int i = 0; i < cuda_backend::chain_steps; ++i) conclude(attention.first_step + i);
   }
 
-  list_view<fused_attention_code> chains_;  // one for each band
-  cuda_memory& device_;
+  list_view<fused_attention_code> attentions_;  // one for each tile group
+  cuda_memory& cuda_;
   bool is_outermost_;  // not inside a loop
   bool has_branches_ = false;
   constexpr_vector<scratch_memory> feed_copies_;

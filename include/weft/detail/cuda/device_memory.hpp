@@ -9,31 +9,31 @@ namespace weft::detail {
 
 class cuda_memory final : public device_memory {
  public:
-  cuda_backend::device own;
+  cuda_backend::device device;
 
-  explicit cuda_memory(const cuda_options& options) : own(options) {}
+  explicit cuda_memory(const cuda_options& options) : device(options) {}
 
   [[nodiscard]] owned<device_memory> fork() const override {
-    cuda_options options = own.options();
+    cuda_options options = device.options();
     options.stream = nullptr;
     return owned<device_memory>(new cuda_memory(options));
   }
 
-  int enter() override { return cuda_backend::switch_to(own.options().device); }
+  int enter() override { return cuda_backend::switch_to(device.options().device); }
 
   // After an exception, kernels may still be using the caller's memory.
   void leave(int before) noexcept override {
-    own.abandon();
-    if (before != own.options().device) cuda_backend::tolerate(cudaSetDevice(before));
+    device.abandon();
+    if (before != device.options().device) cuda_backend::tolerate(cudaSetDevice(before));
   }
 
   memory_block allocate(index_t bytes) override { return cuda_backend::allocate(bytes); }
-  void copy(void* to, const void* from, index_t bytes) override { own.copy(to, from, bytes); }
-  void clear(void* to, index_t bytes) override { own.fill(to, 0, bytes); }
+  void copy(void* to, const void* from, index_t bytes) override { device.copy(to, from, bytes); }
+  void clear(void* to, index_t bytes) override { device.fill(to, 0, bytes); }
 
   void store(void* to, index_t value) override {
     const auto word = static_cast<std::uint64_t>(value);
-    own.store(to, &word, 1);
+    device.store(to, &word, 1);
   }
 
   void settle() override {
@@ -43,7 +43,7 @@ class cuda_memory final : public device_memory {
   // Calls before_throwing(check) if one has failed.
   void settle_or(const auto& before_throwing) {
     cuda_backend::verdict found{};
-    if (own.wait(found)) return;
+    if (device.wait(found)) return;
     const kernel::check_failure::finding first = found.first();
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the GPU hands back an address that it was given
     const plan::check_entry& check = reinterpret_cast<const plan::check_entry*>(found.checks)[first.check];

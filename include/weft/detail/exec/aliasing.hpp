@@ -13,9 +13,9 @@ struct memory_range {
   index_t bytes;
 
   [[nodiscard]] bool overlaps(const memory_range& other) const {
-    const auto own = reinterpret_cast<std::uintptr_t>(first);
-    const auto theirs = reinterpret_cast<std::uintptr_t>(other.first);
-    return own < theirs + static_cast<std::uintptr_t>(other.bytes) && theirs < own + static_cast<std::uintptr_t>(bytes);
+    const auto start = reinterpret_cast<std::uintptr_t>(first);
+    const auto other_start = reinterpret_cast<std::uintptr_t>(other.first);
+    return start < other_start + static_cast<std::uintptr_t>(other.bytes) && other_start < start + static_cast<std::uintptr_t>(bytes);
   }
 };
 
@@ -27,14 +27,14 @@ class alias_analysis {
       const plan::step& s = program.steps[order.stages[at].step];
       const int tile_group = order.stages[at].tile_group;
       const int number =
-          tile_group == none ? at : order.tile_groups[tile_group].first;  // the steps of a band take turns
+          tile_group == none ? at : order.tile_groups[tile_group].first;  // the steps of a tile group take turns
 
       for (const plan::access& a : program.accesses.part(s.first_access, s.accesses)) {
-        use& own = uses_[a.buffer];
-        if (own.first == none) own.first = number;
-        const bool continues = own.last == number || a.way != plan::direction::read;
-        own.in_step = a.in_step && tile_group == none && (!continues || own.last == none || own.in_step);
-        own.last = number;
+        use& known = uses_[a.buffer];
+        if (known.first == none) known.first = number;
+        const bool continues = known.last == number || a.way != plan::direction::read;
+        known.in_step = a.in_step && tile_group == none && (!continues || known.last == none || known.in_step);
+        known.last = number;
       }
       if (s.first_check < static_cast<int>(program.checks.size())) last_check_ = number;
     }

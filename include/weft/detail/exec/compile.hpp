@@ -2,116 +2,70 @@
 #pragma once
 
 #include <array>
-#include <weft/detail/cpu/target.hpp>
+#include <utility>
 #include <weft/detail/exec/call_steps.hpp>
-#include <weft/detail/kernel/instruction.hpp>
-#include <weft/detail/support/owned.hpp>
-#include <weft/ops/control/group.hpp>
-#include <weft/ops/control/identity.hpp>
+#include <weft/detail/exec/planned_loop.hpp>
 
 namespace weft::detail {
 
-template <class Target, class Program> struct compiled_for;
-
-// For a target: compile<Listing>(id) gives a kernel, and program<Program>(kernels) all that a session needs.
-// loop_body<Program>(program) adapts that to running many times in a row.
+// Each back end specializes this for its targets:
+//   compile<IrConstant>(id)                 the kernel for one kernel IR
+//   program<Program>(kernels)               all that a session needs
+//   loop_body<Program, IsRepeat>(program)   the same, adapted to running many times in a row
+//   tileable(signature)                     how a `repeat` may join a tile group
 template <class Target> struct back_end;
 
-template <class Target, class Program> inline constexpr compiled_program compiled_body =
-    back_end<Target>::template loop_body<Program>(compiled_for<Target, Program>::value);
+// For weft::cpu or weft::cuda: whether this compiler has that back end, and its `native` target.
+template <class Backend> struct session_traits;
 
-// For weft::cpu or weft::cuda.
-template <class Backend> struct session_traits {
-  static constexpr bool exists = false;
-  using native = cpu_backend::native;
-};
+template <class Target, class Program> struct compiled_for;
 
-// A value that is fetched without running the effects that it reaches. The body's own effects say which run.
-struct unforced_op {
-  static constexpr operation describe() {
-    return {.kind = op_kind::alias, .name = "unforced", .options = option::silent};
-  }
-};
+template <class Target, class Program, bool IsRepeat> inline constexpr compiled_program compiled_body =
+    back_end<Target>::template loop_body<Program, IsRepeat>(compiled_for<Target, Program>::value);
 
-template <class Target, class Loop, class... Results> struct compiled_loop {
-  template <class X> static constexpr auto unforced(X x) { return make<unforced_op, dtype_of<X>, shape_of<X>>(x); }
-
-  template <class Result> static constexpr auto row() {
-    if constexpr (Result::kind == result_kind::history) {
-      return unforced(node_with<Result::key>());
-    } else {
-      return weft::no_op();
-    }
-  }
-
-  template <int K> static constexpr auto next() {
-    if constexpr (K < Loop::essential || (std::is_same_v<Results, result_op<result_kind::last, K>> || ...)) {
-      return unforced(input_of<K>(node_with<Loop::next>()));
-    } else {
-      return weft::no_op();
-    }
-  }
-
-  template <int... K> static constexpr auto body(std::integer_sequence<int, K...>) {
-    return plan::program_for(
-        mp::mp_list<decltype(next<K>())..., decltype(row<Results>())..., decltype(node_with<Loop::effects>())>{});
-  }
-
+template <class Target, class Planned> struct compiled_loop {
   template <class Program> static constexpr const compiled_program* address(Program) {
     if constexpr (any_invalid<Program>) {
       return nullptr;
     } else {
-      return &compiled_body<Target, Program>;
+      return &compiled_body<Target, Program, Planned::is_repeat>;
     }
   }
 
   static constexpr const compiled_program* test() {
-    if constexpr (Loop::test == 0) {
+    if constexpr (Planned::op::test == 0) {
       return nullptr;
     } else {
-      return address(plan::program_for(inputs_with<Loop::test>{}));
+      return address(Planned::test());
     }
   }
 
-  template <class Result> static constexpr loop_result describe() {
-    if constexpr (Result::kind == result_kind::count) {
-      return {Result::kind, 0, dtype::int64, &measured<shape<>>::value};
-    } else if constexpr (Result::kind == result_kind::history) {
-      return {Result::kind, 0, definition_of<Result::key>::value.type, definition_of<Result::key>::value.shape};
+  static constexpr loop_code loop{.signature = &Planned::signature, .body = address(Planned::body()), .test = test()};
+
+  static owned<call_step> make(session_state& state, int threads) {
+    return make_loop_step(loop, state, threads, nullptr);
+  }
+
+  static owned<call_step> make_tiled(session_state& state, int threads, const plan::loop_tiling& tiling) {
+    return make_loop_step(loop, state, threads, &tiling);
+  }
+
+  static constexpr call_code describe() {
+    if constexpr (Planned::is_repeat) {
+      return {.make = &make,
+              .binds = false,
+              .tileable = back_end<Target>::tileable(&Planned::signature),
+              .make_tiled = &make_tiled};
     } else {
-      constexpr const node_info* like = definition_of<Loop::parameters>::value.inputs[Result::key];
-      return {Result::kind, static_cast<int>(Result::key), like->type, like->shape};
+      return {.make = &make, .binds = false};
     }
   }
 
-  static constexpr std::array<loop_operand, Loop::operands> operands = [] {
-    std::array<loop_operand, Loop::operands> all{};
-    for (int k = 0; k < Loop::operands; ++k) {
-      const node_info& own = *definition_of<Loop::parameters>::value.inputs[k];
-      all[k] = {own.id, own.type, own.shape};
-    }
-    return all;
-  }();
-  static constexpr std::array<loop_result, sizeof...(Results)> results{describe<Results>()...};
-  static constexpr extent length = extent_of(Loop::length);
-  static constexpr loop_code loop{address(body(std::make_integer_sequence<int, Loop::carried>{})),
-                                  test(),
-                                  operands,
-                                  results,
-                                  Loop::carried,
-                                  Loop::essential,
-                                  Loop::scanned,
-                                  &length,
-                                  Loop::flags,
-                                  Loop::layers};
-
-  static owned<call_step> make_step(session_state& state, int threads) { return make_loop_step(loop, state, threads); }
-
-  static constexpr call_code code{&make_step, false};
+  static constexpr call_code code = describe();
 };
 
 template <class Op> struct compiled_call {
-  static owned<call_step> make_step(session_state& state, int) {
+  static owned<call_step> make(session_state& state, int) {
     if constexpr (Op::kind == call_kind::bind) {
       return make_bind_step(*Op::bound.symbols[0], state);
     } else {
@@ -119,17 +73,16 @@ template <class Op> struct compiled_call {
     }
   }
 
-  static constexpr call_code code{&make_step, Op::kind == call_kind::bind};
+  static constexpr call_code code{.make = &make, .binds = Op::kind == call_kind::bind};
 };
 
 // Defined in mesh/detail/collective_step.hpp.
 template <class Target, class Op> struct compiled_collective;
 
-template <class Target, hash_t Id, int... N>
-constexpr const call_code* call_code_for(std::integer_sequence<int, N...>) {
+template <class Target, hash_t Id> constexpr const call_code* call_code_for() {
   using op = typename kernel::nth<Id, 0>::op;
   if constexpr (op::kind == call_kind::loop) {
-    return &compiled_loop<Target, op, typename kernel::nth<Id, N + 1>::op...>::code;
+    return &compiled_loop<Target, planned_loop_of<Id>>::code;
   } else if constexpr (op::kind == call_kind::collective) {
     return &compiled_collective<Target, op>::code;
   } else {
@@ -140,8 +93,7 @@ constexpr const call_code* call_code_for(std::integer_sequence<int, N...>) {
 template <class Target, class IrConstant, hash_t Id>
 constexpr kernel::compiled compile_step(std::integral_constant<hash_t, Id> id) {
   if constexpr (kernel::with_id<Id>::kind == plan::step_kind::call) {
-    return {call_code_for<Target, Id>(std::make_integer_sequence<int, kernel::with_id<Id>::size - 1>{}), nullptr,
-            nullptr};
+    return {call_code_for<Target, Id>(), nullptr, nullptr};
   } else {
     return back_end<Target>::template compile<IrConstant>(id);
   }

@@ -36,9 +36,9 @@ class draw_keys {
     for (int i = 0; i < draws_.size(); ++i) {
       const plan::draw_entry& entry = program_.draws[i];
       draw& d = draws_[i];
-      const draw_place own = place_within(place, entry.path, entry.initializer);
-      const hash_t stream = (own & 1U) != 0 ? 0 : state_.stream;
-      d.key = entry.is_site ? own : hash({d.name, state_.seed, stream, d.counter->runs, place == 0 ? entry.path : own});
+      const draw_place inner = place_within(place, entry.path, entry.initializer);
+      const hash_t stream = (inner & 1U) != 0 ? 0 : state_.stream;
+      d.key = entry.is_site ? inner : hash({d.name, state_.seed, stream, d.counter->runs, place == 0 ? entry.path : inner});
     }
   }
 

@@ -7,7 +7,7 @@
 
 namespace weft::detail {
 
-inline constexpr int most_threads = 1024;
+inline constexpr int max_threads = 1024;
 
 class engine {
  public:
@@ -20,7 +20,7 @@ class engine {
   engine& operator=(const engine&) = delete;
   ~engine();
 
-  // Before the first run. A device has no use for the host's threads, or for slices.
+  // Before the first run. A device has no use for the host's threads, or for tiles.
   void attach(owned<device_memory> device);
 
   session_state& idle_state(const char* operation) {
@@ -38,35 +38,36 @@ class engine {
     require_idle("run");
     const memory_space::visit visit(state_.space());
     prepared& p = prepared_for(program);
-    if (p.own->binds_extents()) {
+    if (p.runner->binds_extents()) {
       check(extents);
-      p.own->expect_destinations(check);
+      p.runner->expect_destinations(check);
       execute(p, inputs, extents, {});
     }
     return receive(std::as_const(extents), [&](list_view<output> outputs) {
-      p.own->binds_extents() ? p.own->deliver(outputs) : execute(p, inputs, extents, outputs);
+      p.runner->binds_extents() ? p.runner->deliver(outputs) : execute(p, inputs, extents, outputs);
       state_.space().settle();
     });
   }
 
  private:
+  // A program that this session has run before.
   struct prepared {
-    owned<executor> own;
+    owned<executor> runner;
     kernel::thread_pool pool;
     constexpr_vector<draw_counter*> counters;
 
     prepared(const compiled_program& program, session_state& state, int threads)
-        : own(program.make_executor(program, state, state.arena, threads)), pool(threads, program.start_threads) {
-      own->list_counters(counters);
+        : runner(program.make_executor(program, {state, state.arena, threads})), pool(threads, program.start_threads) {
+      runner->list_counters(counters);
     }
   };
 
-  struct busy {
+  struct running_guard {
     bool& running;
-    explicit busy(bool& flag) : running(flag = true) {}
-    busy(const busy&) = delete;
-    busy& operator=(const busy&) = delete;
-    ~busy() { running = false; }
+    explicit running_guard(bool& flag) : running(flag = true) {}
+    running_guard(const running_guard&) = delete;
+    running_guard& operator=(const running_guard&) = delete;
+    ~running_guard() { running = false; }
   };
 
   static hash_t key_of(const compiled_program& program) { return reinterpret_cast<std::uintptr_t>(&program); }

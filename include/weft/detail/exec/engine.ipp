@@ -7,9 +7,9 @@
 namespace weft::detail {
 
 WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE engine::engine(const session_options& options) {
-  if (options.threads < 0 || options.threads > most_threads) {
+  if (options.threads < 0 || options.threads > max_threads) {
     fail("session",
-         "threads must be in [0, " + std::to_string(most_threads) + "], not " + std::to_string(options.threads));
+         "threads must be in [0, " + std::to_string(max_threads) + "], not " + std::to_string(options.threads));
   }
   if (options.slice_bytes < 0) fail("session", "slice_bytes cannot be negative");
   state_.options = options;
@@ -41,17 +41,17 @@ WEFT_DETAIL_SEPARABLE void engine::attach(owned<device_memory> device) {
 
 WEFT_DETAIL_SEPARABLE const executor& engine::executor_for(const compiled_program& program) {
   const memory_space::visit visit(state_.space());
-  return *prepared_for(program).own;
+  return *prepared_for(program).runner;
 }
 
 WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void engine::fork_draws(session_state& parent) {
   const auto lock = parent.home->exclusive();
   state_.home = &state_.locals;
-  draw_state &own = state_.draws(), &theirs = parent.draws();
-  own.counters.copy_from(theirs.counters);
-  own.seed = state_.options.seed.value_or(theirs.seed);
-  own.stream =
-      state_.options.stream ? *state_.options.stream : hash({hash_text("fork"), theirs.stream, ++theirs.forks});
+  draw_state &forked = state_.draws(), &original = parent.draws();
+  forked.counters.copy_from(original.counters);
+  forked.seed = state_.options.seed.value_or(original.seed);
+  forked.stream =
+      state_.options.stream ? *state_.options.stream : hash({hash_text("fork"), original.stream, ++original.forks});
 }
 
 WEFT_DETAIL_SEPARABLE void engine::require_idle(const char* operation) const {
@@ -75,15 +75,15 @@ WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void engine::refuse_write(const char* var
 
 WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void engine::execute(prepared& p, list_view<input> inputs,
                                                                 extent_values& extents, list_view<output> outputs) {
-  const char* const written = p.own->written_global();
+  const char* const written = p.runner->written_global();
   if (written != nullptr && state_.read_only != nullptr) refuse_write(written);
-  p.own->check_constraints(extents);
-  const busy mark(state_.running);
+  p.runner->check_constraints(extents);
+  const running_guard mark(state_.running);
   const variable_store::turn turn(state_.has_forks ? state_.globals.get() : nullptr, written != nullptr);
   const memory_space::visit visit(state_.space());  // leaving waits for the device, before a fork takes its turn
   for (draw_counter* counter : p.counters) counter->drew = false;
-  auto steps = [&] { p.own->run(inputs, extents, outputs, p.pool.size() > 1 ? &p.pool : nullptr, 0); };
-  p.pool.run([](void* erased) { (*static_cast<decltype(steps)*>(erased))(); }, &steps, !p.own->calls_host());
+  auto steps = [&] { p.runner->run(inputs, extents, outputs, p.pool.size() > 1 ? &p.pool : nullptr, 0); };
+  p.pool.run([](void* erased) { (*static_cast<decltype(steps)*>(erased))(); }, &steps, !p.runner->calls_host());
   state_.space().settle();
   if (p.counters.empty()) return;
   const auto lock = state_.home->exclusive();  // a fork may be saving them

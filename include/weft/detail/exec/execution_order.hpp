@@ -1,15 +1,17 @@
 // The order in which a session runs a program's steps. It is made at run time, where it costs no compile time.
 #pragma once
 
+#include <weft/detail/exec/loop_signature.hpp>
 #include <weft/detail/exec/step_tiling.hpp>
 
 namespace weft::detail::plan {
 
+// A step, or one of the two parts of a gemm that is split along k.
 struct stage {
   int step;
   int tile_group = none;
   step_tiling tiling{};
-  int sums = none;  // of a product that is cut along its depth: an entry of the arena
+  int accumulator = none;  // of such a gemm: an entry of the arena
 };
 
 enum class tiling_purpose : std::uint8_t {
@@ -18,24 +20,57 @@ enum class tiling_purpose : std::uint8_t {
   threads,
 };
 
-// Stages that all run on one slice before any runs on the next. What only they use needs memory for one slice.
+// Stages that all run on one tile before any runs on the next. What only they use needs memory for one tile.
 struct tile_group {
-  int first, end;  // stages
-  size units;
-  index_t units_per_slice;
-  int copies;  // of that memory: more than one if each thread may take slices of its own
-  tiling_purpose purpose;
+  int first = 0, end = 0;  // stages
+  size units = unit_size;      // see step_tiling
+  index_t units_per_slice = 1;
+  int copies = 1;  // of that memory: more than one if each thread may take tiles of its own
+  tiling_purpose purpose = tiling_purpose::memory;
   int block = none;  // the arena's entry for all copies
+};
+
+// How the body of a `repeat` runs inside a tile group of the program around it. Steps, buffers and sizes are the body's.
+struct loop_tiling {
+  constexpr_vector<stage> before;  // run whole, for every tile
+  constexpr_vector<stage> inside;
+  constexpr_vector<stage> after;  // run whole, with the last tile
+  constexpr_vector<int> tile_buffers;  // that hold one tile
+  constexpr_vector<bool> is_tiled;  // for each of the loop's operands, then each of its results
+  index_t layers = 0;
+  index_t accumulator_bytes = 0;  // of all that waits for the last tile, in all layers
+  index_t max_tiles = 0;
+  size units = zero_size;
+  index_t units_per_tile = 0;
+};
+
+// What the session asks of the tiling.
+struct tiling_request {
+  index_t slice_bytes = 0;  // see session_options
+  int threads = 1;
+  list_view<tileable_loop> loops{};  // for each kernel IR, or empty
+  const loop_tiling* outer = nullptr;  // if the program is the body of a loop in a tile group
 };
 
 struct execution_order {
   constexpr_vector<stage> stages;
   constexpr_vector<tile_group> tile_groups;
-  constexpr_vector<int> home;  // of each buffer: the one band that uses it, or `none`
+  constexpr_vector<int> home;  // of each buffer: the tile group for which it holds one tile, or `none`
+  constexpr_vector<owned<loop_tiling>> loops;  // for each step; null unless it is a loop in a tile group
 
   // The steps in their own order.
-  WEFT_DETAIL_COLD explicit execution_order(const program_tables& program) : home(length_of(program.buffers), none) {
+  WEFT_DETAIL_COLD explicit execution_order(const program_tables& program)
+      : home(length_of(program.buffers), none), loops(length_of(program.steps)) {
     for (int s = 0; s < length_of(program.steps); ++s) stages.push({s});
+  }
+
+  WEFT_DETAIL_COLD void add_group(const constexpr_vector<stage>& members, const constexpr_vector<int>& tile_buffers,
+                                  tile_group group) {
+    group.first = stages.size();
+    group.end = group.first + members.size();
+    const int number = tile_groups.push(group);
+    for (const stage& member : members) stages.push({.step = member.step, .tile_group = number, .tiling = member.tiling});
+    for (const int buffer : tile_buffers) home[buffer] = number;
   }
 };
 
@@ -44,8 +79,28 @@ struct access_range {
   int first, end;
 
   constexpr access_range(const step& s, tiling_kind kind)
-      : first(kind == tiling_kind::depth ? s.loop_accesses : 0),
+      : first(kind == tiling_kind::split_k ? s.loop_accesses : 0),
         end(kind == tiling_kind::epilogue ? s.loop_accesses : s.accesses) {}
 };
+
+inline list_view<access> accesses_of(const program_tables& program, const stage& part) {
+  const step& s = program.steps[part.step];
+  const access_range range(s, part.tiling.kind);
+  return program.accesses.part(s.first_access + range.first, range.end - range.first);
+}
+
+// Whether the step has a check.
+inline bool may_fail(const program_tables& program, int step) {
+  const bool is_last = step + 1 == length_of(program.steps);
+  return program.steps[step].first_check != (is_last ? length_of(program.checks) : program.steps[step + 1].first_check);
+}
+
+// Whether every step runs, as a kernel, and none can fail.
+inline bool is_straight_line(const program_tables& program) {
+  for (const step& s : program.steps) {
+    if (s.kind == step_kind::call || s.guard != always) return false;
+  }
+  return program.checks.empty();
+}
 
 }  // namespace weft::detail::plan

@@ -11,6 +11,7 @@
 
 namespace weft::detail {
 
+// Where a fetch goes.
 struct output {
   void* data = nullptr;
   bool fresh = true;        // nobody else can see it yet
@@ -37,9 +38,12 @@ class executor {
   virtual void run(list_view<input> inputs, extent_values& extents, list_view<output> outputs,
                    kernel::thread_pool* pool, draw_place place) = 0;
 
+
   // In a loop's body: the placeholder has one value in all iterations.
   virtual void expect_fixed(hash_t) {}
-  virtual void begin_loop(index_t most_iterations) = 0;
+  virtual void begin_loop(index_t max_iterations) = 0;
+  // In the body of a loop in a tile group: what the next run is for.
+  virtual void select_tile(index_t /*tile*/, index_t /*layer*/) {}
 
   // For the next run. A `take` then fails on a destination of the wrong size, before the writes that follow it.
   void expect_destinations(destination_check check) { check_destinations_ = check; }
@@ -94,21 +98,20 @@ class executor {
     scratch_memory staging;
   };
 
-  using arena_planner = plan::arena_layout (*)(const compiled_program&, index_t slice_bytes, int threads,
-                                               plan::execution_order&);
+  // Also arranges the order.
+  using arena_planner = plan::arena_layout (*)(const compiled_program&, const executor_context&, plan::execution_order&);
 
-  WEFT_DETAIL_COLD executor(const compiled_program& program, session_state& state, scratch_memory& memory, int threads,
-                            arena_planner lay_out)
+  WEFT_DETAIL_COLD executor(const compiled_program& program, const executor_context& context, arena_planner lay_out)
       : program_(program.tables),
         kernels_(program.kernels),
-        space_(state.space()),
-        memory_(memory),
-        profiles_(state.options.profile),
+        space_(context.state.space()),
+        memory_(context.memory),
+        profiles_(context.state.options.profile),
         order_(program_),
-        arena_(lay_out(program, state.options.slice_bytes, threads, order_)),
+        arena_(lay_out(program, context, order_)),
         aliases_(program_, order_),
-        variables_(program_, state),
-        draws_(program_, state),
+        variables_(program_, context.state),
+        draws_(program_, context.state),
         symbols_(plan::symbol_bounds(program_)),
         sizes_(length_of(program_.sizes)),
         origins_(length_of(program_.accesses)),
@@ -117,9 +120,9 @@ class executor {
         calls_(length_of(program_.steps)),
         times_(length_of(program_.steps)) {
     evaluate_sizes();
-    make_calls(state, threads);
+    make_calls(context.state, context.threads);
     bind_buffers();
-    if (joint_.make != nullptr) lockstep_ = joint_.make(*this, variables_, state);
+    if (joint_.make != nullptr) lockstep_ = joint_.make(*this, variables_, context.state);
   }
 
   virtual void after_resize() {}
@@ -151,8 +154,8 @@ class executor {
     return inputs[at];
   }
 
-  // Whether the result, as it is bound, could spoil a feed that is still to be read.
-  [[nodiscard]] bool spoils_a_feed(int buffer) const {
+  // Whether the result, as it is bound, could overwrite a feed that is still to be read.
+  [[nodiscard]] bool overwrites_a_feed(int buffer) const {
     const memory_range to = range_of(buffer);
     for (const int feed : feeds_) {
       if (!aliases_.may_overwrite(buffer, to, feed, range_of(feed))) return true;
@@ -161,18 +164,19 @@ class executor {
   }
 
   // `deliver` will copy it.
-  void stage(result& r) {
+  void use_staging(result& r) {
     r.staging.reserve(arena_.buffers[r.buffer].bytes, space_);
     buffers_[r.buffer] = r.staging.data();
   }
 
+  // Whether the branches of the guard are taken in this run.
   [[nodiscard]] WEFT_DETAIL_NOINLINE bool holds(int g) const {
     if (g == always || g == none) return g == always;
-    const guard& own = program_.guards[g];
-    return (holds(own.parent) && space_.read<bool>(buffers_[own.predicate]) == own.taken) || holds(own.otherwise);
+    const guard& branch = program_.guards[g];
+    return (holds(branch.parent) && space_.read<bool>(buffers_[branch.predicate]) == branch.taken) || holds(branch.otherwise);
   }
 
-  void aim(kernel::launch& l, const plan::step& s) const {
+  void select_step(kernel::launch& l, const plan::step& s) const {
     l.step = &s;
     l.accesses = program_.accesses.data() + s.first_access;
     l.origins = origins_.begin() + s.first_access;
@@ -246,9 +250,9 @@ class executor {
   WEFT_DETAIL_NOINLINE void evaluate_sizes() {
     for (int i = 0; i < sizes_.size(); ++i) sizes_[i] = evaluate(program_.sizes[i], symbols_.begin());
     for (int a = 0; a < origins_.size(); ++a) {
-      const plan::access& own = program_.accesses[a];
+      const plan::access& access = program_.accesses[a];
       origins_[a] = 0;
-      for (int term = 0; term < own.offsets; ++term) origins_[a] += sizes_[own.first_offset + term];
+      for (int term = 0; term < access.offsets; ++term) origins_[a] += sizes_[access.first_offset + term];
     }
   }
 
@@ -266,8 +270,10 @@ class executor {
   void make_calls(session_state& state, int threads) {
     for (int number = 0; number < calls_.size(); ++number) {
       if (program_.steps[number].kind != plan::step_kind::call) continue;
-      calls_[number] = code_of_call(number).make(state, threads);
-      if (code_of_call(number).binds) last_take_ = number;
+      const call_code& code = code_of_call(number);
+      const owned<plan::loop_tiling>& tiling = order_.loops[number];
+      calls_[number] = tiling ? code.make_tiled(state, threads, *tiling) : code.make(state, threads);
+      if (code.binds) last_take_ = number;
       has_calls_ = true;
       calls_host_ = calls_host_ || calls_[number]->calls_host();
       joint_.join(calls_[number]->joint());
@@ -277,11 +283,11 @@ class executor {
   void bind_buffers() {
     int outputs = 0;
     for (int b = 0; b < buffers_.size(); ++b) {
-      const plan::buffer& own = program_.buffers[b];
-      if (own.where == plan::storage::extent) buffers_[b] = reinterpret_cast<std::byte*>(&sizes_[own.index]);
-      if (own.where == plan::storage::key) buffers_[b] = draws_.memory(own.index);
-      if (own.where == plan::storage::feed) feeds_.push(b);
-      if (own.where == plan::storage::output) results_[outputs++].buffer = b;
+      const plan::buffer& memory = program_.buffers[b];
+      if (memory.where == plan::storage::extent) buffers_[b] = reinterpret_cast<std::byte*>(&sizes_[memory.index]);
+      if (memory.where == plan::storage::key) buffers_[b] = draws_.memory(memory.index);
+      if (memory.where == plan::storage::feed) feeds_.push(b);
+      if (memory.where == plan::storage::output) results_[outputs++].buffer = b;
     }
     results_.truncate(outputs);
     bind_variables();
@@ -289,8 +295,8 @@ class executor {
 
   void bind_variables() {
     for (int b = 0; b < buffers_.size(); ++b) {
-      const plan::buffer& own = program_.buffers[b];
-      if (own.where == plan::storage::variable) buffers_[b] = variables_.address(own.index);
+      const plan::buffer& memory = program_.buffers[b];
+      if (memory.where == plan::storage::variable) buffers_[b] = variables_.address(memory.index);
     }
   }
 
@@ -304,10 +310,5 @@ class executor {
   destination_check check_destinations_;
   int last_take_ = none;
 };
-
-template <class Executor> owned<executor> make_executor(const compiled_program& program, session_state& state,
-                                                        scratch_memory& memory, int threads) {
-  return owned<executor>(new Executor(program, state, memory, threads));
-}
 
 }  // namespace weft::detail

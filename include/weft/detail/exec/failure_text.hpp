@@ -1,3 +1,4 @@
+// The message of a check that failed in a kernel.
 #pragma once
 
 #include <charconv>
@@ -40,13 +41,13 @@ WEFT_DETAIL_COLD inline std::string failure_text(const plan::check_entry& check,
                                                  const kernel::check_failure::finding& found) {
   const std::string message = check.message;
   const std::size_t end = message.find('\n');
-  const std::string users = end == std::string::npos ? "" : message.substr(end + 1);
+  const std::string user_text = end == std::string::npos ? "" : message.substr(end + 1);
   std::string text = message.substr(0, end);
   for (const std::uint64_t bits : {found.left, found.right}) {
     if (const std::size_t at = text.find("{}"); at != std::string::npos)
       text.replace(at, 2, element_text(found.type, bits));
   }
-  return users.empty() ? text : users + ": " + text;
+  return user_text.empty() ? text : user_text + ": " + text;
 }
 
 }  // namespace weft::detail

@@ -17,10 +17,10 @@ class bind_step final : public call_step {
 
   void run(const kernel::launch& l, extent_values& extents) override {
     const auto count = space_.read<index_t>(l.base(0));
-    const index_t most = min(space_.read<index_t>(l.base(1)), dim_.bound);
-    if (count < 0 || count > most) {
+    const index_t limit = min(space_.read<index_t>(l.base(1)), dim_.bound);
+    if (count < 0 || count > limit) {
       fail("take", "the count " + std::to_string(count) + " for " + dim_.name + " is outside [0, " +
-                       std::to_string(most) + ']');
+                       std::to_string(limit) + ']');
     }
     const index_t known = extents.of(dim_);
     if (known == extent_values::unknown) return extents.bind(dim_, count);

@@ -2,81 +2,57 @@
 #pragma once
 
 #include <limits>
+#include <weft/detail/exec/call_steps.hpp>
 #include <weft/detail/exec/executor.hpp>
-#include <weft/detail/support/list_view.hpp>
-#include <weft/ops/control/detail/loop_op.hpp>
 
 namespace weft::detail {
 
-struct loop_operand {
-  hash_t id;  // of its stand-in
-  dtype type;
-  const shape_value* shape;
-};
-
-struct loop_result {
-  result_kind kind;
-  int carried;
-  dtype type;  // of one iteration's value
-  const shape_value* shape;
-};
-
-// The body's fetches are the next carried values, then a row for each result.
-struct loop_code {
-  const compiled_program* body;
-  const compiled_program* test;
-  list_view<loop_operand> operands;
-  list_view<loop_result> results;
-  int carried, essential, scanned;
-  const extent* length;
-  unsigned flags;
-  const char* layers;  // the scope of a `repeat`'s block, or empty
-};
-
 class loop_step final : public call_step {
  public:
-  loop_step(const loop_code& code, session_state& state, int threads)
-      : code_(code),
+  // `tiling` is null unless the loop is in a tile group.
+  loop_step(const loop_code& code, session_state& state, int threads, const plan::loop_tiling* tiling)
+      : loop_(*code.signature),
+        tiling_(tiling),
         space_(state.space()),
-        body_(make_body(state, threads)),
-        inputs_(length_of(code.operands)),
-        outputs_(code.carried + length_of(code.results) + 1),
-        spares_(code.carried),
-        row_bytes_(code.scanned + length_of(code.results)) {
-    if (code.test != nullptr) test_ = code.test->make_executor(*code.test, state, memory_, threads);
-    for (int k = 0; k < inputs_.size(); ++k) inputs_[k].id = code.operands[k].id, inputs_[k].in_session = true;
-    for (output& own : outputs_) own.in_session = true;
-    for (int k = code.carried + code.scanned; k < inputs_.size(); ++k) body_->expect_fixed(code.operands[k].id);
-    for (int k = 0; k < code.carried; ++k) {
-      bool needed = k < code.essential;
-      for (const loop_result& result : code.results)
+        body_(make_body(*code.body, {state, memory_, threads, tiling})),
+        inputs_(length_of(loop_.operands)),
+        outputs_(loop_.carried + length_of(loop_.results) + 1),
+        carried_(loop_.carried),
+        arrays_(length_of(loop_.operands) + length_of(loop_.results)) {
+    if (code.test != nullptr) test_ = code.test->make_executor(*code.test, {state, memory_, threads});
+    for (int k = 0; k < inputs_.size(); ++k) inputs_[k].id = loop_.operands[k].parameter, inputs_[k].in_session = true;
+    for (output& fetch : outputs_) fetch.in_session = true;
+    for (int k = loop_.carried + loop_.scanned; k < inputs_.size(); ++k) body_->expect_fixed(inputs_[k].id);
+    for (int k = 0; k < loop_.carried; ++k) {
+      bool needed = k < loop_.essential;
+      for (const plan::loop_result& result : loop_.results)
         needed = needed || (result.kind == result_kind::last && result.carried == k);
-      const index_t bytes = bound_of(code.operands[k].shape->count()) * size_of(code.operands[k].type);
-      if (needed) spares_[k] = {space_.allocate(bytes), space_.allocate(bytes)};
+      const index_t bytes = bound_of(loop_.operands[k].shape->count()) * size_of(loop_.operands[k].type);
+      if (needed) carried_[k] = {space_.allocate(bytes), space_.allocate(bytes)};
     }
   }
 
-  void run(const kernel::launch& l, extent_values& extents) override {
-    const int operands = inputs_.size();
-    const auto bytes_of = [&](const auto& array) { return extents.of(array.shape->count()) * size_of(array.type); };
-    for (int k = 0; k < operands; ++k) inputs_[k].data = l.base(k);
-    for (int k = 0; k < code_.scanned; ++k) row_bytes_[k] = bytes_of(code_.operands[code_.carried + k]);
-    for (int r = 0; r < length_of(code_.results); ++r) row_bytes_[code_.scanned + r] = bytes_of(code_.results[r]);
+  void select_tile(const tile_position& tile) override { tile_ = tile; }
 
-    const index_t length = has(loop_flag::unbounded) ? std::numeric_limits<index_t>::max() : extents.of(*code_.length);
+  void run(const kernel::launch& l, extent_values& extents) override {
+    locate_arrays(l, extents);
+    const int operands = inputs_.size();
+    for (int k = 0; k < operands; ++k) inputs_[k].data = arrays_[k].data;
+
+    const index_t length = has(loop_flag::unbounded) ? std::numeric_limits<index_t>::max() : extents.of(*loop_.length);
     const index_t last_operand =
         has(loop_flag::counted | loop_flag::draws) ? space_.read<index_t>(l.base(operands - 1)) : 0;
-    const index_t most = has(loop_flag::counted) ? min(max<index_t>(last_operand, 0), length) : length;
+    const index_t limit = has(loop_flag::counted) ? min(max<index_t>(last_operand, 0), length) : length;
     const auto site = static_cast<draw_place>(last_operand);
     pool_ = l.pool;
-    body_->begin_loop(most);
+    body_->begin_loop(limit);
     index_t count = 0;
-    for (; count < most; ++count) {
+    for (; count < limit; ++count) {
       const auto number = static_cast<hash_t>(count);
       if (test_ && !goes_on(extents, place_within(site, 2 * number + 1))) break;
-      iterate(l, extents, has(loop_flag::reverse) ? most - 1 - count : count, place_within(site, 2 * number));
+      iterate(extents, has(loop_flag::reverse) ? limit - 1 - count : count, place_within(site, 2 * number));
     }
-    finish(l, count, length);
+    finish(count, length);
   }
 
   [[nodiscard]] bool calls_host() const override { return body_->calls_host() || (test_ && test_->calls_host()); }
@@ -104,24 +80,46 @@ class loop_step final : public call_step {
   }
 
  private:
-  // An iteration writes the first, and reads the second.
-  struct spare_values {
-    memory_block first, second;
+  // An iteration writes `next`, and reads `previous`.
+  struct double_buffer {
+    memory_block next, previous;
   };
 
-  owned<executor> make_body(session_state& state, int threads) {
-    const struct closer {
+  // An operand or a result in this run.
+  struct array_place {
+    std::byte* data;
+    index_t bytes;       // of what one iteration sees
+    index_t row_stride;  // if it has a row for each iteration
+  };
+
+  owned<executor> make_body(const compiled_program& program, const executor_context& context) {
+    const struct scope_guard {
       constexpr_vector<layer_cursor>& loops;
       int outer;
-      ~closer() { loops.truncate(outer); }
-    } at_exit{state.open_loops, state.open_loops.size()};
-    if (*code_.layers != 0) state.open_loops.push({code_.layers, &row_});
-    return code_.body->make_executor(*code_.body, state, memory_, threads);
+      ~scope_guard() { loops.truncate(outer); }
+    } at_exit{context.state.open_loops, context.state.open_loops.size()};
+    if (*loop_.layer_scope != 0) context.state.open_loops.push({loop_.layer_scope, &row_});
+    return program.make_executor(program, context);
   }
 
-  [[nodiscard]] bool has(unsigned flag) const { return (code_.flags & flag) != 0; }
+  [[nodiscard]] bool has(unsigned flag) const { return (loop_.flags & flag) != 0; }
 
-  [[nodiscard]] std::byte* result_memory(const kernel::launch& l, int r) const { return l.base(inputs_.size() + r); }
+  void locate_arrays(const kernel::launch& l, const extent_values& extents) {
+    const auto bytes_of = [&](const auto& array) { return extents.of(array.shape->count()) * size_of(array.type); };
+    const int operands = inputs_.size();
+    for (int a = 0; a < arrays_.size(); ++a) {
+      const index_t bytes = a < operands ? bytes_of(loop_.operands[a]) : bytes_of(loop_.results[a - operands]);
+      array_place& array = arrays_[a] = {.data = l.base(a), .bytes = bytes, .row_stride = bytes};
+      if (tiling_ == nullptr || !tiling_->is_tiled[a] || tile_.all_units == 0) continue;
+      const index_t unit_bytes = bytes / tile_.all_units;
+      array.bytes = unit_bytes * tile_.units;
+      if (tile_.home[l.accesses[a].buffer] != none) {
+        array.row_stride = array.bytes;
+      } else {
+        array.data += unit_bytes * tile_.first_unit;
+      }
+    }
+  }
 
   void run_once(executor& program, extent_values& extents, list_view<output> outputs, draw_place place) {
     const int known = extents.count();
@@ -137,46 +135,50 @@ class loop_step final : public call_step {
     return holds;
   }
 
-  void iterate(const kernel::launch& l, extent_values& extents, index_t row, draw_place place) {
+  void iterate(extent_values& extents, index_t row, draw_place place) {
     row_ = row;
-    for (int k = 0; k < code_.carried; ++k) outputs_[k].data = spares_[k].first.get();
-    for (int k = 0; k < code_.scanned; ++k)
-      inputs_[code_.carried + k].data = l.base(code_.carried + k) + row * row_bytes_[k];
-    for (int r = 0; r < length_of(code_.results); ++r) {
-      if (code_.results[r].kind != result_kind::history) continue;
-      outputs_[code_.carried + r].data = result_memory(l, r) + row * row_bytes_[code_.scanned + r];
+    for (int k = 0; k < loop_.carried; ++k) outputs_[k].data = carried_[k].next.get();
+    for (int k = loop_.carried; loop_.is_scanned(k); ++k) inputs_[k].data = arrays_[k].data + row * arrays_[k].row_stride;
+    for (int r = 0; r < length_of(loop_.results); ++r) {
+      const array_place& history = arrays_[inputs_.size() + r];
+      if (loop_.results[r].kind == result_kind::history)
+        outputs_[loop_.carried + r].data = history.data + row * history.row_stride;
     }
+    if (tiling_ != nullptr) body_->select_tile(tile_.index, row);
     run_once(*body_, extents, {outputs_.begin(), outputs_.end()}, place);
-    for (int k = 0; k < code_.carried; ++k) {
+    for (int k = 0; k < loop_.carried; ++k) {
       inputs_[k].data = outputs_[k].data;
-      spares_[k].first.swap(spares_[k].second);
+      carried_[k].next.swap(carried_[k].previous);
     }
   }
 
-  void finish(const kernel::launch& l, index_t count, index_t length) const {
-    for (int r = 0; r < length_of(code_.results); ++r) {
-      const loop_result& result = code_.results[r];
-      const index_t bytes = row_bytes_[code_.scanned + r];
-      if (bytes == 0) continue;
+  void finish(index_t count, index_t length) const {
+    for (int r = 0; r < length_of(loop_.results); ++r) {
+      const plan::loop_result& result = loop_.results[r];
+      const array_place& array = arrays_[inputs_.size() + r];
+      const bool is_ready = tiling_ == nullptr || tile_.is_last || tiling_->is_tiled[inputs_.size() + r];
+      if (array.bytes == 0 || !is_ready) continue;
       if (result.kind == result_kind::count) {
-        space_.store(result_memory(l, r), count);
+        space_.store(array.data, count);
       } else if (result.kind == result_kind::last) {
-        space_.copy(result_memory(l, r), inputs_[result.carried].data, bytes);
+        space_.copy(array.data, inputs_[result.carried].data, array.bytes);
       } else if (count < length) {
-        space_.clear(result_memory(l, r) + count * bytes, (length - count) * bytes);
+        space_.clear(array.data + count * array.bytes, (length - count) * array.bytes);
       }
     }
   }
 
-  const loop_code& code_;
+  const plan::loop_signature& loop_;
+  const plan::loop_tiling* tiling_;
   memory_space space_;
   scratch_memory memory_;  // the program around the loop is using the session's
   index_t row_ = 0;
+  tile_position tile_{};
   owned<executor> body_, test_;
   constexpr_vector<input> inputs_;
   constexpr_vector<output> outputs_;
-  constexpr_vector<spare_values> spares_;
-  constexpr_vector<index_t> row_bytes_;
+  constexpr_vector<double_buffer> carried_;
+  constexpr_vector<array_place> arrays_;  // the operands, then the results
   kernel::thread_pool* pool_ = nullptr;
 };
 

@@ -1,3 +1,4 @@
+// Allocates aligned memory on the host.
 #pragma once
 
 #include <cstddef>

@@ -8,7 +8,7 @@
 
 namespace weft::detail {
 
-// Each call is in order with the device's kernels. See device_executor.hpp.
+// Each call is in order with the device's kernels. See detail/cuda/device_memory.hpp.
 class device_memory {
  public:
   virtual ~device_memory() = default;

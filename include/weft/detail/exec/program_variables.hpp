@@ -62,14 +62,14 @@ class program_variables {
   void require_values_for(const plan::step& s, plan::tiling_kind kind) const {
     const plan::access_range range(s, kind);
     for (int a = range.first; a < range.end && !initialized_; ++a) {
-      const plan::access& own = program_.accesses[s.first_access + a];
-      const plan::buffer& memory = program_.buffers[own.buffer];
-      if (memory.where == plan::storage::variable && own.way != plan::direction::write) require_value(memory.index);
+      const plan::access& access = program_.accesses[s.first_access + a];
+      const plan::buffer& memory = program_.buffers[access.buffer];
+      if (memory.where == plan::storage::variable && access.way != plan::direction::write) require_value(memory.index);
     }
   }
 
   void before_step(const plan::step& s, int number) {
-    require_values_for(s, plan::tiling_kind::whole);
+    require_values_for(s, plan::tiling_kind::untiled);
     for (int i = 0; i < backups_.size(); ++i) {
       if (program_.undos[i].step != number) continue;
       const int v = program_.undos[i].variable;

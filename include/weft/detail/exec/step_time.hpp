@@ -1,3 +1,4 @@
+// Times the steps of a profiling session.
 #pragma once
 
 #include <cstdint>

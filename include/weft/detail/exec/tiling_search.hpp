@@ -1,145 +1,272 @@
-// Grows one band from a first stage. A later stage joins if each of its slices needs only the same slice of what the
-// band writes. One that the band only needs runs before it, and any other after it.
+// Grows one tile group. A stage joins if each of its tiles needs only the same tile of what the group writes. One that
+// the group only needs runs before it, and any other after it.
 #pragma once
 
 #include <utility>
-#include <weft/detail/exec/execution_order.hpp>
+#include <weft/detail/exec/arena.hpp>
 
 namespace weft::detail::plan {
+
+// What the stages have done with a buffer.
+namespace use {
+inline constexpr unsigned read_in_tiles = 1;
+inline constexpr unsigned read_otherwise = 2;
+inline constexpr unsigned written_in_tiles = 4;
+inline constexpr unsigned written_once = 8;   // a scalar, which every tile writes again
+inline constexpr unsigned written_late = 16;  // whole only after the last tile
+inline constexpr unsigned written_by_layer = 32;  // a loop's history, of which each layer's row is written in tiles
+inline constexpr unsigned read_after = 64;
+inline constexpr unsigned written_after = 128;
+inline constexpr unsigned read_before = 256;  // by the stages that stay before the group
+inline constexpr unsigned written_before = 512;
+inline constexpr unsigned read_inside = read_in_tiles | read_otherwise;
+inline constexpr unsigned written_inside = written_in_tiles | written_once | written_late | written_by_layer;
+}  // namespace use
+
+// The same, in the symbols of another program. Those that it lacks are left out, so the result divides `s`.
+WEFT_DETAIL_COLD inline size translated(size s, const program_tables& from, const program_tables& to) {
+  size result{s.factor, 0};
+  for (; s.symbols != 0; s.symbols >>= 8U) {
+    for (std::size_t i = 0; i < to.symbols.size(); ++i) {
+      if (to.symbols[i]->id == from.symbols[(s.symbols & 255U) - 1]->id) result = result * size{1, i + 1};
+    }
+  }
+  return result;
+}
 
 class tiling_search {
  public:
   constexpr_vector<stage> before, inside, after;
+  constexpr_vector<unsigned> uses;  // of each buffer
+  constexpr_vector<owned<loop_tiling>> loops;  // as in execution_order
   size units = zero_size;
-  index_t most_slices = index_t{1} << 30U;
-  bool in_order = false;  // its slices cannot run at the same time
+  index_t max_tiles = unlimited_tiles;
+  bool is_sequential = false;  // its tiles cannot run at the same time
 
-  tiling_search(const program_tables& program, const step_tiler& cutter, bool may_sum)
-      : program_(program), cutter_(cutter), may_sum_(may_sum), uses_(length_of(program.buffers)) {}
+  // `tileable` has an entry for each kernel IR, or none if no loop may join.
+  tiling_search(const program_tables& program, const step_tiler& tiler, bool may_reduce,
+                list_view<tileable_loop> tileable = {})
+      : uses(length_of(program.buffers)),
+        loops(length_of(program.steps)),
+        program_(program),
+        tiler_(tiler),
+        may_reduce_(may_reduce),
+        tileable_(tileable),
+        layers_(length_of(program.buffers)) {}
 
-  WEFT_DETAIL_COLD void grow(const stage* first, const stage* end) {
-    if (first->tiling.kind == tiling_kind::epilogue ||
-        !join(*first, cutter_.outermost(program_.steps[first->step]), true))
-      return;
+  WEFT_DETAIL_COLD void grow_from(const stage* first, const stage* end) {
+    if (first->tiling.kind == tiling_kind::epilogue || !join_whole(*first, true)) return;
     for (const stage* next = first + 1; next != end; ++next) place(*next);
+    pull_in_producers();
+  }
 
-    pull_in_feeders();
+  // For a loop's body, whose `uses` say which operands come in tiles. Variables are written only with the last tile.
+  WEFT_DETAIL_COLD void grow_from_operands() {
+    for (int step = 0; step < length_of(program_.steps); ++step) place({step}, writes_a_variable({step}));
+    if (!inside.empty()) pull_in_producers();
+  }
+
+  // Lists the buffers of which nothing uses more than the current tile, given how many accesses each has. Returns the
+  // most bytes of them that are alive at once, untiled.
+  WEFT_DETAIL_COLD index_t find_tile_buffers(const constexpr_vector<int>& accesses, constexpr_vector<int>& found) const {
+    constexpr_vector<int> tiled_accesses(accesses.size()), first(accesses.size());
+    constexpr_vector<index_t> change(inside.size() + 1);
+    for (int at = 0; at < inside.size(); ++at) {
+      const step& s = program_.steps[inside[at].step];
+      const access_range range(s, inside[at].tiling.kind);
+      for (int a = range.first; a < range.end; ++a) {
+        const int b = buffer_of(s, a);
+        if ((uses[b] & use::written_inside) == 0 || !is_tiled(inside[at], a)) continue;
+        if (tiled_accesses[b]++ == 0) first[b] = at;
+        if (tiled_accesses[b] < accesses[b]) continue;
+        found.push(b);
+        change[first[b]] += tiler_.bytes_of(b);
+        change[at + 1] -= tiler_.bytes_of(b);
+      }
+    }
+    index_t alive = 0, peak = 0;
+    for (const index_t bytes : change) peak = max(peak, alive += bytes);
+    return peak;
+  }
+
+  // Of the sums that tiling makes wait in memory.
+  [[nodiscard]] index_t bytes_of_accumulators(const index_t* bounds) const {
+    index_t bytes = 0;
+    for (const stage& member : inside) {
+      if (member.tiling.kind == tiling_kind::split_k)
+        bytes += accumulator_bytes(program_, program_.steps[member.step], bounds);
+      if (member.tiling.kind == tiling_kind::loop) bytes += loops[member.step]->accumulator_bytes;
+    }
+    return bytes;
   }
 
  private:
-  // What has been done with a buffer.
-  enum use : unsigned {
-    read_in_step = 1,
-    read_otherwise = 2,
-    written_in_step = 4,
-    written_once = 8,   // a scalar, which every slice writes again
-    written_late = 16,  // whole only after the last slice
-    read_after = 32,
-    written_after = 64,
-    read_before = 128,  // by the stages that stay before the band, while they are gone through backwards
-    written_before = 256,
-    read_inside = read_in_step | read_otherwise,
-    written_inside = written_in_step | written_once | written_late,
-  };
+  [[nodiscard]] int buffer_of(const step& s, int access) const {
+    return program_.accesses[s.first_access + access].buffer;
+  }
 
-  [[nodiscard]] bool conflicts(const stage& own, unsigned read, unsigned written) const {
-    const step& s = program_.steps[own.step];
-    const access_range range(s, own.tiling.kind);
-    for (const access& a : program_.accesses.part(s.first_access + range.first, range.end - range.first)) {
-      if ((uses_[a.buffer] & (a.way == direction::read ? written : read | written)) != 0) return true;
+  [[nodiscard]] bool is_tiled(const stage& member, int access) const {
+    if (member.tiling.kind == tiling_kind::loop) {
+      const constexpr_vector<bool>& flags = loops[member.step]->is_tiled;
+      return access < flags.size() && flags[access];
+    }
+    const step& s = program_.steps[member.step];
+    const buffer& memory = program_.buffers[buffer_of(s, access)];
+    return tiler_.travel(s, member.tiling, access) == memory.count && memory.where != storage::position;
+  }
+
+  [[nodiscard]] bool writes_a_variable(const stage& part) const {
+    for (const access& a : accesses_of(program_, part)) {
+      if (a.way != direction::read && program_.buffers[a.buffer].where == storage::variable) return true;
     }
     return false;
   }
 
-  void note(const stage& own, unsigned read, unsigned written) {
-    const step& s = program_.steps[own.step];
-    const access_range range(s, own.tiling.kind);
-    for (const access& a : program_.accesses.part(s.first_access + range.first, range.end - range.first)) {
-      uses_[a.buffer] |= a.way == direction::read ? read : written;
+  [[nodiscard]] bool conflicts(const stage& part, unsigned read, unsigned written) const {
+    for (const access& a : accesses_of(program_, part)) {
+      if ((uses[a.buffer] & (a.way == direction::read ? written : read | written)) != 0) return true;
     }
+    return false;
   }
 
-  WEFT_DETAIL_COLD void place(stage own) {
-    const step& s = program_.steps[own.step];
-    const bool waits = conflicts(own, read_after, written_after);
-    if (!waits && !conflicts(own, read_inside, written_inside)) return static_cast<void>(before.push(own));
-    if (own.tiling.kind != tiling_kind::epilogue) {
-      if (!waits && join(own, cutter_.outermost(s), false)) return;
-      const stage sum{own.step, none, cutter_.along_depth(s)};
-      if (!conflicts(sum, read_after, written_after) && join(sum, sum.tiling, false))
-        own.tiling.kind = tiling_kind::epilogue;
-    }
-    note(own, read_after, written_after);
-    after.push(own);
+  void note(const stage& part, unsigned read, unsigned written) {
+    for (const access& a : accesses_of(program_, part)) uses[a.buffer] |= a.way == direction::read ? read : written;
   }
 
-  // What an access would do in the band, or 0 if it cannot be there.
-  [[nodiscard]] unsigned use_of(const step& s, const step_tiling& cut, int number) const {
+  WEFT_DETAIL_COLD void place(stage next, bool must_wait = false) {
+    const bool waits = must_wait || conflicts(next, use::read_after, use::written_after);
+    if (!waits && !conflicts(next, use::read_inside, use::written_inside)) return static_cast<void>(before.push(next));
+    if (next.tiling.kind != tiling_kind::epilogue) {
+      if (!waits && join_whole(next, false)) return;
+      const stage gemm{.step = next.step, .tiling = tiler_.along_k(program_.steps[next.step])};
+      if (!conflicts(gemm, use::read_after, use::written_after) && join(gemm, false))
+        next.tiling.kind = tiling_kind::epilogue;
+    }
+    note(next, use::read_after, use::written_after);
+    after.push(next);
+  }
+
+  // What an access would do in the group, or 0 if it cannot be there.
+  [[nodiscard]] unsigned use_of(const stage& candidate, int number) const {
+    if (candidate.tiling.kind == tiling_kind::loop) return use_by_loop(candidate, number);
+    const step& s = program_.steps[candidate.step];
     const access& a = program_.accesses[s.first_access + number];
     const buffer& memory = program_.buffers[a.buffer];
-    const size travel = cutter_.travel(s, cut, number);
-    const bool in_step = travel == memory.count && memory.where != storage::position;
-    const unsigned known = uses_[a.buffer];
+    const bool tiled = is_tiled(candidate, number);
+    const unsigned known = uses[a.buffer];
+    if ((known & (use::written_late | use::written_by_layer)) != 0) return 0;
     if (a.way == direction::read) {
-      if ((known & written_late) != 0 || ((known & written_in_step) != 0 && !in_step)) return 0;
-      return in_step ? read_in_step : read_otherwise;
+      if ((known & use::written_in_tiles) != 0 && !tiled) return 0;
+      return tiled ? use::read_in_tiles : use::read_otherwise;
     }
     if (memory.where == storage::variable) return 0;
-    if (in_step) return (known & (read_otherwise | written_once | written_late)) == 0 ? written_in_step : 0U;
-    if ((known & (read_inside | written_inside)) != 0) return 0;
-    if (travel != zero_size || cutter_.accumulates(s, number)) return written_late;
-    return memory.count == unit_size ? written_once : 0U;
+    if (tiled) return (known & (use::read_otherwise | use::written_once)) == 0 ? use::written_in_tiles : 0U;
+    if ((known & (use::read_inside | use::written_inside)) != 0) return 0;
+    if (tiler_.travel(s, candidate.tiling, number) != zero_size || tiler_.accumulates(s, number))
+      return use::written_late;
+    return memory.count == unit_size ? use::written_once : 0U;
   }
 
-  WEFT_DETAIL_COLD bool join(stage own, const step_tiling& cut, bool is_first) {
-    if (cut.kind == tiling_kind::whole || cut.units == zero_size || cut.most_slices < cutter_.fewest_slices() ||
-        (cut.kind != tiling_kind::apart && !may_sum_))
-      return false;
-    const size common = is_first ? cut.units : common_divisor(units, cut.units);
-    if (cutter_.bound(common) < 2) return false;
-    const step& s = program_.steps[own.step];
-    const access_range range(s, cut.kind);
-    bool shares_slices = is_first;
-    constexpr_vector<unsigned> wanted;
-    for (int a = range.first; a < range.end; ++a) {
-      const unsigned use = wanted[wanted.push(use_of(s, cut, a))];
-      if (use == 0) return false;
-      const unsigned known = uses_[program_.accesses[s.first_access + a].buffer];
-      shares_slices =
-          shares_slices || (known & written_in_step) != 0 || (use == written_in_step && (known & read_in_step) != 0);
+  // A loop's accesses are its operands, its results, then the variables that it writes. It writes those with the last
+  // tile, so the stages ahead of it may read them.
+  [[nodiscard]] unsigned use_by_loop(const stage& candidate, int number) const {
+    const step& s = program_.steps[candidate.step];
+    const loop_signature& loop = *tileable_[s.ir].signature;
+    const int b = buffer_of(s, number), result = number - length_of(loop.operands);
+    const unsigned known = uses[b];
+    const bool tiled = is_tiled(candidate, number);
+    if (result >= length_of(loop.results)) return (known & use::written_inside) == 0 ? use::written_late : 0U;
+    if (result >= 0) {
+      if ((known & (use::read_inside | use::written_inside)) != 0 || program_.buffers[b].where == storage::variable)
+        return 0;
+      if (!tiled) return use::written_late;
+      return loop.results[result].kind == result_kind::history ? use::written_by_layer : use::written_in_tiles;
     }
-    if (!shares_slices) return false;
-    for (int a = range.first; a < range.end; ++a) {
-      uses_[program_.accesses[s.first_access + a].buffer] |= wanted[a - range.first];
-      in_order = in_order || wanted[a - range.first] == written_once;
+    if (!tiled) return (known & use::written_inside & ~use::written_once) == 0 ? use::read_otherwise : 0U;
+    if (!loop.is_scanned(number))
+      return (known & use::written_inside & ~use::written_in_tiles) == 0 ? use::read_in_tiles : 0U;
+    return layers_[b] == loops[candidate.step]->layers ? use::read_in_tiles : 0U;
+  }
+
+  WEFT_DETAIL_COLD bool join_whole(stage candidate, bool is_first) {
+    const step& s = program_.steps[candidate.step];
+    if (!tileable_.empty() && tileable_[s.ir].tile != nullptr) return join_loop(candidate.step, is_first);
+    candidate.tiling = tiler_.along_outermost(s);
+    return join(candidate, is_first);
+  }
+
+  WEFT_DETAIL_COLD bool join_loop(int number, bool is_first) {
+    const step& s = program_.steps[number];
+    const loop_signature& loop = *tileable_[s.ir].signature;
+    constexpr_vector<bool> comes_in_tiles;
+    int largest = 0;
+    for (int k = 0; k < length_of(loop.operands); ++k) {
+      comes_in_tiles.push((uses[buffer_of(s, k)] & (use::written_in_tiles | use::written_by_layer)) != 0);
+      if (k < loop.carried && tiler_.bytes_of(buffer_of(s, k)) > tiler_.bytes_of(buffer_of(s, largest))) largest = k;
     }
-    units = common;
-    most_slices = min(most_slices, cut.most_slices);
-    in_order = in_order || cut.kind != tiling_kind::apart;
-    own.tiling = cut;
-    inside.push(own);
+    if (is_first && loop.carried > 0) comes_in_tiles[largest] = true;
+    owned<loop_tiling>& body = loops[number] = tileable_[s.ir].tile(loop, comes_in_tiles);
+    if (!body) return false;
+    const step_tiling tiling{.kind = tiling_kind::loop,
+                             .units = translated(body->units, loop.body(), program_),
+                             .max_tiles = body->max_tiles};
+    if (!join({.step = number, .tiling = tiling}, is_first)) return false;
+    for (int a = length_of(loop.operands); a < s.accesses; ++a) {
+      if ((uses[buffer_of(s, a)] & use::written_by_layer) != 0) layers_[buffer_of(s, a)] = body->layers;
+    }
     return true;
   }
 
-  // A stage that only prepares something for the band, such as a padded copy, joins it too. One that the band can do
-  // without waits for a later band.
-  WEFT_DETAIL_COLD void pull_in_feeders() {
+  WEFT_DETAIL_COLD bool join(const stage& candidate, bool is_first) {
+    const step_tiling& tiling = candidate.tiling;
+    if (tiling.kind == tiling_kind::untiled || tiling.units == zero_size || tiling.max_tiles < tiler_.min_tiles() ||
+        (tiling.kind != tiling_kind::independent && !may_reduce_))
+      return false;
+    const size common = inside.empty() ? tiling.units : common_divisor(units, tiling.units);
+    if (tiler_.bound(common) < 2) return false;
+    const step& s = program_.steps[candidate.step];
+    const access_range range(s, tiling.kind);
+    bool shares_tiles = is_first;
+    constexpr_vector<unsigned> wanted;
+    for (int a = range.first; a < range.end; ++a) {
+      const unsigned new_use = wanted[wanted.push(use_of(candidate, a))], known = uses[buffer_of(s, a)];
+      if (new_use == 0) return false;
+      shares_tiles = shares_tiles || (known & (use::written_in_tiles | use::written_by_layer)) != 0 ||
+                     (new_use == use::written_in_tiles && (known & use::read_in_tiles) != 0);
+    }
+    if (!shares_tiles) return false;
+    for (int a = range.first; a < range.end; ++a) {
+      uses[buffer_of(s, a)] |= wanted[a - range.first];
+      is_sequential = is_sequential || wanted[a - range.first] == use::written_once;
+    }
+    units = common;
+    max_tiles = min(max_tiles, tiling.max_tiles);
+    is_sequential = is_sequential || tiling.kind != tiling_kind::independent;
+    inside.push(candidate);
+    return true;
+  }
+
+  // A stage that only prepares something for the group, such as a padded copy, joins it too. One that the group can do
+  // without waits for a later group.
+  WEFT_DETAIL_COLD void pull_in_producers() {
     int kept = before.size();
     for (int i = before.size() - 1; i >= 0; --i) {
-      const stage own = before[i];
-      const step_tiling cut =
-          own.tiling.kind == tiling_kind::epilogue ? step_tiling{} : cutter_.outermost(program_.steps[own.step]);
-      const bool suits = cut.kind == tiling_kind::apart && cut.units != zero_size && divides(units, cut.units) &&
-                         cut.most_slices >= min(most_slices, cutter_.bound(units));
-      const bool is_free = !conflicts(own, read_before, written_before);
-      if (is_free && !conflicts(own, read_inside, written_inside)) {
-        after.push(own);
+      const stage producer = before[i];
+      stage tiled{producer.step};
+      if (producer.tiling.kind != tiling_kind::epilogue)
+        tiled.tiling = tiler_.along_outermost(program_.steps[producer.step]);
+      const bool suits = tiled.tiling.kind == tiling_kind::independent && tiled.tiling.units != zero_size &&
+                         divides(units, tiled.tiling.units) &&
+                         tiled.tiling.max_tiles >= min(max_tiles, tiler_.bound(units));
+      const bool is_free = !conflicts(producer, use::read_before, use::written_before);
+      if (is_free && !conflicts(producer, use::read_inside, use::written_inside)) {
+        after.push(producer);
         sort_last(after);
-      } else if (is_free && suits && feeds_in_step(own, cut) && join(own, cut, false)) {
+      } else if (is_free && suits && writes_only_tiles(tiled) && join(tiled, false)) {
         sort_last(inside);
       } else {
-        note(own, read_before, written_before);
-        before[--kept] = own;
+        note(producer, use::read_before, use::written_before);
+        before[--kept] = producer;
       }
     }
     for (int i = kept; i < before.size(); ++i) before[i - kept] = before[i];
@@ -151,19 +278,30 @@ class tiling_search {
       std::swap(stages[at], stages[at - 1]);
   }
 
-  [[nodiscard]] bool feeds_in_step(const stage& own, const step_tiling& cut) const {
-    const step& s = program_.steps[own.step];
+  [[nodiscard]] bool writes_only_tiles(const stage& candidate) const {
+    const step& s = program_.steps[candidate.step];
     for (int a = 0; a < s.accesses; ++a) {
-      if (program_.accesses[s.first_access + a].way != direction::read && use_of(s, cut, a) != written_in_step)
+      if (program_.accesses[s.first_access + a].way != direction::read && use_of(candidate, a) != use::written_in_tiles)
         return false;
     }
     return true;
   }
 
   const program_tables& program_;
-  const step_tiler& cutter_;
-  bool may_sum_;
-  constexpr_vector<unsigned> uses_;
+  const step_tiler& tiler_;
+  bool may_reduce_;
+  list_view<tileable_loop> tileable_;
+  constexpr_vector<index_t> layers_;  // of each buffer that is written by layer
 };
+
+// How often each buffer is named, by a step or a guard.
+WEFT_DETAIL_COLD inline constexpr_vector<int> count_accesses(const program_tables& program) {
+  constexpr_vector<int> counts(length_of(program.buffers));
+  for (const access& a : program.accesses) ++counts[a.buffer];
+  for (const guard& g : program.guards) {
+    if (g.predicate != none) ++counts[g.predicate];
+  }
+  return counts;
+}
 
 }  // namespace weft::detail::plan

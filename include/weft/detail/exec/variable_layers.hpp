@@ -37,15 +37,15 @@ class variable_layers {
   [[nodiscard]] index_t offset(index_t layer) const { return layer * bound_of(shape_.count()) * size_of(entry_.type); }
 
   [[nodiscard]] WEFT_DETAIL_COLD std::string name(index_t layer) const {
-    std::string made;
+    std::string text;
     const char* rest = entry_.name;
     index_t inner = count_;
     for (layer_range range = next({}); is_stack() && range; range = next(range)) {
       inner /= range.layers;
-      made.append(rest, entry_.name + range.first).append(std::to_string(layer / inner % range.layers));
+      text.append(rest, entry_.name + range.first).append(std::to_string(layer / inner % range.layers));
       rest = entry_.name + range.last + 1;
     }
-    return made.append(rest);
+    return text.append(rest);
   }
 
  private:

@@ -41,7 +41,7 @@ struct stored_variable {
   index_t bytes;
   memory_block memory;
   bool initialized;
-  directory<memory_block> packed;  // its copies for products, once it is frozen
+  directory<memory_block> packed;  // its packed copies for gemms, once it is frozen
 
   stored_variable(const plan::variable_entry& entry, memory_space space, const owned<waiting_values>& waiting)
       : declared(entry),
@@ -63,10 +63,10 @@ struct stored_variable {
 WEFT_DETAIL_COLD inline void require_same_variable(const plan::variable_entry& known,
                                                    const plan::variable_entry& wanted) {
   if (known.id == wanted.id) return;
-  const std::string ours = name_of(known.type) + to_text(*known.shape);
-  const std::string theirs = name_of(wanted.type) + to_text(*wanted.shape);
+  const std::string known_type = name_of(known.type) + to_text(*known.shape);
+  const std::string wanted_type = name_of(wanted.type) + to_text(*wanted.shape);
   fail("variable", std::string("\"") + wanted.name + "\" is already in this session " +
-                       (ours == theirs ? "with another initializer or other flags" : "as " + ours + ", not " + theirs));
+                       (known_type == wanted_type ? "with another initializer or other flags" : "as " + known_type + ", not " + wanted_type));
 }
 
 [[noreturn]] WEFT_DETAIL_COLD inline void refuse_overlap(const char* known, const char* wanted) {
@@ -119,11 +119,11 @@ class variable_store {
   // Unless it is there already.
   template <class... Arguments> stored_variable& add(const plan::variable_entry& declared, Arguments&... arguments) {
     if (stored_variable* const known = variables.find(hash_text(declared.name))) return *known;
-    stored_variable& made = variables.obtain(hash_text(declared.name), declared, arguments...);
+    stored_variable& added = variables.obtain(hash_text(declared.name), declared, arguments...);
     const variable_layers layers(declared);
     for (index_t i = 0; layers.is_stack() && i < layers.count(); ++i)
-      stacks_.obtain(hash_text(layers.name(i).c_str())) = &made;
-    return made;
+      stacks_.obtain(hash_text(layers.name(i).c_str())) = &added;
+    return added;
   }
 
   // Held for a run once there are forks: many runs read at a time, or one writes.

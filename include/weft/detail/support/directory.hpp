@@ -12,7 +12,7 @@ template <class T> class directory {
   directory& operator=(const directory&) = delete;
 
   ~directory() {
-    for (const entry& own : entries_) delete own.object;
+    for (const entry& item : entries_) delete item.object;
   }
 
   [[nodiscard]] T* find(hash_t key) const {
@@ -33,8 +33,8 @@ template <class T> class directory {
 
   // visit(key, object), in order of arrival.
   template <class Visit> void for_each(Visit visit) const {
-    for (const entry& own : entries_) {
-      if (own.object != nullptr) visit(own.key, *own.object);
+    for (const entry& item : entries_) {
+      if (item.object != nullptr) visit(item.key, *item.object);
     }
   }
 
