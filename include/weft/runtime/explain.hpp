@@ -4,7 +4,7 @@
 
 #include <array>
 #include <string>
-#include <weft/detail/exec/compile.hpp>
+#include <weft/detail/cpu/back_end.hpp>
 #include <weft/detail/support/list_view.hpp>
 #include <weft/runtime/fetch.hpp>
 #include <weft/runtime/lazy.hpp>
@@ -12,47 +12,52 @@
 namespace weft {
 namespace detail {
 
-// Explains the body of a loop. Each kernel IR of a program has one of these, or null.
-using body_text = std::string (*)(const std::string& indent);
+// What `explain` needs of one kernel IR, if it is a loop's.
+struct explained_loop {
+  std::string (*body_text)(const std::string& indent) = nullptr;
+  plan::tileable_loop tileable{};
+};
 
 std::string plan_text(const plan::program_tables& program, bool may_slice, const std::string& indent,
-                      list_view<body_text> bodies);
+                      list_view<explained_loop> loops);
 std::string profile_text(const executor& timed);
 
 template <class Program> std::string explain_program(const std::string& indent);
 
-template <hash_t Id, int... N> constexpr body_text joint_body_text(std::integer_sequence<int, N...>) {
+template <class Loop> std::string body_text(const std::string& indent) {
+  std::string lines;
+  if constexpr (Loop::op::test != 0) lines = explain_program<decltype(Loop::test())>(indent);
+  return lines + explain_program<decltype(Loop::body())>(indent);
+}
+
+// The body is listed only if it has collectives.
+template <hash_t Id> constexpr explained_loop explain_call(std::integral_constant<hash_t, Id>) {
   using op = typename kernel::nth<Id, 0>::op;
-  if constexpr (op::kind == call_kind::loop && (described<op>::info.traits & trait::joint) != 0) {
-    using loop = compiled_loop<void, op, typename kernel::nth<Id, N + 1>::op...>;
-    return [](const std::string& indent) {
-      std::string lines;
-      if constexpr (op::test != 0)
-        lines = explain_program<decltype(plan::program_for(inputs_with<op::test>{}))>(indent);
-      return lines + explain_program<decltype(loop::body(std::make_integer_sequence<int, op::carried>{}))>(indent);
-    };
+  explained_loop loop;
+  if constexpr (op::kind == call_kind::loop) {
+    using planned = planned_loop_of<Id>;
+    if constexpr ((described<op>::info.traits & trait::joint) != 0) loop.body_text = &body_text<planned>;
+    if constexpr (planned::is_repeat) loop.tileable = {&planned::signature, &tile_loop};
+  }
+  return loop;
+}
+
+template <class Program, int KernelIr> constexpr explained_loop explain_kernel() {
+  if constexpr (kernel::ir_constant<Program, KernelIr>::header.kind == plan::step_kind::call) {
+    return explain_call(kernel::lift<Program, KernelIr>());
   } else {
-    return nullptr;
+    return {};
   }
 }
 
-template <hash_t Id> constexpr body_text body_text_for(std::integral_constant<hash_t, Id>) {
-  if constexpr (kernel::with_id<Id>::kind == plan::step_kind::call) {
-    return joint_body_text<Id>(std::make_integer_sequence<int, kernel::with_id<Id>::size - 1>{});
-  } else {
-    return nullptr;
-  }
-}
-
-// The bodies of loops are listed only if they have collectives.
 template <class Program> std::string explain_program(const std::string& indent) {
   if constexpr (any_invalid<Program>) {
     return {};
   } else {
     return [&]<int... KernelIr>(std::integer_sequence<int, KernelIr...>) {
-      const std::array<body_text, sizeof...(KernelIr)> bodies{body_text_for(kernel::lift<Program, KernelIr>())...};
-      return plan_text(Program::tables(), Program::summary.may_slice, indent, bodies);
-    }(std::make_integer_sequence<int, (Program::is_joint ? Program::kernel_irs.size : 0)>{});
+      const std::array<explained_loop, sizeof...(KernelIr)> loops{explain_kernel<Program, KernelIr>()...};
+      return plan_text(Program::tables(), Program::summary.may_slice, indent, loops);
+    }(std::make_integer_sequence<int, Program::kernel_irs.size>{});
   }
 }
 

@@ -23,7 +23,7 @@ class program_report {
   explicit program_report(const executor& timed)
       : program_report(timed.tables(), timed.order(), timed.arena_bytes(), &timed) {}
 
-  [[nodiscard]] std::string text(const std::string& indent = {}, list_view<body_text> bodies = {}) const {
+  [[nodiscard]] std::string text(const std::string& indent = {}, list_view<explained_loop> loops = {}) const {
     std::string lines = indent + std::to_string(program_.steps.size()) +
                         (program_.steps.size() == 1 ? " kernel" : " kernels") + ", arena of " +
                         std::to_string(arena_bytes_) + " bytes\n";
@@ -36,7 +36,7 @@ class program_report {
       lines += time.runs > 0 ? ", " + std::to_string(time.nanoseconds / time.runs) + " ns\n" : "\n";
       if (time.runs > 0 && timed_->body_of(i) != nullptr)
         lines += program_report(*timed_->body_of(i)).text(indent + "   ");
-      if (!bodies.empty() && bodies[step.ir] != nullptr) lines += bodies[step.ir](indent + "   ");
+      if (!loops.empty() && loops[step.ir].body_text != nullptr) lines += loops[step.ir].body_text(indent + "   ");
     }
     return lines;
   }
@@ -157,10 +157,13 @@ class program_report {
 };
 
 WEFT_DETAIL_SEPARABLE std::string plan_text(const plan::program_tables& program, bool may_slice,
-                                            const std::string& indent, list_view<body_text> bodies) {
-  const index_t slice_bytes = may_slice ? session_options{}.slice_bytes : 0;
+                                            const std::string& indent, list_view<explained_loop> loops) {
+  constexpr_vector<plan::tileable_loop> tileable;
+  for (const explained_loop& loop : loops) tileable.push(loop.tileable);
+  const plan::tiling_request request{.slice_bytes = may_slice ? session_options{}.slice_bytes : 0,
+                                     .loops = {tileable.begin(), tileable.end()}};
   plan::execution_order order(program);
-  return program_report(program, order, plan::plan_tiling(program, slice_bytes, 1, order).bytes).text(indent, bodies);
+  return program_report(program, order, plan::plan_tiling(program, request, order).bytes).text(indent, loops);
 }
 
 WEFT_DETAIL_SEPARABLE std::string profile_text(const executor& timed) { return program_report(timed).text(); }
