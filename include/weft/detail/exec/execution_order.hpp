@@ -30,13 +30,16 @@ struct tile_group {
   int block = none;  // the arena's entry for all copies
 };
 
+// How much of a loop's operand or result there is when a tile runs.
+enum class availability : std::uint8_t { whole, one_tile, with_last_tile };
+
 // How the body of a `repeat` runs inside a tile group of the program around it. Steps, buffers and sizes are the body's.
 struct loop_tiling {
   constexpr_vector<stage> before;  // run whole, for every tile
   constexpr_vector<stage> inside;
   constexpr_vector<stage> after;  // run whole, with the last tile
   constexpr_vector<int> tile_buffers;  // that hold one tile
-  constexpr_vector<bool> is_tiled;  // for each of the loop's operands, then each of its results
+  constexpr_vector<availability> arrays;  // for each of the loop's operands, then each of its results
   index_t layers = 0;
   index_t accumulator_bytes = 0;  // of all that waits for the last tile, in all layers
   index_t max_tiles = 0;

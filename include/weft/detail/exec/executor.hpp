@@ -172,7 +172,7 @@ class executor {
   // Whether the branches of the guard are taken in this run.
   [[nodiscard]] WEFT_DETAIL_NOINLINE bool holds(int g) const {
     if (g == always || g == none) return g == always;
-    const guard& branch = program_.guards[g];
+    const auto& branch = program_.guards[g];
     return (holds(branch.parent) && space_.read<bool>(buffers_[branch.predicate]) == branch.taken) || holds(branch.otherwise);
   }
 

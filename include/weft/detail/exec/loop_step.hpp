@@ -110,7 +110,7 @@ class loop_step final : public call_step {
     for (int a = 0; a < arrays_.size(); ++a) {
       const index_t bytes = a < operands ? bytes_of(loop_.operands[a]) : bytes_of(loop_.results[a - operands]);
       array_place& array = arrays_[a] = {.data = l.base(a), .bytes = bytes, .row_stride = bytes};
-      if (tiling_ == nullptr || !tiling_->is_tiled[a] || tile_.all_units == 0) continue;
+      if (tiling_ == nullptr || tiling_->arrays[a] != plan::availability::one_tile || tile_.all_units == 0) continue;
       const index_t unit_bytes = bytes / tile_.all_units;
       array.bytes = unit_bytes * tile_.units;
       if (tile_.home[l.accesses[a].buffer] != none) {
@@ -156,7 +156,7 @@ class loop_step final : public call_step {
     for (int r = 0; r < length_of(loop_.results); ++r) {
       const plan::loop_result& result = loop_.results[r];
       const array_place& array = arrays_[inputs_.size() + r];
-      const bool is_ready = tiling_ == nullptr || tile_.is_last || tiling_->is_tiled[inputs_.size() + r];
+      const bool is_ready = tiling_ == nullptr || tile_.is_last || tiling_->arrays[inputs_.size() + r] != plan::availability::with_last_tile;
       if (array.bytes == 0 || !is_ready) continue;
       if (result.kind == result_kind::count) {
         space_.store(array.data, count);

@@ -38,13 +38,14 @@ class loop_tiler {
   }
 
  private:
+  static constexpr unsigned not_whole = use::written_in_tiles | use::written_late | use::written_after;
+
   void mark_operands(tiling_search& search) const {
     for (int k = 0; k < feeds_.size(); ++k) {
       if (feeds_[k] != none) search.uses[feeds_[k]] = operand_uses_[k];
     }
-    // Every tile needs a carried value that is whole, so what makes it must not be put off.
-    for (int k = 0; k < loop_.carried; ++k) {
-      if (outputs_[k] != none && operand_uses_[k] == 0) search.uses[outputs_[k]] = use::read_before;
+    for (const int output : outputs_) {
+      if (output != none) search.uses[output] = use::fetched;
     }
     // A variable that all layers share would pass what the last tile wrote to the next layer.
     for (const access& a : body_.accesses) {
@@ -81,7 +82,7 @@ class loop_tiler {
     for (int k = 0; k < feeds_.size(); ++k) {
       const bool tiled = operand_uses_[k] == use::written_in_tiles;
       if (tiled && feeds_[k] != none && !holds_a_tile[feeds_[k]]) return {};
-      tiling->is_tiled.push(tiled);
+      tiling->arrays.push(tiled ? availability::one_tile : availability::whole);
       if (k >= loop_.carried || outputs_[k] == none) continue;
       // Its memory serves all layers, so nothing can wait there for the next tile.
       const bool waits = (search.uses[outputs_[k]] & (use::written_in_tiles | use::written_late)) != 0;
@@ -89,9 +90,11 @@ class loop_tiler {
     }
     for (int r = 0; r < length_of(loop_.results); ++r) {
       const loop_result& result = loop_.results[r];
-      const int row = outputs_[loop_.carried + r];
-      tiling->is_tiled.push(result.kind == result_kind::last ? tiling->is_tiled[result.carried]
-                                                             : row != none && holds_a_tile[row]);
+      const int source = outputs_[result.kind == result_kind::last ? result.carried : loop_.carried + r];
+      const bool is_late = source != none && (search.uses[source] & not_whole) != 0;
+      tiling->arrays.push(source != none && holds_a_tile[source] ? availability::one_tile
+                          : is_late                              ? availability::with_last_tile
+                                                                 : availability::whole);
     }
 
     index_t waiting_bytes = search.bytes_of_accumulators(bounds_.begin());

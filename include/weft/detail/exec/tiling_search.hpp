@@ -12,13 +12,14 @@ namespace use {
 inline constexpr unsigned read_in_tiles = 1;
 inline constexpr unsigned read_otherwise = 2;
 inline constexpr unsigned written_in_tiles = 4;
-inline constexpr unsigned written_once = 8;   // a scalar, which every tile writes again
+inline constexpr unsigned written_once = 8;   // whole, and every tile writes it again
 inline constexpr unsigned written_late = 16;  // whole only after the last tile
 inline constexpr unsigned written_by_layer = 32;  // a loop's history, of which each layer's row is written in tiles
 inline constexpr unsigned read_after = 64;
 inline constexpr unsigned written_after = 128;
 inline constexpr unsigned read_before = 256;  // by the stages that stay before the group
 inline constexpr unsigned written_before = 512;
+inline constexpr unsigned fetched = 1024;  // by a loop from its body, with every tile
 inline constexpr unsigned read_inside = read_in_tiles | read_otherwise;
 inline constexpr unsigned written_inside = written_in_tiles | written_once | written_late | written_by_layer;
 }  // namespace use
@@ -107,8 +108,8 @@ class tiling_search {
 
   [[nodiscard]] bool is_tiled(const stage& member, int access) const {
     if (member.tiling.kind == tiling_kind::loop) {
-      const constexpr_vector<bool>& flags = loops[member.step]->is_tiled;
-      return access < flags.size() && flags[access];
+      const constexpr_vector<availability>& arrays = loops[member.step]->arrays;
+      return access < arrays.size() && arrays[access] == availability::one_tile;
     }
     const step& s = program_.steps[member.step];
     const buffer& memory = program_.buffers[buffer_of(s, access)];
@@ -179,12 +180,12 @@ class tiling_search {
     if (result >= 0) {
       if ((known & (use::read_inside | use::written_inside)) != 0 || program_.buffers[b].where == storage::variable)
         return 0;
-      if (!tiled) return use::written_late;
+      if (!tiled) return loops[candidate.step]->arrays[number] == availability::whole ? use::written_once : use::written_late;
       return loop.results[result].kind == result_kind::history ? use::written_by_layer : use::written_in_tiles;
     }
     if (!tiled) return (known & use::written_inside & ~use::written_once) == 0 ? use::read_otherwise : 0U;
     if (!loop.is_scanned(number))
-      return (known & use::written_inside & ~use::written_in_tiles) == 0 ? use::read_in_tiles : 0U;
+      return (known & (use::written_late | use::written_by_layer)) == 0 ? use::read_in_tiles : 0U;
     return layers_[b] == loops[candidate.step]->layers ? use::read_in_tiles : 0U;
   }
 
@@ -259,7 +260,7 @@ class tiling_search {
                          divides(units, tiled.tiling.units) &&
                          tiled.tiling.max_tiles >= min(max_tiles, tiler_.bound(units));
       const bool is_free = !conflicts(producer, use::read_before, use::written_before);
-      if (is_free && !conflicts(producer, use::read_inside, use::written_inside)) {
+      if (is_free && !conflicts(producer, use::read_inside | use::fetched, use::written_inside)) {
         after.push(producer);
         sort_last(after);
       } else if (is_free && suits && writes_only_tiles(tiled) && join(tiled, false)) {
@@ -298,7 +299,7 @@ class tiling_search {
 WEFT_DETAIL_COLD inline constexpr_vector<int> count_accesses(const program_tables& program) {
   constexpr_vector<int> counts(length_of(program.buffers));
   for (const access& a : program.accesses) ++counts[a.buffer];
-  for (const guard& g : program.guards) {
+  for (const auto& g : program.guards) {
     if (g.predicate != none) ++counts[g.predicate];
   }
   return counts;
