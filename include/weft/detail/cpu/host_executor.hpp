@@ -10,7 +10,8 @@ class host_executor final : public executor {
  public:
   WEFT_DETAIL_COLD host_executor(const compiled_program& program, const executor_context& context)
       : executor(program, context, &lay_out), globals_(*context.state.globals), packed_(length_of(program_.steps)) {
-    if (!order_.tile_groups.empty()) tile_runner_ = program.tiling->make_runner(program, order_, arena_, context.threads);
+    if (!order_.tile_groups.empty())
+      tile_runner_ = program.tiling->make_runner(program, order_, arena_, context.threads);
     if (program.make_packer != nullptr) packer_ = program.make_packer(program, order_);
     after_resize();
     reserve_memory(context.threads);
@@ -100,7 +101,7 @@ class host_executor final : public executor {
       const kernel::compiled& code = kernels_[s.ir];
       const kernel::workspace need =
           code.need(code.code, current.tile_group == none ? kernel::launch{&s, sizes_.begin()}
-                                                      : tile_runner_->largest_launch(current, sizes_.begin()));
+                                                          : tile_runner_->largest_launch(current, sizes_.begin()));
       const index_t shared = round_up(need.shared, plan::buffer_alignment);
       scratch_.shared = max(scratch_.shared, shared);
       thread_bytes_ = max(thread_bytes_, round_up(need.per_thread, plan::buffer_alignment));
@@ -162,7 +163,9 @@ class host_executor final : public executor {
     variables_.before_step(s, current.step);
     select_step(l, s);
     l.packed = packed_[current.step];
-    l.part.sums = current.accumulator == none ? nullptr : bound_arena_ + layer_offset_ + arena_.buffers[current.accumulator].offset;
+    l.part.sums = current.accumulator == none
+                      ? nullptr
+                      : bound_arena_ + layer_offset_ + arena_.buffers[current.accumulator].offset;
     const kernel::compiled& code = kernels_[s.ir];
     {
       const stopwatch watch(profiles_ ? &times_[current.step] : nullptr);

@@ -127,17 +127,18 @@ class tile_group_runner final : public tile_runner {
       }
       for (int a = 0; a < s.accesses; ++a) {
         const int buffer = l.accesses[a].buffer;
-        origins[a] = context.origins[s.first_access + a] +
-                     (order_.home[buffer] != none ? worker_offset / size_of(program_.buffers[buffer].type)
-                                                  : tile * tile_strides_[s.first_access + a]);
+        origins[a] = context.origins[s.first_access + a] + (order_.home[buffer] != none
+                                                                ? worker_offset / size_of(program_.buffers[buffer].type)
+                                                                : tile * tile_strides_[s.first_access + a]);
       }
       l.part = {};
       if (group.purpose == plan::tiling_purpose::threads) l.part.whole_sizes = whole_sizes;
       if (kind == plan::tiling_kind::reduction)
         l.part = {.first = tile == 0, .last = is_last, .terms = terms_of(s, whole_sizes)};
       if (kind == plan::tiling_kind::split_k) {
-        l.part = {
-            .first = tile == 0, .last = false, .sums = context.accumulators + arena_.buffers[member.accumulator].offset};
+        l.part = {.first = tile == 0,
+                  .last = false,
+                  .sums = context.accumulators + arena_.buffers[member.accumulator].offset};
       }
       l.packed = kind == plan::tiling_kind::split_k ? nullptr : context.packed[member.step];
       kernels_[s.ir].run(kernels_[s.ir].code, l);
@@ -149,8 +150,8 @@ class tile_group_runner final : public tile_runner {
   const plan::execution_order& order_;
   const plan::arena_layout& arena_;
   constexpr_vector<index_t> tile_sizes_, last_tile_sizes_;  // the program's sizes, for a tile
-  constexpr_vector<plan::size> travels_;    // of each access
-  constexpr_vector<index_t> tile_strides_;  // of each access, from one tile to the next
+  constexpr_vector<plan::size> travels_;                    // of each access
+  constexpr_vector<index_t> tile_strides_;                  // of each access, from one tile to the next
   constexpr_vector<division> divisions_;
   constexpr_vector<index_t> origins_;  // for each thread
   int origins_per_thread_ = 0;

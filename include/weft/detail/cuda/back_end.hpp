@@ -57,10 +57,15 @@ template <class Blas, class Dnn> struct back_end<cuda_backend::target<Blas, Dnn>
 
   template <class Program> static constexpr compiled_program program(list_view<kernel::compiled> kernels) {
     return {.tables = Program::tables(),
-.kernels = kernels, .make_executor = &device_executor::make, .available_threads = &one_thread, .fused_attentions = attentions_in<Program>::value};
+            .kernels = kernels,
+            .make_executor = &device_executor::make,
+            .available_threads = &one_thread,
+            .fused_attentions = attentions_in<Program>::value};
   }
 
-  template <class, bool> static constexpr compiled_program loop_body(const compiled_program& compiled) { return compiled; }
+  template <class, bool> static constexpr compiled_program loop_body(const compiled_program& compiled) {
+    return compiled;
+  }
 
   static constexpr plan::tileable_loop tileable(const plan::loop_signature*) { return {}; }
 

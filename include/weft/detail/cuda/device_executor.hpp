@@ -63,7 +63,8 @@ class device_executor final : public executor {
   }
 
  private:
-  static plan::arena_layout lay_out(const compiled_program& program, const executor_context&, plan::execution_order& order) {
+  static plan::arena_layout lay_out(const compiled_program& program, const executor_context&,
+                                    plan::execution_order& order) {
     constexpr_vector<int> first_steps;
     for (const fused_attention_code& attention : program.fused_attentions) first_steps.push(attention.first_step);
     return cuda_backend::chain_search(program.tables).lay_out({first_steps.begin(), first_steps.end()}, order);
@@ -119,7 +120,8 @@ class device_executor final : public executor {
     for (result& r : results_) {
       const output destination = outputs.empty() ? output{} : outputs[program_.buffers[r.buffer].index];
       buffers_[r.buffer] = static_cast<std::byte*>(destination.data);
-      if (!destination.in_session || (!destination.fresh && (!program_.checks.empty() || overwrites_a_feed(r.buffer)))) use_staging(r);
+      if (!destination.in_session || (!destination.fresh && (!program_.checks.empty() || overwrites_a_feed(r.buffer))))
+        use_staging(r);
       signature = mix(signature, reinterpret_cast<std::uintptr_t>(buffers_[r.buffer]));
     }
   }
@@ -138,7 +140,8 @@ class device_executor final : public executor {
       for (int i = 0; lockstep_ && i < (tile_group == none ? 1 : cuda_backend::chain_steps); ++i)
         lockstep_->reach(number + i, is_taken);
       if (is_taken)
-        tile_group == none ? run_step(number, l, extents, stepwise) : run_attention(attentions_[tile_group], l, stepwise);
+        tile_group == none ? run_step(number, l, extents, stepwise)
+                           : run_attention(attentions_[tile_group], l, stepwise);
       if (!is_taken) skip(number, extents);
       if (tile_group != none) number += cuda_backend::chain_steps - 1;
     }

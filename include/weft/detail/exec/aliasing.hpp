@@ -15,7 +15,8 @@ struct memory_range {
   [[nodiscard]] bool overlaps(const memory_range& other) const {
     const auto start = reinterpret_cast<std::uintptr_t>(first);
     const auto other_start = reinterpret_cast<std::uintptr_t>(other.first);
-    return start < other_start + static_cast<std::uintptr_t>(other.bytes) && other_start < start + static_cast<std::uintptr_t>(bytes);
+    return start < other_start + static_cast<std::uintptr_t>(other.bytes) &&
+           other_start < start + static_cast<std::uintptr_t>(bytes);
   }
 };
 

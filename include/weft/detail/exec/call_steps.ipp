@@ -6,7 +6,8 @@
 
 namespace weft::detail {
 
-WEFT_DETAIL_SEPARABLE owned<call_step> make_loop_step(const loop_code& code, session_state& state, int threads, const plan::loop_tiling* tiling) {
+WEFT_DETAIL_SEPARABLE owned<call_step> make_loop_step(const loop_code& code, session_state& state, int threads,
+                                                      const plan::loop_tiling* tiling) {
   return owned<call_step>(new loop_step(code, state, threads, tiling));
 }
 

@@ -1,4 +1,5 @@
-// A program for one target. What only some programs need is reached through pointers, so that the rest do not compile it.
+// A program for one target. What only some programs need is reached through pointers, so that the rest do not compile
+// it.
 #pragma once
 
 #include <weft/detail/exec/arena.hpp>

@@ -38,7 +38,8 @@ class draw_keys {
       draw& d = draws_[i];
       const draw_place inner = place_within(place, entry.path, entry.initializer);
       const hash_t stream = (inner & 1U) != 0 ? 0 : state_.stream;
-      d.key = entry.is_site ? inner : hash({d.name, state_.seed, stream, d.counter->runs, place == 0 ? entry.path : inner});
+      d.key =
+          entry.is_site ? inner : hash({d.name, state_.seed, stream, d.counter->runs, place == 0 ? entry.path : inner});
     }
   }
 

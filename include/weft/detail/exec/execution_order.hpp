@@ -23,7 +23,7 @@ enum class tiling_purpose : std::uint8_t {
 // Stages that all run on one tile before any runs on the next. What only they use needs memory for one tile.
 struct tile_group {
   int first = 0, end = 0;  // stages
-  size units = unit_size;      // see step_tiling
+  size units = unit_size;  // see step_tiling
   index_t units_per_slice = 1;
   int copies = 1;  // of that memory: more than one if each thread may take tiles of its own
   tiling_purpose purpose = tiling_purpose::memory;
@@ -33,12 +33,13 @@ struct tile_group {
 // How much of a loop's operand or result there is when a tile runs.
 enum class availability : std::uint8_t { whole, one_tile, with_last_tile };
 
-// How the body of a `repeat` runs inside a tile group of the program around it. Steps, buffers and sizes are the body's.
+// How the body of a `repeat` runs inside a tile group of the program around it. Steps, buffers and sizes are the
+// body's.
 struct loop_tiling {
   constexpr_vector<stage> before;  // run whole, for every tile
   constexpr_vector<stage> inside;
-  constexpr_vector<stage> after;  // run whole, with the last tile
-  constexpr_vector<int> tile_buffers;  // that hold one tile
+  constexpr_vector<stage> after;          // run whole, with the last tile
+  constexpr_vector<int> tile_buffers;     // that hold one tile
   constexpr_vector<availability> arrays;  // for each of the loop's operands, then each of its results
   index_t layers = 0;
   index_t accumulator_bytes = 0;  // of all that waits for the last tile, in all layers
@@ -51,14 +52,14 @@ struct loop_tiling {
 struct tiling_request {
   index_t slice_bytes = 0;  // see session_options
   int threads = 1;
-  list_view<tileable_loop> loops{};  // for each kernel IR, or empty
+  list_view<tileable_loop> loops{};    // for each kernel IR, or empty
   const loop_tiling* outer = nullptr;  // if the program is the body of a loop in a tile group
 };
 
 struct execution_order {
   constexpr_vector<stage> stages;
   constexpr_vector<tile_group> tile_groups;
-  constexpr_vector<int> home;  // of each buffer: the tile group for which it holds one tile, or `none`
+  constexpr_vector<int> home;                  // of each buffer: the tile group for which it holds one tile, or `none`
   constexpr_vector<owned<loop_tiling>> loops;  // for each step; null unless it is a loop in a tile group
 
   // The steps in their own order.
@@ -72,7 +73,8 @@ struct execution_order {
     group.first = stages.size();
     group.end = group.first + members.size();
     const int number = tile_groups.push(group);
-    for (const stage& member : members) stages.push({.step = member.step, .tile_group = number, .tiling = member.tiling});
+    for (const stage& member : members)
+      stages.push({.step = member.step, .tile_group = number, .tiling = member.tiling});
     for (const int buffer : tile_buffers) home[buffer] = number;
   }
 };

@@ -38,7 +38,6 @@ class executor {
   virtual void run(list_view<input> inputs, extent_values& extents, list_view<output> outputs,
                    kernel::thread_pool* pool, draw_place place) = 0;
 
-
   // In a loop's body: the placeholder has one value in all iterations.
   virtual void expect_fixed(hash_t) {}
   virtual void begin_loop(index_t max_iterations) = 0;
@@ -99,7 +98,8 @@ class executor {
   };
 
   // Also arranges the order.
-  using arena_planner = plan::arena_layout (*)(const compiled_program&, const executor_context&, plan::execution_order&);
+  using arena_planner = plan::arena_layout (*)(const compiled_program&, const executor_context&,
+                                               plan::execution_order&);
 
   WEFT_DETAIL_COLD executor(const compiled_program& program, const executor_context& context, arena_planner lay_out)
       : program_(program.tables),
@@ -173,7 +173,8 @@ class executor {
   [[nodiscard]] WEFT_DETAIL_NOINLINE bool holds(int g) const {
     if (g == always || g == none) return g == always;
     const auto& branch = program_.guards[g];
-    return (holds(branch.parent) && space_.read<bool>(buffers_[branch.predicate]) == branch.taken) || holds(branch.otherwise);
+    return (holds(branch.parent) && space_.read<bool>(buffers_[branch.predicate]) == branch.taken) ||
+           holds(branch.otherwise);
   }
 
   void select_step(kernel::launch& l, const plan::step& s) const {

@@ -138,7 +138,8 @@ class loop_step final : public call_step {
   void iterate(extent_values& extents, index_t row, draw_place place) {
     row_ = row;
     for (int k = 0; k < loop_.carried; ++k) outputs_[k].data = carried_[k].next.get();
-    for (int k = loop_.carried; loop_.is_scanned(k); ++k) inputs_[k].data = arrays_[k].data + row * arrays_[k].row_stride;
+    for (int k = loop_.carried; loop_.is_scanned(k); ++k)
+      inputs_[k].data = arrays_[k].data + row * arrays_[k].row_stride;
     for (int r = 0; r < length_of(loop_.results); ++r) {
       const array_place& history = arrays_[inputs_.size() + r];
       if (loop_.results[r].kind == result_kind::history)
@@ -156,7 +157,8 @@ class loop_step final : public call_step {
     for (int r = 0; r < length_of(loop_.results); ++r) {
       const plan::loop_result& result = loop_.results[r];
       const array_place& array = arrays_[inputs_.size() + r];
-      const bool is_ready = tiling_ == nullptr || tile_.is_last || tiling_->arrays[inputs_.size() + r] != plan::availability::with_last_tile;
+      const bool is_ready = tiling_ == nullptr || tile_.is_last ||
+                            tiling_->arrays[inputs_.size() + r] != plan::availability::with_last_tile;
       if (array.bytes == 0 || !is_ready) continue;
       if (result.kind == result_kind::count) {
         space_.store(array.data, count);

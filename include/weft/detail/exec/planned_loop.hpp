@@ -66,7 +66,8 @@ template <class Loop, class... Results> struct planned_loop {
       return {.kind = Result::kind, .carried = 0, .type = node->type, .shape = node->shape};
     } else {
       constexpr const node_info* state = definition_of<Loop::parameters>::value.inputs[Result::key];
-      return {.kind = Result::kind, .carried = static_cast<int>(Result::key), .type = state->type, .shape = state->shape};
+      return {
+          .kind = Result::kind, .carried = static_cast<int>(Result::key), .type = state->type, .shape = state->shape};
     }
   }
 

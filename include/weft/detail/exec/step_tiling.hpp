@@ -72,7 +72,8 @@ class step_tiler {
     const gemm_shape<size> gemm = program_.sizes_of(s).gemm();
     if (gemm.batch != unit_size) return {};
     const gemm_axes<size> axes = program_.sizes_of(s).operand_axes();
-    const step_tiling tiling{.kind = tiling_kind::split_k, .max_tiles = bound(gemm.k) / min_tile_length(gemm.m * gemm.n)};
+    const step_tiling tiling{.kind = tiling_kind::split_k,
+                             .max_tiles = bound(gemm.k) / min_tile_length(gemm.m * gemm.n)};
     return with_operands(tiling, gemm_positions(s).k, axes.a_k, axes.b_k);
   }
 

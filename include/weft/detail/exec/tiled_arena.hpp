@@ -56,7 +56,8 @@ WEFT_DETAIL_COLD inline arena_layout place_with_tiles(const program_tables& prog
 
   constexpr_vector<int> shared;
   for (int b = 0; b < lives.size(); ++b) {
-    const bool is_whole_temporary = b >= buffers || (program.buffers[b].where == storage::arena && order.home[b] == none);
+    const bool is_whole_temporary =
+        b >= buffers || (program.buffers[b].where == storage::arena && order.home[b] == none);
     if (is_whole_temporary && !lives[b].per_layer) shared.push(b);
   }
   layout.bytes = place(lives, shared);

@@ -22,7 +22,8 @@ class tiling_planner {
         accesses_(count_accesses(program)) {
     for (int b = 0; b < accesses_.size(); ++b) accesses_[b] += program.buffers[b].where == storage::arena ? 0 : 1;
     for (const tileable_loop& loop : request.loops) {
-      const bool suits = loop.tile != nullptr && purpose == tiling_purpose::memory && is_straight_line(loop.signature->body());
+      const bool suits =
+          loop.tile != nullptr && purpose == tiling_purpose::memory && is_straight_line(loop.signature->body());
       loops_.push(suits ? loop : tileable_loop{});
       has_loops_ = has_loops_ || suits;
     }
@@ -86,7 +87,8 @@ class tiling_planner {
     const index_t peak = search.find_tile_buffers(accesses_, tile_buffers), units = tiler_.bound(search.units);
     // Without a history to shrink, a loop does better to tile its own body, which threads can share.
     bool shrinks_a_history = false;
-    for (const int b : tile_buffers) shrinks_a_history = shrinks_a_history || (search.uses[b] & use::written_by_layer) != 0;
+    for (const int b : tile_buffers)
+      shrinks_a_history = shrinks_a_history || (search.uses[b] & use::written_by_layer) != 0;
     if (allowed == reach::loops && !shrinks_a_history) return false;
     // A thread's own tile should fit its L2 cache.
     const index_t room = max<index_t>(search.is_sequential ? request_.slice_bytes : request_.slice_bytes / 8, 1);
@@ -162,7 +164,8 @@ WEFT_DETAIL_COLD inline arena_layout plan_body_tiling(const program_tables& body
   if (const loop_tiling* const outer = request.outer) {
     order.stages.truncate(0);
     order.stages.append(outer->before.begin(), outer->before.size());
-    order.add_group(outer->inside, outer->tile_buffers, {.units = outer->units, .units_per_slice = outer->units_per_tile});
+    order.add_group(outer->inside, outer->tile_buffers,
+                    {.units = outer->units, .units_per_slice = outer->units_per_tile});
     order.stages.append(outer->after.begin(), outer->after.size());
     return place_with_tiles(body, order, outer->layers);
   }

@@ -12,8 +12,8 @@ namespace use {
 inline constexpr unsigned read_in_tiles = 1;
 inline constexpr unsigned read_otherwise = 2;
 inline constexpr unsigned written_in_tiles = 4;
-inline constexpr unsigned written_once = 8;   // whole, and every tile writes it again
-inline constexpr unsigned written_late = 16;  // whole only after the last tile
+inline constexpr unsigned written_once = 8;       // whole, and every tile writes it again
+inline constexpr unsigned written_late = 16;      // whole only after the last tile
 inline constexpr unsigned written_by_layer = 32;  // a loop's history, of which each layer's row is written in tiles
 inline constexpr unsigned read_after = 64;
 inline constexpr unsigned written_after = 128;
@@ -38,7 +38,7 @@ WEFT_DETAIL_COLD inline size translated(size s, const program_tables& from, cons
 class tiling_search {
  public:
   constexpr_vector<stage> before, inside, after;
-  constexpr_vector<unsigned> uses;  // of each buffer
+  constexpr_vector<unsigned> uses;             // of each buffer
   constexpr_vector<owned<loop_tiling>> loops;  // as in execution_order
   size units = zero_size;
   index_t max_tiles = unlimited_tiles;
@@ -69,7 +69,8 @@ class tiling_search {
 
   // Lists the buffers of which nothing uses more than the current tile, given how many accesses each has. Returns the
   // most bytes of them that are alive at once, untiled.
-  WEFT_DETAIL_COLD index_t find_tile_buffers(const constexpr_vector<int>& accesses, constexpr_vector<int>& found) const {
+  WEFT_DETAIL_COLD index_t find_tile_buffers(const constexpr_vector<int>& accesses,
+                                             constexpr_vector<int>& found) const {
     constexpr_vector<int> tiled_accesses(accesses.size()), first(accesses.size());
     constexpr_vector<index_t> change(inside.size() + 1);
     for (int at = 0; at < inside.size(); ++at) {
@@ -180,7 +181,8 @@ class tiling_search {
     if (result >= 0) {
       if ((known & (use::read_inside | use::written_inside)) != 0 || program_.buffers[b].where == storage::variable)
         return 0;
-      if (!tiled) return loops[candidate.step]->arrays[number] == availability::whole ? use::written_once : use::written_late;
+      if (!tiled)
+        return loops[candidate.step]->arrays[number] == availability::whole ? use::written_once : use::written_late;
       return loop.results[result].kind == result_kind::history ? use::written_by_layer : use::written_in_tiles;
     }
     if (!tiled) return (known & use::written_inside & ~use::written_once) == 0 ? use::read_otherwise : 0U;

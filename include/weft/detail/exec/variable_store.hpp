@@ -66,7 +66,8 @@ WEFT_DETAIL_COLD inline void require_same_variable(const plan::variable_entry& k
   const std::string known_type = name_of(known.type) + to_text(*known.shape);
   const std::string wanted_type = name_of(wanted.type) + to_text(*wanted.shape);
   fail("variable", std::string("\"") + wanted.name + "\" is already in this session " +
-                       (known_type == wanted_type ? "with another initializer or other flags" : "as " + known_type + ", not " + wanted_type));
+                       (known_type == wanted_type ? "with another initializer or other flags"
+                                                  : "as " + known_type + ", not " + wanted_type));
 }
 
 [[noreturn]] WEFT_DETAIL_COLD inline void refuse_overlap(const char* known, const char* wanted) {
