@@ -9,6 +9,7 @@ option(WEFT_BUILD_PRETRAINED "Add targets for BERT and GPT-2, to build by name" 
 option(WEFT_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(WEFT_NATIVE "Build tests, examples and benchmarks for this machine's processor" ON)
 option(WEFT_GPU "Build tests, examples and benchmarks with nvcc, for a GPU" OFF)
+option(WEFT_LINT "Run clang-tidy's checks while Clang compiles, for weft's developers" OFF)
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
@@ -44,6 +45,10 @@ if(WEFT_OPENMP)
   if(OpenMP_CXX_FOUND)
     target_link_libraries(weft INTERFACE $<BUILD_INTERFACE:OpenMP::OpenMP_CXX>)
   endif()
+endif()
+
+if(WEFT_LINT)
+  include(cmake/lint.cmake)
 endif()
 
 include(cmake/weft-compiled.cmake)

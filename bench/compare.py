@@ -63,14 +63,14 @@ class Comparison:
         folder = self.arrays / workload.name
         shutil.rmtree(self.arrays, ignore_errors=True)
         self.weft.load(workload, folder)
-        found: list[Contestant] = [self.weft]
+        loaded: list[Contestant] = [self.weft]
         if with_peers:
-            found += [eigen for eigen in self.eigen if eigen.load(workload, folder)]
+            loaded += [eigen for eigen in self.eigen if eigen.load(workload, folder)]
             for two, *on_one_thread in self.python:
                 if two.load(workload, folder):
                     is_short = min(two.time(TURN_SECONDS)) < LONGEST_ON_ONE_THREAD
-                    found += [two, *(one for one in on_one_thread if is_short and one.load(workload, folder))]
-        return found
+                    loaded += [two, *(one for one in on_one_thread if is_short and one.load(workload, folder))]
+        return loaded
 
     def run(self, workload: Workload, with_peers: bool = True) -> Outcome:
         entrants = self.entrants(workload, with_peers)

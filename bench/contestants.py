@@ -73,9 +73,9 @@ class Program(Contestant):
         if not (folder / "result").exists():
             self.call("export", workload.name, str(folder))
             return True
-        own = folder.with_name(self.name)
-        self.call("export", workload.name, str(own))
-        if problem := disagreement(workload, folder, np.fromfile(own / "result", np.float32)):
+        exported = folder.with_name(self.name)
+        self.call("export", workload.name, str(exported))
+        if problem := disagreement(workload, folder, np.fromfile(exported / "result", np.float32)):
             raise BenchmarkError(f"{workload.name}: {self.name} disagrees with weft: {problem}")
         return True
 

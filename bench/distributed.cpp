@@ -20,7 +20,7 @@ constexpr auto images = weft::placeholder<"images", std::uint8_t, batch, 28, 28>
 constexpr auto labels = weft::placeholder<"labels", std::uint8_t, batch>;
 constexpr auto gradients = weft::train::compute_gradients(cnn::loss(images, labels));
 constexpr auto adam = weft::train::adam(0.001_k);
-constexpr auto own_step = adam.apply_gradients(gradients);
+constexpr auto local_step = adam.apply_gradients(gradients);
 constexpr auto joint_step = adam.apply_gradients(mesh::all_reduce_mean(gradients, weft::extent_value(batch)));
 
 constexpr int steps_in_turn = 5;
@@ -31,7 +31,7 @@ class trainer {
     std::mt19937 random(seed);
     for (auto& pixel : x_) pixel = random() % 256;
     for (auto& label : y_) label = random() % 10;
-    session_.run(weft::global_variables_initializer(own_step));
+    session_.run(weft::global_variables_initializer(local_step));
   }
 
   double seconds_for(auto step) {
@@ -64,9 +64,9 @@ int main(int count, char** arguments) {
   for (int round = -1; round < rounds; ++round) {
     const bool rests = (round + 1) % world.size() != world.rank();
     if (rests) std::this_thread::sleep_for(std::chrono::duration<double>(alone * (steps_in_turn + 2)));
-    alone = of_slowest_rank(rests ? 0 : whole.seconds_for(own_step));
+    alone = of_slowest_rank(rests ? 0 : whole.seconds_for(local_step));
     const double together = of_slowest_rank(joint.seconds_for(joint_step));
-    const double apart = of_slowest_rank(silent.seconds_for(own_step));
+    const double apart = of_slowest_rank(silent.seconds_for(local_step));
     if (round >= 0 && world.rank() == 0) std::printf("%g %g %g\n", alone, together, apart);
   }
 }

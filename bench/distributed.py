@@ -19,11 +19,11 @@ def time_row(title: str, command: list[object], batch: int, rounds: int) -> str:
     if done.returncode != 0:
         sys.exit(f"{title} failed:\n{done.stderr}")
     alone, together, apart = zip(*(map(float, line.split()) for line in done.stdout.splitlines()), strict=True)
-    gains, limits = ([a / b for a, b in zip(alone, own, strict=True)] for own in (together, apart))
+    gains, limits = ([a / b for a, b in zip(alone, times, strict=True)] for times in (together, apart))
     low, middle, high = statistics.quantiles(gains)
     return report.row(
         f"{title}, batch {batch}",
-        *(f"{statistics.median(own) * 1e3:.1f}" for own in (alone, together)),
+        *(f"{statistics.median(times) * 1e3:.1f}" for times in (alone, together)),
         f"{middle:.2f}",
         f"{low:.2f} to {high:.2f}",
         f"{statistics.median(limits):.2f}",

@@ -19,10 +19,10 @@ benchmark::Counter rate_of(const benchmark::State& state, double per_iteration) 
 }
 
 template <int... I> void multiply_and_add(std::integer_sequence<int, I...>) {
-  float given = 0.999F;
-  benchmark::DoNotOptimize(given);
-  const unit::vector factor = unit::splat(given), term = unit::splat(1 - given);
-  unit::vector sums[] = {unit::splat(given + I)...};
+  float opaque = 0.999F;
+  benchmark::DoNotOptimize(opaque);
+  const unit::vector factor = unit::splat(opaque), term = unit::splat(1 - opaque);
+  unit::vector sums[] = {unit::splat(opaque + I)...};
   for (int step = 0; step < steps; ++step) ((sums[I] = unit::add_product(sums[I], factor, term)), ...);
   float total = (sums[I] + ...)[0];
   benchmark::DoNotOptimize(total);

@@ -29,18 +29,18 @@ double allocated_bytes() {
 
 // A program allocates all its working memory in its first run. Repetitions share one session.
 void time_runs(benchmark::State& state, factory make) {
-  static std::unique_ptr<workload> own;
-  static std::pair<factory, int> made{};
+  static std::unique_ptr<workload> subject;
+  static std::pair<factory, int> current{};
   static double working_bytes = 0;
-  if (const std::pair wanted(make, static_cast<int>(state.range(0))); wanted != made) {
-    own.reset();
-    own = make({.threads = wanted.second});
-    made = wanted;
+  if (const std::pair wanted(make, static_cast<int>(state.range(0))); wanted != current) {
+    subject.reset();
+    subject = make({.threads = wanted.second});
+    current = wanted;
     const double before = allocated_bytes();
-    own->run();
+    subject->run();
     working_bytes = allocated_bytes() - before;
   }
-  for ([[maybe_unused]] auto _ : state) own->run();
+  for ([[maybe_unused]] auto _ : state) subject->run();
   state.counters["working_bytes"] = working_bytes;
 }
 
@@ -54,29 +54,29 @@ void export_arrays(factory make, const std::filesystem::path& folder) {
     file.write(reinterpret_cast<const char*>(elements.data()), static_cast<std::streamsize>(elements.size()));
     file.close();
   };
-  const std::unique_ptr<workload> own = make({});
-  own->list_arrays(write);
-  for (int run = 0; run < 3; ++run) own->run();
-  own->list_result(write);
+  const std::unique_ptr<workload> subject = make({});
+  subject->list_arrays(write);
+  for (int run = 0; run < 3; ++run) subject->run();
+  subject->list_result(write);
 }
 
 void print_profile(factory make, int threads) {
   using clock = std::chrono::steady_clock;
-  const std::unique_ptr<workload> own = make({.threads = threads, .profile = true});
-  for (const auto end = clock::now() + std::chrono::seconds(1); clock::now() < end;) own->run();
-  std::cout << own->profile();
+  const std::unique_ptr<workload> subject = make({.threads = threads, .profile = true});
+  for (const auto end = clock::now() + std::chrono::seconds(1); clock::now() < end;) subject->run();
+  std::cout << subject->profile();
 }
 
 int run_command(const std::vector<std::string>& words) {
-  const auto found = workloads().find(words[1]);
-  if (found == workloads().end()) {
+  const auto entry = workloads().find(words[1]);
+  if (entry == workloads().end()) {
     std::cerr << "weft_bench: there is no workload \"" << words[1] << "\"; bench/workloads.json lists them\n";
     return 2;
   }
   if (words[0] == "profile") {
-    print_profile(found->second, words.size() > 2 ? std::stoi(words[2]) : 0);
+    print_profile(entry->second, words.size() > 2 ? std::stoi(words[2]) : 0);
   } else {
-    export_arrays(found->second, words.size() > 2 ? words[2] : words[1]);
+    export_arrays(entry->second, words.size() > 2 ? words[2] : words[1]);
   }
   return 0;
 }
@@ -87,7 +87,7 @@ bool add(const char* name, factory make) {
   workloads()[name] = make;
   benchmark::RegisterBenchmark(name, time_runs, make)
       ->ArgName("threads")
-      ->DenseRange(1, MOST_THREADS)
+      ->DenseRange(1, MAX_THREADS)
       ->UseRealTime()
       ->Unit(benchmark::kMicrosecond);
   return true;

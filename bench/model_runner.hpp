@@ -16,17 +16,17 @@ using namespace weft::literals;
 #ifdef __CUDACC__
 using backend = weft::cuda;
 template <class T, auto... E> using resident = weft::device_tensor<T, E...>;
-auto on_host(const auto& own) { return own.to_host(); }
+auto on_host(const auto& tensor) { return tensor.to_host(); }
 #else
 using backend = weft::cpu;
 template <class T, auto... E> using resident = weft::tensor<T, E...>;
-const auto& on_host(const auto& own) { return own; }
+const auto& on_host(const auto& tensor) { return tensor; }
 #endif
 
 // `Batch` is the size of a run-time extent, where the model has one.
 template <class Model, int Batch> class model_runner final : public workload {
  public:
-  explicit model_runner(const settings& given) : session_({.threads = given.threads, .profile = given.profile}) {
+  explicit model_runner(const settings& options) : session_({.threads = options.threads, .profile = options.profile}) {
     std::mt19937 random(1);
     std::apply([&](auto&... input) { (randomize(input, random), ...); }, inputs_);
     session_.run(weft::global_variables_initializer(graph()));
@@ -54,7 +54,7 @@ template <class Model, int Batch> class model_runner final : public workload {
 
   std::string profile() override { return session_.profile(fetches()); }
 
-  static std::unique_ptr<workload> make(const settings& given) { return std::make_unique<model_runner>(given); }
+  static std::unique_ptr<workload> make(const settings& options) { return std::make_unique<model_runner>(options); }
 
  private:
   static constexpr bool infers = requires { Model::result; };

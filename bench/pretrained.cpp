@@ -69,7 +69,7 @@ class server {
 
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
-  server own(argv[1], argv[2]);
+  server models(argv[1], argv[2]);
   for (std::string line; std::getline(std::cin, line);)
-    std::cout << own.answer(json::parse(line)) << '\n' << std::flush;
+    std::cout << models.answer(json::parse(line)) << '\n' << std::flush;
 }

@@ -48,8 +48,8 @@ def check_bert(weft: Server, folder: str) -> None:
         ids = tokenizer(sentence).input_ids
         require(weft.ask("tokenize", sentence)[0] == ids[1:-1], f"WordPiece differs on {sentence!r}")
         places = list(range(0, len(ids), 1 + len(ids) // 64))
-        theirs = model(torch.tensor([ids])).logits[0, places].numpy().ravel()
-        largest = np.max([largest, np.abs(weft.ask("bert", ids, places) - theirs).max()])
+        expected = model(torch.tensor([ids])).logits[0, places].numpy().ravel()
+        largest = np.max([largest, np.abs(weft.ask("bert", ids, places) - expected).max()])
     require(largest <= TOLERANCE, f"BERT's logits differ by {largest}")
     print(f"BERT: the logits of {len(SENTENCES)} texts are within {largest:.1e} of the transformers library's")
 
@@ -69,14 +69,16 @@ def check_gpt2(weft: Server, folder: str) -> None:
 
 def time_row(weft: Server, peers: list[PythonPeer], model: str, folder: str, length: int, rounds: int) -> str:
     ids, places = np.random.default_rng(1).integers(1000, 20000, length).tolist(), [length // 2]
-    ours = np.array(weft.ask(model, ids, places))
+    weft_logits = np.array(weft.ask(model, ids, places))
     for peer in peers:
-        for theirs in peer.ask("load_published", model, folder, ids, places):
-            require(np.abs(ours - theirs).max() <= TOLERANCE, f"{model}: {peer.name} disagrees with weft")
-    turns = [[seconds for own in (weft, *peers) for seconds in own.ask("time", 0.3)] for _ in range(rounds)]
-    own, *others = (statistics.median(form) for form in zip(*turns, strict=True))
+        for peer_logits in peer.ask("load_published", model, folder, ids, places):
+            require(np.abs(weft_logits - peer_logits).max() <= TOLERANCE, f"{model}: {peer.name} disagrees with weft")
+    turns = [[seconds for runner in (weft, *peers) for seconds in runner.ask("time", 0.3)] for _ in range(rounds)]
+    by_weft, *by_peers = (statistics.median(form) for form in zip(*turns, strict=True))
     return report.row(
-        f"{model}, {length} tokens", *(f"{seconds * 1e3:.1f}" for seconds in (own, *others)), f"{min(others) / own:.2f}"
+        f"{model}, {length} tokens",
+        *(f"{seconds * 1e3:.1f}" for seconds in (by_weft, *by_peers)),
+        f"{min(by_peers) / by_weft:.2f}",
     )
 
 

@@ -23,11 +23,12 @@ constexpr int depth = 6, length = 64, width = 256, heads = 4;
 constexpr auto batch = weft::dim<"batch", weft::up_to<16>>;
 constexpr auto x = weft::placeholder<"x", float, batch, length, width>;
 
-constexpr auto block = [](auto own, auto h) {
-  const auto mixed = layers::multi_head_attention<heads>(own / scope<"attention">, h, h);
-  const auto attended = layers::layer_norm(own / scope<"first_norm">, h + mixed);
-  const auto wide = weft::nn::gelu(layers::dense<4 * width>(own / scope<"up">, attended));
-  return layers::layer_norm(own / scope<"second_norm">, attended + layers::dense<width>(own / scope<"down">, wide));
+constexpr auto block = [](auto prefix, auto h) {
+  const auto mixed = layers::multi_head_attention<heads>(prefix / scope<"attention">, h, h);
+  const auto attended = layers::layer_norm(prefix / scope<"first_norm">, h + mixed);
+  const auto wide = weft::nn::gelu(layers::dense<4 * width>(prefix / scope<"up">, attended));
+  return layers::layer_norm(prefix / scope<"second_norm">,
+                            attended + layers::dense<width>(prefix / scope<"down">, wide));
 };
 
 using workload = std::function<void()>;
@@ -35,16 +36,16 @@ using workload = std::function<void()>;
 template <class Y> workload prepared(Y y, bool trains, int rows, int threads) {
   constexpr auto step = weft::train::adam(1e-5_k).minimize(weft::losses::mean_squared_error(x, Y{}));
   const auto session = std::make_shared<weft::session<>>(weft::session_options{.threads = threads});
-  weft::tensor<float, batch, length, width> given(rows);
+  weft::tensor<float, batch, length, width> input(rows);
   float angle = 0;
-  for (float& element : given) element = std::sin(angle += 0.37F);
+  for (float& element : input) element = std::sin(angle += 0.37F);
   if (trains) {
     session->run(weft::global_variables_initializer(step));
-    return [=] { session->run(step, x = given); };
+    return [=] { session->run(step, x = input); };
   }
   session->run(weft::global_variables_initializer(y));
   session->freeze();
-  return [=] { session->run(y, x = given); };
+  return [=] { session->run(y, x = input); };
 }
 
 workload prepared(bool repeats, bool trains, int rows, int threads) {

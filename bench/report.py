@@ -52,8 +52,8 @@ def comparison_row(o: Outcome) -> str:
 def memory_table(outcomes: list[Outcome]) -> str:
     lines = [heading("working memory", "weft, MB", "PyTorch, MB", "share")]
     for o in outcomes:
-        ours, theirs = o.working_bytes["weft"], o.working_bytes["PyTorch"]
-        lines.append(row(o.workload.name, f"{ours / 1e6:.2f}", f"{theirs / 1e6:.2f}", f"{ours / theirs:.2f}"))
+        by_weft, by_torch = o.working_bytes["weft"], o.working_bytes["PyTorch"]
+        lines.append(row(o.workload.name, f"{by_weft / 1e6:.2f}", f"{by_torch / 1e6:.2f}", f"{by_weft / by_torch:.2f}"))
     return "\n".join(lines)
 
 

@@ -32,14 +32,14 @@ constexpr auto pixel_logits(auto latents) {
 // [batch, places, codes]. Each place sees the class and the codes before it (Larochelle and Murray, 2011).
 constexpr auto code_logits(auto chosen, auto labels) {
   constexpr int width = 128;
-  constexpr auto own = scope<"prior">;
+  constexpr auto prefix = scope<"prior">;
   const auto seen =
-      layers::embedding<places * codes, width>(own, chosen + range<places, std::int64_t>() * constant<codes>);
+      layers::embedding<places * codes, width>(prefix, chosen + range<places, std::int64_t>() * constant<codes>);
   const auto context =
-      cumsum<1, exclusive>(seen) + expand_dims<1>(layers::embedding<classes, width>(own / nth<0>, labels));
-  const auto hidden = nn::relu(context + get_variable<float, places, width>(own / scope<"places">));
-  return einsum<"bpw,pwc->bpc">(hidden, get_variable<float, places, width, codes>(own / scope<"kernel">)) +
-         get_variable<float, places, codes>(own / scope<"bias">, zeros_initializer);
+      cumsum<1, exclusive>(seen) + expand_dims<1>(layers::embedding<classes, width>(prefix / nth<0>, labels));
+  const auto hidden = nn::relu(context + get_variable<float, places, width>(prefix / scope<"places">));
+  return einsum<"bpw,pwc->bpc">(hidden, get_variable<float, places, width, codes>(prefix / scope<"kernel">)) +
+         get_variable<float, places, codes>(prefix / scope<"bias">, zeros_initializer);
 }
 
 constexpr auto samples() {

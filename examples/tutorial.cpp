@@ -22,17 +22,17 @@ void concrete() {
   a += weft::transpose(a);                                          // the right side is read first
   const auto sums = weft::eval(weft::reduce_sum<0>(a * 2.0F + 1));  // one loop; a tensor<float, 2>
 
-  float mine[2] = {0, 0};
-  weft::tensor_view<float, 2> view(mine);
+  float buffer[2] = {0, 0};
+  weft::tensor_view<float, 2> view(buffer);
   view = sums / 2;  // {8, 14}
   // [concrete]
-  expect(mine[1], 14);
+  expect(buffer[1], 14);
 
   // [fuse]
   const auto slope = weft::fuse([](auto x) { return weft::gradient(weft::tanh(x) * x, x); });
   view = slope(view);
   // [fuse]
-  expect(mine[0], 1);
+  expect(buffer[0], 1);
 }
 
 // [graph]
@@ -67,7 +67,7 @@ void training() {
 }
 
 // [layers]
-constexpr auto residual = [](auto own, auto h) { return h + weft::nn::relu(weft::layers::dense<8>(own, h)); };
+constexpr auto residual = [](auto prefix, auto h) { return h + weft::nn::relu(weft::layers::dense<8>(prefix, h)); };
 constexpr auto features = weft::layers::dense<8>(weft::scope<"input">, x);
 constexpr auto network = weft::unroll<3>(weft::scope<"block">, features, residual);  // block/0/kernel, ...
 static_assert(weft::kernel_count(network) == 4);
@@ -100,7 +100,7 @@ struct hypotenuse {
 };
 // [operation]
 
-void own_operations() {
+void user_operations() {
   const auto slope =
       weft::fuse([](auto a) { return weft::gradient(weft::elementwise<hypotenuse>(rounded(a), 4_k), a); });
   expect(weft::eval(slope(weft::tensor<float>(3.2F))), 0.6);
@@ -112,7 +112,7 @@ int main() try {
   concrete();
   training();
   loops();
-  own_operations();
+  user_operations();
   std::fputs(weft::explain(network).c_str(), stdout);
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "%s\n", failure.what());

@@ -138,16 +138,32 @@ weft_keep_header_only(link_wide link_twins)
 
 # Built only by name, as .ci/run does.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
-foreach(header IN LISTS headers)
-  file(CONFIGURE OUTPUT alone/${header}.cpp CONTENT "#include <${header}>\n")
-  if(header MATCHES "nccl" OR (header MATCHES "mesh" AND NOT weft_has_mpi))
-    continue()  # only nvcc can compile NCCL's
-  elseif(header MATCHES "cuda|device_")
-    list(APPEND cuda_sources ${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp)
-  else()
-    list(APPEND core_sources ${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp)
-  endif()
-endforeach()
+list(FILTER headers EXCLUDE REGEX nccl)  # only nvcc can compile NCCL's
+if(NOT weft_has_mpi)
+  list(FILTER headers EXCLUDE REGEX mesh)
+endif()
+set(cuda_headers ${headers})
+list(FILTER cuda_headers INCLUDE REGEX "cuda|device_")
+list(REMOVE_ITEM headers ${cuda_headers})
+
+# A header that another includes before anything else is compiled alone there, and needs no file.
+function(weft_write_includers result)
+  set(headers ${ARGN})
+  foreach(header IN LISTS ARGN)
+    file(STRINGS ${PROJECT_SOURCE_DIR}/include/${header} directive REGEX "^#(include|if|define)" LIMIT_COUNT 1)
+    if(directive MATCHES "^#include <(.*)>")
+      list(REMOVE_ITEM headers ${CMAKE_MATCH_1})
+    endif()
+  endforeach()
+  foreach(header IN LISTS headers)
+    file(CONFIGURE OUTPUT alone/${header}.cpp CONTENT "#include <${header}>\n")
+    list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/alone/${header}.cpp)
+  endforeach()
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+weft_write_includers(core_sources ${headers})
+weft_write_includers(cuda_sources ${cuda_headers})
 add_library(each_header_alone OBJECT EXCLUDE_FROM_ALL ${core_sources})
 target_link_libraries(each_header_alone PRIVATE files $<TARGET_NAME_IF_EXISTS:ranks>)
 weft_keep_header_only(each_header_alone)
@@ -157,7 +173,7 @@ if(TARGET simulated)
   weft_keep_header_only(each_cuda_header_alone)
   add_dependencies(each_header_alone each_cuda_header_alone)
 
-  # Never built. It tells clang-tidy the flags of the files that are compiled elsewhere.
+  # Never built. It tells lint.py the flags of the files that are compiled elsewhere.
   add_library(compiled_elsewhere OBJECT EXCLUDE_FROM_ALL cuda/one_kernel.cpp fuzz/target.cpp
               package/parts.cpp package/ranks.cpp package/separate.cpp package/user.cpp support/gpu_main.cpp)
   target_link_libraries(compiled_elsewhere PRIVATE simulated $<TARGET_NAME_IF_EXISTS:ranks>)
@@ -180,3 +196,15 @@ foreach(check excerpts layers)
   add_test(NAME project/${check}
            COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/project/${check}.cmake)
 endforeach()
+
+# The simulator's headers stand for CUDA's.
+find_package(Python3 3.10 QUIET)
+if(Python3_FOUND AND weft_has_mpi)
+  weft_include_flags(directories weft::io weft::data weft::summary weft::tokenizers weft::dlpack weft::mesh)
+  add_test(NAME project/manual_names
+           COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/project/manual_names.py ${CMAKE_CXX_COMPILER} -std=c++20
+                   ${include_flags} ${directories} -I${CMAKE_CURRENT_SOURCE_DIR}/simulator/include -DWEFT_DETAIL_HAS_CUDA)
+else()
+  add_test(NAME project/manual_names COMMAND ${CMAKE_COMMAND} -E echo "skipped: it needs Python and MPI")
+  set_tests_properties(project/manual_names PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endif()

@@ -28,17 +28,17 @@ constexpr auto places = past + weft::range<length>();
 constexpr auto frequencies = weft::pow(100000_k, weft::range<depth / 2, float>() * weft::constant<-2.0 / depth>);
 constexpr auto angles = weft::reshape<-1, 1, 1>(weft::cast<float>(places)) * frequencies;
 
-constexpr auto rms_norm(auto own, auto x) {
+constexpr auto rms_norm(auto prefix, auto x) {
   return x * weft::rsqrt(weft::reduce_mean<weft::keepdims, -1>(weft::square(x)) + 1e-5_k) *
-         weft::get_variable<float, width>(own / scope<"weight">, weft::ones_initializer);
+         weft::get_variable<float, width>(prefix / scope<"weight">, weft::ones_initializer);
 }
 
-template <int Units> constexpr auto linear(auto own, auto x) {
-  return weft::layers::dense<Units>(own, x, weft::random_normal_initializer(0_k, 0.02_k), weft::no_bias);
+template <int Units> constexpr auto linear(auto prefix, auto x) {
+  return weft::layers::dense<Units>(prefix, x, weft::random_normal_initializer(0_k, 0.02_k), weft::no_bias);
 }
 
-template <int Heads> constexpr auto in_heads(auto own, auto x) {
-  return weft::reshape<-1, Heads, depth>(linear<Heads * depth>(own, x));
+template <int Heads> constexpr auto in_heads(auto prefix, auto x) {
+  return weft::reshape<-1, Heads, depth>(linear<Heads * depth>(prefix, x));
 }
 
 constexpr auto rotated(auto x) {
@@ -48,32 +48,32 @@ constexpr auto rotated(auto x) {
 }
 
 // [groups, 1, seen, depth]
-constexpr auto with_earlier(auto own, auto rows) {
-  const auto cache = weft::get_variable<float, longest, groups, depth>(own, weft::zeros_initializer, weft::local);
+constexpr auto with_earlier(auto prefix, auto rows) {
+  const auto cache = weft::get_variable<float, longest, groups, depth>(prefix, weft::zeros_initializer, weft::local);
   const auto all = weft::take<0, seen>(weft::scatter_update(cache, places, rows), past + weft::extent_value(length));
   return weft::expand_dims<1>(weft::transpose<1, 0, 2>(all));
 }
 
 // The heads of a group share their keys and values.
-constexpr auto attention(auto own, auto x) {
+constexpr auto attention(auto prefix, auto x) {
   const auto queries =
-      weft::reshape<-1, groups, heads / groups, depth>(rotated(in_heads<heads>(own / scope<"q_proj">, x)));
-  const auto keys = with_earlier(own / scope<"keys">, rotated(in_heads<groups>(own / scope<"k_proj">, x)));
-  const auto values = with_earlier(own / scope<"values">, in_heads<groups>(own / scope<"v_proj">, x));
+      weft::reshape<-1, groups, heads / groups, depth>(rotated(in_heads<heads>(prefix / scope<"q_proj">, x)));
+  const auto keys = with_earlier(prefix / scope<"keys">, rotated(in_heads<groups>(prefix / scope<"k_proj">, x)));
+  const auto values = with_earlier(prefix / scope<"values">, in_heads<groups>(prefix / scope<"v_proj">, x));
   const auto mixed = weft::nn::dot_product_attention(weft::transpose<1, 2, 0, 3>(queries), keys, values,
                                                      weft::nn::causal_mask<length, seen>());
-  return linear<width>(own / scope<"o_proj">, weft::reshape<-1, width>(weft::transpose<2, 0, 1, 3>(mixed)));
+  return linear<width>(prefix / scope<"o_proj">, weft::reshape<-1, width>(weft::transpose<2, 0, 1, 3>(mixed)));
 }
 
-constexpr auto swiglu(auto own, auto x) {
-  const auto gate = linear<hidden>(own / scope<"gate_proj">, x);
-  return linear<width>(own / scope<"down_proj">,
-                       gate * weft::sigmoid(gate) * linear<hidden>(own / scope<"up_proj">, x));
+constexpr auto swiglu(auto prefix, auto x) {
+  const auto gate = linear<hidden>(prefix / scope<"gate_proj">, x);
+  return linear<width>(prefix / scope<"down_proj">,
+                       gate * weft::sigmoid(gate) * linear<hidden>(prefix / scope<"up_proj">, x));
 }
 
-constexpr auto block = [](auto own, auto x) {
-  const auto attended = x + attention(own / scope<"self_attn">, rms_norm(own / scope<"input_layernorm">, x));
-  return attended + swiglu(own / scope<"mlp">, rms_norm(own / scope<"post_attention_layernorm">, attended));
+constexpr auto block = [](auto prefix, auto x) {
+  const auto attended = x + attention(prefix / scope<"self_attn">, rms_norm(prefix / scope<"input_layernorm">, x));
+  return attended + swiglu(prefix / scope<"mlp">, rms_norm(prefix / scope<"post_attention_layernorm">, attended));
 };
 
 constexpr auto embeddings = weft::variable<"model/embed_tokens/weight", float, words, width>();

@@ -52,15 +52,17 @@ template <auto Batch, int Steps, int In, int Units> struct lstm {
 };
 
 template <auto Batch, int Length, int Width, int Heads, int Layers> struct encoder {
-  static constexpr auto layer = [](auto own, auto x) {
-    const auto joint = weft::reshape<Batch, Length, 3, Heads, Width / Heads>(linear<3 * Width>(own / scope<"qkv">, x));
+  static constexpr auto layer = [](auto prefix, auto x) {
+    const auto joint =
+        weft::reshape<Batch, Length, 3, Heads, Width / Heads>(linear<3 * Width>(prefix / scope<"qkv">, x));
     const auto [queries, keys, values] = weft::unstack<2>(joint);
     const auto swap = [](auto part) { return weft::transpose<0, 2, 1, 3>(part); };
     const auto mixed = swap(weft::nn::dot_product_attention(swap(queries), swap(keys), swap(values)));
-    const auto attended = x + linear<Width>(own / scope<"out">, weft::reshape<Batch, Length, Width>(mixed));
-    const auto h = weft::layers::layer_norm(own / scope<"first_norm">, attended, 1e-5_k);
-    const auto wide = weft::nn::gelu(linear<4 * Width>(own / scope<"up">, h));
-    return weft::layers::layer_norm(own / scope<"second_norm">, h + linear<Width>(own / scope<"down">, wide), 1e-5_k);
+    const auto attended = x + linear<Width>(prefix / scope<"out">, weft::reshape<Batch, Length, Width>(mixed));
+    const auto h = weft::layers::layer_norm(prefix / scope<"first_norm">, attended, 1e-5_k);
+    const auto wide = weft::nn::gelu(linear<4 * Width>(prefix / scope<"up">, h));
+    return weft::layers::layer_norm(prefix / scope<"second_norm">, h + linear<Width>(prefix / scope<"down">, wide),
+                                    1e-5_k);
   };
   static constexpr auto x = placeholder<"x", float, Batch, Length, Width>;
   static constexpr std::tuple inputs{x};

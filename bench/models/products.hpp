@@ -12,12 +12,12 @@ using weft::placeholder;
 // Biases are not zero, so that the comparison of results notices them.
 inline constexpr auto small_biases = weft::random_uniform_initializer(-0.1_k, 0.1_k);
 
-template <int Units> constexpr auto linear(auto own, auto x) {
-  return weft::layers::dense<Units>(own, x, weft::glorot_uniform_initializer, small_biases);
+template <int Units> constexpr auto linear(auto prefix, auto x) {
+  return weft::layers::dense<Units>(prefix, x, weft::glorot_uniform_initializer, small_biases);
 }
 
-template <int Filters> constexpr auto convolve(auto own, auto x) {
-  return weft::layers::conv2d<Filters, 3, weft::same>(own, x, weft::glorot_uniform_initializer, small_biases);
+template <int Filters> constexpr auto convolve(auto prefix, auto x) {
+  return weft::layers::conv2d<Filters, 3, weft::same>(prefix, x, weft::glorot_uniform_initializer, small_biases);
 }
 
 template <auto Rows, int Depth, int Columns> struct matmul {

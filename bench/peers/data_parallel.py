@@ -42,9 +42,9 @@ class Trainer:
 
 
 def of_slowest_rank(seconds: float) -> float:
-    own = torch.tensor(seconds, dtype=torch.float64)
-    distributed.all_reduce(own, distributed.ReduceOp.MAX)
-    return float(own)
+    slowest = torch.tensor(seconds, dtype=torch.float64)
+    distributed.all_reduce(slowest, distributed.ReduceOp.MAX)
+    return float(slowest)
 
 
 def take_turns(rank: int, ranks: int, size: int, rounds: int) -> None:

@@ -15,10 +15,10 @@ using array = Eigen::ArrayXf;
 
 class eigen_workload : public bench::workload {
  public:
-  eigen_workload(const char* name, const bench::settings& given, Eigen::Index results) : result_(results) {
+  eigen_workload(const char* name, const bench::settings& options, Eigen::Index results) : result_(results) {
     const char* const root = std::getenv("WEFT_BENCH_ARRAYS");
     folder_ = std::filesystem::path(root == nullptr ? "." : root) / name;
-    Eigen::setNbThreads(given.threads);
+    Eigen::setNbThreads(options.threads);
   }
 
   void list_arrays(const bench::array_sink&) override {}
@@ -47,7 +47,7 @@ class eigen_workload : public bench::workload {
 };
 
 template <int Rows, int Columns> struct gelu_chain : eigen_workload {
-  gelu_chain(const char* name, const bench::settings& given) : eigen_workload(name, given, Rows * Columns) {}
+  gelu_chain(const char* name, const bench::settings& options) : eigen_workload(name, options, Rows * Columns) {}
   array x = read("input/0"), gate = read("input/1"), bias = read("bias");
 
   void run() override {
@@ -61,7 +61,7 @@ template <int Rows, int Columns> struct gelu_chain : eigen_workload {
 };
 
 template <int Rows, int Columns> struct layer_norm : eigen_workload {
-  layer_norm(const char* name, const bench::settings& given) : eigen_workload(name, given, Rows * Columns) {}
+  layer_norm(const char* name, const bench::settings& options) : eigen_workload(name, options, Rows * Columns) {}
   array x = read("input/0"), gamma = read("norm/gamma"), beta = read("norm/beta");
 
   void run() override {
@@ -74,7 +74,7 @@ template <int Rows, int Columns> struct layer_norm : eigen_workload {
 };
 
 template <int Rows, int Columns> struct softmax : eigen_workload {
-  softmax(const char* name, const bench::settings& given) : eigen_workload(name, given, Rows * Columns) {}
+  softmax(const char* name, const bench::settings& options) : eigen_workload(name, options, Rows * Columns) {}
   array x = read("input/0");
 
   void run() override {
@@ -87,7 +87,7 @@ template <int Rows, int Columns> struct softmax : eigen_workload {
 };
 
 template <int Size> struct adam_update : eigen_workload {
-  adam_update(const char* name, const bench::settings& given) : eigen_workload(name, given, 0) {
+  adam_update(const char* name, const bench::settings& options) : eigen_workload(name, options, 0) {
     result_ = read("weights");
   }
   array gradient = read("input/0"), m = array::Zero(Size), v = array::Zero(Size);
@@ -108,8 +108,8 @@ template <int Size> struct adam_update : eigen_workload {
 };
 
 template <int Batch, int Side, int Channels> struct space_to_depth : eigen_workload {
-  space_to_depth(const char* name, const bench::settings& given)
-      : eigen_workload(name, given, Batch * Side * Side * Channels) {}
+  space_to_depth(const char* name, const bench::settings& options)
+      : eigen_workload(name, options, Batch * Side * Side * Channels) {}
   array x = read("input/0");
 
   void run() override {
@@ -125,7 +125,7 @@ template <int Batch, int Side, int Channels> struct space_to_depth : eigen_workl
 
 template <int Height, int Width> struct parallel_stack : eigen_workload {
   static constexpr int count = 8, size = Height * Width * 3;
-  parallel_stack(const char* name, const bench::settings& given) : eigen_workload(name, given, count * size) {
+  parallel_stack(const char* name, const bench::settings& options) : eigen_workload(name, options, count * size) {
     for (int i = 0; i < count; ++i) images[i] = read("input/" + std::to_string(i));
   }
   array images[count];
@@ -136,7 +136,7 @@ template <int Height, int Width> struct parallel_stack : eigen_workload {
 };
 
 template <int Groups, int Rows, int Columns> struct outer_moments : eigen_workload {
-  outer_moments(const char* name, const bench::settings& given) : eigen_workload(name, given, Groups * Columns) {}
+  outer_moments(const char* name, const bench::settings& options) : eigen_workload(name, options, Groups * Columns) {}
   array x = read("input/0"), squares{Columns}, largest{Columns};
 
   void run() override {
@@ -153,14 +153,14 @@ template <int Groups, int Rows, int Columns> struct outer_moments : eigen_worklo
 };
 
 template <int Rows, int Depth, int Columns> struct matmul : eigen_workload {
-  matmul(const char* name, const bench::settings& given) : eigen_workload(name, given, Rows * Columns) {}
+  matmul(const char* name, const bench::settings& options) : eigen_workload(name, options, Rows * Columns) {}
   array a = read("input/0"), b = read("input/1");
 
   void run() override { matrix<Rows, Columns>(result_).noalias() = matrix<Rows, Depth>(a) * matrix<Depth, Columns>(b); }
 };
 
 template <int Batch, int In, int Out> struct dense : eigen_workload {
-  dense(const char* name, const bench::settings& given) : eigen_workload(name, given, Batch * Out) {}
+  dense(const char* name, const bench::settings& options) : eigen_workload(name, options, Batch * Out) {}
   array x = read("input/0"), kernel = read("dense/kernel"), bias = read("dense/bias");
 
   void run() override {
@@ -170,9 +170,9 @@ template <int Batch, int In, int Out> struct dense : eigen_workload {
   }
 };
 
-#define ADD_WORKLOAD(name, ...)                                                           \
-  bench::add(name, [](const bench::settings& given) -> std::unique_ptr<bench::workload> { \
-    return std::make_unique<__VA_ARGS__>(name, given);                                    \
+#define ADD_WORKLOAD(name, ...)                                                             \
+  bench::add(name, [](const bench::settings& options) -> std::unique_ptr<bench::workload> { \
+    return std::make_unique<__VA_ARGS__>(name, options);                                    \
   }),
 
 [[maybe_unused]] const bool added[] = {

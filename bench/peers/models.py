@@ -139,13 +139,13 @@ class Peer:
     def encoder(self, v: Variables, inputs: Inputs) -> Tensor:
         batch, length, width, heads, layers = self.sizes
         x = self.array.reshape(inputs[0], (-1, width))
-        for own in (f"layer/{number}" for number in range(layers)):
-            joint = self.array.reshape(self.linear(v, f"{own}/qkv", x), (batch, length, 3, heads, -1))
+        for prefix in (f"layer/{number}" for number in range(layers)):
+            joint = self.array.reshape(self.linear(v, f"{prefix}/qkv", x), (batch, length, 3, heads, -1))
             mixed = self.attend(*(self.permute(part, (0, 2, 1, 3)) for part in self.unstack(joint, 2)))
             mixed = self.array.reshape(self.permute(mixed, (0, 2, 1, 3)), (-1, width))
-            x = self.norm(v, f"{own}/first_norm", x + self.linear(v, f"{own}/out", mixed))
-            wide = self.gelu(self.linear(v, f"{own}/up", x), False)
-            x = self.norm(v, f"{own}/second_norm", x + self.linear(v, f"{own}/down", wide))
+            x = self.norm(v, f"{prefix}/first_norm", x + self.linear(v, f"{prefix}/out", mixed))
+            wide = self.gelu(self.linear(v, f"{prefix}/up", x), False)
+            x = self.norm(v, f"{prefix}/second_norm", x + self.linear(v, f"{prefix}/down", wide))
         return self.array.reshape(x, (batch, length, width))
 
     def trained_encoder(self, v: Variables, inputs: Inputs) -> Tensor:

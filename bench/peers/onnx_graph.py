@@ -22,7 +22,7 @@ class Graph:
 
     def add_with_results(self, count: int, operator: str, *inputs: Any, **attributes: Any) -> list[str]:
         """An input is the name of a value, or an array."""
-        names = [own if isinstance(own, str) else self.constant(own) for own in inputs]
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         results = [f"value{len(self.nodes)}_{number}" for number in range(count)]
         domain = "" if operator in STANDARD else FUSED
         self.nodes.append(helper.make_node(operator, names, results, domain=domain, **attributes))
@@ -43,12 +43,12 @@ class Graph:
         return self.add_and_normalize(wide, x, weights["down"], weights["second_norm"])
 
     def session(self, feeds: Mapping[str, Any], results: list[str], threads: int) -> Any:
-        given = [
+        graph_inputs = [
             helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
             for name, x in feeds.items()
         ]
         graph = helper.make_graph(
-            self.nodes, "model", given, list(map(helper.make_empty_tensor_value_info, results)), self.weights
+            self.nodes, "model", graph_inputs, list(map(helper.make_empty_tensor_value_info, results)), self.weights
         )
         versions = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
         options = onnxruntime.SessionOptions()

@@ -60,19 +60,22 @@ class OnnxRuntime(Peer):
     def bert(self, module: Any, ids: Any, places: list[int]) -> tuple[Any, dict[str, Any]]:
         graph, tables, head = Graph(module.config.layer_norm_eps), module.bert.embeddings, module.cls.predictions
         embeddings = (
-            own.weight.numpy()
-            for own in (tables.word_embeddings, tables.position_embeddings, tables.token_type_embeddings)
+            table.weight.numpy()
+            for table in (tables.word_embeddings, tables.position_embeddings, tables.token_type_embeddings)
         )
         x, _ = graph.add_with_results(
             2, "EmbedLayerNormalization", "ids", "segments", *embeddings, *pair(tables.LayerNorm), epsilon=graph.epsilon
         )
         for layer in module.bert.encoder.layer:
-            own, after = layer.attention.self, layer.attention.output
-            qkv = [np.concatenate(parts, -1) for parts in zip(*map(pair, (own.query, own.key, own.value)), strict=True)]
+            attention, after = layer.attention.self, layer.attention.output
+            qkv = [
+                np.concatenate(parts, -1)
+                for parts in zip(*map(pair, (attention.query, attention.key, attention.value)), strict=True)
+            ]
             layers = {"out": after.dense, "first_norm": after.LayerNorm, "up": layer.intermediate.dense}
             layers |= {"down": layer.output.dense, "second_norm": layer.output.LayerNorm}
             x = graph.encoder_layer(
-                x, own.num_attention_heads, {name: pair(part) for name, part in layers.items()} | {"qkv": qkv}
+                x, attention.num_attention_heads, {name: pair(part) for name, part in layers.items()} | {"qkv": qkv}
             )
         (kernel, bias), (words, word_bias) = pair(head.transform.dense), pair(head.decoder)
         x = graph.add("BiasGelu", graph.add("MatMul", graph.add("Gather", x, "places", axis=1), kernel), bias)
@@ -83,7 +86,7 @@ class OnnxRuntime(Peer):
     def gpt2(self, module: Any, ids: Any) -> tuple[Any, dict[str, Any]]:
         graph, body = Graph(module.config.layer_norm_epsilon), module.transformer
         cache = module(torch.from_numpy(ids[:, :-1])).past_key_values
-        feeds = {f"past{i}": torch.stack([own.keys, own.values]).numpy() for i, own in enumerate(cache.layers)}
+        feeds = {f"past{i}": torch.stack([layer.keys, layer.values]).numpy() for i, layer in enumerate(cache.layers)}
         feeds |= {"ids": ids[:, -1:], "places": np.array([[ids.size - 1]])}
 
         def normalized_sum(a: str, b: str, norm: Any, *bias: Any) -> list[str]:

@@ -59,7 +59,7 @@ class Jax(Peer):
         def update(state: State, count: Tensor, inputs: Inputs) -> tuple[State, Tensor, Tensor]:
             loss, gradients = None, {"weights": inputs[0]}
             if problem.workload.trains:
-                loss, gradients = jax.value_and_grad(model)({name: own[0] for name, own in state.items()}, inputs)
+                loss, gradients = jax.value_and_grad(model)({name: slots[0] for name, slots in state.items()}, inputs)
             state = {name: adam(w, m, v, gradients[name], count, jnp.sqrt) for name, (w, m, v) in state.items()}
             return state, count + 1, loss
 

@@ -165,7 +165,7 @@ class TorchCompile(TorchBase):
         state = {name: (w, torch.zeros_like(w), torch.zeros_like(w)) for name, w in variables.items()}
         count = torch.zeros(())
         if count.is_cuda:  # or CUDA graphs would copy them in, and refuse to update them
-            for tensor in (count, *inputs, *(part for own in state.values() for part in own)):
+            for tensor in (count, *inputs, *(part for slots in state.values() for part in slots)):
                 torch._dynamo.mark_static_address(tensor)
 
         def step() -> Tensor:

@@ -20,18 +20,19 @@ struct base {
   static constexpr int words = 30522, longest = 512, width = 768, heads = 12, inner = 3072, depth = 12;
 };
 
-constexpr auto normalized(auto own, auto x) { return layers::layer_norm(own / scope<"LayerNorm">, x, 1e-12_k); }
+constexpr auto normalized(auto prefix, auto x) { return layers::layer_norm(prefix / scope<"LayerNorm">, x, 1e-12_k); }
 
 template <class Size, int Rows> constexpr auto table(auto name) {
   return weft::get_variable<float, Rows, Size::width>(scope<"bert/embeddings"> / name / scope<"weight">);
 }
 
 // [layer]
-template <class Size> constexpr auto encoder_layer(auto own, auto x) {
-  const auto mixed = layers::multi_head_attention<Size::heads>(own / scope<"attention/self">, x, x);
-  const auto attended = normalized(own / scope<"attention/output">, x + mixed);
-  const auto wide = nn::gelu(layers::dense<Size::inner>(own / scope<"intermediate/dense">, attended));
-  return normalized(own / scope<"output">, attended + layers::dense<Size::width>(own / scope<"output/dense">, wide));
+template <class Size> constexpr auto encoder_layer(auto prefix, auto x) {
+  const auto mixed = layers::multi_head_attention<Size::heads>(prefix / scope<"attention/self">, x, x);
+  const auto attended = normalized(prefix / scope<"attention/output">, x + mixed);
+  const auto wide = nn::gelu(layers::dense<Size::inner>(prefix / scope<"intermediate/dense">, attended));
+  return normalized(prefix / scope<"output">,
+                    attended + layers::dense<Size::width>(prefix / scope<"output/dense">, wide));
 }
 // [layer]
 
@@ -41,16 +42,16 @@ template <class Size, auto Length> constexpr auto encoded(auto ids) {
   const auto segment = weft::strided_slice<0>(table<Size, 2>(scope<"token_type_embeddings">));
   const auto places = weft::gather(table<Size, Size::longest>(scope<"position_embeddings">), weft::range<Length>());
   const auto x = weft::expand_dims<0>(normalized(scope<"bert/embeddings">, words + segment + places));
-  const auto layer = [](auto own, auto state) { return encoder_layer<Size>(own, state); };
+  const auto layer = [](auto prefix, auto state) { return encoder_layer<Size>(prefix, state); };
   return weft::squeeze<0>(weft::repeat<Size::depth>(scope<"bert/encoder/layer">, x, layer));
 }
 
 template <class Size> constexpr auto word_logits(auto states) {
-  constexpr auto own = scope<"cls/predictions">;
-  const auto hidden = nn::gelu(layers::dense<Size::width>(own / scope<"transform/dense">, states));
+  constexpr auto prefix = scope<"cls/predictions">;
+  const auto hidden = nn::gelu(layers::dense<Size::width>(prefix / scope<"transform/dense">, states));
   const auto words = weft::transpose(table<Size, Size::words>(scope<"word_embeddings">));
-  return weft::matmul(normalized(own / scope<"transform">, hidden), words) +
-         weft::get_variable<float, Size::words>(own / scope<"bias">);
+  return weft::matmul(normalized(prefix / scope<"transform">, hidden), words) +
+         weft::get_variable<float, Size::words>(prefix / scope<"bias">);
 }
 
 template <class Size = base> class masked_words {

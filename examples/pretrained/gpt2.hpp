@@ -33,26 +33,27 @@ template <class Size> struct decoder {
   }
 
   // [cache]
-  static constexpr auto with_earlier(auto own, auto rows) {
-    const auto cache = weft::get_variable<float, Size::longest, Size::width>(own, weft::zeros_initializer, weft::local);
+  static constexpr auto with_earlier(auto prefix, auto rows) {
+    const auto cache =
+        weft::get_variable<float, Size::longest, Size::width>(prefix, weft::zeros_initializer, weft::local);
     return weft::take<0, seen>(weft::scatter_update(cache, places, rows), past + weft::extent_value(length));
   }
   // [cache]
 
-  static constexpr auto attention(auto own, auto x) {
-    const auto [queries, keys, values] = weft::split<1, 3>(layers::dense<3 * Size::width>(own / scope<"c_attn">, x));
-    const auto mixed = nn::dot_product_attention(in_heads(queries), in_heads(with_earlier(own / scope<"keys">, keys)),
-                                                 in_heads(with_earlier(own / scope<"values">, values)),
-                                                 nn::causal_mask<length, seen>());
+  static constexpr auto attention(auto prefix, auto x) {
+    const auto [queries, keys, values] = weft::split<1, 3>(layers::dense<3 * Size::width>(prefix / scope<"c_attn">, x));
+    const auto mixed = nn::dot_product_attention(
+        in_heads(queries), in_heads(with_earlier(prefix / scope<"keys">, keys)),
+        in_heads(with_earlier(prefix / scope<"values">, values)), nn::causal_mask<length, seen>());
     const auto joined = weft::reshape<-1, Size::width>(weft::transpose<1, 0, 2>(mixed));
-    return layers::dense<Size::width>(own / scope<"c_proj">, joined);
+    return layers::dense<Size::width>(prefix / scope<"c_proj">, joined);
   }
 
-  static constexpr auto block(auto own, auto x) {
-    const auto attended = x + attention(own / scope<"attn">, layers::layer_norm(own / scope<"ln_1">, x, 1e-5_k));
-    const auto normalized = layers::layer_norm(own / scope<"ln_2">, attended, 1e-5_k);
-    const auto wide = nn::gelu_tanh(layers::dense<4 * Size::width>(own / scope<"mlp/c_fc">, normalized));
-    return attended + layers::dense<Size::width>(own / scope<"mlp/c_proj">, wide);
+  static constexpr auto block(auto prefix, auto x) {
+    const auto attended = x + attention(prefix / scope<"attn">, layers::layer_norm(prefix / scope<"ln_1">, x, 1e-5_k));
+    const auto normalized = layers::layer_norm(prefix / scope<"ln_2">, attended, 1e-5_k);
+    const auto wide = nn::gelu_tanh(layers::dense<4 * Size::width>(prefix / scope<"mlp/c_fc">, normalized));
+    return attended + layers::dense<Size::width>(prefix / scope<"mlp/c_proj">, wide);
   }
 
   // Of the word after the last: [words].
@@ -60,8 +61,8 @@ template <class Size> struct decoder {
     const auto words = weft::variable<"transformer/wte/weight", float, Size::words, Size::width>();
     const auto positions = weft::variable<"transformer/wpe/weight", float, Size::longest, Size::width>();
     const auto embedded = weft::gather(words, ids) + weft::gather(positions, places);
-    const auto states =
-        weft::repeat<Size::depth>(scope<"transformer/h">, embedded, [](auto own, auto x) { return block(own, x); });
+    const auto states = weft::repeat<Size::depth>(scope<"transformer/h">, embedded,
+                                                  [](auto prefix, auto x) { return block(prefix, x); });
     const auto last = weft::dynamic_slice<0, 1>(states, weft::extent_value(length) - 1_k);
     return weft::squeeze<0>(
         weft::matmul(layers::layer_norm(scope<"transformer/ln_f">, last, 1e-5_k), weft::transpose(words)));

@@ -17,8 +17,8 @@ template <symbolic X> constexpr auto shifted_right(X x) {
 }
 
 // Sequence models take [batch, length, 1, 1], and give [batch, length, 1, 1, vocabulary].
-template <class Size> constexpr auto embedded(auto own, auto ids) {
-  return layers::embedding<Size::words, Size::width>(own, squeeze<2, 3>(ids));
+template <class Size> constexpr auto embedded(auto prefix, auto ids) {
+  return layers::embedding<Size::words, Size::width>(prefix, squeeze<2, 3>(ids));
 }
 
 template <class Size> constexpr auto word_logits(auto x) {

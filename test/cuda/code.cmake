@@ -14,6 +14,18 @@ endforeach()
 
 include(${PROJECT_SOURCE_DIR}/bench/workloads.cmake)
 weft_read_workloads(listed)
-foreach(name IN LISTS workloads)
-  weft_inspect_code(no_spills/${name} OFF -include ${${name}_header} ${PROJECT_SOURCE_DIR}/bench/one_workload.cpp)
-endforeach()
+
+# A few workloads share each compilation, and so the library's parse and their common kernels.
+while(workloads)
+  list(SUBLIST workloads 0 4 batch)
+  list(REMOVE_ITEM workloads ${batch})
+  set(text "")
+  foreach(name IN LISTS batch)
+    string(APPEND text "#include \"${${name}_header}\"\n#include \"${PROJECT_SOURCE_DIR}/bench/one_workload.cpp\"\n"
+                       "#undef WORKLOAD_NAME\n#undef WORKLOAD_MODEL\n#undef WORKLOAD_BATCH\n")
+  endforeach()
+  list(JOIN batch + names)
+  file(CONFIGURE OUTPUT code/${names}.cpp CONTENT "${text}")
+  weft_inspect_code(no_spills/${names} OFF ${CMAKE_CURRENT_BINARY_DIR}/code/${names}.cpp)
+  set_tests_properties(code/no_spills/${names} PROPERTIES COST 100)  # long, so ctest starts it early
+endwhile()

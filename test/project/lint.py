@@ -1,110 +1,80 @@
-"""Runs clang-tidy on every source file, with the flags of a build folder.
+"""Reports clang-tidy's findings in every source file, given a finished build with WEFT_LINT.
 
-Checks walk all of a file's headers first, which is most of a small file's time. So small files with equal flags are
-pasted into one unit, each in a namespace. If a unit fails, its files are linted one by one, and that decides.
+That build has left a report beside each object: see lint_plugin.cpp. The files that it leaves out are parsed here, and
+so is the library's own text.
 """
 
 import argparse
 import json
-import re
 import shlex
 import subprocess
 import sys
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
-FILES_IN_A_UNIT = 5
-# Checks visit every instantiation. These folders make by far the most, and these checks would double their time.
-LARGE = [ROOT / "test" / name for name in ("systems", "mesh", "tensorflow", "cuda", "deep")]
-# These define what their headers declare, or one name twice on purpose.
-NEVER_PASTED = [*LARGE, ROOT / "test/simulator", ROOT / "test/link"]
-SLOWEST_CHECKS = [
-    "bugprone-inc-dec-in-conditions",
-    "bugprone-multiple-new-in-one-expression",
-    "bugprone-narrowing-conversions",
-    "bugprone-optional-value-conversion",
-    "bugprone-undelegated-constructor",
-    "bugprone-unused-raii",
-    "bugprone-unused-return-value",
-    "bugprone-use-after-move",
-    "misc-unused-using-decls",
-    "modernize-use-nullptr",
-    "modernize-use-using",
-    "performance-move-const-arg",
-    "performance-unnecessary-copy-initialization",
-    "readability-container-size-empty",
-]
-INCLUDE = re.compile(r"^#include .*$", re.MULTILINE)
-# What means something else in a namespace, or after another file's headers.
-NEEDS_ITS_OWN_UNIT = re.compile(r'^(namespace [\w:]+ \{|extern "C"|#error|#(if|define)[\s\S]*^#include)', re.MULTILINE)
+# Its flags let the simulator stand for CUDA, and have MPI and the libraries of the other opt-in parts.
+FILE_WITH_ALL_PARTS = ROOT / "test/package/parts.cpp"
 
 
-@dataclass(frozen=True)
-class Unit:
-    files: list[Path]
-    flags: tuple[str, ...]
+class Command(NamedTuple):
+    compiler_and_flags: list[str]
+    source: Path
+    output: str = ""
 
 
-def read_flags(build: Path) -> dict[Path, tuple[str, ...]]:
-    """A file that is built twice is linted with its first command."""
-    flags: dict[Path, tuple[str, ...]] = {}
+def read_commands(build: Path) -> list[Command]:
+    commands = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        flags.setdefault(Path(entry["file"]).resolve(), tuple(words[1 : words.index("-o")]))
-    return flags
+        option = words.index("-o")
+        commands.append(Command(words[:option], Path(entry["file"]).resolve(), words[option + 1]))
+    return commands
 
 
-def is_large(file: Path) -> bool:
-    return file.parent in LARGE
+def default_outputs(build: Path) -> set[str]:
+    """A target that is built only by name may have left a stale report."""
+    words = subprocess.check_output(["ninja", "-C", build, "-t", "commands", "all"], text=True).split()
+    return {word for word in words if word.endswith(".o")}
 
 
-def make_units(files: list[Path], flags: dict[Path, tuple[str, ...]]) -> list[Unit]:
-    """The slowest come first, so that the run ends evenly."""
-    units = []
-    alike = defaultdict(list)
-    for file in files:
-        if file.parent in NEVER_PASTED or NEEDS_ITS_OWN_UNIT.search(file.read_text()):
-            units.append(Unit([file], flags[file]))
-        else:
-            alike[file.parent, flags[file]].append(file)
-    for (_, own), group in alike.items():
-        count = -(-len(group) // FILES_IN_A_UNIT)
-        units += [Unit(group[first::count], own) for first in range(count)]
-    return sorted(units, key=lambda unit: (-len(unit.files), not is_large(unit.files[0])))
+def library_commands(build: Path, commands: dict[Path, Command]) -> list[Command]:
+    """Every header as header-only code with CUDA, and those of the run time as separately compiled code without it."""
+    headers = sorted(path for path in ROOT.glob("include/**/*.hpp") if "nccl" not in path.name)  # needs nvcc
+    every_header = build / "every_header.cpp"
+    every_header.write_text("".join(f"#include <{path.relative_to(ROOT / 'include')}>\n" for path in headers))
+    header_only = [*commands[FILE_WITH_ALL_PARTS].compiler_and_flags, "-UWEFT_SEPARATE_COMPILATION"]
+    run_time = commands[ROOT / "src/run_time.cpp"]
+    return [
+        Command([*header_only, "-DWEFT_LINT_LIBRARY"], every_header),
+        Command([*run_time.compiler_and_flags, "-DWEFT_LINT_LIBRARY"], run_time.source),
+    ]
 
 
-def paste(files: list[Path], folder: Path) -> Path:
-    """Pasted and not included, since some checks look only at the main file."""
-    texts = [file.read_text() for file in files]
-    lines = list(dict.fromkeys(line.split("  //")[0] for text in texts for line in INCLUDE.findall(text)))
-    lines += [f"namespace file_{number} {{\n{INCLUDE.sub('', text)}}}" for number, text in enumerate(texts)]
-    pasted = folder / files[0].relative_to(ROOT)
-    pasted.parent.mkdir(parents=True, exist_ok=True)
-    pasted.write_text("\n".join(lines) + "\n")
-    return pasted
+def parse(command: Command, build: Path) -> str:
+    """Returns the findings, or the compiler's errors. Its warnings are the build's business."""
+    words = [*command.compiler_and_flags, "-Wno-error", "-fsyntax-only", str(command.source)]
+    result = subprocess.run(words, cwd=build, capture_output=True, text=True, check=False)
+    return result.stdout if result.returncode == 0 else f"{command.source} does not compile:\n{result.stderr}"
 
 
-def lint(unit: Unit, folder: Path) -> bool:
-    first, alone = unit.files[0], len(unit.files) == 1
-    command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
-    if is_large(first):
-        command.append("--checks=" + ",".join(f"-{check}" for check in SLOWEST_CHECKS))
-    source = first if alone else paste(unit.files, folder)
-    # The build has the compiler's warnings, and a `main` in a namespace would get a false one.
-    command += [str(source), "--", *unit.flags, "-Wno-error", f"-iquote{first.parent}"]
-    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
-    if result.returncode == 0:
-        return True
-    if alone:
-        print(f"{first} failed:\n{result.stdout}", flush=True)
-        return False
-    failed = [file for file in unit.files if not lint(Unit([file], unit.flags), folder)]
-    if not failed:
-        print(f"These files pass only one by one, which is slower:\n{result.stdout[:2000]}", flush=True)
-    return not failed
+def check_the_linter(build: Path, commands: dict[Path, Command]) -> None:
+    """No findings must mean no mistakes, so it has to find those that are planted in lint_samples/."""
+    folder = ROOT / "test/project/lint_samples"
+    flags = [*commands[ROOT / "src/run_time.cpp"].compiler_and_flags, f"-I{folder}/include"]
+    for more_flags, marker in ([], "// finds "), (["-DWEFT_LINT_LIBRARY"], "// in the library's text, finds "):
+        report = parse(Command([*flags, *more_flags], folder / "program.cc"), build)
+        planted = [
+            (f"{file}:{number}: ", f"[{line.partition(marker)[2]}]")
+            for file in (folder / "program.cc", folder / "include/weft/sample.hpp")
+            for number, line in enumerate(file.read_text().splitlines(), start=1)
+            if marker in line
+        ]
+        assert planted
+        for place, check in planted:
+            if not any(line.startswith(place) and line.endswith(check) for line in report.splitlines()):
+                sys.exit(f"The linter missed {place}{check}. It said:\n{report}")
 
 
 def main() -> None:
@@ -112,14 +82,25 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("build", type=Path)
     parser.add_argument("files", nargs="+", type=Path)
-    given = parser.parse_args()
-    files = [file.resolve() for file in given.files]
-    flags = read_flags(given.build)
-    if unknown := [str(file) for file in files if file not in flags]:
+    arguments = parser.parse_args()
+    build, files = arguments.build.resolve(), [file.resolve() for file in arguments.files]
+
+    commands = read_commands(build)
+    first_commands = {command.source: command for command in reversed(commands)}
+    if unknown := [str(file) for file in files if file not in first_commands]:
         sys.exit(f"no target has {', '.join(unknown)}; see compiled_elsewhere in test/CMakeLists.txt")
-    with ThreadPoolExecutor(given.jobs) as pool:
-        passed = list(pool.map(lambda unit: lint(unit, given.build / "lint"), make_units(files, flags)))
-    sys.exit(0 if all(passed) else 1)
+    check_the_linter(build, first_commands)
+
+    outputs = default_outputs(build)
+    built = [command for command in commands if command.output in outputs and command.source in files]
+    reports = [(build / f"{command.output}.lint").read_text() for command in built]
+    left_out = [first_commands[file] for file in files if all(command.source != file for command in built)]
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        reports += pool.map(lambda command: parse(command, build), library_commands(build, first_commands) + left_out)
+
+    findings = dict.fromkeys(line for report in reports for line in report.splitlines())
+    print("\n".join(findings) or f"No findings in {len(files)} files, of which {len(left_out)} were not built.")
+    sys.exit(1 if findings else 0)
 
 
 if __name__ == "__main__":

@@ -20,8 +20,10 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
 # These speak of CMake, of examples or of weft's inside. Only their qualified names are checked.
-OTHER_PAGES = {"architecture.md", "building.md", "performance.md", "pretrained.md", "systems.md", "CONTRIBUTING.md"}
-NAME_COLUMN = re.compile(r"(Name|Function|Operation|Layer|Optimizer|Schedule|Metric|Initializer|Loss|Cell|Source)(e?s)?")
+OTHER_PAGES = {"architecture.md", "building.md", "performance.md", "systems.md", "CONTRIBUTING.md"}
+NAME_COLUMN = re.compile(
+    r"(Name|Function|Operation|Layer|Optimizer|Schedule|Metric|Initializer|Loss|Cell|Source)(e?s)?"
+)
 FOREIGN_COLUMN = re.compile(r"TensorFlow|PyTorch|Python|NumPy")
 MIN_CLAIMS = 300  # fewer mean that the pages are no longer understood
 HEADERS = ["weft", "io", "data", "dlpack", "summary", "tokenizers", "mesh"]
@@ -73,7 +75,9 @@ def claims_in(page: Path, namespaces: set[str]) -> Iterator[Claim]:
         if "::" in name:
             if name.split("::")[0] not in namespaces:
                 continue
-        elif page.name not in OTHER_PAGES and (follower in ("(", "<") or (not follower and NAME_COLUMN.fullmatch(title))):
+        elif page.name not in OTHER_PAGES and (
+            follower in ("(", "<") or (not follower and NAME_COLUMN.fullmatch(title))
+        ):
             name = namespace + name
         else:
             continue

@@ -9,10 +9,10 @@ execute_process(COMMAND ${COMMAND} ${WORK}/joined.cpp OUTPUT_VARIABLE output ERR
 
 # After an error, nvcc skips the instantiations that it had put off, so a case that seems accepted is tried alone.
 function(expect_alone name phrase)
-  execute_process(COMMAND ${COMMAND} -D${name} ${CASES} OUTPUT_VARIABLE own ERROR_VARIABLE own RESULT_VARIABLE status)
-  string(FIND "${own}" "${phrase}" at)
+  execute_process(COMMAND ${COMMAND} -D${name} ${CASES} OUTPUT_VARIABLE errors ERROR_VARIABLE errors RESULT_VARIABLE status)
+  string(FIND "${errors}" "${phrase}" at)
   if(status EQUAL 0 OR at EQUAL -1)
-    message(SEND_ERROR "${name} is not refused with: ${phrase}\n${own}")
+    message(SEND_ERROR "${name} is not refused with: ${phrase}\n${errors}")
   endif()
 endfunction()
 

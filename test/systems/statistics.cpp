@@ -9,8 +9,8 @@ using namespace leaves;
 
 template <bool Logarithm> struct grid {
   static constexpr int variances = 12, correlations = 41, points = 61;
-  static constexpr auto least = 1_k;
-  static constexpr auto most = 2_k;
+  static constexpr auto min_variance = 1_k;
+  static constexpr auto max_variance = 2_k;
   static constexpr bool logarithm = Logarithm;
 };
 

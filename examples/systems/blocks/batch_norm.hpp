@@ -6,9 +6,9 @@
 namespace systems {
 
 // (the normalized images, the effect that moves the statistics)
-template <symbolic X> constexpr auto batch_norm_by_hand(auto own, X x, symbolic auto is_training, auto decay) {
+template <symbolic X> constexpr auto batch_norm_by_hand(auto prefix, X x, symbolic auto is_training, auto decay) {
   const auto per_channel = [=](auto name, auto... how) {
-    return get_variable<float, dim_of<X, 3>>(own / name, how...);
+    return get_variable<float, dim_of<X, 3>>(prefix / name, how...);
   };
   const auto gamma = per_channel(scope<"gamma">, ones_initializer);
   const auto beta = per_channel(scope<"beta">, zeros_initializer);

@@ -9,10 +9,10 @@ constexpr auto variation_squared(auto x) { return reduce_variance(x) / (square(r
 
 // (gates of [tokens, Experts], of which K in a row are not 0; the loss that evens out the experts' use)
 // `noise` is standard normal in training, and else 0.
-template <int Experts, int K> constexpr auto noisy_top_k_gates(auto own, auto x, auto noise) {
-  const auto clean = layers::dense<Experts>(own / scope<"gate">, x, zeros_initializer, no_bias);
+template <int Experts, int K> constexpr auto noisy_top_k_gates(auto prefix, auto x, auto noise) {
+  const auto clean = layers::dense<Experts>(prefix / scope<"gate">, x, zeros_initializer, no_bias);
   const auto deviation =
-      nn::softplus(layers::dense<Experts>(own / scope<"noise">, x, zeros_initializer, no_bias)) + 0.01_k;
+      nn::softplus(layers::dense<Experts>(prefix / scope<"noise">, x, zeros_initializer, no_bias)) + 0.01_k;
   const auto noisy = clean + noise * deviation;
   const auto [best, experts] = top_k<K + 1>(noisy);
   const auto shares = nn::softmax(strided_slice<whole, until<K>>(best));
@@ -26,9 +26,9 @@ template <int Experts, int K> constexpr auto noisy_top_k_gates(auto own, auto x,
 }
 
 // (first kernels, second kernels), with the experts along the first axis.
-template <int Experts, int Width, int Inner> constexpr auto expert_kernels(auto own) {
-  return std::pair(get_variable<float, Experts, Width, Inner>(own / scope<"in">),
-                   get_variable<float, Experts, Inner, Width>(own / scope<"out">));
+template <int Experts, int Width, int Inner> constexpr auto expert_kernels(auto prefix) {
+  return std::pair(get_variable<float, Experts, Width, Inner>(prefix / scope<"in">),
+                   get_variable<float, Experts, Inner, Width>(prefix / scope<"out">));
 }
 
 // Each expert works on its own tokens alone. Share is a run-time extent for their number.

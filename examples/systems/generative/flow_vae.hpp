@@ -7,12 +7,12 @@ namespace systems {
 
 // Source and target are ids of [batch, length]. Latents are [samples, batch, length, Size::latent].
 template <class Size, symbolic Source, symbolic Target, class Mode> struct flow_vae_on {
-  static constexpr auto words(auto own, auto ids) {
-    return nn::add_timing_signal(layers::embedding<Size::words, Size::width>(own, ids));
+  static constexpr auto words(auto prefix, auto ids) {
+    return nn::add_timing_signal(layers::embedding<Size::words, Size::width>(prefix, ids));
   }
 
-  static constexpr auto attending(auto own, auto x, auto memory) {
-    return layers::layer_norm(own, x + layers::multi_head_attention<Size::heads>(own, x, memory));
+  static constexpr auto attending(auto prefix, auto x, auto memory) {
+    return layers::layer_norm(prefix, x + layers::multi_head_attention<Size::heads>(prefix, x, memory));
   }
 
   static constexpr auto encoded() {
@@ -30,19 +30,20 @@ template <class Size, symbolic Source, symbolic Target, class Mode> struct flow_
   }
 
   // Units values for each latent, which has seen the source. The samples are folded into the batch.
-  template <int Units, symbolic Z> static constexpr auto read_out(auto own, Z z) {
+  template <int Units, symbolic Z> static constexpr auto read_out(auto prefix, Z z) {
     const auto folded = reshape<-1, dim_of<Z, 2>, dim_of<Z, 3>>(z);
-    const auto x = nn::add_timing_signal(layers::dense<Size::width>(own / scope<"in">, folded));
-    const auto y = layers::dense<Units>(own / scope<"out">, attending(own, x, tile<dim_of<Z, 0>, 1, 1>(encoded())));
+    const auto x = nn::add_timing_signal(layers::dense<Size::width>(prefix / scope<"in">, folded));
+    const auto y =
+        layers::dense<Units>(prefix / scope<"out">, attending(prefix, x, tile<dim_of<Z, 0>, 1, 1>(encoded())));
     return reshape<dim_of<Z, 0>, dim_of<Z, 1>, dim_of<Z, 2>, Units>(y);
   }
 
   // Affine couplings, whose halves change places, lead to a standard normal.
   static constexpr auto log_prior(auto z) {
     const auto [noise, log_determinant] =
-        unroll<Size::couplings>(scope<"prior">, std::pair(z, 0_k), [](auto own, auto so_far) {
+        unroll<Size::couplings>(scope<"prior">, std::pair(z, 0_k), [](auto prefix, auto so_far) {
           const auto [kept, changed] = split<3, 2>(so_far.first);
-          const auto [shift, logit] = split<3, 2>(read_out<Size::latent>(own, kept));
+          const auto [shift, logit] = split<3, 2>(read_out<Size::latent>(prefix, kept));
           const auto scale = sigmoid(logit + 2_k);
           return std::pair(concat<3>(changed * scale + shift, kept), so_far.second + reduce_sum<2, 3>(log(scale)));
         });

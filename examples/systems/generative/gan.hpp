@@ -8,31 +8,31 @@ namespace systems {
 template <class Size> struct gan {
   static constexpr auto small = truncated_normal_initializer(0_k, 0.02_k);
 
-  static constexpr auto activated(auto own, auto x, auto mode) {
-    return nn::leaky_relu(layers::batch_normalization(own, x, mode, 0.9_k));
+  static constexpr auto activated(auto prefix, auto x, auto mode) {
+    return nn::leaky_relu(layers::batch_normalization(prefix, x, mode, 0.9_k));
   }
 
   // From [batch, depth] to [batch, Size::side, Size::side, 1].
   static constexpr auto generated(auto noise, auto mode) {
-    constexpr auto own = scope<"generator">;
+    constexpr auto prefix = scope<"generator">;
     constexpr int side = Size::side / 4, channels = 2 * Size::channels;
-    const auto a = activated(own / nth<0>, layers::dense<Size::hidden>(own / nth<0>, noise, small), mode);
-    const auto b = activated(own / nth<1>, layers::dense<side * side * channels>(own / nth<1>, a, small), mode);
+    const auto a = activated(prefix / nth<0>, layers::dense<Size::hidden>(prefix / nth<0>, noise, small), mode);
+    const auto b = activated(prefix / nth<1>, layers::dense<side * side * channels>(prefix / nth<1>, a, small), mode);
     const auto c = layers::conv2d_transpose<Size::channels, 4, strides<2>, same>(
-        own / nth<2>, reshape<-1, side, side, channels>(b), small);
+        prefix / nth<2>, reshape<-1, side, side, channels>(b), small);
     return sigmoid(
-        layers::conv2d_transpose<1, 4, strides<2>, same>(own / nth<3>, activated(own / nth<2>, c, mode), small));
+        layers::conv2d_transpose<1, 4, strides<2>, same>(prefix / nth<3>, activated(prefix / nth<2>, c, mode), small));
   }
 
   // The logit of an image being real. Each call has the same scopes, and so the same weights.
   static constexpr auto judged(auto images) {
-    constexpr auto own = scope<"discriminator">;
-    const auto a = nn::leaky_relu(layers::conv2d<Size::channels, 4, strides<2>, same>(own / nth<0>, images, small));
-    const auto b = activated(own / nth<1>,
-                             layers::conv2d<2 * Size::channels, 4, strides<2>, same>(own / nth<1>, a, small), training);
+    constexpr auto prefix = scope<"discriminator">;
+    const auto a = nn::leaky_relu(layers::conv2d<Size::channels, 4, strides<2>, same>(prefix / nth<0>, images, small));
+    const auto b = activated(
+        prefix / nth<1>, layers::conv2d<2 * Size::channels, 4, strides<2>, same>(prefix / nth<1>, a, small), training);
     const auto c =
-        activated(own / nth<2>, layers::dense<Size::hidden>(own / nth<2>, layers::flatten(b), small), training);
-    return layers::dense<1>(own / nth<3>, c, small);
+        activated(prefix / nth<2>, layers::dense<Size::hidden>(prefix / nth<2>, layers::flatten(b), small), training);
+    return layers::dense<1>(prefix / nth<3>, c, small);
   }
 
   // (the discriminator's loss, the generator's)

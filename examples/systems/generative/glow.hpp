@@ -36,24 +36,24 @@ template <symbolic X> constexpr auto squeezed(X x) {
 }
 
 // Starts where the first batch has the mean 0 and the variance 1 in each channel.
-template <symbolic X> constexpr auto actnorm(auto own, X x) {
+template <symbolic X> constexpr auto actnorm(auto prefix, X x) {
   const auto [mean, variance] = nn::moments<0, 1, 2>(x);
-  const auto bias = get_variable_like(own / scope<"bias">, mean, -mean);
-  const auto log_scale = get_variable_like(own / scope<"log_scale">, mean, -log(sqrt(variance) + 1e-6_k));
+  const auto bias = get_variable_like(prefix / scope<"bias">, mean, -mean);
+  const auto log_scale = get_variable_like(prefix / scope<"log_scale">, mean, -log(sqrt(variance) + 1e-6_k));
   return flow{(x + bias) * exp(log_scale), reduce_sum(log_scale) * pixels_in<X>,
               [=](auto y) { return y * exp(-log_scale) - bias; }};
 }
 
 // The matrix starts as a random rotation. It is kept as its LU factors, whose diagonal gives the determinant.
-template <symbolic X> constexpr auto invertible_1x1(auto own, X x) {
+template <symbolic X> constexpr auto invertible_1x1(auto prefix, X x) {
   constexpr int channels = dim_of<X, 3>;
   constexpr auto unit = eye<float, channels, channels>();
-  const auto [first, order] = linalg::lu(qr(random::normal_like(own, unit)).first);
+  const auto [first, order] = linalg::lu(qr(random::normal_like(prefix, unit)).first);
   const auto diagonal = matrix_diag_part(first);
-  const auto rows = get_variable_like(own / scope<"rows">, unit, transpose(one_hot<channels>(order)), untrainable);
-  const auto signs = get_variable_like(own / scope<"signs">, diagonal, sign(diagonal), untrainable);
-  const auto log_scale = get_variable_like(own / scope<"log_scale">, diagonal, log(abs(diagonal)));
-  const auto factors = get_variable_like(own / scope<"factors">, unit, first) * (1_k - unit);
+  const auto rows = get_variable_like(prefix / scope<"rows">, unit, transpose(one_hot<channels>(order)), untrainable);
+  const auto signs = get_variable_like(prefix / scope<"signs">, diagonal, sign(diagonal), untrainable);
+  const auto log_scale = get_variable_like(prefix / scope<"log_scale">, diagonal, log(abs(diagonal)));
+  const auto factors = get_variable_like(prefix / scope<"factors">, unit, first) * (1_k - unit);
 
   const auto lower = matrix_band_part<-1, 0>(factors) + unit;
   const auto upper = matrix_band_part<0, -1>(factors) + matrix_diag(signs * exp(log_scale));
@@ -63,25 +63,25 @@ template <symbolic X> constexpr auto invertible_1x1(auto own, X x) {
 }
 
 // It ends in zeros, so a fresh coupling does next to nothing.
-template <int Hidden, int Outputs> constexpr auto coupling_network(auto own, auto x) {
-  const auto near = nn::relu(layers::conv2d<Hidden, 3, same>(own / nth<0>, x));
-  return layers::conv2d<Outputs, 3, same>(own / nth<2>, nn::relu(layers::dense<Hidden>(own / nth<1>, near)),
+template <int Hidden, int Outputs> constexpr auto coupling_network(auto prefix, auto x) {
+  const auto near = nn::relu(layers::conv2d<Hidden, 3, same>(prefix / nth<0>, x));
+  return layers::conv2d<Outputs, 3, same>(prefix / nth<2>, nn::relu(layers::dense<Hidden>(prefix / nth<1>, near)),
                                           zeros_initializer);
 }
 
 // Half the channels decide how the others change.
-template <int Hidden, symbolic X> constexpr auto additive_coupling(auto own, X x) {
+template <int Hidden, symbolic X> constexpr auto additive_coupling(auto prefix, X x) {
   const auto moved = [=](auto y, auto direction) {
     const auto [kept, changed] = split<3, 2>(y);
-    return concat<3>(kept, changed + direction * coupling_network<Hidden, dim_of<X, 3> / 2>(own, kept));
+    return concat<3>(kept, changed + direction * coupling_network<Hidden, dim_of<X, 3> / 2>(prefix, kept));
   };
   return flow{moved(x, 1_k), zeros<float>(), [=](auto y) { return moved(y, -1_k); }};
 }
 
-template <int Hidden, symbolic X> constexpr auto affine_coupling(auto own, X x) {
+template <int Hidden, symbolic X> constexpr auto affine_coupling(auto prefix, X x) {
   const auto parts = [=](auto y) {
     const auto [kept, changed] = split<3, 2>(y);
-    const auto [shift, logit] = split<3, 2>(coupling_network<Hidden, dim_of<X, 3>>(own, kept));
+    const auto [shift, logit] = split<3, 2>(coupling_network<Hidden, dim_of<X, 3>>(prefix, kept));
     return std::tuple(kept, changed, shift, sigmoid(logit + 2_k));
   };
   const auto undo = [=](auto y) {
@@ -96,22 +96,22 @@ template <int Hidden, symbolic X> constexpr auto affine_coupling(auto own, X x) 
 template <int Steps, int Hidden> constexpr auto glow(auto images) {
   return unroll<Steps>(squeezed(images), [](auto so_far, auto i) {
     using step = decltype(i);
-    constexpr auto own = scope<"step"> / nth<step::value>;
-    return so_far.then([=](auto x) { return actnorm(own / scope<"actnorm">, x); })
-        .then([=](auto x) { return invertible_1x1(own / scope<"mixing">, x); })
+    constexpr auto prefix = scope<"step"> / nth<step::value>;
+    return so_far.then([=](auto x) { return actnorm(prefix / scope<"actnorm">, x); })
+        .then([=](auto x) { return invertible_1x1(prefix / scope<"mixing">, x); })
         .then([=](auto x) {
           if constexpr (step::value % 2 == 0) {
-            return additive_coupling<Hidden>(own / scope<"coupling">, x);
+            return additive_coupling<Hidden>(prefix / scope<"coupling">, x);
           } else {
-            return affine_coupling<Hidden>(own / scope<"coupling">, x);
+            return affine_coupling<Hidden>(prefix / scope<"coupling">, x);
           }
         });
   });
 }
 
 template <symbolic Z> constexpr auto glow_prior(Z) {
-  const auto learned = [](auto own) {
-    return get_variable<float, dim_of<Z, 1>, dim_of<Z, 2>, dim_of<Z, 3>>(own, zeros_initializer);
+  const auto learned = [](auto prefix) {
+    return get_variable<float, dim_of<Z, 1>, dim_of<Z, 2>, dim_of<Z, 3>>(prefix, zeros_initializer);
   };
   return distributions::normal(learned(scope<"prior/mean">), exp(learned(scope<"prior/log_scale">)));
 }

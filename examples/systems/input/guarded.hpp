@@ -22,7 +22,7 @@ template <symbolic X> constexpr auto flattened_inside(X x) {
 }
 
 // The value of x, which also stays in a variable for a later look.
-constexpr auto tapped(auto own, auto x) { return assign(get_variable_like(own, x, zeros_initializer, local), x); }
+constexpr auto tapped(auto prefix, auto x) { return assign(get_variable_like(prefix, x, zeros_initializer, local), x); }
 
 // Frames of 25 ms, every 10 ms, of the mean of the channels.
 template <int Mels> auto speech_features(const std::filesystem::path& path) {

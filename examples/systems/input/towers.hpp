@@ -14,9 +14,9 @@ namespace systems {
 template <int Towers, symbolic X> constexpr auto dealt_out(X batch) {
   const auto examples = unstack<0>(batch);
   return generate<Towers>([=](auto tower) {
-    using own = decltype(tower);
+    using tower_index = decltype(tower);
     return parallel_stack(generate<(dim_of<X, 0> + Towers - 1 - tower) / Towers>(
-        [=](auto i) { return std::get<i * Towers + own::value>(examples); }));
+        [=](auto i) { return std::get<i * Towers + tower_index::value>(examples); }));
   });
 }
 
@@ -25,11 +25,11 @@ constexpr auto centered(auto bytes) { return clip_by_value(cast<float>(bytes) / 
 // A grasp is a named feature for each moment. This gives [batch, moments, ...].
 constexpr auto grasp_features(symbolic auto... moments) { return transpose<1, 0, 2>(parallel_stack(moments...)); }
 
-// Keeps `most` examples of class 0, and `decay` times as many of each next class (Cui and others, 2019).
-inline auto long_tailed_cifar(const std::string& files, int most, double decay) {
+// Keeps `max_count` examples of class 0, and `decay` times as many of each next class (Cui and others, 2019).
+inline auto long_tailed_cifar(const std::string& files, int max_count, double decay) {
   const auto count = [=](std::vector<int> seen, const auto& example) {
     const auto label = static_cast<std::size_t>(std::get<1>(example));
-    const bool is_kept = ++seen.at(label) <= std::lround(most * std::pow(decay, label));
+    const bool is_kept = ++seen.at(label) <= std::lround(max_count * std::pow(decay, label));
     return std::pair(std::move(seen), std::pair(example, is_kept));
   };
   return data::cifar10(files)

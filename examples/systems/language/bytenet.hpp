@@ -5,13 +5,13 @@
 
 namespace systems {
 
-template <class Size, auto Padding> constexpr auto dilated_blocks(auto scope_of_all, auto first, auto mode) {
-  return unroll<Size::blocks>(scope_of_all, first, [=](auto own, auto x) {
-    const auto branch = unroll<Size::dilations>(layers::layer_norm(own / scope<"norm">, x), [=](auto y, auto i) {
-      const auto wider = layers::conv1d<Size::width, 3, Padding, dilations<(1 << i)>>(own / nth<i>, nn::relu(y));
-      return layers::layer_norm(own / nth<i>, wider);
+template <class Size, auto Padding> constexpr auto dilated_blocks(auto parent, auto first, auto mode) {
+  return unroll<Size::blocks>(parent, first, [=](auto prefix, auto x) {
+    const auto branch = unroll<Size::dilations>(layers::layer_norm(prefix / scope<"norm">, x), [=](auto y, auto i) {
+      const auto wider = layers::conv1d<Size::width, 3, Padding, dilations<(1 << i)>>(prefix / nth<i>, nn::relu(y));
+      return layers::layer_norm(prefix / nth<i>, wider);
     });
-    return x + nn::dropout(own, branch, Size::dropout, mode);
+    return x + nn::dropout(prefix, branch, Size::dropout, mode);
   });
 }
 

@@ -7,9 +7,10 @@ namespace systems {
 
 constexpr auto lengths_of(auto ids) { return count_nonzero<1, 2, 3>(ids); }
 
-template <class Size, int Width = Size::width> constexpr auto lstm_stack(auto own, auto mode) {
+template <class Size, int Width = Size::width> constexpr auto lstm_stack(auto prefix, auto mode) {
   const auto cells = generate<Size::depth>([=](auto i) {
-    return layers::dropout_wrapper(own / nth<i>, layers::lstm_cell<Width>(own / nth<i>), Size::dropout, 0_k, mode);
+    return layers::dropout_wrapper(prefix / nth<i>, layers::lstm_cell<Width>(prefix / nth<i>), Size::dropout, 0_k,
+                                   mode);
   });
   return std::apply([](auto... cell) { return layers::multi_rnn_cell(cell...); }, cells);
 }
@@ -31,10 +32,10 @@ template <class Size> constexpr auto plain_seq2seq(auto inputs, auto targets, au
 template <class Size> constexpr auto attentive_seq2seq(auto inputs, auto targets, auto mode) {
   const auto [memory, state] = nn::dynamic_rnn(lstm_stack<Size>(scope<"encoder">, mode),
                                                embedded<Size>(scope<"inputs">, inputs), lengths_of(inputs));
-  constexpr auto own = scope<"attention">;
+  constexpr auto prefix = scope<"attention">;
   const auto cell =
-      layers::attention_wrapper<Size::width>(own, lstm_stack<Size>(scope<"decoder">, mode),
-                                             layers::luong_attention<Size::width>(own, memory, lengths_of(inputs)));
+      layers::attention_wrapper<Size::width>(prefix, lstm_stack<Size>(scope<"decoder">, mode),
+                                             layers::luong_attention<Size::width>(prefix, memory, lengths_of(inputs)));
   return decoded<Size>(cell, cell.state_from(state), targets);
 }
 

@@ -9,10 +9,10 @@
 namespace systems {
 
 // Each pair of neighbours either exchanges half its features, or takes new values.
-template <symbolic X> constexpr auto switch_units(auto own, X x) {
+template <symbolic X> constexpr auto switch_units(auto prefix, X x) {
   constexpr int width = dim_of<X, 2>;
   const auto linear = [=]<int Units>(auto name, auto y, auto bias) {
-    return layers::dense<Units>(own / name, y, variance_scaling_initializer<fan_avg, uniform>(1_k),
+    return layers::dense<Units>(prefix / name, y, variance_scaling_initializer<fan_avg, uniform>(1_k),
                                 constant_initializer(bias));
   };
   const auto pairs = reshape<dim_of<X, 0>, -1, 2 * width>(x);
@@ -36,13 +36,13 @@ template <int Bits, int By> constexpr auto shuffled(auto x) {
 // A Beneš network, which can route any position to any other. The layers of each half share their weights.
 template <symbolic X>
   requires(std::has_single_bit(unsigned{dim_of<X, 1>}))
-constexpr auto shuffle_exchange(auto own, X x) {
+constexpr auto shuffle_exchange(auto prefix, X x) {
   constexpr int bits = std::countr_zero(unsigned{dim_of<X, 1>});
   const auto out =
-      unroll<bits - 1>(x, [=](auto y, auto) { return shuffled<bits, 1>(switch_units(own / scope<"out">, y)); });
+      unroll<bits - 1>(x, [=](auto y, auto) { return shuffled<bits, 1>(switch_units(prefix / scope<"out">, y)); });
   const auto back = unroll<bits - 1>(
-      out, [=](auto y, auto) { return shuffled<bits, bits - 1>(switch_units(own / scope<"back">, y)); });
-  return switch_units(own / scope<"last">, back);
+      out, [=](auto y, auto) { return shuffled<bits, bits - 1>(switch_units(prefix / scope<"back">, y)); });
+  return switch_units(prefix / scope<"last">, back);
 }
 
 }  // namespace systems

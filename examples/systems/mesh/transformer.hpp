@@ -18,38 +18,38 @@ template <class Names, class Layout> struct mesh_transformer {
   static constexpr auto heads = Names::heads;
   static constexpr auto depth = Names::depth;
 
-  template <auto In, auto Out> static constexpr auto linear(auto own, auto x) {
-    return mesh::layers::dense<In, Out>(own, x, mesh::layers::fan_in_initializer, no_bias);
+  template <auto In, auto Out> static constexpr auto linear(auto prefix, auto x) {
+    return mesh::layers::dense<In, Out>(prefix, x, mesh::layers::fan_in_initializer, no_bias);
   }
 
-  static constexpr auto attention(auto own, auto x, auto source, auto... masks) {
-    const auto in_heads = [=](auto name, auto y) { return linear<model, mesh::dims<heads, depth>>(own / name, y); };
+  static constexpr auto attention(auto prefix, auto x, auto source, auto... masks) {
+    const auto in_heads = [=](auto name, auto y) { return linear<model, mesh::dims<heads, depth>>(prefix / name, y); };
     const auto seen = mesh::rename_dimension<length, memory>(source);
     const auto mixed = mesh::dot_product_attention<memory, depth>(
         in_heads(scope<"query">, x), in_heads(scope<"key">, seen), in_heads(scope<"value">, seen), masks...);
-    return linear<mesh::dims<heads, depth>, model>(own / scope<"output">, mixed);
+    return linear<mesh::dims<heads, depth>, model>(prefix / scope<"output">, mixed);
   }
 
   // `masks` is a tuple, for the attention to the layers' own positions.
-  static constexpr auto stack(auto scope_of_all, auto first, auto masks, auto... encoded) {
-    const auto last = unroll<Names::layers>(scope_of_all, first, [=](auto own, auto x) {
-      const auto normalized = [=](auto name, auto y) { return mesh::layers::layer_norm<model>(own / name, y); };
+  static constexpr auto stack(auto parent, auto first, auto masks, auto... encoded) {
+    const auto last = unroll<Names::layers>(parent, first, [=](auto prefix, auto x) {
+      const auto normalized = [=](auto name, auto y) { return mesh::layers::layer_norm<model>(prefix / name, y); };
       const auto seen = normalized(scope<"self">, x);
       const auto a =
-          x + std::apply([=](auto... mask) { return attention(own / scope<"self">, seen, seen, mask...); }, masks);
-      const auto b = (a + ... + attention(own / scope<"source">, normalized(scope<"source">, a), encoded));
-      const auto wide = mesh::relu(linear<model, inner>(own / scope<"in">, normalized(scope<"in">, b)));
-      return b + linear<inner, model>(own / scope<"out">, wide);
+          x + std::apply([=](auto... mask) { return attention(prefix / scope<"self">, seen, seen, mask...); }, masks);
+      const auto b = (a + ... + attention(prefix / scope<"source">, normalized(scope<"source">, a), encoded));
+      const auto wide = mesh::relu(linear<model, inner>(prefix / scope<"in">, normalized(scope<"in">, b)));
+      return b + linear<inner, model>(prefix / scope<"out">, wide);
     });
-    return mesh::layers::layer_norm<model>(scope_of_all, last);
+    return mesh::layers::layer_norm<model>(parent, last);
   }
 
-  static constexpr auto words(auto own, auto ids) {
-    return mesh::gather<vocabulary>(mesh::get_variable<Layout, float, vocabulary, model>(own), ids);
+  static constexpr auto words(auto prefix, auto ids) {
+    return mesh::gather<vocabulary>(mesh::get_variable<Layout, float, vocabulary, model>(prefix), ids);
   }
 
-  static constexpr auto placed(auto own, auto x) {
-    return x + mesh::get_variable<Layout, float, length, model>(own / scope<"places">);
+  static constexpr auto placed(auto prefix, auto x) {
+    return x + mesh::get_variable<Layout, float, length, model>(prefix / scope<"places">);
   }
 
   // Each position has the target before it.

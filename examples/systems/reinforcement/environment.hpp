@@ -46,8 +46,8 @@ template <class Inner, int Frames> struct frame_stack : Inner {
 
 // Plays an environment, and keeps what happened in queues.
 template <class Environment, int Steps> struct recorder {
-  template <class T, auto... E> static constexpr auto queue_for(auto own, shape<E...>) {
-    return fifo_queue<T, Steps, E...>(scope<"recorded"> / own, local);
+  template <class T, auto... E> static constexpr auto queue_for(auto prefix, shape<E...>) {
+    return fifo_queue<T, Steps, E...>(scope<"recorded"> / prefix, local);
   }
 
   using observed = decltype(Environment::observation());

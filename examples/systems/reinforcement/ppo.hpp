@@ -6,24 +6,24 @@
 namespace systems {
 
 // For bytes of [batch, time, height, width, channels].
-template <int Actions, int Width, symbolic Frames> constexpr auto image_policy(auto own, Frames frames) {
+template <int Actions, int Width, symbolic Frames> constexpr auto image_policy(auto prefix, Frames frames) {
   const auto channels =
       reshape<dim_of<Frames, 0>, dim_of<Frames, 2>, dim_of<Frames, 3>, -1>(transpose<0, 2, 3, 1, 4>(frames));
-  const auto features = nn::relu(layers::conv2d<Width, 3, same>(own / scope<"conv">, cast<float>(channels) / 255_k));
-  const auto hidden = nn::relu(layers::dense<Width>(own / scope<"hidden">, layers::flatten(features)));
+  const auto features = nn::relu(layers::conv2d<Width, 3, same>(prefix / scope<"conv">, cast<float>(channels) / 255_k));
+  const auto hidden = nn::relu(layers::dense<Width>(prefix / scope<"hidden">, layers::flatten(features)));
   return std::pair(
-      distributions::categorical(check_numerics<"logits">(layers::dense<Actions>(own / scope<"logits">, hidden))),
-      squeeze<1>(layers::dense<1>(own / scope<"value">, hidden)));
+      distributions::categorical(check_numerics<"logits">(layers::dense<Actions>(prefix / scope<"logits">, hidden))),
+      squeeze<1>(layers::dense<1>(prefix / scope<"value">, hidden)));
 }
 
-template <int Actions, int Width> constexpr auto gaussian_policy(auto own, auto observations) {
+template <int Actions, int Width> constexpr auto gaussian_policy(auto prefix, auto observations) {
   const auto hidden = [=](auto name) {
-    return nn::relu(layers::dense<Width>(own / name / scope<"hidden">, observations));
+    return nn::relu(layers::dense<Width>(prefix / name / scope<"hidden">, observations));
   };
-  const auto mean = tanh(layers::dense<Actions>(own / scope<"mean">, hidden(scope<"mean">)));
-  const auto deviation = nn::softplus(get_variable<float, Actions>(own / scope<"spread">, zeros_initializer));
+  const auto mean = tanh(layers::dense<Actions>(prefix / scope<"mean">, hidden(scope<"mean">)));
+  const auto deviation = nn::softplus(get_variable<float, Actions>(prefix / scope<"spread">, zeros_initializer));
   return std::pair(distributions::multivariate_normal_diag(check_numerics<"mean">(mean), deviation),
-                   squeeze<1>(layers::dense<1>(own / scope<"value">, hidden(scope<"value">))));
+                   squeeze<1>(layers::dense<1>(prefix / scope<"value">, hidden(scope<"value">))));
 }
 
 // Generalized advantages, for [time, batch]. `last` is the value of where the rollout stopped.

@@ -5,9 +5,9 @@
 
 namespace systems {
 
-template <class Size, int Dilation = 1> constexpr auto gene_convolution(auto own, auto x, auto mode) {
-  const auto y = layers::conv1d<Size::width, 3, same, dilations<Dilation>>(own, x);
-  return nn::dropout(own, nn::relu(layers::layer_norm(own, y)), Size::dropout, mode);
+template <class Size, int Dilation = 1> constexpr auto gene_convolution(auto prefix, auto x, auto mode) {
+  const auto y = layers::conv1d<Size::width, 3, same, dilations<Dilation>>(prefix, x);
+  return nn::dropout(prefix, nn::relu(layers::layer_norm(prefix, y)), Size::dropout, mode);
 }
 
 // From [batch, length, 1, 1] to the logarithms of the rates, [batch, length / 32, 1, Size::outputs].

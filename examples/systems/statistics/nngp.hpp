@@ -5,8 +5,8 @@
 
 namespace systems {
 
-// Grid has the numbers of `variances`, `correlations` and integration `points`, the `least` and `most` variance, and
-// whether variances are spaced by their `logarithm`.
+// Grid has the numbers of `variances`, `correlations` and integration `points`, a `min_variance` and a
+// `max_variance`, and whether variances are spaced by their `logarithm`.
 template <class Grid> struct nngp {
   static constexpr auto spaced(auto variance) {
     if constexpr (Grid::logarithm) {
@@ -21,7 +21,7 @@ template <class Grid> struct nngp {
   }
 
   static constexpr auto variances() {
-    const auto steps = between<Grid::variances>(spaced(Grid::least), spaced(Grid::most));
+    const auto steps = between<Grid::variances>(spaced(Grid::min_variance), spaced(Grid::max_variance));
     return where(cast<bool>(constant<int{Grid::logarithm}>), exp(steps), steps);
   }
 
@@ -42,7 +42,8 @@ template <class Grid> struct nngp {
       const auto index = clip_by_value(cast<std::int32_t>(place), 0_k, count - 2_k);
       return std::pair(index, place - cast<double>(index));
     };
-    const auto share = (spaced(variance) - spaced(Grid::least)) / (spaced(Grid::most) - spaced(Grid::least));
+    const auto share =
+        (spaced(variance) - spaced(Grid::min_variance)) / (spaced(Grid::max_variance) - spaced(Grid::min_variance));
     const auto row = cell(share * constant<Grid::variances - 1>, constant<Grid::variances>);
     const auto column =
         cell((correlation + 1_k) / 2_k * constant<Grid::correlations - 1>, constant<Grid::correlations>);

@@ -6,17 +6,17 @@
 namespace systems {
 
 // Its capacity doubles when it is full. Every extent in weft has a bound, and so the capacity has one too.
-template <int First, int Most, int... Item> struct tensor_buffer {
-  static constexpr auto items = growing_buffer<float, Most, Item...>(scope<"buffer">);
+template <int First, int MaxCapacity, int... Item> struct tensor_buffer {
+  static constexpr auto items = growing_buffer<float, MaxCapacity, Item...>(scope<"buffer">);
   static constexpr auto capacity = variable<"buffer/capacity", std::int64_t>(constant_initializer(constant<First>));
 
   static constexpr auto append(auto item) {
-    return group(
-        cond(items.size() == capacity, group(assign(capacity, minimum(2_k * capacity, constant<Most>))), no_op()),
-        items.append(item));
+    return group(cond(items.size() == capacity, group(assign(capacity, minimum(2_k * capacity, constant<MaxCapacity>))),
+                      no_op()),
+                 items.append(item));
   }
 
-  static constexpr auto values() { return items.template values<dim<"filled", up_to<Most>>>(); }
+  static constexpr auto values() { return items.template values<dim<"filled", up_to<MaxCapacity>>>(); }
 };
 
 // A row for each query: the records' number, their largest norm and the noise's deviation.

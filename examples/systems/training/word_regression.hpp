@@ -6,9 +6,9 @@
 namespace systems {
 
 // Predicts a number from a bag of words, [batch, length].
-template <int Words, int Width> constexpr auto word_regression_loss(auto own, auto ids, auto targets) {
-  const auto bag = reduce_mean<1>(layers::embedding<Words, Width>(own / scope<"words">, ids));
-  return losses::mean_squared_error(targets, squeeze<1>(layers::dense<1>(own / scope<"output">, tanh(bag))));
+template <int Words, int Width> constexpr auto word_regression_loss(auto prefix, auto ids, auto targets) {
+  const auto bag = reduce_mean<1>(layers::embedding<Words, Width>(prefix / scope<"words">, ids));
+  return losses::mean_squared_error(targets, squeeze<1>(layers::dense<1>(prefix / scope<"output">, tanh(bag))));
 }
 
 // Acts as if Batches batches were one, with the memory of one.

@@ -13,17 +13,17 @@ constexpr auto with_neighbours(auto x) {
 }
 
 // For [batch, rows, columns, cells, width].
-template <class Size, symbolic X> constexpr auto block_attention(auto own, X x) {
+template <class Size, symbolic X> constexpr auto block_attention(auto prefix, X x) {
   constexpr int rows = dim_of<X, 1>, columns = dim_of<X, 2>, cells = dim_of<X, 3>;
   const auto in_heads = [=](auto name) {
     return transpose<0, 4, 1, 2, 3, 5>(
-        reshape<dim_of<X, 0>, rows, columns, cells, Size::heads, -1>(layers::dense<Size::width>(own / name, x)));
+        reshape<dim_of<X, 0>, rows, columns, cells, Size::heads, -1>(layers::dense<Size::width>(prefix / name, x)));
   };
   const auto exists = matrix_transpose(with_neighbours(ones<bool, 1, 1, rows, columns, cells, 1>()));
   const auto earlier = concat<1>(nn::causal_mask<cells>(), ones<bool, cells, 2 * cells>());
   const auto mixed = nn::dot_product_attention(in_heads(scope<"query">), with_neighbours(in_heads(scope<"key">)),
                                                with_neighbours(in_heads(scope<"value">)), exists && earlier);
-  return layers::dense<Size::width>(own / scope<"output">, reshape_like(transpose<0, 2, 3, 4, 1, 5>(mixed), x));
+  return layers::dense<Size::width>(prefix / scope<"output">, reshape_like(transpose<0, 2, 3, 4, 1, 5>(mixed), x));
 }
 
 // From [batch, height, width, channels] to logits for the Size::levels of each. A row's channels lie side by side.
@@ -47,7 +47,7 @@ template <class Size, symbolic Pixels> constexpr auto image_transformer(Pixels p
 
   const auto y = transformer_layers<Size>(
       reshape<batch, rows, columns, tall * wide, width>(x),
-      [](auto own, auto h) { return block_attention<Size>(own, h); }, mode);
+      [](auto prefix, auto h) { return block_attention<Size>(prefix, h); }, mode);
   const auto image =
       reshape<batch, rows * tall, columns * wide, width>(transpose<0, 1, 3, 2, 4, 5>(reshape_like(y, values)));
   const auto logits =

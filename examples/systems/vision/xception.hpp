@@ -5,15 +5,15 @@
 
 namespace systems {
 
-template <int Filters, int Count> constexpr auto separable_steps(auto scope_of_all, auto first, auto mode) {
-  return unroll<Count>(scope_of_all, first, [=](auto own, auto x) {
-    return layers::batch_normalization(own, layers::separable_conv2d<Filters, 3, same>(own, nn::relu(x)), mode);
+template <int Filters, int Count> constexpr auto separable_steps(auto parent, auto first, auto mode) {
+  return unroll<Count>(parent, first, [=](auto prefix, auto x) {
+    return layers::batch_normalization(prefix, layers::separable_conv2d<Filters, 3, same>(prefix, nn::relu(x)), mode);
   });
 }
 
-template <int Filters> constexpr auto halving_block(auto own, auto x, auto mode) {
-  return nn::max_pool<3, strides<2>, same>(separable_steps<Filters, 2>(own, x, mode)) +
-         layers::conv2d<Filters, 1, strides<2>, same>(own / scope<"shortcut">, x);
+template <int Filters> constexpr auto halving_block(auto prefix, auto x, auto mode) {
+  return nn::max_pool<3, strides<2>, same>(separable_steps<Filters, 2>(prefix, x, mode)) +
+         layers::conv2d<Filters, 1, strides<2>, same>(prefix / scope<"shortcut">, x);
 }
 
 // Logits of [batch, 1, 1, 1, classes].
@@ -24,7 +24,7 @@ template <class Size> constexpr auto xception(auto images, auto mode) {
       stem, [=](auto x, auto i) { return halving_block<(Size::width << (i + 1))>(scope<"entry"> / nth<i>, x, mode); });
   constexpr int widest = Size::width << Size::entry_blocks;
   const auto middle = unroll<Size::middle_blocks>(
-      scope<"middle">, entry, [=](auto own, auto x) { return x + separable_steps<widest, 3>(own, x, mode); });
+      scope<"middle">, entry, [=](auto prefix, auto x) { return x + separable_steps<widest, 3>(prefix, x, mode); });
   const auto last = separable_steps<widest, 1>(scope<"last">, halving_block<widest>(scope<"exit">, middle, mode), mode);
   return expand_dims<1>(layers::dense<Size::classes>(scope<"logits">, reduce_mean<keepdims, 1, 2>(nn::relu(last))));
 }
