@@ -34,7 +34,7 @@ TEST_CASE("exp, tanh and erf keep their stated errors") {
   for (std::size_t i = 0; i < x.size(); ++i)
     x.data()[i] = std::bit_cast<float>(static_cast<std::uint32_t>(0x38000000 + i * 907));
   REQUIRE(x(99, 2000) > 89);
-  constexpr auto input = weft::placeholder<"given", float, rows, columns>;
+  constexpr auto input = weft::placeholder<"input", float, rows, columns>;
   const auto [up, down, tanh, erf] = tested_session{}.run(
       weft::fetch(weft::exp(input), weft::exp(-input), -weft::tanh(-input), weft::erf(input)), input = x);
   CHECK(largest_error(x, up, [](double v) { return std::exp(v); }) < 1.5);
