@@ -54,9 +54,9 @@ TEST_CASE("a chain needs two temporaries and one recipe, however long it is") {
 
 TEST_CASE("the planner runs at run time too, and temporaries that are alive together never overlap") {
   constexpr auto step = weft::train::adam().minimize(weft::reduce_mean(deep * normalized));
-  const weft::detail::plan::planner made(
+  const weft::detail::plan::planner planned(
       weft::detail::info_of<decltype(weft::detail::make<weft::detail::plan::fetch_op, void, weft::shape<>>(step))>);
-  CHECK(made.out.steps.size() == kernel_count(step));
+  CHECK(planned.out.steps.size() == kernel_count(step));
 
   const auto tables = weft::detail::program_of<decltype(step)>::tables();
   const auto arena = weft::detail::plan::place_in_arena(tables, weft::detail::plan::execution_order(tables));

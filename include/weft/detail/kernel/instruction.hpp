@@ -8,6 +8,7 @@
 #pragma once
 
 #include <boost/mp11/utility.hpp>
+#include <cstdint>
 #include <utility>
 #include <weft/detail/plan/program.hpp>
 
@@ -16,13 +17,27 @@ namespace weft::detail::kernel {
 using plan::movement;
 using plan::opcode;
 
+// The value of the instruction with that number.
 template <int Number, class T> struct reg {
   using value_type = T;
   static constexpr int number = Number;
 };
 
-// Op is the operation or the reducer, or holds a constant's bits. plan::opcode says what Slot and Parameter mean.
-template <int Section, opcode Code, class Op, movement Move, int Slot, int Parameter, class Result, class... Inputs>
+// The fields of a plan::instruction that only some opcodes have.
+template <int Access, int Gather, int Accumulator, int Check, int ScratchRow, bool Prefetches, dtype IndexType>
+struct immediates {
+  static constexpr int access = Access;
+  static constexpr int gather = Gather;
+  static constexpr int accumulator = Accumulator;
+  static constexpr int check = Check;
+  static constexpr int scratch_row = ScratchRow;
+  static constexpr bool prefetches = Prefetches;
+  static constexpr dtype index_type = IndexType;
+};
+
+// A plan::instruction as a type. Op is the operation or the reducer, a constant's bits as a std::integral_constant, or
+// void.
+template <int Section, opcode Code, class Op, movement Move, class Immediates, class Result, class... Inputs>
 struct instruction {
   using op = Op;
   using result = Result;
@@ -31,14 +46,16 @@ struct instruction {
   static constexpr int section = Section;
   static constexpr opcode code = Code;
   static constexpr movement move = Move;
-  static constexpr int slot = Slot;
-  static constexpr int parameter = Parameter;
-  static constexpr int access = Slot, check = Slot, scratch_row = Slot;
-  static constexpr int accumulator = Parameter, gather = Parameter;
-  static constexpr bool prefetches = Code == opcode::load && Parameter != 0;
-  static constexpr dtype index_type = static_cast<dtype>(Code == opcode::scatter ? Parameter : 0);
+  static constexpr int access = Immediates::access;
+  static constexpr int gather = Immediates::gather;
+  static constexpr int accumulator = Immediates::accumulator;
+  static constexpr int check = Immediates::check;
+  static constexpr int scratch_row = Immediates::scratch_row;
+  static constexpr bool prefetches = Immediates::prefetches;
+  static constexpr dtype index_type = Immediates::index_type;
 };
 
+// It derives from its instructions so that overload resolution can find one by its number.
 template <plan::step_kind Kind, unsigned Needs, int Accesses, class... Instructions> struct fused : Instructions... {
   static constexpr plan::step_kind kind = Kind;
   static constexpr bool segmented = (Needs & plan::need::segments) != 0;
@@ -55,42 +72,21 @@ template <plan::step_kind Kind, unsigned Needs, int Accesses, class... Instructi
 // would, has a name of many kilobytes, and those make GCC twice as slow with -g.
 template <hash_t Id> using with_id = registry::find<Id>;
 
-template <int N, int Section, opcode Code, class Op, movement Move, int Slot, int Parameter, class T, class... Inputs>
-instruction<Section, Code, Op, Move, Slot, Parameter, reg<N, T>, Inputs...> base_numbered(
-    const instruction<Section, Code, Op, Move, Slot, Parameter, reg<N, T>, Inputs...>*);
+template <int N, int Section, opcode Code, class Op, movement Move, class Immediates, class T, class... Inputs>
+instruction<Section, Code, Op, Move, Immediates, reg<N, T>, Inputs...> base_numbered(
+    const instruction<Section, Code, Op, Move, Immediates, reg<N, T>, Inputs...>*);
 
 template <hash_t Id, int N> struct numbered {
   using type = decltype(base_numbered<N>(static_cast<const with_id<Id>*>(nullptr)));
 };
 
+// Instruction N of a kernel.
 template <hash_t Id, int N> using nth = typename numbered<Id, N>::type;
 
+// In place of a section's number.
 inline constexpr int any_section = -1, all_but_uniforms = -2;
 
-template <int Size> constexpr auto select_instructions(const int (&sections)[Size], const opcode (&codes)[Size],
-                                                       int section, opcode first, opcode last) {
-  static_vector<int, Size> found;
-  for (int n = 0; n != Size; ++n) {
-    const int own = sections[n];
-    const bool in_section = section == any_section || own == section || (section == all_but_uniforms && own != 0);
-    if (in_section && codes[n] >= first && codes[n] <= last) found.items[found.size++] = n;
-  }
-  return found;
-}
-
-// The instructions in a section whose codes lie in [First, Last].
-template <hash_t Id, int Section, opcode First, opcode Last> struct selection {
-  static constexpr auto found = select_instructions(with_id<Id>::sections, with_id<Id>::codes, Section, First, Last);
-
-  template <int... I> static std::integer_sequence<int, found.items[I]...> list(std::integer_sequence<int, I...>);
-};
-
-// Their numbers, as a std::integer_sequence.
-template <hash_t Id, int Section, opcode First = opcode::constant, opcode Last = opcode::result> using numbers =
-    decltype(selection<Id, Section, First, Last>::list(
-        std::make_integer_sequence<int, selection<Id, Section, First, Last>::found.size>{}));
-
-using opcode_set = std::uint32_t;
+using opcode_set = std::uint32_t;  // a bit for each
 template <opcode... Codes> inline constexpr opcode_set set_of =
     ((opcode_set{1} << static_cast<unsigned>(Codes)) | ... | 0U);
 
@@ -98,22 +94,22 @@ template <int Size> constexpr auto select_instructions(const int (&sections)[Siz
                                                        int section, opcode_set wanted) {
   static_vector<int, Size> selected;
   for (int n = 0; n != Size; ++n) {
-    const bool in_section =
-        section == any_section || sections[n] == section || (section == all_but_uniforms && sections[n] != 0);
+    const bool in_section = section == any_section || sections[n] == section ||
+                            (section == all_but_uniforms && sections[n] != plan::uniform_section);
     if (in_section && (wanted >> static_cast<unsigned>(codes[n]) & 1U) != 0) selected.items[selected.size++] = n;
   }
   return selected;
 }
 
-template <hash_t Id, int Section, opcode_set Codes> struct set_selection {
+template <hash_t Id, int Section, opcode_set Codes> struct selection {
   static constexpr auto selected = select_instructions(with_id<Id>::sections, with_id<Id>::codes, Section, Codes);
 
   template <int... I> static std::integer_sequence<int, selected.items[I]...> list(std::integer_sequence<int, I...>);
 };
 
 template <hash_t Id, int Section, opcode_set Codes> using selected_numbers =
-    decltype(set_selection<Id, Section, Codes>::list(
-        std::make_integer_sequence<int, set_selection<Id, Section, Codes>::selected.size>{}));
+    decltype(selection<Id, Section, Codes>::list(
+        std::make_integer_sequence<int, selection<Id, Section, Codes>::selected.size>{}));
 
 // The numbers of a section's instructions, as a std::integer_sequence: all, those with the codes, or those without.
 template <hash_t Id, int Section> using instructions_in = selected_numbers<Id, Section, ~opcode_set{0}>;
@@ -124,29 +120,30 @@ template <hash_t Id, int Section, opcode... Codes> using instructions_without =
 
 template <hash_t Id, int N> typename nth<Id, N>::value_type type_of_only(std::integer_sequence<int, N>);
 
-// Of the sums of a product's kernel.
+// The element type of a gemm kernel's accumulator.
 template <hash_t Id> using gemm_type = decltype(type_of_only<Id>(instructions_with<Id, any_section, opcode::gemm>{}));
 
-// One recipe of a program, as a constant of its own: nvcc copies all of a constant for each instantiation that reads
+// One kernel IR of a program, as a constant of its own: nvcc copies all of a constant for each instantiation that reads
 // it.
 template <class Program, int Number> struct ir_constant {
   static constexpr plan::kernel_ir header = Program::kernel_irs.items[Number];
   static constexpr auto value = static_copy<header.count>(Program::instructions.items + header.first);
 };
 
+// These lift a kernel IR from values to types. Each template argument passes through a local, for nvcc.
 template <class IrConstant, int I> constexpr auto lift_register() {
   constexpr dtype type = IrConstant::value.items[I].type;
-  return reg<I, decltype(zero_of<type>())>{};
+  return reg<I, cpp_type<type>>{};
 }
 
 template <class IrConstant, int I, int K> constexpr auto lift_input() {
-  constexpr int input = IrConstant::value.items[I].in[K];
+  constexpr int input = IrConstant::value.items[I].inputs[K];
   return lift_register<IrConstant, input>();
 }
 
-template <opcode Code, hash_t Tag> constexpr auto lift_operation() {
+template <opcode Code, hash_t Tag, std::uint64_t Bits> constexpr auto lift_operation() {
   if constexpr (Code == opcode::constant) {
-    return mp::mp_identity<std::integral_constant<hash_t, Tag>>{};
+    return mp::mp_identity<std::integral_constant<std::uint64_t, Bits>>{};
   } else if constexpr (Tag == 0) {
     return mp::mp_identity<void>{};
   } else {
@@ -155,13 +152,19 @@ template <opcode Code, hash_t Tag> constexpr auto lift_operation() {
 }
 
 template <class IrConstant, int I, int... K> constexpr auto lift_instruction(std::integer_sequence<int, K...>) {
-  constexpr plan::instruction own = IrConstant::value.items[I];
-  constexpr opcode code = own.code;
-  constexpr movement move = own.move;
-  constexpr int section = own.section, slot = own.slot, parameter = own.parameter;
-  constexpr hash_t tag = own.tag;
-  return instruction<section, code, typename decltype(lift_operation<code, tag>())::type, move, slot, parameter,
-                     decltype(lift_register<IrConstant, I>()), decltype(lift_input<IrConstant, I, K>())...>{};
+  constexpr plan::instruction value = IrConstant::value.items[I];
+  constexpr opcode code = value.code;
+  constexpr movement move = value.move;
+  constexpr hash_t tag = value.tag;
+  constexpr std::uint64_t bits = value.bits;
+  constexpr int section = value.section, access = value.access, gather_number = value.gather;
+  constexpr int accumulator_number = value.accumulator, check_number = value.check, scratch_row = value.scratch_row;
+  constexpr bool prefetches = value.prefetches;
+  constexpr dtype index_type = value.index_type;
+  return instruction<
+      section, code, typename decltype(lift_operation<code, tag, bits>())::type, move,
+      immediates<access, gather_number, accumulator_number, check_number, scratch_row, prefetches, index_type>,
+      decltype(lift_register<IrConstant, I>()), decltype(lift_input<IrConstant, I, K>())...>{};
 }
 
 template <class IrConstant, int... I> constexpr auto lift_instructions(std::integer_sequence<int, I...>) {
@@ -176,10 +179,10 @@ template <class IrConstant, int... I> constexpr auto lift_instructions(std::inte
   return std::integral_constant<hash_t, id>{};
 }
 
-// Returns the id of the kernel's type.
+// Registers the type of one of a program's kernels, and returns its id.
 template <class Program, int Number> constexpr auto lift() {
-  using own = ir_constant<Program, Number>;
-  return lift_instructions<own>(std::make_integer_sequence<int, own::header.count>{});
+  using ir = ir_constant<Program, Number>;
+  return lift_instructions<ir>(std::make_integer_sequence<int, ir::header.count>{});
 }
 
 }  // namespace weft::detail::kernel

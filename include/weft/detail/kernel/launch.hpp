@@ -20,15 +20,15 @@ class check_failure {
     int check = none;
     index_t position = 0;
     dtype type = dtype::nothing;
-    std::uint64_t left = 0, right = 0;
+    std::uint64_t left = 0, right = 0;  // the bits of the two values that the message shows
   };
 
-  void report(const finding& found) {
+  void report(const finding& candidate) {
     while (busy_.test_and_set(std::memory_order_acquire)) {
     }
     const bool earlier =
-        found.check < first_.check || (found.check == first_.check && found.position < first_.position);
-    if (first_.check == none || earlier) first_ = found;
+        candidate.check < first_.check || (candidate.check == first_.check && candidate.position < first_.position);
+    if (first_.check == none || earlier) first_ = candidate;
     busy_.clear(std::memory_order_release);
   }
 
@@ -45,19 +45,20 @@ struct workspace {
   index_t per_thread = 0;
 };
 
-// Elements from one row of a product's sums, or of its packed right operand, to the next.
+// Elements from one row of a gemm's accumulator, or of its packed right operand, to the next.
 constexpr index_t leading_dimension(index_t columns) { return round_up(columns, plan::widest_pack); }
 
-// For a step that runs in slices and sums across them. See detail/exec/tiling_search.hpp.
+// For a step that runs in tiles and sums across them. See detail/exec/tiling_search.hpp.
 struct partial_sum {
-  bool first = true;
+  bool first = true;  // whether this is the first tile
   bool last = true;
-  index_t terms = 0;          // of a reduction, in all slices together
-  std::byte* sums = nullptr;  // of a product. Its last launch multiplies nothing, and only runs the epilogue.
-  const index_t* whole_geometry = nullptr;  // of a product whose slices must sum as the whole would
-  const index_t* whole_sizes = nullptr;
+  index_t terms = 0;          // of a reduction, in all tiles together
+  std::byte* sums = nullptr;  // a gemm's accumulator. Its last launch multiplies nothing, and only runs the epilogue.
+  const index_t* whole_geometry = nullptr;
+  const index_t* whole_sizes = nullptr;  // the untiled sizes, if a gemm's tiles must sum as the whole would
 };
 
+// The arguments of one run of a kernel.
 struct launch {
   const plan::step* step;
   const index_t* sizes;                    // the values of the program's sizes in this run
@@ -69,7 +70,7 @@ struct launch {
   index_t thread_scratch_bytes = 0;
   thread_pool* pool = nullptr;  // null on one thread
   check_failure* failure = nullptr;
-  const std::byte* packed = nullptr;  // a product's right operand, as compiled::pack left it
+  const std::byte* packed = nullptr;  // a gemm's right operand, as compiled::pack left it
   partial_sum part{};
   // Only on a GPU:
   cuda_backend::device* device = nullptr;
@@ -78,24 +79,23 @@ struct launch {
 
   [[nodiscard]] int workers_for(index_t cost) const { return pool == nullptr ? 1 : pool->workers_for(cost); }
 
-  // Calls work(claim) on each thread that gets one of the tasks, of which there is at least one.
+  // Calls work(cursor) on each thread that gets one of the tasks, of which there is at least one.
   template <class Work> void share(int workers, index_t tasks, const Work& work) const {
     share(
-        workers, tasks, [](const void* erased, thread_pool::claim& own) { (*static_cast<const Work*>(erased))(own); },
-        &work);
+        workers, tasks,
+        [](const void* erased, thread_pool::claim& cursor) { (*static_cast<const Work*>(erased))(cursor); }, &work);
   }
   void share(int workers, index_t tasks, thread_pool::job work, const void* context) const {
     if (workers > 1 && tasks > 1)
       return pool->share(static_cast<int>(min<index_t>(workers, tasks)), tasks, work, context);
-    thread_pool::claim alone(nullptr, 0, 0, tasks);
-    work(context, alone);
+    thread_pool::claim all_tasks(nullptr, 0, 0, tasks);
+    work(context, all_tasks);
   }
 
-  [[nodiscard]] const index_t* lengths() const { return sizes + step->first_size; }
-  [[nodiscard]] const index_t* strides(int access) const {
-    return lengths() + static_cast<index_t>(access + 1) * step->loops;
-  }
-  [[nodiscard]] const index_t* parameters() const { return sizes + step->first_parameter; }
+  // One for each loop, innermost first.
+  [[nodiscard]] const index_t* lengths() const { return sizes + plan::length_position(*step, 0); }
+  [[nodiscard]] const index_t* strides(int access) const { return sizes + plan::stride_position(*step, access, 0); }
+
   [[nodiscard]] const index_t* geometry() const { return sizes + step->first_geometry; }
   [[nodiscard]] plan::gemm_shape<index_t> gemm() const { return named_sizes().gemm(); }
   [[nodiscard]] plan::gemm_axes<index_t> operand_axes() const { return named_sizes().operand_axes(); }
@@ -112,23 +112,25 @@ struct launch {
   }
 
   [[nodiscard]] std::byte* base(int access) const { return buffers[accesses[access].buffer]; }
-  [[nodiscard]] std::byte* scratch_of(int thread) const { return thread_scratch + thread * thread_scratch_bytes; }
+  [[nodiscard]] std::byte* scratch_of(int worker) const { return thread_scratch + worker * thread_scratch_bytes; }
 
-  [[nodiscard]] index_t span(int first_loop, int last_loop) const {
+  // The iterations of the loops [first_loop, end_loop).
+  [[nodiscard]] index_t span(int first_loop, int end_loop) const {
     index_t product = 1;
-    for (int loop = first_loop; loop < last_loop; ++loop) product *= lengths()[loop];
+    for (int loop = first_loop; loop < end_loop; ++loop) product *= lengths()[loop];
     return product;
   }
   [[nodiscard]] index_t row_length() const { return span(0, step->row_loops); }
   [[nodiscard]] index_t rows() const { return span(step->row_loops, step->loops); }
 };
 
-// `need` reads only the step and the sizes, and never asks for less when they grow.
+// A kernel's entry points, which take `code` as their context.
 struct compiled {
   const void* code;
   void (*run)(const void* code, const launch&);
+  // Reads only the step and the sizes, and never asks for less when they grow.
   workspace (*need)(const void* code, const launch&);
-  // A product of one matrix: copies the right operand to depth * sums_pitch(columns) elements.
+  // A gemm with a batch of 1: copies the right operand to k * leading_dimension(n) elements.
   void (*pack)(const launch&, std::byte* to) = nullptr;
 };
 

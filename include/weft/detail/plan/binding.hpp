@@ -1,4 +1,5 @@
-// A run-time extent that `take` binds has no value until its step has run. Whatever it sizes must wait for that step.
+// A run-time extent that `take` binds has no value until its step has run. This makes whatever it sizes wait for that
+// step.
 #pragma once
 
 #include <weft/detail/plan/dataflow.hpp>
@@ -14,7 +15,8 @@ class binding_order {
       dim_ = flow_.bindings[b].dim->id;
       if (is_bound_before(b)) continue;
       for (int n = 0; n < flow_.nodes.size(); ++n) {
-        if (is_computed(flow_.nodes[n].kind) && mentions(flow_.nodes[n])) flow_.run_after(n, flow_.bindings[b].node);
+        if (is_computed(flow_.nodes[n].kind) && node_mentions(flow_.nodes[n]))
+          flow_.run_after(node_id{n}, flow_.bindings[b].node);
       }
     }
   }
@@ -29,6 +31,7 @@ class binding_order {
     return false;
   }
 
+  // Whether it depends on the extent that is being bound.
   [[nodiscard]] constexpr bool mentions(size s) const {
     for (; s.symbols != 0; s.symbols >>= 8U) {
       if (depends_on(*sizes_.symbols[static_cast<int>(s.symbols & 255U) - 1], dim_)) return true;
@@ -36,8 +39,8 @@ class binding_order {
     return false;
   }
 
-  [[nodiscard]] constexpr bool view_mentions(int view) const {
-    if (view <= repeated) return false;
+  [[nodiscard]] constexpr bool view_mentions(view_id view) const {
+    if (view == contiguous || view == repeated) return false;
     const mode_list modes = flow_.views.modes(view, unit_size);
     for (int i = 0; i < modes.count; ++i) {
       if (mentions(modes.items[i].length) || mentions(modes.items[i].stride)) return true;
@@ -48,18 +51,24 @@ class binding_order {
     return false;
   }
 
-  [[nodiscard]] constexpr bool mentions(const node& n) const {
-    if (mentions(n.count) || mentions(n.range) || view_mentions(n.target)) return true;
-    if (n.shape != none) {
-      const geometry& g = flow_.geometries[n.shape];
-      if (mentions(g.outer) || mentions(g.length) || mentions(g.inner) || mentions(g.rows)) return true;
-    }
+  // Only the sizes that are no factors of the node's range.
+  [[nodiscard]] constexpr bool geometry_mentions(const node& n) const {
+    if (n.geometry == none || n.kind == node_kind::reduce) return false;
+    if (n.kind == node_kind::gemm) return mentions(flow_.gemms[n.geometry].k);
+    if (n.kind == node_kind::gather) return mentions(flow_.gathers[n.geometry].length);
+    if (n.kind == node_kind::scatter) return mentions(flow_.scatters[n.geometry].length);
+    const routine_shape<size>& shape = flow_.routines[n.geometry];
+    return mentions(shape.items) || mentions(shape.rows) || mentions(shape.columns) || mentions(shape.other);
+  }
+
+  [[nodiscard]] constexpr bool node_mentions(const node& n) const {
+    if (mentions(n.count) || mentions(n.range) || view_mentions(n.store_view) || geometry_mentions(n)) return true;
     for (int k = 0; k < n.arity; ++k) {
       const edge input = flow_.edges[n.first_edge + k];
-      const node& source = flow_.nodes[input.node];
+      const node& producer = flow_.nodes[input.node];
       if (view_mentions(input.view)) return true;
-      if (source.kind != node_kind::source) continue;
-      const buffer& memory = flow_.buffers[source.buffer];
+      if (producer.kind != node_kind::source) continue;
+      const buffer& memory = flow_.buffers[producer.buffer];
       if (memory.where == storage::extent && mentions(flow_.extents[memory.index])) return true;
     }
     return false;

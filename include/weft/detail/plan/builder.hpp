@@ -6,106 +6,113 @@
 
 namespace weft::detail::plan {
 
-inline constexpr operation copying{.kind = op_kind::map, .name = "copy", .tag = 0};
-
 class builder {
  public:
-  int guard = always;  // of the nodes that are added
+  guard_id guard = guard_id{always};  // of the nodes that are added
 
   constexpr builder(dataflow& flow, size_table& sizes) : flow_(flow), sizes_(sizes), mapper_(sizes, flow.views) {}
 
-  constexpr edge leaf(node_kind kind, dtype type, const operation& op, size count, int buffer) {
-    return {flow_.nodes.push({kind, type, &op, count, count, always, buffer})};
+  constexpr edge leaf(node_kind kind, dtype type, const operation& op, size count, buffer_id memory) {
+    return {node_id{
+        flow_.nodes.push({.kind = kind, .type = type, .op = &op, .count = count, .range = count, .buffer = memory})}};
   }
 
-  constexpr edge memory(node_kind kind, storage where, int index, dtype type, size count) {
-    return leaf(kind, type, copying, count, flow_.buffers.push({where, type, index, count}));
+  constexpr edge source(buffer memory) {
+    return leaf(node_kind::source, memory.type, copying, memory.count, buffer_id{flow_.buffers.push(memory)});
+  }
+
+  constexpr edge allocate(dtype type, size count) {
+    return leaf(node_kind::allocation, type, copying, count, flow_.add_temporary(type, count));
   }
 
   // op.bits, everywhere.
   constexpr edge filled(const operation& op, dtype type, size count) {
-    return {leaf(node_kind::constant, type, op, unit_size, none).node, count == unit_size ? contiguous : repeated};
+    const node_id scalar = leaf(node_kind::constant, type, op, unit_size, no_buffer).node;
+    const view_id view = count == unit_size ? contiguous : repeated;
+    return {scalar, view};
   }
 
   constexpr edge copy(edge from, size count) {
-    return {add({node_kind::copy, flow_.nodes[from.node].type, &copying, count, count}, {from})};
+    const dtype type = flow_.nodes[from.node].type;
+    return {add({.kind = node_kind::copy, .type = type, .count = count, .range = count}, &from, 1)};
   }
 
+  // The same elements, in memory.
   constexpr edge addressable(edge from, size count) {
-    const node& source = flow_.nodes[from.node];
+    const node& producer = flow_.nodes[from.node];
     const bool generated =
-        source.kind == node_kind::constant ||
-        (source.kind == node_kind::source && flow_.buffers[source.buffer].where == storage::position);
+        producer.kind == node_kind::constant ||
+        (producer.kind == node_kind::source && flow_.buffers[producer.buffer].where == storage::position);
     return generated ? copy(from, count) : from;
   }
 
+  // And in row-major order.
   constexpr edge dense(edge from, size count) {
     return from.view == contiguous ? addressable(from, count) : copy(from, count);
   }
 
   constexpr edge apply(const index_map& map, edge from) {
     if (map.kind == op_kind::reshape) return from;
-    const int view = mapper_.apply(map, from.view, flow_.nodes[from.node].count);
-    return view != none ? edge{from.node, view} : apply(map, copy(from, sizes_.count(map.from)));
+    const view_id view = mapper_.apply(map, from.view, flow_.nodes[from.node].count);
+    return view != no_view ? edge{from.node, view} : apply(map, copy(from, sizes_.count(map.from)));
   }
 
-  constexpr edge broadcast(edge from, int from_shape, int to_shape) {
+  constexpr edge broadcast(edge from, shape_id from_shape, shape_id to_shape) {
     if (from_shape == to_shape || sizes_.count(from_shape) == sizes_.count(to_shape)) return from;
-    return apply({op_kind::broadcast, nullptr, from_shape, to_shape}, from);
+    return apply({.kind = op_kind::broadcast, .op = nullptr, .from = from_shape, .to = to_shape}, from);
   }
 
-  // A node that loops over its operands together. `required` are cuts of its own.
-  constexpr int add(node made, edge* inputs, int arity, std::initializer_list<size> required = {}) {
-    made.guard = guard;
-    bool has_cuts = required.size() > 0 || (made.target > repeated && flow_.views.has_cuts(made.target));
-    for (int k = 0; k < arity && !has_cuts; ++k)
-      has_cuts = inputs[k].view > repeated && flow_.views.has_cuts(inputs[k].view);
-    if (has_cuts) {
-      cut_set cuts{};
-      for (const size cut : required) cuts.add(cut);
-      flow_.views.add_cuts(made.target, cuts);
-      for (int k = 0; k < arity; ++k) {
-        if (inputs[k].view <= repeated) continue;
-        cut_set joint = cuts;
-        if (flow_.views.add_cuts(inputs[k].view, joint)) {
-          cuts = joint;
-        } else {
-          inputs[k] = copy(inputs[k], made.range);
-        }
-      }
-      made.cuts = flow_.cut_sets.push(cuts);
+  // A node that loops over its operands together. Its loops must also divide at `boundary`, unless that is null. An
+  // operand whose view cannot share the loop nest is replaced by a copy.
+  constexpr node_id add(node added, edge* inputs, int arity, const size* boundary = nullptr) {
+    added.guard = guard;
+    bool has_boundaries =
+        boundary != nullptr || (added.store_view != contiguous && flow_.views.has_boundaries(added.store_view));
+    for (int k = 0; k < arity && !has_boundaries; ++k) {
+      const view_id view = inputs[k].view;
+      has_boundaries = view != contiguous && view != repeated && flow_.views.has_boundaries(view);
     }
-    return flow_.add(made, inputs, arity);
-  }
-
-  constexpr int add(node made, std::initializer_list<edge> inputs, std::initializer_list<size> required = {}) {
-    edge own[max_arity];
-    int arity = 0;
-    for (const edge input : inputs) own[arity++] = input;
-    return add(made, own, arity, required);
+    if (has_boundaries) added.boundaries = share_loop_nest(added, inputs, arity, boundary);
+    return flow_.add(added, inputs, arity);
   }
 
   // A node that reads its operands in its own way.
-  constexpr int add_opaque(node made, geometry shape, std::initializer_list<edge> inputs) {
-    made.guard = guard;
-    made.shape = flow_.geometries.push(shape);
-    return flow_.add(made, inputs);
+  constexpr node_id add_opaque(node added, std::initializer_list<edge> inputs) {
+    added.guard = guard;
+    return flow_.add(added, inputs);
   }
 
-  constexpr int store(edge value, size count, int buffer, int target = contiguous) {
-    node made{node_kind::store, flow_.buffers[buffer].type, &copying, count, count};
-    made.buffer = buffer;
-    made.target = target;
-    return add(made, &value, 1);
+  constexpr node_id store(edge value, size count, buffer_id to, view_id view = contiguous) {
+    const dtype type = flow_.buffers[to].type;
+    return add(
+        {.kind = node_kind::store, .type = type, .count = count, .range = count, .buffer = to, .store_view = view},
+        &value, 1);
   }
 
-  constexpr int store_into(edge assembly, edge value, size count, int target = contiguous) {
-    const int made = store(value, count, flow_.nodes[assembly.node].buffer, target);
-    flow_.run_after(assembly.node, made);
-    return made;
+  constexpr node_id store_into(edge allocation, edge value, size count, view_id view = contiguous) {
+    const node_id stored = store(value, count, flow_.nodes[allocation.node].buffer, view);
+    flow_.run_after(allocation.node, stored);
+    return stored;
   }
 
  private:
+  // Returns the position of the nest's boundary_set.
+  constexpr int share_loop_nest(const node& added, edge* inputs, int arity, const size* boundary) {
+    boundary_set boundaries{};
+    if (boundary != nullptr) boundaries.add(*boundary);
+    flow_.views.add_boundaries(added.store_view, boundaries);
+    for (int k = 0; k < arity; ++k) {
+      if (inputs[k].view == contiguous || inputs[k].view == repeated) continue;
+      boundary_set joint = boundaries;
+      if (flow_.views.add_boundaries(inputs[k].view, joint)) {
+        boundaries = joint;
+      } else {
+        inputs[k] = copy(inputs[k], added.range);
+      }
+    }
+    return flow_.boundary_sets.push(boundaries);
+  }
+
   dataflow& flow_;
   size_table& sizes_;
   index_mapper mapper_;

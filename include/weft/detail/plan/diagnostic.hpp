@@ -1,11 +1,11 @@
+// The errors that only a whole program shows. The passes record them, and program.hpp turns them into compile errors.
 #pragma once
 
 #include <cstdint>
 
 namespace weft::detail::plan {
 
-// The mistakes that only a whole program shows.
-enum class mistake : std::uint8_t {
+enum class plan_error : std::uint8_t {
   ok,
   variable_redeclared,
   placeholder_redeclared,
@@ -15,14 +15,15 @@ enum class mistake : std::uint8_t {
   too_many_extents,
 };
 
-struct refusal {
-  mistake kind = mistake::ok;
-  const char* name = "";
+// Keeps the first error.
+struct plan_diagnostic {
+  plan_error error = plan_error::ok;
+  const char* name = "";  // of the variable, placeholder or dim
 
-  constexpr void report(mistake found, const char* about) {
-    if (kind == mistake::ok) *this = {found, about};
+  constexpr void report(plan_error new_error, const char* subject) {
+    if (error == plan_error::ok) *this = {new_error, subject};
   }
-  [[nodiscard]] constexpr bool refused() const { return kind != mistake::ok; }
+  [[nodiscard]] constexpr bool failed() const { return error != plan_error::ok; }
 };
 
 }  // namespace weft::detail::plan

@@ -9,33 +9,34 @@ namespace weft::detail::plan {
 struct index_map {
   op_kind kind;
   const operation* op;  // unused by a broadcast
-  int from;             // shapes
-  int to;
+  shape_id from;
+  shape_id to;
 };
 
 class index_mapper {
  public:
   constexpr index_mapper(size_table& sizes, view_table& views) : sizes_(sizes), views_(views) {}
 
-  // `none` if the result is no view.
-  constexpr int apply(const index_map& map, int view, size source_count) {
+  // no_view if strides cannot express the result.
+  constexpr view_id apply(const index_map& map, view_id view, size source_count) {
     if (map.kind == op_kind::reshape) return view;
-    if (source_count == unit_size && view <= repeated) return sizes_.count(map.to) == unit_size ? contiguous : repeated;
+    if (source_count == unit_size && (view == contiguous || view == repeated))
+      return sizes_.count(map.to) == unit_size ? contiguous : repeated;
     if (view != contiguous) return compute(map, view, source_count);
-    // Equal layers ask for the same few.
+    // Equal layers ask for the same few views, so those of contiguous operands are cached.
     const hash_t shapes = (static_cast<hash_t>(map.from) << 32U) + static_cast<hash_t>(map.to);
-    const int known = asked_.insert(mix(map.kind == op_kind::broadcast ? 0 : map.op->tag, shapes));
-    if (known == answers_.size()) answers_.push(compute(map, view, sizes_.count(map.from)));
-    return answers_[known];
+    const int entry = cache_keys_.insert(mix(map.kind == op_kind::broadcast ? 0 : map.op->tag, shapes));
+    if (entry == cached_views_.size()) cached_views_.push(compute(map, view, sizes_.count(map.from)));
+    return cached_views_[entry];
   }
 
  private:
-  constexpr int compute(const index_map& map, int view, size source_count) {
+  constexpr view_id compute(const index_map& map, view_id view, size source_count) {
     const int rank = sizes_.rank(map.from);
     size lengths[max_rank]{};
     for (int a = 0; a < rank; ++a) lengths[a] = sizes_.axis(map.from, rank - 1 - a);
     const split_modes axes = split(views_.modes(view, sizes_.count(map.from)), lengths, rank);
-    if (!axes.possible) return none;
+    if (!axes.possible) return no_view;
     if (map.kind == op_kind::window) return windows(map, axes, views_.offset(view), source_count);
 
     mode_list result{};
@@ -55,18 +56,18 @@ class index_mapper {
         offset = views_.add_offset(offset, sizes_.of(map.op->extent_argument) * stride);
         result.push_merging({sizes_.axis(map.to, axis), stride * size{map.op->stride, 0}});
       } else {
-        return none;
+        return no_view;
       }
     }
     return views_.make(result, offset, source_count);
   }
 
-  constexpr int windows(const index_map& map, const split_modes& axes, int offset, size source_count) {
+  constexpr view_id windows(const index_map& map, const split_modes& axes, int offset, size source_count) {
     const int axis = map.op->axis;
-    const int own = sizes_.rank(map.from) - 1 - axis;
-    const int first = axes.ends[own];
-    const int last = axes.ends[own + 1];
-    if (last > first + 1) return none;
+    const int from_innermost = sizes_.rank(map.from) - 1 - axis;
+    const int first = axes.ends[from_innermost];
+    const int last = axes.ends[from_innermost + 1];
+    if (last > first + 1) return no_view;
     mode_list result{};
     for (int i = 0; i < first; ++i) result.push_merging(axes.modes.items[i]);
     const size stride = first == last ? zero_size : axes.modes.items[first].stride;
@@ -78,8 +79,8 @@ class index_mapper {
 
   size_table& sizes_;
   view_table& views_;
-  hash_index asked_;
-  constexpr_vector<int> answers_;
+  hash_index cache_keys_;
+  constexpr_vector<view_id> cached_views_;
 };
 
 }  // namespace weft::detail::plan

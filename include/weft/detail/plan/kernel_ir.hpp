@@ -1,145 +1,163 @@
-// Arranges a kernel's instructions into sections, and keeps one copy of each distinct kernel.
+// The kernel IR: a fused kernel as a list of instructions, each of which defines one value. It mentions no node and no
+// size, so equal layers share it.
 #pragma once
 
 #include <cstdint>
-#include <weft/detail/plan/tables.hpp>
+#include <weft/core/dtype.hpp>
+#include <weft/detail/plan/size.hpp>
+#include <weft/detail/support/enum_table.hpp>
 
 namespace weft::detail::plan {
 
-// Before arrangement, an instruction's `section` is its level.
-namespace level {
-inline constexpr int uniform = 0;
-inline constexpr int row = 1;
-inline constexpr int element = 2;
-}  // namespace level
+enum class step_kind : std::uint8_t {
+  elements,   // any part of the range may run on its own
+  rows,       // whole rows
+  long_rows,  // rows that are reduced in pieces
+  columns,    // rows that are reduced across
+  gemm,       // a gemm and its epilogue. Its loop accesses are followed by the two operands.
+  scatter,    // its accesses are the indices, the rows and the table
+  routine,    // its accesses are the operands, then the results
+  call,       // the same, then the variables that it writes; run by the session
+};
 
-class kernel_ir_pool {
- public:
-  constexpr_vector<kernel_ir> kernel_irs;
-  constexpr_vector<instruction> instructions;
+struct step_kind_traits {
+  step_kind kind;
+  bool has_loops = false;           // its instructions run in a loop nest
+  bool accumulates = false;         // its reductions are finished only after the loops
+  bool takes_whole_arrays = false;  // its accesses are whole buffers
+};
 
-  constexpr int intern(kernel_ir header, const constexpr_vector<instruction>& draft) {
-    const unsigned unshared = header.needs & (need::segments | need::windows);
-    hash_t id = mix(static_cast<hash_t>(header.kind) * 16 + unshared, static_cast<hash_t>(header.accesses));
-    for (const instruction& i : draft) {
-      auto fields = static_cast<hash_t>(i.code) + 32 * static_cast<hash_t>(i.type) + 512 * static_cast<hash_t>(i.move) +
-                    2048 * static_cast<hash_t>(i.section + 4 * (i.slot + 1024 * i.parameter));
-      for (int k = 0; k < i.arity; ++k) fields = fields * 1021 + static_cast<hash_t>(i.in[k]);
-      id = mix(mix(id, fields), i.tag);
-    }
-    const int number = known_.insert(id);
-    if (number < kernel_irs.size()) {
-      kernel_ir& known = kernel_irs[number];
-      known.needs |= header.needs;
-      known.row_loops = max(known.row_loops, header.row_loops);
-      known.outer_loops = max(known.outer_loops, header.outer_loops);
-      return number;
-    }
+inline constexpr step_kind_traits step_kinds[] = {
+    {.kind = step_kind::elements, .has_loops = true},
+    {.kind = step_kind::rows, .has_loops = true},
+    {.kind = step_kind::long_rows, .has_loops = true, .accumulates = true},
+    {.kind = step_kind::columns, .has_loops = true, .accumulates = true},
+    {.kind = step_kind::gemm, .has_loops = true},
+    {.kind = step_kind::scatter},
+    {.kind = step_kind::routine, .takes_whole_arrays = true},
+    {.kind = step_kind::call, .takes_whole_arrays = true},
+};
+static_assert(has_a_row_for_each(step_kinds, step_kind::call));
 
-    header.id = id;
-    header.first = instructions.size();
-    arrange(draft, header.kind == step_kind::elements && header.accesses > most_streams);
-    header.count = instructions.size() - header.first;
-    return kernel_irs.push(header);
-  }
+constexpr const step_kind_traits& traits_of(step_kind kind) { return step_kinds[static_cast<int>(kind)]; }
 
- private:
-  // More streams of memory at once than this compete for the ways of the L1 cache.
-  static constexpr int most_streams = 8;
+// The inputs are in parentheses.
+enum class opcode : std::uint8_t {
+  constant,
+  load,
+  position,    // the offset of its access, as a value
+  gemm,        // the gemm's accumulator
+  map,         // (operands...)
+  gather,      // (index)
+  gather_row,  // (index), which is the same for a whole pack
+  reduce,      // (term). Its value is the row's, once the pass has ended.
+  partial,     // (term): as reduce, for a piece of a long row
+  accumulate,  // (term): as partial, across rows
+  check,       // (condition, left, right)
+  store,       // (value)
+  keep,        // (value): saves it in a row of scratch memory, for a later pass
+  recall,      // loads what a keep saved
+  scatter,     // all of a scatter step
+  routine,     // the routine or call that a step runs
+  result,      // follows a loop's `routine`, once for each value that the loop gives
+};
 
-  struct timing {
-    int ready = 0;             // the first pass that could use its value
-    std::uint64_t passes = 0;  // that use it
-    int latest = none;         // its most recent copy in the recipe
-    int kept = none;
-  };
+struct opcode_traits {
+  opcode kind;
+  int arity = 0;             // `none` if its operation decides
+  bool streams = false;      // its access moves with the loops
+  bool is_reloaded = false;  // a later pass runs it again, rather than keep its value
+  bool is_reduction = false;
+  bool accumulates = false;  // a reduction that is finished only after the loops
+  bool is_sink = false;      // it has no value for other instructions
+};
 
-  static constexpr bool is_sink(opcode code) { return code > opcode::reduce; }
-  static constexpr bool is_reloaded(opcode code) { return code < opcode::map; }
-  static constexpr std::uint64_t bit(int pass) { return std::uint64_t{1} << static_cast<unsigned>(pass); }
+inline constexpr opcode_traits opcodes[] = {
+    {.kind = opcode::constant, .is_reloaded = true},
+    {.kind = opcode::load, .streams = true, .is_reloaded = true},
+    {.kind = opcode::position, .streams = true, .is_reloaded = true},
+    {.kind = opcode::gemm, .is_reloaded = true},
+    {.kind = opcode::map, .arity = none},
+    {.kind = opcode::gather, .arity = 1, .streams = true},
+    {.kind = opcode::gather_row, .arity = 1, .streams = true},
+    {.kind = opcode::reduce, .arity = 1, .is_reduction = true},
+    {.kind = opcode::partial, .arity = 1, .is_reduction = true, .accumulates = true, .is_sink = true},
+    {.kind = opcode::accumulate, .arity = 1, .is_reduction = true, .accumulates = true, .is_sink = true},
+    {.kind = opcode::check, .arity = 3, .is_sink = true},
+    {.kind = opcode::store, .arity = 1, .streams = true, .is_sink = true},
+    {.kind = opcode::keep, .arity = 1, .is_sink = true},
+    {.kind = opcode::recall},
+    {.kind = opcode::scatter, .is_sink = true},
+    {.kind = opcode::routine, .is_sink = true},
+    {.kind = opcode::result, .is_sink = true},
+};
+static_assert(has_a_row_for_each(opcodes, opcode::result));
 
-  // A value is computed in the first pass that needs it. Every store waits for the last pass, so that no pass reads
-  // what an earlier one has overwritten.
-  static constexpr int assign_passes(const constexpr_vector<instruction>& draft, constexpr_vector<timing>& times) {
-    int last = 0;
-    for (int i = 0; i < draft.size(); ++i) {
-      int& ready = times[i].ready;
-      for (int k = 0; k < draft[i].arity; ++k) ready = max(ready, times[draft[i].in[k]].ready);
-      if (draft[i].code == opcode::reduce) times[i].passes = bit(ready);
-      if (draft[i].code == opcode::reduce || draft[i].section == level::element) last = max(last, ready);
-      if (draft[i].code == opcode::reduce) ++ready;
-    }
-    for (int i = draft.size() - 1; i >= 0; --i) {
-      if (draft[i].section == level::element && is_sink(draft[i].code)) times[i].passes = bit(last);
-      const std::uint64_t first = times[i].passes & (~times[i].passes + 1);
-      for (int k = 0; k < draft[i].arity; ++k) {
-        if (draft[draft[i].in[k]].section == level::element) times[draft[i].in[k]].passes |= first;
-      }
-    }
-    return last;
-  }
+constexpr const opcode_traits& traits_of(opcode code) { return opcodes[static_cast<int>(code)]; }
 
-  // Gives unrelated chains a pass each. Every element still meets the instructions in their order.
-  static constexpr int separate_chains(const constexpr_vector<instruction>& draft, constexpr_vector<timing>& times) {
-    constexpr_vector<int> last_use(draft.size());
-    for (int i = 0; i < draft.size(); ++i) {
-      for (int k = 0; k < draft[i].arity; ++k) last_use[draft[i].in[k]] = i;
-    }
-    int pass = 0, reach = none, streams = 0;
-    for (int i = 0; i < draft.size(); ++i) {
-      if (draft[i].section != level::element) continue;
-      if (reach < i && streams >= 2 && pass < most_streams) ++pass, streams = 0;
-      times[i].passes = bit(pass);
-      reach = max(reach, last_use[i]);
-      streams += uses_access(draft[i].code) ? 1 : 0;
-    }
-    return pass;
-  }
+constexpr bool uses_access(opcode code) { return opcodes[static_cast<int>(code)].streams; }
 
-  constexpr void arrange(const constexpr_vector<instruction>& draft, bool separate) {
-    constexpr_vector<timing> times(draft.size(), timing{});
-    const int last_pass = separate ? separate_chains(draft, times) : assign_passes(draft, times);
-    first_ = instructions.size();
-    kept_ = 0;
-    for (int section = 0; section <= 2 * last_pass + 3; ++section) {
-      for (int i = 0; i < draft.size(); ++i) {
-        const instruction& next = draft[i];
-        if (section > 0 && section % 2 == 0) {
-          if ((times[i].passes & bit(section / 2 - 1)) != 0) append_in_pass(next, section, i, times);
-        } else if (next.code != opcode::reduce && next.section == min(section, level::row)) {
-          const int when = is_sink(next.code) ? last_pass + 1 : times[i].ready;
-          if (section == 0 || when == section / 2) times[i].latest = append(next, section, times);
-        }
-      }
-    }
-  }
+// How an access moves along the innermost loop.
+enum class movement : std::uint8_t { fixed, contiguous, strided };
 
-  constexpr void append_in_pass(const instruction& next, int section, int i, constexpr_vector<timing>& times) {
-    timing& time = times[i];
-    if (time.kept != none) {
-      time.latest =
-          append({opcode::recall, next.type, movement::contiguous, 0, time.kept, 0, 0, "", 0, {}}, section, times);
-      return;
-    }
-    time.latest = append(next, section, times);
-    if (next.code == opcode::load && section == 4 && (time.passes & 1U) != 0) instructions.back().parameter = 1;
-    if (!is_reloaded(next.code) && (time.passes & (time.passes - 1)) != 0) {
-      time.kept = kept_++;
-      append({opcode::keep, next.type, movement::contiguous, 0, time.kept, 0, 0, "", 1, {i}}, section, times);
-    }
-  }
+// How often a value changes in a kernel's loops.
+enum class loop_level : std::uint8_t { uniform, row, element };
 
-  constexpr int append(instruction next, int section, const constexpr_vector<timing>& times) {
-    next.section = section;
-    next.access = next.slot;
-    next.ranks = next.parameter;
-    for (int k = 0; k < next.arity; ++k) next.in[k] = times[next.in[k]].latest;
-    return instructions.push(next) - first_;
-  }
+constexpr loop_level innermost(loop_level a, loop_level b) {
+  return a == loop_level::element || b == loop_level::uniform ? a : b;
+}
 
-  hash_index known_;
-  int first_ = 0;
-  int kept_ = 0;
+// Instructions are ordered by section. Section 0 runs once. Odd sections run once for each row, and each even one is a
+// pass over the row's elements.
+inline constexpr int uniform_section = 0;
+constexpr bool is_row_section(int section) { return section % 2 == 1; }
+constexpr bool is_pass(int section) { return section != uniform_section && section % 2 == 0; }
+
+inline constexpr int max_arity = 6;
+inline constexpr int all_ranks = -1;
+
+struct instruction {
+  opcode code = opcode::constant;
+  dtype type{};
+  loop_level level = loop_level::uniform;
+  movement move = movement::fixed;
+  const char* name = "";  // for `explain`
+  hash_t tag = 0;         // of its operation or reducer, if it has one. A scatter without one overwrites.
+  int arity = 0;
+  int inputs[max_arity]{};  // the numbers of earlier instructions
+  int section = 0;
+
+  // Each of these is 0 for other opcodes.
+  int access = 0;           // those that stream or accumulate: its number in the step
+  std::uint64_t bits = 0;   // constant
+  bool prefetches = false;  // load: this is the best place to fetch the next row
+  int gather = 0;           // gather, gather_row: its number in the step
+  int accumulator = 0;      // partial, accumulate: its number in the step
+  int check = 0;            // check: its number in the step
+  int scratch_row = 0;      // keep, recall
+  dtype index_type{};       // scatter
+  int ranks = 0;            // routine: how many a collective sends among, or `all_ranks`
+  int slot = 0;
+};
+
+// What a kernel's code must provide for. The rest is not compiled.
+namespace need {
+inline constexpr unsigned segments = 1;   // a row has more than one loop
+inline constexpr unsigned tails = 2;      // the innermost loop may not be a multiple of `widest_pack`
+inline constexpr unsigned streaming = 4;  // the range may be too large for the caches
+inline constexpr unsigned windows = 8;    // a gemm's left operand is 3 by 3 windows of many channels
+}  // namespace need
+
+inline constexpr index_t widest_pack = 16;  // lanes, on any instruction set
+inline constexpr index_t fewest_window_channels = 16;
+
+struct kernel_ir {
+  step_kind kind{};
+  unsigned needs = 0;
+  int accesses = 0;                    // in its loops
+  int row_loops = 0, outer_loops = 0;  // the most that any of its steps has
+  int first = 0, count = 0;            // its part of the program's instructions
+  hash_t id = 0;
 };
 
 }  // namespace weft::detail::plan

@@ -7,85 +7,116 @@
 namespace weft::detail::plan {
 
 // A longer row would not stay in the cache between passes.
-inline constexpr index_t longest_row = index_t{1} << 17U;
-// Threads and slices could not share a longer one.
-inline constexpr index_t longest_single_row = index_t{1} << 15U;
+inline constexpr index_t max_row_length = index_t{1} << 17U;
+// A kernel with one row has only that to share among threads and tiles.
+inline constexpr index_t max_single_row_length = index_t{1} << 15U;
 inline constexpr int most_nodes = 96;
 
 struct kernel_shape {
   step_kind kind;
-  int guard;
-  size count;
-  size row;         // `nought` while any length will do
-  size reduced;     // columns: how many rows make one result
+  guard_id guard;
+  size count;       // of the elements that it walks
+  size row_length;  // zero_size while any length will do
+  size terms;       // long_rows and columns: how many make one result
   bool whole_rows;  // some node works on rows
   int nodes;
-  int cuts;
+  int boundaries;  // in dataflow::boundary_sets, or `none`
 
-  [[nodiscard]] constexpr bool row_can_be(size length) const { return row == zero_size || row == length; }
+  [[nodiscard]] constexpr bool row_can_be(size length) const { return row_length == zero_size || row_length == length; }
 };
 
-// A node, and what is known about its place.
+// A node that might join a kernel.
 struct candidate {
-  const node* self;
+  const plan::node* node;
   bool as_producer;    // the kernel reads it
   bool needs_uniform;  // the kernel's scalar nodes read it
-  size row_hint;       // the length of the rows whose reduction it depends on, or `nought`
+  size row_hint;       // the length of the rows whose reduction it depends on, or zero_size
 };
 
-enum class fit : std::uint8_t { refused, uniform, looped };
+// Whether a node joins a kernel, and if so, whether it is computed once or in the loops.
+enum class fit : std::uint8_t { rejected, uniform, looped };
 
 class kernel_fitter {
  public:
   constexpr kernel_fitter(dataflow& flow, const size_table& sizes) : flow_(flow), sizes_(sizes) {}
 
+  // Whether its result is ready within the kernel, after one pass over a row.
   [[nodiscard]] constexpr bool is_row_reduction(const node& n) const {
-    const geometry& g = flow_.geometries[n.shape];
-    return g.inner == unit_size && sizes_.bound(g.length) <= (g.outer == unit_size ? longest_single_row : longest_row);
+    const reduction_shape& shape = flow_.reductions[n.geometry];
+    return shape.inner == unit_size &&
+           sizes_.bound(shape.length) <= (shape.outer == unit_size ? max_single_row_length : max_row_length);
   }
 
+  // A kernel of one node.
   constexpr kernel_shape start(const node& n) {
-    const step_kind whole_arrays = n.kind == node_kind::routine ? step_kind::routine : step_kind::call;
-    const step_kind alone = n.kind == node_kind::scatter ? step_kind::scatter : whole_arrays;
-    kernel_shape kernel{
-        stands_alone(n.kind) ? alone : step_kind::elements, n.guard, n.range, zero_size, zero_size, false, 0, none};
-    if (!stands_alone(n.kind)) join(kernel, {&n, n.kind == node_kind::contract, false, zero_size});
+    kernel_shape kernel{.kind = step_kind::elements,
+                        .guard = n.guard,
+                        .count = n.range,
+                        .row_length = zero_size,
+                        .terms = zero_size,
+                        .whole_rows = false,
+                        .nodes = 0,
+                        .boundaries = none};
+    if (n.kind == node_kind::scatter) {
+      kernel.kind = step_kind::scatter;
+    } else if (n.kind == node_kind::routine) {
+      kernel.kind = step_kind::routine;
+    } else if (n.kind == node_kind::call) {
+      kernel.kind = step_kind::call;
+    } else {
+      join(kernel,
+           {.node = &n, .as_producer = n.kind == node_kind::gemm, .needs_uniform = false, .row_hint = zero_size});
+    }
     return kernel;
   }
 
   // Changes the kernel only if the node fits.
-  constexpr fit join(kernel_shape& kernel, const candidate& c) {
-    const node& n = *c.self;
-    if (kernel.guard != n.guard || kernel.kind >= step_kind::scatter || stands_alone(n.kind)) return fit::refused;
-    if (kernel.nodes >= most_nodes) return fit::refused;
-    const bool pointwise = n.kind != node_kind::reduce && n.kind != node_kind::contract;
-    if (pointwise && n.count == unit_size && kernel.count != unit_size && n.kind != node_kind::check &&
-        n.cuts == none && (c.needs_uniform || (c.as_producer && c.row_hint != kernel.count))) {
+  constexpr fit join(kernel_shape& kernel, const candidate& joining) {
+    const node& n = *joining.node;
+    const node_kind kind = n.kind;
+    if (kernel.guard != n.guard || kernel.nodes >= most_nodes) return fit::rejected;
+    if (!step_kinds[static_cast<int>(kernel.kind)].has_loops || stands_alone(kind)) return fit::rejected;
+    const bool pointwise = kind != node_kind::reduce && kind != node_kind::gemm;
+    const bool has_flat_loop = pointwise && n.boundaries == none;
+    if (has_flat_loop && n.count == unit_size && kernel.count != unit_size && kind != node_kind::check &&
+        (joining.needs_uniform || (joining.as_producer && joining.row_hint != kernel.count))) {
       ++kernel.nodes;
       return fit::uniform;
     }
-    if (c.needs_uniform) return fit::refused;
-    if (pointwise && n.cuts == none && n.range == kernel.count) {
+    if (joining.needs_uniform) return fit::rejected;
+    if (has_flat_loop && n.range == kernel.count) {
       ++kernel.nodes;
       return fit::looped;
     }
-    kernel_shape changed = kernel;
-    cut_set cuts = kernel.cuts == none ? cut_set{} : flow_.cut_sets[kernel.cuts];
-    const bool fits =
-        pointwise ? place_pointwise(changed, cuts, c)
-                  : (n.kind == node_kind::reduce ? place_reduction(changed, cuts, c) : place_product(changed, c));
-    if (!fits || (changed.row != zero_size && !cuts.add(changed.row))) return fit::refused;
-    if (changed.kind == step_kind::gemm && changed.row != unit_size && cuts.cuts[0] != changed.row) return fit::refused;
-    ++changed.nodes;
-    changed.cuts = flow_.cut_sets.push(cuts);
-    kernel = changed;
-    return fit::looped;
+    return reshape_for(kernel, joining) ? fit::looped : fit::rejected;
   }
 
  private:
-  constexpr bool add_cuts(cut_set& cuts, const node& n, size scale) const {
-    for (int i = 0; n.cuts != none && i < flow_.cut_sets[n.cuts].count; ++i) {
-      if (!cuts.add(flow_.cut_sets[n.cuts].cuts[i] * scale)) return false;
+  // For a node that changes the kernel's kind, rows or loops.
+  constexpr bool reshape_for(kernel_shape& kernel, const candidate& joining) {
+    const node_kind kind = joining.node->kind;
+    kernel_shape changed = kernel;
+    boundary_set boundaries{};
+    if (kernel.boundaries != none) boundaries = flow_.boundary_sets[kernel.boundaries];
+    const bool fits = kind == node_kind::gemm     ? place_gemm(changed, joining)
+                      : kind == node_kind::reduce ? place_reduction(changed, boundaries, joining)
+                                                  : place_pointwise(changed, boundaries, joining);
+    if (!fits || (changed.row_length != zero_size && !boundaries.add(changed.row_length))) return false;
+    // An epilogue takes each row of the accumulator in one loop.
+    if (changed.kind == step_kind::gemm && changed.row_length != unit_size && boundaries.items[0] != changed.row_length)
+      return false;
+    ++changed.nodes;
+    changed.boundaries = flow_.boundary_sets.push(boundaries);
+    kernel = changed;
+    return true;
+  }
+
+  // Each of the node's elements stands for `scale` of the kernel's.
+  constexpr bool add_boundaries(boundary_set& boundaries, const node& n, size scale) const {
+    if (n.boundaries == none) return true;
+    const boundary_set& added = flow_.boundary_sets[n.boundaries];
+    for (int i = 0; i < added.count; ++i) {
+      if (!boundaries.add(added.items[i] * scale)) return false;
     }
     return true;
   }
@@ -94,52 +125,54 @@ class kernel_fitter {
     if (kernel.kind == step_kind::gemm || kernel.kind == step_kind::long_rows || !kernel.row_can_be(length))
       return false;
     if (kernel.kind == step_kind::elements) kernel.kind = step_kind::rows;
-    kernel.row = length;
+    kernel.row_length = length;
     kernel.whole_rows = true;
     return true;
   }
 
-  constexpr bool place_pointwise(kernel_shape& kernel, cut_set& cuts, const candidate& c) const {
-    const node& n = *c.self;
-    if (n.range == kernel.count) return add_cuts(cuts, n, unit_size);
+  // A node with fewer elements than the kernel has one for each row.
+  constexpr bool place_pointwise(kernel_shape& kernel, boundary_set& boundaries, const candidate& joining) const {
+    const node& n = *joining.node;
+    if (n.range == kernel.count) return add_boundaries(boundaries, n, unit_size);
     const size length = kernel.count / n.range;
-    const bool worthwhile =
-        kernel.row == length || c.row_hint == length || (n.kind == node_kind::check && n.range != unit_size);
-    return length != zero_size && worthwhile && sizes_.bound(length) <= longest_row && work_on_rows(kernel, length) &&
-           add_cuts(cuts, n, length);
+    const bool worthwhile = kernel.row_length == length || joining.row_hint == length ||
+                            (n.kind == node_kind::check && n.range != unit_size);
+    return length != zero_size && worthwhile && sizes_.bound(length) <= max_row_length &&
+           work_on_rows(kernel, length) && add_boundaries(boundaries, n, length);
   }
 
-  constexpr bool place_reduction(kernel_shape& kernel, cut_set& cuts, const candidate& c) const {
-    const node& n = *c.self;
-    const geometry& g = flow_.geometries[n.shape];
+  constexpr bool place_reduction(kernel_shape& kernel, boundary_set& boundaries, const candidate& joining) const {
+    const node& n = *joining.node;
+    const reduction_shape& shape = flow_.reductions[n.geometry];
     if (!is_row_reduction(n))
-      return !c.as_producer && place_unfinished_reduction(kernel, n, g) && add_cuts(cuts, n, unit_size);
-    if (c.as_producer && n.count == kernel.count && kernel.kind == step_kind::elements) {
-      // What the kernel has done for each element, it now does for each row.
+      return !joining.as_producer && place_accumulation(kernel, n, shape) && add_boundaries(boundaries, n, unit_size);
+    if (joining.as_producer && n.count == kernel.count && kernel.kind == step_kind::elements) {
+      // What the kernel did for each element, it will do for each row.
       kernel.count = n.range;
-      for (int i = 0; i < cuts.count; ++i) cuts.cuts[i] = cuts.cuts[i] * g.length;
+      for (int i = 0; i < boundaries.count; ++i) boundaries.items[i] = boundaries.items[i] * shape.length;
     }
-    return n.range == kernel.count && work_on_rows(kernel, g.length) && add_cuts(cuts, n, unit_size);
+    return n.range == kernel.count && work_on_rows(kernel, shape.length) && add_boundaries(boundaries, n, unit_size);
   }
 
-  // Its result exists only when the kernel has ended.
-  static constexpr bool place_unfinished_reduction(kernel_shape& kernel, const node& n, const geometry& g) {
-    const step_kind kind = g.inner == unit_size ? step_kind::long_rows : step_kind::columns;
-    const size row = g.inner == unit_size ? g.length : g.inner;
-    const bool alike = kernel.kind == kind && kernel.reduced == g.length;
-    const bool free =
+  // A reduction whose result exists only when the kernel has ended.
+  static constexpr bool place_accumulation(kernel_shape& kernel, const node& n, const reduction_shape& shape) {
+    const step_kind kind = shape.inner == unit_size ? step_kind::long_rows : step_kind::columns;
+    const size row_length = shape.inner == unit_size ? shape.length : shape.inner;
+    const bool alike = kernel.kind == kind && kernel.terms == shape.length;
+    const bool convertible =
         kernel.kind == step_kind::elements || (kernel.kind == step_kind::rows && kind == step_kind::columns);
-    if (n.range != kernel.count || !kernel.row_can_be(row) || !(alike || free)) return false;
+    if (n.range != kernel.count || !kernel.row_can_be(row_length) || !(alike || convertible)) return false;
     kernel.kind = kind;
-    kernel.row = row;
-    kernel.reduced = g.length;
+    kernel.row_length = row_length;
+    kernel.terms = shape.length;
     return true;
   }
 
-  constexpr bool place_product(kernel_shape& kernel, const candidate& c) const {
-    if (!c.as_producer || kernel.kind != step_kind::elements || c.self->count != kernel.count) return false;
+  // The kernel's other nodes become the gemm's epilogue.
+  constexpr bool place_gemm(kernel_shape& kernel, const candidate& joining) const {
+    if (!joining.as_producer || kernel.kind != step_kind::elements || joining.node->count != kernel.count) return false;
     kernel.kind = step_kind::gemm;
-    kernel.row = flow_.geometries[c.self->shape].inner;
+    kernel.row_length = flow_.gemms[joining.node->geometry].n;
     return true;
   }
 

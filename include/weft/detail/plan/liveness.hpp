@@ -15,82 +15,90 @@ constexpr int operands_end(const node_info& node) {
 class liveness {
  public:
   guard_table guards;
-  constexpr_vector<int> runs;    // exact: the guard of an effect, or `none`
-  constexpr_vector<int> needed;  // one path that holds whenever the value is used, or `none`
+  constexpr_vector<guard_id> effect_guard;  // of each node: exactly when its effects run
+  constexpr_vector<guard_id> value_guard;   // of each node: one path that holds whenever its value is used
 
-  constexpr liveness(const flat_graph& graph, const constexpr_vector<int>& same)
-      : runs(graph.size(), always), needed(graph.size(), none), graph_(graph), same_(same.begin()) {
+  constexpr liveness(const flat_graph& graph, const constexpr_vector<int>& canonical)
+      : effect_guard(graph.size(), guard_id{always}),
+        value_guard(graph.size(), never),
+        graph_(graph),
+        canonical_(canonical.begin()) {
     const int root = graph.size() - 1;
     trace_branches(root);
-    need_inputs(root, 0, always);
+    need_inputs(root, 0, guard_id{always});
     for (int n = root - 1; n >= 0; --n) {
       const op_kind kind = nodes_[n].kind;
-      const int when = needed_[n];
+      const guard_id condition = value_guard_[n];
       if (kind == op_kind::result) {
-        if (when != none) require(graph.input(n, 0), when);
+        if (condition != never) require(graph.input(n, 0), condition);
       } else if (traits_of(kind).computes || kind == op_kind::loop) {
-        if (when != none) need_inputs(n, kind == op_kind::loop ? 1 : 0, when);
+        if (condition != never) need_inputs(n, kind == op_kind::loop ? 1 : 0, condition);
       } else if (kind == op_kind::cond) {
         visit_cond(n);
       } else if (kind == op_kind::alias) {
         if ((graph.op(n).options & option::vouched) != 0)
-          runs[graph.input(n, 1)] = guards.either(runs[graph.input(n, 1)], needed[same[n]]);
-      } else if (is_effect(kind) && runs[n] != none) {
-        need_inputs(n, 1, runs[n] == always ? guard_id{always} : guards.common(runs[n], none));
+          effect_guard[graph.input(n, 1)] = guards.either(effect_guard[graph.input(n, 1)], value_guard[canonical[n]]);
+      } else if (is_effect(kind) && effect_guard[n] != never) {
+        need_inputs(n, 1, effect_guard[n] == always ? guard_id{always} : guards.common(effect_guard[n], never));
       }
     }
   }
 
-  constexpr int branch(int cond, int k, int outer) { return guards.enter(outer, same_[graph_.input(cond, 0)], k == 1); }
+  // The guard of input k of a `cond` that runs under `outer`.
+  constexpr guard_id branch(int cond, int k, guard_id outer) {
+    return guards.enter(outer, canonical_[graph_.input(cond, 0)], k == 1);
+  }
 
  private:
+  // Narrows the guards of effects that lie in branches.
   constexpr void trace_branches(int root) {
     bool has_cond = false;
     for (int n = 0; n != root && !has_cond; ++n) has_cond = nodes_[n].kind == op_kind::cond;
     if (!has_cond) return;
-    for (int n = 0; n < root; ++n) runs[n] = none;
+    for (int n = 0; n < root; ++n) effect_guard[n] = never;
     for (int n = root; n >= 0; --n) {
       const flat_node& node = nodes_[n];
-      if (runs[n] == none || (node.source->traits & trait::effects) == 0) continue;
+      if (effect_guard[n] == never || (node.source->traits & trait::effects) == 0) continue;
       for (int k = (node.source->op->options & option::silent) != 0 ? 1 : 0; k < node.arity; ++k) {
-        int& input = runs[graph_.input(n, k)];
-        input = guards.either(input, node.kind == op_kind::cond && k > 0 ? branch(n, k, runs[n]) : runs[n]);
+        guard_id& input = effect_guard[graph_.input(n, k)];
+        input =
+            guards.either(input, node.kind == op_kind::cond && k > 0 ? branch(n, k, effect_guard[n]) : effect_guard[n]);
       }
     }
   }
 
-  constexpr void need(int input, int when) {
-    const int value = same_[input];
-    if (needed_[value] == when) return;
+  constexpr void need(int input, guard_id condition) {
+    const int value = canonical_[input];
+    if (value_guard_[value] == condition) return;
     const node_info& node = *nodes_[value].source;
-    if (!node.empty && node.type != dtype::nothing) require(value, when);
+    if (!node.empty && node.type != dtype::nothing) require(value, condition);
   }
 
-  constexpr void require(int value, int when) {
-    const int path = needed_[value];
-    needed_[value] = path == none || path == when ? guard_id{when} : guards.common(path, when);
+  constexpr void require(int value, guard_id condition) {
+    const guard_id path = value_guard_[value];
+    value_guard_[value] = path == never || path == condition ? condition : guards.common(path, condition);
   }
 
-  constexpr void need_inputs(int n, int first, int when) {
+  constexpr void need_inputs(int n, int first, guard_id condition) {
     const flat_node node = nodes_[n];
     const int last = node.kind == op_kind::map ? node.arity : operands_end(*node.source);
-    for (int k = first; k < last; ++k) need(inputs_[node.first_input + k], when);
+    for (int k = first; k < last; ++k) need(inputs_[node.first_input + k], condition);
   }
 
   constexpr void visit_cond(int n) {
     const node_info& node = *nodes_[n].source;
     const bool guards_effects = ((node.inputs[1]->traits | node.inputs[2]->traits) & trait::effects) != 0;
-    if (guards_effects && runs[n] != none) need(graph_.input(n, 0), guards.common(runs[n], none));
-    if (needed[n] == none) return;
-    need(graph_.input(n, 0), needed[n]);
-    for (const int k : {1, 2}) need(graph_.input(n, k), branch(n, k, needed[n]));
+    if (guards_effects && effect_guard[n] != never) need(graph_.input(n, 0), guards.common(effect_guard[n], never));
+    if (value_guard[n] == never) return;
+    need(graph_.input(n, 0), value_guard[n]);
+    for (const int k : {1, 2}) need(graph_.input(n, k), branch(n, k, value_guard[n]));
   }
 
   const flat_graph& graph_;
   const flat_node* const nodes_ = graph_.nodes.begin();
   const int* const inputs_ = graph_.inputs.begin();
-  const int* const same_;
-  int* const needed_ = needed.begin();
+  const int* const canonical_;
+  guard_id* const value_guard_ = value_guard.begin();
 };
 
 }  // namespace weft::detail::plan

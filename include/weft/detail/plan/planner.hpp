@@ -2,44 +2,61 @@
 #pragma once
 
 #include <weft/detail/plan/binding.hpp>
-#include <weft/detail/plan/conflicts.hpp>
 #include <weft/detail/plan/emit.hpp>
 #include <weft/detail/plan/lower.hpp>
 #include <weft/detail/plan/schedule.hpp>
+#include <weft/detail/plan/value_numbering.hpp>
+#include <weft/detail/plan/write_conflicts.hpp>
 
 namespace weft::detail::plan {
 
 class planner {
  public:
-  refusal problem;
-  size_table sizes{problem};
+  plan_diagnostic diagnostic;  // after an error, the tables are incomplete
+  size_table sizes{diagnostic};
   dataflow flow;
-  emitted out;
+  emitted_tables out;
   constexpr_vector<variable_entry> variables;
-  constexpr_vector<const symbol*> taken;  // the run-time extents that the program itself binds
+  constexpr_vector<const symbol*> taken;  // the run-time extents that the program's own `take`s bind
 
   // The inputs of `fetches` are the program's results.
   constexpr explicit planner(const node_info& fetches) {
     const flat_graph graph(fetches);
-    const effect_order order(graph, problem);
-    if (problem.refused()) return;
-    const constexpr_vector<int> same = find_equal_values(graph, order);
-    liveness live(graph, same);
-    conflict_search(graph, order, same, live).run(problem);
-    if (problem.refused()) return;
-    lowering(graph, order, same, live, sizes, flow).run();
-    if (problem.refused()) return;
+    const effect_order order(graph, diagnostic);
+    if (diagnostic.failed()) return;
+    const constexpr_vector<int> canonical = find_equal_values(graph, order);
+    liveness live(graph, canonical);
+    write_conflict_search(graph, order, canonical, live).run(diagnostic);
+    if (diagnostic.failed()) return;
+    lowering(graph, order, canonical, live, sizes, flow).run();
+    if (diagnostic.failed()) return;
     binding_order(flow, sizes).run();
-    const constexpr_vector<int> schedule = scheduler(flow, problem).run();
-    if (problem.refused()) return;
+    const constexpr_vector<node_id> schedule = scheduler(flow, diagnostic).run();
+    if (diagnostic.failed()) return;
     emitter(flow, sizes, fusion(flow, sizes, schedule), order, out).run();
+
     for (const binding& bound : flow.bindings) taken.push(bound.dim);
     for (const variable_history& history : order.variables) {
       const variable_info& info = *history.info;
-      variables.push({info.name, info.id, info.type, info.shape, info.local, info.initializer->op->saved_as});
+      variables.push({.name = info.name,
+                      .id = info.id,
+                      .type = info.type,
+                      .shape = info.shape,
+                      .local = info.local,
+                      .saved_as = info.initializer->op->saved_as});
     }
-    for (int k = 0; k < fetches.arity; ++k) sizes.shape_index(*fetches.inputs[k]->shape, fetches.inputs[k]->shape_id);
+    // A run also needs the extents that only an empty result or a constraint mentions.
+    for (int k = 0; k < fetches.arity; ++k) sizes.intern(*fetches.inputs[k]->shape, fetches.inputs[k]->shape_id);
     for (const constraint& c : flow.constraints) sizes.of(c.left), sizes.of(c.right);
+  }
+
+  // Whether the temporaries, at the bounds of the extents, have so many elements together.
+  [[nodiscard]] constexpr bool temporaries_reach(index_t elements) const {
+    for (const buffer& memory : flow.buffers) {
+      if (memory.where == storage::arena) elements -= sizes.bound(memory.count);
+      if (elements <= 0) return true;
+    }
+    return false;
   }
 };
 

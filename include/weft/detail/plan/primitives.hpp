@@ -1,4 +1,4 @@
-// The dataflow nodes of the primitives that have a geometry of their own.
+// Builds the dataflow nodes of the primitives that are neither element-wise nor index maps.
 #pragma once
 
 #include <weft/detail/plan/builder.hpp>
@@ -8,7 +8,7 @@ namespace weft::detail::plan {
 // An operand's edge has no node if the operand is empty.
 struct shaped_edge {
   edge value;
-  int shape;
+  shape_id shape;
 };
 
 class primitive_builder : public builder {
@@ -16,156 +16,187 @@ class primitive_builder : public builder {
   constexpr primitive_builder(dataflow& flow, size_table& sizes) : builder(flow, sizes), flow_(flow), sizes_(sizes) {}
 
   constexpr edge reduce(const operation& op, dtype type, shaped_edge x) {
-    const int last = op.end_axis;
-    const geometry g{sizes_.span(x.shape, 0, op.axis), sizes_.span(x.shape, op.axis, last), sizes_.span(x.shape, last),
-                     unit_size};
-    if (x.value.node == none) return filled(op, type, g.outer * g.inner);
-    node made{node_kind::reduce, type, op.combine, g.outer * g.inner, sizes_.count(x.shape)};
-    made.shape = flow_.geometries.push(g);
-    return {add(made, {x.value}, {g.inner == unit_size ? g.length : g.inner})};
+    const reduction_shape shape{.outer = sizes_.span(x.shape, 0, op.axis),
+                                .length = sizes_.span(x.shape, op.axis, op.end_axis),
+                                .inner = sizes_.span(x.shape, op.end_axis)};
+    const size count = shape.outer * shape.inner;
+    if (x.value.node == no_node) return filled(op, type, count);
+    const size row_length = shape.inner == unit_size ? shape.length : shape.inner;
+    return {add({.kind = node_kind::reduce,
+                 .type = type,
+                 .op = op.combine,
+                 .count = count,
+                 .range = sizes_.count(x.shape),
+                 .geometry = flow_.reductions.push(shape)},
+                &x.value, 1, &row_length)};
   }
 
-  constexpr edge contract(const operation& op, dtype type, shaped_edge a, shaped_edge b) {
+  constexpr edge gemm(const operation& op, dtype type, shaped_edge a, shaped_edge b) {
     const int rank = sizes_.rank(a.shape);
-    const geometry g{sizes_.span(a.shape, 0, rank - 2), sizes_.axis(a.shape, rank - 1), sizes_.axis(b.shape, rank - 1),
-                     sizes_.axis(a.shape, rank - 2)};
-    const size count = g.outer * g.rows * g.inner;
-    if (a.value.node == none) return filled(op, type, count);
-    return {add_opaque(
-        {node_kind::contract, type, &op, count, count}, g,
-        {as_matrices(a.value, g.outer, g.rows, g.length), as_matrices(b.value, g.outer, g.length, g.inner)})};
+    const gemm_shape<size> shape{.batch = sizes_.span(a.shape, 0, rank - 2),
+                                 .m = sizes_.axis(a.shape, rank - 2),
+                                 .n = sizes_.axis(b.shape, rank - 1),
+                                 .k = sizes_.axis(a.shape, rank - 1)};
+    const size count = shape.batch * shape.m * shape.n;
+    if (a.value.node == no_node) return filled(op, type, count);
+    const edge left = as_matrices(a.value, shape.batch, shape.m, shape.k);
+    const edge right = as_matrices(b.value, shape.batch, shape.k, shape.n);
+    return {add_opaque({.kind = node_kind::gemm,
+                        .type = type,
+                        .op = &op,
+                        .count = count,
+                        .range = count,
+                        .geometry = flow_.gemms.push(shape)},
+                       {left, right})};
   }
 
+  // The table's view stays at index 0; the kernel adds each index times the axis's stride.
   constexpr edge gather(const operation& op, dtype type, shaped_edge table, shaped_edge indices) {
-    const geometry g = indexed(table.shape, op.axis, indices.shape);
-    const size count = g.outer * g.rows * g.inner;
-    if (table.value.node == none) return filled(op, type, count);
+    const scatter_shape<size> shape = indexed(table.shape, op.axis, indices.shape);
+    const size count = shape.outer * shape.updates * shape.inner;
+    if (table.value.node == no_node) return filled(op, type, count);
     const size table_count = sizes_.count(table.shape);
-    const edge source = dense(table.value, table_count);
+    const node_id dense_table = dense(table.value, table_count).node;
     mode_list rows{};
-    for (const mode m : {mode{g.inner, unit_size}, mode{g.rows, zero_size}, mode{g.outer, g.length * g.inner}})
-      rows.push_merging(m);
-    node made{node_kind::gather, type, &op, count, count};
-    made.shape = flow_.geometries.push(g);
-    return {add(made, {{source.node, flow_.views.make(rows, none, table_count)}, spread_indices(indices.value, g)})};
+    rows.push_merging({shape.inner, unit_size});
+    rows.push_merging({shape.updates, zero_size});
+    rows.push_merging({shape.outer, shape.length * shape.inner});
+    edge inputs[] = {{dense_table, flow_.views.make(rows, none, table_count)}, spread_indices(indices.value, shape)};
+    const int axis = flow_.gathers.push({.length = shape.length, .stride = shape.inner});
+    return {add({.kind = node_kind::gather, .type = type, .op = &op, .count = count, .range = count, .geometry = axis},
+                inputs, 2)};
   }
 
-  // Combines rows into a buffer that holds a tensor of the shape `table`.
-  constexpr int scatter(const operation& op, int buffer, int table, shaped_edge indices, shaped_edge rows) {
-    if (rows.value.node == none) return none;
+  // Combines rows into a buffer that holds a tensor of the shape `table`. Returns no_node if there are none.
+  constexpr node_id scatter(const operation& op, buffer_id to, shape_id table, shaped_edge indices, shaped_edge rows) {
+    if (rows.value.node == no_node) return no_node;
     const size count = sizes_.count(rows.shape);
-    node made{node_kind::scatter, flow_.buffers[buffer].type, &op, count, count};
-    made.buffer = buffer;
-    return add_opaque(made, indexed(table, op.axis, indices.shape),
-                      {dense(indices.value, sizes_.count(indices.shape)), dense(rows.value, count)});
+    const edge dense_indices = dense(indices.value, sizes_.count(indices.shape));
+    const edge dense_rows = dense(rows.value, count);
+    return add_opaque({.kind = node_kind::scatter,
+                       .type = flow_.buffers[to].type,
+                       .op = &op,
+                       .count = count,
+                       .range = count,
+                       .buffer = to,
+                       .geometry = flow_.scatters.push(indexed(table, op.axis, indices.shape))},
+                      {dense_indices, dense_rows});
   }
 
-  constexpr edge scatter_sum(const operation& op, dtype type, int shape, shaped_edge indices, shaped_edge rows) {
+  constexpr edge scatter_sum(const operation& op, dtype type, shape_id shape, shaped_edge indices, shaped_edge rows) {
     const size count = sizes_.count(shape);
-    const edge whole = memory(node_kind::assembly, storage::arena, 0, type, count);
-    const int cleared = store_into(whole, filled(op, type, count), count);
-    const int added = scatter(op, flow_.nodes[whole.node].buffer, shape, indices, rows);
+    const edge result = allocate(type, count);
+    const node_id cleared = store_into(result, filled(op, type, count), count);
+    const node_id added = scatter(op, flow_.nodes[result.node].buffer, shape, indices, rows);
     flow_.run_after(added, cleared);
-    flow_.run_after(whole.node, added);
-    return whole;
+    flow_.run_after(result.node, added);
+    return result;
   }
 
-  // Each part is stored straight into its slot.
-  constexpr edge concat(int axis, dtype type, int shape, const constexpr_vector<shaped_edge>& parts) {
-    const edge whole = memory(node_kind::assembly, storage::arena, 0, type, sizes_.count(shape));
+  // Each part is stored straight into its place in the result.
+  constexpr edge concat(int axis, dtype type, shape_id shape, const constexpr_vector<shaped_edge>& parts) {
+    const edge result = allocate(type, sizes_.count(shape));
     const size inner = sizes_.span(shape, axis + 1);
-    size fixed_start = zero_size;
-    int run_time_start = none;
-    constexpr_vector<int> stores;
+    size static_start = zero_size;  // along the axis
+    int run_time_offset = none;
+    constexpr_vector<node_id> stores;
     for (const shaped_edge& part : parts) {
-      if (part.value.node == none) continue;
+      if (part.value.node == no_node) continue;
       const size width = sizes_.span(part.shape, axis);
-      mode_list slot{};
-      slot.push_merging({width, unit_size});
-      slot.push_merging({sizes_.span(shape, 0, axis), sizes_.span(shape, axis)});
-      const int start = flow_.views.add_offset(run_time_start, fixed_start * inner);
-      stores.push(store(part.value, sizes_.count(part.shape), flow_.nodes[whole.node].buffer,
-                        flow_.views.make(slot, start, sizes_.count(shape))));
+      mode_list place{};
+      place.push_merging({width, unit_size});
+      place.push_merging({sizes_.span(shape, 0, axis), sizes_.span(shape, axis)});
+      const int offset = flow_.views.add_offset(run_time_offset, static_start * inner);
+      stores.push(store(part.value, sizes_.count(part.shape), flow_.nodes[result.node].buffer,
+                        flow_.views.make(place, offset, sizes_.count(shape))));
       if (const size length = sizes_.axis(part.shape, axis); length.symbols == 0) {
-        fixed_start.factor += length.factor;
+        static_start.factor += length.factor;
       } else {
-        run_time_start = flow_.views.add_offset(run_time_start, width);
+        run_time_offset = flow_.views.add_offset(run_time_offset, width);
       }
     }
-    while (!stores.empty()) flow_.run_after(whole.node, stores.pop());
-    return whole;
+    while (!stores.empty()) flow_.run_after(result.node, stores.pop());
+    return result;
   }
 
-  constexpr edge interior_pad(const operation& op, dtype type, int shape, shaped_edge x) {
+  constexpr edge interior_pad(const operation& op, dtype type, shape_id shape, shaped_edge x) {
     const size count = sizes_.count(shape);
-    if (x.value.node == none) return filled(op, type, count);
+    if (x.value.node == no_node) return filled(op, type, count);
     mode_list places{};
-    int start = none;
+    int offset = none;
     for (int axis = sizes_.rank(shape) - 1; axis >= 0; --axis) {
       const size stride = sizes_.span(shape, axis + 1);
       places.push_merging({sizes_.axis(x.shape, axis), stride * size{op.strides->axes[axis].factor, 0}});
-      start = flow_.views.add_offset(start, sizes_.of(op.starts->axes[axis]) * stride);
+      offset = flow_.views.add_offset(offset, sizes_.of(op.starts->axes[axis]) * stride);
     }
-    const edge whole = memory(node_kind::assembly, storage::arena, 0, type, count);
-    const int cleared = store_into(whole, filled(op, type, count), count);
-    const int stored = store_into(whole, x.value, sizes_.count(x.shape), flow_.views.make(places, start, count));
+    const edge result = allocate(type, count);
+    const node_id cleared = store_into(result, filled(op, type, count), count);
+    const node_id stored = store_into(result, x.value, sizes_.count(x.shape), flow_.views.make(places, offset, count));
     flow_.run_after(stored, cleared);
-    return whole;
+    return result;
   }
 
-  // A routine or a call. Its results are added later.
-  constexpr int on_arrays(node_kind kind, const operation& op, const constexpr_vector<shaped_edge>& operands) {
+  // A routine or a call. result_of adds its results.
+  constexpr node_id on_arrays(node_kind kind, const operation& op, const constexpr_vector<shaped_edge>& operands) {
     constexpr_vector<edge> inputs;
     for (const shaped_edge& x : operands) {
-      const bool empty = x.value.node == none;
-      inputs.push(empty ? memory(node_kind::assembly, storage::arena, 0, dtype::uint8, zero_size)
-                        : dense(x.value, sizes_.count(x.shape)));
+      inputs.push(x.value.node == no_node ? allocate(dtype::uint8, zero_size) : dense(x.value, sizes_.count(x.shape)));
     }
-    node made{kind, dtype::uint8, op.kind == op_kind::routine ? op.combine : &op, zero_size, zero_size, guard};
+    node added{.kind = kind, .type = dtype::uint8, .op = &op, .count = zero_size, .range = zero_size, .guard = guard};
     if (op.kind == op_kind::routine) {
-      const extent* own = op.sizes->axes;
-      made.shape = flow_.geometries.push({sizes_.of(own[0]), sizes_.of(own[2]), sizes_.of(own[3]), sizes_.of(own[1])});
+      const extent* const axes = op.sizes->axes;
+      added.op = op.combine;
+      added.geometry = flow_.routines.push({.items = sizes_.of(axes[0]),
+                                            .rows = sizes_.of(axes[1]),
+                                            .columns = sizes_.of(axes[2]),
+                                            .other = sizes_.of(axes[3])});
     }
-    return flow_.add(made, inputs.begin(), inputs.size());
+    return flow_.add(added, inputs.begin(), inputs.size());
   }
 
-  // The memory of `filling`, which is complete only once `event` has been made.
-  constexpr edge arrival(edge filling, edge event) {
-    const node source = flow_.nodes[filling.node];
-    const edge whole = leaf(node_kind::assembly, source.type, copying, source.count, source.buffer);
-    flow_.run_after(whole.node, event.node);
-    return whole;
+  constexpr edge result_of(node_id producer, const operation& op, dtype type, size count) {
+    const edge result = leaf(node_kind::allocation, type, op, count, flow_.add_temporary(type, count));
+    flow_.run_after(result.node, producer);
+    flow_.lists.prepend(flow_.nodes[producer].results, result.node);
+    return result;
   }
 
-  constexpr edge result_of(int producer, const operation& op, dtype type, size count) {
-    const edge whole = memory(node_kind::assembly, storage::arena, 0, type, count);
-    flow_.nodes[whole.node].op = &op;
-    flow_.run_after(whole.node, producer);
-    flow_.lists.prepend(flow_.nodes[producer].results, whole.node);
-    return whole;
+  // The memory of `pending`, which an asynchronous collective has filled only once `event` has been computed.
+  constexpr edge arrival(edge pending, edge event) {
+    const node memory = flow_.nodes[pending.node];
+    const edge result = leaf(node_kind::allocation, memory.type, copying, memory.count, memory.buffer);
+    flow_.run_after(result.node, event.node);
+    return result;
   }
 
  private:
-  [[nodiscard]] constexpr geometry indexed(int table, int axis, int indices) const {
-    return {sizes_.span(table, 0, axis), sizes_.axis(table, axis), sizes_.span(table, axis + 1), sizes_.count(indices)};
+  // A gather has the shape of the scatter that undoes it.
+  [[nodiscard]] constexpr scatter_shape<size> indexed(shape_id table, int axis, shape_id indices) const {
+    return {.outer = sizes_.span(table, 0, axis),
+            .updates = sizes_.count(indices),
+            .length = sizes_.axis(table, axis),
+            .inner = sizes_.span(table, axis + 1)};
   }
 
-  constexpr edge as_matrices(edge from, size batches, size rows, size columns) {
-    const size count = batches * rows * columns;
-    const size lengths[] = {columns, rows, batches};
-    const bool usable = from.view <= repeated || split(flow_.views.modes(from.view, count), lengths, 3).possible;
+  // A gemm reads a view in place if its modes divide among the three axes.
+  constexpr edge as_matrices(edge from, size batch, size rows, size columns) {
+    const size count = batch * rows * columns;
+    const size lengths[] = {columns, rows, batch};
+    const bool usable = from.view == contiguous || from.view == repeated ||
+                        split(flow_.views.modes(from.view, count), lengths, 3).possible;
     return usable ? addressable(from, count) : copy(from, count);
   }
 
-  constexpr edge spread_indices(edge indices, const geometry& g) {
-    const mode_list own = flow_.views.modes(indices.view, g.rows);
+  // The indices, broadcast to the shape of a gather's result.
+  constexpr edge spread_indices(edge indices, const scatter_shape<size>& shape) {
+    const mode_list index_modes = flow_.views.modes(indices.view, shape.updates);
     mode_list spread{};
-    spread.push_merging({g.inner, zero_size});
-    for (int i = 0; i < own.count; ++i) spread.push_merging(own.items[i]);
-    spread.push_merging({g.outer, zero_size});
-    const size source_count = indices.view == contiguous ? g.rows : flow_.nodes[indices.node].count;
-    const int view = flow_.views.make(spread, flow_.views.offset(indices.view), source_count);
-    return view != none ? edge{indices.node, view} : spread_indices(copy(indices, g.rows), g);
+    spread.push_merging({shape.inner, zero_size});
+    for (int i = 0; i < index_modes.count; ++i) spread.push_merging(index_modes.items[i]);
+    spread.push_merging({shape.outer, zero_size});
+    const size source_count = indices.view == contiguous ? shape.updates : flow_.nodes[indices.node].count;
+    const view_id view = flow_.views.make(spread, flow_.views.offset(indices.view), source_count);
+    return view != no_view ? edge{indices.node, view} : spread_indices(copy(indices, shape.updates), shape);
   }
 
   dataflow& flow_;

@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <weft/core/shape.hpp>
 #include <weft/detail/plan/diagnostic.hpp>
+#include <weft/detail/plan/ids.hpp>
 
 namespace weft::detail::plan {
 
+// An integer times a product of run-time extents.
 struct size {
   index_t factor;
   std::uint64_t symbols;  // a byte for each run-time factor: its number from 1, the smallest in the lowest byte
@@ -19,6 +21,7 @@ inline constexpr int max_symbols = 255;
 constexpr bool operator==(size a, size b) { return a.factor == b.factor && a.symbols == b.symbols; }
 constexpr bool operator!=(size a, size b) { return a.factor != b.factor || a.symbols != b.symbols; }
 
+// Merges two sorted lists of bytes.
 constexpr std::uint64_t merge_symbols(std::uint64_t a, std::uint64_t b) {
   if (a == 0 || b == 0) return a | b;
   if ((a & 255U) > (b & 255U)) return merge_symbols(b, a);
@@ -31,7 +34,7 @@ constexpr size operator*(size a, size b) {
   return {factor, a.symbols == 0 || b.symbols == 0 ? a.symbols | b.symbols : merge_symbols(a.symbols, b.symbols)};
 }
 
-// a / b, or `nought` if that is not exact for all values of the symbols. Neither may be 0.
+// a / b, or zero_size if that is not exact for all values of the symbols. Neither may be 0.
 constexpr size operator/(size a, size b) {
   if (a.factor % b.factor != 0) return zero_size;
   size result{a.factor / b.factor, b.symbols == 0 ? a.symbols : 0};
@@ -53,18 +56,12 @@ constexpr index_t evaluate(size s, const index_t* symbol_values) {
   return s.factor;
 }
 
-struct sized_shape {
-  int rank;
-  int first_axis;
-  size count;
-};
-
 // Converts a program's extents and shapes, each once.
 class size_table {
  public:
   constexpr_vector<const symbol*> symbols;
 
-  constexpr explicit size_table(refusal& problem) : problem_(problem) {}
+  constexpr explicit size_table(plan_diagnostic& diagnostic) : diagnostic_(diagnostic) {}
 
   constexpr size of(const extent& e) {
     size result{e.factor, 0};
@@ -75,44 +72,51 @@ class size_table {
     return result;
   }
 
-  constexpr int shape_index(const shape_value& shape, hash_t id) {
-    const int index = shape_ids_.insert(id);
-    if (index < shapes_.size()) return index;
-    sized_shape sized{shape.rank, axes_.size(), unit_size};
+  constexpr shape_id intern(const shape_value& shape, hash_t id) {
+    const int index = shape_hashes_.insert(id);
+    if (index < shapes_.size()) return shape_id{index};
+    sized_shape sized{.rank = shape.rank, .first_axis = axes_.size(), .count = unit_size};
     for (int axis = 0; axis < shape.rank; ++axis) sized.count = sized.count * axes_[axes_.push(of(shape.axes[axis]))];
-    return shapes_.push(sized);
+    return shape_id{shapes_.push(sized)};
   }
 
-  [[nodiscard]] constexpr int rank(int shape) const { return shapes_[shape].rank; }
-  [[nodiscard]] constexpr size count(int shape) const { return shapes_[shape].count; }
-  [[nodiscard]] constexpr size axis(int shape, int a) const { return axes_[shapes_[shape].first_axis + a]; }
+  [[nodiscard]] constexpr int rank(shape_id shape) const { return shapes_[shape].rank; }
+  [[nodiscard]] constexpr size count(shape_id shape) const { return shapes_[shape].count; }
+  [[nodiscard]] constexpr size axis(shape_id shape, int a) const { return axes_[shapes_[shape].first_axis + a]; }
 
   // The product of the axes [first, last).
-  [[nodiscard]] constexpr size span(int shape, int first, int last = max_rank) const {
+  [[nodiscard]] constexpr size span(shape_id shape, int first, int last = max_rank) const {
     size product = unit_size;
     for (int a = first; a < last && a < shapes_[shape].rank; ++a) product = product * axis(shape, a);
     return product;
   }
 
+  // Its value when each run-time extent is at its bound.
   [[nodiscard]] constexpr index_t bound(size s) const { return s.symbols == 0 ? s.factor : evaluate(s, &bounds_[0]); }
 
  private:
+  struct sized_shape {
+    int rank;
+    int first_axis;
+    size count;
+  };
+
   constexpr std::uint64_t number_of(const symbol& s) {
-    const int index = symbol_ids_.insert(s.id);
+    const int index = symbol_hashes_.insert(s.id);
     if (index == symbols.size()) {
       symbols.push(&s);
       bounds_.push(s.bound);
       const int known_names = names_.size();
       if (s.kind == symbol_kind::bounded && names_.insert(hash_text(s.name)) < known_names) {
-        problem_.report(mistake::dim_redeclared, s.name);
+        diagnostic_.report(plan_error::dim_redeclared, s.name);
       }
     }
-    if (index >= max_symbols) problem_.report(mistake::too_many_extents, "");
+    if (index >= max_symbols) diagnostic_.report(plan_error::too_many_extents, "");
     return static_cast<std::uint64_t>(index % max_symbols) + 1;
   }
 
-  refusal& problem_;
-  hash_index symbol_ids_, names_, shape_ids_;
+  plan_diagnostic& diagnostic_;
+  hash_index symbol_hashes_, names_, shape_hashes_;
   constexpr_vector<index_t> bounds_;
   constexpr_vector<sized_shape> shapes_;
   constexpr_vector<size> axes_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <weft/detail/plan/tables.hpp>
+#include <weft/detail/plan/view.hpp>
 
 namespace weft::detail::plan {
 
@@ -46,6 +47,48 @@ template <class Size> struct operand_axis {
 template <class Size> struct gemm_axes {
   operand_axis<Size> a_k, a_m, a_batch, b_n, b_k, b_batch;
 };
+
+// The planner writes them with these.
+constexpr void append_sizes(constexpr_vector<size>& table, const gemm_shape<size>& shape) {
+  for (const size length : {shape.batch, shape.m, shape.k, shape.n}) table.push(length);
+}
+constexpr void append_sizes(constexpr_vector<size>& table, const scatter_shape<size>& shape) {
+  for (const size length : {shape.outer, shape.updates, shape.length, shape.inner}) table.push(length);
+}
+constexpr void append_sizes(constexpr_vector<size>& table, const routine_shape<size>& shape) {
+  for (const size length : {shape.items, shape.rows, shape.columns, shape.other}) table.push(length);
+}
+constexpr void append_sizes(constexpr_vector<size>& table, const column_shape<size>& shape) {
+  table.push(shape.groups);
+  table.push(shape.terms);
+}
+constexpr void append_sizes(constexpr_vector<size>& table, const gather_axis<size>& axis) {
+  table.push(axis.length);
+  table.push(axis.stride);
+}
+
+// A gemm's shape is followed by the axes of its operands, in the order of gemm_axes.
+constexpr void append_axis(constexpr_vector<size>& table, const mode* modes, int count) {
+  table.push({.factor = count, .symbols = 0});
+  for (int i = 0; i < count; ++i) {
+    table.push(modes[i].length);
+    table.push(modes[i].stride);
+  }
+}
+
+// Whether a table of `count` sizes holds all that step_sizes reads for a step with so many gathers.
+constexpr bool holds_sizes_of(const step& s, int gathers, const size* table, int count) {
+  const index_t strides_end = s.first_size + (index_t{s.loop_accesses} + 1) * s.loops;
+  if (s.first_size < 0 || s.first_parameter < strides_end || s.first_geometry < s.first_parameter + 2 * gathers)
+    return false;
+  const bool has_four = s.kind == step_kind::gemm || s.kind == step_kind::scatter || s.kind == step_kind::routine;
+  index_t end = index_t{s.first_geometry} + (has_four ? 4 : (s.kind == step_kind::columns ? 2 : 0));
+  for (int axis = 0; s.kind == step_kind::gemm && axis < 6; ++axis) {
+    if (end >= count || table[end].symbols != 0 || table[end].factor < 0 || table[end].factor > count) return false;
+    end += 1 + 2 * table[end].factor;
+  }
+  return end <= count;
+}
 
 // Positions in the table, for those who change the sizes.
 constexpr int length_position(const step& s, int loop) { return s.first_size + loop; }
@@ -92,7 +135,7 @@ template <class Size> class step_sizes {
 
   // `number` is the instruction's `gather`.
   [[nodiscard]] constexpr gather_axis<Size> gather(int number) const {
-    const Size* const at = table_ + step_->first_parameter + number;
+    const Size* const at = table_ + step_->first_parameter + 2 * number;
     return {.length = at[0], .stride = at[1]};
   }
 

@@ -1,5 +1,5 @@
-// First pass: which writes each node follows. It lines up the writes of each variable and tells each read how many of
-// them it sees.
+// First pass: which writes each node follows. It orders the writes of each variable, and gives each read a version: how
+// many of them it sees.
 #pragma once
 
 #include <cstdint>
@@ -10,25 +10,29 @@ namespace weft::detail::plan {
 
 struct variable_history {
   const variable_info* info;
-  int first;  // in effect_order::chains
+  int first;  // in effect_order::ordered_writes
   int writes;
 };
 
 class effect_order {
  public:
   constexpr_vector<variable_history> variables;
-  constexpr_vector<int> chains;    // each variable's writes, in the order in which they will run
-  constexpr_vector<int> variable;  // of each read and write
-  constexpr_vector<int> version;   // of each read and write: how many writes come before it
+  constexpr_vector<int> ordered_writes;  // each variable's writes, in the order in which they will run
+  constexpr_vector<int> variable;        // of each read and write
+  constexpr_vector<int> version;         // of each read and write: how many writes come before it
   constexpr_vector<int> reads, writes, checks;
 
-  constexpr effect_order(const flat_graph& graph, refusal& problem)
-      : variable(graph.size()), version(graph.size()), graph_(graph), problem_(problem), bit_(graph.size()) {
+  constexpr effect_order(const flat_graph& graph, plan_diagnostic& diagnostic)
+      : variable(graph.size()),
+        version(graph.size()),
+        graph_(graph),
+        diagnostic_(diagnostic),
+        write_number_(graph.size()) {
     collect();
-    if (problem_.refused()) return;
-    if (tangled_) trace_ancestors();
-    line_up_writes();
-    if (tangled_) date_reads();
+    if (diagnostic_.failed()) return;
+    if (needs_ancestors_) trace_ancestors();
+    order_writes();
+    if (needs_ancestors_) assign_read_versions();
   }
 
   [[nodiscard]] constexpr bool precedes(int write, int node) const {
@@ -56,12 +60,13 @@ class effect_order {
       const node_info& node = *nodes_[n].source;
       if (kind == op_kind::placeholder) {
         const int known = placeholders.size();
-        if (placeholders.insert(node.op->tag) < known) problem_.report(mistake::placeholder_redeclared, node.op->label);
+        if (placeholders.insert(node.op->tag) < known)
+          diagnostic_.report(plan_error::placeholder_redeclared, node.op->label);
       } else if (kind == op_kind::read || is_write(kind)) {
         note_use(n, node);
       } else if (may_fail(node)) {
         checks.push(n);
-        tangled_ = tangled_ || (node.traits & trait::writes) != 0;
+        needs_ancestors_ = needs_ancestors_ || (node.traits & trait::writes) != 0;
       } else if (kind == op_kind::depend) {
         order_after(graph_.input(n, 1), graph_.input(n, 0));
       } else if (kind == op_kind::cond) {
@@ -73,16 +78,16 @@ class effect_order {
 
   constexpr void note_use(int n, const node_info& node) {
     const variable_info& info = *node.op->variable;
-    const int v = variable[n] = names_.insert(info.name_id);
-    if (v == variables.size()) variables.push({&info, 0, 0});
+    const int v = variable[n] = variable_names_.insert(info.name_id);
+    if (v == variables.size()) variables.push({.info = &info, .first = 0, .writes = 0});
     variable_history& history = variables[v];
-    if (history.info->id != info.id) problem_.report(mistake::variable_redeclared, info.name);
+    if (history.info->id != info.id) diagnostic_.report(plan_error::variable_redeclared, info.name);
     if (node.kind == op_kind::read) {
       reads.push(n);
-      tangled_ = tangled_ || (node.traits & trait::writes) != 0;
+      needs_ancestors_ = needs_ancestors_ || (node.traits & trait::writes) != 0;
     } else {
-      bit_[n] = writes.push(n);
-      tangled_ = ++history.writes > 1 || tangled_;
+      write_number_[n] = writes.push(n);
+      needs_ancestors_ = ++history.writes > 1 || needs_ancestors_;
     }
   }
 
@@ -95,22 +100,26 @@ class effect_order {
     const int shared = both.size();
     both.add(second);
     for (int n = shared; n < both.size(); ++n) {
-      if (is_effect(both.nodes[n].kind)) edges_.push({graph_.find(both.nodes[n].source->id), dependency});
+      if (is_effect(both.nodes[n].kind))
+        control_edges_.push({.effect = graph_.find(both.nodes[n].source->id), .dependency = dependency});
     }
-    tangled_ = true;
+    needs_ancestors_ = true;
   }
 
   [[nodiscard]] constexpr bool reaches(int node, int write) const {
-    return ((ancestors_[node * words_ + bit_[write] / 64] >> static_cast<unsigned>(bit_[write] % 64)) & 1U) != 0;
+    return ((ancestors_[node * words_ + write_number_[write] / 64] >>
+             static_cast<unsigned>(write_number_[write] % 64)) &
+            1U) != 0;
   }
 
+  // Adds the ancestors of `from` to those of `node`. Returns whether that changed anything.
   constexpr bool inherit(int node, int from) {
     bool changed = false;
     for (int w = 0; w < words_; ++w) {
-      std::uint64_t& own = ancestors_[node * words_ + w];
-      const std::uint64_t theirs = ancestors_[from * words_ + w];
-      changed = changed || (theirs & ~own) != 0;
-      own |= theirs;
+      std::uint64_t& bits = ancestors_[node * words_ + w];
+      const std::uint64_t inherited = ancestors_[from * words_ + w];
+      changed = changed || (inherited & ~bits) != 0;
+      bits |= inherited;
     }
     const int depth = min(check_depth_[from] + (may_fail(*nodes_[node].source) ? 1 : 0), checks.size());
     if (depth <= check_depth_[node]) return changed;
@@ -118,12 +127,13 @@ class effect_order {
     return true;
   }
 
+  // Control edges may point backwards in the graph's order, so this iterates to a fixed point.
   constexpr void trace_ancestors() {
     words_ = writes.size() / 64 + 1;
     for (int i = 0; i < graph_.size() * words_; ++i) ancestors_.push(0);
     for (int i = 0; i < graph_.size(); ++i) check_depth_.push(0);
     for (const int w : writes)
-      ancestors_[w * words_ + bit_[w] / 64] = std::uint64_t{1} << static_cast<unsigned>(bit_[w] % 64);
+      ancestors_[w * words_ + write_number_[w] / 64] = std::uint64_t{1} << static_cast<unsigned>(write_number_[w] % 64);
     for (bool changed = true; changed;) {
       for (int n = 0; n < graph_.size(); ++n) {
         const flat_node& node = nodes_[n];
@@ -131,17 +141,19 @@ class effect_order {
         for (int k = 0; k < node.arity; ++k) inherit(n, inputs_[node.first_input + k]);
       }
       changed = false;
-      for (const control_edge& edge : edges_) changed = inherit(edge.effect, edge.dependency) || changed;
+      for (const control_edge& edge : control_edges_) changed = inherit(edge.effect, edge.dependency) || changed;
     }
-    for (const control_edge& edge : edges_) {
+    for (const control_edge& edge : control_edges_) {
       if (is_write(nodes_[edge.effect].kind) && reaches(edge.dependency, edge.effect)) {
-        problem_.report(mistake::cyclic_order, graph_.op(edge.effect).label);
+        diagnostic_.report(plan_error::cyclic_order, graph_.op(edge.effect).label);
       }
     }
-    sort_by(checks, 0, checks.size(), check_depth_);
+    stable_sort_by(checks, 0, checks.size(), check_depth_);
   }
 
-  static constexpr void sort_by(constexpr_vector<int>& nodes, int first, int last, const constexpr_vector<int>& key) {
+  // std::stable_sort is not constexpr.
+  static constexpr void stable_sort_by(constexpr_vector<int>& nodes, int first, int last,
+                                       const constexpr_vector<int>& key) {
     for (int i = first + 1; i < last; ++i) {
       const int node = nodes[i];
       int at = i;
@@ -150,35 +162,37 @@ class effect_order {
     }
   }
 
-  constexpr void line_up_writes() {
+  constexpr void order_writes() {
     for (variable_history& history : variables) {
-      history.first = chains.push(history.writes, none);
+      history.first = ordered_writes.push(history.writes, none);
       history.writes = 0;
     }
     for (const int w : writes) {
       variable_history& history = variables[variable[w]];
-      chains[history.first + history.writes++] = w;
+      ordered_writes[history.first + history.writes++] = w;
     }
     for (const variable_history& history : variables) {
-      if (history.writes > 1) sort_chain(history.first, history.first + history.writes);
+      if (history.writes > 1) sort_writes(history.first, history.first + history.writes);
     }
   }
 
-  // Of additions that commute, those that a failed check must leave done go first.
-  constexpr void sort_chain(int first, int last) {
+  // By how many of the others each follows. Of additions that commute, those that a failed check must leave done go
+  // first.
+  constexpr void sort_writes(int first, int last) {
+    constexpr_vector<int>& ranks = version;  // reused, as a table for all nodes is slow to clear
     for (int i = first; i < last; ++i) {
-      int& rank = version[chains[i]] = precedes_a_check(chains[i]) ? 0 : last - first;
-      for (int j = first; j < last; ++j) rank += precedes(chains[j], chains[i]) ? 1 : 0;
+      int& rank = ranks[ordered_writes[i]] = precedes_a_check(ordered_writes[i]) ? 0 : last - first;
+      for (int j = first; j < last; ++j) rank += precedes(ordered_writes[j], ordered_writes[i]) ? 1 : 0;
     }
-    sort_by(chains, first, last, version);
-    for (int i = first; i < last; ++i) version[chains[i]] = i - first;
+    stable_sort_by(ordered_writes, first, last, ranks);
+    for (int i = first; i < last; ++i) version[ordered_writes[i]] = i - first;
   }
 
-  constexpr void date_reads() {
+  constexpr void assign_read_versions() {
     for (const int read : reads) {
       const variable_history& history = variables[variable[read]];
       int seen = history.writes;
-      while (seen > 0 && !precedes(chains[history.first + seen - 1], read)) --seen;
+      while (seen > 0 && !precedes(ordered_writes[history.first + seen - 1], read)) --seen;
       version[read] = seen;
     }
   }
@@ -186,14 +200,14 @@ class effect_order {
   const flat_graph& graph_;
   const flat_node* const nodes_ = graph_.nodes.begin();
   const int* const inputs_ = graph_.inputs.begin();
-  refusal& problem_;
-  hash_index names_;
-  constexpr_vector<int> bit_;
-  constexpr_vector<control_edge> edges_;
+  plan_diagnostic& diagnostic_;
+  hash_index variable_names_;
+  constexpr_vector<int> write_number_;  // of each write: its position in `writes`
+  constexpr_vector<control_edge> control_edges_;
   constexpr_vector<std::uint64_t> ancestors_;  // a bit for each write that a node is or follows
   constexpr_vector<int> check_depth_;          // the most checks on any path to a node
-  int words_ = 0;
-  bool tangled_ = false;  // most programs write each variable at most once, last of all, and need none of this
+  int words_ = 0;                              // of ancestors_, for each node
+  bool needs_ancestors_ = false;  // most programs write each variable at most once, after all reads and checks
 };
 
 }  // namespace weft::detail::plan
