@@ -12,9 +12,9 @@ namespace layers = weft::layers;
 namespace nn = weft::nn;
 
 // [model]
-template <int Filters> constexpr auto block(auto own, auto x, auto mode) {
-  const auto features = layers::conv2d<Filters, 3, weft::same>(own / scope<"conv">, x);
-  return nn::max_pool<2>(nn::relu(layers::batch_normalization(own / scope<"norm">, features, mode)));
+template <int Filters> constexpr auto block(auto prefix, auto x, auto mode) {
+  const auto features = layers::conv2d<Filters, 3, weft::same>(prefix / scope<"conv">, x);
+  return nn::max_pool<2>(nn::relu(layers::batch_normalization(prefix / scope<"norm">, features, mode)));
 }
 
 // Equal scopes share their weights, so both modes are one model.
