@@ -1,4 +1,5 @@
-// All of the core. docs/reference.md lists what is in it.
+/// @file
+/// All of weft but its opt-in parts, which have headers of their own beside this one.
 #pragma once
 
 // <complex.h> defines I, which Boost and weft use as a name.
@@ -17,6 +18,7 @@
 #include <weft/core/detail/diagnose.hpp>
 #include <weft/graph/detail/diagnostic.hpp>
 #include <weft/graph/literal.hpp>
+#include <weft/graph/detail/type_check.hpp>
 #include <weft/graph/detail/call.hpp>
 #include <weft/graph/placeholder.hpp>
 #include <weft/graph/scope.hpp>
@@ -104,6 +106,7 @@
 #include <weft/ops/control/unroll.hpp>
 #include <weft/ops/shape/detail/sliding_window.hpp>
 #include <weft/ops/shape/window.hpp>
+#include <weft/autodiff/detail/backward_pass.hpp>
 #include <weft/autodiff/gradient.hpp>
 #include <weft/autodiff/detail/loop_gradient.hpp>
 #include <weft/detail/plan/program.hpp>

@@ -1,5 +1,5 @@
-// Extents as template arguments. All but plain integers are enumerators, the one kind of argument that carries a type
-// and that nvcc can forward.
+/// @file
+/// Named and run-time extents, as template arguments.
 #pragma once
 
 #include <concepts>
@@ -13,6 +13,10 @@
 namespace weft {
 namespace detail {
 
+// An extent argument that is not an integer is an enumerator, the one kind of template argument that carries a type and
+// that nvcc can forward. Each kind of dim below has an enumeration `is` of its own with the one enumerator `dim`, and a
+// friend extent_of that turns it into a value. The registry leads from a symbol's id back to the enumeration.
+
 enum class upper_bound : index_t {};
 
 template <std::integral I> constexpr extent extent_of(I value) { return {static_cast<index_t>(value)}; }
@@ -21,33 +25,36 @@ template <class T>
 concept symbolic_extent = std::is_enum_v<T> && requires(T value) { extent_of(value); };
 
 // In the registry once a dim of a fixed size has the name, so that a name given as text can be checked.
-template <hash_t Name> inline constexpr hash_t dim_name_id = mix(Name, 5) << 6U;  // all on shelf 0
+template <hash_t Name> inline constexpr hash_t dim_name_id = mix(Name, 5) << 6U;  // all in shard 0
 
 template <index_t Size, class Name> struct fixed_dim {
   static_assert(sizeof(registry::define<dim_name_id<Name::id>, Name>) > 0);
   enum class is : std::uint8_t { dim };
-  static constexpr symbol self{hash({1, Size, Name::id}), symbol_kind::fixed, Name::chars, Size};
-  static_assert(sizeof(registry::define<self.id, is>) > 0);
-  friend constexpr extent extent_of(is) { return {1, 1, {&self}}; }
+  static constexpr symbol info{
+      .id = hash({1, Size, Name::id}), .kind = symbol_kind::fixed, .name = Name::chars, .bound = Size};
+  static_assert(sizeof(registry::define<info.id, is>) > 0);
+  friend constexpr extent extent_of(is) { return {.factor = 1, .degree = 1, .symbols = {&info}}; }
 };
 
 template <index_t Bound, class Name> struct bounded_dim {
   enum class is : std::uint8_t { dim };
-  static constexpr symbol self{hash({2, Bound, Name::id}), symbol_kind::bounded, Name::chars, Bound};
-  static_assert(sizeof(registry::define<self.id, is>) > 0);
-  friend constexpr extent extent_of(is) { return {1, 1, {&self}}; }
+  static constexpr symbol info{
+      .id = hash({2, Bound, Name::id}), .kind = symbol_kind::bounded, .name = Name::chars, .bound = Bound};
+  static_assert(sizeof(registry::define<info.id, is>) > 0);
+  friend constexpr extent extent_of(is) { return {.factor = 1, .degree = 1, .symbols = {&info}}; }
 };
 
 template <symbol_kind Kind, auto Left, auto Right> struct derived_dim {
   enum class is : std::uint8_t { dim };
-  static constexpr symbol self{hash({3, static_cast<hash_t>(Kind), id_of(extent_of(Left)), id_of(extent_of(Right))}),
-                               Kind,
-                               "",
-                               derived_bound(Kind, extent_of(Left), extent_of(Right)),
-                               extent_of(Left),
-                               extent_of(Right)};
-  static_assert(sizeof(registry::define<self.id, is>) > 0);
-  friend constexpr extent extent_of(is) { return {1, 1, {&self}}; }
+  static constexpr symbol info{
+      .id = hash({3, static_cast<hash_t>(Kind), id_of(extent_of(Left)), id_of(extent_of(Right))}),
+      .kind = Kind,
+      .name = "",
+      .bound = derived_bound(Kind, extent_of(Left), extent_of(Right)),
+      .left = extent_of(Left),
+      .right = extent_of(Right)};
+  static_assert(sizeof(registry::define<info.id, is>) > 0);
+  friend constexpr extent extent_of(is) { return {.factor = 1, .degree = 1, .symbols = {&info}}; }
 };
 
 template <index_t Factor, auto... Dims> struct product_dim {
@@ -55,7 +62,7 @@ template <index_t Factor, auto... Dims> struct product_dim {
   friend constexpr extent extent_of(is) { return (extent{Factor} * ... * extent_of(Dims)); }
 };
 
-// The one spelling of the extent Source::at(I).
+// The extent Source::at(I) as a template argument, in canonical form: equal extents give the same argument.
 template <class Source, int I, auto... Dims> constexpr auto spell_extent() {
   constexpr index_t factor = Source::at(I).factor;
   constexpr int degree = Source::at(I).degree;
@@ -83,7 +90,8 @@ struct folded_extent {
   extent value;
 };
 
-// Arithmetic that needs no new symbol: on integers, on multiples of one product, and with a neutral operand.
+// Constant folding, for arithmetic that needs no new symbol: on integers, on multiples of one product, and with a
+// neutral operand.
 constexpr folded_extent fold(symbol_kind kind, const extent& left, const extent& right) {
   const extent a = unnamed(left);
   const extent b = unnamed(right);
@@ -95,9 +103,9 @@ constexpr folded_extent fold(symbol_kind kind, const extent& left, const extent&
   } else if (kind == symbol_kind::least && b.degree == 0 && bound_of(a) <= b.factor) {
     return {true, left};
   } else {
-    extent unit = a;
-    unit.factor = 1;
-    if (unit * extent{b.factor} == b) return {true, unit * extent{apply_derivation(kind, a.factor, b.factor)}};
+    extent monomial = a;
+    monomial.factor = 1;
+    if (monomial * extent{b.factor} == b) return {true, monomial * extent{apply_derivation(kind, a.factor, b.factor)}};
   }
   if (a.degree == 0 && b.degree == 0) return {true, {apply_derivation(kind, a.factor, b.factor)}};
   if (derived_bound(kind, a, b) == 0) return {true, {0}};
@@ -109,6 +117,7 @@ template <symbol_kind Kind, auto Left, auto Right> struct fold_source {
   static constexpr extent at(int) { return result.value; }
 };
 
+// The sum, difference, minimum or quotient of two extent arguments, as another.
 template <symbol_kind Kind, auto Left, auto Right> constexpr auto derive() {
   if constexpr (fold_source<Kind, Left, Right>::result.exists) {
     return spell_extent<fold_source<Kind, Left, Right>, 0>();
@@ -132,17 +141,26 @@ template <auto Size, class Name> constexpr auto make_dim(Name) {
 
 }  // namespace detail
 
-// An integer, a `dim`, or an extent computed from them.
+/// The type of an extent in a list of template arguments: an integer, a `dim`, or an extent computed from them.
 template <class T>
 concept extent_argument = (std::integral<T> && !std::same_as<T, bool>) || detail::symbolic_extent<T>;
 
+/// Makes a `dim` a run-time extent.
+/// @tparam Bound the largest size that it may have in a run
 template <std::int64_t Bound> inline constexpr detail::upper_bound up_to{Bound};
 
-// dim<"heads", 12> is a named integer; dim<"batch", up_to<128>> is known only at run time.
+/// A named extent.
+/// `dim<"heads", 12>` is a named integer: it equals a plain 12, but never another name. `dim<"batch", up_to<128>>` is
+/// known only at run time, from the feeds or a `take`.
+/// @tparam Name a string literal
+/// @tparam Size an integer, or `up_to<Bound>`
+/// @refuses a negative size, a bound that is not positive
 template <detail::name Name, auto Size>
   requires std::integral<decltype(Size)> || std::same_as<decltype(Size), detail::upper_bound>
 inline constexpr auto dim = detail::make_dim<Size>(detail::spell<Name>());
 
+/// The product of extents, as an extent: `product<batch, 4>`.
+/// @tparam Extents integers, dims, or extents computed from them
 template <extent_argument auto... Extents> inline constexpr auto product =
     detail::spell_extent<detail::product_source<Extents...>, 0>();
 

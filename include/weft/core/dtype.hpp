@@ -2,7 +2,6 @@
 /// The element types of tensors, and the one table of facts about them.
 #pragma once
 
-#include <boost/mp11/algorithm.hpp>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -13,14 +12,17 @@
 namespace weft {
 namespace detail {
 
-namespace mp = boost::mp11;
-
 // `nothing` is the type of a node that only has effects. The numbers are hashed into node ids, which name random draws,
 // so a new type goes at the end.
 enum class dtype : std::uint8_t { float32, float64, int32, int64, uint8, boolean, float16, bfloat16, nothing };
 
+// MP11 can work on it, but is not included here: a file that only calls a weft::function is spared parsing it.
+template <class... T> struct type_list {
+  static constexpr int size = sizeof...(T);
+};
+
 // The C++ type of each dtype, at its number.
-using cpp_types = mp::mp_list<float, double, std::int32_t, std::int64_t, std::uint8_t, bool, float16, bfloat16, void>;
+using cpp_types = type_list<float, double, std::int32_t, std::int64_t, std::uint8_t, bool, float16, bfloat16, void>;
 
 struct dtype_traits {
   dtype kind;
@@ -35,8 +37,10 @@ struct dtype_traits {
 
 // clang-format off
 inline constexpr dtype_traits dtypes[] = {
-    {.kind = dtype::float32,  .name = "float32",  .size = 4, .is_floating = true, .is_signed = true, .mantissa_bits = 23},
-    {.kind = dtype::float64,  .name = "float64",  .size = 8, .is_floating = true, .is_signed = true, .mantissa_bits = 52},
+    {.kind = dtype::float32,  .name = "float32",  .size = 4, .is_floating = true, .is_signed = true,
+     .mantissa_bits = 23},
+    {.kind = dtype::float64,  .name = "float64",  .size = 8, .is_floating = true, .is_signed = true,
+     .mantissa_bits = 52},
     {.kind = dtype::int32,    .name = "int32",    .size = 4, .is_integer = true, .is_signed = true},
     {.kind = dtype::int64,    .name = "int64",    .size = 8, .is_integer = true, .is_signed = true},
     {.kind = dtype::uint8,    .name = "uint8",    .size = 1, .is_integer = true},
@@ -48,7 +52,7 @@ inline constexpr dtype_traits dtypes[] = {
     {.kind = dtype::nothing,  .name = "effect"},
 };
 // clang-format on
-static_assert(has_a_row_for_each(dtypes, static_cast<dtype>(mp::mp_size<cpp_types>::value - 1)));
+static_assert(has_a_row_for_each(dtypes, static_cast<dtype>(cpp_types::size - 1)));
 
 constexpr const dtype_traits& traits_of(dtype type) { return dtypes[static_cast<int>(type)]; }
 
@@ -57,15 +61,27 @@ constexpr bool is_floating(dtype type) { return dtypes[static_cast<int>(type)].i
 constexpr std::int64_t size_of(dtype type) { return dtypes[static_cast<int>(type)].size; }
 constexpr const char* name_of(dtype type) { return dtypes[static_cast<int>(type)].name; }
 
-template <dtype Code> using cpp_type = mp::mp_at_c<cpp_types, static_cast<std::size_t>(Code)>;
+template <int I, class List> struct type_at;
+template <class First, class... Rest> struct type_at<0, type_list<First, Rest...>> : std::type_identity<First> {};
+template <int I, class First, class... Rest> struct type_at<I, type_list<First, Rest...>>
+    : type_at<I - 1, type_list<Rest...>> {};
+
+template <dtype Code> using cpp_type = typename type_at<static_cast<int>(Code), cpp_types>::type;
+
+template <class T, class... Listed> constexpr dtype find_dtype(type_list<Listed...>) {
+  constexpr bool matches[] = {std::is_same_v<T, Listed>...};
+  for (const dtype_traits& row : dtypes) {
+    if (matches[static_cast<int>(row.kind)]) return row.kind;
+  }
+  return dtype::nothing;
+}
 
 // `nothing` for any type that is not an element type.
-template <class T> inline constexpr dtype dtype_code =
-    mp::mp_contains<cpp_types, T>::value ? static_cast<dtype>(mp::mp_find<cpp_types, T>::value) : dtype::nothing;
+template <class T> inline constexpr dtype dtype_code = find_dtype<T>(cpp_types{});
 
-using element_types = mp::mp_remove<cpp_types, void>;
-
-template <dtype Code> constexpr auto zero_of() { return mp::mp_if_c<Code == dtype::nothing, bool, cpp_type<Code>>{}; }
+template <dtype Code> constexpr auto zero_of() {
+  return std::conditional_t<Code == dtype::nothing, bool, cpp_type<Code>>{};
+}
 
 // An element as a template argument or table entry, and back.
 template <class T> WEFT_HOST_DEVICE constexpr std::uint64_t to_bits(T value) {

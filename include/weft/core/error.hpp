@@ -1,3 +1,5 @@
+/// @file
+/// The exception that weft throws.
 #pragma once
 
 #include <stdexcept>
@@ -7,7 +9,7 @@
 
 namespace weft {
 
-// Every run-time failure. The message starts with "weft: <operation>:".
+/// Every run-time failure. The message starts with `weft: <operation>:`.
 class error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -16,8 +18,8 @@ class error : public std::runtime_error {
 namespace detail {
 
 [[noreturn]] WEFT_DETAIL_COLD inline void fail(const char* operation, const char* cause) {
-  message whole;
-  throw error((whole << "weft: " << operation << ": " << cause).c_str());
+  message full_text;
+  throw error((full_text << "weft: " << operation << ": " << cause).c_str());
 }
 
 [[noreturn]] inline void fail(const char* operation, const message& cause) { fail(operation, cause.c_str()); }

@@ -1,4 +1,5 @@
-// The 16-bit reals. They only store: every operation computes in float32 and rounds its result to nearest even.
+/// @file
+/// The 16-bit floating-point types.
 #pragma once
 
 #include <weft/detail/support/macros.hpp>
@@ -18,17 +19,17 @@ template <int ExponentBits> struct half_float {
 
   half_float() = default;
 
-  // NOLINTBEGIN(google-explicit-constructor): it stands in for a float
+  // NOLINTBEGIN(google-explicit-constructor): it is used like a float
   template <class Number>
     requires std::is_arithmetic_v<Number>
   WEFT_HOST_DEVICE constexpr half_float(Number value)
-      : bits(static_cast<std::uint16_t>(narrowed(static_cast<float>(value)))) {}
+      : bits(static_cast<std::uint16_t>(encode(static_cast<float>(value)))) {}
 
   WEFT_HOST_DEVICE constexpr operator float() const {
     if constexpr (is_bfloat) return as_float(std::uint32_t{bits} << 16U);
-    const std::uint32_t size = bits & 0x7FFFU;
-    const std::uint32_t normal = (size << 13U) + (size >= 0x7C00U ? 0x70000000U : 0x38000000U);
-    const std::uint32_t wide = size < 0x400U ? as_bits(static_cast<float>(size) * 0x1p-24F) : normal;
+    const std::uint32_t magnitude = bits & 0x7FFFU;
+    const std::uint32_t normal = (magnitude << 13U) + (magnitude >= 0x7C00U ? 0x70000000U : 0x38000000U);
+    const std::uint32_t wide = magnitude < 0x400U ? as_bits(static_cast<float>(magnitude) * 0x1p-24F) : normal;
     return as_float(wide | ((bits & 0x8000U) << 16U));
   }
   // NOLINTEND(google-explicit-constructor)
@@ -43,21 +44,27 @@ template <int ExponentBits> struct half_float {
   WEFT_HOST_DEVICE static constexpr std::uint32_t as_bits(float x) { return __builtin_bit_cast(std::uint32_t, x); }
   WEFT_HOST_DEVICE static constexpr float as_float(std::uint32_t x) { return __builtin_bit_cast(float, x); }
 
-  WEFT_HOST_DEVICE static constexpr std::uint32_t narrowed(float value) {
+  // The encoding of the nearest value, with ties to even.
+  WEFT_HOST_DEVICE static constexpr std::uint32_t encode(float value) {
     const std::uint32_t sign = (as_bits(value) >> 16U) & 0x8000U;
-    const std::uint32_t size = as_bits(value) & 0x7FFFFFFFU;
-    if (size > 0x7F800000U) return sign | (is_bfloat ? 0x7FC0U : 0x7E00U);
-    if constexpr (is_bfloat) return sign | ((size + 0x7FFFU + ((size >> 16U) & 1U)) >> 16U);
-    if (size >= 0x47800000U) return sign | 0x7C00U;
+    const std::uint32_t magnitude = as_bits(value) & 0x7FFFFFFFU;
+    if (magnitude > 0x7F800000U) return sign | (is_bfloat ? 0x7FC0U : 0x7E00U);
+    if constexpr (is_bfloat) return sign | ((magnitude + 0x7FFFU + ((magnitude >> 16U) & 1U)) >> 16U);
+    if (magnitude >= 0x47800000U) return sign | 0x7C00U;
     // The last place of 0.5 is the smallest subnormal, so the addition does the rounding.
-    if (size < 0x38800000U) return sign | (as_bits(as_float(size) + 0.5F) - as_bits(0.5F));
-    return sign | ((size - 0x38000000U + 0xFFFU + ((size >> 13U) & 1U)) >> 13U);
+    if (magnitude < 0x38800000U) return sign | (as_bits(as_float(magnitude) + 0.5F) - as_bits(0.5F));
+    return sign | ((magnitude - 0x38000000U + 0xFFFU + ((magnitude >> 13U) & 1U)) >> 13U);
   }
 };
 
 }  // namespace detail
 
+/// IEEE 754 half precision: 5 bits of exponent and 10 of mantissa.
+/// It is for storage: operations compute in `float` and round their result to nearest even. It converts implicitly from
+/// any number and to `float`. The member `bits` holds the encoding, and `float16::from_bits(bits)` makes one from that.
 using float16 = detail::half_float<5>;
+
+/// The upper half of a `float`: 8 bits of exponent and 7 of mantissa. It is used as `float16` is.
 using bfloat16 = detail::half_float<8>;
 
 namespace detail {

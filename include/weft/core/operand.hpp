@@ -1,9 +1,10 @@
-// The kinds of things that operations take.
+/// @file
+/// Concepts for the things that operations take.
 #pragma once
 
 #include <cstdint>
 #include <type_traits>
-#include <weft/core/invalid.hpp>
+#include <weft/core/detail/invalid.hpp>
 
 namespace weft {
 namespace detail {
@@ -11,13 +12,20 @@ namespace detail {
 // The base of tensors, views and lazy expressions.
 struct concrete_tag {};
 
-enum class operand_kind : std::uint8_t { foreign, refused, node, literal, scalar, concrete };
+enum class operand_kind : std::uint8_t {
+  unrelated,  // no operand at all
+  refused,    // `invalid`: the result of an operation that gave a diagnostic
+  node,
+  literal,
+  scalar,  // a plain C++ number
+  concrete,
+};
 
 template <class A> inline constexpr operand_kind kind_of = std::is_arithmetic_v<A> ? operand_kind::scalar
                                                            : std::is_convertible_v<A*, concrete_tag*>
                                                                ? operand_kind::concrete
-                                                               : operand_kind::foreign;
-// What was refused might have been of any kind, so it is both symbolic and concrete.
+                                                               : operand_kind::unrelated;
+// `invalid` may stand for a result of any kind, so it is both symbolic and concrete.
 template <> inline constexpr operand_kind kind_of<invalid> = operand_kind::refused;
 
 // Compared as integers: == on enumerators would consider weft's own operator, whose constraints lead back here.
@@ -26,19 +34,19 @@ template <class A, operand_kind Kind> inline constexpr bool is_kind =
 
 }  // namespace detail
 
-// Anything that an operation takes, plain numbers included.
+/// Anything that an operation takes, plain numbers included.
 template <class A>
-concept operand = !detail::is_kind<A, detail::operand_kind::foreign>;
+concept operand = !detail::is_kind<A, detail::operand_kind::unrelated>;
 
-// An operand that is not a plain number.
+/// An operand that is not a plain number.
 template <class A>
 concept tensor_operand = operand<A> && !detail::is_kind<A, detail::operand_kind::scalar>;
 
-// A node or a literal.
+/// A node of a graph (an `expr`) or a literal. It holds no data: its type says all.
 template <class A>
 concept symbolic = tensor_operand<A> && !detail::is_kind<A, detail::operand_kind::concrete>;
 
-// A tensor, a view or a lazy expression.
+/// An operand that has data: a tensor, a view, or a lazy expression of them.
 template <class A>
 concept concrete =
     detail::is_kind<A, detail::operand_kind::concrete> || detail::is_kind<A, detail::operand_kind::refused>;

@@ -1,3 +1,5 @@
+/// @file
+/// Shapes, as types and as the values that shape rules compute with.
 #pragma once
 
 #include <initializer_list>
@@ -9,12 +11,14 @@ namespace detail {
 
 inline constexpr int max_rank = 12;
 
+// A shape as a value.
 struct shape_value {
   int rank = 0;
   extent axes[max_rank]{};
 
   constexpr void push(const extent& axis) { axes[rank++] = axis; }
 
+  // The product of the axes [first, last).
   [[nodiscard]] constexpr extent count(int first = 0, int last = max_rank) const {
     extent product;
     for (int axis = first; axis < last && axis < rank; ++axis) product = product * axes[axis];
@@ -22,9 +26,9 @@ struct shape_value {
   }
 };
 
-constexpr hash_t id_of(const shape_value& s) {
+constexpr hash_t id_of(const shape_value& dims) {
   hash_t id = 3;
-  for (int axis = 0; axis < s.rank; ++axis) id = mix(id, id_of(s.axes[axis]));
+  for (int axis = 0; axis < dims.rank; ++axis) id = mix(id, id_of(dims.axes[axis]));
   return id;
 }
 
@@ -36,33 +40,33 @@ constexpr shape_value make_shape_value(std::initializer_list<extent> axes) {
   return result;
 }
 
-constexpr bool is_static(const shape_value& s) {
-  for (int axis = 0; axis < s.rank; ++axis) {
-    if (!is_static(s.axes[axis])) return false;
+constexpr bool is_static(const shape_value& dims) {
+  for (int axis = 0; axis < dims.rank; ++axis) {
+    if (!is_static(dims.axes[axis])) return false;
   }
   return true;
 }
 
-// Whether one of the axes in the mask is one rank's part of a dimension.
-constexpr bool is_split(const shape_value& s, unsigned mask = ~0U) {
-  for (int axis = 0; axis < s.rank; ++axis, mask >>= 1U) {
-    if ((mask & 1U) != 0 && s.axes[axis].degree > 0 && parts_of(s.axes[axis]) > 1) return true;
+// Whether one of the axes in the mask is split among the ranks of a mesh.
+constexpr bool is_split(const shape_value& dims, unsigned mask = ~0U) {
+  for (int axis = 0; axis < dims.rank; ++axis, mask >>= 1U) {
+    if ((mask & 1U) != 0 && dims.axes[axis].degree > 0 && parts_of(dims.axes[axis]) > 1) return true;
   }
   return false;
 }
 
-constexpr bool has_negative_axis(const shape_value& s) {
-  for (int axis = 0; axis < s.rank; ++axis) {
-    if (s.axes[axis].factor < 0) return true;
+constexpr bool has_negative_axis(const shape_value& dims) {
+  for (int axis = 0; axis < dims.rank; ++axis) {
+    if (dims.axes[axis].factor < 0) return true;
   }
   return false;
 }
 
 // Whether the largest size that the bounds allow could be addressed, with room for eight-byte elements.
-constexpr bool is_addressable(const shape_value& s) {
-  index_t room = index_t{1} << 59U;
-  for (int axis = 0; axis < s.rank; ++axis) room /= max<index_t>(bound_of(s.axes[axis]), 1);
-  return room > 0;
+constexpr bool is_addressable(const shape_value& dims) {
+  index_t headroom = index_t{1} << 59U;
+  for (int axis = 0; axis < dims.rank; ++axis) headroom /= max<index_t>(bound_of(dims.axes[axis]), 1);
+  return headroom > 0;
 }
 
 // A negative axis counts from the end. Returns `none` if there is no such axis.
@@ -71,7 +75,7 @@ constexpr int normalize_axis(index_t axis, int rank) {
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
-// Four bits for each axis of the result say which axis it was.
+// A permutation of axes. Bits [4i, 4i + 4) say which axis of the operand becomes axis i of the result.
 using permutation = std::uint64_t;
 
 constexpr int source_axis(permutation order, int axis) {
@@ -84,12 +88,16 @@ constexpr permutation place_axis(int axis, int source) {
 
 }  // namespace detail
 
+/// A shape, as a type.
+/// @tparam Extents at most 12, from the outermost axis to the innermost: integers, dims, or extents computed from them
 template <auto... Extents> struct shape {
+  /// The number of axes.
   static constexpr int rank = sizeof...(Extents);
 };
 
 namespace detail {
 
+// What is computed once for each shape type.
 template <class Shape> struct measured;
 template <auto... E> struct measured<shape<E...>> {
   static_assert(sizeof...(E) <= max_rank, "weft: shape: the highest rank is 12");
@@ -105,7 +113,7 @@ template <class Source> struct axes_source {
   static constexpr extent at(int axis) { return Source::value.axes[axis]; }
 };
 
-// The type of the shape Source::value.
+// The shape Source::value as a type, in canonical form.
 template <class Source, auto... Done> constexpr auto spell_shape() {
   if constexpr (sizeof...(Done) == Source::value.rank) {
     return shape<Done...>{};
@@ -135,6 +143,7 @@ template <class Source, int Rank, auto... Done> constexpr auto shape_by_axis() {
   }
 }
 
+// One extent of a shape, as a template argument.
 template <class Shape, int Axis> constexpr auto axis_of() { return spell_extent<measured<Shape>, Axis>(); }
 
 template <class Shape, int First, int Last> struct count_source {
@@ -161,11 +170,17 @@ template <class Shape, int First, int Last, class Middle> struct splice_source {
 template <class Shape, int First, int Last, class Middle = shape<>> using spliced =
     spelled_shape<splice_source<Shape, First, Last, Middle>>;
 
+// The axes [First, Last).
 template <class Shape, int First, int Last> using subshape = spliced<spliced<Shape, Last, Shape::rank>, 0, First>;
 
 }  // namespace detail
 
+/// The `shape` of a tensor or an expression.
+/// @tparam E its type, which may be `const` or a reference
 template <class E> using shape_of = typename std::remove_cvref_t<E>::shape_type;
+
+/// The element type of a tensor or an expression.
+/// @tparam E its type, which may be `const` or a reference
 template <class E> using dtype_of = typename std::remove_cvref_t<E>::value_type;
 
 namespace detail {
@@ -180,11 +195,15 @@ template <class Shape, index_t Axis> constexpr auto checked_axis_of() {
   }
 }
 
+// Apart from dim_of, so that `invalid` can specialize it.
 template <class E, std::int64_t Axis> inline constexpr auto extent_in = checked_axis_of<shape_of<E>, Axis>();
 
 }  // namespace detail
 
-// The extent of an axis, to be used as a template argument. A plain one is an integer.
+/// The extent of an axis, to be used as a template argument. A plain one is an integer.
+/// @tparam E the type of a tensor or an expression
+/// @tparam Axis a negative one counts from the end
+/// @refuses an axis outside [-rank, rank)
 template <class E, std::int64_t Axis> inline constexpr auto dim_of = detail::extent_in<std::remove_cvref_t<E>, Axis>;
 
 }  // namespace weft

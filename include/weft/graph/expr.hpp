@@ -1,4 +1,5 @@
-// A node's type names its definition by a hash. Nested types would grow exponentially with sharing.
+/// @file
+/// The type of a node of a graph, and how nodes are made and looked up.
 #pragma once
 
 #include <boost/mp11/algorithm.hpp>
@@ -11,19 +12,27 @@
 namespace weft {
 namespace detail {
 
+namespace mp = boost::mp11;
+
 template <class Target, class Value> struct feed {
   Value&& value;
 };
 
 }  // namespace detail
 
-// A symbolic tensor. T is void if the node only has effects.
+/// A symbolic tensor: a node of a graph. It is an empty object, which operations return and `auto` variables hold.
+/// Equal definitions have one type, and so are one node.
+/// @tparam T the element type, or `void` if the node only has effects
+/// @tparam Shape a `shape`
+/// @tparam Id a hash of the node's operation, element type, shape and inputs
 template <class T, class Shape, detail::hash_t Id> struct expr {
-  using value_type = T;
-  using shape_type = Shape;
-  static constexpr detail::hash_t id = Id;
+  using value_type = T;                     ///< The element type.
+  using shape_type = Shape;                 ///< The shape.
+  static constexpr detail::hash_t id = Id;  ///< The hash that names the node's definition.
 
-  // `x = value` is a feed for session.run.
+  /// Makes a feed for `session::run`, written `x = value`. Nothing is assigned.
+  /// @param value a tensor, a view, a concrete expression, or a number for a scalar
+  /// @return a feed, which holds a reference to `value`
   template <class Value>
     requires(!std::is_same_v<std::remove_cvref_t<Value>, expr>)
   [[nodiscard]] constexpr detail::feed<expr, Value> operator=(Value&& value) const {  // NOLINT(*-assign-operator)
@@ -36,6 +45,7 @@ namespace detail {
 template <class E> inline constexpr bool is_node = false;
 template <class T, class Shape, hash_t Id> inline constexpr bool is_node<expr<T, Shape, Id>> = true;
 
+// An operation type's description, computed once. It also registers the type under its tag.
 template <class Op> struct described {
   using type = Op;
   static constexpr operation info = Op::describe();
@@ -53,31 +63,37 @@ struct node_form {
   bool empty;
 };
 
-template <class T, class Shape>
-inline constexpr node_form form_of{dtype_code<T>, &measured<Shape>::value, measured<Shape>::id, measured<Shape>::empty};
+template <class T, class Shape> inline constexpr node_form form_of{.type = dtype_code<T>,
+                                                                   .shape = &measured<Shape>::value,
+                                                                   .shape_id = measured<Shape>::id,
+                                                                   .empty = measured<Shape>::empty};
 
-// Of a float node.
+// What a float32 node is computed from.
 constexpr made_of source_of(const operation* op, const node_info* const* inputs, int arity) {
   const op_kind kind = op->kind;
   if (kind == op_kind::constant) return op->source;
   if (!traits_of(kind).derives_value || (op->traits & trait::defaults) != 0) return made_of::tensors;
   if (kind == op_kind::alias || kind == op_kind::depend) return inputs[0]->source;
-  int greatest = none;
-  for (int i = 0; i != arity && greatest != static_cast<int>(made_of::tensors); ++i) {
-    if (inputs[i]->type == dtype::float32) greatest = max(greatest, static_cast<int>(inputs[i]->source));
+  made_of result = made_of::tensors;  // unless an input is float32
+  for (int i = 0; i != arity; ++i) {
+    if (inputs[i]->type != dtype::float32) continue;
+    const made_of input = inputs[i]->source;
+    if (input == made_of::tensors) return input;
+    if (result != made_of::rounded_integers && (result == made_of::tensors || input != made_of::exact_literals))
+      result = input;
   }
-  return greatest == none ? made_of::tensors : static_cast<made_of>(greatest);
+  return result;
 }
 
-constexpr node_info link(hash_t id, const operation* op, const node_form* form, const node_info* const* inputs,
-                         int arity) {
+constexpr node_info make_node_info(hash_t id, const operation* op, const node_form* form,
+                                   const node_info* const* inputs, int arity) {
   unsigned traits = op->traits;
-  int level = op->level, tree = 1, heaviest = 0;
+  int level = op->level, tree_size = 1, heaviest = 0;
   for (int i = 0; i != arity; ++i) {
     const node_info* const input = inputs[i];
     traits |= input->traits;
     const int weight = input->weight;
-    tree += weight;
+    tree_size += weight;
     if (weight > heaviest) heaviest = weight;
     if (input->level > level) level = input->level;
   }
@@ -92,19 +108,22 @@ constexpr node_info link(hash_t id, const operation* op, const node_form* form, 
           .inputs = inputs,
           .traits = traits,
           .level = level,
-          .weight = tree <= most_tree_weight ? tree : max(most_tree_weight, heaviest + 2 * arity),
+          .weight = tree_size <= max_tree_weight ? tree_size : max(max_tree_weight, heaviest + 2 * arity),
           .source = form->type == dtype::float32 ? source_of(op, inputs, arity) : made_of::tensors};
 }
 
-template <class Self, class Op, class... Inputs> struct definition {
-  using self = Self;
+// What the registry holds under a node's id. The node's own type has only the id, since types that held their inputs
+// would grow exponentially with sharing.
+template <class Node, class Op, class... Inputs> struct definition {
+  using node_type = Node;
   using op = Op;
   using inputs = mp::mp_list<Inputs...>;
   static constexpr hash_t input_ids[sizeof...(Inputs) + 1] = {Inputs::id..., 0};
-  static constexpr const node_info* linked[sizeof...(Inputs) + 1] = {&definition_of<Inputs::id>::value..., nullptr};
+  static constexpr const node_info* input_infos[sizeof...(Inputs) + 1] = {&definition_of<Inputs::id>::value...,
+                                                                          nullptr};
   static constexpr node_info value =
-      link(Self::id, &described<Op>::info, &form_of<typename Self::value_type, typename Self::shape_type>, linked,
-           sizeof...(Inputs));
+      make_node_info(Node::id, &described<Op>::info, &form_of<typename Node::value_type, typename Node::shape_type>,
+                     input_infos, sizeof...(Inputs));
 };
 
 template <class Op, class T, class Shape> inline constexpr hash_t signature =
@@ -113,7 +132,7 @@ template <class Op, class T, class Shape> inline constexpr hash_t signature =
 #ifdef __CUDACC__
 // nvcc follows the spelling of typedefs and of template arguments through every ancestor. So the id is a function's
 // local constant, and the type and extents are deduced anew.
-template <class Op, class T, auto... E, class... Inputs> constexpr auto make_in(T*, shape<E...>, Inputs...) {
+template <class Op, class T, auto... E, class... Inputs> constexpr auto make_from_deduced(T*, shape<E...>, Inputs...) {
   constexpr hash_t id = hash({signature<Op, T, shape<E...>>, Inputs::id...});
   static_assert(sizeof(registry::define<id, definition<expr<T, shape<E...>, id>, Op, Inputs...>>) > 0);
   [[maybe_unused]] const node_info* linked_now =
@@ -122,9 +141,10 @@ template <class Op, class T, auto... E, class... Inputs> constexpr auto make_in(
 }
 #endif
 
+// Defines the node with this operation, element type, shape and inputs. It checks nothing.
 template <class Op, class T, class Shape, class... Inputs> constexpr auto make(Inputs...) {
 #ifdef __CUDACC__
-  return decltype(make_in<Op>(static_cast<T*>(nullptr), Shape{}, Inputs{}...)){};
+  return decltype(make_from_deduced<Op>(static_cast<T*>(nullptr), Shape{}, Inputs{}...)){};
 #else
   constexpr hash_t id = hash({signature<Op, T, Shape>, Inputs::id...});
   static_assert(sizeof(registry::define<id, definition<expr<T, Shape, id>, Op, Inputs...>>) > 0);
@@ -136,11 +156,11 @@ template <class Op, class T, class Shape, class... Inputs> constexpr auto make(I
 template <class E> inline constexpr const node_info& info_of = definition_of<E::id>::value;
 template <class E> using op_of = typename definition_of<E::id>::op;
 
-template <hash_t Id> constexpr auto node_with() { return typename definition_of<Id>::self{}; }
+template <hash_t Id> constexpr auto node_with() { return typename definition_of<Id>::node_type{}; }
 
 template <int I, class E> constexpr auto input_of(E) {
   constexpr hash_t id = definition_of<E::id>::input_ids[I];
-  return typename definition_of<id>::self{};
+  return typename definition_of<id>::node_type{};
 }
 
 // Not a fold expression, which Clang limits to 256 operands.
@@ -151,6 +171,7 @@ constexpr bool any_of(std::initializer_list<bool> flags) {
   return false;
 }
 
+// Whether one of the nodes has one of the traits.
 template <unsigned Traits, class... E> inline constexpr bool has_trait =
     any_of({((info_of<E>.traits & Traits) != 0)...});
 

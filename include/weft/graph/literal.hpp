@@ -1,4 +1,5 @@
-// Numbers in types. A literal has no element type until it meets a tensor.
+/// @file
+/// Literals: numbers in types. A literal has no element type until it meets a tensor.
 #pragma once
 
 #include <concepts>
@@ -10,7 +11,7 @@
 namespace weft {
 namespace detail {
 
-template <class T> constexpr double largest_real() {
+template <class T> constexpr double max_finite() {
   if constexpr (half_precision<T>) {
     return T::largest;
   } else {
@@ -24,18 +25,19 @@ template <class Exact, std::uint64_t Bits> struct literal : found_by_adl {
   using shape_type = shape<>;
   static constexpr Exact value = from_bits<Exact>(Bits);
 
+  // Whether it is in the range of T, and whole if T is not a floating type.
   template <class T> static constexpr bool fits() {
     using limits = std::numeric_limits<T>;
-    constexpr auto real = static_cast<double>(value);
+    constexpr auto as_double = static_cast<double>(value);
     if constexpr (real_element<T>) {
       constexpr double infinity = std::numeric_limits<double>::infinity();
-      return real != real || real == infinity || real == -infinity ||
-             (real >= -largest_real<T>() && real <= largest_real<T>());
+      return as_double != as_double || as_double == infinity || as_double == -infinity ||
+             (as_double >= -max_finite<T>() && as_double <= max_finite<T>());
     } else if constexpr (std::integral<Exact>) {
       return value >= std::int64_t{limits::lowest()} && value <= std::int64_t{limits::max()};
     } else {
-      return real >= static_cast<double>(limits::lowest()) && real < static_cast<double>(limits::max()) + 1 &&
-             static_cast<double>(static_cast<std::int64_t>(real)) == real;
+      return as_double >= static_cast<double>(limits::lowest()) && as_double < static_cast<double>(limits::max()) + 1 &&
+             static_cast<double>(static_cast<std::int64_t>(as_double)) == as_double;
     }
   }
 };
@@ -45,7 +47,8 @@ template <class Exact, std::uint64_t Bits> inline constexpr bool is_literal<lite
 
 inline void the_number_does_not_fit_in_an_int64() {}  // not constexpr, so the compiler's error names it
 
-// nvcc respells a class-type argument as number{members...}, which must rebuild the same value.
+// Any number as a template argument, which a double cannot be in every compiler. nvcc respells a class-type argument as
+// number{members...}, which must rebuild the same value.
 struct number {
   enum class raw : std::uint64_t {};
   raw bits;
@@ -88,7 +91,7 @@ template <class T, class Exact, std::uint64_t Bits> constexpr auto as_constant(l
   return constant_with_bits<T, bits>();
 }
 
-// A float that remembers the literal that it was rounded from.
+// A float32 constant that remembers the literal that it was rounded from.
 template <class Exact, std::uint64_t Bits> struct rounded_op {
   using exact = literal<Exact, Bits>;
   static constexpr operation describe() {
@@ -105,17 +108,17 @@ template <class Exact> constexpr bool rounds_in_float(Exact value) {
     const auto rounded = static_cast<float>(value);
     return rounded >= 0x1p63F || static_cast<Exact>(rounded) != value;
   } else {
-    return value >= -largest_real<float>() && value <= largest_real<float>() && static_cast<float>(value) != value;
+    return value >= -max_finite<float>() && value <= max_finite<float>() && static_cast<float>(value) != value;
   }
 }
 
-// In place of an element type, for literals that have met no tensor. They are floats.
+// In place of an element type, for literals that have met no tensor. They become float32: see made_of.
 struct untyped {};
 
 // A literal as a scalar of type T; a node unchanged.
 template <class T, class Exact, std::uint64_t Bits> constexpr auto typed(literal<Exact, Bits> number) {
-  constexpr bool is_open = std::same_as<T, untyped>;
-  if constexpr (!is_open && !(std::same_as<T, float> && std::integral<Exact>)) {
+  constexpr bool is_untyped = std::same_as<T, untyped>;
+  if constexpr (!is_untyped && !(std::same_as<T, float> && std::integral<Exact>)) {
     return as_constant<T>(number);
   } else if constexpr (rounds_in_float(literal<Exact, Bits>::value)) {
     return decltype(make<rounded_op<Exact, Bits>, float, shape<>>()){};
@@ -148,11 +151,16 @@ template <class Compute> constexpr auto computed_literal() {
 
 }  // namespace detail
 
-// The literal for any constant expression: constant<1.0 / 3>.
+/// The literal for any constant expression: `constant<1.0 / 3>`.
+/// It takes the element type of the tensor that it meets, and is a `float` if it meets none.
+/// @tparam Value an integer, which is kept as a `std::int64_t`, or a floating-point number, which is kept as a `double`
+/// @refuses an unsigned value that does not fit in a `std::int64_t`
 template <detail::number Value> inline constexpr auto constant = detail::make_literal<Value>();
 
 inline namespace literals {
 
+/// Makes a literal: `2_k`, `0.5_k`, `1e-3_k`. It is the same as `constant<...>` of that number.
+/// @refuses a number that does not fit in a `std::int64_t` or a `double`
 template <char... Digits> constexpr auto operator""_k() {
   constexpr char text[] = {Digits..., 0};
   constexpr detail::parsed_number parsed = detail::parse_number(text);

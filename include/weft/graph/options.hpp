@@ -1,4 +1,5 @@
-// Settings in an operation's angle brackets, in any order. Each is an enumerator, which nvcc can forward.
+/// @file
+/// Settings that go in an operation's angle brackets, in any order.
 #pragma once
 
 #include <concepts>
@@ -20,6 +21,7 @@ struct number_list {
 
 enum class list_kind : std::uint8_t { strides, dilations, sizes, axes, padding };
 
+// An option is an enumerator, which nvcc can forward. Its type leads back to the numbers through list_of.
 template <list_kind Kind, index_t... Numbers> struct listed {
   static constexpr list_kind kind = Kind;
   enum class is : std::uint8_t { list };
@@ -36,20 +38,23 @@ template <list_kind Kind, index_t... Numbers> constexpr number_list numbers_in(l
   return list;
 }
 
+// The last list of this kind; empty if there is none.
 template <list_kind Kind, auto... Options> constexpr number_list list_among() {
-  number_list found;
+  number_list numbers;
   (
       [&] {
-        if constexpr (list_option<decltype(Options), Kind>) found = numbers_in(list_of(Options));
+        if constexpr (list_option<decltype(Options), Kind>) numbers = numbers_in(list_of(Options));
       }(),
       ...);
-  return found;
+  return numbers;
 }
 
+// The options that are plain integers.
 template <auto... Options> constexpr number_list integers_among() {
-  number_list found;
-  ((std::integral<decltype(Options)> ? void(found.items[found.count++] = static_cast<index_t>(Options)) : void()), ...);
-  return found;
+  number_list numbers;
+  ((std::integral<decltype(Options)> ? void(numbers.items[numbers.count++] = static_cast<index_t>(Options)) : void()),
+   ...);
+  return numbers;
 }
 
 template <auto Flag, auto... Options> inline constexpr bool has_flag =
@@ -62,16 +67,27 @@ enum class reverse_flag : std::uint8_t { set };
 
 }  // namespace detail
 
+/// How far the window of a convolution or a pooling moves in each step.
+/// @tparam Numbers one for all spatial axes, or one for each
 template <std::int64_t... Numbers> inline constexpr auto strides =
     detail::listed<detail::list_kind::strides, Numbers...>::is::list;
+
+/// How far apart the elements of a window are. At 1 they are neighbours.
+/// @tparam Numbers one for all spatial axes, or one for each
 template <std::int64_t... Numbers> inline constexpr auto dilations =
     detail::listed<detail::list_kind::dilations, Numbers...>::is::list;
+
+/// The sizes of the parts of a `split`, as in `split<1, sizes<2, -1, 3>>(x)`.
+/// @tparam Numbers the sizes. A -1 takes what is left.
 template <std::int64_t... Numbers> inline constexpr auto sizes =
     detail::listed<detail::list_kind::sizes, Numbers...>::is::list;
+
+/// A list of axes, as in `tensordot<axes<0, 2>, axes<1, 0>>(a, b)`.
+/// @tparam Numbers the axes. A negative one counts from the end.
 template <std::int64_t... Numbers> inline constexpr auto axes =
     detail::listed<detail::list_kind::axes, Numbers...>::is::list;
 
-// From the last element to the first.
+/// Makes an operation go from the last element to the first, or sort in descending order.
 inline constexpr detail::reverse_flag reversed = detail::reverse_flag::set;
 
 }  // namespace weft

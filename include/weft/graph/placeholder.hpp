@@ -1,3 +1,5 @@
+/// @file
+/// Placeholders: the inputs of a graph.
 #pragma once
 
 #include <weft/detail/support/text.hpp>
@@ -23,7 +25,11 @@ template <class T, class Name, auto... E> constexpr auto make_placeholder(Name, 
 
 }  // namespace detail
 
-// A tensor that each run is given as `x = value`.
+/// A tensor that each run is given as `x = value`.
+/// @tparam Name a string literal, which errors show
+/// @tparam T the element type
+/// @tparam Extents the shape; none for a scalar
+/// @refuses a negative extent, a rank above 12, bounds that allow more than 2^59 elements
 template <detail::name Name, element T, extent_argument auto... Extents> inline constexpr auto placeholder =
     detail::make_placeholder<T>(detail::spell<Name>(), detail::declared_shape<Extents...>());
 

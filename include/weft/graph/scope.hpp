@@ -1,4 +1,5 @@
-// Paths that name variables.
+/// @file
+/// Scopes: the paths that name variables.
 #pragma once
 
 #include <cstddef>
@@ -20,15 +21,23 @@ template <class Text> constexpr scope_path<Text> as_scope(Text) { return {}; }
 
 }  // namespace detail
 
+/// The type of a scope: `scope<"a">`, `nth<3>`, or a path of them.
 template <class T>
 concept scope_argument = detail::is_scope<T>;
 
+/// A component of a path that names variables. Its member `name` is the path as a C string.
+/// @tparam Name a string literal
 template <detail::name Name> inline constexpr auto scope = detail::as_scope(detail::spell<Name>());
 
-// scope<"layer"> / nth<3> is "layer/3".
+/// A number as a component of a path: `scope<"layer"> / nth<3>` is "layer/3".
+/// @tparam Number written in decimal
 template <unsigned Number> inline constexpr auto nth = detail::as_scope(detail::spell_number<Number>());
 
-template <class A, class B> constexpr auto operator/(detail::scope_path<A>, detail::scope_path<B>) {
+/// Joins two scopes with a slash. An empty one adds nothing.
+/// @param outer,inner scopes
+/// @return the scope "outer/inner"
+template <class A, class B>
+constexpr auto operator/([[maybe_unused]] detail::scope_path<A> outer, [[maybe_unused]] detail::scope_path<B> inner) {
   return detail::as_scope(detail::join_path(A{}, B{}));
 }
 

@@ -2,7 +2,7 @@
 // forward loop keeps what cannot be computed again (states, reads, draws) or would cost too much (matrix products).
 #pragma once
 
-#include <weft/autodiff/gradient.hpp>
+#include <weft/autodiff/detail/backward_pass.hpp>
 #include <weft/ops/control/detail/close_loop.hpp>
 #include <weft/ops/linalg/matmul.hpp>
 
@@ -31,54 +31,58 @@ constexpr bool is_unreached(const node_info& gradient) {
   return sum->op->tag == described<unreached_op>::info.tag;
 }
 
-class saving_search {
+// Chooses the residuals: the nodes of the forward body whose values the forward loop keeps for the backward one. The
+// rest are computed again.
+class residual_search {
  public:
-  constexpr saving_search(flat_graph& graph, const node_info& body, const node_info& parameters, int carried)
-      : graph_(graph), forward_(graph.add(body) + 1) {
+  constexpr residual_search(flat_graph& graph, const node_info& body, const node_info& parameters, int carried)
+      : graph_(graph), forward_size_(graph.add(body) + 1) {
     for (int k = 0; k < carried; ++k) carried_.insert(parameters.inputs[k]->id);
     for (const flat_node& node : graph.nodes) {
-      plain_ = plain_ && node.kind != op_kind::cond && (node.source->op->options & option::binds) == 0;
+      is_straight_line_ =
+          is_straight_line_ && node.kind != op_kind::cond && (node.source->op->options & option::binds) == 0;
     }
   }
 
   [[nodiscard]] constexpr action decide(int n) const {
     const node_info& node = *graph_.nodes[n].source;
     if (node.type == dtype::nothing) {
-      // Of checks, only those that the gradient itself makes are reached.
+      // The only checks that are reached are the gradient's own.
       return node.kind == op_kind::loop || node.kind == op_kind::check || (node.op->options & option::binds) != 0
                  ? action::rebuild_values
                  : action::drop;
     }
-    return is_saved(n, node) ? action::replace : action::rebuild_values;
+    return is_residual(n, node) ? action::replace : action::rebuild_values;
   }
 
  private:
-  [[nodiscard]] constexpr bool is_saved(int n, const node_info& node) const {
+  [[nodiscard]] constexpr bool is_residual(int n, const node_info& node) const {
     if (node.kind == op_kind::placeholder) return carried_.find(node.id) != none;
-    if (node.kind == op_kind::contract) return plain_ && n < forward_;
-    if (node.kind != op_kind::result) return first_value_input(node.kind) == 1;
+    if (node.kind == op_kind::contract) return is_straight_line_ && n < forward_size_;
+    if (node.kind != op_kind::result) return traits_of(node.kind).takes_token;
     return node.inputs[0]->kind == op_kind::call || (node.inputs[0]->op->options & option::fresh) != 0;
   }
 
   const flat_graph& graph_;
-  int forward_;  // the forward body's nodes come first
+  int forward_size_;  // the forward body's nodes come first
   hash_index carried_;
-  bool plain_ = true;  // every node runs in every iteration, with one shape
+  bool is_straight_line_ = true;  // every node runs in every iteration, with one shape
 };
 
-template <hash_t Root, hash_t Body, hash_t StandIns, int Carried> struct saving : saving_search {
+// The rewrite that puts a parameter of the backward body in place of each residual.
+template <hash_t Root, hash_t Body, hash_t Parameters, int Carried> struct residual_policy : residual_search {
   static constexpr hash_t root = Root;
   static constexpr hash_t family = mix(Root, 1);
 
-  constexpr explicit saving(flat_graph& graph)
-      : saving_search(graph, definition_of<Body>::value, definition_of<StandIns>::value, Carried) {}
+  constexpr explicit residual_policy(flat_graph& graph)
+      : residual_search(graph, definition_of<Body>::value, definition_of<Parameters>::value, Carried) {}
 
   template <hash_t Id, int Slot> static constexpr auto replacement() {
     return make_parameter<family, Slot>(node_with<Id>());
   }
 
-  template <int... Slot> static constexpr auto saved(std::integer_sequence<int, Slot...>) {
-    return mp::mp_list<decltype(replacements<saving>::template node<Slot>())...>{};
+  template <int... Slot> static constexpr auto residuals(std::integer_sequence<int, Slot...>) {
+    return mp::mp_list<decltype(replacements<residual_policy>::template node<Slot>())...>{};
   }
 };
 
@@ -106,8 +110,12 @@ template <class A, class B> constexpr auto product_of_rows(A a, B b) {
   return matmul_rule::build(matrix_transpose_rule::build(merge_axes<0, 2>(a)), merge_axes<0, 2>(b));
 }
 
-// The backward loop, and for each kind of result the forward stand-ins that it has one for. RowGradients goes on with
-// the left factors of the Products, and then the right ones.
+// The backward loop, and the forward body's sources by where their gradients are found:
+//   States    carried values: the last value of a carried gradient
+//   Sums      fixed operands: the last value of a carried total
+//   Rows      scanned operands: the history of one of RowGradients
+//   Products  fixed operands for which is_product_of_rows holds: one matrix product after the loop
+// After those of the Rows, RowGradients has the left factors of the Products, and then the right ones.
 template <class Loop, class States, class Sums, class Rows, class Products, class RowGradients> struct backward_loop {
   using loop = Loop;
   using states = States;
@@ -117,7 +125,8 @@ template <class Loop, class States, class Sums, class Rows, class Products, clas
   using row_gradients = RowGradients;
 };
 
-template <class Loop, class Given> struct loop_reversal {
+// Builds the backward loop, from the cotangents of the forward loop's results.
+template <class Loop, class Cotangents> struct loop_reversal {
   using op = op_of<Loop>;
   using parameters = inputs_with<op::parameters>;
   using operands = mp::mp_rest<inputs_with<Loop::id>>;
@@ -134,12 +143,12 @@ template <class Loop, class Given> struct loop_reversal {
   }
   template <class Read> using in_body = decltype(read_in_body<Read>());
   using outer_reads = mp::mp_drop_c<operands, op::operands>;
-  using own_reads = mp::mp_transform<in_body, outer_reads>;
-  using layer_reads = mp::mp_set_difference<own_reads, outer_reads>;
-  using sources = mp::mp_append<parameters, own_reads>;
+  using body_reads = mp::mp_transform<in_body, outer_reads>;
+  using layer_reads = mp::mp_set_difference<body_reads, outer_reads>;
+  using sources = mp::mp_append<parameters, body_reads>;
   static constexpr int first_fixed = op::carried + op::scanned;
 
-  template <class X> using is_real = mp::mp_bool<real_element<dtype_of<X>>>;
+  template <class X> using is_floating_node = mp::mp_bool<real_element<dtype_of<X>>>;
   template <class Entry> using is_history = mp::mp_bool<Entry::key::kind == result_kind::history>;
   template <class Entry> using stacked_node = decltype(node_with<Entry::key::key>());
   template <class Entry> using gradient_in = typename Entry::node;
@@ -148,9 +157,10 @@ template <class Loop, class Given> struct loop_reversal {
   template <class X> using history = decltype(history_of(Loop{}, X{}));
   template <class X> using last_gradient =
       decltype(cotangent_for<result_op<result_kind::last, mp::mp_find<parameters, X>::value>, dtype_of<X>, shape_of<X>>(
-          Given{}));
+          Cotangents{}));
 
-  template <class Y> struct from {
+  // The gradients of Y. As a quoted metafunction, whether it has one for X.
+  template <class Y> struct body_gradients {
     template <class X> using fn = mp::mp_bool<reaches<Y, X>()>;
     template <class X> using gradient = decltype(bare_gradient(Y{}, X{}));
     template <class X> using is_product = mp::mp_bool<is_product_of_rows(info_of<gradient<X>>)>;
@@ -169,11 +179,15 @@ template <class Loop, class Given> struct loop_reversal {
 
   static constexpr auto build() {
     constexpr hash_t family = mix(described<op>::info.tag, 2);
-    using states = mp::mp_copy_if<sublist<parameters, 0, op::carried>, is_real>;
-    using stacked = mp::mp_copy_if<mp::mp_rename<Given, mp::mp_list>, is_history>;
+
+    // Differentiate one iteration, with a parameter as the seed of each of its outputs.
+    using states = mp::mp_copy_if<sublist<parameters, 0, op::carried>, is_floating_node>;
+    using stacked = mp::mp_copy_if<mp::mp_rename<Cotangents, mp::mp_list>, is_history>;
     using outputs = mp::mp_append<mp::mp_transform<next_of, states>, mp::mp_transform<stacked_node, stacked>>;
     using seeds = decltype(parameters_for<family>(outputs{}));
-    using body = from<decltype(seeded(mp::mp_append<outputs, seeds>{}))>;
+    using body = body_gradients<decltype(seeded(mp::mp_append<outputs, seeds>{}))>;
+
+    // Sort the sources by how their gradients are gathered over the iterations.
     constexpr bool counted = op::test != 0 || (op::flags & loop_flag::counted) != 0;
     constexpr hash_t forward = op::effects, forward_parameters = op::parameters;
     using bindings = decltype(find_nodes<binding_filter>(node_with<forward>()));
@@ -187,72 +201,79 @@ template <class Loop, class Given> struct loop_reversal {
     constexpr int seed_count = mp::mp_size<seeds>::value;
     using totals = decltype(parameters_for<family, seed_count>(mp::mp_transform<zeros_for, sums>{}));
 
+    // Close the backward body over the residuals.
     constexpr int forward_carried = op::carried;
-    constexpr hash_t open = id_of_group(
+    constexpr hash_t open_body = id_of_group(
         mp::mp_append<
             mp::mp_transform<body::template gradient, states>, mp::mp_transform<body::template added, sums, totals>,
             mp::mp_transform<body::template gradient, rows>, mp::mp_transform<body::template left_factor, products>,
             mp::mp_transform<body::template right_factor, products>, bindings>{});
-    using policy = saving<open, forward, forward_parameters, forward_carried>;
+    using policy = residual_policy<open_body, forward, forward_parameters, forward_carried>;
     constexpr hash_t effects = decltype(rewrite<policy>())::id;
-    using saved = decltype(policy::saved(replaced_slots<policy>{}));
+    using residuals = decltype(policy::residuals(replaced_slots<policy>{}));
 
+    // The parameters and the operands, each in the order carried, scanned, fixed.
     using count =
         std::conditional_t<counted,
                            mp::mp_list<decltype(make<result_op<result_kind::count, 0>, std::int64_t, shape<>>(Loop{}))>,
                            mp::mp_list<>>;
-    constexpr hash_t saved_family = policy::family;
-    constexpr hash_t backward_parameters = id_of_group(
-        mp::mp_append<mp::mp_take_c<seeds, essential>, totals, mp::mp_drop_c<seeds, essential>,
-                      decltype(parameters_for<saved_family>(saved{})), mp::mp_drop_c<parameters, forward_carried>,
-                      decltype(parameters_for<family, seed_count + carried>(count{}))>{});
-    using own_operands = mp::mp_append<mp::mp_transform<last_gradient, states>, mp::mp_transform<zeros_for, sums>,
-                                       mp::mp_transform<gradient_in, stacked>, mp::mp_transform<history, saved>,
-                                       sublist<operands, forward_carried, op::operands - forward_carried>, count>;
+    constexpr hash_t residual_family = policy::family;
+    constexpr hash_t backward_parameters =
+        id_of_group(mp::mp_append<mp::mp_take_c<seeds, essential>, totals, mp::mp_drop_c<seeds, essential>,
+                                  decltype(parameters_for<residual_family>(residuals{})),
+                                  mp::mp_drop_c<parameters, forward_carried>,
+                                  decltype(parameters_for<family, seed_count + carried>(count{}))>{});
+    using backward_operands =
+        mp::mp_append<mp::mp_transform<last_gradient, states>, mp::mp_transform<zeros_for, sums>,
+                      mp::mp_transform<gradient_in, stacked>, mp::mp_transform<history, residuals>,
+                      sublist<operands, forward_carried, op::operands - forward_carried>, count>;
     constexpr hash_t next = id_of_group(sublist<inputs_with<effects>, 0, carried>{});
-    constexpr int scanned = seed_count - essential + int{mp::mp_size<saved>::value} + op::scanned;
+    constexpr int scanned = seed_count - essential + int{mp::mp_size<residuals>::value} + op::scanned;
     constexpr auto length = op::length;
     constexpr unsigned flags = (~op::flags & loop_flag::reverse) | (counted ? loop_flag::counted : 0);
-    using own = loop_op<backward_parameters, next, effects, 0, essential, scanned, length, flags, 0, 0>;
-    return backward_loop<decltype(loop_on<own>(own_operands{})), states, sums, rows, products,
+    using backward_op = loop_op<backward_parameters, next, effects, 0, essential, scanned, length, flags, 0, 0>;
+    return backward_loop<decltype(loop_on<backward_op>(backward_operands{})), states, sums, rows, products,
                          mp::mp_drop_c<inputs_with<effects>, carried>>{};
   }
 };
 
-template <class... Entries, class Loop, int I>
-constexpr auto loop_gradient(cotangents<Entries...>, Loop, std::integral_constant<int, I>) {
-  using reversal = loop_reversal<Loop, cotangents<Entries...>>;
-  using source = mp::mp_at_c<typename reversal::sources, I>;
-  using operand = mp::mp_at_c<typename reversal::operands, I>;
-  if constexpr ((op_of<Loop>::flags & loop_flag::unbounded) != 0) {
-    WEFT_DETAIL_REPORT("gradient: a while_loop needs a bound on its iterations for this, as in while_loop<100>(...)",
-                       Loop)
-    return zeros_of<dtype_of<operand>, shape_of<operand>>();
-  } else {
-    using backward = decltype(reversal::build());
-    constexpr int states = mp::mp_size<typename backward::states>::value;
-    if constexpr (mp::mp_contains<typename backward::states, source>::value) {
-      constexpr int k = mp::mp_find<typename backward::states, source>::value;
-      return last_value<k>(typename backward::loop{});
-    } else if constexpr (mp::mp_contains<typename backward::sums, source>::value) {
-      constexpr int k = states + int{mp::mp_find<typename backward::sums, source>::value};
-      return narrow<dtype_of<operand>>(last_value<k>(typename backward::loop{}));
-    } else if constexpr (mp::mp_contains<typename backward::rows, source>::value) {
-      using row = mp::mp_at<typename backward::row_gradients, mp::mp_find<typename backward::rows, source>>;
-      return history_of(typename backward::loop{}, row{});
-    } else if constexpr (mp::mp_contains<typename backward::products, source>::value) {
-      constexpr std::size_t left =
-          mp::mp_size<typename backward::rows>::value + mp::mp_find<typename backward::products, source>::value;
-      constexpr std::size_t right = left + mp::mp_size<typename backward::products>::value;
-      return product_of_rows(
-          history_of(typename backward::loop{}, mp::mp_at_c<typename backward::row_gradients, left>{}),
-          history_of(typename backward::loop{}, mp::mp_at_c<typename backward::row_gradients, right>{}));
-    } else if constexpr (std::is_void_v<typename op_of<Loop>::layer_scope>) {
+// The gradient for the loop's operand I. All operands share one backward loop.
+template <class... Entries> struct loop_gradient_hook<cotangents<Entries...>> {
+  template <int I, class Loop> static constexpr auto build(Loop) {
+    using reversal = loop_reversal<Loop, cotangents<Entries...>>;
+    using source = mp::mp_at_c<typename reversal::sources, I>;
+    using operand = mp::mp_at_c<typename reversal::operands, I>;
+    if constexpr ((op_of<Loop>::flags & loop_flag::unbounded) != 0) {
+      WEFT_DETAIL_REPORT("gradient: a while_loop needs a bound on its iterations for this, as in while_loop<100>(...)",
+                         Loop)
       return zeros_of<dtype_of<operand>, shape_of<operand>>();
     } else {
-      return make<unreached_op, dtype_of<operand>, shape_of<operand>>(zeros_of<dtype_of<operand>, shape_of<operand>>());
+      using backward = decltype(reversal::build());
+      constexpr int states = mp::mp_size<typename backward::states>::value;
+      if constexpr (mp::mp_contains<typename backward::states, source>::value) {
+        constexpr int k = mp::mp_find<typename backward::states, source>::value;
+        return last_value<k>(typename backward::loop{});
+      } else if constexpr (mp::mp_contains<typename backward::sums, source>::value) {
+        constexpr int k = states + int{mp::mp_find<typename backward::sums, source>::value};
+        return narrow<dtype_of<operand>>(last_value<k>(typename backward::loop{}));
+      } else if constexpr (mp::mp_contains<typename backward::rows, source>::value) {
+        using row = mp::mp_at<typename backward::row_gradients, mp::mp_find<typename backward::rows, source>>;
+        return history_of(typename backward::loop{}, row{});
+      } else if constexpr (mp::mp_contains<typename backward::products, source>::value) {
+        constexpr std::size_t left =
+            mp::mp_size<typename backward::rows>::value + mp::mp_find<typename backward::products, source>::value;
+        constexpr std::size_t right = left + mp::mp_size<typename backward::products>::value;
+        return product_of_rows(
+            history_of(typename backward::loop{}, mp::mp_at_c<typename backward::row_gradients, left>{}),
+            history_of(typename backward::loop{}, mp::mp_at_c<typename backward::row_gradients, right>{}));
+      } else if constexpr (std::is_void_v<typename op_of<Loop>::layer_scope>) {
+        return zeros_of<dtype_of<operand>, shape_of<operand>>();
+      } else {
+        return make<unreached_op, dtype_of<operand>, shape_of<operand>>(
+            zeros_of<dtype_of<operand>, shape_of<operand>>());
+      }
     }
   }
-}
+};
 
 }  // namespace weft::detail

@@ -1,4 +1,4 @@
-// The order in which reverse mode visits a graph's edges. Plain constexpr code; gradient.hpp instantiates it.
+// The order in which reverse mode visits a graph's edges. Plain constexpr code; backward_pass.hpp instantiates it.
 #pragma once
 
 #include <weft/detail/ir/branches.hpp>
@@ -7,29 +7,41 @@
 
 namespace weft::detail {
 
+// The entry for the adjoint of y itself, which is all ones.
 inline constexpr int seed_entry = 0;
 
-// Adds one edge's contribution to its input's running sum.
+// Adds one edge's contribution to the adjoint of its input. An entry's number also stands for that sum.
 struct tape_entry {
-  hash_t user = 0;
-  int input = 0;
-  int user_sum = 0;     // the entry that completed the user's own gradient
-  int earlier = 0;      // the entry that holds the input's sum so far
-  int inside = always;  // the contribution leaves the branches from here up to `outside`
-  int outside = always;
+  hash_t user = 0;                     // the id of the node that the edge leads to
+  int input = 0;                       // which of its inputs
+  int user_adjoint = 0;                // the entry that completed the user's adjoint
+  int previous = 0;                    // the entry that holds the input's adjoint so far, or `none`
+  guard_id inside = guard_id{always};  // the contribution leaves the branches from here up to `outside`
+  guard_id outside = guard_id{always};
 };
 
+// A `guard` that outlives the flat graph.
 struct tape_branch {
   hash_t predicate = 0;
   bool taken = false;
-  int parent = always;
+  guard_id parent = guard_id{always};
 };
 
+// The adjoint of a source: a node that a gradient may be taken with respect to.
 struct tape_result {
-  hash_t source;  // a node's id, or a variable's name
-  int sum;
+  hash_t source;  // source_id, or 0 in an empty slot
+  int entry;      // that completes the adjoint, or `none`
 };
 
+// The slot that has the source, or else the empty one where it belongs. The results are a hash table with linear
+// probing, since they are searched after the evaluation that made them, which a hash_index cannot outlive.
+constexpr int find_slot(const tape_result* results, int slots, hash_t source) {
+  auto slot = static_cast<int>(source % static_cast<hash_t>(slots));
+  while (results[slot].source != source && results[slot].source != 0) slot = (slot + 1) % slots;
+  return slot;
+}
+
+// All reads of a variable are one source.
 constexpr hash_t source_id(const node_info& node) {
   return node.kind == op_kind::read ? node.op->variable->name_id : node.id;
 }
@@ -38,27 +50,30 @@ class tape {
  public:
   constexpr_vector<tape_entry> entries;
   constexpr_vector<tape_branch> branches;
-  constexpr_vector<tape_result> results;  // a hash table by source, with linear probing. An empty slot has no sum.
+  constexpr_vector<tape_result> results;  // see find_slot
 
   constexpr explicit tape(const node_info& y)
-      : graph_(y), active_(graph_.size()), sum_(graph_.size(), none), branch_(graph_.size(), none) {
-    mark_active();
+      : graph_(y), active_(graph_.size()), adjoint_(graph_.size(), none), branch_(graph_.size(), never) {
+    const int sources = mark_active();
+    results.push(2 * sources + 1, {.source = 0, .entry = none});
     entries.push({});
     const int root = graph_.size() - 1;
     place_in_branches(root);
-    if (active_[root]) running_sum(root) = seed_entry;
+    if (active_[root]) adjoint(root) = seed_entry;
     for (int n = root; n >= 0; --n) {
       if (active_[n]) pull_back(n);
     }
-    for (int g = 0; g < guards_.size(); ++g) {
-      branches.push(
-          {g == always ? 0 : graph_.nodes[guards_[g].predicate].source->id, guards_[g].taken, guards_[g].parent});
+    for (int position = 0; position < guards_.size(); ++position) {
+      const guard_id g{position};
+      const hash_t predicate = g == always ? 0 : graph_.nodes[guards_[g].predicate].source->id;
+      branches.push({.predicate = predicate, .taken = guards_[g].taken, .parent = guards_[g].parent});
     }
-    file_results();
   }
 
  private:
-  constexpr void mark_active() {
+  // Returns how many of the active nodes are sources.
+  constexpr int mark_active() {
+    int sources = 0;
     for (int n = 0; n < graph_.size(); ++n) {
       const flat_node& node = graph_.nodes[n];
       has_cond_ = has_cond_ || node.kind == op_kind::cond;
@@ -66,24 +81,27 @@ class tape {
       if (!is_floating(node.source->type) && !is_loop) continue;
       const operation& op = *node.source->op;
       bool active = (op.options & option::source) != 0;
+      if (active) ++sources;
       for (int k = 0; k < node.arity && !active; ++k) {
-        active = passes(op.differentiable, k) && active_[graph_.inputs[node.first_input + k]];
+        active = is_differentiable(op.differentiable, k) && active_[graph_.inputs[node.first_input + k]];
       }
       active_[n] = active;
     }
+    return sources;
   }
 
-  constexpr int branch_of_edge(int n, int k) {
+  constexpr guard_id branch_of_edge(int n, int k) {
     if (graph_.nodes[n].kind != op_kind::cond || k == 0) return branch_[n];
     return guards_.enter(branch_[n], graph_.input(n, 0), k == 1);
   }
 
+  // Finds for each node the innermost branch that holds all its uses.
   constexpr void place_in_branches(int root) {
     if (!has_cond_) return;
-    branch_[root] = always;
+    branch_[root] = guard_id{always};
     for (int n = root; n >= 0; --n) {
       for (int k = 0; k < graph_.nodes[n].arity; ++k) {
-        int& branch = branch_[graph_.input(n, k)];
+        guard_id& branch = branch_[graph_.input(n, k)];
         branch = guards_.common(branch, branch_of_edge(n, k));
       }
     }
@@ -91,60 +109,49 @@ class tape {
 
   [[nodiscard]] constexpr bool is_source(int n) const { return (graph_.op(n).options & option::source) != 0; }
 
-  // All reads of a variable share one sum.
-  constexpr int& running_sum(int n) {
-    if (!is_source(n)) return sum_[n];
+  // The entry that holds the node's adjoint so far.
+  constexpr int& adjoint(int n) {
+    if (!is_source(n)) return adjoint_[n];
     const hash_t id = source_id(*graph_.nodes[n].source);
-    const int number = sources_.insert(id);
-    if (number == sums_of_sources_.size()) sums_of_sources_.push({id, none});
-    return sums_of_sources_[number].sum;
+    tape_result& result = results[find_slot(results.begin(), results.size(), id)];
+    result.source = id;
+    return result.entry;
   }
 
-  constexpr void file_results() {
-    const int slots = 2 * sums_of_sources_.size() + 1;
-    results.push(slots, {0, none});
-    for (const tape_result& result : sums_of_sources_) {
-      auto slot = static_cast<int>(result.source % static_cast<hash_t>(slots));
-      while (results[slot].sum != none) slot = (slot + 1) % slots;
-      results[slot] = result;
-    }
-  }
-
-  // A source's sum may be asked for, so it must hold outside every branch.
+  // Adds an entry for each active input. A source's adjoint may be asked for, so it must hold outside every branch.
   constexpr void pull_back(int n) {
     const flat_node& node = graph_.nodes[n];
     const unsigned differentiable = node.source->op->differentiable;
-    const int own = differentiable == 0 ? none : running_sum(n);
-    for (int k = 0; own != none && k < node.arity; ++k) {
+    const int user_adjoint = differentiable == 0 ? none : adjoint(n);
+    for (int k = 0; user_adjoint != none && k < node.arity; ++k) {
       const int input = graph_.inputs[node.first_input + k];
-      if (!passes(differentiable, k) || !active_[input]) continue;
-      tape_entry entry{node.source->id, k, own};
+      if (!is_differentiable(differentiable, k) || !active_[input]) continue;
+      tape_entry entry{.user = node.source->id, .input = k, .user_adjoint = user_adjoint};
       if (has_cond_) {
         entry.inside = branch_of_edge(n, k);
-        entry.outside = is_source(input) ? always : branch_[input];
+        entry.outside = is_source(input) ? guard_id{always} : branch_[input];
       }
-      int& sum = running_sum(input);
-      entry.earlier = sum;
+      int& sum = adjoint(input);
+      entry.previous = sum;
       sum = entries.push(entry);
     }
   }
 
   flat_graph graph_;
-  constexpr_vector<bool> active_;  // is real and depends on a source
-  constexpr_vector<int> sum_;
-  constexpr_vector<int> branch_;
+  constexpr_vector<bool> active_;  // is floating, or a loop, and depends on a source
+  constexpr_vector<int> adjoint_;
+  constexpr_vector<guard_id> branch_;
   guard_table guards_;
-  hash_index sources_;
-  constexpr_vector<tape_result> sums_of_sources_;
   bool has_cond_ = false;
 };
 
-template <int Capacity> struct frozen_tape {
+// A tape as a constant.
+template <int Capacity> struct static_tape {
   static_vector<tape_entry, Capacity> entries;
   static_vector<tape_branch, Capacity> branches;
   static_vector<tape_result, Capacity> results;
 
-  constexpr explicit frozen_tape(const tape& source)
+  constexpr explicit static_tape(const tape& source)
       : entries(source.entries), branches(source.branches), results(source.results) {}
 
   [[nodiscard]] constexpr int needed() const { return max(entries.size, max(branches.size, results.size)); }

@@ -19,10 +19,10 @@ constexpr combined_shape combine(std::initializer_list<const shape_value*> shape
     const shape_value so_far = result.shape;
     const int rank = max(so_far.rank, other->rank);
     result.shape.rank = rank;
-    for (int back = 1; back <= rank; ++back) {
-      const extent a = back <= so_far.rank ? so_far.axes[so_far.rank - back] : extent{};
-      const extent b = back <= other->rank ? other->axes[other->rank - back] : extent{};
-      extent& axis = result.shape.axes[rank - back];
+    for (int from_end = 1; from_end <= rank; ++from_end) {
+      const extent a = from_end <= so_far.rank ? so_far.axes[so_far.rank - from_end] : extent{};
+      const extent b = from_end <= other->rank ? other->axes[other->rank - from_end] : extent{};
+      extent& axis = result.shape.axes[rank - from_end];
       if (broadcasting && is_exactly(a, 1) != is_exactly(b, 1)) {
         axis = is_exactly(a, 1) ? b : a;
       } else if (compare_axes(a, b) == equality::impossible) {
@@ -41,6 +41,7 @@ template <bool Broadcasting, class... Shapes> struct combination {
   static constexpr shape_value value = result.shape;
 };
 
+// The shape that all broadcast to, and the shape that all are equal to. Each has `possible` and `value`.
 template <class... Shapes> using broadcast_of = combination<true, Shapes...>;
 template <class... Shapes> using common_of = combination<false, Shapes...>;
 
@@ -48,9 +49,9 @@ template <class... Shapes> using common_of = combination<false, Shapes...>;
 template <class From, class To, bool Broadcasting> struct conformed_source {
   static constexpr shape_value value = [] {
     shape_value result = value_of<From>;
-    for (int back = 1; back <= result.rank; ++back) {
-      extent& axis = result.axes[result.rank - back];
-      const extent& target = value_of<To>.axes[To::rank - back];
+    for (int from_end = 1; from_end <= result.rank; ++from_end) {
+      extent& axis = result.axes[result.rank - from_end];
+      const extent& target = value_of<To>.axes[To::rank - from_end];
       const bool broadcasts = Broadcasting && is_exactly(axis, 1);
       if (!broadcasts && compare_sizes(axis, target) != equality::proved) axis = target;
     }
@@ -59,12 +60,12 @@ template <class From, class To, bool Broadcasting> struct conformed_source {
   static constexpr bool differs = id_of(value) != measured<From>::id;
 };
 
-// Whether From can be broadcast to exactly To.
+// Whether `from` can be broadcast to exactly `to`.
 constexpr bool broadcasts_to(const shape_value& from, const shape_value& to) {
   if (from.rank > to.rank) return false;
-  for (int back = 1; back <= from.rank; ++back) {
-    const extent& axis = from.axes[from.rank - back];
-    if (!is_exactly(axis, 1) && compare_axes(axis, to.axes[to.rank - back]) == equality::impossible) return false;
+  for (int from_end = 1; from_end <= from.rank; ++from_end) {
+    const extent& axis = from.axes[from.rank - from_end];
+    if (!is_exactly(axis, 1) && compare_axes(axis, to.axes[to.rank - from_end]) == equality::impossible) return false;
   }
   return true;
 }

@@ -1,12 +1,13 @@
-// Compile errors: one message, no cascade.
+// Diagnostics: how a mistake in a program becomes one compile error, with no cascade.
 #pragma once
 #pragma GCC system_header  // or GCC would list each step of these macros' expansion, twice
 
-#include <weft/core/invalid.hpp>
+#include <weft/core/detail/invalid.hpp>
 #include <weft/detail/support/text.hpp>
 
 namespace weft::detail {
 
+// A diagnostic is static_assert(accepted<offending<...>>), which fails and makes the compiler print the types at fault.
 template <class... Shown> struct offending {};
 template <class> inline constexpr bool accepted = false;
 
@@ -28,7 +29,8 @@ template <class> inline constexpr bool accepted = false;
     }(::weft::detail::offending<__VA_ARGS__>{});                                  \
   }
 
-// Not written with the macro above, since Clang quotes each macro that an error passes through.
+// Reports, and returns `invalid`. It does not use the macro above, since Clang quotes each macro that an error passes
+// through.
 #define WEFT_DETAIL_DIAGNOSE(message, ...)                                        \
   if (false) {                                                                    \
     [](auto shown) -> WEFT_DETAIL_AT_ONCE {                                       \

@@ -10,19 +10,21 @@ namespace weft::detail {
 
 using index_t = std::int64_t;
 
+// The most symbols in one extent.
 inline constexpr int max_degree = 6;
 
 enum class symbol_kind : std::uint8_t {
-  fixed,    // dim<"heads", 12>
-  bounded,  // dim<"batch", up_to<128>>
-  sum,      // the rest are derived from two other extents
-  excess,   // max(left - right, 0)
-  least,
+  fixed,     // dim<"heads", 12>
+  bounded,   // dim<"batch", up_to<128>>
+  sum,       // the rest are derived from two other extents
+  excess,    // max(left - right, 0)
+  least,     // min(left, right)
   quotient,  // rounded down; 0 if the divisor is 0
 };
 
 struct symbol;
 
+// factor * symbols[0] * ... * symbols[degree - 1]
 struct extent {
   index_t factor = 1;
   int degree = 0;
@@ -33,9 +35,9 @@ struct symbol {
   hash_t id;
   symbol_kind kind;
   const char* name;
-  index_t bound;
-  extent left{}, right{};
-  // A fixed one may be one of the equal parts of a dimension. Rank r has the part r / stride % parts.
+  index_t bound;           // its greatest value, which is the value of a fixed one
+  extent left{}, right{};  // the operands of a derived one
+  // A fixed one may be one of the equal parts of a dimension. Rank r of a mesh has the part r / stride % parts.
   int parts = 1, stride = 1;
 };
 
@@ -77,16 +79,17 @@ constexpr extent unnamed(const extent& e) {
   return result.factor == 0 ? extent{0} : result;
 }
 
-constexpr bool depends_on(const symbol& s, hash_t other) {
-  for (const extent* part : {&s.left, &s.right}) {
-    for (int i = 0; i < part->degree; ++i) {
-      if (depends_on(*part->symbols[i], other)) return true;
+// Whether the symbol is `other`, or is derived from it.
+constexpr bool depends_on(const symbol& candidate, hash_t other) {
+  for (const extent* operand_extent : {&candidate.left, &candidate.right}) {
+    for (int i = 0; i < operand_extent->degree; ++i) {
+      if (depends_on(*operand_extent->symbols[i], other)) return true;
     }
   }
-  return s.id == other;
+  return candidate.id == other;
 }
 
-// Into how many parts the dimension is split of which a rank has this extent.
+// If this is one rank's part of a dimension that a mesh splits, the number of parts. Otherwise 1.
 constexpr int parts_of(const extent& e) {
   int parts = 1;
   for (int i = 0; i < e.degree; ++i) parts *= e.symbols[i]->parts;
@@ -101,6 +104,7 @@ struct exact_quotient {
   extent value;
 };
 
+// a / b, if b's factor divides a's and each symbol of b is in a.
 constexpr exact_quotient cancel(const extent& a, const extent& b) {
   if (b.factor == 0 || a.factor % b.factor != 0) return {};
   if (a.factor == 0) return {true, {0}};
@@ -116,7 +120,7 @@ constexpr exact_quotient cancel(const extent& a, const extent& b) {
   return {matched == b.degree, result};
 }
 
-// Keeps as many names as it can.
+// a / b, with as many names kept as possible.
 constexpr exact_quotient divide_exactly(const extent& a, const extent& b) {
   if (const exact_quotient named = cancel(a, b); named.exists) return named;
   if (const exact_quotient partly = cancel(a, unnamed(b)); partly.exists) return partly;
@@ -125,7 +129,7 @@ constexpr exact_quotient divide_exactly(const extent& a, const extent& b) {
 
 enum class equality : std::uint8_t { proved, checked_at_run_time, impossible };
 
-// Compares sizes alone.
+// Compares sizes alone, whatever their names.
 constexpr equality compare_sizes(const extent& first, const extent& second) {
   const extent a = unnamed(first);
   const extent b = unnamed(second);
@@ -144,12 +148,13 @@ constexpr equality compare_axes(const extent& a, const extent& b) {
   return compare_sizes(a, b);
 }
 
-// Of two axes that are equal, the one that says more.
+// Of two equal axes, the one that says more: static before run-time, and named before plain.
 constexpr extent more_exact(const extent& a, const extent& b) {
   if (is_static(a) != is_static(b)) return is_static(a) ? a : b;
   return is_static(a) && a.degree == 0 ? b : a;
 }
 
+// The value of a derived symbol.
 constexpr index_t apply_derivation(symbol_kind kind, index_t left, index_t right) {
   switch (kind) {
     case symbol_kind::sum:

@@ -1,3 +1,4 @@
+// A graph as arrays in topological order, which is how passes walk it.
 #pragma once
 
 #include <weft/detail/ir/node_info.hpp>
@@ -7,17 +8,17 @@ namespace weft::detail {
 
 struct flat_node {
   const node_info* source;
-  op_kind kind;
+  op_kind kind;  // these two are copies from `source`, which a compiler reads sooner
   int arity;
-  int first_input;
+  int first_input;  // in flat_graph::inputs
 };
 
 // The ancestors of some roots as an array, each after its inputs.
 class flat_graph {
  public:
-  // Only nodes with one of the `wanted` traits are entered, if any are given; the others appear as `none`.
-  constexpr explicit flat_graph(unsigned wanted = 0) : wanted_(wanted) {}
-  constexpr explicit flat_graph(const node_info& root, unsigned wanted = 0) : wanted_(wanted) { add(root); }
+  // Only nodes with one of these traits are entered, if any are given; the others appear as `none`.
+  constexpr explicit flat_graph(unsigned traits = 0) : traits_(traits) {}
+  constexpr explicit flat_graph(const node_info& root, unsigned traits = 0) : traits_(traits) { add(root); }
 
   constexpr_vector<flat_node> nodes;
   constexpr_vector<int> inputs;
@@ -27,41 +28,42 @@ class flat_graph {
   [[nodiscard]] constexpr int input(int node, int k) const { return inputs[nodes[node].first_input + k]; }
   [[nodiscard]] constexpr const operation& op(int node) const { return *nodes[node].source->op; }
 
+  // Adds the root and its ancestors, and returns the root's index.
   // Iterative, because graphs are deeper than the limit on constexpr recursion.
   constexpr int add(const node_info& root) {
-    if (wanted_ != 0 && (root.traits & wanted_) == 0) return none;
+    if (traits_ != 0 && (root.traits & traits_) == 0) return none;
     if (const int known = find(root.id); known != none) return known;
-    constexpr_vector<visit> stack;
+    constexpr_vector<frame> stack;
     const node_info* node = &root;
     int first = inputs.push(root.arity, none);
     for (int k = 0;;) {
       if (k == node->arity) {
-        nodes.push({node, node->kind, k, first});
-        const int own = index_.insert_new(node->id);
-        if (stack.empty()) return own;
-        const visit user = stack.pop();
+        nodes.push({.source = node, .kind = node->kind, .arity = k, .first_input = first});
+        const int added = index_.insert_new(node->id);
+        if (stack.empty()) return added;
+        const frame user = stack.pop();
         node = user.node, first = user.first_input, k = user.input;
-        inputs[first + k++] = own;
-      } else if (const node_info* next = node->inputs[k]; wanted_ != 0 && (next->traits & wanted_) == 0) {
+        inputs[first + k++] = added;
+      } else if (const node_info* next = node->inputs[k]; traits_ != 0 && (next->traits & traits_) == 0) {
         ++k;
       } else if (const int known = index_.find(next->id); known != none) {
         inputs[first + k++] = known;
       } else {
-        stack.push({node, first, k});
+        stack.push({.node = node, .first_input = first, .input = k});
         node = next, first = inputs.push(next->arity, none), k = 0;
       }
     }
   }
 
  private:
-  // A node that waits for one of its inputs.
-  struct visit {
+  // A frame of the depth-first search: a node that waits for one of its inputs.
+  struct frame {
     const node_info* node;
     int first_input;
     int input;
   };
 
-  unsigned wanted_;
+  unsigned traits_;
   hash_index index_;
 };
 

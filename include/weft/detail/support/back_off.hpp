@@ -1,3 +1,4 @@
+// Waiting for another thread without a lock.
 #pragma once
 
 #if __has_include(<sched.h>)
@@ -8,13 +9,17 @@
 
 namespace weft::detail {
 
-// One round of waiting for another thread, from `waited` = 0 on. It spins, then lets others have the core, then sleeps.
-inline void back_off(int& waited) {
+// One round of waiting. `rounds` starts at 0; as it grows, the thread spins, then yields its core, then sleeps.
+inline void back_off(int& rounds) {
   constexpr int spins = 1000, yields = 10'000;
-  if (waited < spins + yields) ++waited;
+  if (rounds < spins + yields) ++rounds;
 #if __has_include(<sched.h>)
   const std::timespec nap{0, 50'000};
-  if (waited > spins) waited < spins + yields ? ::sched_yield() : ::nanosleep(&nap, nullptr);
+  if (rounds == spins + yields) {
+    ::nanosleep(&nap, nullptr);
+  } else if (rounds > spins) {
+    ::sched_yield();
+  }
 #endif
 #if defined(__x86_64__)
   __asm__ volatile("pause");

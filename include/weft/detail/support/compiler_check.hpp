@@ -1,4 +1,4 @@
-// Stops a build that would run wrong.
+// Stops a build whose compiler or flags would give wrong results.
 #pragma once
 
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
@@ -18,13 +18,12 @@ __attribute__((used)) inline void copy_constants_for_gcc_12(char* to) {
       ".irp number, 0, 1, 2, 3, 4, 5, 6, 7\n"
       ".ifc {\\to,%%|\\from,}ymm\\number\n"
       ".error \"weft: GCC 12 miscompiles constants for this processor; add -mmove-max=128 -mstore-max=128, as the "
-      "CMake "
-      "target does, or use a later compiler\"\n"
+      "CMake target does, or use a later compiler\"\n"
       ".endif\n.endr\n.endm\n.endr" ::
           : "memory");
   __builtin_memcpy(to, "abcdefghabcdefgh\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0", 32);
-  double reals[] = {0.1, 0.1, 0, 0};
-  __builtin_memmove(to + 32, reals, 32);
+  double doubles[] = {0.1, 0.1, 0, 0};
+  __builtin_memmove(to + 32, doubles, 32);
   __asm__ volatile(".purgem vpbroadcastq\n.purgem vbroadcastsd" ::: "memory");
 }
 

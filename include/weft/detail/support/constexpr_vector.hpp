@@ -1,15 +1,14 @@
-// Containers for constant evaluation. Compilers interpret every call, and std::vector makes about ten for each one
-// here. Indexing a pointer is cheaper still, so a pass keeps begin() of tables that it reads often and never extends.
+// Containers for constant evaluation. Compilers interpret every call, and std::vector makes about ten where these make
+// one. Indexing a pointer is cheaper still, so a pass keeps begin() of vectors that it reads often and never extends.
 #pragma once
 
 #include <type_traits>
+#include <weft/detail/support/arithmetic.hpp>
 #include <weft/detail/support/hash.hpp>
-#include <weft/detail/support/macros.hpp>
 
 namespace weft::detail {
 
-inline constexpr int none = -1;
-
+// A growing array, like std::vector, for use within one constant evaluation.
 template <class T> class constexpr_vector {
  public:
   constexpr constexpr_vector() = default;
@@ -90,15 +89,15 @@ template <class T> class constexpr_vector {
   int capacity_ = 0;
 };
 
-// Numbers distinct hashes in order of arrival. Compilers clear a member array at once but an allocated one item by
-// item, so the buckets never grow.
+// A chained hash table that numbers its keys in order of insertion. Compilers clear a member array at once but an
+// allocated one item by item, so the number of buckets is fixed.
 template <hash_t Buckets> class bucket_index {
  public:
   [[nodiscard]] constexpr int size() const { return entries_.size_; }
 
   [[nodiscard]] constexpr int find(hash_t key) const {
-    int number = latest_[key % Buckets] - 1;
-    while (number != none && entries_.items_[number].key != key) number = entries_.items_[number].earlier;
+    int number = heads_[key % Buckets] - 1;
+    while (number != none && entries_.items_[number].key != key) number = entries_.items_[number].previous;
     return number;
   }
 
@@ -108,27 +107,28 @@ template <hash_t Buckets> class bucket_index {
     return number != none ? number : insert_new(key);
   }
 
+  // For a key that is known to be absent.
   constexpr int insert_new(hash_t key) {
     const hash_t bucket = key % Buckets;
-    const int number = entries_.push({key, latest_[bucket] - 1});
-    latest_[bucket] = number + 1;
+    const int number = entries_.push({key, heads_[bucket] - 1});
+    heads_[bucket] = number + 1;
     return number;
   }
 
  private:
   struct entry {
     hash_t key;
-    int earlier;  // in its bucket
+    int previous;  // the previous entry of its bucket, or `none`
   };
 
   constexpr_vector<entry> entries_;
-  int latest_[Buckets]{};  // one more than the number of each bucket's last key
+  int heads_[Buckets]{};  // one more than the number of each bucket's last key; 0 if it has none
 };
 
 // For the nodes of a graph.
 using hash_index = bucket_index<2039>;
 
-// Many short lists of integers in one table. A list is the index of its head, or `none`.
+// Many short linked lists of integers in one vector. A list is the index of its head, or `none`.
 class list_pool {
  public:
   struct cell {
@@ -142,12 +142,5 @@ class list_pool {
  private:
   constexpr_vector<cell> cells_;
 };
-
-constexpr int length_of(const auto& range) { return static_cast<int>(range.size()); }
-
-template <class T> WEFT_HOST_DEVICE constexpr T max(T a, T b) { return a < b ? b : a; }
-template <class T> WEFT_HOST_DEVICE constexpr T min(T a, T b) { return b < a ? b : a; }
-template <class T> WEFT_HOST_DEVICE constexpr T divide_up(T a, T b) { return (a + b - 1) / b; }
-template <class T> WEFT_HOST_DEVICE constexpr T round_up(T a, T multiple) { return divide_up(a, multiple) * multiple; }
 
 }  // namespace weft::detail

@@ -1,3 +1,4 @@
+// The hash function that gives nodes their ids and random draws their keys.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +7,7 @@ namespace weft::detail {
 
 using hash_t = std::uint64_t;
 
-// Node names and random keys both come from this function, so changing it changes every seeded draw.
+// Changing this function changes every seeded draw.
 constexpr hash_t mix(hash_t seed, hash_t part) {
   hash_t h = (seed ^ (seed >> 29U)) * 0x9E3779B97F4A7C15U + part + 0x632BE59BD9B4E019U;
   h = (h ^ (h >> 30U)) * 0xBF58476D1CE4E5B9U;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <cstdint>
-#include <weft/detail/support/constexpr_vector.hpp>
+#include <weft/detail/support/arithmetic.hpp>
 
 namespace weft::detail {
 
@@ -14,24 +14,24 @@ struct brackets {
 inline constexpr brackets all_layers{'{', '}'}, current_layer{'<', '>'};
 
 struct layer_range {
-  int first = none, last = none;  // where its brackets are
+  int first = none, last = none;  // the positions of its brackets in the name
   std::int64_t layers = 0;
 
   constexpr explicit operator bool() const { return first != none; }
 };
 
-// The first that starts at `from` or later.
+// The first range in such brackets that starts at `from` or later, and is a whole component of the path.
 constexpr layer_range find_range(const char* name, brackets kind, int from = 0) {
-  constexpr int most_digits = 10;
+  constexpr int max_digits = 10;
   for (int at = from; name[at] != 0; ++at) {
     if (name[at] != kind.opening || (at > 0 && name[at - 1] != '/')) continue;
     if (name[at + 1] != '0' || name[at + 2] != '.' || name[at + 3] != '.') continue;
-    const int digits = at + 4;
-    layer_range range{at, digits};
-    for (; name[range.last] >= '0' && name[range.last] <= '9' && range.last < digits + most_digits; ++range.last)
+    const int first_digit = at + 4;
+    layer_range range{.first = at, .last = first_digit};
+    for (; name[range.last] >= '0' && name[range.last] <= '9' && range.last < first_digit + max_digits; ++range.last)
       range.layers = 10 * range.layers + (name[range.last] - '0');
     ++range.layers;
-    if (range.last == digits || name[range.last] != kind.closing) continue;
+    if (range.last == first_digit || name[range.last] != kind.closing) continue;
     if (name[range.last + 1] == '/' || name[range.last + 1] == 0) return range;
   }
   return {};
@@ -58,12 +58,13 @@ constexpr bool mentions_layer(const char* name, const char* scope) {
   return false;
 }
 
-// The range of that scope, if no `repeat` further in has one in the name. A stack's axes so follow its name.
+// The range of that scope, but only if it is the innermost in the name. So a stack's axes are in the order of its
+// name's ranges.
 constexpr layer_range range_of_layer(const char* name, const char* scope) {
-  layer_range last;
+  layer_range innermost;
   for (layer_range range = find_range(name, current_layer); range; range = find_range(name, current_layer, range.last))
-    last = range;
-  return last && ends_scope(name, last, scope) ? last : layer_range{};
+    innermost = range;
+  return innermost && ends_scope(name, innermost, scope) ? innermost : layer_range{};
 }
 
 }  // namespace weft::detail

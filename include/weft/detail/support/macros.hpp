@@ -1,3 +1,5 @@
+/// @file
+/// Macros for inlining, for code that also runs on a GPU, and for separate compilation.
 #pragma once
 
 #define WEFT_DETAIL_FORWARD(x) static_cast<decltype(x)&&>(x)
@@ -19,14 +21,15 @@
 #define WEFT_DETAIL_UNROLL
 #endif
 
-// Marks a function that kernels on a GPU may call too, such as the `apply` of a user's operation.
+/// @def WEFT_HOST_DEVICE
+/// Marks a function that kernels on a GPU may call too, such as the `apply` of a user's operation.
 #ifdef __CUDACC__
 #define WEFT_HOST_DEVICE __host__ __device__
 #else
 #define WEFT_HOST_DEVICE
 #endif
 
-// The tests' stand-in for CUDA defines this too.
+// The tests' CUDA simulator defines this too.
 #ifdef __CUDACC__
 #define WEFT_DETAIL_HAS_CUDA
 #endif

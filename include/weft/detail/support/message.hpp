@@ -1,4 +1,4 @@
-// Text that is written piece by piece. A file that only calls a weft::function would spend a quarter of its compile
+// A string builder for error messages. A file that only calls a weft::function would spend a quarter of its compile
 // time on std::string's concatenation.
 #pragma once
 
@@ -17,13 +17,13 @@ class message {
   ~message() { delete[] chars_; }
 
   WEFT_DETAIL_COLD message& operator<<(const char* piece) {
-    const std::size_t more = std::strlen(piece);
-    char* const longer = new char[size_ + more + 1];
+    const std::size_t length = std::strlen(piece);
+    char* const longer = new char[size_ + length + 1];
     std::memcpy(longer, c_str(), size_);
-    std::memcpy(longer + size_, piece, more + 1);
+    std::memcpy(longer + size_, piece, length + 1);
     delete[] chars_;
     chars_ = longer;
-    size_ += more;
+    size_ += length;
     return *this;
   }
 

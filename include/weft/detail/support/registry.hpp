@@ -1,4 +1,5 @@
-// Attaches a type to a hash, so that a node's type can name its definition instead of containing it.
+// A compile-time map from hashes to types, so that a node's type can name its definition instead of containing it.
+// Instantiating define<Id, T> injects a friend function whose result type is T*, and find<Id> reads that type back.
 // Two different types under one hash are a redefinition error.
 #pragma once
 
@@ -15,31 +16,31 @@
 
 namespace weft::detail::registry {
 
-// Compilers search all friends of one name linearly, so the friends are spread over 64 names. They would also try 64
+// Compilers search all friends of one name linearly, so the friends are sharded over 64 names. They would also try 64
 // partial specializations one by one, but find a full one at once.
-template <hash_t Number> struct shelf;
+template <hash_t Number> struct shard;
 
 // The friends take and give pointers, or compilers would declare the constructors of each key and definition.
 template <class T> T pointee(T*);
 
-#define WEFT_DETAIL_SHELF(z, n, unused)                                                      \
-  template <> struct shelf<n> {                                                              \
+#define WEFT_DETAIL_SHARD(z, n, unused)                                                      \
+  template <> struct shard<n> {                                                              \
     template <hash_t Id> struct key {                                                        \
-      friend constexpr auto shelf##n(key*);                                                  \
+      friend constexpr auto shard##n(key*);                                                  \
     };                                                                                       \
     template <hash_t Id, class Definition> struct define {                                   \
-      friend constexpr auto shelf##n(key<Id>*) { return static_cast<Definition*>(nullptr); } \
+      friend constexpr auto shard##n(key<Id>*) { return static_cast<Definition*>(nullptr); } \
     };                                                                                       \
     template <hash_t Id> struct lookup {                                                     \
-      using type = decltype(pointee(shelf##n(static_cast<key<Id>*>(nullptr))));              \
+      using type = decltype(pointee(shard##n(static_cast<key<Id>*>(nullptr))));              \
     };                                                                                       \
   };
-BOOST_PP_REPEAT(64, WEFT_DETAIL_SHELF, ~)
-#undef WEFT_DETAIL_SHELF
+BOOST_PP_REPEAT(64, WEFT_DETAIL_SHARD, ~)
+#undef WEFT_DETAIL_SHARD
 
-template <hash_t Id> using key = typename shelf<Id % 64>::template key<Id>;
-template <hash_t Id, class Definition> using define = typename shelf<Id % 64>::template define<Id, Definition>;
-template <hash_t Id> using find = typename shelf<Id % 64>::template lookup<Id>::type;
+template <hash_t Id> using key = typename shard<Id % 64>::template key<Id>;
+template <hash_t Id, class Definition> using define = typename shard<Id % 64>::template define<Id, Definition>;
+template <hash_t Id> using find = typename shard<Id % 64>::template lookup<Id>::type;
 
 }  // namespace weft::detail::registry
 

@@ -1,4 +1,4 @@
-// Memory allocated in a constant evaluation cannot outlive it, so results leave through fixed arrays.
+// Vectors of fixed capacity. Memory allocated in a constant evaluation cannot outlive it, so results leave in these.
 #pragma once
 
 #include <weft/detail/support/constexpr_vector.hpp>
@@ -19,7 +19,7 @@ template <class T, int Capacity> struct static_vector {
     for (int i = 0, count = size; i != count; ++i) items[i] = from[i];
   }
 
-  template <int Other> constexpr void fill(const static_vector<T, Other>& source) {
+  template <int SourceCapacity> constexpr void fill(const static_vector<T, SourceCapacity>& source) {
     size = source.size;
     for (int i = 0, count = size; i != count; ++i) items[i] = source.items[i];
   }
@@ -33,19 +33,20 @@ template <int Size, class T> constexpr static_vector<T, Size> static_copy(const 
 }
 
 template <class Source, int Capacity>
-inline constexpr static_vector<typename Source::item_type, Capacity> attempt_at{Source::collect(*Source::graph)};
+inline constexpr static_vector<typename Source::item_type, Capacity> collected_with_capacity{
+    Source::collect(*Source::graph)};
 
-// The table Source::collect(*Source::graph) as a constant. It is computed again only if it outgrows Source::guess.
+// The vector Source::collect(*Source::graph) as a constant. It is computed again only if it outgrows Source::guess.
 // The graph is an argument because GCC tries to evaluate whatever has none, once more, when it instantiates a function.
 template <class Source> struct collected {
   using item_type = typename Source::item_type;
-  static constexpr int count = attempt_at<Source, Source::guess>.size;
+  static constexpr int count = collected_with_capacity<Source, Source::guess>.size;
   static constexpr static_vector<item_type, count> value =
-      static_copy<count>(attempt_at<Source, max(Source::guess, count)>.items);
+      static_copy<count>(collected_with_capacity<Source, max(Source::guess, count)>.items);
 };
 
-// nvcc copies a whole constant whenever an instantiation reads a part of it, so templates read long tables in pages.
-// Source::value is a `frozen`.
+// nvcc copies a whole constant whenever an instantiation reads a part of it, so templates read long vectors in pages.
+// Source::value is a static_vector.
 inline constexpr int page_size = 32;
 
 template <class Source, int Page> constexpr auto make_page() {

@@ -44,21 +44,21 @@ class big_unsigned {
   int used_ = 1;
 };
 
-// The bits of the double nearest to top / bottom, by long division.
-constexpr std::uint64_t nearest_double(big_unsigned top, big_unsigned bottom) {
-  if (top.is_zero()) return 0;
+// The bits of the double nearest to numerator / denominator, by long division.
+constexpr std::uint64_t nearest_double(big_unsigned numerator, big_unsigned denominator) {
+  if (numerator.is_zero()) return 0;
   int exponent = 0;
-  for (; top.at_least(bottom); ++exponent) bottom.multiply_add(2);
-  for (; !top.at_least(bottom) && exponent > -1022; --exponent) top.multiply_add(2);
+  for (; numerator.at_least(denominator); ++exponent) denominator.multiply_add(2);
+  for (; !numerator.at_least(denominator) && exponent > -1022; --exponent) numerator.multiply_add(2);
   if (exponent > 1023) return std::bit_cast<std::uint64_t>(std::numeric_limits<double>::infinity());
   std::uint64_t digits = 0;
   for (int i = 0; i < 54; ++i) {
-    const bool one = top.at_least(bottom);
-    if (one) top.subtract(bottom);
-    digits = 2 * digits + (one ? 1 : 0);
-    top.multiply_add(2);
+    const bool bit = numerator.at_least(denominator);
+    if (bit) numerator.subtract(denominator);
+    digits = 2 * digits + (bit ? 1 : 0);
+    numerator.multiply_add(2);
   }
-  const bool rounds_up = (digits & 1U) != 0 && ((digits & 2U) != 0 || !top.is_zero());
+  const bool rounds_up = (digits & 1U) != 0 && ((digits & 2U) != 0 || !numerator.is_zero());
   return (static_cast<std::uint64_t>(exponent + 1022) << 52U) + (digits >> 1U) + (rounds_up ? 1 : 0);
 }
 
@@ -68,6 +68,7 @@ struct parsed_number {
   std::uint64_t bits = 0;  // of an int64 or a double
 };
 
+// 16 for a character that is no digit in any base.
 constexpr unsigned digit_value(char c) {
   if (c >= '0' && c <= '9') return static_cast<unsigned>(c - '0');
   if (c >= 'a' && c <= 'f') return static_cast<unsigned>(c - 'a') + 10;
@@ -80,30 +81,32 @@ constexpr parsed_number parse_integer(const char* text, unsigned base) {
     if (*text == '\'') continue;
     const unsigned digit = digit_value(*text);
     const auto highest = static_cast<std::uint64_t>(std::numeric_limits<std::int64_t>::max());
-    if (digit >= base || result.bits > (highest - digit) / base) return {false};
+    if (digit >= base || result.bits > (highest - digit) / base) return {.valid = false};
     result.bits = result.bits * base + digit;
   }
   return result;
 }
 
 constexpr parsed_number parse_real(const char* text, unsigned base) {
-  big_unsigned top(0);
-  big_unsigned bottom(1);
+  big_unsigned numerator(0);
+  big_unsigned denominator(1);
   bool fraction = false;
   for (; digit_value(*text) < base || *text == '.' || *text == '\''; ++text) {
     fraction = fraction || *text == '.';
     if (digit_value(*text) >= base) continue;
-    top.multiply_add(base, digit_value(*text));
-    if (fraction) bottom.multiply_add(base);
+    numerator.multiply_add(base, digit_value(*text));
+    if (fraction) denominator.multiply_add(base);
   }
   if (*text != 0) {
     const bool negative = text[1] == '-';
     const std::uint64_t exponent = parse_integer(text + (negative || text[1] == '+' ? 2 : 1), 10).bits;
-    if (exponent > (base == 10 ? 400U : 1300U)) return {false};
-    for (std::uint64_t i = 0; i < exponent; ++i) (negative ? bottom : top).multiply_add(base == 10 ? 10 : 2);
+    if (exponent > (base == 10 ? 400U : 1300U)) return {.valid = false};
+    for (std::uint64_t i = 0; i < exponent; ++i) (negative ? denominator : numerator).multiply_add(base == 10 ? 10 : 2);
   }
-  const std::uint64_t bits = nearest_double(top, bottom);
-  return {bits < std::bit_cast<std::uint64_t>(std::numeric_limits<double>::infinity()), false, bits};
+  const std::uint64_t bits = nearest_double(numerator, denominator);
+  return {.valid = bits < std::bit_cast<std::uint64_t>(std::numeric_limits<double>::infinity()),
+          .integer = false,
+          .bits = bits};
 }
 
 constexpr parsed_number parse_number(const char* text) {

@@ -1,4 +1,4 @@
-// What a variable is: a name, a shape and an initializer. A use of it is a read on some clock.
+// What a variable is: a name, a shape and an initializer. A use of it is a read, which takes an effect token.
 #pragma once
 
 #include <weft/detail/ir/flatten.hpp>
@@ -13,26 +13,27 @@ template <class Name, class T, class Shape, hash_t Initializer, bool Trainable, 
   using value_type = T;
   using shape_type = Shape;
   static constexpr hash_t initializer = Initializer;
-  static constexpr variable_info info{Name::chars,
-                                      Name::id,
-                                      hash({Name::id, Initializer, Trainable, Local}),
-                                      dtype_code<T>,
-                                      &measured<Shape>::value,
-                                      &definition_of<Initializer>::value,
-                                      Trainable,
-                                      Local};
+  static constexpr variable_info info{.name = Name::chars,
+                                      .name_id = Name::id,
+                                      .id = hash({Name::id, Initializer, Trainable, Local}),
+                                      .type = dtype_code<T>,
+                                      .shape = &measured<Shape>::value,
+                                      .initializer = &definition_of<Initializer>::value,
+                                      .trainable = Trainable,
+                                      .local = Local};
   static_assert(sizeof(registry::define<info.id, declaration>) > 0);
 };
 
 template <hash_t Id> using declaration_with = registry::find<Id>;
 
-// A function, since each variable has operations of its own, and spelling one out costs compilers more than a call.
-constexpr operation on_variable(const operation* general, const variable_info* variable) {
-  operation own = *general;
-  own.tag = mix(own.tag, variable->id);
-  own.label = variable->name;
-  own.variable = variable;
-  return own;
+// A read or a write, for one variable. Each variable has its own, and a call costs compilers less than spelling one
+// out.
+constexpr operation on_variable(const operation* generic, const variable_info* variable) {
+  operation specific = *generic;
+  specific.tag = mix(specific.tag, variable->id);
+  specific.label = variable->name;
+  specific.variable = variable;
+  return specific;
 }
 
 inline constexpr operation any_read{.kind = op_kind::read,
@@ -65,19 +66,19 @@ constexpr bool uses_variable(op_kind kind) { return kind == op_kind::read || is_
 // The variables that a graph uses, in order of first use; optionally those of their initializers too.
 constexpr constexpr_vector<const variable_info*> variables_in(const node_info& root, bool through_initializers) {
   flat_graph graph(root, trait::needs_session);
-  constexpr_vector<const variable_info*> found;
+  constexpr_vector<const variable_info*> variables;
   hash_index seen;
-  const int direct = graph.size();
+  const int without_initializers = graph.size();
   for (int n = 0; n < graph.size(); ++n) {
     if (!uses_variable(graph.nodes[n].kind)) continue;
     const variable_info* variable = graph.op(n).variable;
-    // A stack's initializer reads single layers, which are no variables out here.
-    if (n >= direct && find_range(variable->name, current_layer)) continue;
-    if (seen.insert(variable->id) < found.size()) continue;
-    found.push(variable);
+    // A stack's initializer reads single layers, which are not variables outside the loop.
+    if (n >= without_initializers && find_range(variable->name, current_layer)) continue;
+    if (seen.insert(variable->id) < variables.size()) continue;
+    variables.push(variable);
     if (through_initializers) graph.add(*variable->initializer);
   }
-  return found;
+  return variables;
 }
 
 // The ids of the declarations that Filter::keeps.
@@ -108,8 +109,8 @@ template <class Source, int... I> constexpr auto list_declarations(std::integer_
 // An mp_list of declarations.
 template <class Filter, class E> constexpr auto select_variables(E) {
   constexpr hash_t root = E::id;
-  using found = collected<variable_search<root, Filter>>;
-  return list_declarations<found>(std::make_integer_sequence<int, found::count>{});
+  using ids = collected<variable_search<root, Filter>>;
+  return list_declarations<ids>(std::make_integer_sequence<int, ids::count>{});
 }
 
 }  // namespace weft::detail

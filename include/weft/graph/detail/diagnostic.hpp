@@ -3,14 +3,15 @@
 #pragma GCC system_header  // see core/detail/diagnose.hpp
 
 #include <cstdint>
+#include <initializer_list>
 #include <weft/core/detail/diagnose.hpp>
 
 namespace weft::detail {
 
-// The mistakes that any operation can meet.
+// Each has its message in the macros below.
 enum class diagnostic : std::uint8_t {
   ok,
-  passed_on,
+  passed_on,  // an operand is `invalid`, so the error is already reported
   no_value,
   plain_scalar,
   mixed_kinds,
@@ -21,7 +22,7 @@ enum class diagnostic : std::uint8_t {
   needs_integer,
   needs_boolean,
   literal_misfit,
-  broadcast,  // the last that an element-wise operation can meet
+  broadcast,
   needs_variable,
   unequal_shapes,
   unequal_other_axes,
@@ -45,10 +46,21 @@ enum class diagnostic : std::uint8_t {
   lengths,
 };
 
+// Whether WEFT_DETAIL_NAMED_MAP's `report` handles it. `report_shapes` has the rest.
+constexpr bool is_elementwise(diagnostic problem) {
+  for (const diagnostic handled :
+       {diagnostic::passed_on, diagnostic::no_value, diagnostic::plain_scalar, diagnostic::mixed_kinds,
+        diagnostic::mixed_types, diagnostic::needs_numeric, diagnostic::needs_signed, diagnostic::needs_floating,
+        diagnostic::needs_integer, diagnostic::needs_boolean, diagnostic::literal_misfit, diagnostic::broadcast}) {
+    if (problem == handled) return true;
+  }
+  return false;
+}
+
 // A static_assert takes only a literal, so each operation gets its own copy of the messages. They are written out,
 // since Clang quotes each macro that an error passes through.
 
-// For element-wise operations, which can meet no other faults. Every program parses each copy.
+// For element-wise operations, which need no other messages. Every program parses each copy.
 #define WEFT_DETAIL_NAMED_MAP(operation)                                                                         \
   static constexpr const char* name = operation;                                                                 \
   template <diagnostic F, class S> static constexpr WEFT_DETAIL_AT_ONCE report() {                               \
@@ -80,6 +92,7 @@ enum class diagnostic : std::uint8_t {
       static_assert(accepted<S>, "weft: " operation ": shapes must broadcast: from the last axis, equal or 1");  \
   }
 
+// For all other operations.
 #define WEFT_DETAIL_NAMED(operation)                                                                                \
   WEFT_DETAIL_NAMED_MAP(operation)                                                                                  \
   template <diagnostic F, class S> static constexpr WEFT_DETAIL_AT_ONCE report_shapes() {                           \

@@ -1,12 +1,13 @@
-// Whatever depends on when it runs (a read, a write, a check, a draw) takes a clock as its first input. Nodes are built
-// on the clock `start`; ordering one after some effects replaces its clock by a node that has them as inputs.
+// Effect tokens. Whatever depends on when it runs (a read, a write, a check, a draw) takes one as its first input.
+// Nodes are built on `start_token`; ordering a node after some effects replaces its token by one that has them as
+// inputs.
 #pragma once
 
 #include <weft/graph/expr.hpp>
 
 namespace weft::detail {
 
-// Identity tells clocks apart. Step counts from 1 in a sequence, and is 0 elsewhere.
+// Identity tells tokens apart. Step counts from 1 in a sequence, and is 0 elsewhere.
 template <hash_t Identity, int Step = 0, unsigned Options = 0> struct effect_token_op {
   static constexpr operation describe() {
     return {.kind = op_kind::effect_token,
@@ -18,6 +19,7 @@ template <hash_t Identity, int Step = 0, unsigned Options = 0> struct effect_tok
   }
 };
 
+// A node without a value.
 template <class Op> constexpr auto make_effect(auto... inputs) { return make<Op, void, shape<>>(inputs...); }
 
 inline constexpr auto start_token = make_effect<effect_token_op<0>>();

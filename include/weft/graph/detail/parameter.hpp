@@ -1,4 +1,4 @@
-// Leaves for graphs that are built before their operands are known: a loop's body, a custom gradient.
+// Parameters: the leaves of a graph that is built before its operands are known, such as a loop's body.
 #pragma once
 
 #include <weft/graph/expr.hpp>
@@ -16,17 +16,20 @@ template <hash_t Key> struct parameter_op {
   }
 };
 
-// The stand-in number Slot of a Family, with the type and shape of Like.
+// A family is the parameters of one body. The low half of each one's key is that of the family's hash.
+inline constexpr hash_t family_bits = 0xFFFFFFFFU;
+
+// The parameter number Slot of a Family, with the element type and shape of Like.
 template <hash_t Family, int Slot, class Like> constexpr auto make_parameter(Like) {
   constexpr hash_t key = (hash({Family, Slot, signature<parameter_op<0>, dtype_of<Like>, shape_of<Like>>}) << 32U) |
-                         (Family & 0xFFFFFFFFU);
+                         (Family & family_bits);
   return make<parameter_op<key>, dtype_of<Like>, shape_of<Like>>();
 }
 
 constexpr bool is_parameter(const node_info& node) { return (node.op->options & option::parameter) != 0; }
 
 constexpr bool is_parameter_of(hash_t family, const node_info& node) {
-  return is_parameter(node) && (node.op->key & 0xFFFFFFFFU) == (family & 0xFFFFFFFFU);
+  return is_parameter(node) && (node.op->key & family_bits) == (family & family_bits);
 }
 
 }  // namespace weft::detail

@@ -1,5 +1,8 @@
-// Rebuilds a graph with some nodes replaced. Policy::decide(graph, actions) chooses at each node that is reached from
-// Policy::root, last node first, and Policy::replacement<Id, Slot>() gives what stands in for a replaced one.
+// Rebuilds a graph with some nodes replaced. A Policy gives:
+//   root                     the id of the graph's last node
+//   Policy(flat_graph&)      which may add nodes of its own to the graph first
+//   decide(n)                an action for each node that the root still reaches, from the last to the first
+//   replacement<Id, Slot>()  the node in place of a replaced one; slots count those from 0, in topological order
 #pragma once
 
 #include <utility>
@@ -11,19 +14,20 @@ namespace weft::detail {
 
 enum class action : std::uint8_t {
   unreached,
-  keep,
-  rebuild,
+  keep,            // with all its ancestors
+  rebuild,         // on its rewritten inputs
   rebuild_values,  // without the inputs that only carry order
   replace,
-  replace_timed,  // a read: the replacement, with the effects of the clock
+  replace_timed,  // a read: the replacement, with the effects of its token
   drop,           // becomes an effect that does nothing
-  edge,           // no node: an input of the next one
+  edge,           // only in a plan: no node, but an input of the next one
 };
 
 struct group_op {
   static constexpr operation describe() { return {.kind = op_kind::group, .name = "group"}; }
 };
 
+// The base of an operation whose gradient is that of the identity.
 struct passes_gradient {
   template <int> static constexpr auto gradient(auto g, auto...) { return g; }
 };
@@ -43,11 +47,18 @@ template <class X, class... Others> constexpr auto with_effects(X x, Others... o
   }
 }
 
+// A rewrite's plan lists the nodes in topological order, each after an entry for each of its edges. The members have
+// no defaults, which would make a constexpr_vector construct its spare room.
 struct rewrite_entry {
-  hash_t id;
   action kind;
-  int number;  // an edge's entry, a replacement's slot, or how many edges come just before
+  hash_t id;  // of the node before the rewrite
+  int input;  // edge: the entry of the node that it comes from
+  int slot;   // replace, replace_timed
+  int edges;  // how many come just before
 };
+
+// The one entry for all that is dropped.
+inline constexpr int dropped_entry = 0;
 
 constexpr bool is_replaced(action kind) { return kind == action::replace || kind == action::replace_timed; }
 
@@ -55,7 +66,8 @@ constexpr bool follows_input(const flat_node& node, action kind, int k) {
   if (kind == action::replace_timed) return k == 0;
   if (kind != action::rebuild_values) return kind == action::rebuild;
   if (node.kind == op_kind::alias || node.kind == op_kind::depend)
-    return k == 0 || passes(node.source->op->differentiable, k) || (node.source->op->options & option::vouched) != 0;
+    return k == 0 || is_differentiable(node.source->op->differentiable, k) ||
+           (node.source->op->options & option::vouched) != 0;
   return k >= first_value_input(node.kind);
 }
 
@@ -73,17 +85,19 @@ template <class Policy> constexpr constexpr_vector<rewrite_entry> plan_rewrite(c
     }
   }
   constexpr_vector<rewrite_entry> entries;
-  entries.push({0, action::drop, 0});
-  constexpr_vector<int> entry_of(graph.size());
+  entries.push({.kind = action::drop, .id = 0, .input = none, .slot = none, .edges = 0});
+  constexpr_vector<int> entry_of(graph.size(), dropped_entry);
   for (int n = 0, slot = 0; n <= root; ++n) {
     const flat_node& node = graph.nodes[n];
     const action kind = actions[n];
     if (kind == action::unreached || kind == action::drop) continue;
     const int edges = kind == action::keep || kind == action::replace ? 0 : node.arity;
     for (int k = 0; k < edges; ++k) {
-      entries.push({0, action::edge, follows_input(node, kind, k) ? entry_of[graph.input(n, k)] : 0});
+      const int input = follows_input(node, kind, k) ? entry_of[graph.input(n, k)] : dropped_entry;
+      entries.push({.kind = action::edge, .id = 0, .input = input, .slot = none, .edges = 0});
     }
-    entry_of[n] = entries.push({node.source->id, kind, is_replaced(kind) ? slot++ : edges});
+    entry_of[n] = entries.push({.kind = kind, .id = node.source->id, .input = none, .slot = slot, .edges = edges});
+    if (is_replaced(kind)) ++slot;
   }
   return entries;
 }
@@ -99,28 +113,30 @@ template <class Policy> using rewrite_plan = collected<rewrite_search<Policy>>;
 
 template <class Policy, int Entry> constexpr auto rewritten();
 
-template <class Policy, int First, class Self, class Op, class... Inputs, int... K>
-constexpr auto rewrite_node(definition<Self, Op, Inputs...>, std::integer_sequence<int, K...>) {
-  return make<Op, typename Self::value_type, typename Self::shape_type>(rewritten<Policy, First + K>()...);
+template <class Policy, int First, class Node, class Op, class... Inputs, int... K>
+constexpr auto rewrite_node(definition<Node, Op, Inputs...>, std::integer_sequence<int, K...>) {
+  return make<Op, typename Node::value_type, typename Node::shape_type>(rewritten<Policy, First + K>()...);
 }
 
 template <class Policy, int Entry> constexpr auto rewritten() {
   constexpr rewrite_entry entry = item_of<rewrite_plan<Policy>, Entry>();
   constexpr hash_t id = entry.id;
-  constexpr int number = entry.number;
   if constexpr (entry.kind == action::edge) {
-    return decltype(rewritten<Policy, number>()){};
+    constexpr int input = entry.input;
+    return decltype(rewritten<Policy, input>()){};
   } else if constexpr (entry.kind == action::keep) {
     return node_with<id>();
   } else if constexpr (entry.kind == action::drop) {
     return make<group_op, void, shape<>>();
   } else if constexpr (entry.kind == action::replace) {
-    return Policy::template replacement<id, number>();
+    constexpr int slot = entry.slot;
+    return Policy::template replacement<id, slot>();
   } else if constexpr (entry.kind == action::replace_timed) {
-    return decltype(with_effects(Policy::template replacement<id, number>(), rewritten<Policy, Entry - 1>())){};
+    constexpr int slot = entry.slot;
+    return decltype(with_effects(Policy::template replacement<id, slot>(), rewritten<Policy, Entry - 1>())){};
   } else {
-    constexpr int first = Entry - number;
-    return decltype(rewrite_node<Policy, first>(definition_of<id>{}, std::make_integer_sequence<int, number>{})){};
+    constexpr int edges = entry.edges, first = Entry - edges;
+    return decltype(rewrite_node<Policy, first>(definition_of<id>{}, std::make_integer_sequence<int, edges>{})){};
   }
 }
 
@@ -134,15 +150,16 @@ template <class Policy> constexpr auto rewrite() {
   return decltype(rewrite_all<Policy>(std::make_integer_sequence<int, rewrite_plan<Policy>::count>{})){};
 }
 
+// The nodes that a rewrite replaces, by slot.
 template <class Policy> struct replacements {
   static constexpr auto value = [] {
-    static_vector<rewrite_entry, rewrite_plan<Policy>::count> found;
+    static_vector<rewrite_entry, rewrite_plan<Policy>::count> replaced;
     for (int i = 0; i < rewrite_plan<Policy>::count; ++i) {
       if (is_replaced(rewrite_plan<Policy>::value.items[i].kind)) {
-        found.items[found.size++] = rewrite_plan<Policy>::value.items[i];
+        replaced.items[replaced.size++] = rewrite_plan<Policy>::value.items[i];
       }
     }
-    return found;
+    return replaced;
   }();
 
   template <int Slot> static constexpr auto node() {

@@ -1,10 +1,10 @@
 // The primitive for algorithms that are no loop nest: sorting, scanning, factoring. Its operands are whole, row-major
 // arrays, and its work falls into independent items.
 //
-// A routine gives `name`, `attribute`, `template <class Crew> static void run(item, result, operands...)`, and
-// optionally `scratch_bytes` and `gradient<I>`. All members of a crew call `run` together: one on the CPU, and a block
-// of threads on a GPU. The crew gives member(), members(), the barrier meet(), and sort(items, kept, count, earlier),
-// which begins and ends at a barrier.
+// A routine gives `name`, `attribute`, `template <class ThreadGroup> static void run(item, result, operands...)`, and
+// optionally `scratch_bytes` and `gradient<I>`. All threads of a group call `run` together: one thread on the CPU, and
+// a block on a GPU. The group gives thread_index(), thread_count(), barrier(), and a sort, which begins and ends at a
+// barrier.
 #pragma once
 
 #include <cstddef>
@@ -12,12 +12,13 @@
 
 namespace weft::detail {
 
+// One item of work.
 struct routine_item {
-  index_t items = 0;
-  index_t rows = 0;  // what these three mean is the routine's choice
+  index_t items = 0;  // how many there are
+  index_t rows = 0;   // what these three mean is the routine's choice
   index_t columns = 0;
   index_t other = 0;
-  index_t number = 0;
+  index_t number = 0;  // of this one, in [0, items)
   std::byte* scratch = nullptr;
 
   template <class T> [[nodiscard]] WEFT_HOST_DEVICE T* scratch_as() const { return reinterpret_cast<T*>(scratch); }
@@ -25,7 +26,7 @@ struct routine_item {
 
 inline constexpr index_t max_routine_threads = 256;
 
-// Shares visit(i) for i in [first, end) among the crew, which then meets.
+// Shares visit(i) for i in [first, end) among the threads of the group, and ends at a barrier.
 template <class ThreadGroup, class Visit>
 WEFT_DETAIL_IN_KERNELS void for_each_in_group(index_t first, index_t end, Visit visit) {
   for (index_t i = first + ThreadGroup::thread_index(); i < end; i += ThreadGroup::thread_count()) visit(i);
@@ -39,12 +40,13 @@ template <class T> WEFT_DETAIL_IN_KERNELS void swap_values(T& a, T& b) {
   b = first;
 }
 
-template <class Self> struct routine : rule {
+// The base of a routine.
+template <class Derived> struct routine : rule {
   static constexpr unsigned differentiable = 0;
   static constexpr operation describe() {
     return {.kind = op_kind::routine,
-            .name = Self::name,
-            .tag = hash({hash_text("routine"), hash_text(Self::name), Self::attribute})};
+            .name = Derived::name,
+            .tag = hash({hash_text("routine"), hash_text(Derived::name), Derived::attribute})};
   }
   static constexpr index_t scratch_bytes(const routine_item&) { return 0; }
 };

@@ -23,7 +23,7 @@ template <hash_t Root, class Filter> struct node_search {
   }
 };
 
-template <hash_t Root, class Filter> using found_nodes = collected<node_search<Root, Filter>>;
+template <hash_t Root, class Filter> using matching_nodes = collected<node_search<Root, Filter>>;
 
 template <class Source, int I> constexpr auto nth_node() {
   constexpr hash_t id = item_of<Source, I>();
@@ -38,7 +38,8 @@ template <class Source, int... I> constexpr auto list_nodes(std::integer_sequenc
 template <class Filter, class E> constexpr auto find_nodes(E) {
   if constexpr (has_trait<Filter::traits, E>) {
     constexpr hash_t root = E::id;
-    return list_nodes<found_nodes<root, Filter>>(std::make_integer_sequence<int, found_nodes<root, Filter>::count>{});
+    return list_nodes<matching_nodes<root, Filter>>(
+        std::make_integer_sequence<int, matching_nodes<root, Filter>::count>{});
   } else {
     return mp::mp_list<>{};
   }
@@ -49,6 +50,7 @@ template <class... E> constexpr mp::mp_list<E...> list_of_nodes(E...) { return {
 
 template <hash_t Id> using inputs_with = typename definition_of<Id>::inputs;
 
+// Count items of an mp_list, from First on.
 template <class List, int First, int Count> using sublist = mp::mp_take_c<mp::mp_drop_c<List, First>, Count>;
 
 }  // namespace weft::detail

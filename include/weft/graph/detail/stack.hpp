@@ -8,6 +8,7 @@
 
 namespace weft::detail {
 
+// "scope/<0..Count-1>"
 template <int Count, class Scope> constexpr auto layer_scope(Scope scope) {
   constexpr unsigned last = Count - 1;
   constexpr int end = 4 + static_cast<int>(text_length(decltype(spell_number<last>())::chars));
@@ -21,6 +22,7 @@ template <class Scope> constexpr auto layer_count() {
   return product<layers>;
 }
 
+// The name of a layer's variable as that of its stack: `<0..11>` becomes `{0..11}`.
 template <class Name, class Scope> constexpr auto stack_name() {
   constexpr layer_range range = range_of_layer(Name::chars, Scope::chars);
   if constexpr (range.first == none) {
@@ -61,7 +63,7 @@ constexpr bool is_stack(const variable_info& variable) {
   return variable.initializer->shape->rank < variable.shape->rank;
 }
 
-// Each of these takes a stack, and opens its first axis.
+// These three lead from a stack to the name, the declaration and the scope of one layer of its first axis.
 template <class Stack> constexpr auto layer_name() {
   constexpr layer_range range = find_range(Stack::info.name, all_layers);
   constexpr int first = range.first, last = range.last;
@@ -77,8 +79,8 @@ template <class Stack> constexpr auto layer_scope_of() {
   return prefix_of<length>(layer_name<Stack>());
 }
 
-// In a body, a layer's variable as it was before the loop. It says which, so that a body that also writes the variable
-// reads this first.
+// A parameter for a layer's variable as it was before the loop. It names the variable, so that a body that also writes
+// that reads this first.
 template <class Declaration> struct layer_operand_op {
   static constexpr operation describe() {
     operation info = parameter_op<0>::describe();

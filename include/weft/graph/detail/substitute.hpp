@@ -1,4 +1,4 @@
-// Rebuilds a graph with one clock in place of another.
+// Rebuilds a graph with one effect token in place of another.
 #pragma once
 
 #include <utility>
@@ -6,18 +6,18 @@
 
 namespace weft::detail {
 
-struct timed_filter {
+struct token_user_filter {
   static constexpr unsigned traits = trait::timed;
   static constexpr bool keeps(const node_info&) { return true; }
 };
 
-template <hash_t Root> using timed_nodes = found_nodes<Root, timed_filter>;
+template <hash_t Root> using token_users = matching_nodes<Root, token_user_filter>;
 
 template <hash_t From, hash_t To, hash_t Id> constexpr auto rebuilt();
 
-template <hash_t From, hash_t To, class Self, class Op, class... Inputs>
-constexpr auto rebuild(definition<Self, Op, Inputs...>) {
-  return make<Op, typename Self::value_type, typename Self::shape_type>(rebuilt<From, To, Inputs::id>()...);
+template <hash_t From, hash_t To, class Node, class Op, class... Inputs>
+constexpr auto rebuild(definition<Node, Op, Inputs...>) {
+  return make<Op, typename Node::value_type, typename Node::shape_type>(rebuilt<From, To, Inputs::id>()...);
 }
 
 template <hash_t From, hash_t To, hash_t Id> constexpr auto rebuilt() {
@@ -31,7 +31,7 @@ template <hash_t From, hash_t To, hash_t Id> constexpr auto rebuilt() {
 }
 
 template <hash_t From, hash_t To, hash_t Root, int I> constexpr auto rebuild_nth() {
-  constexpr hash_t id = item_of<timed_nodes<Root>, I>();
+  constexpr hash_t id = item_of<token_users<Root>, I>();
   return sizeof(rebuilt<From, To, id>()) > 0;
 }
 
@@ -41,6 +41,7 @@ template <hash_t From, hash_t To, hash_t Root, int... I> constexpr auto rebuild_
   return rebuilt<From, To, Root>();
 }
 
+// E, with the token To wherever it has From.
 template <class E, class From, class To> constexpr auto substitute(E e, From, To) {
   if constexpr (From::id == To::id || !has_trait<trait::timed, E>) {
     return e;
@@ -48,7 +49,7 @@ template <class E, class From, class To> constexpr auto substitute(E e, From, To
     constexpr hash_t from = From::id;
     constexpr hash_t to = To::id;
     constexpr hash_t root = E::id;
-    return decltype(rebuild_all<from, to, root>(std::make_integer_sequence<int, timed_nodes<root>::count>{})){};
+    return decltype(rebuild_all<from, to, root>(std::make_integer_sequence<int, token_users<root>::count>{})){};
   }
 }
 

@@ -1,5 +1,5 @@
-// What a refused operation returns. Operations pass it on in silence, and it does whatever the program might have done
-// with the real result, so that no second error follows. No program that holds one ever runs.
+// What an operation returns after a diagnostic. Operations pass it on in silence, and it does whatever the program
+// might have done with the real result, so that no second error follows. No program that holds one ever runs.
 #pragma once
 
 #include <cstddef>
@@ -35,6 +35,7 @@ concept result_like =
 
 }  // namespace detail
 
+/// @cond
 template <> class tensor<float, detail::unknown::extents> : public detail::found_by_adl {
  public:
   using value_type = float;
@@ -67,6 +68,7 @@ template <> class tensor<float, detail::unknown::extents> : public detail::found
 };
 
 inline constexpr detail::invalid detail::invalid::first{}, detail::invalid::second{};
+/// @endcond
 
 namespace detail {
 

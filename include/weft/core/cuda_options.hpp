@@ -1,3 +1,0 @@
-#pragma once
-
-#include <weft/core/session_options.hpp>
