@@ -79,10 +79,6 @@ template <class T, class... Listed> constexpr dtype find_dtype(type_list<Listed.
 // `nothing` for any type that is not an element type.
 template <class T> inline constexpr dtype dtype_code = find_dtype<T>(cpp_types{});
 
-template <dtype Code> constexpr auto zero_of() {
-  return std::conditional_t<Code == dtype::nothing, bool, cpp_type<Code>>{};
-}
-
 // An element as a template argument or table entry, and back.
 template <class T> WEFT_HOST_DEVICE constexpr std::uint64_t to_bits(T value) {
   if constexpr (std::same_as<T, float>) {
