@@ -78,8 +78,8 @@ class program_report {
         return "collective of " + (ranks == plan::all_ranks ? "all" : std::to_string(ranks)) + " ranks";
       }
       case plan::step_kind::routine: {
-        const auto routine = launch.routine();
-        return "routine " + std::to_string(routine.items) + " x " + bracketed(routine.rows, routine.columns);
+        const auto sizes = launch.routine();
+        return "routine " + std::to_string(sizes.items) + " x " + bracketed(sizes.rows, sizes.columns);
       }
       case plan::step_kind::elements:
         return "loop [" + std::to_string(launch.rows() * launch.row_length()) + ']';
@@ -91,8 +91,8 @@ class program_report {
   [[nodiscard]] std::string tiles_of(int step_number) const {
     for (const plan::stage& stage : order_.stages) {
       if (stage.step != step_number || stage.tile_group == none) continue;
-      const plan::tile_group& group = order_.tile_groups[stage.tile_group];
-      const index_t tiles = divide_up(evaluate(group.units, bounds_.begin()), group.units_per_slice);
+      const plan::tile_group& tiled = order_.tile_groups[stage.tile_group];
+      const index_t tiles = divide_up(evaluate(tiled.units, bounds_.begin()), tiled.units_per_slice);
       return " in " + std::to_string(tiles) + " slices";
     }
     return "";
