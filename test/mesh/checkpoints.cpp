@@ -57,10 +57,10 @@ TEST_CASE("training goes on under any other layout, slots and draws included") {
 TEST_CASE("each rank resumes with its own stream and draw counts") {
   constexpr auto noise = random::normal<"plain", float, 4>();
   constexpr auto kept = variable<"kept", float>(ones_initializer);
-  tested_session saved({.seed = 5, .stream = 10 + own_rank()}), resumed, chosen({.stream = 0});
+  tested_session saved({.seed = 5, .stream = 10 + this_rank()}), resumed, chosen({.stream = 0});
   saved.run(global_variables_initializer(kept));
   tested_session expected({.seed = 5});
-  for (int i = 0; i < (own_rank() + 1) % 3; ++i) {
+  for (int i = 0; i < (this_rank() + 1) % 3; ++i) {
     for (tested_session* session : {&saved, &expected}) session->run(noise);
   }
   mesh::save(saved, "streams.safetensors");
@@ -79,8 +79,8 @@ TEST_CASE("each rank resumes with its own stream and draw counts") {
 TEST_CASE("checkpoints of each format version open on every rank") {
   constexpr auto noise = random::uniform<"noise", float, 2, 3>();
   const auto folder = std::filesystem::path(FILES_FOLDER) / "released";
-  tested_session first({.seed = 5, .stream = 10 + own_rank()}), second,
-      expected({.seed = 5, .stream = 10 + own_rank()});
+  tested_session first({.seed = 5, .stream = 10 + this_rank()}), second,
+      expected({.seed = 5, .stream = 10 + this_rank()});
   mesh::restore(first, folder / "version_1.safetensors");
   mesh::restore(second, folder / "version_2.safetensors");
   for (int i = 0; i < 3; ++i) expected.run(noise);
@@ -95,13 +95,13 @@ TEST_CASE("other people's weights, and master types") {
   constexpr auto wide = mesh::get_variable<line, mesh::variable_dtype<float, float16>, a, b>(scope<"wide">);
   static_assert(std::is_same_v<dtype_of<decltype(narrow)>, double>);
   constexpr auto both = std::tuple(mesh::slice_variable(narrow), mesh::slice_variable(wide));
-  const tensor<float, 8, 4> theirs = counting(tensor<float, 8, 4>()) + 1024.25F;
-  if (own_rank() == 0) io::save_safetensors("theirs.safetensors", {{"weight", theirs}});
+  const tensor<float, 8, 4> foreign = counting(tensor<float, 8, 4>()) + 1024.25F;
+  if (this_rank() == 0) io::save_safetensors("theirs.safetensors", {{"weight", foreign}});
   the_world().barrier();
 
   tested_session session;
   mesh::restore(session, both, "theirs.safetensors", [](const std::string&) { return io::source{"weight", true}; });
-  CHECK(flat(session.run(mesh::export_tensor(narrow))) == flat(transpose(theirs)));
+  CHECK(flat(session.run(mesh::export_tensor(narrow))) == flat(transpose(foreign)));
   mesh::save(session, "masters.safetensors");
   CHECK(io::list_safetensors("masters.safetensors") ==
         std::vector<io::array_info>{{"narrow", "bfloat16", {4, 8}}, {"wide", "float32", {4, 8}}});
@@ -126,12 +126,12 @@ TEST_CASE("a save or restore that fails on one rank fails on all, and changes no
   const auto save = [&] { mesh::save(session, "good.safetensors"); };
   CHECK(failure_on_full_disk(good.size() - 100, save).find("File too large") != std::string::npos);
   CHECK(contents_of("good.safetensors") == good);
-  CHECK_FAILS(mesh::restore(session, own_rank() == 3 ? "missing.safetensors" : "good.safetensors"), "missing");
-  CHECK_FAILS(mesh::restore(session, own_rank() == 1 ? "later.safetensors" : "good.safetensors"), "same checkpoint");
+  CHECK_FAILS(mesh::restore(session, this_rank() == 3 ? "missing.safetensors" : "good.safetensors"), "missing");
+  CHECK_FAILS(mesh::restore(session, this_rank() == 1 ? "later.safetensors" : "good.safetensors"), "same checkpoint");
   CHECK_FAILS(mesh::restore(session, mesh::slice_variable(model<grid>::w), "good.safetensors",
                             [](const std::string&) { return "v"; }),
               "is float32[8], and [4, 8] is wanted");
-  CHECK_FAILS(io::save(session, "slices" + std::to_string(own_rank())), "use mesh::save");
+  CHECK_FAILS(io::save(session, "slices" + std::to_string(this_rank())), "use mesh::save");
   CHECK_FAILS(io::restore(session, "good.safetensors"), "use mesh::restore");
   CHECK(flat(session.run(model<grid>::weights)) == before);
 }

@@ -29,7 +29,7 @@ tested_session started(int seed) {
 }  // namespace
 
 TEST_CASE("uneven and empty batches train as their union does") {
-  auto alone = started(1), together = started(own_rank());
+  auto alone = started(1), together = started(this_rank());
   together.run(mesh::broadcast<1>(variables(step)));
   REQUIRE(flat(together.run(weights)) == flat(alone.run(weights)));
 
@@ -37,16 +37,16 @@ TEST_CASE("uneven and empty batches train as their union does") {
   unsigned seed = 0;
   for (const auto& end : ends) {
     const auto rows = uniformly_filled(tensor<float, 8, 3>(), ++seed);
-    const int first = end[own_rank()], count = end[own_rank() + 1] - first;
+    const int first = end[this_rank()], count = end[this_rank() + 1] - first;
     const auto [expected, _] = alone.run(fetch(loss, optimizer.minimize(loss)), x = rows);
-    const auto [found, ignored] = together.run(fetch(mesh::all_reduce_mean(loss, extent_value(batch)), step),
-                                               x = tensor_view<const float, batch, 3>(rows.data() + 3 * first, count));
-    CHECK(flat(found) == flat(expected).within(1e-5));
+    const auto [actual, ignored] = together.run(fetch(mesh::all_reduce_mean(loss, extent_value(batch)), step),
+                                                x = tensor_view<const float, batch, 3>(rows.data() + 3 * first, count));
+    CHECK(flat(actual) == flat(expected).within(1e-5));
   }
   CHECK(flat(together.run(weights)) == flat(alone.run(weights)).within(1e-5));
 
-  const auto [most, least] = together.run(fetch(mesh::all_reduce_max(weights), mesh::all_reduce_min(weights)));
-  CHECK(flat(most) == flat(least));
+  const auto [highest, lowest] = together.run(fetch(mesh::all_reduce_max(weights), mesh::all_reduce_min(weights)));
+  CHECK(flat(highest) == flat(lowest));
 }
 
 TEST_CASE("a bucket is sent before the earlier layers' gradients are computed") {
@@ -66,7 +66,7 @@ TEST_CASE("a bucket is sent before the earlier layers' gradients are computed") 
 TEST_CASE("collectives of each element type, and their gradients") {
   constexpr auto z = placeholder<"z", float, 2>;
   constexpr auto scale = cast<float>(mesh::rank() + 1_k);
-  const auto own = static_cast<float>(own_rank());
+  const auto rank_value = static_cast<float>(this_rank());
   const auto [sum, largest, stacked, flags, mixed, slopes] = tested_session().run(
       fetch(mesh::all_reduce_sum(cast<std::int32_t>(z)), mesh::all_reduce_max(cast<std::uint8_t>(z)),
             cast<float>(mesh::all_gather<3>(cast<bfloat16>(z))), mesh::all_gather<3>(z > 1_k),
@@ -75,7 +75,7 @@ TEST_CASE("collectives of each element type, and their gradients") {
                       reduce_sum(transpose(mesh::all_gather<3>(z)) * cast<float>(range<3>()))) *
                          scale,
                      z)),
-      z = tensor<float, 2>{own, 2});
+      z = tensor<float, 2>{rank_value, 2});
   CHECK(flat(sum) == values{3, 6});
   CHECK(flat(largest) == values{2, 2});
   CHECK(flat(stacked) == values{0, 2, 1, 2, 2, 2});
@@ -84,5 +84,5 @@ TEST_CASE("collectives of each element type, and their gradients") {
   CHECK(flat(cast<float>(std::get<1>(mixed))) == values{8.0 / 6, 2}.within(1e-3));
   CHECK(flat(std::get<2>(mixed)) == values{8.0 / 6, 2}.within(1e-6));
   // The scales add up to 6. Rank 2 has the first maximum, and all have the second.
-  CHECK(flat(slopes) == values{6 + (own == 2 ? 6 : 0) + 6 * own, 6 + 2 + 6 * own});
+  CHECK(flat(slopes) == values{6 + (rank_value == 2 ? 6 : 0) + 6 * rank_value, 6 + 2 + 6 * rank_value});
 }

@@ -22,7 +22,7 @@ tested_session started() {
   return session;
 }
 
-int on_rank(int rank, int there, int elsewhere) { return own_rank() == rank ? there : elsewhere; }
+int on_rank(int rank, int there, int elsewhere) { return this_rank() == rank ? there : elsewhere; }
 
 }  // namespace
 
@@ -36,9 +36,9 @@ TEST_CASE("a bad batch on one rank updates none") {
     for (float& factor : factors) factor = 1;
     session.run(fetch(into(result, loss), step), ids = tensor<std::int32_t, 1>{id}, more = factors, number = weight);
   };
-  CHECK_FAILS(run(on_rank(1, 3, 0), 1, 1), own_rank() == 1 ? "index 3 is outside" : "[0, 3) (on rank 1)");
+  CHECK_FAILS(run(on_rank(1, 3, 0), 1, 1), this_rank() == 1 ? "index 3 is outside" : "[0, 3) (on rank 1)");
   CHECK_FAILS(run(0, on_rank(2, 2, 1), 1), "batch");
-  CHECK_FAILS(run(on_rank(0, 0, -own_rank()), 1, 1), own_rank() == 2 ? "index -2" : "index -1");
+  CHECK_FAILS(run(on_rank(0, 0, -this_rank()), 1, 1), this_rank() == 2 ? "index -2" : "index -1");
   CHECK_FAILS(run(0, 1, on_rank(0, -1, 1)), "the weight -1");
   CHECK(flat(session.run(table)) == values{1, 1, 1});
   CHECK(float{result} == 7);
@@ -47,7 +47,7 @@ TEST_CASE("a bad batch on one rank updates none") {
   run(0, 1, 1);
   CHECK(flat(session.run(table)) == values{0, 1, 1});
 
-  if (own_rank() == 2) session = tested_session();
+  if (this_rank() == 2) session = tested_session();
   CHECK_FAILS(run(0, 1, 1), "\"table\" has no value yet");
 }
 
@@ -70,7 +70,7 @@ TEST_CASE("all ranks keep the writes before a failed check, and no others") {
 
 TEST_CASE("an exception from a host call reaches all") {
   tested_session session;
-  session.bind<"read">([] { return own_rank() == 2 ? throw std::out_of_range("no more data") : 1.0F; });
+  session.bind<"read">([] { return this_rank() == 2 ? throw std::out_of_range("no more data") : 1.0F; });
   CHECK_THROWS_WITH(session.run(mesh::all_reduce_sum(host_call<"read", float>())), doctest::Contains("no more data"));
 }
 
@@ -81,8 +81,8 @@ TEST_CASE("ranks that part ways are told so") {
   CHECK(int{session.run(branch, number = 2)} == 6);
   CHECK(int{session.run(branch, number = 0)} == 0);
   CHECK_FAILS(session.run(branch, number = on_rank(1, 0, 2)), "not in step");
-  CHECK_FAILS(own_rank() == 0 ? session.run(sum, number = 1) : session.run(branch, number = 1), "not in step");
-  CHECK_FAILS(own_rank() == 0 ? the_world().barrier() : void(session.run(sum, number = 1)), "not in step");
+  CHECK_FAILS(this_rank() == 0 ? session.run(sum, number = 1) : session.run(branch, number = 1), "not in step");
+  CHECK_FAILS(this_rank() == 0 ? the_world().barrier() : void(session.run(sum, number = 1)), "not in step");
 
   constexpr auto loop = map_fn([](auto id) { return mesh::all_reduce_sum(gather(table, id)); }, ids);
   CHECK_FAILS(session.run(loop, ids = tensor<std::int32_t, batch>(on_rank(2, 3, 2))), "not in step");
@@ -97,7 +97,7 @@ TEST_CASE("a layout needs its number of ranks, and one seed and stream") {
     return mesh::export_tensor(mesh::random_uniform<mesh::layout<mesh::axis<Ranks, side>>, float, side>(scope<"n">));
   };
   CHECK_FAILS(tested_session().run(noise(mesh::axis<2>())), "the mesh needs 2 ranks, but the job has 3");
-  CHECK_FAILS(tested_session({.stream = static_cast<std::uint64_t>(own_rank())}).run(noise(mesh::axis<3>())),
+  CHECK_FAILS(tested_session({.stream = static_cast<std::uint64_t>(this_rank())}).run(noise(mesh::axis<3>())),
               "seed and stream");
   CHECK_FAILS(started().run(mesh::broadcast<3>(count)), "there is no rank 3");
   CHECK_FAILS(mesh::world(), "one world at a time");

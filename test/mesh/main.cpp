@@ -5,8 +5,8 @@
 #include "ranks.hpp"
 
 const weft::mesh::world& the_world() {
-  static const weft::mesh::world own({.timeout = std::chrono::minutes(5)});
-  return own;
+  static const weft::mesh::world world({.timeout = std::chrono::minutes(5)});
+  return world;
 }
 
 int main(int count, char** arguments) {

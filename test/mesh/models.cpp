@@ -27,45 +27,47 @@ std::string file_of(const std::string& model, const char* what, const char* layo
   return model + '_' + what + '_' + layout + ".safetensors";
 }
 
-std::string own_file(const std::string& model, const char* what) { return file_of(model, what, DOCTEST_TOSTR(LAYOUT)); }
+std::string layout_file(const std::string& model, const char* what) {
+  return file_of(model, what, DOCTEST_TOSTR(LAYOUT));
+}
 
 // TensorFlow's first weights, and slots of zeros.
-std::string first_weights(const recorded_case& own, const std::string& model) {
-  std::map<std::string, recorded_array> arrays = own.all();
-  for (const auto& [name, array] : own.all())
+std::string first_weights(const recorded_case& recorded, const std::string& model) {
+  std::map<std::string, recorded_array> arrays = recorded.all();
+  for (const auto& [name, array] : recorded.all())
     arrays[name + "/velocity"] = {array.sizes, std::vector<double>(array.items.size())};
-  if (own_rank() == 0) std::ofstream(own_file(model, "first")) << restored_weights::as_safetensors(arrays);
+  if (this_rank() == 0) std::ofstream(layout_file(model, "first")) << restored_weights::as_safetensors(arrays);
   the_world().barrier();
-  return own_file(model, "first");
+  return layout_file(model, "first");
 }
 
 std::map<std::string, recorded_array> arrays_in(const std::string& path) {
   const detail::input_file file(path, "test");
   std::map<std::string, recorded_array> arrays;
   for (const auto& [name, array] : detail::safetensors_contents(file).arrays) {
-    recorded_array& own = arrays[name] = {array.header.sizes, std::vector<double>(array.header.count())};
-    detail::convert(array.read().value, detail::dtype::float64, own.items.data());
+    recorded_array& converted = arrays[name] = {array.header.sizes, std::vector<double>(array.header.count())};
+    detail::convert(array.read().value, detail::dtype::float64, converted.items.data());
   }
   return arrays;
 }
 
 void expect_as_one_process(const std::string& model, const char* what) {
   if (tested::ranks == 1) return;
-  const auto found = arrays_in(own_file(model, what)), expected = arrays_in(file_of(model, what, "none"));
-  REQUIRE(found.size() == expected.size());
+  const auto actual = arrays_in(layout_file(model, what)), expected = arrays_in(file_of(model, what, "none"));
+  REQUIRE(actual.size() == expected.size());
   for (const auto& [name, array] : expected) {
-    CHECK(found.at(name).sizes == array.sizes);
-    CHECK(values(found.at(name).items) == values(array.items, tolerance));
+    CHECK(actual.at(name).sizes == array.sizes);
+    CHECK(values(actual.at(name).items) == values(array.items, tolerance));
   }
 }
 
-void expect_weights(const recorded_case& own, const std::string& model) {
-  const auto found = arrays_in(own_file(model, "last"));
+void expect_weights(const recorded_case& recorded, const std::string& model) {
+  const auto actual = arrays_in(layout_file(model, "last"));
   std::size_t compared = 0;
-  for (const auto& [name, array] : found) {
-    if (!name.ends_with("/velocity")) own.expect("after/" + name, array), ++compared;
+  for (const auto& [name, array] : actual) {
+    if (!name.ends_with("/velocity")) recorded.expect("after/" + name, array), ++compared;
   }
-  CHECK(2 * compared == found.size());
+  CHECK(2 * compared == actual.size());
   expect_as_one_process(model, "last");
   expect_as_one_process(model, "results");
 }
@@ -76,17 +78,17 @@ constexpr auto training_run(auto logits, auto loss) {
 
 // Gives the logits after five steps.
 template <class... Fed> auto trained(const std::string& model, auto run, Fed... fed) {
-  const recorded_case own("systems_mesh", model, tolerance);
+  const recorded_case recorded("systems_mesh", model, tolerance);
   tested_session session({.threads = 1});
-  mesh::restore(session, variables(run), first_weights(own, model));
-  const auto step = [&] { return session.run(run, (fed = own.tensor_like(fed, leaf_name<Fed>))...); };
+  mesh::restore(session, variables(run), first_weights(recorded, model));
+  const auto step = [&] { return session.run(run, (fed = recorded.tensor_like(fed, leaf_name<Fed>))...); };
   for (int number = 0; number < 5; ++number) step();
-  mesh::save(session, own_file(model, "last"));
+  mesh::save(session, layout_file(model, "last"));
   const auto [logits, loss, _] = step();
-  own.expect("result/1", loss);
-  if (own_rank() == 0) {
-    io::save_safetensors(own_file(model, "results"), {{"logits", logits}, {"loss", loss}});
-    expect_weights(own, model);
+  recorded.expect("result/1", loss);
+  if (this_rank() == 0) {
+    io::save_safetensors(layout_file(model, "results"), {{"logits", logits}, {"loss", loss}});
+    expect_weights(recorded, model);
   }
   return logits;
 }
@@ -120,15 +122,15 @@ struct bert : sized<2, 6, 6> {
 using traffic = std::map<std::pair<std::string, int>, int>;
 
 traffic traffic_in(const std::string& text) {
-  traffic found;
+  traffic counts;
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
     const std::string mark = "collective of 2 ranks: ";
     if (line.find("collective") == std::string::npos) continue;
     const std::size_t name = line.find(mark) + mark.size(), end = line.find(';');
-    ++found[{line.substr(name, end - name), std::stoi(line.substr(end + 1))}];
+    ++counts[{line.substr(name, end - name), std::stoi(line.substr(end + 1))}];
   }
-  return found;
+  return counts;
 }
 
 }  // namespace
@@ -146,11 +148,11 @@ TEST_CASE("mesh_transformer_and_image_transformer") {
   const auto all = trained("images", run, i<8, 8, 8, 3>, j<8>);
   CHECK(has_shape<shape<8, 8, 8, 3, 256>>(all));
 
-  const recorded_case own("systems_mesh", "images", tolerance);
+  const recorded_case recorded("systems_mesh", "images", tolerance);
   recorded_array of_true_levels{{8, 192}, {}};
-  for (const double level : own.at("i").items)
+  for (const double level : recorded.at("i").items)
     of_true_levels.items.push_back(all.data()[256 * of_true_levels.items.size() + static_cast<std::size_t>(level)]);
-  own.expect("result/0", of_true_levels);
+  recorded.expect("result/0", of_true_levels);
 }
 
 TEST_CASE("mesh_bert_head_and_momentum") {
@@ -164,8 +166,8 @@ TEST_CASE("mesh_bert_head_and_momentum") {
 
   SUBCASE("random first weights do not depend on the layout") {
     auto session = initialized(loss);
-    mesh::save(session, own_file("bert", "random"));
-    if (own_rank() == 0) expect_as_one_process("bert", "random");
+    mesh::save(session, layout_file("bert", "random"));
+    if (this_rank() == 0) expect_as_one_process("bert", "random");
   }
 
   SUBCASE("the rate is inside the momentum") {

@@ -33,9 +33,9 @@ template <class Y> constexpr auto with_gradient(Y y) {
   return concat<0>(y, reshape<-1>(gradient(y * sin(cast<float>(range<dim_of<Y, 0>>())), x)));
 }
 
-void expect_twins(auto found, auto expected) {
+void expect_twins(auto actual, auto expected) {
   const auto [first, second] =
-      tested_session().run(fetch(with_gradient(found), with_gradient(expected)), x = some_values(), ids = some_ids);
+      tested_session().run(fetch(with_gradient(actual), with_gradient(expected)), x = some_values(), ids = some_ids);
   CHECK(flat(first) == flat(second).within(1e-5));
 }
 
@@ -43,18 +43,18 @@ void expect_twins(auto found, auto expected) {
 
 TEST_CASE("a layout gives each rank its slice") {
   static_assert(grid::ranks == 6 && mesh::share_of<grid, b> == 2 && has_shape<shape<a, b, c>>(m));
-  const int row = own_rank() / 3, column = own_rank() % 3;
-  CHECK(mesh::part_of<grid, a>(own_rank()) == row);
-  CHECK(mesh::part_of<grid, b>(own_rank()) == column);
-  CHECK(mesh::part_of<grid, c>(own_rank()) == 0);
+  const int row = this_rank() / 3, column = this_rank() % 3;
+  CHECK(mesh::part_of<grid, a>(this_rank()) == row);
+  CHECK(mesh::part_of<grid, b>(this_rank()) == column);
+  CHECK(mesh::part_of<grid, c>(this_rank()) == 0);
 
-  constexpr auto own = placeholder<"own", float, 2, 2, 2>;
+  constexpr auto local = placeholder<"own", float, 2, 2, 2>;
   const auto whole_tensor = counting(tensor<float, 4, 6, 2>());
   tested_session session;
   const auto slice = session.run(mesh::export_slice(m), x = whole_tensor);
   const double first = 24 * row + 4 * column;
   CHECK(flat(slice) == values{first, first + 1, first + 2, first + 3, first + 12, first + 13, first + 14, first + 15});
-  CHECK(flat(session.run(mesh::export_tensor(mesh::import_slice<grid, a, b, c>(own)), own = slice)) ==
+  CHECK(flat(session.run(mesh::export_tensor(mesh::import_slice<grid, a, b, c>(local)), local = slice)) ==
         flat(whole_tensor));
 }
 
@@ -72,15 +72,15 @@ TEST_CASE("reductions, and broadcasting by name") {
 }
 
 TEST_CASE("a NaN or an infinity on any rank counts as it does in one process") {
-  constexpr auto found = exported(mesh::reduce_max<b>(m), mesh::reduce_min<b>(m), mesh::argmax<b>(m));
+  constexpr auto actual = exported(mesh::reduce_max<b>(m), mesh::reduce_min<b>(m), mesh::argmax<b>(m));
   constexpr auto expected = joined(reduce_max<1>(x), reduce_min<1>(x), argmax<1>(x));
   tested_session session;
   for (int place = 0; place < 6; ++place) {
-    auto given = some_values();
-    given.data()[2 * place] = not_a_number;
-    given.data()[2 * place + 1] = inf;
-    given.data()[2 * place + 36] = -inf;
-    const auto [first, second] = session.run(fetch(found, expected), x = given);
+    auto input = some_values();
+    input.data()[2 * place] = not_a_number;
+    input.data()[2 * place + 1] = inf;
+    input.data()[2 * place + 36] = -inf;
+    const auto [first, second] = session.run(fetch(actual, expected), x = input);
     CHECK(std::isnan(first.data()[0]));
     CHECK(flat(first) == flat(second));
   }
@@ -105,16 +105,16 @@ TEST_CASE("large and 16-bit logits keep their loss") {
   constexpr auto large = m + 60000_k;
   constexpr auto halves = mesh::cast<float16>(m + 1000_k);
   const auto logits = some_values();
-  const auto found = tested_session().run(exported(mesh::softmax_cross_entropy_with_logits<b>(mesh_ids, large),
-                                                   mesh::softmax_cross_entropy_with_logits<b>(mesh_ids, halves)),
-                                          x = logits, ids = some_ids);
+  const auto actual = tested_session().run(exported(mesh::softmax_cross_entropy_with_logits<b>(mesh_ids, large),
+                                                    mesh::softmax_cross_entropy_with_logits<b>(mesh_ids, halves)),
+                                           x = logits, ids = some_ids);
   for (int row = 0; row < 8; ++row) {
-    const float* const own = logits.data() + row / 2 * 12 + row % 2;
+    const float* const local = logits.data() + row / 2 * 12 + row % 2;
     double total = 0;
-    for (int label = 0; label < 6; ++label) total += std::exp(double{own[2 * label]});
-    const values expected{std::log(total) - own[2 * some_ids.data()[row]]};
-    CHECK(values{found.data()[row]} == expected.within(1e-6));
-    CHECK(values{found.data()[8 + row]} == expected.within(1e-3));
+    for (int label = 0; label < 6; ++label) total += std::exp(double{local[2 * label]});
+    const values expected{std::log(total) - local[2 * some_ids.data()[row]]};
+    CHECK(values{actual.data()[row]} == expected.within(1e-6));
+    CHECK(values{actual.data()[8 + row]} == expected.within(1e-3));
   }
 }
 
@@ -146,8 +146,8 @@ TEST_CASE("shifts and halos") {
 
 TEST_CASE("plain functions on dimensions that stay whole") {
   constexpr auto one = dim<"one", 1>;
-  constexpr auto sums = mesh::slicewise<c>([](auto own) { return cumsum<2>(own); }, m);
-  constexpr auto product = [](auto own, auto weights) { return reduce_sum<2>(own * weights); };
+  constexpr auto sums = mesh::slicewise<c>([](auto local) { return cumsum<2>(local); }, m);
+  constexpr auto product = [](auto local, auto weights) { return reduce_sum<2>(local * weights); };
   expect_twins(exported(sums, mesh::slicewise<mesh::output<a, b>>(product, m, mesh::reduce_sum<a, b>(m)),
                         mesh::slice<c, one, 1>(m)),
                joined(cumsum<2>(x), reduce_sum<2>(x * reduce_sum<0, 1>(x)), slice<0, 0, 1, 4, 6, 1>(x)));
@@ -171,21 +171,21 @@ TEST_CASE("16-bit parts are summed over ranks before they are rounded, also in g
   constexpr auto weights = mesh::cast<float>(large);
   const auto slope = [=](auto y) { return gradient(mesh::export_tensor(mesh::cast<float>(y) * weights), unit); };
   const auto outer = [](auto column, auto row) { return matmul(expand_dims<1>(column), expand_dims<0>(row)); };
-  const auto found = tested_session().run(
+  const auto actual = tested_session().run(
       joined(exported(mesh::einsum<b>(large, spread), mesh::reduce_sum(large)), slope(spread),
              gradient(mesh::export_tensor(mesh::einsum<mesh::output<b, c>>(large, ones)), unit),
              gradient(mesh::export_tensor(large * ones), unit), slope(mesh::where(large != 0_k, ones, 0_k)),
-             slope(mesh::map([](auto zeros, auto own) { return zeros + square(own) / 2_k; }, large * 0_k, ones)),
+             slope(mesh::map([](auto zeros, auto local) { return zeros + square(local) / 2_k; }, large * 0_k, ones)),
              gradient(mesh::export_tensor(mesh::slicewise<mesh::output<b, c>>(outer, large, ones)), unit),
              slice<0, 1>(slope(mesh::gather<c>(ones, mesh::range<grid, b>() * 0_k)))),
       terms = tensor<float, 6>{60000, 60000, -60000, -59968, 1, 2}, unit = tensor<float, 2>{1, 1});
-  CHECK(flat(found) == values{35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35});
+  CHECK(flat(actual) == values{35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35, 35});
 }
 
 TEST_CASE("draws and first values are those of the whole tensor") {
   constexpr auto first = mesh::get_variable<grid, float, a, b>(scope<"first">);
   constexpr auto turned = mesh::get_variable<grid, float, b, a>(scope<"turned">, orthogonal_initializer);
-  constexpr auto found =
+  constexpr auto actual =
       exported(first, turned, mesh::random_normal<grid, float, c, b, a>(scope<"noise">),
                mesh::dropout<c>(scope<"drop">, mesh::constant<grid, float, a, b, c>(1_k), 0.5_k, training));
   constexpr auto kept = broadcast_to<4, 6, 2>(expand_dims<2>(random::uniform<"drop", float, 4, 6>()) >= 0.5_k);
@@ -197,7 +197,7 @@ TEST_CASE("draws and first values are those of the whole tensor") {
     session.run(global_variables_initializer(graph));
     return flat(session.run(graph));
   };
-  CHECK(value(found) == value(expected));
+  CHECK(value(actual) == value(expected));
   CHECK(explain(global_variables_initializer(mesh::export_slice(first))).find("[24]") == std::string::npos);
 }
 

@@ -5,4 +5,4 @@
 
 const weft::mesh::world& the_world();
 
-inline int own_rank() { return the_world().rank(); }
+inline int this_rank() { return the_world().rank(); }

@@ -1,4 +1,5 @@
-// Constants, positions along a dimension, and indexing by data.
+/// @file
+/// Constants, positions along a dimension, and indexing by data.
 #pragma once
 
 #include <weft/mesh/reduce.hpp>
@@ -8,13 +9,22 @@
 namespace weft {
 namespace mesh {
 
-// A scalar, or a literal of the type T, in every element.
+/// A tensor with one value in every element.
+/// @tparam Layout the layout
+/// @tparam T the element type
+/// @tparam Dimensions each a `dim` with a name and a fixed size
+/// @param value a literal or a plain scalar, which is converted to `T`
+/// @return [Dimensions...]
 template <layout_argument Layout, element T, extent_argument auto... Dimensions, symbolic Value>
 constexpr auto constant(Value value) {
   return mesh::broadcast_to<Dimensions...>(mesh::import_tensor<Layout>(weft::cast<T>(value)));
 }
 
-// 0, 1, ... along the dimension.
+/// 0, 1, ... along a dimension. A rank makes only its slice.
+/// @tparam Layout the layout
+/// @tparam Dimension the dimension
+/// @tparam T the element type
+/// @return [Dimension]
 template <layout_argument Layout, extent_argument auto Dimension, element T = detail::index_type<Dimension>>
 constexpr auto range() {
   namespace mesh_impl = detail::mesh_impl;
@@ -22,8 +32,8 @@ constexpr auto range() {
     return detail::invalid{};
   } else {
     constexpr auto length = product<mesh_impl::size_of_dimension<Dimension>>;
-    return mesh_impl::placed<Layout>(shape<Dimension>{},
-                                     mesh_impl::computed_in_slices<Layout, shape<Dimension>>(weft::range<length, T>()));
+    return mesh_impl::as_mesh_tensor<Layout>(
+        shape<Dimension>{}, mesh_impl::computed_in_slices<Layout, shape<Dimension>>(weft::range<length, T>()));
   }
 }
 
@@ -36,8 +46,8 @@ struct index_rule : rule {
   static constexpr const char* failure = "index {} is outside [0, {})";
 };
 
-// Whether they are integers that can index the dimension. If not, that is the compile error.
-template <auto Dimension, class Indices> constexpr bool may_index() {
+// Whether they are integers that can index the dimension. If not, this diagnoses it.
+template <auto Dimension, class Indices> constexpr bool are_valid_indices() {
   if constexpr (any_invalid<Indices>) {
     return false;
   } else if constexpr (!admits(domain::integer, dtype_code<dtype_of<Indices>>)) {
@@ -48,72 +58,86 @@ template <auto Dimension, class Indices> constexpr bool may_index() {
   }
 }
 
-template <auto Dimension, class Indices> constexpr auto is_index(Indices indices) {
+// True where a position along the dimension is the index.
+template <auto Dimension, class Indices> constexpr auto index_mask(Indices indices) {
   using wide = std::common_type_t<dtype_of<Indices>, index_type<Dimension>>;
   return mesh::cast<wide>(indices) == mesh::range<mesh::layout_of<Indices>, Dimension, wide>();
 }
 
 // The indices, in a graph that checks them. Rule has the check's name and message.
 template <class Rule, auto Dimension, class Indices> constexpr auto checked_indices(Indices indices) {
-  const auto own = slice(indices);
-  return placed<mesh::layout_of<Indices>>(shape_of<Indices>{}, with_effects(own, check_indices<Rule, Dimension>(own)));
+  const auto local = slice_node(indices);
+  return as_mesh_tensor<mesh::layout_of<Indices>>(shape_of<Indices>{},
+                                                  with_effects(local, check_indices<Rule, Dimension>(local)));
 }
 
 // A rank whose part of the table lacks an index gives zeros for it.
 template <auto Dimension, class Layout, class Table, class Indices>
-constexpr auto looked_up(Table table, Indices indices) {
+constexpr auto gather_slices(Table table, Indices indices) {
   using from = shape_of<Table>;
   using all = union_of<from, shape_of<Indices>>;
   constexpr int axis = axis_for<from, Dimension>;
-  const auto own = weft::cast<std::int64_t>(slice(indices)) - first_index<Layout, from, axis>();
-  const auto rows = gather_op<axis>::build(slice_among<Layout, all>(table), own);
-  return placed<Layout>(spliced<from, axis, axis + 1, shape_of<Indices>>{},
-                        summed<group_at<Layout, from, axis>>(with_wide_gradients<Layout, all>(rows, table)));
+  const auto local = weft::cast<std::int64_t>(slice_node(indices)) - first_index<Layout, from, axis>();
+  const auto rows = gather_op<axis>::build(slice_among<Layout, all>(table), local);
+  return as_mesh_tensor<Layout>(spliced<from, axis, axis + 1, shape_of<Indices>>{},
+                                summed<group_at<Layout, from, axis>>(with_wide_gradients<Layout, all>(rows, table)));
 }
 
 }  // namespace detail::mesh_impl
 
 namespace mesh {
 
-// Adds the dimension as the last. An index outside it gives zeros.
+/// 1 at each index, and 0 elsewhere. An index outside the dimension gives only zeros.
+/// @tparam Dimension the new dimension
+/// @tparam T the element type
+/// @param indices [...], integers
+/// @return [..., Dimension]
 template <extent_argument auto Dimension, element T = float, tensor_operand Indices>
 constexpr auto one_hot(Indices indices) {
-  if constexpr (!detail::mesh_impl::may_index<Dimension, Indices>()) {
+  if constexpr (!detail::mesh_impl::are_valid_indices<Dimension, Indices>()) {
     return detail::invalid{};
   } else {
-    return mesh::cast<T>(detail::mesh_impl::is_index<Dimension>(indices));
+    return mesh::cast<T>(detail::mesh_impl::index_mask<Dimension>(indices));
   }
 }
 
-// Replaces the table's dimension by those of the indices. A dimension that both have is matched. An index outside the
-// dimension throws.
+/// Takes a table's elements along a dimension. Another dimension that both operands have is matched.
+/// @tparam Dimension a dimension of `table`
+/// @param table a mesh tensor
+/// @param indices a mesh tensor of integers
+/// @return the table's dimensions, with those that only the indices have in the place of `Dimension`
+/// @throws weft::error if an index is outside the dimension
 template <extent_argument auto Dimension, tensor_operand Table, tensor_operand Indices>
 constexpr auto gather([[maybe_unused]] Table table, [[maybe_unused]] Indices indices) {
   namespace mesh_impl = detail::mesh_impl;
   using layout = decltype(mesh_impl::common_layout<Table, Indices>());
   if constexpr (detail::any_invalid<layout>) {
     return detail::invalid{};
-  } else if constexpr (!mesh_impl::has_all<shape_of<Table>, shape<Dimension>>()) {
+  } else if constexpr (!mesh_impl::has_dimensions<shape_of<Table>, shape<Dimension>>()) {
     return detail::invalid{};
-  } else if constexpr (!mesh_impl::may_index<Dimension, Indices>()) {
+  } else if constexpr (!mesh_impl::are_valid_indices<Dimension, Indices>()) {
     return detail::invalid{};
   } else {
     const auto checked = mesh_impl::checked_indices<mesh_impl::index_rule, Dimension>(indices);
     using added = mesh_impl::difference_of<shape_of<Indices>, shape_of<Table>>;
     if constexpr (added::rank == shape_of<Indices>::rank) {
-      return decltype(mesh_impl::looked_up<Dimension, layout>(table, checked)){};
+      return decltype(mesh_impl::gather_slices<Dimension, layout>(table, checked)){};
     } else {
       return [&]<auto... D>(shape<D...>) {
         return mesh::reduce_sum<output<D...>>(
-            mesh::where(mesh_impl::is_index<Dimension>(checked), table, detail::zero));
+            mesh::where(mesh_impl::index_mask<Dimension>(checked), table, detail::zero));
       }(mesh_impl::with_dimension<Dimension, added, Table>());
     }
   }
 }
 
-// The first position of the largest element along the dimension, as int64. NaN counts as the least.
+/// The first position of the largest element along a dimension. NaN counts as the lowest.
+/// @tparam Dimension a dimension of `x`
+/// @param x a mesh tensor
+/// @return the other dimensions, of `std::int64_t`
 template <extent_argument auto Dimension, tensor_operand X> constexpr auto argmax(X x) {
-  const auto numbers = mesh::map([](auto own) { return detail::argmax_rule<0>::without_nan(detail::widen(own)); }, x);
+  const auto numbers =
+      mesh::map([](auto local) { return detail::argmax_rule<0>::without_nan(detail::widen(local)); }, x);
   const auto top = mesh::reduce_max<Dimension>(numbers);
   if constexpr (detail::any_invalid<decltype(top)>) {
     return detail::invalid{};

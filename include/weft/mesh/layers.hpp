@@ -1,4 +1,5 @@
-// Attention and layers over named dimensions. None of them knows the layout.
+/// @file
+/// Attention and layers over named dimensions. None of them depends on the layout.
 #pragma once
 
 #include <weft/layers/layer.hpp>
@@ -28,7 +29,12 @@ template <class Types, class X, class Scope> constexpr auto layer_variable(Scope
 
 namespace mesh {
 
-// Whether a query may see a key: one at its own position or before, and fewer than Window back if that is given.
+/// Whether a query may see a key: one at the query's position or before it.
+/// @tparam Layout the layout
+/// @tparam Length the queries' positions
+/// @tparam Memory the keys' positions
+/// @tparam Window unless it is 0, the key must also be fewer than this many positions back
+/// @return [Length, Memory], of `bool`
 template <layout_argument Layout, extent_argument auto Length, extent_argument auto Memory, std::int64_t Window = 0>
   requires(Window >= 0)
 constexpr auto causal_mask() {
@@ -40,7 +46,14 @@ constexpr auto causal_mask() {
   }
 }
 
-// Queries and keys meet over Depth, and keys and values have Memory. Each mask is true where a query may see a key.
+/// Scaled dot-product attention. Dimensions that operands share, such as batch and heads, are matched.
+/// @tparam Memory the keys' positions
+/// @tparam Depth what queries and keys are summed over. Scores are divided by the square root of its size.
+/// @param queries has `Depth`
+/// @param keys has `Memory` and `Depth`
+/// @param values has `Memory`
+/// @param masks each of `bool`, and true where a query may see a key
+/// @return the dimensions of the scores and the values, without `Memory`
 template <extent_argument auto Memory, extent_argument auto Depth, tensor_operand Queries, tensor_operand Keys,
           tensor_operand Values, tensor_operand... Masks>
 constexpr auto dot_product_attention(Queries queries, Keys keys, Values values, Masks... masks) {
@@ -51,29 +64,37 @@ constexpr auto dot_product_attention(Queries queries, Keys keys, Values values, 
     return mesh::einsum<Memory>(mesh::softmax<Memory>(scores), values);
   } else {
     const auto wide = detail::mesh_impl::in_wide_type(scores);
-    const auto shares = mesh::softmax<Memory>(mesh::where((masks && ...), wide, weft::constant<-1e9>));
-    return mesh::einsum<Memory>(mesh::cast<dtype_of<Values>>(shares), values);
+    const auto weights = mesh::softmax<Memory>(mesh::where((masks && ...), wide, weft::constant<-1e9>));
+    return mesh::einsum<Memory>(mesh::cast<dtype_of<Values>>(weights), values);
   }
 }
 
 namespace layers {
 
-// dense's usual initializer: normal, with the variance 1 / In.
+/// The default initializer of `dense`'s kernel: normal, with the variance 1 / (the size of `In`).
 inline constexpr detail::mesh_impl::by_fan_in fan_in_initializer{};
 
-// Replaces In by Out, each a dimension or dims<...>. The variables are `kernel` and, unless its initializer is
-// no_bias, `bias`. Types is a variable_dtype.
+/// A fully connected layer. Its variables are `kernel` [In..., Out...] and `bias` [Out...].
+/// @tparam In what is summed over: a dimension of `x`, or `dims<...>`
+/// @tparam Out the new dimension, or `dims<...>`
+/// @tparam Types a `variable_dtype`. By default, the variables of half floats are kept in float32.
+/// @param prefix the variables' scope
+/// @param x a mesh tensor
+/// @param kernel_initializer as for `get_variable`
+/// @param bias_initializer zeros by default, or `no_bias` to have none
+/// @return the dimensions of `x` without `In`, and `Out`
 template <detail::mesh_impl::dimensions_argument auto In, detail::mesh_impl::dimensions_argument auto Out,
           class Types = void, scope_argument Scope, tensor_operand X,
           class KernelInitializer = detail::mesh_impl::by_fan_in,
           detail::bias_argument BiasInitializer = detail::filled_initializer<0>>
-constexpr auto dense([[maybe_unused]] Scope own, X x, KernelInitializer = {}, BiasInitializer = {}) {
+constexpr auto dense([[maybe_unused]] Scope prefix, X x, [[maybe_unused]] KernelInitializer kernel_initializer = {},
+                     [[maybe_unused]] BiasInitializer bias_initializer = {}) {
   namespace mesh_impl = detail::mesh_impl;
-  using in = typename mesh_impl::arguments<In>::plain;
-  using out = typename mesh_impl::arguments<Out>::plain;
+  using in = typename mesh_impl::dimension_arguments<In>::listed;
+  using out = typename mesh_impl::dimension_arguments<Out>::listed;
   if constexpr (detail::any_invalid<X>) {
     return x;
-  } else if constexpr (!mesh_impl::has_all<shape_of<X>, in>()) {
+  } else if constexpr (!mesh_impl::has_dimensions<shape_of<X>, in>()) {
     return detail::invalid{};
   } else {
     const auto deviation = weft::sqrt(detail::computed_literal<mesh_impl::inverse_count<in>>());
@@ -81,20 +102,26 @@ constexpr auto dense([[maybe_unused]] Scope own, X x, KernelInitializer = {}, Bi
         std::conditional_t<std::is_same_v<KernelInitializer, mesh_impl::by_fan_in>,
                            decltype(random_normal_initializer(detail::zero, deviation)), KernelInitializer>;
     const auto kernel =
-        mesh_impl::layer_variable<Types, X>(own / scope<"kernel">, detail::spliced<out, 0, 0, in>{}, initializer{});
+        mesh_impl::layer_variable<Types, X>(prefix / scope<"kernel">, detail::spliced<out, 0, 0, in>{}, initializer{});
     const auto y = mesh::einsum<In>(x, kernel);
     if constexpr (std::is_same_v<BiasInitializer, detail::no_bias_flag> || detail::any_invalid<decltype(y)>) {
       return y;
     } else {
-      return y + mesh_impl::layer_variable<Types, X>(own / scope<"bias">, out{}, BiasInitializer{});
+      return y + mesh_impl::layer_variable<Types, X>(prefix / scope<"bias">, out{}, BiasInitializer{});
     }
   }
 }
 
-// The variables are `gamma` and `beta`.
+/// Normalizes along a dimension, and then scales and shifts by the variables `gamma` and `beta`, each [Dimension].
+/// @tparam Dimension a dimension of `x`
+/// @tparam Types a `variable_dtype`. By default, the variables of half floats are kept in float32.
+/// @param prefix the variables' scope
+/// @param x a mesh tensor
+/// @param epsilon a scalar, which is added to the variance
+/// @return the dimensions of `x`
 template <extent_argument auto Dimension, class Types = void, scope_argument Scope, tensor_operand X,
           symbolic Epsilon = decltype(weft::constant<1e-6>)>
-constexpr auto layer_norm([[maybe_unused]] Scope own, X x, [[maybe_unused]] Epsilon epsilon = {}) {
+constexpr auto layer_norm([[maybe_unused]] Scope prefix, X x, [[maybe_unused]] Epsilon epsilon = {}) {
   namespace mesh_impl = detail::mesh_impl;
   const auto wide = mesh_impl::in_wide_type(x);
   // Under a large offset, the first mean is off by more than the spread.
@@ -105,8 +132,8 @@ constexpr auto layer_norm([[maybe_unused]] Scope own, X x, [[maybe_unused]] Epsi
   } else {
     const auto scale = mesh::rsqrt(mesh::reduce_mean<Dimension>(mesh::square(centered)) + epsilon);
     return mesh::cast<dtype_of<X>>(centered * scale) *
-               mesh_impl::layer_variable<Types, X>(own / scope<"gamma">, shape<Dimension>{}, ones_initializer) +
-           mesh_impl::layer_variable<Types, X>(own / scope<"beta">, shape<Dimension>{}, zeros_initializer);
+               mesh_impl::layer_variable<Types, X>(prefix / scope<"gamma">, shape<Dimension>{}, ones_initializer) +
+           mesh_impl::layer_variable<Types, X>(prefix / scope<"beta">, shape<Dimension>{}, zeros_initializer);
   }
 }
 

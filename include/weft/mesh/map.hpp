@@ -1,17 +1,18 @@
-// Element-wise operations, which broadcast by name.
+/// @file
+/// Element-wise operations on mesh tensors, which broadcast by name as `mesh::map` does.
 #pragma once
 
-#include <weft/mesh/detail/wide_gradients.hpp>
-#include <weft/mesh/expr.hpp>
+#include <weft/mesh/detail/broadcasting.hpp>
 #include <weft/nn/activations.hpp>
 #include <weft/ops/elementwise/compare.hpp>
 #include <weft/ops/elementwise/integer.hpp>
 #include <weft/ops/elementwise/math.hpp>
+#include <weft/ops/elementwise/power.hpp>
 
 namespace weft {
 namespace mesh {
 
-// A mesh tensor, a literal, or a plain scalar that is equal on all ranks.
+/// A mesh tensor, a literal, or a plain scalar that is equal on all ranks.
 template <class X>
 concept operand = tensor_operand<X> || weft::operand<X>;
 
@@ -19,110 +20,8 @@ concept operand = tensor_operand<X> || weft::operand<X>;
 
 namespace detail::mesh_impl {
 
-template <class X> constexpr auto named_shape(mp::mp_identity<X>) {
-  if constexpr (is_placed<X>) {
-    return shape_of<X>{};
-  } else {
-    return shape<>{};
-  }
-}
-
-template <class X> using dimensions_of = decltype(named_shape(mp::mp_identity<X>{}));
-template <class X> using placed_test = mp::mp_bool<is_placed<X>>;
-
-template <class X> constexpr bool may_meet_mesh_tensors() {
-  if constexpr (is_node<X>) {
-    return shape_of<X>::rank == 0;
-  } else {
-    return !concrete<X>;
-  }
-}
-
-// The one layout of some operands, under which they may meet; or `invalid`.
-template <class... X> constexpr auto common_layout() {
-  using layouts = mp::mp_unique<mp::mp_transform<mesh::layout_of, mp::mp_copy_if<mp::mp_list<X...>, placed_test>>>;
-  if constexpr (any_invalid<X...>) {
-    return invalid{};
-  } else if constexpr (mp::mp_size<layouts>::value != 1) {
-    WEFT_DETAIL_DIAGNOSE("mesh: the operands must have one layout", layouts);
-  } else if constexpr (!(may_meet_mesh_tensors<X>() && ...)) {
-    WEFT_DETAIL_DIAGNOSE("mesh: a plain tensor has no dimensions to broadcast by; use import_tensor",
-                         mp::mp_remove_if<mp::mp_list<X...>, placed_test>);
-  } else if constexpr (!is_legal<mp::mp_front<layouts>, union_of<dimensions_of<X>...>>()) {
-    return invalid{};
-  } else {
-    return mp::mp_front<layouts>{};
-  }
-}
-
-// An operand's slice, for an operation over all the dimensions All.
-template <class Layout, class All, class X> constexpr auto slice_among(X x) {
-  using others = group_for<Layout, difference_of<All, dimensions_of<X>>>;
-  if constexpr (is_placed<X>) {
-    return varying<others>(slice(x));
-  } else if constexpr (is_node<X>) {
-    return varying<others>(x);
-  } else {
-    return x;
-  }
-}
-
-// The map's entry for an operand, in wide_gradients.hpp.
-template <class Layout, class All, class X> constexpr auto wide_twin(X x) {
-  using own = decltype(slice_among<Layout, All>(x));
-  using others = group_for<Layout, difference_of<All, dimensions_of<X>>>;
-  if constexpr (is_placed<X>) {
-    return mp::mp_list<own, decltype(varying<others>(widen(slice(x))))>{};
-  } else if constexpr (is_node<X>) {
-    return mp::mp_list<own, decltype(varying<others>(widen(x)))>{};
-  } else {
-    return mp::mp_list<own, own>{};
-  }
-}
-
-template <class Layout, class All, class Y, class X> constexpr bool may_round_parts() {
-  if constexpr (is_node<Y> && (is_placed<X> || is_node<X>)) {
-    return real_element<dtype_of<X>> && real_element<dtype_of<Y>> &&
-           (half_precision<dtype_of<X>> || half_precision<dtype_of<Y>>) &&
-           !group_for<Layout, difference_of<All, dimensions_of<X>>>::is_alone;
-  } else {
-    return false;
-  }
-}
-
-// y, which is made from slice_among(x)..., with gradients that reach their sums over ranks in float32.
-template <class Layout, class All, class Y, class... X> constexpr auto with_wide_gradients(Y y, X...) {
-  if constexpr ((may_round_parts<Layout, All, Y, X>() || ...)) {
-    using twins = mp::mp_unique<mp::mp_list<decltype(wide_twin<Layout, All>(X{}))...>>;
-    return narrow<dtype_of<Y>>(held_wide<twins>(y));
-  } else {
-    return y;
-  }
-}
-
-// slice_among(x), with its axes where they broadcast.
-template <class Layout, class All, class X> constexpr auto aligned(X x) {
-  if constexpr (dimensions_of<X>::rank == 0) {
-    return slice_among<Layout, All>(x);
-  } else {
-    constexpr permutation order = order_for(value_of<shape_of<X>>, value_of<All>);
-    return reshape_to<slice_shape<Layout, shape_of<X>, All>>(permute<order>(slice_among<Layout, All>(x)));
-  }
-}
-
-template <class Layout, class Shape, class Y> constexpr auto as_result(Y y) {
-  using wanted = slice_shape<Layout, Shape>;
-  if constexpr (any_invalid<Y> || std::is_void_v<dtype_of<Y>>) {
-    return y;
-  } else if constexpr (!std::is_same_v<shape_of<Y>, wanted>) {
-    WEFT_DETAIL_DIAGNOSE("mesh: the function must return a slice of the first of these shapes", wanted, shape_of<Y>);
-  } else {
-    return placed<Layout>(Shape{}, y);
-  }
-}
-
 template <class... X>
-concept has_mesh_tensor = (is_placed<X> || ...);
+concept has_mesh_tensor = (is_mesh_tensor<X> || ...);
 
 template <class... X>
 concept mesh_operands = (mesh::operand<X> && ...) && (mesh::tensor_operand<X> || ...);
@@ -131,8 +30,13 @@ concept mesh_operands = (mesh::operand<X> && ...) && (mesh::tensor_operand<X> ||
 
 namespace mesh {
 
-// f on each rank's slices. It must work element by element, on nothing but its parameters and constants. If it gives an
-// effect, such as an assertion, so does this.
+/// Applies a plain element-wise function to each rank's slices. The operands broadcast by name.
+/// @param f works element by element, on nothing but its parameters and constants
+/// @param x mesh tensors, literals and plain scalars; at least one is a mesh tensor
+/// @return a mesh tensor with all their dimensions: in the order of an operand that has them all, or else of their
+///   first appearance. If `f` gives an effect, such as an assertion, so does this.
+/// @refuses operands of different layouts, a plain tensor of rank above 0, two dimensions on one mesh axis, a result of
+///   another shape
 template <class F, class... X>
   requires detail::mesh_impl::mesh_operands<X...>
 constexpr auto map([[maybe_unused]] F f, [[maybe_unused]] X... x) {
@@ -142,38 +46,95 @@ constexpr auto map([[maybe_unused]] F f, [[maybe_unused]] X... x) {
     return detail::invalid{};
   } else {
     using all = mesh_impl::union_of<mesh_impl::dimensions_of<X>...>;
-    using own = decltype(detail::as_node(f(mesh_impl::aligned<layout, all>(x)...)));
-    return decltype(mesh_impl::as_result<layout, all>(mesh_impl::with_wide_gradients<layout, all>(own{}, x...))){};
+    using result = decltype(detail::as_node(f(mesh_impl::aligned<layout, all>(x)...)));
+    return decltype(mesh_impl::as_result<layout, all>(mesh_impl::with_wide_gradients<layout, all>(result{}, x...))){};
   }
 }
 
+/// Converts each element, as `weft::cast` does.
+/// @tparam To the new element type
+/// @param x a mesh tensor
 template <element To, tensor_operand X> constexpr auto cast(X x) {
-  return mesh::map([](auto own) { return weft::cast<To>(own); }, x);
+  return mesh::map([](auto part) { return weft::cast<To>(part); }, x);
 }
 
-#define WEFT_DETAIL_MESH_MAP(function, from)                                    \
-  template <class... X>                                                         \
-    requires detail::mesh_impl::mesh_operands<X...>                             \
-  constexpr auto function(X... x) {                                             \
-    return mesh::map([](auto... own) { return from::function(own...); }, x...); \
+#define WEFT_DETAIL_MESH_MAP(function, from)                                        \
+  template <class... X>                                                             \
+    requires detail::mesh_impl::mesh_operands<X...>                                 \
+  constexpr auto function(X... x) {                                                 \
+    return mesh::map([](auto... parts) { return from::function(parts...); }, x...); \
   }
+
+/// `weft::abs` of each element.
+/// @param x a mesh tensor
 WEFT_DETAIL_MESH_MAP(abs, weft)
+
+/// `weft::clip_by_value` of each element, with the operands broadcast by name.
+/// @param x the values, the lower limit and the upper limit
 WEFT_DETAIL_MESH_MAP(clip_by_value, weft)
+
+/// `weft::cos` of each element.
+/// @param x a mesh tensor
 WEFT_DETAIL_MESH_MAP(cos, weft)
+
+/// `weft::exp` of each element.
+/// @param x a mesh tensor
 WEFT_DETAIL_MESH_MAP(exp, weft)
+
+/// `weft::nn::gelu` of each element.
+/// @param x a mesh tensor
 WEFT_DETAIL_MESH_MAP(gelu, weft::nn)
+
+/// `weft::log` of each element.
+/// @param x a mesh tensor
 WEFT_DETAIL_MESH_MAP(log, weft)
+
+/// `weft::maximum` of each element, with the operands broadcast by name.
+/// @param x two operands
 WEFT_DETAIL_MESH_MAP(maximum, weft)
+
+/// `weft::minimum` of each element, with the operands broadcast by name.
+/// @param x two operands
 WEFT_DETAIL_MESH_MAP(minimum, weft)
+
+/// `weft::pow` of each element, with the operands broadcast by name.
+/// @param x the base and the exponent
 WEFT_DETAIL_MESH_MAP(pow, weft)
+
+/// `weft::nn::relu` of each element.
+/// @param x a mesh tensor
 WEFT_DETAIL_MESH_MAP(relu, weft::nn)
+
+/// `weft::rsqrt` of each element.
+/// @param x a mesh tensor
 WEFT_DETAIL_MESH_MAP(rsqrt, weft)
+
+/// `weft::sigmoid` of each element.
+/// @param x a mesh tensor
 WEFT_DETAIL_MESH_MAP(sigmoid, weft)
+
+/// `weft::sin` of each element.
+/// @param x a mesh tensor
 WEFT_DETAIL_MESH_MAP(sin, weft)
+
+/// `weft::sqrt` of each element.
+/// @param x a mesh tensor
 WEFT_DETAIL_MESH_MAP(sqrt, weft)
+
+/// `weft::square` of each element.
+/// @param x a mesh tensor
 WEFT_DETAIL_MESH_MAP(square, weft)
+
+/// `weft::stop_gradient` of each element.
+/// @param x a mesh tensor
 WEFT_DETAIL_MESH_MAP(stop_gradient, weft)
+
+/// `weft::tanh` of each element.
+/// @param x a mesh tensor
 WEFT_DETAIL_MESH_MAP(tanh, weft)
+
+/// `weft::where` of each element, with the operands broadcast by name.
+/// @param x the condition, the values where it holds, and those elsewhere
 WEFT_DETAIL_MESH_MAP(where, weft)
 #undef WEFT_DETAIL_MESH_MAP
 
@@ -183,27 +144,70 @@ WEFT_DETAIL_MESH_MAP(where, weft)
   constexpr auto operator symbol(A a, B b) {                                         \
     return mesh::map([](auto left, auto right) { return left symbol right; }, a, b); \
   }
+
+/// `a + b` for each element, with the operands broadcast by name.
+/// @param a,b at least one is a mesh tensor
 WEFT_DETAIL_MESH_OPERATOR(+)
+
+/// `a - b` for each element, with the operands broadcast by name.
+/// @param a,b at least one is a mesh tensor
 WEFT_DETAIL_MESH_OPERATOR(-)
+
+/// `a * b` for each element, with the operands broadcast by name.
+/// @param a,b at least one is a mesh tensor
 WEFT_DETAIL_MESH_OPERATOR(*)
+
+/// `a / b` for each element, with the operands broadcast by name.
+/// @param a,b at least one is a mesh tensor
 WEFT_DETAIL_MESH_OPERATOR(/)
+
+/// `a % b` for each element, with the operands broadcast by name.
+/// @param a,b at least one is a mesh tensor
 WEFT_DETAIL_MESH_OPERATOR(%)
+
+/// `a == b` for each element, with the operands broadcast by name.
+/// @param a,b at least one is a mesh tensor
 WEFT_DETAIL_MESH_OPERATOR(==)
+
+/// `a != b` for each element, with the operands broadcast by name.
+/// @param a,b at least one is a mesh tensor
 WEFT_DETAIL_MESH_OPERATOR(!=)
+
+/// `a < b` for each element, with the operands broadcast by name.
+/// @param a,b at least one is a mesh tensor
 WEFT_DETAIL_MESH_OPERATOR(<)
+
+/// `a <= b` for each element, with the operands broadcast by name.
+/// @param a,b at least one is a mesh tensor
 WEFT_DETAIL_MESH_OPERATOR(<=)
+
+/// `a > b` for each element, with the operands broadcast by name.
+/// @param a,b at least one is a mesh tensor
 WEFT_DETAIL_MESH_OPERATOR(>)
+
+/// `a >= b` for each element, with the operands broadcast by name.
+/// @param a,b at least one is a mesh tensor
 WEFT_DETAIL_MESH_OPERATOR(>=)
+
+/// `a && b` for each element, with the operands broadcast by name.
+/// @param a,b at least one is a mesh tensor
 WEFT_DETAIL_MESH_OPERATOR(&&)
+
+/// `a || b` for each element, with the operands broadcast by name.
+/// @param a,b at least one is a mesh tensor
 WEFT_DETAIL_MESH_OPERATOR(||)
 #undef WEFT_DETAIL_MESH_OPERATOR
 
+/// Negates each element.
+/// @param x a mesh tensor of signed numbers
 template <detail::mesh_impl::has_mesh_tensor X> constexpr auto operator-(X x) {
-  return mesh::map([](auto own) { return -own; }, x);
+  return mesh::map([](auto part) { return -part; }, x);
 }
 
+/// The logical negation of each element.
+/// @param x a mesh tensor of `bool`
 template <detail::mesh_impl::has_mesh_tensor X> constexpr auto operator!(X x) {
-  return mesh::map([](auto own) { return !own; }, x);
+  return mesh::map([](auto part) { return !part; }, x);
 }
 
 }  // namespace mesh

@@ -1,4 +1,5 @@
-// Draws that are the same under every layout. A rank draws only its slice.
+/// @file
+/// Draws that are the same under every layout. A rank draws only its slice.
 #pragma once
 
 #include <weft/mesh/map.hpp>
@@ -7,11 +8,11 @@
 namespace weft {
 namespace detail::mesh_impl {
 
-template <class Layout, class Shape, class Draw> constexpr auto drawn(Shape, Draw) {
+template <class Layout, class Shape, class Draw> constexpr auto sliced_draw(Shape, Draw) {
   if constexpr (any_invalid<Draw>) {
     return invalid{};
   } else {
-    return placed<Layout>(Shape{}, computed_in_slices<Layout, Shape>(Draw{}));
+    return as_mesh_tensor<Layout>(Shape{}, computed_in_slices<Layout, Shape>(Draw{}));
   }
 }
 
@@ -21,11 +22,11 @@ constexpr auto draw_slice(Scope, Shape, auto a, auto b) {
     return invalid{};
   } else {
     using whole = draw_rule<Distribution, typename Scope::text_type, whole_shape<Shape>>;
-    return drawn<Layout>(Shape{}, call<whole>(typed<T>(zero), a, b));
+    return sliced_draw<Layout>(Shape{}, call<whole>(typed<T>(zero), a, b));
   }
 }
 
-struct kept_rule : rule {
+struct dropout_mask_rule : rule {
   WEFT_DETAIL_NAMED("dropout")
   static constexpr domain accepts = domain::floating;
   static constexpr int auxiliary = 0;
@@ -34,12 +35,12 @@ struct kept_rule : rule {
 
   template <class Rate> static constexpr auto build(auto draw, auto x, Rate rate) {
     const auto y = weft::where(draw >= weft::cast<float>(rate), x * weft::reciprocal(one - rate), zero);
-    if constexpr (!dropout_rule<text<>>::is_possible<Rate>()) {
+    if constexpr (!dropout_rule<text<>>::may_be_valid_rate<Rate>()) {
       WEFT_DETAIL_DIAGNOSE("dropout: the rate must be a scalar in [0, 1)", shape_of<Rate>);
     } else if constexpr (info_of<Rate>.kind == op_kind::constant) {
       return y;
     } else {
-      return with_effects(y, check<kept_rule>(rate >= zero && rate < one, rate, rate));
+      return with_effects(y, check<dropout_mask_rule>(rate >= zero && rate < one, rate, rate));
     }
   }
 };
@@ -48,37 +49,57 @@ struct kept_rule : rule {
 
 namespace mesh {
 
-// The scope is the draw's name, and the values are those of weft::random for the whole shape.
+/// Uniform draws, equal to those of `weft::random` for the whole shape.
+/// @tparam Layout the layout
+/// @tparam T the element type
+/// @tparam Dimensions each a `dim` with a name and a fixed size
+/// @param draw_name a scope, which names the draw
+/// @param low,high scalars: the range [low, high)
+/// @return [Dimensions...]
 template <layout_argument Layout, element T, extent_argument auto... Dimensions, scope_argument Scope,
           symbolic Low = detail::zero_literal, symbolic High = detail::one_literal>
-constexpr auto random_uniform(Scope own, Low low = {}, High high = {}) {
+constexpr auto random_uniform(Scope draw_name, Low low = {}, High high = {}) {
   return decltype(detail::mesh_impl::draw_slice<detail::uniform_distribution, Layout, T>(
-      own, detail::declared_shape<Dimensions...>(), low, high)){};
+      draw_name, detail::declared_shape<Dimensions...>(), low, high)){};
 }
 
+/// Normal draws, equal to those of `weft::random` for the whole shape.
+/// @tparam Layout the layout
+/// @tparam T a floating-point element type
+/// @tparam Dimensions each a `dim` with a name and a fixed size
+/// @param draw_name a scope, which names the draw
+/// @param mean,deviation scalars
+/// @return [Dimensions...]
 template <layout_argument Layout, element T, extent_argument auto... Dimensions, scope_argument Scope,
           symbolic Mean = detail::zero_literal, symbolic Deviation = detail::one_literal>
-constexpr auto random_normal(Scope own, Mean mean = {}, Deviation deviation = {}) {
+constexpr auto random_normal(Scope draw_name, Mean mean = {}, Deviation deviation = {}) {
   return decltype(detail::mesh_impl::draw_slice<detail::normal_distribution, Layout, T>(
-      own, detail::declared_shape<Dimensions...>(), mean, deviation)){};
+      draw_name, detail::declared_shape<Dimensions...>(), mean, deviation)){};
 }
 
-// As nn::dropout, but the scope alone names the draw, so each use needs its own. Along the Shared dimensions, elements
-// are dropped together.
+/// Sets elements to 0 at random, and scales the others by `1 / (1 - rate)`, as `nn::dropout` does.
+/// @tparam Shared dimensions along which elements are dropped together
+/// @param draw_name a scope. It alone names the draw, so each use needs a different one.
+/// @param x a floating-point mesh tensor
+/// @param rate a scalar in [0, 1)
+/// @param mode `training`, `inference` or a `bool` scalar
+/// @return the dimensions of `x`
+/// @refuses a constant rate outside [0, 1)
+/// @throws weft::error if a run-time rate is outside it
 template <extent_argument auto... Shared, scope_argument Scope, tensor_operand X, symbolic Rate, class Mode>
-constexpr auto dropout([[maybe_unused]] Scope own, X x, [[maybe_unused]] Rate rate, [[maybe_unused]] Mode mode) {
+constexpr auto dropout([[maybe_unused]] Scope draw_name, X x, [[maybe_unused]] Rate rate, [[maybe_unused]] Mode mode) {
   namespace mesh_impl = detail::mesh_impl;
   if constexpr (detail::any_invalid<X, Rate, Mode>) {
     return detail::invalid{};
   } else if constexpr (!detail::is_mode<Mode>()) {
     WEFT_DETAIL_DIAGNOSE("dropout: needs a mode: training, inference or a bool scalar", Mode);
-  } else if constexpr (!mesh_impl::has_all<shape_of<X>, shape<Shared...>>()) {
+  } else if constexpr (!mesh_impl::has_dimensions<shape_of<X>, shape<Shared...>>()) {
     return detail::invalid{};
   } else {
     const auto draws = mesh_impl::draw_slice<detail::uniform_distribution, layout_of<X>, float>(
-        own, mesh_impl::difference_of<shape_of<X>, shape<Shared...>>{}, detail::zero, detail::one);
-    const auto drop = []<class Value, class Draw, class OwnRate>(Value, Draw, OwnRate) {
-      using dropped = decltype(detail::call<mesh_impl::kept_rule>(Draw{}, Value{}, OwnRate{}));
+        draw_name, mesh_impl::difference_of<shape_of<X>, shape<Shared...>>{}, detail::zero, detail::one);
+    const auto drop = []<class Value, class Draw, class LocalRate>(Value, Draw, LocalRate) {
+      using dropped = decltype(detail::call<mesh_impl::dropout_mask_rule>(Draw{}, Value{}, LocalRate{}));
       return detail::by_mode(Mode{}, [] { return dropped{}; }, [] { return Value{}; });
     };
     return mesh::map(drop, x, draws, rate);

@@ -1,52 +1,25 @@
-// Moving elements along a dimension. Ranks send only the edges of their slices.
+/// @file
+/// Moves elements along a dimension. Ranks send only the edges of their slices.
 #pragma once
 
+#include <concepts>
+#include <cstdint>
+#include <tuple>
+#include <weft/mesh/detail/halo.hpp>
 #include <weft/mesh/reshape.hpp>
 
-namespace weft {
-namespace detail::mesh_impl {
+namespace weft::mesh {
 
-enum class wrap_flag : std::uint8_t { set };
-
-template <class Group, int Axis, index_t Offset, bool Wraps, class X> constexpr auto shifted_slice(X x) {
-  constexpr index_t share = bound_of(value_of<shape_of<X>>.axes[Axis]), unit = max<index_t>(share, 1);
-  constexpr index_t rest = (Offset % unit + unit) % unit, ranks = (Offset - rest) / unit;
-  const auto later = from_neighbour<Group, ranks, Wraps>(take_exactly<Axis, 0, share - rest>(x));
-  if constexpr (rest == 0) {
-    return later;
-  } else {
-    return weft::concat<Axis>(from_neighbour<Group, ranks + 1, Wraps>(take_exactly<Axis, share - rest, rest>(x)),
-                              later);
-  }
-}
-
-// For each block, the Width elements next to it: before it if Side is 1, and after it if -1.
-template <class Group, int Blocks, int Block, index_t Width, int Side, bool Wraps, index_t Distance = 1, class X>
-constexpr auto halo_parts(X x) {
-  constexpr index_t size = bound_of(value_of<shape_of<X>>.axes[Block]), taken = min(Width, size);
-  if constexpr (taken == 0) {
-    return std::tuple<>{};
-  } else {
-    constexpr index_t begin = Side > 0 ? size - taken : 0, offset = Side * Distance;
-    const auto near =
-        std::make_tuple(shifted_slice<Group, Blocks, offset, Wraps>(take_exactly<Block, begin, taken>(x)));
-    const auto far = halo_parts<Group, Blocks, Block, Width - taken, Side, Wraps, Distance + 1>(x);
-    if constexpr (Side > 0) {
-      return std::tuple_cat(far, near);
-    } else {
-      return std::tuple_cat(near, far);
-    }
-  }
-}
-
-}  // namespace detail::mesh_impl
-
-namespace mesh {
-
-// In the angle brackets of shift and halo_exchange: what leaves one end comes in at the other, in place of zeros.
+/// The last argument in the angle brackets of `shift` and `halo_exchange`: what leaves one end comes in at the other,
+/// in place of zeros.
 inline constexpr detail::mesh_impl::wrap_flag wrap = detail::mesh_impl::wrap_flag::set;
 
-// y[i] = x[i - Offset] along the dimension.
+/// Gives `y[i] = x[i - Offset]` along a dimension.
+/// @tparam Dimension a dimension of `x`
+/// @tparam Offset of either sign
+/// @tparam Wrap `wrap`, or nothing for zeros at the ends
+/// @param x a mesh tensor
+/// @return the dimensions of `x`
 template <extent_argument auto Dimension, std::int64_t Offset, std::same_as<detail::mesh_impl::wrap_flag> auto... Wrap,
           tensor_operand X>
 constexpr auto shift(X x) {
@@ -56,13 +29,20 @@ constexpr auto shift(X x) {
   } else {
     constexpr int axis = mesh_impl::axis_for<shape_of<X>, Dimension>;
     using group = mesh_impl::group_for<layout_of<X>, shape<Dimension>>;
-    return decltype(mesh_impl::placed<layout_of<X>>(
-        shape_of<X>{}, mesh_impl::shifted_slice<group, axis, Offset, (sizeof...(Wrap) > 0)>(mesh_impl::slice(x)))){};
+    return decltype(mesh_impl::as_mesh_tensor<layout_of<X>>(
+        shape_of<X>{},
+        mesh_impl::shifted_slice<group, axis, Offset, (sizeof...(Wrap) > 0)>(mesh_impl::slice_node(x)))){};
   }
 }
 
-// A long axis is Blocks of Block elements. Each block gets Before elements from those before it, and from those after
-// it as many as fill the dimension Wider. A layout may split Blocks, and neither Block nor Wider.
+/// Widens each block of a long axis with elements of the blocks around it.
+/// @tparam Blocks,Block the dimensions of `x` that make up the long axis: which block, and the place within it
+/// @tparam Wider the dimension of a widened block
+/// @tparam Before how many elements come from earlier blocks. Those of later blocks fill the rest.
+/// @tparam Wrap `wrap`, or nothing for zeros at the ends
+/// @param x a mesh tensor
+/// @return the dimensions of `x`, with `Wider` in the place of `Block`
+/// @refuses a `Wider` below `Block + Before`, a layout that splits `Block` or `Wider`
 template <extent_argument auto Blocks, extent_argument auto Block, extent_argument auto Wider, std::int64_t Before,
           std::same_as<detail::mesh_impl::wrap_flag> auto... Wrap, tensor_operand X>
 constexpr auto halo_exchange(X x) {
@@ -71,7 +51,8 @@ constexpr auto halo_exchange(X x) {
   constexpr std::int64_t after = mesh_impl::size_of_dimension<Wider> - mesh_impl::size_of_dimension<Block> - Before;
   if constexpr (detail::any_invalid<result>) {
     return detail::invalid{};
-  } else if constexpr (!mesh_impl::has_all<mesh_impl::difference_of<shape_of<X>, shape<Block>>, shape<Blocks>>()) {
+  } else if constexpr (!mesh_impl::has_dimensions<mesh_impl::difference_of<shape_of<X>, shape<Block>>,
+                                                  shape<Blocks>>()) {
     return detail::invalid{};
   } else if constexpr (Before < 0 || after < 0) {
     WEFT_DETAIL_DIAGNOSE("mesh::halo_exchange: the wider dimension must hold the block and the elements before it",
@@ -80,14 +61,13 @@ constexpr auto halo_exchange(X x) {
     constexpr int blocks = mesh_impl::axis_for<shape_of<X>, Blocks>, block = mesh_impl::axis_for<shape_of<X>, Block>;
     constexpr bool wraps = sizeof...(Wrap) > 0;
     using group = mesh_impl::group_for<layout_of<X>, shape<Blocks>>;
-    const auto own = mesh_impl::slice(x);
+    using node = decltype(mesh_impl::slice_node(x));
     const auto parts =
-        std::tuple_cat(mesh_impl::halo_parts<group, blocks, block, Before, 1, wraps>(own), std::make_tuple(own),
-                       mesh_impl::halo_parts<group, blocks, block, after, -1, wraps>(own));
-    return decltype(mesh_impl::needing_whole<mesh_impl::union_of<shape<Block>, shape<Wider>>>(
-        mesh_impl::placed<layout_of<X>>(result{}, weft::concat<block>(parts)))){};
+        std::tuple_cat(mesh_impl::halo<group, blocks, block, Before, 1, wraps, node>::parts(), std::make_tuple(node{}),
+                       mesh_impl::halo<group, blocks, block, after, -1, wraps, node>::parts());
+    return decltype(mesh_impl::marked_unsplittable<mesh_impl::union_of<shape<Block>, shape<Wider>>>(
+        mesh_impl::as_mesh_tensor<layout_of<X>>(result{}, weft::concat<block>(parts)))){};
   }
 }
 
-}  // namespace mesh
-}  // namespace weft
+}  // namespace weft::mesh

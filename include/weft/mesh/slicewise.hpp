@@ -1,4 +1,5 @@
-// Any plain function on slices, and the record of which dimensions a graph needs whole.
+/// @file
+/// Any plain function on slices, and which dimensions a graph needs whole.
 #pragma once
 
 #include <weft/mesh/map.hpp>
@@ -19,15 +20,16 @@ template <class Shape> struct needs_whole_op : passes_gradient {
   }
 };
 
-// Leaves the dimensions in x's graph for unsplittable_dims, and refuses a layout that splits one.
-template <class Whole, class X> constexpr auto needing_whole(X x) {
-  if constexpr (!is_placed<X> || Whole::rank == 0) {
+// Leaves the dimensions in x's graph for unsplittable_dims, and diagnoses a layout that splits one.
+template <class Whole, class X> constexpr auto marked_unsplittable(X x) {
+  if constexpr (!is_mesh_tensor<X> || Whole::rank == 0) {
     return x;
-  } else if constexpr (!stays_whole<mesh::layout_of<X>, Whole>()) {
+  } else if constexpr (!is_unsplit<mesh::layout_of<X>, Whole>()) {
     return invalid{};
   } else {
-    using own = decltype(slice(x));
-    return placed<mesh::layout_of<X>>(shape_of<X>{}, make<needs_whole_op<Whole>, dtype_of<X>, shape_of<own>>(own{}));
+    using node = decltype(slice_node(x));
+    return as_mesh_tensor<mesh::layout_of<X>>(shape_of<X>{},
+                                              make<needs_whole_op<Whole>, dtype_of<X>, shape_of<node>>(node{}));
   }
 }
 
@@ -48,38 +50,45 @@ template <hash_t Root> struct unsplittable_source {
 
 namespace mesh {
 
-// f on each rank's slices, with their axes in their own order. It must work on nothing but its parameters and
-// constants. The result has the dimensions output<...>, or else the first operand's. No layout may split the other
-// dimensions in the brackets, or one that only the operands or only the result has.
+/// Applies any plain function to each rank's slices, whose axes keep their order.
+/// @tparam Dimensions those that `f` needs whole, and `output<...>` if the result's are not those of `first`
+/// @param f works on nothing but its parameters and constants
+/// @param first a mesh tensor
+/// @param rest mesh tensors, literals and plain scalars
+/// @return a mesh tensor
+/// @refuses a layout that splits a listed dimension, or one that only the operands or only the result has; a slice of
+///   another shape
 template <detail::mesh_impl::dimensions_argument auto... Dimensions, class F, tensor_operand First, operand... Rest>
 constexpr auto slicewise([[maybe_unused]] F f, [[maybe_unused]] First first, [[maybe_unused]] Rest... rest) {
   namespace mesh_impl = detail::mesh_impl;
   using layout = decltype(mesh_impl::common_layout<First, Rest...>());
-  using given = mesh_impl::arguments<Dimensions...>;
-  using result = std::conditional_t<given::has_output, typename given::output, shape_of<First>>;
+  using parsed = mesh_impl::dimension_arguments<Dimensions...>;
+  using result = std::conditional_t<parsed::has_output, typename parsed::output, shape_of<First>>;
   using all = mesh_impl::union_of<shape_of<First>, mesh_impl::dimensions_of<Rest>...>;
-  using whole = mesh_impl::union_of<typename given::plain, mesh_impl::difference_of<all, result>,
+  using whole = mesh_impl::union_of<typename parsed::listed, mesh_impl::difference_of<all, result>,
                                     mesh_impl::difference_of<result, all>>;
   if constexpr (!mesh_impl::is_legal<layout, result>()) {
     return detail::invalid{};
-  } else if constexpr (!mesh_impl::has_all<mesh_impl::union_of<all, result>, typename given::plain>()) {
+  } else if constexpr (!mesh_impl::has_dimensions<mesh_impl::union_of<all, result>, typename parsed::listed>()) {
     return detail::invalid{};
-  } else if constexpr (!mesh_impl::stays_whole<layout, whole>()) {
+  } else if constexpr (!mesh_impl::is_unsplit<layout, whole>()) {
     return detail::invalid{};
   } else {
-    using own = decltype(detail::as_node(
+    using local = decltype(detail::as_node(
         f(mesh_impl::slice_among<layout, all>(first), mesh_impl::slice_among<layout, all>(rest)...)));
-    return decltype(mesh_impl::needing_whole<whole>(
-        mesh_impl::as_result<layout, result>(mesh_impl::with_wide_gradients<layout, all>(own{}, first, rest...)))){};
+    return decltype(mesh_impl::marked_unsplittable<whole>(
+        mesh_impl::as_result<layout, result>(mesh_impl::with_wide_gradients<layout, all>(local{}, first, rest...)))){};
   }
 }
 
-// The dimensions that some operation in a graph needs whole, as a shape.
+/// The dimensions that some operation in a graph needs whole. Ask under `layout<>`.
+/// @param x a mesh tensor, or a plain graph that was built from some
+/// @return a `shape`
 template <class X>
   requires tensor_operand<X> || graph_argument<X>
 constexpr auto unsplittable_dims(X x) {
-  if constexpr (detail::mesh_impl::is_placed<X>) {
-    return mesh::unsplittable_dims(detail::mesh_impl::slice(x));
+  if constexpr (detail::mesh_impl::is_mesh_tensor<X>) {
+    return mesh::unsplittable_dims(detail::mesh_impl::slice_node(x));
   } else if constexpr (detail::any_invalid<decltype(detail::gathered(x))>) {
     return shape<>{};
   } else {
@@ -88,7 +97,9 @@ constexpr auto unsplittable_dims(X x) {
   }
 }
 
-// The other dimensions of x.
+/// The dimensions of a tensor that no operation in its graph needs whole.
+/// @param x a mesh tensor
+/// @return a `shape`
 template <tensor_operand X> constexpr auto splittable_dims(X x) {
   return detail::mesh_impl::difference_of<shape_of<X>, decltype(mesh::unsplittable_dims(x))>{};
 }

@@ -1,4 +1,5 @@
-// Softmax and its loss along a dimension that may be split. 16-bit logits are worked on in float32.
+/// @file
+/// Softmax and its loss, along a dimension that may be split. Half floats are computed in float32.
 #pragma once
 
 #include <weft/mesh/indexing.hpp>
@@ -13,33 +14,33 @@ struct label_rule : rule {
 
 template <class X> constexpr auto in_wide_type(X x) { return mesh::cast<widened<dtype_of<X>>>(x); }
 
-template <auto Dimension> constexpr auto top_of(auto x) {
+template <auto Dimension> constexpr auto detached_max(auto x) {
   return mesh::stop_gradient(mesh::reduce_max<Dimension>(in_wide_type(x)));
 }
 
-// Logits less their maximum. A loss is worked out from these alone: with the maximum, it would be rounded away.
-template <auto Dimension> constexpr auto lowered(auto x) { return in_wide_type(x) - top_of<Dimension>(x); }
+// A loss is computed from these alone. Beside a large maximum, it would be rounded away.
+template <auto Dimension> constexpr auto minus_max(auto x) { return in_wide_type(x) - detached_max<Dimension>(x); }
 
-template <auto Dimension> constexpr auto log_total(auto x) {
+template <auto Dimension> constexpr auto log_sum_exp(auto x) {
   return mesh::log(mesh::reduce_sum<Dimension>(mesh::exp(x)));
 }
 
 template <auto Classes, class Labels> constexpr auto cross_entropy(Labels labels, auto logits) {
-  const auto own = lowered<Classes>(logits);
-  const auto total = log_total<Classes>(own);
+  const auto shifted = minus_max<Classes>(logits);
+  const auto total = log_sum_exp<Classes>(shifted);
   if constexpr (any_invalid<decltype(total), Labels>) {
     return invalid{};
   } else if constexpr (real_element<dtype_of<Labels>>) {
-    if constexpr (has_all<shape_of<Labels>, shape<Classes>>()) {
-      return mesh::reduce_sum<Classes>(mesh::where(labels == zero, zero, (total - own) * in_wide_type(labels)));
+    if constexpr (has_dimensions<shape_of<Labels>, shape<Classes>>()) {
+      return mesh::reduce_sum<Classes>(mesh::where(labels == zero, zero, (total - shifted) * in_wide_type(labels)));
     } else {
       return invalid{};
     }
-  } else if constexpr (!may_index<Classes, Labels>()) {
+  } else if constexpr (!are_valid_indices<Classes, Labels>()) {
     return invalid{};
   } else {
-    const auto is_label = is_index<Classes>(checked_indices<label_rule, Classes>(labels));
-    return total - mesh::reduce_sum<Classes>(mesh::where(is_label, own, zero));
+    const auto is_label = index_mask<Classes>(checked_indices<label_rule, Classes>(labels));
+    return total - mesh::reduce_sum<Classes>(mesh::where(is_label, shifted, zero));
   }
 }
 
@@ -47,26 +48,43 @@ template <auto Classes, class Labels> constexpr auto cross_entropy(Labels labels
 
 namespace mesh {
 
+/// `log(reduce_sum(exp(x)))` along a dimension, without overflow.
+/// @tparam Dimension a dimension of `x`
+/// @param x a floating-point mesh tensor
+/// @return the other dimensions
 template <extent_argument auto Dimension, tensor_operand X> constexpr auto reduce_logsumexp(X x) {
   namespace mesh_impl = detail::mesh_impl;
   // An infinite maximum would turn a sum of zeros, or an infinity, into NaN.
-  const auto top = mesh::map([](auto own) { return weft::where(weft::is_finite(own), own, detail::zero); },
-                             mesh_impl::top_of<Dimension>(x));
-  return mesh::cast<dtype_of<X>>(mesh_impl::log_total<Dimension>(mesh_impl::in_wide_type(x) - top) + top);
+  const auto offset = mesh::map([](auto value) { return weft::where(weft::is_finite(value), value, detail::zero); },
+                                mesh_impl::detached_max<Dimension>(x));
+  return mesh::cast<dtype_of<X>>(mesh_impl::log_sum_exp<Dimension>(mesh_impl::in_wide_type(x) - offset) + offset);
 }
 
+/// The logarithm of `softmax`, computed stably.
+/// @tparam Dimension a dimension of `x`
+/// @param x a floating-point mesh tensor
+/// @return the dimensions of `x`
 template <extent_argument auto Dimension, tensor_operand X> constexpr auto log_softmax(X x) {
-  const auto lowered = detail::mesh_impl::lowered<Dimension>(x);
-  return mesh::cast<dtype_of<X>>(lowered - detail::mesh_impl::log_total<Dimension>(lowered));
+  const auto shifted = detail::mesh_impl::minus_max<Dimension>(x);
+  return mesh::cast<dtype_of<X>>(shifted - detail::mesh_impl::log_sum_exp<Dimension>(shifted));
 }
 
+/// `exp(x)`, divided by its sum along a dimension.
+/// @tparam Dimension a dimension of `x`
+/// @param x a floating-point mesh tensor
+/// @return the dimensions of `x`
 template <extent_argument auto Dimension, tensor_operand X> constexpr auto softmax(X x) {
-  const auto powers = mesh::exp(detail::mesh_impl::lowered<Dimension>(x));
+  const auto powers = mesh::exp(detail::mesh_impl::minus_max<Dimension>(x));
   return mesh::cast<dtype_of<X>>(powers / mesh::reduce_sum<Dimension>(powers));
 }
 
-// The labels are integers without the dimension, or probabilities with it. A z_loss adds that much of logsumexp's
-// square, which keeps the logits from drifting.
+/// The cross entropy of labels and the softmax of logits.
+/// @tparam Classes the dimension of the classes
+/// @param labels integers without `Classes`, or probabilities with it
+/// @param logits a floating-point mesh tensor with `Classes`
+/// @param z_loss adds that much of logsumexp's square, which keeps the logits from drifting
+/// @return the other dimensions, in the type of `logits`
+/// @throws weft::error if an integer label is outside `Classes`
 template <extent_argument auto Classes, tensor_operand Labels, tensor_operand Logits,
           symbolic ZLoss = detail::zero_literal>
 constexpr auto softmax_cross_entropy_with_logits(Labels labels, Logits logits, [[maybe_unused]] ZLoss z_loss = {}) {
@@ -75,9 +93,9 @@ constexpr auto softmax_cross_entropy_with_logits(Labels labels, Logits logits, [
   if constexpr (std::is_same_v<ZLoss, detail::zero_literal> || detail::any_invalid<decltype(loss)>) {
     return mesh::cast<dtype_of<Logits>>(loss);
   } else {
-    const auto z =
-        mesh_impl::log_total<Classes>(mesh_impl::lowered<Classes>(logits)) + mesh_impl::top_of<Classes>(logits);
-    const auto weighted = [](auto own, auto weight) { return own * weft::cast<dtype_of<decltype(own)>>(weight); };
+    const auto z = mesh_impl::log_sum_exp<Classes>(mesh_impl::minus_max<Classes>(logits)) +
+                   mesh_impl::detached_max<Classes>(logits);
+    const auto weighted = [](auto value, auto weight) { return value * weft::cast<dtype_of<decltype(value)>>(weight); };
     return mesh::cast<dtype_of<Logits>>(loss + mesh::map(weighted, mesh::square(z), z_loss));
   }
 }

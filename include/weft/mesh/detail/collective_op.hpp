@@ -1,9 +1,10 @@
-// Collectives as nodes. Each is a routine that the session runs itself. Their gradients here are those for ranks that
-// each have a loss of their own; placement.hpp has the ones for a loss that all ranks share.
+// Collectives as nodes. Each is a routine that the session runs itself. The gradients here are for ranks that each have
+// a separate loss; placement.hpp has those for a loss that all ranks share.
 #pragma once
 
 #include <limits>
 #include <weft/detail/plan/tables.hpp>
+#include <weft/detail/support/enum_table.hpp>
 #include <weft/graph/detail/routine.hpp>
 #include <weft/mesh/detail/rank_group.hpp>
 #include <weft/ops/control/detail/loop_op.hpp>
@@ -14,35 +15,56 @@
 namespace weft::detail::mesh_impl {
 
 enum class collective_kind : std::uint8_t {
-  position,  // the rank's number in its group
-  wait,      // for every start_sum
-  sum,
-  max,
-  min,
-  start_sum,  // its operand and its result are in use until the wait
-  gather,     // stacks the members' operands
-  broadcast,  // from the member `number`
-  shift,      // to the member `number` further on. One that gets nothing has zeros.
-  rotate,     // the same in a circle
+  group_rank,  // MPI_Comm_rank
+  wait,        // MPI_Waitall, for every start_all_reduce_sum
+  all_reduce_sum,
+  all_reduce_max,
+  all_reduce_min,
+  start_all_reduce_sum,  // MPI_Iallreduce: its operand and its result are in use until the wait
+  all_gather,            // stacks the ranks' operands
+  broadcast,
+  shift,   // MPI_Sendrecv along the group. A rank that receives nothing has zeros.
+  rotate,  // the same around a ring
 };
+
+struct collective_traits {
+  collective_kind kind;
+  const char* name;  // it is hashed into node ids
+  bool sends = true;
+  bool differentiable = true;
+  bool is_point_to_point = false;
+};
+
+inline constexpr collective_traits collective_kinds[] = {
+    {.kind = collective_kind::group_rank, .name = "rank", .sends = false},
+    {.kind = collective_kind::wait, .name = "wait", .sends = false, .differentiable = false},
+    {.kind = collective_kind::all_reduce_sum, .name = "all_reduce_sum"},
+    {.kind = collective_kind::all_reduce_max, .name = "all_reduce_max"},
+    {.kind = collective_kind::all_reduce_min, .name = "all_reduce_min"},
+    {.kind = collective_kind::start_all_reduce_sum, .name = "start all_reduce_sum", .differentiable = false},
+    {.kind = collective_kind::all_gather, .name = "all_gather"},
+    {.kind = collective_kind::broadcast, .name = "broadcast", .differentiable = false},
+    {.kind = collective_kind::shift, .name = "shift", .is_point_to_point = true},
+    {.kind = collective_kind::rotate, .name = "rotate", .is_point_to_point = true},
+};
+static_assert(has_a_row_for_each(collective_kinds, collective_kind::rotate));
+
+constexpr const collective_traits& traits_of(collective_kind kind) { return collective_kinds[static_cast<int>(kind)]; }
+
+// nvcc fails in later constant evaluations if a static member is initialized with traits_of(kind).name directly.
+constexpr const char* name_of(collective_kind kind) { return traits_of(kind).name; }
 
 struct collective_info {
   collective_kind kind;
   rank_group group;
   dtype type;
-  int number;
+  int root;    // of a broadcast
+  int offset;  // of a shift or a rotate: how many ranks further on the receiver is
 };
 
-constexpr const char* name_of(collective_kind kind) {
-  constexpr const char* names[] = {
-      "rank",       "wait",      "all_reduce_sum", "all_reduce_max", "all_reduce_min", "start all_reduce_sum",
-      "all_gather", "broadcast", "shift",          "rotate"};
-  return names[static_cast<int>(kind)];
-}
+template <collective_kind Kind, class Group, class T, int RootOrOffset> struct collective;
 
-template <collective_kind Kind, class Group, class T, int Number> struct collective;
-
-template <collective_kind Kind, class Group, int Number = 0, class Shape, class X>
+template <collective_kind Kind, class Group, int RootOrOffset = 0, class Shape, class X>
 constexpr auto communicate(Shape, X x) {
   constexpr auto count = count_of<shape_of<X>>();
   if constexpr (!is_static(value_of<shape_of<X>>)) {
@@ -50,16 +72,16 @@ constexpr auto communicate(Shape, X x) {
   } else if constexpr (bound_of(extent_of(count)) > std::numeric_limits<int>::max()) {
     WEFT_DETAIL_DIAGNOSE("mesh: one collective sends at most 2^31 - 1 elements", shape_of<X>);
   } else {
-    return run_routine<collective<Kind, Group, dtype_of<X>, Number>, dtype_of<X>, Shape, count, 1>(x);
+    return run_routine<collective<Kind, Group, dtype_of<X>, RootOrOffset>, dtype_of<X>, Shape, count, 1>(x);
   }
 }
 
-// An int64 scalar.
-template <class Group> constexpr auto position() {
-  if constexpr (Group::is_alone) {
+// This rank's number in the group, as an int64 scalar.
+template <class Group> constexpr auto group_rank() {
+  if constexpr (Group::is_singleton) {
     return typed<std::int64_t>(zero);
   } else {
-    return run_routine<collective<collective_kind::position, Group, std::int64_t, 0>, std::int64_t, shape<>, 1, 1>();
+    return run_routine<collective<collective_kind::group_rank, Group, std::int64_t, 0>, std::int64_t, shape<>, 1, 1>();
   }
 }
 
@@ -69,23 +91,24 @@ struct not_a_number {
 
 // MPI and NCCL may drop a NaN from a maximum or a minimum, so each element goes with a mark that says if it is one.
 template <collective_kind Kind, class Group, class X> constexpr auto extreme_keeping_nan(X x) {
-  constexpr int sign = Kind == collective_kind::max ? 1 : -1;
+  constexpr int sign = Kind == collective_kind::all_reduce_max ? 1 : -1;
   constexpr auto count = count_of<shape_of<X>>();
-  const auto own = reshape_to<shape<count>>(x);
-  const auto pair = weft::stack<0>(own, weft::cast<dtype_of<X>>(own != own) * constant<sign>);
-  const auto all = communicate<Kind, Group>(shape_of<decltype(pair)>{}, pair);
-  if constexpr (any_invalid<decltype(all)>) {
+  const auto flat = reshape_to<shape<count>>(x);
+  const auto marked = weft::stack<0>(flat, weft::cast<dtype_of<X>>(flat != flat) * constant<sign>);
+  const auto combined = communicate<Kind, Group>(shape_of<decltype(marked)>{}, marked);
+  if constexpr (any_invalid<decltype(combined)>) {
     return invalid{};
   } else {
-    return reshape_to<shape_of<X>>(
-        weft::where(take_index<0, 1>(all) == zero, take_index<0, 0>(all), computed_literal<not_a_number>()));
+    // It is typed here, because nvcc cannot compare a NaN at compile time, as the checks of a literal do.
+    const auto nan = typed<dtype_of<X>>(computed_literal<not_a_number>());
+    return reshape_to<shape_of<X>>(weft::where(take_index<0, 1>(combined) == zero, take_index<0, 0>(combined), nan));
   }
 }
 
 template <collective_kind Kind, class Group, class X> constexpr auto all_reduce(X x) {
-  if constexpr (Group::is_alone) {
+  if constexpr (Group::is_singleton) {
     return x;
-  } else if constexpr (Kind != collective_kind::sum && real_element<dtype_of<X>>) {
+  } else if constexpr (Kind != collective_kind::all_reduce_sum && real_element<dtype_of<X>>) {
     return narrow<dtype_of<X>>(extreme_keeping_nan<Kind, Group>(widen(x)));
   } else {
     return narrow<dtype_of<X>>(communicate<Kind, Group>(shape_of<X>{}, widen(x)));
@@ -94,11 +117,11 @@ template <collective_kind Kind, class Group, class X> constexpr auto all_reduce(
 
 template <class Group, class X> constexpr auto all_gather(X x) {
   constexpr int size = Group::size;
-  return communicate<collective_kind::gather, Group>(spliced<shape_of<X>, 0, 0, shape<size>>{}, x);
+  return communicate<collective_kind::all_gather, Group>(spliced<shape_of<X>, 0, 0, shape<size>>{}, x);
 }
 
-// What the member Offset places earlier has.
-template <class Group, index_t Offset, bool Wraps, class X> constexpr auto from_neighbour(X x) {
+// The x of the rank that is Offset places earlier in the group.
+template <class Group, index_t Offset, bool Wraps, class X> constexpr auto shifted_from_peer(X x) {
   constexpr int size = Group::size;
   constexpr int offset = static_cast<int>(Wraps ? (Offset % size + size) % size : Offset % size);
   if constexpr (!Wraps && (Offset >= size || Offset <= -size)) {
@@ -110,31 +133,35 @@ template <class Group, index_t Offset, bool Wraps, class X> constexpr auto from_
   }
 }
 
-template <collective_kind Kind, class Group, class T, int Number> struct collective {
+template <collective_kind Kind, class Group, class T, int RootOrOffset> struct collective {
   static constexpr call_kind kind = call_kind::collective;
   static constexpr const char* name = name_of(Kind);
-  static constexpr collective_info info{Kind, Group::value, dtype_code<T>, Number};
-  static constexpr unsigned differentiable =
-      Kind == collective_kind::wait || Kind == collective_kind::start_sum || Kind == collective_kind::broadcast ? 0 : 1;
+  static constexpr bool is_point_to_point = traits_of(Kind).is_point_to_point;
+  static constexpr collective_info info{.kind = Kind,
+                                        .group = Group::value,
+                                        .type = dtype_code<T>,
+                                        .root = is_point_to_point ? 0 : RootOrOffset,
+                                        .offset = is_point_to_point ? RootOrOffset : 0};
+  static constexpr unsigned differentiable = traits_of(Kind).differentiable ? 1 : 0;
 
   static constexpr operation describe() {
-    const int ranks = Group::value.is_everyone() ? plan::all_ranks : Group::size;
+    const int ranks = Group::value.is_world() ? plan::all_ranks : Group::size;
     return {.kind = op_kind::routine,
             .name = name,
             .tag = hash({hash_text("collective"), hash_text(name), Group::id, static_cast<hash_t>(info.type),
-                         static_cast<hash_t>(Number)}),
+                         static_cast<hash_t>(RootOrOffset)}),
             .traits = trait::joint | trait::needs_session,
-            .ranks = Kind <= collective_kind::wait ? 0 : ranks};
+            .ranks = traits_of(Kind).sends ? ranks : 0};
   }
 
   template <int> static constexpr auto gradient(auto g, [[maybe_unused]] auto y, [[maybe_unused]] auto x) {
-    constexpr collective_kind sum = collective_kind::sum;
+    constexpr collective_kind sum = collective_kind::all_reduce_sum;
     if constexpr (Kind == sum) {
       return all_reduce<sum, Group>(g);
-    } else if constexpr (Kind == collective_kind::gather) {
-      return gather_op<0>::build(all_reduce<sum, Group>(g), position<Group>());
-    } else if constexpr (Kind >= collective_kind::shift) {
-      return from_neighbour<Group, -Number, (Kind == collective_kind::rotate)>(g);
+    } else if constexpr (Kind == collective_kind::all_gather) {
+      return gather_op<0>::build(all_reduce<sum, Group>(g), group_rank<Group>());
+    } else if constexpr (is_point_to_point) {
+      return shifted_from_peer<Group, -RootOrOffset, (Kind == collective_kind::rotate)>(g);
     } else {
       const auto ties = all_reduce<sum, Group>(weft::cast<T>(x == y));
       return weft::where(x == y, all_reduce<sum, Group>(g) / ties, zero);

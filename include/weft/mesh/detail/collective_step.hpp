@@ -16,19 +16,22 @@ template <class Transport> class collective_step final : public call_step {
  public:
   collective_step(const collective_info& info, const session_state& state)
       : info_(info), space_(state.space()), transport_(state) {
-    const job& own = job::current("run");
-    if (!info.group.is_everyone()) own.require_size("run", info.group.mesh_size());
-    if (info.kind == collective_kind::broadcast && info.number >= own.ranks.size()) {
+    const job& this_job = job::current("run");
+    if (!info.group.is_world()) this_job.require_size("run", info.group.mesh_size());
+    if (info.kind == collective_kind::broadcast && info.root >= this_job.comms.size()) {
       fail("mesh::broadcast",
-           "there is no rank " + std::to_string(info.number) + "; the job has " + std::to_string(own.ranks.size()));
+           "there is no rank " + std::to_string(info.root) + "; the job has " + std::to_string(this_job.comms.size()));
     }
   }
 
-  void run(const kernel::launch& l, extent_values&) override {
-    job& own = job::current("run");
-    if (info_.kind == collective_kind::position) return space_.store(l.base(0), info_.group.member(own.ranks.rank()));
-    if (info_.kind == collective_kind::wait) return transport_.wait(own);
-    transport_.send(own, {info_, l.base(0), l.base(1), static_cast<int>(l.geometry()[0])});
+  void run(const kernel::launch& launch, extent_values&) override {
+    job& this_job = job::current("run");
+    if (info_.kind == collective_kind::group_rank)
+      return space_.store(launch.base(0), info_.group.rank_in_group(this_job.comms.rank()));
+    if (info_.kind == collective_kind::wait) return transport_.wait(this_job);
+    const std::byte* const operand = launch.base(0);
+    std::byte* const result = launch.base(1);
+    transport_.run(this_job, {info_, operand, result, static_cast<int>(launch.routine().items)});
   }
 
   [[nodiscard]] lockstep_code joint() const override { return {&program_lockstep::make, info_.group.has_layout()}; }

@@ -1,7 +1,7 @@
 // This process's part in a job, and the votes by which ranks fail together.
 //
-// The job is in doubt from when any rank could have failed until the next vote. That is a fact about the program, so
-// all ranks know it alike, and they vote before anything else is sent. A rank that fails goes straight to that vote.
+// A vote is needed from when any rank could have failed until the next vote. That is a fact about the program, so all
+// ranks know it alike, and they vote before anything else is sent. A rank that fails goes straight to that vote.
 #pragma once
 
 #include <algorithm>
@@ -29,17 +29,18 @@ struct grace_period {
 class job {
  public:
   grace_period at_exit;
-  communicators ranks;
-  watchdog dog;
-  bool in_doubt = false;
-  int depth = 0;  // of programs that run inside each other
-  std::atomic<bool> busy = false;
-  std::vector<MPI_Request> under_way;                 // the sums that have started
-  std::map<hash_t, std::shared_ptr<void>> on_device;  // NCCL's communicators, which must go before MPI's
-  std::function<void()> finish_on_device;             // waits for the sums that NCCL has started
+  communicators comms;
+  watchdog timer;
+  bool needs_vote = false;
+  int depth = 0;                                        // of programs that run inside each other
+  std::atomic<bool> busy = false;                       // in run_on_all_ranks
+  std::vector<MPI_Request> pending_requests;            // of the all-reduces that have started
+  std::map<hash_t, std::shared_ptr<void>> nccl_groups;  // they must be destroyed before MPI ends
+  std::function<void()> wait_for_nccl;                  // set while NCCL has all-reduces under way
 
-  job(MPI_Comm given, std::chrono::milliseconds timeout) : ranks(checked(given)), dog(ranks.rank(), timeout) {
-    only = this;
+  job(MPI_Comm communicator, std::chrono::milliseconds timeout)
+      : comms(checked(communicator)), timer(comms.rank(), timeout) {
+    instance_ = this;
   }
 
   job(const job&) = delete;
@@ -47,44 +48,45 @@ class job {
 
   // A rank that leaves early would keep the others waiting for ever.
   ~job() {
-    only = nullptr;
-    if (departed_ != nobody) at_exit.length = std::chrono::seconds(1);
-    if (departed_ == nobody && !communicators::have_ended()) vote(0, standing::leaving);
+    instance_ = nullptr;
+    if (departed_rank_ != no_rank) at_exit.length = std::chrono::seconds(1);
+    if (departed_rank_ == no_rank && !communicators::is_finalized()) vote(0, rank_status::leaving);
   }
 
   static job& current(const char* operation) {
-    job* const own = only;
-    if (own == nullptr) fail(operation, "this needs other ranks, but there is no mesh::world; make one first");
-    return *own;
+    job* const instance = instance_;
+    if (instance == nullptr) fail(operation, "this needs other ranks, but there is no mesh::world; make one first");
+    return *instance;
   }
 
   void require_size(const char* operation, int wanted) const {
-    if (wanted == ranks.size()) return;
+    if (wanted == comms.size()) return;
     fail(operation, "the mesh needs " + std::to_string(wanted) + (wanted == 1 ? " rank" : " ranks") +
-                        ", but the job has " + std::to_string(ranks.size()) + "; start it with mpirun -n " +
+                        ", but the job has " + std::to_string(comms.size()) + "; start it with mpirun -n " +
                         std::to_string(wanted));
   }
 
   // At the start of something that all ranks do together.
   void begin() {
-    require_company();
-    in_doubt = true;
+    require_no_rank_left();
+    needs_vote = true;
     depth = 0;
     has_agreed_to_fail_ = false;
   }
 
-  // If in doubt: throws unless all ranks are well, and at the same place.
-  void agree(hash_t place) {
-    if (!in_doubt) return;
-    const tally found = [&] {
-      const watchdog::waiting guard(dog);
-      return vote(place, standing::well);
+  // Votes, if that is needed. It throws if a rank has failed or left, or if the fingerprints differ, which say where
+  // each rank is in its program.
+  void agree(hash_t fingerprint) {
+    if (!needs_vote) return;
+    const vote_result result = [&] {
+      const watchdog::waiting guard(timer);
+      return vote(fingerprint, rank_status::ok);
     }();
-    has_agreed_to_fail_ = departed_ != nobody || found.failed != nobody || !found.same_place;
-    require_company();
-    if (found.failed != nobody)
-      throw error(message_from(found.failed, {}) + " (on rank " + std::to_string(found.failed) + ')');
-    if (found.same_place) return;
+    has_agreed_to_fail_ = departed_rank_ != no_rank || result.failed != no_rank || !result.in_step;
+    require_no_rank_left();
+    if (result.failed != no_rank)
+      throw error(broadcast_message(result.failed, {}) + " (on rank " + std::to_string(result.failed) + ')');
+    if (result.in_step) return;
     fail("mesh",
          "the ranks are not in step. They must run the same programs, take the same branches and iterations around "
          "collectives, use the same checkpoint, and under a layout have the same seed and stream");
@@ -93,85 +95,100 @@ class job {
   // Tells the others of this rank's exception, unless it came from them.
   void report(const char* message) {
     if (!has_agreed_to_fail_) {
-      if (!in_doubt) end_job(ranks.rank(), message);
-      const tally found = [&] {
-        const watchdog::waiting guard(dog);
-        return vote(0, standing::failed);
+      if (!needs_vote) end_job(comms.rank(), message);
+      const vote_result result = [&] {
+        const watchdog::waiting guard(timer);
+        return vote(0, rank_status::failed);
       }();
-      if (departed_ == nobody) message_from(found.failed, message);
+      if (departed_rank_ == no_rank) broadcast_message(result.failed, message);
     }
-    finish_sums();
+    wait_for_requests();
   }
 
-  // Open MPI sends only while it is called.
-  void advance_sums() {
+  // Open MPI makes progress only inside its calls.
+  void progress_requests() {
     int done = 0;
-    if (!under_way.empty())
-      MPI_Testall(static_cast<int>(under_way.size()), under_way.data(), &done, MPI_STATUSES_IGNORE);
+    if (!pending_requests.empty())
+      MPI_Testall(static_cast<int>(pending_requests.size()), pending_requests.data(), &done, MPI_STATUSES_IGNORE);
   }
 
-  void finish_sums() {
-    if (under_way.empty() && !finish_on_device) return;
-    const watchdog::waiting guard(dog);
-    if (finish_on_device) std::exchange(finish_on_device, nullptr)();
-    MPI_Waitall(static_cast<int>(under_way.size()), under_way.data(), MPI_STATUSES_IGNORE);
-    under_way.clear();
+  void wait_for_requests() {
+    if (pending_requests.empty() && !wait_for_nccl) return;
+    const watchdog::waiting guard(timer);
+    if (wait_for_nccl) std::exchange(wait_for_nccl, nullptr)();
+    MPI_Waitall(static_cast<int>(pending_requests.size()), pending_requests.data(), MPI_STATUSES_IGNORE);
+    pending_requests.clear();
   }
 
  private:
-  static constexpr int nobody = -1;
-  static inline std::atomic<job*> only = nullptr;
+  static constexpr int no_rank = -1;
+  static inline std::atomic<job*> instance_ = nullptr;
 
-  enum class standing : std::uint8_t { well, failed, leaving };
+  enum class rank_status : std::uint8_t { ok, failed, leaving };
 
-  struct tally {
+  struct vote_result {
     int failed;  // the lowest such rank
-    bool same_place;
+    bool in_step;
   };
 
-  static MPI_Comm checked(MPI_Comm given) {
-    if (only != nullptr) fail("mesh::world", "a process has one world at a time");
-    return given;
+  static MPI_Comm checked(MPI_Comm communicator) {
+    if (instance_ != nullptr) fail("mesh::world", "a process has one world at a time");
+    return communicator;
   }
 
-  void require_company() const {
-    if (departed_ != nobody)
-      fail("mesh", "rank " + std::to_string(departed_) + " has left the job: its mesh::world was destroyed");
+  void require_no_rank_left() const {
+    if (departed_rank_ != no_rank)
+      fail("mesh", "rank " + std::to_string(departed_rank_) + " has left the job: its mesh::world was destroyed");
   }
 
-  tally vote(hash_t place, standing own) {
-    const auto mark = [&](standing wanted) -> std::int64_t { return own == wanted ? ranks.size() - ranks.rank() : 0; };
-    const auto marked = [&](std::int64_t most) { return most == 0 ? nobody : ranks.size() - static_cast<int>(most); };
-    const auto signed_place = static_cast<std::int64_t>(place);
-    const std::int64_t ballot[] = {signed_place, ~signed_place, mark(standing::failed), mark(standing::leaving)};
-    std::int64_t most[4] = {};
+  // Reduced by MPI_MAX, field by field.
+  struct ballot {
+    std::int64_t fingerprint;
+    std::int64_t complement;       // of the fingerprint, so that its minimum is found too
+    std::int64_t failed, leaving;  // the job's size minus the rank, so that the lowest such rank wins; or 0
+  };
+
+  vote_result vote(hash_t fingerprint, rank_status status) {
+    const auto mark = [&](rank_status wanted) -> std::int64_t {
+      return status == wanted ? comms.size() - comms.rank() : 0;
+    };
+    const auto marked_rank = [&](std::int64_t marks) {
+      return marks == 0 ? no_rank : comms.size() - static_cast<int>(marks);
+    };
+    const auto signed_fingerprint = static_cast<std::int64_t>(fingerprint);
+    const ballot local{.fingerprint = signed_fingerprint,
+                       .complement = ~signed_fingerprint,
+                       .failed = mark(rank_status::failed),
+                       .leaving = mark(rank_status::leaving)};
+    ballot maxima{};
+    constexpr int fields = sizeof(ballot) / sizeof(std::int64_t);
     MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Iallreduce(ballot, most, 4, MPI_INT64_T, MPI_MAX, ranks.votes(), &request);
-    wait_patiently(request);
-    in_doubt = false;
-    departed_ = marked(most[3]);
-    return {marked(most[2]), most[0] == ~most[1]};
+    MPI_Iallreduce(&local, &maxima, fields, MPI_INT64_T, MPI_MAX, comms.votes(), &request);
+    wait_with_backoff(request);
+    needs_vote = false;
+    departed_rank_ = marked_rank(maxima.leaving);
+    return {.failed = marked_rank(maxima.failed), .in_step = maxima.fingerprint == ~maxima.complement};
   }
 
-  // Another rank may be busy for hours with work of its own, and want the cores.
-  static void wait_patiently(MPI_Request& request) {
+  // Another rank may be busy for hours with local work, and need the cores.
+  static void wait_with_backoff(MPI_Request& request) {
     using namespace std::chrono_literals;
-    const auto drowsy = std::chrono::steady_clock::now() + 100ms;
+    const auto spin_until = std::chrono::steady_clock::now() + 100ms;
     for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0;) {
-      if (std::chrono::steady_clock::now() > drowsy) std::this_thread::sleep_for(200us);
+      if (std::chrono::steady_clock::now() > spin_until) std::this_thread::sleep_for(200us);
     }
   }
 
-  std::string message_from(int rank, std::string text) {
-    const watchdog::waiting guard(dog);
+  std::string broadcast_message(int rank, std::string text) {
+    const watchdog::waiting guard(timer);
     int length = static_cast<int>(std::min<std::size_t>(text.size(), std::size_t{1} << 20U));
-    MPI_Bcast(&length, 1, MPI_INT, rank, ranks.votes());
+    MPI_Bcast(&length, 1, MPI_INT, rank, comms.votes());
     text.resize(static_cast<std::size_t>(length));
-    MPI_Bcast(text.data(), length, MPI_CHAR, rank, ranks.votes());
+    MPI_Bcast(text.data(), length, MPI_CHAR, rank, comms.votes());
     return text;
   }
 
-  int departed_ = nobody;
+  int departed_rank_ = no_rank;
   bool has_agreed_to_fail_ = false;
 };
 

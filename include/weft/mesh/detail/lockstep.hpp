@@ -1,5 +1,5 @@
-// When the ranks that run one program vote: before whatever is sent or written while the job is in doubt. So a check
-// that fails on one rank prevents the same writes on all.
+// When the ranks that run one program vote: before whatever is sent or written after a rank could have failed. So a
+// check that fails on one rank prevents the same writes on all.
 #pragma once
 
 #include <exception>
@@ -19,58 +19,66 @@ class program_lockstep final : public lockstep {
     job_ = &job::current("run");
     ++job_->depth;
     // Under a layout, draws that several ranks hold must be equal. A restore may have changed the seed and the stream.
-    place_ = hash({identity_, shares_seed_ ? draws_.seed : 0, shares_stream_ ? draws_.stream : 0});
+    fingerprint_ = hash({program_hash_, shares_seed_ ? draws_.seed : 0, shares_stream_ ? draws_.stream : 0});
     last_check_ = none;
   }
 
   void reach(int number, bool runs) override {
-    const duty& own = duties_[number];
-    job_->advance_sums();
-    if (own.is_joint) place_ = mix(place_, runs ? 1 : 2);
-    if (own.is_joint && own.is_guarded) job_->in_doubt = true;
-    if (own.is_joint || own.writes || (last_check_ != none && !program_.undos.empty())) agree();
-    if (own.checks > 0) last_check_ = number;
-    if (own.checks > 0 || own.is_loop) job_->in_doubt = true;
+    const step_facts& step = steps_[number];
+    job_->progress_requests();
+    if (step.communicates) fingerprint_ = mix(fingerprint_, runs ? 1 : 2);
+    if (step.communicates && step.is_guarded) job_->needs_vote = true;
+    if (step.communicates || step.writes || (last_check_ != none && !program_.undos.empty())) agree();
+    if (step.checks > 0) last_check_ = number;
+    if (step.checks > 0 || step.is_loop) job_->needs_vote = true;
   }
 
   // After a loop's iteration, some ranks may stop or fail where others go on.
   void end() override {
     agree();
-    job_->in_doubt = --job_->depth > 0;
+    job_->needs_vote = --job_->depth > 0;
     if (job_->depth == 0) settle();
   }
 
   // Only the rank that failed knows which of a step's checks it was, so all undo what any of them would.
   void abandon() override {
-    for (int k = 0; last_check_ != none && k < duties_[last_check_].checks; ++k)
-      variables_.undo_for(program_.steps[last_check_].first_check + k);
+    for (int offset = 0; last_check_ != none && offset < steps_[last_check_].checks; ++offset)
+      variables_.undo_for(program_.steps[last_check_].first_check + offset);
   }
 
  private:
-  struct duty {
-    bool is_joint, is_guarded, is_loop, writes;
+  struct step_facts {
+    bool communicates;  // it is a collective, or a loop that has one
+    bool is_guarded;    // it is in a branch, which ranks may take differently
+    bool is_loop;
+    bool writes;  // to anything but a temporary
     int checks;
   };
 
-  program_lockstep(const executor& own, program_variables& variables, const session_state& state)
-      : program_(own.tables()), variables_(variables), space_(state.space()), draws_(state.draws()) {
+  program_lockstep(const executor& program, program_variables& variables, const session_state& state)
+      : program_(program.tables()), variables_(variables), space_(state.space()), draws_(state.draws()) {
     for (int number = 0; number < length_of(program_.steps); ++number) {
-      const plan::step& s = program_.steps[number];
+      const plan::step& step = program_.steps[number];
       const bool is_last = number + 1 == length_of(program_.steps);
       const int checks =
-          (is_last ? length_of(program_.checks) : program_.steps[number + 1].first_check) - s.first_check;
-      duties_.push({own.is_joint(number), s.guard != always, own.body_of(number) != nullptr, writes(s), checks});
-      identity_ = mix(identity_, program_.kernel_irs[s.ir].id);
+          (is_last ? length_of(program_.checks) : program_.steps[number + 1].first_check) - step.first_check;
+      steps_.push({.communicates = program.is_joint(number),
+                   .is_guarded = step.guard != always,
+                   .is_loop = program.body_of(number) != nullptr,
+                   .writes = writes(step),
+                   .checks = checks});
+      program_hash_ = mix(program_hash_, program_.kernel_irs[step.ir].id);
     }
-    for (const plan::size& size : program_.sizes) identity_ = mix(identity_, static_cast<hash_t>(size.factor));
-    for (const plan::variable_entry& variable : program_.variables) identity_ = mix(identity_, variable.id);
-    shares_seed_ = own.joint().has_layout && !program_.draws.empty();
+    for (const plan::size& size : program_.sizes) program_hash_ = mix(program_hash_, static_cast<hash_t>(size.factor));
+    for (const plan::variable_entry& variable : program_.variables) program_hash_ = mix(program_hash_, variable.id);
+    shares_seed_ = program.joint().has_layout && !program_.draws.empty();
     for (const plan::draw_entry& draw : program_.draws) shares_stream_ |= shares_seed_ && !draw.initializer;
   }
 
-  [[nodiscard]] bool writes(const plan::step& s) const {
-    for (const plan::access& a : program_.accesses.part(s.first_access, s.accesses)) {
-      if (a.way != plan::direction::read && program_.buffers[a.buffer].where != plan::storage::arena) return true;
+  [[nodiscard]] bool writes(const plan::step& step) const {
+    for (const plan::access& access : program_.accesses.part(step.first_access, step.accesses)) {
+      if (access.way != plan::direction::read && program_.buffers[access.buffer].where != plan::storage::arena)
+        return true;
     }
     return false;
   }
@@ -78,15 +86,15 @@ class program_lockstep final : public lockstep {
   // A GPU finds failed checks, and waits for other ranks, while the host goes on.
   void settle() const {
     if (space_.device() == nullptr) return;
-    const watchdog::waiting guard(job_->dog);
+    const watchdog::waiting guard(job_->timer);
     space_.settle();
   }
 
   void agree() {
-    if (!job_->in_doubt) return;
+    if (!job_->needs_vote) return;
     settle();
     try {
-      job_->agree(place_);
+      job_->agree(fingerprint_);
     } catch (...) {
       abandon();
       throw;
@@ -99,40 +107,42 @@ class program_lockstep final : public lockstep {
   memory_space space_;
   const draw_state& draws_;
   bool shares_seed_ = false, shares_stream_ = false;
-  constexpr_vector<duty> duties_;
+  constexpr_vector<step_facts> steps_;
   job* job_ = nullptr;
-  hash_t identity_ = 0, place_ = 0;
+  hash_t program_hash_ = 0, fingerprint_ = 0;
   int last_check_ = none;
 };
 
-// run(job), which every rank calls. If it throws on one, it throws on all.
-template <class Run> auto together(const char* operation, Run run) {
-  job& own = job::current(operation);
-  if (own.busy.exchange(true))
+// Every rank calls this, which calls run(job). If it throws on one, it throws on all.
+template <class Run> auto run_on_all_ranks(const char* operation, Run run) {
+  job& this_job = job::current(operation);
+  if (this_job.busy.exchange(true))
     fail(operation, "this rank is already in a run with other ranks; it can do one at a time");
   const struct release {
-    job& held;
-    ~release() { held.busy = false; }
-  } at_exit{own};
-  own.begin();
+    job& owner;
+    ~release() { owner.busy = false; }
+  } at_exit{this_job};
+  this_job.begin();
   try {
-    auto result = run(own);
-    own.agree(hash_text(operation));
-    own.finish_sums();
+    auto result = run(this_job);
+    this_job.agree(hash_text(operation));
+    this_job.wait_for_requests();
     return result;
   } catch (const std::exception& failure) {
-    own.report(failure.what());
+    this_job.report(failure.what());
     throw;
   } catch (...) {
-    own.report("weft: mesh: an exception that is no std::exception");
+    this_job.report("weft: mesh: an exception that is no std::exception");
     throw;
   }
 }
 
 }  // namespace mesh_impl
 
-template <class Run> auto run_jointly(Run run) {
-  return mesh_impl::together("run", [&](mesh_impl::job&) { return run(); });
-}
+template <> struct collective_run_hook<true> {
+  template <class Run> static auto run(Run run_here) {
+    return mesh_impl::run_on_all_ranks("run", [&](mesh_impl::job&) { return run_here(); });
+  }
+};
 
 }  // namespace weft::detail

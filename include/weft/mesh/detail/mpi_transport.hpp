@@ -7,17 +7,19 @@
 
 namespace weft::detail::mesh_impl {
 
-struct transfer : collective_info {
-  const std::byte* from;
-  std::byte* to;
+struct collective_args : collective_info {
+  const std::byte* send_buffer;
+  std::byte* receive_buffer;
   int count;  // of the operand's elements
 
   [[nodiscard]] index_t bytes() const { return count * size_of(type); }
-  [[nodiscard]] index_t result_bytes() const { return bytes() * (kind == collective_kind::gather ? group.size() : 1); }
+  [[nodiscard]] index_t result_bytes() const {
+    return bytes() * (kind == collective_kind::all_gather ? group.size() : 1);
+  }
 
-  // For shift and rotate: the member so many times `number` further on, or `none`.
-  [[nodiscard]] int neighbour(int rank, int times) const {
-    const int size = group.size(), other = group.member(rank) + times * number;
+  // For shift and rotate: the group's rank that receives from this rank (1) or sends to it (-1), or `none`.
+  [[nodiscard]] int peer(int rank, int direction) const {
+    const int size = group.size(), other = group.rank_in_group(rank) + direction * offset;
     if (kind == collective_kind::rotate) return (other + size) % size;
     return other < 0 || other >= size ? none : other;
   }
@@ -27,62 +29,69 @@ class mpi_transport {
  public:
   explicit mpi_transport(const session_state& state) : space_(state.space()) {}
 
-  void send(job& own, transfer what) {
-    if (space_.device() == nullptr) return send_on_host(own, what);
-    if (what.kind == collective_kind::start_sum) what.kind = collective_kind::sum;
-    std::byte* const to = what.to;
-    staged_operand_.reserve(what.bytes());
-    staged_result_.reserve(what.result_bytes());
-    space_.copy(staged_operand_.data(), what.from, what.bytes());
+  void run(job& this_job, collective_args args) {
+    if (space_.device() == nullptr) return run_on_host(this_job, args);
+    if (args.kind == collective_kind::start_all_reduce_sum) args.kind = collective_kind::all_reduce_sum;
+    std::byte* const device_result = args.receive_buffer;
+    staged_operand_.reserve(args.bytes());
+    staged_result_.reserve(args.result_bytes());
+    space_.copy(staged_operand_.data(), args.send_buffer, args.bytes());
     space_.settle();
-    what.from = staged_operand_.data();
-    what.to = staged_result_.data();
-    send_on_host(own, what);
-    space_.copy(to, what.to, what.result_bytes());
+    args.send_buffer = staged_operand_.data();
+    args.receive_buffer = staged_result_.data();
+    run_on_host(this_job, args);
+    space_.copy(device_result, args.receive_buffer, args.result_bytes());
   }
 
-  static void wait(job& own) { own.finish_sums(); }
+  static void wait(job& this_job) { this_job.wait_for_requests(); }
 
  private:
-  // Only the first five are ever reduced.
+  // Half floats and bools are only moved, and never reduced.
   static MPI_Datatype type_for(dtype type) {
-    const MPI_Datatype types[] = {MPI_FLOAT,   MPI_DOUBLE,  MPI_INT32_T,  MPI_INT64_T,
-                                  MPI_UINT8_T, MPI_UINT8_T, MPI_UINT16_T, MPI_UINT16_T};
-    return types[static_cast<int>(type)];
+    const dtype_traits& traits = traits_of(type);
+    if (traits.is_half) return MPI_UINT16_T;
+    if (traits.is_floating) return type == dtype::float64 ? MPI_DOUBLE : MPI_FLOAT;
+    if (traits.is_signed) return type == dtype::int64 ? MPI_INT64_T : MPI_INT32_T;
+    return MPI_UINT8_T;
   }
 
-  static void send_on_host(job& own, const transfer& what) {
-    const watchdog::waiting guard(own.dog);
-    MPI_Comm group = own.ranks.of(what.group);
-    MPI_Datatype type = type_for(what.type);
-    const auto reduce = [&](MPI_Op how) { MPI_Allreduce(what.from, what.to, what.count, type, how, group); };
-    switch (what.kind) {
-      case collective_kind::sum:
+  static void run_on_host(job& this_job, const collective_args& args) {
+    const watchdog::waiting guard(this_job.timer);
+    MPI_Comm comm = this_job.comms.of(args.group);
+    MPI_Datatype type = type_for(args.type);
+    const auto reduce = [&](MPI_Op op) {
+      MPI_Allreduce(args.send_buffer, args.receive_buffer, args.count, type, op, comm);
+    };
+    switch (args.kind) {
+      case collective_kind::all_reduce_sum:
         return reduce(MPI_SUM);
-      case collective_kind::max:
+      case collective_kind::all_reduce_max:
         return reduce(MPI_MAX);
-      case collective_kind::min:
+      case collective_kind::all_reduce_min:
         return reduce(MPI_MIN);
-      case collective_kind::start_sum:
-        MPI_Iallreduce(what.from, what.to, what.count, type, MPI_SUM, group, &own.under_way.emplace_back());
+      case collective_kind::start_all_reduce_sum:
+        MPI_Iallreduce(args.send_buffer, args.receive_buffer, args.count, type, MPI_SUM, comm,
+                       &this_job.pending_requests.emplace_back());
         return;
-      case collective_kind::gather:
-        MPI_Allgather(what.from, what.count, type, what.to, what.count, type, group);
+      case collective_kind::all_gather:
+        MPI_Allgather(args.send_buffer, args.count, type, args.receive_buffer, args.count, type, comm);
         return;
       case collective_kind::broadcast:
-        if (own.ranks.rank() == what.number) memory_space().copy(what.to, what.from, what.bytes());
-        MPI_Bcast(what.to, what.count, type, what.number, group);
+        if (this_job.comms.rank() == args.root)
+          memory_space().copy(args.receive_buffer, args.send_buffer, args.bytes());
+        MPI_Bcast(args.receive_buffer, args.count, type, args.root, comm);
         return;
       default:
-        exchange(what, own.ranks.rank(), type, group);
+        send_receive(args, this_job.comms.rank(), type, comm);
     }
   }
 
-  static void exchange(const transfer& what, int rank, MPI_Datatype type, MPI_Comm group) {
-    const int receiver = what.neighbour(rank, 1), sender = what.neighbour(rank, -1);
-    if (sender == none) memory_space().clear(what.to, what.bytes());
-    MPI_Sendrecv(what.from, what.count, type, receiver == none ? MPI_PROC_NULL : receiver, 0, what.to, what.count, type,
-                 sender == none ? MPI_PROC_NULL : sender, 0, group, MPI_STATUS_IGNORE);
+  static void send_receive(const collective_args& args, int rank, MPI_Datatype type, MPI_Comm comm) {
+    const int receiver = args.peer(rank, 1), sender = args.peer(rank, -1);
+    if (sender == none) memory_space().clear(args.receive_buffer, args.bytes());
+    MPI_Sendrecv(args.send_buffer, args.count, type, receiver == none ? MPI_PROC_NULL : receiver, 0,
+                 args.receive_buffer, args.count, type, sender == none ? MPI_PROC_NULL : sender, 0, comm,
+                 MPI_STATUS_IGNORE);
   }
 
   memory_space space_;

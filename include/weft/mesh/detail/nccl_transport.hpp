@@ -1,4 +1,4 @@
-// Collectives between GPUs through NCCL, in order with the session's kernels. MPI only introduces the ranks.
+// Collectives between GPUs through NCCL, in order with the session's kernels. MPI only passes NCCL's unique id around.
 #pragma once
 
 #include <nccl.h>
@@ -16,21 +16,22 @@ inline void require_nccl(ncclResult_t status, const char* call) {
 
 #define WEFT_DETAIL_NCCL(call) require_nccl(call, #call)
 
-// One group's communicator on one GPU, and a stream on which its sums run beside the kernels.
+// One group's communicator on one GPU, and a stream on which its all-reduces run beside the kernels.
 class nccl_group {
  public:
-  cuda_backend::held<ncclComm_t> ranks{[](ncclComm_t own) { ncclCommDestroy(own); }};
-  cuda_backend::held<cudaStream_t> side{[](cudaStream_t own) { cuda_backend::tolerate(cudaStreamDestroy(own)); }};
+  cuda_backend::held<ncclComm_t> comm{[](ncclComm_t handle) { ncclCommDestroy(handle); }};
+  cuda_backend::held<cudaStream_t> side_stream{
+      [](cudaStream_t handle) { cuda_backend::tolerate(cudaStreamDestroy(handle)); }};
 
-  explicit nccl_group(MPI_Comm members) {
+  explicit nccl_group(MPI_Comm mpi_comm) {
     int rank = 0, size = 0;
-    MPI_Comm_rank(members, &rank);
-    MPI_Comm_size(members, &size);
+    MPI_Comm_rank(mpi_comm, &rank);
+    MPI_Comm_size(mpi_comm, &size);
     ncclUniqueId id{};
     if (rank == 0) WEFT_DETAIL_NCCL(ncclGetUniqueId(&id));
-    MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, members);
-    WEFT_DETAIL_NCCL(ncclCommInitRank(ranks.receive(), size, id, rank));
-    WEFT_DETAIL_CHECKED(cudaStreamCreateWithFlags(side.receive(), cudaStreamNonBlocking));
+    MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, mpi_comm);
+    WEFT_DETAIL_NCCL(ncclCommInitRank(comm.receive(), size, id, rank));
+    WEFT_DETAIL_CHECKED(cudaStreamCreateWithFlags(side_stream.receive(), cudaStreamNonBlocking));
     WEFT_DETAIL_CHECKED(cudaEventCreateWithFlags(event_.receive(), cudaEventDisableTiming));
   }
 
@@ -41,65 +42,75 @@ class nccl_group {
   }
 
  private:
-  cuda_backend::held<cudaEvent_t> event_{[](cudaEvent_t own) { cuda_backend::tolerate(cudaEventDestroy(own)); }};
+  cuda_backend::held<cudaEvent_t> event_{[](cudaEvent_t handle) { cuda_backend::tolerate(cudaEventDestroy(handle)); }};
 };
 
 class nccl_transport {
  public:
-  explicit nccl_transport(const session_state& state) : device_(static_cast<cuda_memory&>(*state.device).own) {}
+  explicit nccl_transport(const session_state& state) : device_(static_cast<cuda_memory&>(*state.device).device) {}
 
-  void send(job& own, const transfer& what) {
-    nccl_group& group = group_for(own, what.group);
-    ncclComm_t ranks = group.ranks.get();
+  void run(job& this_job, const collective_args& args) {
+    nccl_group& group = group_for(this_job, args.group);
+    ncclComm_t comm = group.comm.get();
     cudaStream_t stream = device_.lend_stream();
-    const auto bytes = static_cast<std::size_t>(what.bytes());
-    if (what.kind == collective_kind::gather) {
-      WEFT_DETAIL_NCCL(ncclAllGather(what.from, what.to, bytes, ncclUint8, ranks, stream));
-    } else if (what.kind == collective_kind::broadcast) {
-      WEFT_DETAIL_NCCL(ncclBroadcast(what.from, what.to, bytes, ncclUint8, what.number, ranks, stream));
-    } else if (what.kind >= collective_kind::shift) {
-      exchange(what, own.ranks.rank(), ranks);
-    } else if (what.kind == collective_kind::start_sum) {
-      group.order(stream, group.side.get());
-      reduce(what, ranks, group.side.get());
-      own.finish_on_device = [&group] { cuda_backend::tolerate(cudaStreamSynchronize(group.side.get())); };
+    const auto bytes = static_cast<std::size_t>(args.bytes());
+    if (args.kind == collective_kind::all_gather) {
+      WEFT_DETAIL_NCCL(ncclAllGather(args.send_buffer, args.receive_buffer, bytes, ncclUint8, comm, stream));
+    } else if (args.kind == collective_kind::broadcast) {
+      WEFT_DETAIL_NCCL(ncclBroadcast(args.send_buffer, args.receive_buffer, bytes, ncclUint8, args.root, comm, stream));
+    } else if (traits_of(args.kind).is_point_to_point) {
+      send_receive(args, this_job.comms.rank(), comm);
+    } else if (args.kind == collective_kind::start_all_reduce_sum) {
+      group.order(stream, group.side_stream.get());
+      run_all_reduce(args, comm, group.side_stream.get());
+      this_job.wait_for_nccl = [&group] { cuda_backend::tolerate(cudaStreamSynchronize(group.side_stream.get())); };
     } else {
-      reduce(what, ranks, stream);
+      run_all_reduce(args, comm, stream);
     }
   }
 
-  void wait(job& own) {
-    nccl_group& group = group_for(own, everyone::value);
-    group.order(group.side.get(), device_.lend_stream());
+  void wait(job& this_job) {
+    nccl_group& group = group_for(this_job, world_group::value);
+    group.order(group.side_stream.get(), device_.lend_stream());
   }
 
  private:
-  nccl_group& group_for(job& own, const rank_group& group) const {
-    const bool is_all = group.is_everyone() || group.size() == own.ranks.size();
-    std::shared_ptr<void>& known =
-        own.on_device[mix(is_all ? everyone::id : group.id(), static_cast<hash_t>(device_.options().device))];
-    if (!known) {
-      const watchdog::waiting guard(own.dog);
-      known = std::make_shared<nccl_group>(own.ranks.of(group));
+  nccl_group& group_for(job& this_job, const rank_group& group) const {
+    const bool is_all = group.is_world() || group.size() == this_job.comms.size();
+    std::shared_ptr<void>& cached =
+        this_job.nccl_groups[mix(is_all ? world_group::id : group.id(), static_cast<hash_t>(device_.options().device))];
+    if (!cached) {
+      const watchdog::waiting guard(this_job.timer);
+      cached = std::make_shared<nccl_group>(this_job.comms.of(group));
     }
-    return *static_cast<nccl_group*>(known.get());
+    return *static_cast<nccl_group*>(cached.get());
   }
 
-  static void reduce(const transfer& what, ncclComm_t ranks, cudaStream_t stream) {
-    const ncclDataType_t types[] = {ncclFloat32, ncclFloat64, ncclInt32, ncclInt64, ncclUint8};
-    const ncclRedOp_t how =
-        what.kind == collective_kind::max ? ncclMax : (what.kind == collective_kind::min ? ncclMin : ncclSum);
-    WEFT_DETAIL_NCCL(ncclAllReduce(what.from, what.to, static_cast<std::size_t>(what.count),
-                                   types[static_cast<int>(what.type)], how, ranks, stream));
+  // Half floats are reduced as float32, and bools never.
+  static ncclDataType_t type_for(dtype type) {
+    const dtype_traits& traits = traits_of(type);
+    if (traits.is_floating) return type == dtype::float64 ? ncclFloat64 : ncclFloat32;
+    if (traits.is_signed) return type == dtype::int64 ? ncclInt64 : ncclInt32;
+    return ncclUint8;
   }
 
-  void exchange(const transfer& what, int rank, ncclComm_t ranks) {
-    const int receiver = what.neighbour(rank, 1), sender = what.neighbour(rank, -1);
-    const auto bytes = static_cast<std::size_t>(what.bytes());
-    if (sender == none) device_.fill(what.to, 0, what.bytes());
+  static void run_all_reduce(const collective_args& args, ncclComm_t comm, cudaStream_t stream) {
+    const ncclRedOp_t op = args.kind == collective_kind::all_reduce_max
+                               ? ncclMax
+                               : (args.kind == collective_kind::all_reduce_min ? ncclMin : ncclSum);
+    WEFT_DETAIL_NCCL(ncclAllReduce(args.send_buffer, args.receive_buffer, static_cast<std::size_t>(args.count),
+                                   type_for(args.type), op, comm, stream));
+  }
+
+  void send_receive(const collective_args& args, int rank, ncclComm_t comm) {
+    const int receiver = args.peer(rank, 1), sender = args.peer(rank, -1);
+    const auto bytes = static_cast<std::size_t>(args.bytes());
+    if (sender == none) device_.fill(args.receive_buffer, 0, args.bytes());
     WEFT_DETAIL_NCCL(ncclGroupStart());
-    if (receiver != none) WEFT_DETAIL_NCCL(ncclSend(what.from, bytes, ncclUint8, receiver, ranks, device_.stream()));
-    if (sender != none) WEFT_DETAIL_NCCL(ncclRecv(what.to, bytes, ncclUint8, sender, ranks, device_.stream()));
+    if (receiver != none)
+      WEFT_DETAIL_NCCL(ncclSend(args.send_buffer, bytes, ncclUint8, receiver, comm, device_.stream()));
+    if (sender != none)
+      WEFT_DETAIL_NCCL(ncclRecv(args.receive_buffer, bytes, ncclUint8, sender, comm, device_.stream()));
     WEFT_DETAIL_NCCL(ncclGroupEnd());
   }
 

@@ -23,7 +23,7 @@ class watchdog {
  public:
   // A limit of 0 is none.
   watchdog(int rank, std::chrono::milliseconds limit) {
-    if (limit.count() > 0) thread_ = std::thread([=, this] { keep_watch(rank, limit); });
+    if (limit.count() > 0) thread_ = std::thread([=, this] { watch(rank, limit); });
   }
 
   watchdog(const watchdog&) = delete;
@@ -33,7 +33,7 @@ class watchdog {
     if (!thread_.joinable()) return;
     {
       const std::lock_guard lock(mutex_);
-      dismissed_ = true;
+      stopping_ = true;
     }
     woken_.notify_one();
     thread_.join();
@@ -42,7 +42,7 @@ class watchdog {
   // Held during each wait. They do not nest.
   class waiting {
    public:
-    explicit waiting(watchdog& dog) : phase_(dog.phase_) { ++phase_; }
+    explicit waiting(watchdog& owner) : phase_(owner.phase_) { ++phase_; }
     waiting(const waiting&) = delete;
     waiting& operator=(const waiting&) = delete;
     ~waiting() { ++phase_; }
@@ -52,26 +52,26 @@ class watchdog {
   };
 
  private:
-  // It counts looks and not time, so a job that was suspended as a whole goes on.
-  void keep_watch(int rank, std::chrono::milliseconds limit) {
-    constexpr int looks = 10;
-    const auto pause = std::chrono::microseconds(std::min<std::chrono::milliseconds>(limit, longest)) / looks;
+  // It counts polls and not time, so a job that was suspended as a whole goes on.
+  void watch(int rank, std::chrono::milliseconds limit) {
+    constexpr int polls = 10;
+    const auto pause = std::chrono::microseconds(std::min<std::chrono::milliseconds>(limit, max_limit)) / polls;
     std::unique_lock lock(mutex_);
     std::uint64_t seen = 0;
-    for (int unchanged = 0; !woken_.wait_for(lock, pause, [this] { return dismissed_; });) {
+    for (int unchanged = 0; !woken_.wait_for(lock, pause, [this] { return stopping_; });) {
       const std::uint64_t phase = phase_;
       unchanged = phase == seen && phase % 2 == 1 ? unchanged + 1 : 0;
       seen = phase;
-      if (unchanged == looks) end_job(rank, "it has waited for another rank for longer than the world's timeout");
+      if (unchanged == polls) end_job(rank, "it has waited for another rank for longer than the world's timeout");
     }
   }
 
-  static constexpr std::chrono::hours longest{24 * 365};
+  static constexpr std::chrono::hours max_limit{24 * 365};
 
   std::atomic<std::uint64_t> phase_ = 0;  // odd during a wait
   std::mutex mutex_;
   std::condition_variable woken_;
-  bool dismissed_ = false;
+  bool stopping_ = false;
   std::thread thread_;
 };
 
