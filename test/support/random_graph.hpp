@@ -1,6 +1,5 @@
 // Builds a graph from a seed at compile time, and the same computation on plain arrays at run time. Every value has
-// rank
-// 3. Later nodes pick their operands among all earlier ones, so nodes are shared.
+// rank 3. Later nodes pick their operands among all earlier ones, so nodes are shared.
 #pragma once
 
 #include <cmath>
@@ -9,11 +8,13 @@
 
 #include "plain.hpp"
 #include "values.hpp"
+#include "verify.hpp"
 
 namespace random_graph {
 
 using namespace weft::literals;
 
+// A node of the graph, and the value that it should have.
 template <class E> struct twin {
   plain::array reference;
   static constexpr E graph{};
@@ -21,6 +22,7 @@ template <class E> struct twin {
 
 template <class E> twin<E> both(E, plain::array reference) { return {std::move(reference)}; }
 
+// A pseudo-random number below `choices`, which is the same for the same seed and question.
 constexpr int pick(unsigned seed, unsigned question, unsigned choices) {
   std::uint64_t x = (seed * 1000003ULL + question) * 0x9E3779B97F4A7C15ULL;
   x = (x ^ (x >> 31U)) * 0xD6E8FEB86659FD93ULL;
@@ -47,6 +49,7 @@ template <int Axis = 0, class L, class X> auto adapt(const twin<L>& like, const 
   }
 }
 
+// x, in the shape of `like`.
 template <class L, class X> auto stretch(const twin<L>& like, const twin<X>& x) {
   const auto small = adapt(like, x);
   return both(broadcast_like(weft::shape_of<L>{}, small.graph),
@@ -160,7 +163,12 @@ template <class T, unsigned Seed> class trial {
                            stretch(second, std::get<pick(Seed, 7, steps + 3)>(pool)));
   }
 
-  static double total(const leaves& at) {
+  static auto run_verified(tested_session& session, const auto& fetches, const auto&... feeds) {
+    REQUIRE(plan_fault(fetches) == "");
+    return session.run(fetches, feeds...);
+  }
+
+  static double reference_loss(const leaves& at) {
     const auto items = std::get<0>(build(at)).reference.items;
     return std::accumulate(items.begin(), items.end(), 0.0, [](double sum, double item) { return sum + item * item; });
   }
@@ -176,7 +184,8 @@ template <class T, unsigned Seed> class trial {
       (down.*leaf).items[i] -= step * direction.data()[i];
       slope += static_cast<double>(gradient.data()[i]) * direction.data()[i];
     }
-    CHECK(values{slope} == values{(total(up) - total(down)) / (2 * step)}.within(std::max(20 * tolerance, 2e-5)));
+    CHECK(values{slope} ==
+          values{(reference_loss(up) - reference_loss(down)) / (2 * step)}.within(std::max(20 * tolerance, 2e-5)));
   }
 
  public:
@@ -189,21 +198,23 @@ template <class T, unsigned Seed> class trial {
     constexpr auto v_feed = weft::placeholder<"v_start", T, 5, 3, 19>;
     for (const int size : {5, 1, 6}) {
       CAPTURE(size);
-      session.run(weft::group(weft::assign(u, u_feed), weft::assign(v, v_feed)), u_feed = u_start, v_feed = v_start);
+      run_verified(session, weft::group(weft::assign(u, u_feed), weft::assign(v, v_feed)), u_feed = u_start,
+                   v_feed = v_start);
       const auto fed = uniformly_filled(weft::tensor<T, batch, 3, 19>(size), Seed + 2);
       const leaves at{plain::from(fed), plain::from(u_start), plain::from(v_start)};
       const auto [result, middle, new_u, change] = build(at);
       const auto loss = weft::reduce_sum(weft::square(result.graph));
       const auto updates = weft::group(weft::assign(u, new_u.graph), weft::assign_add(v, change.graph));
-      const auto [got, got_middle, dx, dv, _] = session.run(
-          weft::fetch(result.graph, middle.graph, weft::gradient(loss, x), weft::gradient(loss, v), updates), x = fed);
-      const auto [got_u, got_v] = session.run(weft::fetch(u, v));
+      const auto [actual, actual_middle, dx, dv, _] = run_verified(
+          session, weft::fetch(result.graph, middle.graph, weft::gradient(loss, x), weft::gradient(loss, v), updates),
+          x = fed);
+      const auto [actual_u, actual_v] = run_verified(session, weft::fetch(u, v));
 
-      CHECK(plain::from(got).shape == result.reference.shape);
-      CHECK(flat(got) == values(result.reference.items, tolerance));
-      CHECK(flat(got_middle) == values(middle.reference.items, tolerance));
-      CHECK(flat(got_u) == values(new_u.reference.items, tolerance));
-      CHECK(flat(got_v) == values(plain::zip(at.v, change.reference, std::plus<>()).items, tolerance));
+      CHECK(plain::from(actual).shape == result.reference.shape);
+      CHECK(flat(actual) == values(result.reference.items, tolerance));
+      CHECK(flat(actual_middle) == values(middle.reference.items, tolerance));
+      CHECK(flat(actual_u) == values(new_u.reference.items, tolerance));
+      CHECK(flat(actual_v) == values(plain::zip(at.v, change.reference, std::plus<>()).items, tolerance));
       check_gradient(at, &leaves::x, dx);
       check_gradient(at, &leaves::v, dv);
     }

@@ -1,3 +1,4 @@
+// Random graphs and their gradients against plain loops. -DFIRST_SEED=n tries others.
 #include <utility>
 
 #include "support/random_graph.hpp"
@@ -14,4 +15,6 @@ template <unsigned... I> void try_seeds(std::integer_sequence<unsigned, I...>) {
 
 }  // namespace
 
-TEST_CASE("random graphs agree with plain float64 loops") { try_seeds(std::make_integer_sequence<unsigned, 8>{}); }
+TEST_CASE("random graphs have sound plans, and agree with plain float64 loops") {
+  try_seeds(std::make_integer_sequence<unsigned, 8>{});
+}

@@ -54,7 +54,6 @@ struct partial_sum {
   bool last = true;
   index_t terms = 0;          // of a reduction, in all tiles together
   std::byte* sums = nullptr;  // a gemm's accumulator. Its last launch multiplies nothing, and only runs the epilogue.
-  const index_t* whole_geometry = nullptr;
   const index_t* whole_sizes = nullptr;  // the untiled sizes, if a gemm's tiles must sum as the whole would
 };
 
@@ -106,8 +105,6 @@ struct launch {
   [[nodiscard]] plan::step_sizes<index_t> named_sizes() const { return {*step, sizes}; }
   // The gemm whose order of summation this launch must keep.
   [[nodiscard]] plan::gemm_shape<index_t> whole_gemm() const {
-    if (part.whole_geometry != nullptr)
-      return plan::step_sizes(*step, part.whole_geometry - step->first_geometry).gemm();
     return plan::step_sizes(*step, part.whole_sizes != nullptr ? part.whole_sizes : sizes).gemm();
   }
 

@@ -27,8 +27,7 @@ class emitter {
     for (int k = fused_.kernels.size() - 1; k >= 0; --k) emit_step(fused_.kernels[k]);
     for (const guard_on<node_id>& g : flow_.guards) {
       const buffer_id predicate = g.predicate == no_node ? no_buffer : nodes_[g.predicate].buffer;
-      out_.guards.push(
-          {.parent = g.parent, .predicate = predicate, .taken = g.taken, .otherwise = g.otherwise, .depth = 0});
+      out_.guards.push({.parent = g.parent, .predicate = predicate, .taken = g.taken, .otherwise = g.otherwise});
     }
   }
 

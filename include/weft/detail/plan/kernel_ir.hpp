@@ -137,7 +137,6 @@ struct instruction {
   int scratch_row = 0;      // keep, recall
   dtype index_type{};       // scatter
   int ranks = 0;            // routine: how many a collective sends among, or `all_ranks`
-  int slot = 0;
 };
 
 // What a kernel's code must provide for. The rest is not compiled.

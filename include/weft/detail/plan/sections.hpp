@@ -121,7 +121,6 @@ class section_arranger {
 
   constexpr int append(instruction next, int section) {
     next.section = section;
-    next.slot = next.access;
     for (int k = 0; k < next.arity; ++k) next.inputs[k] = use_[next.inputs[k]].latest;
     return arranged_.push(next) - first_;
   }

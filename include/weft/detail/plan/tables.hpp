@@ -65,7 +65,7 @@ template <class Predicate> struct guard_on {
   guard_id otherwise;
 };
 
-using guard_entry = guard;
+using guard_entry = guard_on<buffer_id>;
 
 struct check_entry {
   const char* operation;

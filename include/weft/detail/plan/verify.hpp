@@ -1,0 +1,34 @@
+// Checks a finished plan for all that the session and the back ends rely on. It is for tests and for debugging the
+// planner, so weft.hpp does not include it.
+#pragma once
+
+#include <limits>
+#include <string>
+#include <weft/detail/plan/verify/bounds.hpp>
+#include <weft/detail/plan/verify/definitions.hpp>
+#include <weft/detail/plan/verify/instructions.hpp>
+#include <weft/detail/plan/verify/references.hpp>
+
+namespace weft::detail::plan {
+
+// Returns a message that names the first fault, or an empty one. Memory is checked with the run-time extents at their
+// bounds and at a few small values, leaving out any choice that the program's constraints reject.
+inline std::string verify(const program_tables& program) {
+  try {
+    reference_verifier(program).run();
+    for (int s = 0; s < length_of(program.steps); ++s) instruction_verifier(program, s).run();
+    for (const index_t limit : {std::numeric_limits<index_t>::max(), index_t{2}, index_t{1}, index_t{0}}) {
+      const sample_sizes sample(program, limit);
+      if (!sample.meet_constraints()) continue;
+      definition_verifier definitions(program, sample);
+      for (int s = 0; s < length_of(program.steps); ++s)
+        definitions.add_step(s, bounds_verifier(program, sample, s).run());
+      definitions.finish();
+    }
+  } catch (const violation& fault) {
+    return fault.text;
+  }
+  return {};
+}
+
+}  // namespace weft::detail::plan
