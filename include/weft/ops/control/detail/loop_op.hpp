@@ -3,6 +3,7 @@
 // state; scanned ones, which give a row to each iteration; and fixed ones.
 #pragma once
 
+#include <weft/core/detail/diagnose.hpp>
 #include <weft/graph/detail/parameter.hpp>
 #include <weft/graph/detail/rewrite.hpp>
 #include <weft/graph/detail/search.hpp>
@@ -22,10 +23,10 @@ inline constexpr unsigned safe = 16;      // see option::safe
 inline constexpr unsigned in_place = 32;  // see option::in_place
 }  // namespace loop_flag
 
-// The gradient of a loop with respect to its operand I. autodiff/detail/loop_gradient.hpp specializes this.
+// Hook: the gradient of a loop with respect to its operand I. autodiff/detail/loop_gradient.hpp specializes it.
 template <class Cotangents> struct loop_gradient_hook {
-  template <int I> static constexpr auto build(auto loop) {
-    return loop_gradient(Cotangents{}, loop, std::integral_constant<int, I>{});
+  template <int I> static constexpr auto build(auto) {
+    WEFT_DETAIL_DIAGNOSE("gradient: to differentiate a loop, include <weft/weft.hpp>", Cotangents);
   }
 };
 
