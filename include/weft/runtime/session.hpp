@@ -24,12 +24,12 @@
 namespace weft {
 namespace detail {
 
-// Defined in mesh/detail/lockstep.hpp.
-template <class Run> auto run_jointly(Run run);
-
 // Hook: runs a program that has collectives on all ranks together. mesh/detail/lockstep.hpp specializes it for `true`.
 template <bool HasCollectives> struct collective_run_hook {
-  template <class Run> static auto run(Run run_here) { return run_jointly(run_here); }
+  template <class Run> static auto run(Run run_here) {
+    WEFT_DETAIL_REPORT("run: to run a graph with collectives, include <weft/mesh.hpp>", Run)
+    return run_here();
+  }
 };
 
 }  // namespace detail
