@@ -9,13 +9,12 @@
 namespace weft {
 namespace detail {
 
-// Defined in mesh/gradient_lists.hpp.
-template <class... G> constexpr auto all_slices_finite(G... gradients);
-
-// Whether the slices of some gradients are finite on all ranks. mesh/gradient_lists.hpp specializes this for an
+// Hook: whether the slices of some gradients are finite on all ranks. mesh/gradient_lists.hpp specializes it for an
 // mp_list.
 template <class Gradients> struct all_slices_finite_hook {
-  static constexpr auto build(auto... gradients) { return detail::all_slices_finite(gradients...); }
+  static constexpr auto build(auto...) {
+    WEFT_DETAIL_DIAGNOSE("loss scale: to scale the gradients of split variables, include <weft/mesh.hpp>", Gradients);
+  }
 };
 
 template <class... G> constexpr auto all_finite(G... gradients) {
