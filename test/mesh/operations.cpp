@@ -48,7 +48,7 @@ TEST_CASE("a layout gives each rank its slice") {
   CHECK(mesh::part_of<grid, b>(this_rank()) == column);
   CHECK(mesh::part_of<grid, c>(this_rank()) == 0);
 
-  constexpr auto local = placeholder<"own", float, 2, 2, 2>;
+  constexpr auto local = placeholder<"local", float, 2, 2, 2>;
   const auto whole_tensor = counting(tensor<float, 4, 6, 2>());
   tested_session session;
   const auto slice = session.run(mesh::export_slice(m), x = whole_tensor);

@@ -155,7 +155,7 @@ template <class Mesh, class Splits> struct layout_from_text {
 // of the file, and GCC puts each further try behind the other functions that it has put off.
 template <class Layout, int Rule, int Tries = 3> void require_dim() {
   constexpr hash_t id = dim_name_id<Layout::rules.names[Rule]>;
-  if constexpr (requires { shelf0(static_cast<registry::key<id>*>(nullptr)); }) {
+  if constexpr (requires { shard0(static_cast<registry::key<id>*>(nullptr)); }) {
     if constexpr (Rule + 1 < Layout::rules.count) require_dim<Layout, Rule + 1>();
   } else if constexpr (Tries > 0) {
     require_dim<Layout, Rule, Tries - 1>();
