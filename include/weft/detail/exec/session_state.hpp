@@ -11,9 +11,7 @@
 #include <weft/detail/exec/variable_store.hpp>
 #include <weft/detail/support/list_view.hpp>
 
-namespace weft {
-
-namespace detail {
+namespace weft::detail {
 
 // An operand or the result of a host call.
 struct host_array {
@@ -50,5 +48,4 @@ struct session_state {
   [[nodiscard]] memory_space space() const { return memory_space(device ? &*device : nullptr); }
 };
 
-}  // namespace detail
-}  // namespace weft
+}  // namespace weft::detail

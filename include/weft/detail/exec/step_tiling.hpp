@@ -117,11 +117,12 @@ class step_tiler {
                                           const operand_axis<size>& b) const {
     if (a.modes == 0) return {};
     scale(tiling, length);
-    size* travel = tiling.operand_travels;
-    for (const operand_axis<size>& axis : {a, b}) {
-      if (axis.modes == 0) continue;
-      scale(tiling, axis.length_position(axis.modes - 1));
-      *travel++ = axis.length(axis.modes - 1) * axis.stride(axis.modes - 1);
+    const operand_axis<size> axes[] = {a, b};
+    for (int operand = 0; operand < 2; ++operand) {
+      const int mode = axes[operand].modes - 1;
+      if (mode < 0) continue;
+      scale(tiling, axes[operand].length_position(mode));
+      tiling.operand_travels[operand] = axes[operand].length(mode) * axes[operand].stride(mode);
     }
     return tiling;
   }
