@@ -132,6 +132,9 @@ TEST_CASE("verify accepts the planner's own plans") {
   CHECK(editable_plan{}.verify() == "");
   CHECK(plan_fault(deep) == "");
   CHECK(plan_fault(normalized) == "");
+  constexpr auto shared_effect = weft::assign_add(b, b) * 2_k;
+  CHECK(plan_fault(weft::cond(flag, shared_effect, b) +
+                   weft::cond(weft::placeholder<"other", bool>, shared_effect, b)) == "");
 }
 
 TEST_CASE("verify finds a reference to an entry that does not exist") {

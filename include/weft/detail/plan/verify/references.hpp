@@ -14,6 +14,8 @@ class reference_verifier {
   void run() const {
     for (int i = 0; i < length_of(program_.sizes); ++i) verify_size({"size", i}, program_.sizes[i]);
     for (int b = 0; b < length_of(program_.buffers); ++b) verify_buffer(b);
+    plan_location("guard", always)
+        .require(!program_.guards.empty() && program_.guards[always].otherwise == never, "it is not `always`");
     for (int g = 1; g < length_of(program_.guards); ++g) verify_guard(g);
     for (int k = 0; k < length_of(program_.kernel_irs); ++k) verify_kernel(k);
     for (int s = 0; s < length_of(program_.steps); ++s) verify_step(s);
@@ -65,7 +67,8 @@ class reference_verifier {
     const plan_location at("guard", g);
     const guard_entry& entry = program_.guards[g];
     at.require(is_index(entry.parent, g), "its parent is no earlier guard");
-    at.require(entry.otherwise == never || is_index(entry.otherwise, g), "its alternative is no earlier guard");
+    at.require(entry.otherwise == never || (entry.otherwise != always && is_index(entry.otherwise, g)),
+               "its alternative is no earlier guard");
     if (entry.predicate == no_buffer) return;  // allowed as long as no step has this guard
     at.require(is_index(entry.predicate, length_of(program_.buffers)), "no such buffer");
     const buffer& predicate = program_.buffers[entry.predicate];
