@@ -8,10 +8,11 @@
 namespace weft::detail {
 
 // Identity tells tokens apart. Step counts from 1 in a sequence, and is 0 elsewhere.
+// The tag hashes the word "clock", on which node ids, and so seeded draws, depend.
 template <hash_t Identity, int Step = 0, unsigned Options = 0> struct effect_token_op {
   static constexpr operation describe() {
     return {.kind = op_kind::effect_token,
-            .name = "clock",
+            .name = "effect token",
             .tag = hash({hash_text("clock"), Identity, Step, Options}),
             .options = Options,
             .traits = trait::timed,

@@ -5,6 +5,7 @@
 
 namespace weft::detail {
 
+// The tag hashes the word "stand_in", on which node ids, and so seeded draws, depend.
 template <hash_t Key> struct parameter_op {
   static constexpr operation describe() {
     return {.kind = op_kind::placeholder,
