@@ -186,8 +186,7 @@ TEST_CASE("verify finds an access outside its buffer") {
 
 TEST_CASE("verify finds memory that may be read before it is written") {
   using enum plan::step_kind;
-  check_rejects("before that is filled",
-                [](editable_plan& p) { p.step_of(routine).guard = weft::detail::guard_id{weft::detail::always}; });
+  check_rejects("before that is filled", [](editable_plan& p) { p.step_of(routine).guard = weft::detail::always; });
   check_rejects("before that is filled", [](editable_plan& p) {
     std::swap(p.step_of(routine), p.step_of(columns));
     std::swap(p.step_of(routine).first_check, p.step_of(columns).first_check);

@@ -10,7 +10,7 @@ namespace weft::detail {
 // A position in a guard_table.
 enum guard_id : int {};
 
-inline constexpr int always = 0;
+inline constexpr guard_id always{0};
 inline constexpr guard_id never{none};
 
 // Holds if `parent` does and `predicate` equals `taken`, or if `otherwise` holds.
@@ -31,10 +31,6 @@ class guard_table {
 
   [[nodiscard]] constexpr int size() const { return guards_.size(); }
   constexpr const guard& operator[](int g) const { return guards_[g]; }
-
-  constexpr guard_id enter(int outer, int predicate, bool taken) { return enter(guard_id{outer}, predicate, taken); }
-  constexpr guard_id common(int a, int b) { return common(guard_id{a}, guard_id{b}); }
-  constexpr guard_id either(int a, int b) { return either(guard_id{a}, guard_id{b}); }
 
   // The guard that holds when `outer` does and `predicate` is `taken`.
   constexpr guard_id enter(guard_id outer, int predicate, bool taken) {
@@ -57,7 +53,7 @@ class guard_table {
   constexpr guard_id either(guard_id a, guard_id b) {
     if (a == b || b == never) return a;
     if (a == never) return b;
-    if (a == always || b == always) return guard_id{always};
+    if (a == always || b == always) return always;
     for (guard_id g = b; g != never; g = guards_[g].otherwise) a = with_path(a, head(g));
     return a;
   }
@@ -104,7 +100,7 @@ class guard_table {
 
   // Adds a path to a list. Paths that it covers are dropped, and the two branches of one `cond` merge.
   constexpr guard_id with_path(guard_id list, guard_id path) {
-    if (path == always || list == always) return guard_id{always};
+    if (path == always || list == always) return always;
     guard_id rest = never;
     guard_id merged = never;
     for (guard_id g = list; g != never; g = guards_[g].otherwise) {

@@ -95,7 +95,6 @@ struct launch {
   [[nodiscard]] const index_t* lengths() const { return sizes + plan::length_position(*step, 0); }
   [[nodiscard]] const index_t* strides(int access) const { return sizes + plan::stride_position(*step, access, 0); }
 
-  [[nodiscard]] const index_t* geometry() const { return sizes + step->first_geometry; }
   [[nodiscard]] plan::gemm_shape<index_t> gemm() const { return named_sizes().gemm(); }
   [[nodiscard]] plan::gemm_axes<index_t> operand_axes() const { return named_sizes().operand_axes(); }
   [[nodiscard]] plan::scatter_shape<index_t> scatter() const { return named_sizes().scatter(); }

@@ -8,7 +8,7 @@ namespace weft::detail::plan {
 
 class builder {
  public:
-  guard_id guard = guard_id{always};  // of the nodes that are added
+  guard_id guard = always;  // of the nodes that are added
 
   constexpr builder(dataflow& flow, size_table& sizes) : flow_(flow), sizes_(sizes), mapper_(sizes, flow.views) {}
 

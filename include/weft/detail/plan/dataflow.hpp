@@ -73,7 +73,7 @@ struct node {
   const operation* op = &copying;
   size count;  // of its result
   size range;  // that it iterates over
-  guard_id guard = guard_id{always};
+  guard_id guard = always;
   buffer_id buffer = no_buffer;  // where its result is, or where it stores
   int first_edge = 0;
   int arity = 0;

@@ -45,10 +45,12 @@ class kernel_ir_pool {
         continue;
       }
       // No opcode has more than one of the terms in each sum.
-      digits = (digits * base + static_cast<hash_t>(i.move)) * base + static_cast<hash_t>(i.access + i.check);
-      if (code != opcode::load && code != opcode::store)
-        id = mix(mix(id, i.tag),
-                 static_cast<hash_t>(i.gather + i.accumulator + i.ranks + static_cast<int>(i.index_type)));
+      const int number = i.access + i.check;
+      digits = (digits * base + static_cast<hash_t>(i.move)) * base + static_cast<hash_t>(number);
+      if (code != opcode::load && code != opcode::store) {
+        const int immediate = i.gather + i.accumulator + i.ranks + static_cast<int>(i.index_type);
+        id = mix(mix(id, i.tag), static_cast<hash_t>(immediate));
+      }
       id = mix(id, digits);
     }
     return id;

@@ -19,13 +19,13 @@ class liveness {
   constexpr_vector<guard_id> value_guard;   // of each node: one path that holds whenever its value is used
 
   constexpr liveness(const flat_graph& graph, const constexpr_vector<int>& canonical)
-      : effect_guard(graph.size(), guard_id{always}),
+      : effect_guard(graph.size(), always),
         value_guard(graph.size(), never),
         graph_(graph),
         canonical_(canonical.begin()) {
     const int root = graph.size() - 1;
     trace_branches(root);
-    need_inputs(root, 0, guard_id{always});
+    need_inputs(root, 0, always);
     for (int n = root - 1; n >= 0; --n) {
       const op_kind kind = nodes_[n].kind;
       const guard_id condition = value_guard_[n];
@@ -39,7 +39,7 @@ class liveness {
         if ((graph.op(n).options & option::vouched) != 0)
           effect_guard[graph.input(n, 1)] = guards.either(effect_guard[graph.input(n, 1)], value_guard[canonical[n]]);
       } else if (is_effect(kind) && effect_guard[n] != never) {
-        need_inputs(n, 1, effect_guard[n] == always ? guard_id{always} : guards.common(effect_guard[n], never));
+        need_inputs(n, 1, effect_guard[n] == always ? always : guards.common(effect_guard[n], never));
       }
     }
   }

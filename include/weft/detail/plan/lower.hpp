@@ -200,7 +200,7 @@ class lowering {
       flow_.nodes[value.node].buffer = buffer_id{flow_.buffers.push(output)};
       flow_.sinks.push(value.node);
     } else {
-      build_.guard = guard_id{always};
+      build_.guard = always;
       flow_.sinks.push(build_.store(value, output.count, buffer_id{flow_.buffers.push(output)}));
     }
   }

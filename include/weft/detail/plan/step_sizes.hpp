@@ -48,9 +48,9 @@ template <class Size> struct gemm_axes {
   operand_axis<Size> a_k, a_m, a_batch, b_n, b_k, b_batch;
 };
 
-// The planner writes them with these.
+// The planner writes them with these, each in the order of its members.
 constexpr void append_sizes(constexpr_vector<size>& table, const gemm_shape<size>& shape) {
-  for (const size length : {shape.batch, shape.m, shape.k, shape.n}) table.push(length);
+  for (const size length : {shape.batch, shape.m, shape.n, shape.k}) table.push(length);
 }
 constexpr void append_sizes(constexpr_vector<size>& table, const scatter_shape<size>& shape) {
   for (const size length : {shape.outer, shape.updates, shape.length, shape.inner}) table.push(length);
@@ -96,7 +96,7 @@ constexpr int stride_position(const step& s, int access, int loop) {
   return s.first_size + (access + 1) * s.loops + loop;
 }
 constexpr gemm_shape<int> gemm_positions(const step& s) {
-  return {.batch = s.first_geometry, .m = s.first_geometry + 1, .n = s.first_geometry + 3, .k = s.first_geometry + 2};
+  return {.batch = s.first_geometry, .m = s.first_geometry + 1, .n = s.first_geometry + 2, .k = s.first_geometry + 3};
 }
 constexpr column_shape<int> column_positions(const step& s) {
   return {.groups = s.first_geometry, .terms = s.first_geometry + 1};
@@ -113,10 +113,7 @@ template <class Size> class step_sizes {
   }
 
   // Each of these is for its own kind of step.
-  [[nodiscard]] constexpr gemm_shape<Size> gemm() const {
-    const Size* const at = table_ + step_->first_geometry;
-    return {.batch = at[0], .m = at[1], .n = at[3], .k = at[2]};
-  }
+  [[nodiscard]] constexpr gemm_shape<Size> gemm() const { return leading<gemm_shape<Size>>(); }
   [[nodiscard]] constexpr scatter_shape<Size> scatter() const { return leading<scatter_shape<Size>>(); }
   [[nodiscard]] constexpr routine_shape<Size> routine() const { return leading<routine_shape<Size>>(); }
   [[nodiscard]] constexpr column_shape<Size> columns() const {

@@ -39,8 +39,7 @@ class definition_verifier {
   void finish() const {
     for (int b = 0; b < length_of(program_.buffers); ++b) {
       if (program_.buffers[b].where != storage::output) continue;
-      plan_location("buffer", b)
-          .require(is_filled(buffer_id{b}, guard_id{always}), "it is an output, but may not be filled");
+      plan_location("buffer", b).require(is_filled(buffer_id{b}, always), "it is an output, but may not be filled");
     }
   }
 
