@@ -216,3 +216,12 @@ TEST_CASE("large tensors do not live on the stack") {
   pthread_attr_destroy(&attributes);
   CHECK(total == 4194304);
 }
+
+TEST_CASE("a literal may be a NaN or an infinity") {
+  using limits = std::numeric_limits<double>;
+  const weft::tensor<float, 2> x{1, -1};
+  const auto marked =
+      weft::eval(weft::where(x > 0, weft::constant<limits::quiet_NaN()>, x * weft::constant<limits::infinity()>));
+  CHECK(std::isnan(marked(0)));
+  CHECK(marked(1) == -limits::infinity());
+}

@@ -28,11 +28,12 @@ template <class Exact, std::uint64_t Bits> struct literal : found_by_adl {
   // Whether it is in the range of T, and whole if T is not a floating type.
   template <class T> static constexpr bool fits() {
     using limits = std::numeric_limits<T>;
-    constexpr auto as_double = static_cast<double>(value);
-    if constexpr (real_element<T>) {
-      constexpr double infinity = std::numeric_limits<double>::infinity();
-      return as_double != as_double || as_double == infinity || as_double == -infinity ||
-             (as_double >= -max_finite<T>() && as_double <= max_finite<T>());
+    [[maybe_unused]] constexpr auto as_double = static_cast<double>(value);
+    // By its exponent, since nvcc cannot compare a NaN at compile time.
+    if constexpr (std::is_same_v<Exact, double> && (Bits >> 52U & 0x7FFU) == 0x7FFU) {
+      return real_element<T>;
+    } else if constexpr (real_element<T>) {
+      return as_double >= -max_finite<T>() && as_double <= max_finite<T>();
     } else if constexpr (std::integral<Exact>) {
       return value >= std::int64_t{limits::lowest()} && value <= std::int64_t{limits::max()};
     } else {

@@ -99,8 +99,7 @@ template <collective_kind Kind, class Group, class X> constexpr auto extreme_kee
   if constexpr (any_invalid<decltype(combined)>) {
     return invalid{};
   } else {
-    // It is typed here, because nvcc cannot compare a NaN at compile time, as the checks of a literal do.
-    const auto nan = typed<dtype_of<X>>(computed_literal<not_a_number>());
+    const auto nan = computed_literal<not_a_number>();
     return reshape_to<shape_of<X>>(weft::where(take_index<0, 1>(combined) == zero, take_index<0, 0>(combined), nan));
   }
 }
