@@ -32,6 +32,7 @@ struct node_kind_traits {
   bool stands_alone = false;  // is a kernel by itself
 };
 
+// Code that runs for each node indexes this itself, because a call costs compile time.
 inline constexpr node_kind_traits node_kinds[] = {
     {.kind = node_kind::constant},
     {.kind = node_kind::source},

@@ -144,7 +144,7 @@ class emitter {
       value = draft_.push(with_inputs(opcode::reduce, member, level));
       level = draft_[value].level = loop_level::row;
     }
-    registers_[n] = {epoch_, value};
+    register_of_[n] = {epoch_, value};
     if (placed.stored || member.buffer != no_buffer) write(value, buffer_of(n), contiguous, level);
   }
 
@@ -193,7 +193,7 @@ class emitter {
 
   // The instruction that gives the input's value to a node of the level `user`.
   constexpr int read(edge input, loop_level user) {
-    node_register& known = registers_[input.node];
+    node_register& known = register_of_[input.node];
     if (known.epoch == epoch_) return known.instruction;
     const node& producer = nodes_[input.node];
     if (producer.kind == node_kind::constant) {
@@ -253,6 +253,7 @@ class emitter {
   step_builder step_;
   undo_log undos_;
   constexpr_vector<node_register> registers_;
+  node_register* const register_of_ = registers_.begin();
 
   // Of the current step.
   int epoch_ = 0;  // its number, from 1

@@ -82,7 +82,7 @@ class fusion {
         unite(n, flow_.lists[list].node);
     }
     if (kind == node_kind::gemm || kind == node_kind::reduce) placed.upstream = large_upstream;
-    if (is_opaque(kind)) return;
+    if (node_kinds[static_cast<int>(kind)].is_opaque) return;
     for (int e = current.first_edge, end = e + current.arity; e != end; ++e) {
       const edge input = edges_[e];
       if (input.view != contiguous || nodes_[input.node].kind == node_kind::constant) continue;
@@ -99,7 +99,7 @@ class fusion {
   constexpr void place(node_id n) {
     const node& current = nodes_[n];
     placement& placed = placements_[n];
-    if (!is_computed(current.kind)) {
+    if (!node_kinds[static_cast<int>(current.kind)].is_computed) {
       if (current.dependencies != none)
         set_deadlines(current.dependencies, max(placed.deadline, placed.first_reader + 1));
       return;

@@ -36,7 +36,7 @@ class lowering {
         flow_(flow),
         pushdown_(graph, canonical, live, sizes),
         lowered_(graph, order, canonical_, shape_, sizes, flow),
-        in_reader_order_(graph.size()) {}
+        reordered_(graph.size()) {}
 
   constexpr void run() {
     flow_.nodes.reserve(graph_.size() + graph_.size() / 4);
@@ -58,9 +58,11 @@ class lowering {
     }
 
     effect_lowering effects(lowered_);
+    const guard_id* const effect_guard = live_.effect_guard.begin();
+    const guard_id* const value_guard = live_.value_guard.begin();
     for (int n = 0; n < root; ++n) {
       const op_kind kind = nodes_[n].kind;
-      const guard_id condition = is_effect(kind) ? live_.effect_guard[n] : live_.value_guard[n];
+      const guard_id condition = is_effect(kind) ? effect_guard[n] : value_guard[n];
       if (condition == never) continue;
       build_.guard = condition;
       if (kind == op_kind::map) {
@@ -114,7 +116,7 @@ class lowering {
     for (int k = 0; k < map.arity; ++k) {
       const int input = canonical_[inputs_[map.first_input + k]];
       inputs[k] = values_[input];
-      if ((shape_[input] == shape && chain < 0) || in_reader_order_[input]) continue;
+      if ((shape_[input] == shape && chain < 0) || is_reordered_[input]) continue;
       inputs[k] = build_.broadcast(inputs[k], shape_[input], shape);
       for (int c = chain; c >= 0; c = pushdown_.chains[c].next)
         inputs[k] = build_.apply(pushdown_.chains[c].map, inputs[k]);
@@ -125,7 +127,7 @@ class lowering {
     const node_id added = values_[n].node =
         build_.add({.kind = node_kind::map, .type = map.source->type, .op = op, .count = range, .range = range}, inputs,
                    map.arity);
-    if (chain >= 0) in_reader_order_[n] = true;
+    if (chain >= 0) is_reordered_[n] = true;
     if ((op->options & option::early) != 0) flow_.nodes[inputs[map.arity - 1].node].runs_next = added;
   }
 
@@ -136,9 +138,9 @@ class lowering {
     const bool proved = add_constraints(info, from.shape, shape_[n], sizes_, flow_.constraints);
     if (from.value.node == no_node) {
       values_[n] = build_.filled(copying, info.type, count(n));  // the constraints leave it no elements
-    } else if (in_reader_order_[input]) {
+    } else if (is_reordered_[input]) {
       values_[n] = from.value;
-      in_reader_order_[n] = true;
+      is_reordered_[n] = true;
     } else if (!proved && from.value.view != contiguous && from.value.view != repeated) {
       values_[n] = build_.copy(from.value, sizes_.count(from.shape));  // its modes need not divide the new axes
     } else {
@@ -218,7 +220,8 @@ class lowering {
   lowered_graph lowered_;
   primitive_builder& build_ = lowered_.build;
   edge* const values_ = lowered_.values.begin();
-  constexpr_vector<bool> in_reader_order_;  // of each node: pushdown has already applied its reader's index maps
+  constexpr_vector<bool> reordered_;  // of each node: pushdown has already applied its reader's index maps
+  bool* const is_reordered_ = reordered_.begin();
 };
 
 }  // namespace weft::detail::plan
