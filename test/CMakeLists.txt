@@ -111,7 +111,7 @@ foreach(name random_graphs elementwise layout reductions tensors matmul kernels 
              thread_pool huge)
   weft_add_shared_test(unit/${name} tuned unit/${name}.cpp)
 endforeach()
-foreach(name steady_state slices)
+foreach(name steady_state slices tiled_repeat)
   weft_add_shared_test(unit/${name} tuned unit/${name}.cpp support/allocations.cpp)
 endforeach()
 

@@ -24,13 +24,14 @@ template <class Exact, std::uint64_t Bits> struct literal : found_by_adl {
   using value_type = float;  // when there is no tensor to meet
   using shape_type = shape<>;
   static constexpr Exact value = from_bits<Exact>(Bits);
+  // By its exponent, since nvcc cannot compare a NaN at compile time.
+  static constexpr bool is_finite = std::integral<Exact> || (Bits >> 52U & 0x7FFU) != 0x7FFU;
 
   // Whether it is in the range of T, and whole if T is not a floating type.
   template <class T> static constexpr bool fits() {
     using limits = std::numeric_limits<T>;
     [[maybe_unused]] constexpr auto as_double = static_cast<double>(value);
-    // By its exponent, since nvcc cannot compare a NaN at compile time.
-    if constexpr (std::is_same_v<Exact, double> && (Bits >> 52U & 0x7FFU) == 0x7FFU) {
+    if constexpr (!is_finite) {
       return real_element<T>;
     } else if constexpr (real_element<T>) {
       return as_double >= -max_finite<T>() && as_double <= max_finite<T>();
@@ -104,8 +105,11 @@ template <class Exact, std::uint64_t Bits> struct rounded_op {
   }
 };
 
-template <class Exact> constexpr bool rounds_in_float(Exact value) {
-  if constexpr (std::integral<Exact>) {
+template <class Exact, std::uint64_t Bits> constexpr bool rounds_in_float() {
+  [[maybe_unused]] constexpr Exact value = literal<Exact, Bits>::value;
+  if constexpr (!literal<Exact, Bits>::is_finite) {
+    return false;
+  } else if constexpr (std::integral<Exact>) {
     const auto rounded = static_cast<float>(value);
     return rounded >= 0x1p63F || static_cast<Exact>(rounded) != value;
   } else {
@@ -121,7 +125,7 @@ template <class T, class Exact, std::uint64_t Bits> constexpr auto typed(literal
   constexpr bool is_untyped = std::same_as<T, untyped>;
   if constexpr (!is_untyped && !(std::same_as<T, float> && std::integral<Exact>)) {
     return as_constant<T>(number);
-  } else if constexpr (rounds_in_float(literal<Exact, Bits>::value)) {
+  } else if constexpr (rounds_in_float<Exact, Bits>()) {
     return decltype(make<rounded_op<Exact, Bits>, float, shape<>>()){};
   } else {
     return as_constant<float>(number);

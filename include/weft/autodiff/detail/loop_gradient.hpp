@@ -35,13 +35,15 @@ constexpr bool is_unreached(const node_info& gradient) {
 // rest are computed again.
 class residual_search {
  public:
-  constexpr residual_search(flat_graph& graph, const node_info& body, const node_info& parameters, int carried)
-      : graph_(graph), forward_size_(graph.add(body) + 1) {
+  constexpr residual_search(flat_graph& graph, const node_info& body, const node_info& parameters, int carried,
+                            bool is_over_layers)
+      : graph_(graph), forward_size_(graph.add(body) + 1), is_gemm_operand_(forward_size_) {
     for (int k = 0; k < carried; ++k) carried_.insert(parameters.inputs[k]->id);
     for (const flat_node& node : graph.nodes) {
       is_straight_line_ =
           is_straight_line_ && node.kind != op_kind::cond && (node.source->op->options & option::binds) == 0;
     }
+    if (is_over_layers && is_straight_line_) find_gemm_operands();
   }
 
   [[nodiscard]] constexpr action decide(int n) const {
@@ -56,26 +58,45 @@ class residual_search {
   }
 
  private:
+  // A layer has those of its activations in memory anyway, and an unrolled one would keep them too.
+  constexpr void find_gemm_operands() {
+    constexpr_vector<bool> is_activation(forward_size_);
+    for (int n = 0; n < forward_size_; ++n) {
+      const flat_node& node = graph_.nodes[n];
+      is_activation[n] = carried_.find(node.source->id) != none;
+      for (int k = 0; k < node.arity; ++k) is_activation[n] = is_activation[n] || is_activation[graph_.input(n, k)];
+      for (int k = 0; node.kind == op_kind::contract && k < node.arity; ++k) {
+        int operand = graph_.input(n, k);
+        while (is_index_map(graph_.nodes[operand].kind) || graph_.nodes[operand].kind == op_kind::alias)
+          operand = graph_.input(operand, 0);
+        is_gemm_operand_[operand] = is_activation[operand];
+      }
+    }
+  }
+
   [[nodiscard]] constexpr bool is_residual(int n, const node_info& node) const {
     if (node.kind == op_kind::placeholder) return carried_.find(node.id) != none;
     if (node.kind == op_kind::contract) return is_straight_line_ && n < forward_size_;
+    if (node.kind == op_kind::map) return n < forward_size_ && is_gemm_operand_[n];
     if (node.kind != op_kind::result) return traits_of(node.kind).takes_token;
     return node.inputs[0]->kind == op_kind::call || (node.inputs[0]->op->options & option::fresh) != 0;
   }
 
   const flat_graph& graph_;
   int forward_size_;  // the forward body's nodes come first
+  constexpr_vector<bool> is_gemm_operand_;
   hash_index carried_;
   bool is_straight_line_ = true;  // every node runs in every iteration, with one shape
 };
 
 // The rewrite that puts a parameter of the backward body in place of each residual.
-template <hash_t Root, hash_t Body, hash_t Parameters, int Carried> struct residual_policy : residual_search {
+template <hash_t Root, hash_t Body, hash_t Parameters, int Carried, bool IsOverLayers> struct residual_policy
+    : residual_search {
   static constexpr hash_t root = Root;
   static constexpr hash_t family = mix(Root, 1);
 
   constexpr explicit residual_policy(flat_graph& graph)
-      : residual_search(graph, definition_of<Body>::value, definition_of<Parameters>::value, Carried) {}
+      : residual_search(graph, definition_of<Body>::value, definition_of<Parameters>::value, Carried, IsOverLayers) {}
 
   template <hash_t Id, int Slot> static constexpr auto replacement() {
     return make_parameter<family, Slot>(node_with<Id>());
@@ -203,12 +224,13 @@ template <class Loop, class Cotangents> struct loop_reversal {
 
     // Close the backward body over the residuals.
     constexpr int forward_carried = op::carried;
+    constexpr bool is_over_layers = op::is_over_layers;
     constexpr hash_t open_body = id_of_group(
         mp::mp_append<
             mp::mp_transform<body::template gradient, states>, mp::mp_transform<body::template added, sums, totals>,
             mp::mp_transform<body::template gradient, rows>, mp::mp_transform<body::template left_factor, products>,
             mp::mp_transform<body::template right_factor, products>, bindings>{});
-    using policy = residual_policy<open_body, forward, forward_parameters, forward_carried>;
+    using policy = residual_policy<open_body, forward, forward_parameters, forward_carried, is_over_layers>;
     constexpr hash_t effects = decltype(rewrite<policy>())::id;
     using residuals = decltype(policy::residuals(replaced_slots<policy>{}));
 
@@ -230,7 +252,8 @@ template <class Loop, class Cotangents> struct loop_reversal {
     constexpr hash_t next = id_of_group(sublist<inputs_with<effects>, 0, carried>{});
     constexpr int scanned = seed_count - essential + int{mp::mp_size<residuals>::value} + op::scanned;
     constexpr auto length = op::length;
-    constexpr unsigned flags = (~op::flags & loop_flag::reverse) | (counted ? loop_flag::counted : 0);
+    constexpr unsigned flags = (~op::flags & loop_flag::reverse) | (counted ? loop_flag::counted : 0) |
+                               (is_over_layers ? loop_flag::over_layers : 0);
     using backward_op = loop_op<backward_parameters, next, effects, 0, essential, scanned, length, flags, 0, 0>;
     return backward_loop<decltype(loop_on<backward_op>(backward_operands{})), states, sums, rows, products,
                          mp::mp_drop_c<inputs_with<effects>, carried>>{};

@@ -21,8 +21,8 @@ template <class T> struct scalar_pack {
   T value;
 
   scalar_pack() = default;
-  WEFT_DETAIL_DEVICE scalar_pack(T element)
-      : value(element) {}  // NOLINT(google-explicit-constructor): mixes in constants
+  // NOLINTNEXTLINE(google-explicit-constructor): mixes in constants
+  WEFT_DETAIL_DEVICE scalar_pack(T element) : value(element) {}
 
   template <class To> [[nodiscard]] WEFT_DETAIL_DEVICE scalar_pack<To> to() const {
     if constexpr (std::same_as<To, T>) {

@@ -20,7 +20,7 @@ struct unforced_op {
 // Results are the operations of those results that the program uses.
 template <class Loop, class... Results> struct planned_loop {
   using op = Loop;
-  static constexpr bool is_repeat = !std::is_void_v<typename Loop::layer_scope>;
+  static constexpr bool is_repeat = Loop::is_over_layers;
 
   template <class X> static constexpr auto unforced(X x) { return make<unforced_op, dtype_of<X>, shape_of<X>>(x); }
 

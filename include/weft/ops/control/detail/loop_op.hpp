@@ -16,11 +16,12 @@ enum class call_kind : std::uint8_t { loop, bind, print, host, collective };
 
 namespace loop_flag {
 inline constexpr unsigned reverse = 1;
-inline constexpr unsigned counted = 2;    // the last operand says how many iterations there are
-inline constexpr unsigned draws = 4;      // the last operand says where in the program the loop is
-inline constexpr unsigned unbounded = 8;  // Length means nothing
-inline constexpr unsigned safe = 16;      // see option::safe
-inline constexpr unsigned in_place = 32;  // see option::in_place
+inline constexpr unsigned counted = 2;       // the last operand says how many iterations there are
+inline constexpr unsigned draws = 4;         // the last operand says where in the program the loop is
+inline constexpr unsigned unbounded = 8;     // Length means nothing
+inline constexpr unsigned safe = 16;         // see option::safe
+inline constexpr unsigned in_place = 32;     // see option::in_place
+inline constexpr unsigned over_layers = 64;  // the gradient of a `repeat`, or of such a loop
 }  // namespace loop_flag
 
 // Hook: the gradient of a loop with respect to its operand I. autodiff/detail/loop_gradient.hpp specializes it.
@@ -52,6 +53,7 @@ struct loop_op {
   static constexpr int essential = Essential, scanned = Scanned;
   static constexpr auto length = Length;
   static constexpr unsigned flags = Flags;
+  static constexpr bool is_over_layers = !std::is_void_v<Layers> || (Flags & loop_flag::over_layers) != 0;
   using layer_scope = Layers;
   using layer_text = std::conditional_t<std::is_void_v<Layers>, text<>, Layers>;
   static constexpr const char* layers = layer_text::chars;
