@@ -2,8 +2,8 @@
 #include <benchmark/benchmark.h>
 
 #include <utility>
+#include <weft/core/detail/memory.hpp>
 #include <weft/detail/cpu/registers.hpp>
-#include <weft/detail/exec/memory.hpp>
 
 namespace {
 

@@ -1,4 +1,5 @@
 // The part of a session that depends on neither the graph nor the instruction set.
+#include <weft/core/detail/shape_text.ipp>
 #include <weft/detail/cpu/back_end.ipp>
 #include <weft/detail/exec/call_steps.ipp>
 #include <weft/detail/exec/engine.ipp>

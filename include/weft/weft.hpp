@@ -29,12 +29,12 @@
 #include <weft/ops/elementwise/literal_arithmetic.hpp>
 #include <weft/ops/elementwise/arithmetic.hpp>
 #include <weft/ops/shape/fill.hpp>
-#include <weft/ops/control/check.hpp>
+#include <weft/ops/control/detail/check.hpp>
 #include <weft/ops/control/group.hpp>
 #include <weft/ops/control/identity.hpp>
 #include <weft/ops/control/assertions.hpp>
 #include <weft/ops/state/assign.hpp>
-#include <weft/ops/reduction/detail/average.hpp>
+#include <weft/ops/elementwise/detail/decay.hpp>
 #include <weft/ops/control/detail/cotangents.hpp>
 #include <weft/ops/control/detail/loop_op.hpp>
 #include <weft/ops/control/detail/close_loop.hpp>
@@ -48,7 +48,7 @@
 #include <weft/ops/shape/extents.hpp>
 #include <weft/ops/elementwise/math.hpp>
 #include <weft/ops/elementwise/power.hpp>
-#include <weft/ops/elementwise/integer.hpp>
+#include <weft/ops/elementwise/floor_division.hpp>
 #include <weft/ops/elementwise/bitwise.hpp>
 #include <weft/ops/control/sequence.hpp>
 #include <weft/ops/shape/take.hpp>
@@ -72,7 +72,7 @@
 #include <weft/ops/linalg/inverse.hpp>
 #include <weft/ops/linalg/lu.hpp>
 #include <weft/ops/linalg/determinant.hpp>
-#include <weft/ops/linalg/linalg.hpp>
+#include <weft/ops/linalg/qr.hpp>
 #include <weft/ops/state/scaled_initializers.hpp>
 #include <weft/ops/state/variable.hpp>
 #include <weft/ops/state/collections.hpp>
@@ -100,7 +100,7 @@
 #include <weft/ops/shape/split.hpp>
 #include <weft/ops/indexing/segments.hpp>
 #include <weft/ops/indexing/compaction.hpp>
-#include <weft/ops/shape/sequences.hpp>
+#include <weft/ops/indexing/sequence_lengths.hpp>
 #include <weft/ops/indexing/sort.hpp>
 #include <weft/ops/indexing/sparse.hpp>
 #include <weft/ops/control/unroll.hpp>

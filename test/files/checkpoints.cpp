@@ -137,9 +137,10 @@ TEST_CASE("a file that is overwritten during a restore changes nothing") {
     const values before = state_of(session);
     const weft::detail::safetensors_files files(folder.write("a", good), "restore");
     folder.write("a", other);
-    CHECK_FAILS(weft::detail::restoration(weft::detail::inside::engine_of(session).idle_state("restore"), files, {})
-                    .restore_under(""),
-                "a: it was truncated or overwritten");
+    CHECK_FAILS(
+        weft::detail::restoration(weft::detail::private_access::engine_of(session).idle_state("restore"), files, {})
+            .restore_under(""),
+        "a: it was truncated or overwritten");
     CHECK(state_of(session) == before);
   }
 }

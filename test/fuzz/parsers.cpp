@@ -53,7 +53,7 @@ void safetensors(std::string_view bytes) {
 void shard_index(std::string_view bytes) { detail::read_shard_index(file_of(bytes)); }
 
 void checkpoint(std::string_view bytes) {
-  detail::session_state state;
+  detail::exec::session_state state;
   const detail::safetensors_files files(file_of(bytes));
   detail::restoration(state, files, {detail::none, weft::io::rounded}).restore_under("");
 }

@@ -15,7 +15,7 @@ struct recorded_case : recorded_arrays {
   template <class E> [[nodiscard]] auto tensor_like(E, const std::string& key) const {
     const recorded_array& own = at(key);
     const auto sizes = weft::detail::layout<weft::shape_of<E>>::from_axes([&](int axis) { return own.sizes.at(axis); });
-    auto result = weft::detail::inside::uninitialized<weft::detail::tensor_for<E>>(sizes);
+    auto result = weft::detail::private_access::uninitialized<weft::detail::tensor_for<E>>(sizes);
     REQUIRE(result.size() == own.items.size());
     for (std::size_t i = 0; i < result.size(); ++i) result.data()[i] = static_cast<weft::dtype_of<E>>(own.items[i]);
     return result;
@@ -129,7 +129,7 @@ template <class Weights = assigned_weights> class tensorflow_file {
   template <class X> using is_real = std::is_same<weft::dtype_of<X>, float>;
 
   template <bool Gradients, class... Y> void compare(const char* name, list_of<Y...>) const {
-    using fed = decltype(weft::detail::find_nodes<placeholder_filter>(weft::detail::gathered(Y{}...)));
+    using fed = decltype(weft::detail::find_nodes<placeholder_filter>(weft::detail::group_all(Y{}...)));
     using trained = boost::mp11::mp_rename<decltype(weft::trainable_variables(Y{}...)), boost::mp11::mp_list>;
     using sources =
         std::conditional_t<Gradients, boost::mp11::mp_append<boost::mp11::mp_copy_if<fed, is_real>, trained>,

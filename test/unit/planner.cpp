@@ -103,7 +103,7 @@ void check_rejects(const char* words, auto damage) {
 
 TEST_CASE("a chain needs two temporaries and one kernel IR, however long it is") {
   using program = weft::detail::program_of<decltype(deep)>;
-  CHECK(plan::place_in_arena(program::tables(), plan::execution_order(program::tables())).bytes == 2 * 64 * 256 * 4);
+  CHECK(exec::place_in_arena(program::tables(), exec::execution_order(program::tables())).bytes == 2 * 64 * 256 * 4);
   CHECK(program::tables().kernel_irs.size() == 1);
 }
 
@@ -114,7 +114,7 @@ TEST_CASE("the planner runs at run time too, and temporaries that are alive toge
   CHECK(planned.out.steps.size() == kernel_count(step));
 
   const auto tables = weft::detail::program_of<decltype(step)>::tables();
-  const auto arena = plan::place_in_arena(tables, plan::execution_order(tables));
+  const auto arena = exec::place_in_arena(tables, exec::execution_order(tables));
   const auto is_temporary = [&](int i) { return tables.buffers[i].where == plan::storage::arena; };
   int pairs = 0;
   for (int i = 0; i < arena.buffers.size(); ++i) {

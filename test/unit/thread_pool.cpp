@@ -31,7 +31,7 @@ struct jobs {
     launch.pool = &pool;
     for (int job = 0; job < 100; ++job) {
       const int workers = std::min(launch.workers_for(1'000'000), 2 + job % 4);
-      launch.share(workers, 50, [&](thread_pool::claim& cursor) {
+      launch.parallel_for(workers, 50, [&](thread_pool::task_cursor& cursor) {
         do {
           ++counts[(cursor.task + 7 * job) % 50];
         } while (cursor.next());

@@ -12,7 +12,7 @@ namespace detail {
 // forward nodes whichever branch they lie in.
 struct gradient_of_op : passes_gradient {
   static constexpr operation describe() {
-    return {.kind = op_kind::alias, .name = "gradient", .options = option::silent, .differentiable = 1};
+    return {.kind = op_kind::alias, .name = "gradient", .options = option::drops_effects, .differentiable = 1};
   }
 };
 
@@ -24,7 +24,7 @@ struct gradient_rule : rule {
   static constexpr domain auxiliary_accepts = domain::floating;
 
   template <class Y, class X> static constexpr auto build(Y y, X x) {
-    if constexpr ((info_of<X>.op->options & option::source) == 0) {
+    if constexpr ((info_of<X>.op->options & option::gradient_source) == 0) {
       WEFT_DETAIL_DIAGNOSE("gradient: x must be a placeholder, a variable, or a value marked with watch<\"name\">(x)",
                            X);
     } else {

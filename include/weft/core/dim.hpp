@@ -98,9 +98,9 @@ constexpr folded_extent fold(symbol_kind kind, const extent& left, const extent&
   if (kind == symbol_kind::quotient) {
     if (const exact_quotient exact = divide_exactly(left, right); exact.exists) return {true, exact.value};
   } else if (b.factor == 0 || a.factor == 0) {
-    if (kind == symbol_kind::least) return {true, {0}};
+    if (kind == symbol_kind::minimum) return {true, {0}};
     return {true, a.factor == 0 && kind == symbol_kind::sum ? right : left};
-  } else if (kind == symbol_kind::least && b.degree == 0 && bound_of(a) <= b.factor) {
+  } else if (kind == symbol_kind::minimum && b.degree == 0 && bound_of(a) <= b.factor) {
     return {true, left};
   } else {
     extent monomial = a;

@@ -73,7 +73,7 @@ template <class T>
 concept half_precision = std::same_as<T, float16> || std::same_as<T, bfloat16>;
 
 template <class T>
-concept real_element = std::floating_point<T> || half_precision<T>;
+concept floating_element = std::floating_point<T> || half_precision<T>;
 
 // The type in which elements of T are computed.
 template <class T> using widened = std::conditional_t<half_precision<T>, float, T>;

@@ -14,7 +14,7 @@ struct concrete_tag {};
 
 enum class operand_kind : std::uint8_t {
   unrelated,  // no operand at all
-  refused,    // `invalid`: the result of an operation that gave a diagnostic
+  diagnosed,  // `invalid`: the result of an operation that gave a diagnostic
   node,
   literal,
   scalar,  // a plain C++ number
@@ -26,7 +26,7 @@ template <class A> inline constexpr operand_kind kind_of = std::is_arithmetic_v<
                                                                ? operand_kind::concrete
                                                                : operand_kind::unrelated;
 // `invalid` may stand for a result of any kind, so it is both symbolic and concrete.
-template <> inline constexpr operand_kind kind_of<invalid> = operand_kind::refused;
+template <> inline constexpr operand_kind kind_of<invalid> = operand_kind::diagnosed;
 
 // Compared as integers: == on enumerators would consider weft's own operator, whose constraints lead back here.
 template <class A, operand_kind Kind> inline constexpr bool is_kind =
@@ -49,6 +49,6 @@ concept symbolic = tensor_operand<A> && !detail::is_kind<A, detail::operand_kind
 /// An operand that has data: a tensor, a view, or a lazy expression of them.
 template <class A>
 concept concrete =
-    detail::is_kind<A, detail::operand_kind::concrete> || detail::is_kind<A, detail::operand_kind::refused>;
+    detail::is_kind<A, detail::operand_kind::concrete> || detail::is_kind<A, detail::operand_kind::diagnosed>;
 
 }  // namespace weft

@@ -98,8 +98,8 @@ template <auto... Extents> struct shape {
 namespace detail {
 
 // What is computed once for each shape type.
-template <class Shape> struct measured;
-template <auto... E> struct measured<shape<E...>> {
+template <class Shape> struct shape_info;
+template <auto... E> struct shape_info<shape<E...>> {
   static_assert(sizeof...(E) <= max_rank, "weft: shape: the highest rank is 12");
   static constexpr shape_value value = make_shape_value({extent_of(E)...});
   static constexpr hash_t id = id_of(value);
@@ -107,7 +107,7 @@ template <auto... E> struct measured<shape<E...>> {
   static constexpr extent at(int axis) { return value.axes[axis]; }
 };
 
-template <class Shape> inline constexpr const shape_value& value_of = measured<Shape>::value;
+template <class Shape> inline constexpr const shape_value& value_of = shape_info<Shape>::value;
 
 template <class Source> struct axes_source {
   static constexpr extent at(int axis) { return Source::value.axes[axis]; }
@@ -130,13 +130,13 @@ template <class Source> using spelled_shape = decltype(spell_shape<Source>());
 template <auto... E> constexpr auto declared_shape() {
   static_assert(!has_negative_axis(value_of<shape<E...>>), "weft: shape: an extent must not be negative");
   static_assert(is_addressable(value_of<shape<E...>>), "weft: shape: a tensor holds at most 2^59 elements");
-  return spell_shape<measured<shape<E...>>>();
+  return spell_shape<shape_info<shape<E...>>>();
 }
 
 // The shape whose axis A is Source::axis<A>(). Each goes through a local, or nvcc would keep how it was computed.
 template <class Source, int Rank, auto... Done> constexpr auto shape_by_axis() {
   if constexpr (sizeof...(Done) == Rank) {
-    return spell_shape<measured<shape<Done...>>>();
+    return spell_shape<shape_info<shape<Done...>>>();
   } else {
     constexpr auto next = Source::template axis<sizeof...(Done)>();
     return shape_by_axis<Source, Rank, Done..., next>();
@@ -144,7 +144,7 @@ template <class Source, int Rank, auto... Done> constexpr auto shape_by_axis() {
 }
 
 // One extent of a shape, as a template argument.
-template <class Shape, int Axis> constexpr auto axis_of() { return spell_extent<measured<Shape>, Axis>(); }
+template <class Shape, int Axis> constexpr auto axis_of() { return spell_extent<shape_info<Shape>, Axis>(); }
 
 template <class Shape, int First, int Last> struct count_source {
   static constexpr extent at(int) { return value_of<Shape>.count(First, Last); }

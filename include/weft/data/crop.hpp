@@ -18,18 +18,18 @@ auto copy_box(const X& image, index_t top, index_t left, index_t height, index_t
   std::fill(result.begin(), result.end(), T{});
   const index_t channels = image.extent(2), first = max<index_t>(left, 0), end = min(left + width, image.extent(1));
   for (index_t y = max<index_t>(top, 0); y < min(top + height, image.extent(0)) && first < end; ++y) {
-    std::copy_n(inside::of(image).readable() + (y * image.extent(1) + first) * channels, (end - first) * channels,
-                result.data() + ((y - top) * width + first - left) * channels);
+    std::copy_n(private_access::of(image).readable() + (y * image.extent(1) + first) * channels,
+                (end - first) * channels, result.data() + ((y - top) * width + first - left) * channels);
   }
   return result;
 }
 
 template <class X> auto flipped(const X& image, bool rows, bool columns) {
-  auto result = inside::uninitialized<tensor_for<X>>(inside::of(image).sizes);
+  auto result = private_access::uninitialized<tensor_for<X>>(private_access::of(image).sizes);
   const index_t height = image.extent(0), width = image.extent(1), channels = image.extent(2);
   auto* out = result.data();
   for (index_t y = 0; y < height; ++y) {
-    const auto* const row = inside::of(image).readable() + (rows ? height - 1 - y : y) * width * channels;
+    const auto* const row = private_access::of(image).readable() + (rows ? height - 1 - y : y) * width * channels;
     for (index_t x = 0; x < width; ++x)
       out = std::copy_n(row + (columns ? width - 1 - x : x) * channels, channels, out);
   }

@@ -51,7 +51,7 @@ template <class T> class dataset {
   template <class F>
     requires detail::item_function<F, T> || detail::item_function<F, T, random&>
   [[nodiscard]] auto map(F function, const map_options& options = {}) const {
-    detail::require_in("map", "the number of threads", options.threads, 0, detail::max_threads);
+    detail::require_in("map", "the number of threads", options.threads, 0, detail::exec::max_threads);
     constexpr bool draws = detail::item_transform<T, F>::draws;
     const dataset input = draws ? with_random_stage<F>(detail::draw_kind::map, options.seed) : *this;
     const auto transform_for = [shared = std::make_shared<const F>(std::move(function)),

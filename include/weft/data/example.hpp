@@ -90,11 +90,12 @@ class example {
   template <element T, extent_argument auto... Extents>
   [[nodiscard]] auto get(std::string_view name, io::rounding narrowing = io::rounding::refused) const {
     detail::require_flat<shape_of<tensor<T, Extents...>>>();
-    using stored = std::conditional_t<detail::real_element<T>, float, std::int64_t>;
+    using stored = std::conditional_t<detail::floating_element<T>, float, std::int64_t>;
     const std::vector<stored>& values = list<stored>(name);
     if constexpr (std::same_as<T, bool>) {
       const auto numbers = get<std::int64_t, Extents...>(name);
-      auto truths = detail::inside::uninitialized<tensor<bool, Extents...>>(detail::inside::of(numbers).sizes);
+      auto truths =
+          detail::private_access::uninitialized<tensor<bool, Extents...>>(detail::private_access::of(numbers).sizes);
       std::copy(numbers.begin(), numbers.end(), truths.begin());
       return truths;
     } else {
@@ -139,12 +140,12 @@ class example {
   /// Sets a list of a tensor's elements, in row-major order, as float32 or int64.
   template <concrete X> example& set(std::string name, const X& values) {
     const auto& stored = detail::in_memory(values);
-    return set_numbers(std::move(name), detail::inside::of(stored).readable(), stored.size());
+    return set_numbers(std::move(name), detail::private_access::of(stored).readable(), stored.size());
   }
 
  private:
   template <class T> example& set_numbers(std::string name, const T* first, std::size_t count) {
-    using stored = std::conditional_t<detail::real_element<T>, float, std::int64_t>;
+    using stored = std::conditional_t<detail::floating_element<T>, float, std::int64_t>;
     features_[std::move(name)] = std::vector<stored>(first, first + count);
     return *this;
   }

@@ -20,8 +20,8 @@ auto resize(const X& image, std::int64_t height, std::int64_t width, const resiz
   const auto& stored = detail::in_memory(image);
   if (stored.extent(0) == 0 || stored.extent(1) == 0) detail::fail("resize", "the image is empty");
   auto result = detail::uninitialized_image<float, X, Height, Width>(stored, height, width);
-  detail::resample(detail::inside::of(stored).readable(), detail::as_foreign(stored).sizes, result.data(), height,
-                   width, options);
+  detail::resample(detail::private_access::of(stored).readable(), detail::as_foreign(stored).sizes, result.data(),
+                   height, width, options);
   return result;
 }
 

@@ -25,11 +25,12 @@ template <class At> auto indexed_dataset(std::int64_t count, At at) {
 }
 
 template <class T, auto First, auto... Rest> auto copy_of_row(const tensor<T, First, Rest...>& rows, std::int64_t row) {
-  const auto& sizes = inside::of(rows).sizes;
+  const auto& sizes = private_access::of(rows).sizes;
   using result = tensor<T, Rest...>;
-  auto copy =
-      inside::uninitialized<result>(layout<shape_of<result>>::from_axes([&](int axis) { return sizes[axis + 1]; }));
-  std::copy_n(inside::of(rows).readable() + static_cast<std::size_t>(row) * copy.size(), copy.size(), copy.data());
+  auto copy = private_access::uninitialized<result>(
+      layout<shape_of<result>>::from_axes([&](int axis) { return sizes[axis + 1]; }));
+  std::copy_n(private_access::of(rows).readable() + static_cast<std::size_t>(row) * copy.size(), copy.size(),
+              copy.data());
   return copy;
 }
 

@@ -64,15 +64,15 @@ struct node_form {
 };
 
 template <class T, class Shape> inline constexpr node_form form_of{.type = dtype_code<T>,
-                                                                   .shape = &measured<Shape>::value,
-                                                                   .shape_id = measured<Shape>::id,
-                                                                   .empty = measured<Shape>::empty};
+                                                                   .shape = &shape_info<Shape>::value,
+                                                                   .shape_id = shape_info<Shape>::id,
+                                                                   .empty = shape_info<Shape>::empty};
 
 // What a float32 node is computed from.
 constexpr made_of source_of(const operation* op, const node_info* const* inputs, int arity) {
   const op_kind kind = op->kind;
   if (kind == op_kind::constant) return op->source;
-  if (!traits_of(kind).derives_value || (op->traits & trait::defaults) != 0) return made_of::tensors;
+  if (!traits_of(kind).derives_value || (op->traits & trait::has_default) != 0) return made_of::tensors;
   if (kind == op_kind::alias || kind == op_kind::depend) return inputs[0]->source;
   made_of result = made_of::tensors;  // unless an input is float32
   for (int i = 0; i != arity; ++i) {
@@ -127,7 +127,7 @@ template <class Node, class Op, class... Inputs> struct definition {
 };
 
 template <class Op, class T, class Shape> inline constexpr hash_t signature =
-    hash({described<Op>::info.tag, static_cast<hash_t>(dtype_code<T>), measured<Shape>::id});
+    hash({described<Op>::info.tag, static_cast<hash_t>(dtype_code<T>), shape_info<Shape>::id});
 
 #ifdef __CUDACC__
 // nvcc follows the spelling of typedefs and of template arguments through every ancestor. So the id is a function's
@@ -164,7 +164,7 @@ template <int I, class E> constexpr auto input_of(E) {
 }
 
 // Not a fold expression, which Clang limits to 256 operands.
-constexpr bool any_of(std::initializer_list<bool> flags) {
+constexpr bool any_true(std::initializer_list<bool> flags) {
   for (const bool flag : flags) {
     if (flag) return true;
   }
@@ -173,9 +173,10 @@ constexpr bool any_of(std::initializer_list<bool> flags) {
 
 // Whether one of the nodes has one of the traits.
 template <unsigned Traits, class... E> inline constexpr bool has_trait =
-    any_of({((info_of<E>.traits & Traits) != 0)...});
+    any_true({((info_of<E>.traits & Traits) != 0)...});
 
-template <class... E> inline constexpr bool any_invalid = any_of({std::is_same_v<std::remove_cvref_t<E>, invalid>...});
+template <class... E> inline constexpr bool any_invalid =
+    any_true({std::is_same_v<std::remove_cvref_t<E>, invalid>...});
 
 }  // namespace detail
 }  // namespace weft

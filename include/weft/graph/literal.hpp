@@ -32,8 +32,8 @@ template <class Exact, std::uint64_t Bits> struct literal : found_by_adl {
     using limits = std::numeric_limits<T>;
     [[maybe_unused]] constexpr auto as_double = static_cast<double>(value);
     if constexpr (!is_finite) {
-      return real_element<T>;
-    } else if constexpr (real_element<T>) {
+      return floating_element<T>;
+    } else if constexpr (floating_element<T>) {
       return as_double >= -max_finite<T>() && as_double <= max_finite<T>();
     } else if constexpr (std::integral<Exact>) {
       return value >= std::int64_t{limits::lowest()} && value <= std::int64_t{limits::max()};

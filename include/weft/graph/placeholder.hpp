@@ -13,7 +13,7 @@ template <class Name> struct placeholder_op {
     return {.kind = op_kind::placeholder,
             .name = "placeholder",
             .tag = mix(hash_text("placeholder"), Name::id),
-            .options = option::source,
+            .options = option::gradient_source,
             .traits = trait::needs_session,
             .label = Name::chars};
   }

@@ -18,7 +18,8 @@ template <detail::managed_tensor Managed = DLManagedTensor, detail::stored_tenso
 [[nodiscard]] Managed* to_dlpack(Tensor&& x) {
   using plain = std::remove_cvref_t<Tensor>;
   constexpr bool keeps = detail::owns_elements<plain> && !std::is_lvalue_reference_v<Tensor>;
-  if constexpr (!std::is_const_v<std::remove_pointer_t<decltype(x.data())>>) detail::inside::of(x).before_write();
+  if constexpr (!std::is_const_v<std::remove_pointer_t<decltype(x.data())>>)
+    detail::private_access::of(x).before_write();
   if constexpr (keeps) {
     std::unique_ptr<detail::exported_array<Managed, plain>> exported(
         new detail::exported_array<Managed, plain>{std::forward<Tensor>(x)});
@@ -54,7 +55,7 @@ auto from_dlpack(Managed* managed) {
       detail::expected_array_for<result>().require(array, from);
       auto shared = detail::uninitialized_with<result>(array.sizes);
       auto* const first = reinterpret_cast<std::byte*>(const_cast<char*>(array.data));
-      detail::inside::of(shared).store = detail::heap_store<T>(
+      detail::private_access::of(shared).store = detail::heap_store<T>(
           detail::owned(new detail::tensor_memory(first, array.count() * detail::index_t{sizeof(T)}, owner)));
       return shared;
     }
@@ -77,8 +78,8 @@ auto view_of_dlpack(const DLTensor& dl_tensor) {
   detail::expected_array_for<view>().require(array, from);
   if (!detail::can_be_viewed<std::remove_const_t<T>>(array))
     from.fail(array.description() + " is of another type, strided or misaligned; from_dlpack would copy it");
-  return detail::inside::view<view>(detail::layout_for<view>(array.sizes),
-                                    reinterpret_cast<T*>(const_cast<char*>(array.data)));
+  return detail::private_access::view<view>(detail::layout_for<view>(array.sizes),
+                                            reinterpret_cast<T*>(const_cast<char*>(array.data)));
 }
 
 }  // namespace weft

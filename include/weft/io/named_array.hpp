@@ -34,7 +34,7 @@ class named_array {
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:
-  friend detail::inside;
+  friend detail::private_access;
 
   std::string name_;
   detail::foreign_array elements_;

@@ -57,7 +57,7 @@ inline void save_npz(const std::filesystem::path& path, const std::vector<named_
   std::deque<detail::npy_contents> members;
   detail::zip_writer zip(file.to());
   for (const named_array& array : arrays) {
-    const detail::npy_contents& member = members.emplace_back(detail::inside::of(array));
+    const detail::npy_contents& member = members.emplace_back(detail::private_access::of(array));
     zip.add(array.name() + ".npy", member.header(), member.elements(), method == compressed);
   }
   zip.finish([&](std::string_view bytes) { file.append(bytes); });

@@ -26,7 +26,8 @@ template <class Backend, scope_argument Scope>
 metadata restore(weft::session<Backend>& session, const std::filesystem::path& path, [[maybe_unused]] Scope prefix,
                  rounding narrowing = rounding::refused) {
   const detail::safetensors_files files(path, "restore");
-  return detail::restoration(detail::inside::engine_of(session).idle_state("restore"), files, {.narrowing = narrowing})
+  return detail::restoration(detail::private_access::engine_of(session).idle_state("restore"), files,
+                             {.narrowing = narrowing})
       .restore_under(Scope::name);
 }
 
@@ -58,7 +59,8 @@ metadata restore(weft::session<Backend>& session, [[maybe_unused]] Variables var
                  const std::filesystem::path& path, Mapper mapper, rounding narrowing = rounding::refused) {
   const std::vector<detail::mapped_variable> mapped = detail::map_variables<Variables>(mapper);
   const detail::safetensors_files files(path, "restore");
-  return detail::restoration(detail::inside::engine_of(session).idle_state("restore"), files, {.narrowing = narrowing})
+  return detail::restoration(detail::private_access::engine_of(session).idle_state("restore"), files,
+                             {.narrowing = narrowing})
       .restore_only(mapped);
 }
 

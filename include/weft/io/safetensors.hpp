@@ -50,7 +50,7 @@ inline void save_safetensors(const std::filesystem::path& path, const std::vecto
   detail::atomic_file file(path, "save_safetensors");
   detail::require_distinct_names(arrays, file.to());
   detail::array_list list;
-  for (const named_array& array : arrays) list.emplace_back(array.name(), detail::inside::of(array));
+  for (const named_array& array : arrays) list.emplace_back(array.name(), detail::private_access::of(array));
   detail::sort_for_writing(list);
   file.append(detail::safetensors_header(list, notes, file.to()));
   for (const auto& [name, array] : list) file.append({array.data, array.bytes()});

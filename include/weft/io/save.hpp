@@ -17,7 +17,7 @@ namespace weft::io {
 ///   the file cannot be written
 template <class Backend>
 void save(weft::session<Backend>& session, const std::filesystem::path& path, const metadata& notes = {}) {
-  detail::checkpoint_writer(detail::inside::engine_of(session).idle_state("save"), path, notes).save();
+  detail::checkpoint_writer(detail::private_access::engine_of(session).idle_state("save"), path, notes).save();
 }
 
 }  // namespace weft::io

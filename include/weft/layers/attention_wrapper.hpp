@@ -23,7 +23,7 @@ template <class Memory> struct attention_mechanism {
   // (context, alignments)
   template <class Derived, class StateMemory>
   static constexpr auto attend(Derived, auto query, StateMemory state_memory) {
-    if constexpr (any_refused(nodes_in<StateMemory>())) {
+    if constexpr (any_invalid_in(nodes_in<StateMemory>())) {
       return std::pair<invalid, invalid>{};
     } else {
       const auto [keys, values, keep] = state_memory;

@@ -32,7 +32,7 @@ constexpr auto convolution_layer(Scope prefix, X x, auto kernel_initializer, aut
     } else if constexpr (Kind == convolution_kind::separable) {
       const auto y = call<separable_rule<Name, options>>(
           x, kernel(scope<"depthwise_kernel">, kernel_sizes, shape<in, 1>{}),
-          kernel(scope<"pointwise_kernel">, all_equal<Rank, 1>{}, shape<in, Filters>{}));
+          kernel(scope<"pointwise_kernel">, uniform_shape<Rank, 1>{}, shape<in, Filters>{}));
       return with_bias<axis>(prefix, y, bias_initializer);
     } else {
       using rule = convolution_rule<Name, options, Kind == convolution_kind::depthwise>;

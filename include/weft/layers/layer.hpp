@@ -18,8 +18,8 @@ concept bias_argument = initializer_argument<T> || std::same_as<T, no_bias_flag>
 template <class Name, class X, int MinRank, index_t Axis = -1, int MaxRank = max_rank> constexpr bool suits_layer() {
   constexpr int rank = shape_of<X>::rank;
   constexpr int axis = normalize_axis(Axis, rank);
-  constexpr diagnostic problem = any_invalid<X>                                 ? diagnostic::passed_on
-                                 : !real_element<dtype_of<X>>                   ? diagnostic::needs_floating
+  constexpr diagnostic problem = any_invalid<X>                                 ? diagnostic::already_reported
+                                 : !floating_element<dtype_of<X>>               ? diagnostic::needs_floating
                                  : rank < MinRank || rank > MaxRank             ? diagnostic::rank
                                  : axis == none                                 ? diagnostic::axis
                                  : !is_static(value_of<shape_of<X>>.axes[axis]) ? diagnostic::needs_static

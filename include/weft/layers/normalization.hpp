@@ -190,7 +190,7 @@ constexpr auto weight_norm(Scope prefix, X x, Apply apply, [[maybe_unused]] From
     const auto v = get_variable<T, KernelExtents...>(prefix / scope<"v">);
     using vector_shape = subshape<shape_of<decltype(v)>, last, last + 1>;
     const auto v_norm =
-        reshape_to<vector_shape>(weft::sqrt(reduce_kept<sum_reducer, (1 << last) - 1>(weft::square(v))));
+        reshape_to<vector_shape>(weft::sqrt(reduce_keepdims<sum_reducer, (1 << last) - 1>(weft::square(v))));
     using unscaled = decltype(apply(x, v / v_norm));
     if constexpr (any_invalid<unscaled>) {
       return invalid{};

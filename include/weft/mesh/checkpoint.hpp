@@ -27,7 +27,7 @@ template <class Backend> io::metadata restore_on_all_ranks(weft::session<Backend
     hash_t identity = 0;
     for (const input_file& file : files.files())
       identity = hash({identity, std::hash<std::string>()(file.bytes_from(0, compared_bytes)), file.size()});
-    restoration restoring(inside::engine_of(session).idle_state("restore"), files,
+    restoration restoring(private_access::engine_of(session).idle_state("restore"), files,
                           {.rank = this_job.comms.rank(), .narrowing = narrowing}, [&] { this_job.agree(identity); });
     return restore(restoring);
   });
@@ -45,7 +45,7 @@ namespace mesh {
 template <class Backend>
 void save(weft::session<Backend>& session, const std::filesystem::path& path, const io::metadata& notes = {}) {
   detail::mesh_impl::run_on_all_ranks("save", [&](detail::mesh_impl::job& this_job) {
-    detail::session_state& state = detail::inside::engine_of(session).idle_state("save");
+    detail::exec::session_state& state = detail::private_access::engine_of(session).idle_state("save");
     detail::mesh_impl::master_collector collector(this_job, state);
     this_job.agree(collector.identity());
     auto other_ranks = detail::mesh_impl::gather_draws(this_job, *state.globals);

@@ -24,9 +24,9 @@ template <int Ranks> struct all_gather_rule : rule {
 template <int Root, class... V> constexpr auto broadcast_each(mp::mp_list<V...>) {
   if constexpr (any_invalid<V...>) {
     return invalid{};
-  } else if constexpr (any_of({!is_variable_node<V>()...})) {
+  } else if constexpr (any_true({!is_variable_node<V>()...})) {
     WEFT_DETAIL_DIAGNOSE("mesh::broadcast: the list must hold variables; use weft::variables(graph)", V...);
-  } else if constexpr (any_of({is_split(value_of<shape_of<V>>)...})) {
+  } else if constexpr (any_true({is_split(value_of<shape_of<V>>)...})) {
     WEFT_DETAIL_DIAGNOSE("mesh::broadcast: each rank has its own slice of a split variable, and needs no other", V...);
   } else {
     return weft::group(

@@ -5,7 +5,7 @@
 #include <weft/mesh/detail/broadcasting.hpp>
 #include <weft/nn/activations.hpp>
 #include <weft/ops/elementwise/compare.hpp>
-#include <weft/ops/elementwise/integer.hpp>
+#include <weft/ops/elementwise/floor_division.hpp>
 #include <weft/ops/elementwise/math.hpp>
 #include <weft/ops/elementwise/power.hpp>
 

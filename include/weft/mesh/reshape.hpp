@@ -49,7 +49,8 @@ template <extent_argument auto... Dimensions, tensor_operand X> constexpr auto b
   } else if constexpr (!mesh_impl::has_dimensions<result, shape_of<X>>()) {
     return detail::invalid{};
   } else {
-    const auto local = detail::spread_to<mesh_impl::slice_shape<layout, result>>(mesh_impl::aligned<layout, result>(x));
+    const auto local =
+        detail::broadcast_unchecked<mesh_impl::slice_shape<layout, result>>(mesh_impl::aligned<layout, result>(x));
     return mesh_impl::as_mesh_tensor<layout>(result{}, mesh_impl::with_wide_gradients<layout, result>(local, x));
   }
 }
@@ -89,7 +90,7 @@ constexpr auto slice(X x) {
     constexpr int axis = mesh_impl::axis_for<shape_of<X>, From>;
     return mesh_impl::marked_unsplittable<mesh_impl::union_of<shape<From>, shape<To>>>(
         mesh_impl::as_mesh_tensor<layout_of<X>>(result{},
-                                                detail::take_exactly<axis, Begin, length>(mesh_impl::slice_node(x))));
+                                                detail::slice_exactly<axis, Begin, length>(mesh_impl::slice_node(x))));
   }
 }
 

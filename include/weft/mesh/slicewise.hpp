@@ -13,10 +13,10 @@ template <class Shape> struct needs_whole_op : passes_gradient {
   static constexpr operation describe() {
     return {.kind = op_kind::alias,
             .name = "needs whole",
-            .tag = mix(needs_whole_name, measured<Shape>::id),
+            .tag = mix(needs_whole_name, shape_info<Shape>::id),
             .differentiable = 1,
             .key = needs_whole_name,
-            .sizes = &measured<Shape>::value};
+            .sizes = &shape_info<Shape>::value};
   }
 };
 
@@ -89,10 +89,10 @@ template <class X>
 constexpr auto unsplittable_dims(X x) {
   if constexpr (detail::mesh_impl::is_mesh_tensor<X>) {
     return mesh::unsplittable_dims(detail::mesh_impl::slice_node(x));
-  } else if constexpr (detail::any_invalid<decltype(detail::gathered(x))>) {
+  } else if constexpr (detail::any_invalid<decltype(detail::group_all(x))>) {
     return shape<>{};
   } else {
-    constexpr detail::hash_t root = decltype(detail::gathered(x))::id;
+    constexpr detail::hash_t root = decltype(detail::group_all(x))::id;
     return detail::spelled_shape<detail::mesh_impl::unsplittable_source<root>>{};
   }
 }

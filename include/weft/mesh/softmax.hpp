@@ -30,7 +30,7 @@ template <auto Classes, class Labels> constexpr auto cross_entropy(Labels labels
   const auto total = log_sum_exp<Classes>(shifted);
   if constexpr (any_invalid<decltype(total), Labels>) {
     return invalid{};
-  } else if constexpr (real_element<dtype_of<Labels>>) {
+  } else if constexpr (floating_element<dtype_of<Labels>>) {
     if constexpr (has_dimensions<shape_of<Labels>, shape<Classes>>()) {
       return mesh::reduce_sum<Classes>(mesh::where(labels == zero, zero, (total - shifted) * in_wide_type(labels)));
     } else {

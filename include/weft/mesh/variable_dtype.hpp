@@ -13,7 +13,8 @@ namespace weft::mesh {
 /// @tparam Slice in memory, where optimizers update it
 /// @tparam Activation as it is read
 template <element Master, element Slice = Master, element Activation = Slice>
-  requires(detail::real_element<Master> && detail::real_element<Slice> && detail::real_element<Activation>) ||
+  requires(detail::floating_element<Master> && detail::floating_element<Slice> &&
+           detail::floating_element<Activation>) ||
           (std::same_as<Master, Slice> && std::same_as<Slice, Activation>)
 struct variable_dtype {
   using master = Master;          ///< In checkpoints.

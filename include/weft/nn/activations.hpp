@@ -33,7 +33,7 @@ struct softplus_rule : rule {
   WEFT_DETAIL_NAMED_MAP("softplus")
   static constexpr domain accepts = domain::floating;
   static constexpr auto build(auto x) {
-    return with_own_gradient<softplus_rule, 0>(weft::maximum(x, zero) + weft::log1p(weft::exp(-weft::abs(x))), x);
+    return with_gradient_override<softplus_rule, 0>(weft::maximum(x, zero) + weft::log1p(weft::exp(-weft::abs(x))), x);
   }
   template <hash_t, int> static constexpr auto gradient(auto g, auto, auto x) { return chain(g, weft::sigmoid(x)); }
 };

@@ -88,8 +88,8 @@ template <index_t Block> struct local_attention_rule : rule {
     using scores = shape<blocks, block, two_blocks>;
     constexpr literal<std::int64_t, Block> size{};
     // A query sees no later key, and the first block has only padding before it.
-    const auto keep = above_diagonal<scores>() <= size &&
-                      (positions_along<scores, 0>() > zero || positions_along<scores, 2>() >= size);
+    const auto keep =
+        diagonal_offsets<scores>() <= size && (iota_along<scores, 0>() > zero || iota_along<scores, 2>() >= size);
     using attended = decltype(attention_rule::build(query_blocks, with_previous<blocks>(of_length<length>(keys)),
                                                     with_previous<blocks>(of_length<length>(values)), keep));
     constexpr int first = shape_of<attended>::rank - 3;
@@ -174,7 +174,7 @@ constexpr auto local_attention(const Q& queries, const K& keys, const V& values)
 /// @return bool, [Queries, Keys]
 template <extent_argument auto Queries, extent_argument auto Keys = Queries> constexpr auto causal_mask() {
   const auto past_keys = detail::extent_as<std::int64_t, Keys>() - detail::extent_as<std::int64_t, Queries>();
-  return detail::above_diagonal<decltype(detail::declared_shape<Queries, Keys>())>() <= past_keys;
+  return detail::diagonal_offsets<decltype(detail::declared_shape<Queries, Keys>())>() <= past_keys;
 }
 
 /// The Transformer's position signal: sines and then cosines of the position, at time scales from 1 to 10000.
@@ -183,7 +183,7 @@ template <extent_argument auto Queries, extent_argument auto Keys = Queries> con
 /// @tparam Channels if it is odd, the last channel is 0
 /// @return [Length, Channels]
 template <element T, extent_argument auto Length, std::int64_t Channels>
-  requires detail::real_element<T> && (Channels >= 0)
+  requires detail::floating_element<T> && (Channels >= 0)
 constexpr auto timing_signal() {
   return detail::sinusoids<T, Length, Channels>();
 }

@@ -237,7 +237,7 @@ WEFT_DETAIL_SEPARABLE_CONVOLUTION(separable_conv2d, 2)
     requires((detail::window_option<decltype(Options)> || extent_argument<decltype(Options)>) && ...)                 \
   constexpr auto function(X&& x, W&& filter) {                                                                        \
     using lengths =                                                                                                   \
-        detail::spelled_shape<detail::measured<typename detail::extents_among<shape<>, Options...>::type>>;           \
+        detail::spelled_shape<detail::shape_info<typename detail::extents_among<shape<>, Options...>::type>>;         \
     using rule = detail::transposed_rule<detail::function##_name, detail::window_options<rank, Options...>, lengths>; \
     return detail::call<rule>(static_cast<X&&>(x), static_cast<W&&>(filter));                                         \
   }

@@ -4,7 +4,7 @@
 
 #include <weft/graph/scope.hpp>
 #include <weft/nn/mode.hpp>
-#include <weft/ops/control/check.hpp>
+#include <weft/ops/control/detail/check.hpp>
 #include <weft/ops/state/random.hpp>
 
 namespace weft {

@@ -40,7 +40,7 @@ struct sigmoid_cross_entropy_rule : paired_loss<sigmoid_cross_entropy_rule> {
 
   static constexpr auto loss(auto labels, auto logits) {
     const auto value = weft::maximum(logits, zero) - logits * labels + weft::log1p(weft::exp(-weft::abs(logits)));
-    return with_own_gradient<sigmoid_cross_entropy_rule, 0>(value, labels, logits);
+    return with_gradient_override<sigmoid_cross_entropy_rule, 0>(value, labels, logits);
   }
 
   template <hash_t, int I> static constexpr auto gradient(auto g, auto, auto labels, auto logits) {
@@ -74,9 +74,10 @@ struct sparse_cross_entropy_rule : rule {
     constexpr int last = shape_of<X>::rank - 1;
     constexpr auto classes = axis_of<shape_of<X>, last>();
     const auto z = shifted_logits<1 << last>(logits);
-    const auto label_logit = reduce_kept<sum_reducer, 1 << last>(weft::where(is_position<classes>(labels), z, zero));
+    const auto label_logit =
+        reduce_keepdims<sum_reducer, 1 << last>(weft::where(one_hot_mask<classes>(labels), z, zero));
     const auto value = remove_axis<last>(weft::log(sum_of_exponentials<1 << last>(z)) - label_logit);
-    return with_effects(with_own_gradient<sparse_cross_entropy_rule, 0>(value, labels, logits),
+    return with_effects(with_gradient_override<sparse_cross_entropy_rule, 0>(value, labels, logits),
                         check_indices<sparse_cross_entropy_rule, classes>(labels));
   }
 
@@ -94,7 +95,7 @@ struct sparse_cross_entropy_rule : rule {
   template <hash_t, int, class X> static constexpr auto gradient(auto g, auto, auto labels, X logits) {
     constexpr int last = shape_of<X>::rank - 1;
     constexpr auto classes = axis_of<shape_of<X>, last>();
-    return chain(insert_axis<last>(g), nn::softmax(logits) - weft::cast<dtype_of<X>>(is_position<classes>(labels)));
+    return chain(insert_axis<last>(g), nn::softmax(logits) - weft::cast<dtype_of<X>>(one_hot_mask<classes>(labels)));
   }
 };
 

@@ -16,7 +16,7 @@ constexpr auto by_mode(Mode mode, IfTraining if_training, Otherwise otherwise) {
   } else if constexpr (std::is_same_v<Mode, fixed_mode<false>>) {
     return otherwise();
   } else {
-    return choose(mode, if_training(), otherwise());
+    return build_cond(mode, if_training(), otherwise());
   }
 }
 

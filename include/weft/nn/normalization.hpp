@@ -24,13 +24,13 @@ struct standardization {
 
   template <int Mask, class X> static constexpr auto over(X x, auto epsilon) {
     const auto y = moments_over<Mask, X>::centered() * scale<Mask>(x, epsilon);
-    return with_own_gradient<standardization, Mask>(y, x, epsilon);
+    return with_gradient_override<standardization, Mask>(y, x, epsilon);
   }
 
   // Epsilon is a constant.
   template <hash_t Mask, int> static constexpr auto gradient(auto g, auto y, auto x, auto epsilon) {
-    const auto projection = reduce_kept<mean_reducer, Mask>(chain(g, y));
-    return chain(g - reduce_kept<mean_reducer, Mask>(g) - chain(projection, y), scale<Mask>(x, epsilon));
+    const auto projection = reduce_keepdims<mean_reducer, Mask>(chain(g, y));
+    return chain(g - reduce_keepdims<mean_reducer, Mask>(g) - chain(projection, y), scale<Mask>(x, epsilon));
   }
 };
 
@@ -111,7 +111,7 @@ template <auto... Axes> struct l2_normalize_rule : rule {
     if constexpr (mask == none) {
       return diagnose<l2_normalize_rule, diagnostic::axis, shape_of<X>>();
     } else {
-      return x * weft::rsqrt(weft::maximum(reduce_kept<sum_reducer, mask>(weft::square(x)), epsilon));
+      return x * weft::rsqrt(weft::maximum(reduce_keepdims<sum_reducer, mask>(weft::square(x)), epsilon));
     }
   }
 };

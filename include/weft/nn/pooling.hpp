@@ -54,7 +54,7 @@ struct max_pool_winner_op : elementwise<max_pool_winner_op> {
   WEFT_DETAIL_NAMED_MAP("max_pool_winner")
   static constexpr bool cheap = false;
   static constexpr bool differentiable = false;
-  static constexpr unsigned options = option::early;
+  static constexpr unsigned options = option::runs_early;
   template <class> using result = std::uint8_t;
   WEFT_DETAIL_APPLY(auto tap, auto) { return tap.template to<std::uint8_t>(); }
 };
@@ -78,13 +78,13 @@ struct max_pool_formula : rule {
     const auto lowest = identity_constant<max_reducer, dtype_of<X>>();
     if constexpr (window_taps<Window>::are_few) {
       const auto windows = window_taps<Window>::windows_of(x, lowest);
-      return with_own_gradient<small_max_pool<Window>, Window::id>(
+      return with_gradient_override<small_max_pool<Window>, Window::id>(
           window_taps<Window>::template fold<maximum_op>(windows), windows);
     } else {
       const auto planes =
           Window::template in_planes<typename Window::template result<shape_of<X>>>(Window::padded(x, lowest));
-      return with_own_gradient<max_pool_formula, Window::plane_tap_axes>(
-          reduce_kept<max_reducer, Window::plane_tap_axes>(planes), planes);
+      return with_gradient_override<max_pool_formula, Window::plane_tap_axes>(
+          reduce_keepdims<max_reducer, Window::plane_tap_axes>(planes), planes);
     }
   }
 
@@ -92,7 +92,7 @@ struct max_pool_formula : rule {
   template <hash_t Mask, int, class Planes> static constexpr auto gradient(auto g, auto y, Planes planes) {
     constexpr int other_axes = (1 << shape_of<Planes>::rank) - 1 - int{Mask};
     const auto tap_number = make<iota_op, std::int32_t, collapsed<shape_of<Planes>, other_axes, true>>();
-    const auto first = reduce_kept<min_reducer, Mask>(
+    const auto first = reduce_keepdims<min_reducer, Mask>(
         weft::where(planes == y, tap_number, identity_constant<min_reducer, std::int32_t>()));
     return weft::where(tap_number == first, g, zero);
   }
@@ -106,15 +106,15 @@ struct avg_pool_sums : rule {
     const auto typed_zero = typed<dtype_of<X>>(zero);
     if constexpr (window_taps<Window>::are_few) {
       const auto windows = window_taps<Window>::windows_of(x, typed_zero);
-      return with_own_gradient<avg_pool_sums, 0>(window_taps<Window>::template fold<add_op>(windows), windows);
+      return with_gradient_override<avg_pool_sums, 0>(window_taps<Window>::template fold<add_op>(windows), windows);
     } else {
-      return reduce_kept<sum_reducer, Window::plane_tap_axes>(
+      return reduce_keepdims<sum_reducer, Window::plane_tap_axes>(
           Window::template in_planes<typename Window::template result<shape_of<X>>>(Window::padded(x, typed_zero)));
     }
   }
 
   template <hash_t, int, class Windows> static constexpr auto gradient(auto g, auto, Windows) {
-    return spread_to<shape_of<Windows>>(g);
+    return broadcast_unchecked<shape_of<Windows>>(g);
   }
 };
 
@@ -125,7 +125,7 @@ template <bool CountsPadding> struct avg_pool_formula : avg_pool_sums {
       return sums<Window>(x) / literal<std::int64_t, count>{};
     } else {
       using plane = collapsed<shape_of<X>, 1 + (1 << (Window::rank + 1)), true>;  // one image with one channel
-      return sums<Window>(x) / sums<Window>(spread_to<plane>(typed<dtype_of<X>>(one)));
+      return sums<Window>(x) / sums<Window>(broadcast_unchecked<plane>(typed<dtype_of<X>>(one)));
     }
   }
 };

@@ -4,7 +4,7 @@
 
 #include <utility>
 #include <weft/ops/control/loops.hpp>
-#include <weft/ops/shape/sequences.hpp>
+#include <weft/ops/indexing/sequence_lengths.hpp>
 
 namespace weft {
 namespace detail {
@@ -24,7 +24,7 @@ template <class Active> struct select_rows {
       return next;
     } else {
       return weft::where(
-          reshape_to<spliced<all_equal<max(shape_of<Next>::rank, 1), 1>, 0, 1, shape_of<Active>>>(Active{}), next,
+          reshape_to<spliced<uniform_shape<max(shape_of<Next>::rank, 1), 1>, 0, 1, shape_of<Active>>>(Active{}), next,
           otherwise);
     }
   }
@@ -38,7 +38,7 @@ template <class Cell> struct rnn_step {
     using cell_result = result_of_call<Cell, X, State>;
     using output = std::tuple_element_t<0, cell_result>;
     using next = std::tuple_element_t<1, cell_result>;
-    if constexpr (sizeof...(Active) == 0 || any_refused(nodes_in<cell_result>()) || !equally_nested<State, next>) {
+    if constexpr (sizeof...(Active) == 0 || any_invalid_in(nodes_in<cell_result>()) || !equally_nested<State, next>) {
       return iteration<next, output>{};
     } else {
       return iteration<decltype(map_structure(select_rows<Active...>{}, next{}, state)),
@@ -49,7 +49,7 @@ template <class Cell> struct rnn_step {
 
 struct swap_first_axes {
   template <class X> constexpr auto operator()(X x) const {
-    constexpr permutation order = leading({1, 0}, shape_of<X>::rank);
+    constexpr permutation order = axes_first({1, 0}, shape_of<X>::rank);
     return permute<order>(x);
   }
 };

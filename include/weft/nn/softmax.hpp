@@ -24,9 +24,9 @@ template <class Formula, index_t Axis> struct along_axis : Formula {
 };
 
 // x minus its largest element, so that exp cannot overflow.
-template <int Mask> constexpr auto shifted_logits(auto x) { return x - reduce_kept<max_reducer, Mask>(x); }
+template <int Mask> constexpr auto shifted_logits(auto x) { return x - reduce_keepdims<max_reducer, Mask>(x); }
 template <int Mask> constexpr auto sum_of_exponentials(auto shifted) {
-  return reduce_kept<sum_reducer, Mask>(weft::exp(shifted));
+  return reduce_keepdims<sum_reducer, Mask>(weft::exp(shifted));
 }
 
 struct softmax_formula : rule {
@@ -34,11 +34,12 @@ struct softmax_formula : rule {
 
   template <int Mask> static constexpr auto over(auto x) {
     const auto z = shifted_logits<Mask>(x);
-    return with_own_gradient<softmax_formula, Mask>(weft::exp(z) * weft::reciprocal(sum_of_exponentials<Mask>(z)), x);
+    return with_gradient_override<softmax_formula, Mask>(weft::exp(z) * weft::reciprocal(sum_of_exponentials<Mask>(z)),
+                                                         x);
   }
 
   template <hash_t Mask, int> static constexpr auto gradient(auto g, auto y, auto) {
-    return chain(g, y) - chain(reduce_kept<sum_reducer, Mask>(chain(g, y)), y);
+    return chain(g, y) - chain(reduce_keepdims<sum_reducer, Mask>(chain(g, y)), y);
   }
 };
 
@@ -47,11 +48,11 @@ struct log_softmax_formula : rule {
 
   template <int Mask> static constexpr auto over(auto x) {
     const auto z = shifted_logits<Mask>(x);
-    return with_own_gradient<log_softmax_formula, Mask>(z - weft::log(sum_of_exponentials<Mask>(z)), x);
+    return with_gradient_override<log_softmax_formula, Mask>(z - weft::log(sum_of_exponentials<Mask>(z)), x);
   }
 
   template <hash_t Mask, int> static constexpr auto gradient(auto g, auto, auto x) {
-    return g - chain(reduce_kept<sum_reducer, Mask>(g), softmax_formula::over<Mask>(x));
+    return g - chain(reduce_keepdims<sum_reducer, Mask>(g), softmax_formula::over<Mask>(x));
   }
 };
 

@@ -109,7 +109,7 @@ template <bool Vector, int Which> struct normal_parameter_rule : rule {
       return diagnose<normal_parameter_rule, diagnostic::rank, shape_of<M>, shape_of<D>>();
     } else {
       using common = spelled_shape<broadcast_of<shape_of<M>, shape_of<D>>>;
-      return spread_to<common>(
+      return broadcast_unchecked<common>(
           conform<normal_parameter_rule, common, true>(std::get<Which>(std::make_pair(mean, deviation))));
     }
   }

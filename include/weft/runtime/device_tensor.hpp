@@ -38,7 +38,7 @@ template <class Derived, class T, class Shape> class device_array : public devic
   [[nodiscard]] std::int64_t extent(int axis) const { return stored().sizes.checked_extent(axis); }
 
   [[nodiscard]] auto to_host() const {
-    auto copy = inside::uninitialized<typename tensor_with<T, Shape>::type>(stored().sizes);
+    auto copy = private_access::uninitialized<typename tensor_with<T, Shape>::type>(stored().sizes);
     copy_and_wait(copy.data(), stored().readable(), size() * sizeof(T));
     return copy;
   }
@@ -47,7 +47,7 @@ template <class Derived, class T, class Shape> class device_array : public devic
   friend Derived;
   device_array() = default;
 
-  [[nodiscard]] const auto& stored() const { return inside::of(static_cast<const Derived&>(*this)); }
+  [[nodiscard]] const auto& stored() const { return private_access::of(static_cast<const Derived&>(*this)); }
 };
 
 }  // namespace detail
@@ -66,7 +66,7 @@ template <element T, extent_argument auto... Extents> class device_tensor
 
  public:
   /// Zeros. A run-time extent is 0.
-  device_tensor() : device_tensor(detail::inside{}, layout()) { clear(); }
+  device_tensor() : device_tensor(detail::private_access{}, layout()) { clear(); }
 
   /// Zeros.
   /// @param sizes one for each run-time axis
@@ -74,7 +74,7 @@ template <element T, extent_argument auto... Extents> class device_tensor
   template <std::integral... Sizes>
     requires(sizeof...(Sizes) > 0 && sizeof...(Sizes) == layout::run_time_axes)
   explicit device_tensor(Sizes... sizes)
-      : device_tensor(detail::inside{}, layout({static_cast<detail::index_t>(sizes)...})) {
+      : device_tensor(detail::private_access{}, layout({static_cast<detail::index_t>(sizes)...})) {
     clear();
   }
 
@@ -82,8 +82,9 @@ template <element T, extent_argument auto... Extents> class device_tensor
   template <detail::any_array Source>
     requires(!std::same_as<Source, device_tensor> && std::same_as<dtype_of<Source>, T> &&
              std::same_as<shape_of<Source>, shape_t>)
-  explicit device_tensor(const Source& source) : device_tensor(detail::inside{}, detail::inside::of(source).sizes) {
-    detail::copy_and_wait(data(), detail::inside::of(source).readable(), this->size() * sizeof(T));
+  explicit device_tensor(const Source& source)
+      : device_tensor(detail::private_access{}, detail::private_access::of(source).sizes) {
+    detail::copy_and_wait(data(), detail::private_access::of(source).readable(), this->size() * sizeof(T));
   }
 
   /// The address of the first element, on the GPU.
@@ -93,9 +94,10 @@ template <element T, extent_argument auto... Extents> class device_tensor
   [[nodiscard]] const T* data() const { return elements_.store.data(); }
 
  private:
-  friend detail::inside;
+  friend detail::private_access;
 
-  device_tensor(detail::inside, const layout& sizes) : elements_{sizes, detail::device_store<T>(sizes.count())} {}
+  device_tensor(detail::private_access, const layout& sizes)
+      : elements_{sizes, detail::device_store<T>(sizes.count())} {}
 
   void clear() {
     WEFT_DETAIL_CHECKED(cudaMemsetAsync(data(), 0, this->size() * sizeof(T), cudaStreamLegacy));
@@ -143,13 +145,13 @@ class device_view : public detail::device_array<device_view<T, Extents...>, std:
     requires(!std::same_as<std::remove_const_t<Other>, device_view> && std::same_as<shape_of<Other>, shape_t> &&
              std::is_convertible_v<decltype(std::declval<Other&>().data()), T*>)
   device_view(Other& other)  // NOLINT(google-explicit-constructor)
-      : elements_{detail::inside::of(other).sizes, {other.data()}} {}
+      : elements_{detail::private_access::of(other).sizes, {other.data()}} {}
 
   /// The address of the first element.
   [[nodiscard]] T* data() const { return elements_.store.data(); }
 
  private:
-  friend detail::inside;
+  friend detail::private_access;
 
   detail::elements<std::remove_const_t<T>, shape_t, detail::borrowed_store<T>> elements_;
 };

@@ -15,12 +15,12 @@ namespace detail {
 // What `explain` needs of one kernel IR, if it is a loop's.
 struct explained_loop {
   std::string (*body_text)(const std::string& indent) = nullptr;
-  plan::tileable_loop tileable{};
+  exec::tileable_loop tileable{};
 };
 
-std::string plan_text(const plan::program_tables& program, bool may_slice, const std::string& indent,
+std::string plan_text(const plan::program_tables& program, bool may_tile, const std::string& indent,
                       list_view<explained_loop> loops);
-std::string profile_text(const executor& timed);
+std::string profile_text(const exec::executor& timed);
 
 template <class Program> std::string explain_program(const std::string& indent);
 
@@ -35,9 +35,9 @@ template <hash_t Id> constexpr explained_loop explain_call(std::integral_constan
   using op = typename kernel::nth<Id, 0>::op;
   explained_loop loop;
   if constexpr (op::kind == call_kind::loop) {
-    using planned = planned_loop_of<Id>;
-    if constexpr ((described<op>::info.traits & trait::joint) != 0) loop.body_text = &body_text<planned>;
-    if constexpr (planned::is_repeat) loop.tileable = {&planned::signature, &tile_loop};
+    using planned = exec::planned_loop_of<Id>;
+    if constexpr ((described<op>::info.traits & trait::calls_collective) != 0) loop.body_text = &body_text<planned>;
+    if constexpr (planned::is_repeat) loop.tileable = {&planned::signature, &cpu_backend::tile_loop};
   }
   return loop;
 }
@@ -56,7 +56,7 @@ template <class Program> std::string explain_program(const std::string& indent) 
   } else {
     return [&]<int... KernelIr>(std::integer_sequence<int, KernelIr...>) {
       const std::array<explained_loop, sizeof...(KernelIr)> loops{explain_kernel<Program, KernelIr>()...};
-      return plan_text(Program::tables(), Program::summary.may_slice, indent, loops);
+      return plan_text(Program::tables(), Program::summary.may_tile, indent, loops);
     }(std::make_integer_sequence<int, Program::kernel_irs.size>{});
   }
 }

@@ -101,7 +101,7 @@ class function<Result(Parameters...)> {
 
   template <class... Destinations, class... Tensors>
   static destination_tuple destinations_for(std::tuple<Tensors...>*, [[maybe_unused]] Destinations&... destinations) {
-    if constexpr ((detail::is_kind<Destinations, detail::operand_kind::refused> || ...)) {
+    if constexpr ((detail::is_kind<Destinations, detail::operand_kind::diagnosed> || ...)) {
       return {};
     } else if constexpr (sizeof...(Destinations) != sizeof...(Tensors) ||
                          !(detail::writable_array<Destinations> && ...)) {
@@ -120,7 +120,7 @@ class function<Result(Parameters...)> {
 
   template <class... Arguments> void run([[maybe_unused]] const destination_tuple& destinations,
                                          [[maybe_unused]] const Arguments&... arguments) const {
-    if constexpr ((detail::is_kind<Arguments, detail::operand_kind::refused> || ...)) {
+    if constexpr ((detail::is_kind<Arguments, detail::operand_kind::diagnosed> || ...)) {
       return;
     } else if constexpr (sizeof...(Arguments) != sizeof...(Parameters)) {
       WEFT_DETAIL_REPORT("function: a call needs one argument for each parameter", Result(Parameters...), Arguments...)
@@ -135,7 +135,7 @@ class function<Result(Parameters...)> {
   void run_stored(const destination_tuple& destinations, const auto&... arrays) const {
     const auto& engine = session_.required();
     run_(engine, destinations,
-         detail::view_as<detail::argument_view<Parameters>>(arrays, detail::inside::of(arrays).readable())...);
+         detail::view_as<detail::argument_view<Parameters>>(arrays, detail::private_access::of(arrays).readable())...);
   }
 
   [[nodiscard]] function on_session(detail::shared_session session) const {
@@ -146,7 +146,7 @@ class function<Result(Parameters...)> {
   }
 
   detail::shared_session session_;
-  void (*run_)(const std::shared_ptr<detail::engine>&, const destination_tuple&,
+  void (*run_)(const std::shared_ptr<detail::exec::engine>&, const destination_tuple&,
                const detail::argument_view<Parameters>&...) = nullptr;
 };
 

@@ -56,7 +56,7 @@ template <class Function> struct fused_function {
       return invalid{};
     } else if constexpr ((symbolic<A> && ...)) {
       return fused_rule<Function>::build(a...);
-    } else if constexpr (any_of({facts(summary_of<A>{}).needs_session...})) {
+    } else if constexpr (any_true({facts(summary_of<A>{}).needs_session...})) {
       WEFT_DETAIL_DIAGNOSE("fuse: a concrete operand cannot meet a placeholder or a variable; feed it to a placeholder",
                            summary_of<A>...);
     } else {

@@ -17,14 +17,14 @@ namespace detail {
 // The calling thread's engine. That is destroyed before the globals are, so their destructors get a temporary one.
 class concrete_engine {
  public:
-  concrete_engine() : temporary_(is_destroyed ? new engine({}) : nullptr) {}
+  concrete_engine() : temporary_(is_destroyed ? new exec::engine({}) : nullptr) {}
 
-  engine* operator->() { return temporary_ ? &*temporary_ : &of_this_thread(); }
+  exec::engine* operator->() { return temporary_ ? &*temporary_ : &of_this_thread(); }
 
  private:
-  static engine& of_this_thread() {
+  static exec::engine& of_this_thread() {
     struct thread_engine {
-      engine instance{session_options{}};
+      exec::engine instance{session_options{}};
       ~thread_engine() { is_destroyed = true; }
     };
     thread_local thread_engine holder;
@@ -32,7 +32,7 @@ class concrete_engine {
   }
 
   static inline thread_local bool is_destroyed = false;
-  owned<engine> temporary_;
+  owned<exec::engine> temporary_;
 };
 
 // Calls run(extents, finish), where finish(output) runs the program. Held must not change in between.
@@ -43,13 +43,13 @@ template <class Target, class Held, class Run> auto run_held(const Held& held, R
   if constexpr (any_invalid<program>) {
     return invalid{};
   } else {
-    std::array<input, traits::leaves> inputs;
+    std::array<exec::input, traits::leaves> inputs;
     std::array<snapshot::reading, traits::leaves> readings;
     traits::template list_inputs<0>(held, inputs.data(), readings.data());
-    return concrete_engine()->run(compiled_for<Target, program>::value, inputs,
-                                  [&](const extent_values& extents, auto finish) {
-                                    return run(extents, [&](output result) { finish(list_view<output>(&result, 1)); });
-                                  });
+    return concrete_engine()->run(
+        exec::compiled_for<Target, program>::value, inputs, [&](const exec::extent_values& extents, auto finish) {
+          return run(extents, [&](exec::output result) { finish(list_view<exec::output>(&result, 1)); });
+        });
   }
 }
 
@@ -69,7 +69,7 @@ struct store_rule : rule {
   WEFT_DETAIL_NAMED("assignment")
   template <class To, class X> static constexpr auto build(To, X x) {
     if constexpr (shape_of<X>::rank == 0) {
-      return spread_to<shape_of<To>>(x);
+      return broadcast_unchecked<shape_of<To>>(x);
     } else if constexpr (!may_match<shape_of<To>, shape_of<X>>()) {
       return diagnose<store_rule, diagnostic::unequal_shapes, shape_of<To>, shape_of<X>>();
     } else {
@@ -91,9 +91,9 @@ struct assignment_hook<Target> {
       const auto store = [&](const auto& held) {
         using traits = held_traits<std::remove_cvref_t<decltype(held)>>;
         using graph = decltype(traits::template graph<0>());
-        if (tensor_memory* const owner = inside::of(destination).store.owner())
+        if (tensor_memory* const owner = private_access::of(destination).store.owner())
           owner->before_assignment([&](const snapshot* value) { return traits::snapshot_holds(held, value); });
-        run_held<Target>(held, [&](const extent_values& extents, auto finish) {
+        run_held<Target>(held, [&](const exec::extent_values& extents, auto finish) {
           destination_memory<Destination, graph> memory(destination, extents);
           finish(memory.as_output());
           memory.commit();
@@ -122,9 +122,9 @@ template <tensor_operand X, class Target = detail::cpu_backend::native> auto eva
     return detail::invalid{};
   } else {
     return detail::run_held<Target>(detail::hold<dtype_of<X>>(x),
-                                    [](const detail::extent_values& extents, auto finish) {
+                                    [](const detail::exec::extent_values& extents, auto finish) {
                                       auto result = detail::uninitialized_result<checked>(extents);
-                                      finish(detail::output{result.data()});
+                                      finish(detail::exec::output{result.data()});
                                       return result;
                                     });
   }

@@ -37,7 +37,7 @@ template <bool HasCollectives> struct collective_run_hook {
 /// Owns variables by name, and runs any graph on them. It serves one thread at a time.
 /// @tparam Backend weft::cpu, or weft::cuda in a file that nvcc compiles
 template <detail::one_of<cpu, cuda> Backend = cpu> class session {
-  using traits = detail::session_traits<Backend>;
+  using traits = detail::exec::session_traits<Backend>;
   static constexpr bool on_gpu = std::same_as<Backend, cuda>;
 
  public:
@@ -45,14 +45,14 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
   session() : session(session_options{}) {}
 
   /// A session without variables: `session({.seed = 1, .threads = 4})`.
-  explicit session(const session_options& options) : engine_(new detail::engine(options)) {
+  explicit session(const session_options& options) : engine_(new detail::exec::engine(options)) {
     if constexpr (on_gpu) open({});
   }
 
   /// A session on a GPU, with options for the device.
   session(const session_options& options, const cuda_options& device)
     requires on_gpu
-      : engine_(new detail::engine(options)) {
+      : engine_(new detail::exec::engine(options)) {
     open(device);
   }
 
@@ -76,18 +76,18 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
     if constexpr (detail::any_invalid<program>) {
       return decltype(std::declval<detail::pending_fetch<Fetch>>().result()){};  // so that no second error follows
     } else if constexpr (!on_gpu &&
-                         detail::any_of({detail::fetches_to_device<Fetch>, detail::feeds_from_device<Feeds>...})) {
+                         detail::any_true({detail::fetches_to_device<Fetch>, detail::feeds_from_device<Feeds>...})) {
       WEFT_DETAIL_REPORT("run: a device_tensor or device_view needs a session<weft::cuda>; to_host() gives a tensor",
                          Backend)
       return decltype(std::declval<detail::pending_fetch<Fetch>>().result()){};
     } else if constexpr (program::is_joint) {
       return detail::collective_run_hook<program::is_joint>::run([&] {
-        return run_program(detail::compiled_for<Target, program>::value, fetches, fed{},
+        return run_program(detail::exec::compiled_for<Target, program>::value, fetches, fed{},
                            std::integer_sequence<bool, detail::feeds_from_device<Feeds>...>{},
                            detail::fed_elements<Host>(feeds)...);
       });
     } else {
-      return run_program(detail::compiled_for<Target, program>::value, fetches, fed{},
+      return run_program(detail::exec::compiled_for<Target, program>::value, fetches, fed{},
                          std::integer_sequence<bool, detail::feeds_from_device<Feeds>...>{},
                          detail::fed_elements<Host>(feeds)...);
     }
@@ -99,12 +99,12 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
   /// @param options what is left out is this session's. But without a `stream`, the fork draws differently from this
   /// session and from its other forks.
   [[nodiscard]] session fork(const fork_options& options = {}) {
-    return session(std::shared_ptr<detail::engine>(new detail::engine(engine(), options)));
+    return session(std::shared_ptr<detail::exec::engine>(new detail::exec::engine(engine(), options)));
   }
 
   /// From now on, a run that could write a global variable throws, and matrix products pack their weights only once.
   void freeze() {
-    detail::session_state& state = engine().idle_state("freeze");
+    detail::exec::session_state& state = engine().idle_state("freeze");
     if (state.read_only == nullptr) state.globals->frozen = true;  // a fork's parent may go on writing
     state.read_only = "this session is frozen";
   }
@@ -142,14 +142,14 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
     if constexpr (detail::any_invalid<program>) {
       return {};
     } else {
-      return detail::profile_text(engine().executor_for(detail::compiled_for<Target, program>::value));
+      return detail::profile_text(engine().executor_for(detail::exec::compiled_for<Target, program>::value));
     }
   }
 
  private:
-  friend detail::inside;
+  friend detail::private_access;
 
-  explicit session(std::shared_ptr<detail::engine> shared) : engine_(std::move(shared)) {}
+  explicit session(std::shared_ptr<detail::exec::engine> shared) : engine_(std::move(shared)) {}
 
   void open([[maybe_unused]] const cuda_options& device) {
     static_assert(traits::exists || !on_gpu,
@@ -157,22 +157,23 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
     if constexpr (on_gpu && traits::exists) engine_->attach(traits::open(device));
   }
 
-  detail::engine& engine() {
+  detail::exec::engine& engine() {
     if (!engine_) detail::fail("session", "it was moved from");
     return *engine_;
   }
 
   template <class Fetch, class... Placeholders, bool... OnDevice, class... Elements>
-  auto run_program(const detail::compiled_program& program, const Fetch& fetches, boost::mp11::mp_list<Placeholders...>,
-                   std::integer_sequence<bool, OnDevice...>, const Elements&... fed) {
-    const std::array<detail::input, sizeof...(Elements)> inputs{
+  auto run_program(const detail::exec::compiled_program& program, const Fetch& fetches,
+                   boost::mp11::mp_list<Placeholders...>, std::integer_sequence<bool, OnDevice...>,
+                   const Elements&... fed) {
+    const std::array<detail::exec::input, sizeof...(Elements)> inputs{
         detail::input_for<Placeholders>(fed.sizes, fed.readable(), OnDevice)...};
     return engine().run(
         program, inputs,
-        [&](const detail::extent_values& extents, auto finish) {
+        [&](const detail::exec::extent_values& extents, auto finish) {
           detail::pending_fetch<Fetch> results(fetches, extents);
-          std::array<detail::output, boost::mp11::mp_size<detail::fetched_nodes<Fetch>>::value> outputs;
-          detail::output* next = outputs.data();
+          std::array<detail::exec::output, boost::mp11::mp_size<detail::fetched_nodes<Fetch>>::value> outputs;
+          detail::exec::output* next = outputs.data();
           results.list_outputs(next);
           finish(outputs);
           return results.result();
@@ -180,7 +181,7 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
         detail::check_of_destinations(fetches));
   }
 
-  std::shared_ptr<detail::engine> engine_;  // shared only with the functions that were made from it
+  std::shared_ptr<detail::exec::engine> engine_;  // shared only with the functions that were made from it
 };
 
 }  // namespace weft

@@ -62,14 +62,14 @@ template <element T, extent_argument auto... Extents> class tensor
   using value_type = T;  ///< The element type.
 
   /// Zeros. A run-time extent is 0.
-  tensor() : tensor(detail::inside{}, layout()) { clear(); }
+  tensor() : tensor(detail::private_access{}, layout()) { clear(); }
 
   /// Zeros: `tensor<float, batch, 3> t(5)`.
   /// @param sizes one for each run-time axis
   /// @throws weft::error if a size is negative or above its bound
   template <std::integral... Sizes>
     requires(sizeof...(Sizes) > 0 && sizeof...(Sizes) == layout::run_time_axes)
-  explicit tensor(Sizes... sizes) : tensor(detail::inside{}, layout({static_cast<detail::index_t>(sizes)...})) {
+  explicit tensor(Sizes... sizes) : tensor(detail::private_access{}, layout({static_cast<detail::index_t>(sizes)...})) {
     clear();
   }
 
@@ -101,7 +101,7 @@ template <element T, extent_argument auto... Extents> class tensor
   /// @throws weft::error if its run-time sizes do not suit the extents
   template <tensor_operand X, class Target = decltype(target_for(detail::evaluating<X>{}))>
     requires(!std::same_as<X, tensor>)
-  tensor(const X& x) : tensor(detail::inside{}, layout()) {
+  tensor(const X& x) : tensor(detail::private_access{}, layout()) {
     detail::assignment_hook<Target>::assign(*this, x);
   }
 
@@ -114,7 +114,7 @@ template <element T, extent_argument auto... Extents> class tensor
   // NOLINTEND(google-explicit-constructor)
 
   /// Copies the elements.
-  tensor(const tensor& other) : tensor(detail::inside{}, other.elements_.sizes) { copy_from(other); }
+  tensor(const tensor& other) : tensor(detail::private_access{}, other.elements_.sizes) { copy_from(other); }
   tensor(tensor&&) noexcept = default;
   tensor& operator=(tensor&&) noexcept = default;
   ~tensor() = default;
@@ -147,12 +147,12 @@ template <element T, extent_argument auto... Extents> class tensor
   [[nodiscard]] const T* data() const { return elements_.store.data(); }
 
  private:
-  friend detail::inside;
+  friend detail::private_access;
 
-  tensor(detail::inside, const layout& sizes) : elements_{sizes, store(sizes.count())} {}
+  tensor(detail::private_access, const layout& sizes) : elements_{sizes, store(sizes.count())} {}
 
   // As if moved from, so that a run's result becomes its memory.
-  explicit tensor(detail::inside) {}
+  explicit tensor(detail::private_access) {}
 
   void resize(const layout& sizes) {
     if (elements_.store.data() == nullptr || !sizes.same_as(elements_.sizes)) elements_ = {sizes, store(sizes.count())};
@@ -202,8 +202,8 @@ class tensor_view
     requires(!std::same_as<std::remove_const_t<Other>, tensor_view> && std::same_as<shape_of<Other>, shape_t> &&
              std::is_convertible_v<decltype(std::declval<Other&>().data()), T*>)
   tensor_view(Other& other)  // NOLINT(google-explicit-constructor)
-      : elements_{detail::inside::of(other).sizes,
-                  {detail::inside::of(other).store.data(), detail::inside::of(other).store.owner()}} {}
+      : elements_{detail::private_access::of(other).sizes,
+                  {detail::private_access::of(other).store.data(), detail::private_access::of(other).store.owner()}} {}
 
   tensor_view(const tensor_view&) = default;
   ~tensor_view() = default;
@@ -236,9 +236,9 @@ class tensor_view
   }
 
  private:
-  friend detail::inside;
+  friend detail::private_access;
 
-  tensor_view(detail::inside, const layout& sizes, T* first) : elements_{sizes, {first}} {}
+  tensor_view(detail::private_access, const layout& sizes, T* first) : elements_{sizes, {first}} {}
 
   detail::elements<value_type, shape_t, detail::borrowed_store<T>> elements_;
 };

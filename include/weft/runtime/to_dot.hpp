@@ -32,7 +32,7 @@ inline std::string dot_label(const node_info& node) {
   const bool has_name = *node.op->label != 0 && (traits_of(node.kind).is_leaf || is_write(node.kind) ||
                                                  node.kind == op_kind::alias || node.kind == op_kind::call);
   if (has_name) label += std::string(" ") + node.op->label;
-  if (node.kind == op_kind::constant) label = element_text(node.type, node.op->bits);
+  if (node.kind == op_kind::constant) label = exec::element_text(node.type, node.op->bits);
   if (node.type != dtype::nothing) label += std::string("\n") + name_of(node.type) + to_text(*node.shape);
   return dot_escaped(label);
 }
@@ -64,7 +64,7 @@ inline std::string dot_text(const node_info& fetches) {
 /// @param graphs symbolic expressions, or tuples and pairs of them
 /// @return text in Graphviz's language
 template <graph_argument... E> std::string to_dot(E... graphs) {
-  using root = decltype(detail::gathered(graphs...));
+  using root = decltype(detail::group_all(graphs...));
   if constexpr (detail::any_invalid<root>) {
     return {};
   } else {

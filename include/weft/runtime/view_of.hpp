@@ -34,7 +34,7 @@ template <class T, auto... E> auto view_with(T* first, shape<E...>, auto size_of
   if constexpr (sizeof...(E) == 0) {
     return tensor_view<T>(first);
   } else {
-    return inside::view<tensor_view<T, E...>>(layout<shape<E...>>::from_axes(size_of_axis), first);
+    return private_access::view<tensor_view<T, E...>>(layout<shape<E...>>::from_axes(size_of_axis), first);
   }
 }
 

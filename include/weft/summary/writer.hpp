@@ -52,7 +52,8 @@ class writer {
   template <concrete X> void histogram(std::string_view tag, const X& x, std::int64_t step, int buckets = 30) const {
     const auto& values = detail::in_memory(x);
     write(tag, detail::summary_kind::histogram,
-          detail::histogram_message(detail::inside::of(values).readable(), values.size(), buckets, origin_of(tag)),
+          detail::histogram_message(detail::private_access::of(values).readable(), values.size(), buckets,
+                                    origin_of(tag)),
           step);
   }
 
@@ -73,7 +74,7 @@ class writer {
     const std::int64_t height = images.extent(row_axis), width = images.extent(row_axis + 1);
     const std::int64_t channels = shape_of<X>::rank == 2 ? 1 : images.extent(-1);
     for (std::int64_t i = 0; i < (is_batch ? std::min(images.extent(0), max_outputs) : 1); ++i) {
-      const auto* const pixels = detail::inside::of(images).readable() + i * height * width * channels;
+      const auto* const pixels = detail::private_access::of(images).readable() + i * height * width * channels;
       write(std::string(tag) + (is_batch ? "/image/" + std::to_string(i) : ""), detail::summary_kind::image,
             detail::image_message(height, width, channels,
                                   detail::png_of(pixels, height, width, channels, origin_of(tag))),

@@ -4,8 +4,8 @@
 
 #include <cmath>
 #include <cstdint>
+#include <weft/ops/elementwise/detail/decay.hpp>
 #include <weft/ops/elementwise/math.hpp>
-#include <weft/ops/reduction/detail/average.hpp>
 #include <weft/train/optimizer.hpp>
 
 namespace weft {
@@ -44,9 +44,9 @@ template <sparse_update OnSparse> struct adam_method {
     const auto step =
         assign_add_rule::write(Target::template slot<"step", std::int64_t, shape<>>(), typed<std::int64_t>(one));
     const auto new_m =
-        target.set(m, make<average_op<false>, T, S>(target.get(m), gradient, target.setting(one - beta1)));
+        target.set(m, make<moving_average_op<false>, T, S>(target.get(m), gradient, target.setting(one - beta1)));
     const auto new_v =
-        target.set(v, make<average_op<true>, T, S>(target.get(v), gradient, target.setting(one - beta2)));
+        target.set(v, make<moving_average_op<true>, T, S>(target.get(v), gradient, target.setting(one - beta2)));
     const auto corrected_rate = make<adam_rate_op<T>, T, shape<>>(step, weft::cast<double>(rate),
                                                                   weft::cast<double>(beta1), weft::cast<double>(beta2));
     return make<adam_step_op, T, S>(new_m, new_v, corrected_rate, target.setting(epsilon));

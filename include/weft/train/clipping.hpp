@@ -28,7 +28,7 @@ template <int Mask, class X> constexpr auto wide_norm(X x) {
   if constexpr (std::is_same_v<dtype_of<X>, double>) {
     return norm_reducer::over<Mask>(x);
   } else {
-    return root_of_squares(reduce_kept<sum_reducer, Mask>(weft::square(weft::cast<double>(x))));
+    return root_of_squares(reduce_keepdims<sum_reducer, Mask>(weft::square(weft::cast<double>(x))));
   }
 }
 

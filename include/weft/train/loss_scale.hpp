@@ -18,7 +18,7 @@ template <class Gradients> struct all_slices_finite_hook {
 };
 
 template <class... G> constexpr auto all_finite(G... gradients) {
-  if constexpr (any_of({is_split(value_of<shape_of<G>>)...})) {
+  if constexpr (any_true({is_split(value_of<shape_of<G>>)...})) {
     return all_slices_finite_hook<mp::mp_list<G...>>::build(gradients...);
   } else {
     return weft::reduce_all(weft::stack(weft::reduce_all(weft::is_finite(gradients))...));

@@ -2,8 +2,8 @@
 /// Exponential moving averages of variables and tensors.
 #pragma once
 
+#include <weft/ops/elementwise/detail/decay.hpp>
 #include <weft/ops/elementwise/power.hpp>
-#include <weft/ops/reduction/detail/average.hpp>
 #include <weft/train/optimizer.hpp>
 
 namespace weft {
@@ -16,7 +16,7 @@ template <class V, class Path> constexpr auto shadow_variable(Path path, auto in
 
 // One step of an average. It is written as a subtraction, so that several steps of one average need no order.
 template <class V> constexpr auto moved_towards(V average, auto x, auto decay) {
-  const auto moved = call<observe_op>(average, x, weft::cast<dtype_of<V>>(one - decay));
+  const auto moved = call<moving_statistic_op>(average, x, weft::cast<dtype_of<V>>(one - decay));
   if constexpr (std::is_same_v<dtype_of<V>, float16>) {
     // Its subnormal values are of ordinary sizes, so only one that is stuck on its way to 0 is flushed.
     const auto stuck = x == zero && moved == average && weft::abs(moved) < constant<0x1p-14>;

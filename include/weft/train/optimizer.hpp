@@ -37,7 +37,7 @@ namespace detail {
 
 template <class V> constexpr bool is_real_variable() {
   if constexpr (is_variable_node<V>()) {
-    return real_element<dtype_of<V>>;
+    return floating_element<dtype_of<V>>;
   } else {
     return false;
   }
@@ -59,9 +59,9 @@ template <class Loss, class... V> constexpr auto pair_with_gradients(Loss loss, 
 template <class Loss, class... V> constexpr auto gradients_for(Loss loss, mp::mp_list<V...>) {
   if constexpr (any_invalid<Loss, V...>) {
     return invalid{};
-  } else if constexpr (!is_node<Loss> || !real_element<dtype_of<Loss>>) {
+  } else if constexpr (!is_node<Loss> || !floating_element<dtype_of<Loss>>) {
     WEFT_DETAIL_DIAGNOSE("minimize: the loss must be a floating-point tensor", Loss);
-  } else if constexpr (any_of({!is_real_variable<V>()...})) {
+  } else if constexpr (any_true({!is_real_variable<V>()...})) {
     WEFT_DETAIL_DIAGNOSE("minimize: the list must hold floating-point variables", V...);
   } else if constexpr (mp::mp_none_of_q<mp::mp_list<V...>, has_gradient_in<Loss>>::value) {
     WEFT_DETAIL_DIAGNOSE(
@@ -105,7 +105,7 @@ struct is_step_counter {
 // Selects the pending updates of the layers that have one of the variables V.
 template <class... V> struct is_layer_of {
   template <class Update> using fn =
-      mp::mp_bool<any_of({is_under(declaration_of<V>::info.name, op_of<Update>::layer)...})>;
+      mp::mp_bool<any_true({is_under(declaration_of<V>::info.name, op_of<Update>::layer)...})>;
 };
 
 // Method is an update rule: see update_variable. The page "Optimizers" above describes the public members.
@@ -163,8 +163,8 @@ template <class Method, class Name, class... Settings> class optimizer {
     } else {
       using pairs = mp::mp_list<std::pair<decltype(checked_gradient(G{}, V{})), V>...>;
       return weft::group(layerwise<one_variable>::template update<OwnsGradients>(pairs{}),
-                         run_pending_updates<is_layer_of<V...>>(gathered(G{}...)),
-                         count_step(select_variables<is_step_counter>(gathered(Settings{}...))));
+                         run_pending_updates<is_layer_of<V...>>(group_all(G{}...)),
+                         count_step(select_variables<is_step_counter>(group_all(Settings{}...))));
     }
   }
 
@@ -189,7 +189,7 @@ struct invalid_optimizer {
 
 template <class Setting> constexpr bool is_real_scalar() {
   if constexpr (symbolic<Setting>) {
-    return shape_of<Setting>::rank == 0 && real_element<dtype_of<Setting>>;
+    return shape_of<Setting>::rank == 0 && floating_element<dtype_of<Setting>>;
   } else {
     return false;
   }

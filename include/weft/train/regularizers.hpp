@@ -13,7 +13,7 @@ template <class... V> constexpr auto l2_penalty(mp::mp_list<V...>) { return weft
 template <class Scope, class... V> constexpr auto add_noise(Scope, auto deviation, mp::mp_list<V...>) {
   if constexpr (any_invalid<V...>) {
     return invalid{};
-  } else if constexpr (any_of({!is_real_variable<V>()...})) {
+  } else if constexpr (any_true({!is_real_variable<V>()...})) {
     WEFT_DETAIL_DIAGNOSE("weight_noise: the list must hold floating-point variables", V...);
   } else {
     const auto noise = [&]<class Weight>(Weight weight) {

@@ -2,7 +2,7 @@
 /// RMSProp and Adagrad, which divide by the size of earlier gradients.
 #pragma once
 
-#include <weft/ops/reduction/detail/average.hpp>
+#include <weft/ops/elementwise/detail/decay.hpp>
 #include <weft/train/optimizer.hpp>
 
 namespace weft {
@@ -14,13 +14,14 @@ template <bool Centered> struct rmsprop_method {
   template <class Target>
   static constexpr auto update(Target target, auto gradient, auto rate, auto decay, auto momentum, auto epsilon) {
     const auto averaged = [&](auto slot, auto x) {
-      return target.set(slot, average_op<false>::build(target.get(slot), x, target.setting(one - decay)));
+      return target.set(slot, moving_average_op<false>::build(target.get(slot), x, target.setting(one - decay)));
     };
     const auto squares = averaged(Target::template slot<"rms">(ones_initializer), weft::square(gradient));
     const auto step = [&](auto variance) {
       const auto slot = Target::template slot<"momentum">();
       const auto scaled = chain(target.setting(rate) * gradient, weft::rsqrt(variance + target.setting(epsilon)));
-      return target.subtract(target.set(slot, flush_op::build(target.get(slot) * target.setting(momentum) + scaled)));
+      return target.subtract(
+          target.set(slot, flush_subnormal_op::build(target.get(slot) * target.setting(momentum) + scaled)));
     };
     if constexpr (Centered) {
       // Under a steady gradient, rounding can make the difference negative.

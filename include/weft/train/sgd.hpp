@@ -2,7 +2,7 @@
 /// Gradient descent, plain and with momentum.
 #pragma once
 
-#include <weft/ops/reduction/detail/average.hpp>
+#include <weft/ops/elementwise/detail/decay.hpp>
 #include <weft/train/optimizer.hpp>
 
 namespace weft {
@@ -20,7 +20,8 @@ template <bool Nesterov> struct momentum_method {
 
   template <class Target> static constexpr auto update(Target target, auto gradient, auto rate, auto momentum) {
     const auto slot = Target::template slot<"momentum">();
-    const auto sum = target.set(slot, flush_op::build(target.get(slot) * target.setting(momentum) + gradient));
+    const auto sum =
+        target.set(slot, flush_subnormal_op::build(target.get(slot) * target.setting(momentum) + gradient));
     if constexpr (Nesterov) {
       return target.subtract(target.setting(rate) * (gradient + sum * target.setting(momentum)));
     } else {

@@ -82,7 +82,7 @@ constexpr auto leave_branches(cotangents<cotangent<Key, G>...>) {
 template <hash_t Y, int Entry> constexpr auto adjoint() {
   if constexpr (Entry == seed_entry) {
     using y = typename definition_of<Y>::node_type;
-    return decltype(spread_to<shape_of<y>>(typed<dtype_of<y>>(one))){};
+    return decltype(broadcast_unchecked<shape_of<y>>(typed<dtype_of<y>>(one))){};
   } else {
     constexpr tape_entry entry = item_of<tape_entries<Y>, Entry>();
     constexpr hash_t user = entry.user;

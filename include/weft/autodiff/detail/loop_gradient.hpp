@@ -41,7 +41,7 @@ class residual_search {
     for (int k = 0; k < carried; ++k) carried_.insert(parameters.inputs[k]->id);
     for (const flat_node& node : graph.nodes) {
       is_straight_line_ =
-          is_straight_line_ && node.kind != op_kind::cond && (node.source->op->options & option::binds) == 0;
+          is_straight_line_ && node.kind != op_kind::cond && (node.source->op->options & option::binds_extent) == 0;
     }
     if (is_over_layers && is_straight_line_) find_gemm_operands();
   }
@@ -50,7 +50,7 @@ class residual_search {
     const node_info& node = *graph_.nodes[n].source;
     if (node.type == dtype::nothing) {
       // The only checks that are reached are the gradient's own.
-      return node.kind == op_kind::loop || node.kind == op_kind::check || (node.op->options & option::binds) != 0
+      return node.kind == op_kind::loop || node.kind == op_kind::check || (node.op->options & option::binds_extent) != 0
                  ? action::rebuild_values
                  : action::drop;
     }
@@ -79,7 +79,7 @@ class residual_search {
     if (node.kind == op_kind::contract) return is_straight_line_ && n < forward_size_;
     if (node.kind == op_kind::map) return n < forward_size_ && is_gemm_operand_[n];
     if (node.kind != op_kind::result) return traits_of(node.kind).takes_token;
-    return node.inputs[0]->kind == op_kind::call || (node.inputs[0]->op->options & option::fresh) != 0;
+    return node.inputs[0]->kind == op_kind::call || (node.inputs[0]->op->options & option::impure) != 0;
   }
 
   const flat_graph& graph_;
@@ -109,7 +109,7 @@ template <hash_t Root, hash_t Body, hash_t Parameters, int Carried, bool IsOverL
 
 struct binding_filter {
   static constexpr unsigned traits = trait::checks;
-  static constexpr bool keeps(const node_info& node) { return (node.op->options & option::binds) != 0; }
+  static constexpr bool keeps(const node_info& node) { return (node.op->options & option::binds_extent) != 0; }
 };
 
 // Whether y has a gradient for the source x.
@@ -124,7 +124,7 @@ template <class Y, class X> constexpr bool reaches() {
 // transpose(a) * b, for matrices. Summed over the iterations, it is one product of all their rows.
 constexpr bool is_product_of_rows(const node_info& node) {
   return node.kind == op_kind::contract && node.shape->rank == 2 && node.inputs[0]->kind == op_kind::transpose &&
-         node.inputs[0]->op->permutation != unpermuted(2);
+         node.inputs[0]->op->permutation != identity_permutation(2);
 }
 
 template <class A, class B> constexpr auto product_of_rows(A a, B b) {
@@ -169,7 +169,7 @@ template <class Loop, class Cotangents> struct loop_reversal {
   using sources = mp::mp_append<parameters, body_reads>;
   static constexpr int first_fixed = op::carried + op::scanned;
 
-  template <class X> using is_floating_node = mp::mp_bool<real_element<dtype_of<X>>>;
+  template <class X> using is_floating_node = mp::mp_bool<floating_element<dtype_of<X>>>;
   template <class Entry> using is_history = mp::mp_bool<Entry::key::kind == result_kind::history>;
   template <class Entry> using stacked_node = decltype(node_with<Entry::key::key>());
   template <class Entry> using gradient_in = typename Entry::node;

@@ -12,19 +12,19 @@ inline constexpr int seed_entry = 0;
 
 // Adds one edge's contribution to the adjoint of its input. An entry's number also stands for that sum.
 struct tape_entry {
-  hash_t user = 0;                     // the id of the node that the edge leads to
-  int input = 0;                       // which of its inputs
-  int user_adjoint = 0;                // the entry that completed the user's adjoint
-  int previous = 0;                    // the entry that holds the input's adjoint so far, or `none`
-  guard_id inside = guard_id{always};  // the contribution leaves the branches from here up to `outside`
-  guard_id outside = guard_id{always};
+  hash_t user = 0;           // the id of the node that the edge leads to
+  int input = 0;             // which of its inputs
+  int user_adjoint = 0;      // the entry that completed the user's adjoint
+  int previous = 0;          // the entry that holds the input's adjoint so far, or `none`
+  guard_id inside = always;  // the contribution leaves the branches from here up to `outside`
+  guard_id outside = always;
 };
 
 // A `guard` that outlives the flat graph.
 struct tape_branch {
   hash_t predicate = 0;
   bool taken = false;
-  guard_id parent = guard_id{always};
+  guard_id parent = always;
 };
 
 // The adjoint of a source: a node that a gradient may be taken with respect to.
@@ -80,7 +80,7 @@ class tape {
       const bool is_loop = node.kind == op_kind::loop || node.kind == op_kind::call;
       if (!is_floating(node.source->type) && !is_loop) continue;
       const operation& op = *node.source->op;
-      bool active = (op.options & option::source) != 0;
+      bool active = (op.options & option::gradient_source) != 0;
       if (active) ++sources;
       for (int k = 0; k < node.arity && !active; ++k) {
         active = is_differentiable(op.differentiable, k) && active_[graph_.inputs[node.first_input + k]];
@@ -98,7 +98,7 @@ class tape {
   // Finds for each node the innermost branch that holds all its uses.
   constexpr void place_in_branches(int root) {
     if (!has_cond_) return;
-    branch_[root] = guard_id{always};
+    branch_[root] = always;
     for (int n = root; n >= 0; --n) {
       for (int k = 0; k < graph_.nodes[n].arity; ++k) {
         guard_id& branch = branch_[graph_.input(n, k)];
@@ -107,7 +107,7 @@ class tape {
     }
   }
 
-  [[nodiscard]] constexpr bool is_source(int n) const { return (graph_.op(n).options & option::source) != 0; }
+  [[nodiscard]] constexpr bool is_source(int n) const { return (graph_.op(n).options & option::gradient_source) != 0; }
 
   // The entry that holds the node's adjoint so far.
   constexpr int& adjoint(int n) {
@@ -129,7 +129,7 @@ class tape {
       tape_entry entry{.user = node.source->id, .input = k, .user_adjoint = user_adjoint};
       if (has_cond_) {
         entry.inside = branch_of_edge(n, k);
-        entry.outside = is_source(input) ? guard_id{always} : branch_[input];
+        entry.outside = is_source(input) ? always : branch_[input];
       }
       int& sum = adjoint(input);
       entry.previous = sum;

@@ -53,11 +53,11 @@ template <class From, class To, bool Broadcasting> struct conformed_source {
       extent& axis = result.axes[result.rank - from_end];
       const extent& target = value_of<To>.axes[To::rank - from_end];
       const bool broadcasts = Broadcasting && is_exactly(axis, 1);
-      if (!broadcasts && compare_sizes(axis, target) != equality::proved) axis = target;
+      if (!broadcasts && compare_sizes(axis, target) != equality::is_static) axis = target;
     }
     return result;
   }();
-  static constexpr bool differs = id_of(value) != measured<From>::id;
+  static constexpr bool differs = id_of(value) != shape_info<From>::id;
 };
 
 // Whether `from` can be broadcast to exactly `to`.

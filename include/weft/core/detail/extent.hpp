@@ -18,7 +18,7 @@ enum class symbol_kind : std::uint8_t {
   bounded,   // dim<"batch", up_to<128>>
   sum,       // the rest are derived from two other extents
   excess,    // max(left - right, 0)
-  least,     // min(left, right)
+  minimum,   // min(left, right)
   quotient,  // rounded down; 0 if the divisor is 0
 };
 
@@ -127,13 +127,13 @@ constexpr exact_quotient divide_exactly(const extent& a, const extent& b) {
   return cancel(unnamed(a), unnamed(b));
 }
 
-enum class equality : std::uint8_t { proved, checked_at_run_time, impossible };
+enum class equality : std::uint8_t { is_static, checked_at_run_time, impossible };
 
 // Compares sizes alone, whatever their names.
 constexpr equality compare_sizes(const extent& first, const extent& second) {
   const extent a = unnamed(first);
   const extent b = unnamed(second);
-  if (a == b) return equality::proved;
+  if (a == b) return equality::is_static;
   if (a.degree > 0 && b.degree == 0) return compare_sizes(b, a);
   extent rescaled = b;
   rescaled.factor = a.factor;
@@ -161,7 +161,7 @@ constexpr index_t apply_derivation(symbol_kind kind, index_t left, index_t right
       return left + right;
     case symbol_kind::excess:
       return max<index_t>(left - right, 0);
-    case symbol_kind::least:
+    case symbol_kind::minimum:
       return min(left, right);
     default:
       return right == 0 ? 0 : left / right;

@@ -19,8 +19,8 @@ concept colour_image =
 // change(values, channels) works on floats.
 template <class X, class Change> auto with_colours(const X& x, Change change) {
   const auto& image = in_memory(x);
-  const auto* const first = inside::of(image).readable();
-  auto result = inside::uninitialized<tensor_for<X>>(inside::of(image).sizes);
+  const auto* const first = private_access::of(image).readable();
+  auto result = private_access::uninitialized<tensor_for<X>>(private_access::of(image).sizes);
   const auto channels = static_cast<std::size_t>(image.extent(2));
   if constexpr (std::same_as<dtype_of<X>, float>) {
     std::copy_n(first, image.size(), result.data());

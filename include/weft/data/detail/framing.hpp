@@ -13,7 +13,8 @@
 namespace weft::detail {
 
 template <class X>
-concept sampled_signal = concrete<X> && real_element<dtype_of<X>> && (shape_of<X>::rank == 1 || shape_of<X>::rank == 2);
+concept sampled_signal =
+    concrete<X> && floating_element<dtype_of<X>> && (shape_of<X>::rank == 1 || shape_of<X>::rank == 2);
 
 constexpr index_t frames_in(index_t samples, index_t length, index_t step) {
   return samples < length ? 0 : (samples - length) / step + 1;
@@ -51,7 +52,7 @@ auto for_each_frame(const X& x, Write write) {
   const kissfft<double> transform(Fft, false);
   std::vector<std::complex<double>> frame(Fft), bins(Fft);
   for (index_t f = 0; f < frames; ++f) {
-    const auto* sample = inside::of(signal).readable() + f * Step * channels;
+    const auto* sample = private_access::of(signal).readable() + f * Step * channels;
     for (index_t i = 0; i < Length; ++i) {
       double sum = 0;
       for (index_t c = 0; c < channels; ++c) sum += static_cast<double>(*sample++);

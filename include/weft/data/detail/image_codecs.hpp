@@ -109,7 +109,7 @@ concept encodable_image =
 
 template <class X> std::string png_of(const X& x, const origin& to) {
   const auto& image = in_memory(x);
-  return png_of(inside::of(image).readable(), image.extent(0), image.extent(1),
+  return png_of(private_access::of(image).readable(), image.extent(0), image.extent(1),
                 shape_of<X>::rank == 3 ? image.extent(2) : 1, to);
 }
 

@@ -34,7 +34,7 @@ template <class X> auto owning(X&& x) {
       return same_kind_as(mp::mp_identity<plain>{}, owning(WEFT_DETAIL_FORWARD(parts))...);
     });
   } else if constexpr (stored_tensor<plain> && !owns_elements<plain>) {
-    auto copy = inside::uninitialized<tensor_for<plain>>(inside::of(x).sizes);
+    auto copy = private_access::uninitialized<tensor_for<plain>>(private_access::of(x).sizes);
     std::copy_n(x.data(), x.size(), copy.data());
     return copy;
   } else if constexpr (concrete<plain> && !owns_elements<plain>) {

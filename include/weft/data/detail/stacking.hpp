@@ -44,7 +44,7 @@ auto stack_tensors(mp::mp_identity<tensor<T, E...>>, std::size_t count, const au
   for (std::size_t i = 0; i < count; ++i) {
     T* const to = result.data() + i * item_count;
     is_ragged ? copy_into_corner(as_foreign(item(i)), reinterpret_cast<char*>(to), sizes)
-              : void(std::copy_n(inside::of(item(i)).readable(), item_count, to));
+              : void(std::copy_n(private_access::of(item(i)).readable(), item_count, to));
   }
   return result;
 }

@@ -5,19 +5,23 @@
 #include <weft/detail/cpu/compile.hpp>
 #include <weft/detail/exec/compile.hpp>
 
-namespace weft::detail {
+namespace weft::detail::cpu_backend {
 
-owned<executor> make_host_executor(const compiled_program&, const executor_context&);
-owned<packed_operands> make_operand_packer(const compiled_program&, const plan::execution_order&);
-owned<tile_runner> make_tile_group_runner(const compiled_program&, const plan::execution_order&,
-                                          const plan::arena_layout&, int threads);
-plan::arena_layout tile_program(const plan::program_tables&, const plan::tiling_request&, plan::execution_order&);
-plan::arena_layout tile_loop_body(const plan::program_tables&, const plan::tiling_request&, plan::execution_order&);
-owned<plan::loop_tiling> tile_loop(const plan::loop_signature&, const constexpr_vector<bool>& comes_in_tiles);
+owned<exec::executor> make_host_executor(const exec::compiled_program&, const exec::executor_context&);
+owned<exec::packed_operands> make_operand_packer(const exec::compiled_program&, const exec::execution_order&);
+owned<exec::tile_runner> make_tile_group_runner(const exec::compiled_program&, const exec::execution_order&,
+                                                const exec::arena_layout&, int threads);
+exec::arena_layout tile_program(const plan::program_tables&, const exec::tiling_request&, exec::execution_order&);
+exec::arena_layout tile_loop_body(const plan::program_tables&, const exec::tiling_request&, exec::execution_order&);
+owned<exec::loop_tiling> tile_loop(const exec::loop_signature&, const constexpr_vector<bool>& comes_in_tiles);
 
 // Templates, so that only the programs that need them compile them.
-template <class = void> inline constexpr tiling_code program_tiling{&tile_program, &make_tile_group_runner};
-template <class = void> inline constexpr tiling_code loop_body_tiling{&tile_loop_body, &make_tile_group_runner};
+template <class = void> inline constexpr exec::tiling_code program_tiling{&tile_program, &make_tile_group_runner};
+template <class = void> inline constexpr exec::tiling_code loop_body_tiling{&tile_loop_body, &make_tile_group_runner};
+
+}  // namespace weft::detail::cpu_backend
+
+namespace weft::detail::exec {
 
 template <class Arch, bool Threaded> struct back_end<cpu_backend::target<Arch, Threaded>> {
   using target = cpu_backend::target<Arch, Threaded>;
@@ -35,20 +39,21 @@ template <class Arch, bool Threaded> struct back_end<cpu_backend::target<Arch, T
   template <class Program> static constexpr compiled_program program(list_view<kernel::compiled> kernels) {
     compiled_program compiled{.tables = Program::tables(),
                               .kernels = kernels,
-                              .make_executor = &make_host_executor,
+                              .make_executor = &cpu_backend::make_host_executor,
                               .available_threads = &target::available_threads,
                               .start_threads = &target::start_threads};
-    if constexpr (Program::summary.may_slice) compiled.tiling = &program_tiling<>;
-    if constexpr (Program::summary.has_gemms) compiled.make_packer = &make_operand_packer;
+    if constexpr (Program::summary.may_tile) compiled.tiling = &cpu_backend::program_tiling<>;
+    if constexpr (Program::summary.has_gemms) compiled.make_packer = &cpu_backend::make_operand_packer;
     return compiled;
   }
 
   template <class Program, bool IsRepeat> static constexpr compiled_program loop_body(compiled_program compiled) {
-    if constexpr (IsRepeat || (Threaded && Program::summary.has_gemms)) compiled.tiling = &loop_body_tiling<>;
+    if constexpr (IsRepeat || (Threaded && Program::summary.has_gemms))
+      compiled.tiling = &cpu_backend::loop_body_tiling<>;
     return compiled;
   }
 
-  static constexpr plan::tileable_loop tileable(const plan::loop_signature* loop) { return {loop, &tile_loop}; }
+  static constexpr tileable_loop tileable(const loop_signature* loop) { return {loop, &cpu_backend::tile_loop}; }
 };
 
 // A back end that this compiler lacks gets the CPU's target, so that its one error has none after it.
@@ -57,7 +62,7 @@ template <class Backend> struct session_traits {
   using native = cpu_backend::native;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec
 
 #ifndef WEFT_SEPARATE_COMPILATION
 #include <weft/detail/cpu/back_end.ipp>

@@ -7,39 +7,39 @@
 #include <weft/detail/exec/loop_tiling.hpp>
 #include <weft/detail/exec/tiling.hpp>
 
-namespace weft::detail {
+namespace weft::detail::cpu_backend {
 
-WEFT_DETAIL_SEPARABLE owned<executor> make_host_executor(const compiled_program& program,
-                                                         const executor_context& context) {
-  return owned<executor>(new host_executor(program, context));
+WEFT_DETAIL_SEPARABLE owned<exec::executor> make_host_executor(const exec::compiled_program& program,
+                                                               const exec::executor_context& context) {
+  return owned<exec::executor>(new host_executor(program, context));
 }
 
-WEFT_DETAIL_SEPARABLE owned<packed_operands> make_operand_packer(const compiled_program& program,
-                                                                 const plan::execution_order& order) {
-  return owned<packed_operands>(new operand_packer(program, order));
+WEFT_DETAIL_SEPARABLE owned<exec::packed_operands> make_operand_packer(const exec::compiled_program& program,
+                                                                       const exec::execution_order& order) {
+  return owned<exec::packed_operands>(new operand_packer(program, order));
 }
 
-WEFT_DETAIL_SEPARABLE owned<tile_runner> make_tile_group_runner(const compiled_program& program,
-                                                                const plan::execution_order& order,
-                                                                const plan::arena_layout& arena, int threads) {
-  return owned<tile_runner>(new tile_group_runner(program, order, arena, threads));
+WEFT_DETAIL_SEPARABLE owned<exec::tile_runner> make_tile_group_runner(const exec::compiled_program& program,
+                                                                      const exec::execution_order& order,
+                                                                      const exec::arena_layout& arena, int threads) {
+  return owned<exec::tile_runner>(new tile_group_runner(program, order, arena, threads));
 }
 
-WEFT_DETAIL_SEPARABLE plan::arena_layout tile_program(const plan::program_tables& program,
-                                                      const plan::tiling_request& request,
-                                                      plan::execution_order& order) {
-  return plan::plan_tiling(program, request, order);
+WEFT_DETAIL_SEPARABLE exec::arena_layout tile_program(const plan::program_tables& program,
+                                                      const exec::tiling_request& request,
+                                                      exec::execution_order& order) {
+  return exec::plan_tiling(program, request, order);
 }
 
-WEFT_DETAIL_SEPARABLE plan::arena_layout tile_loop_body(const plan::program_tables& body,
-                                                        const plan::tiling_request& request,
-                                                        plan::execution_order& order) {
-  return plan::plan_body_tiling(body, request, order);
+WEFT_DETAIL_SEPARABLE exec::arena_layout tile_loop_body(const plan::program_tables& body,
+                                                        const exec::tiling_request& request,
+                                                        exec::execution_order& order) {
+  return exec::plan_body_tiling(body, request, order);
 }
 
-WEFT_DETAIL_SEPARABLE owned<plan::loop_tiling> tile_loop(const plan::loop_signature& loop,
+WEFT_DETAIL_SEPARABLE owned<exec::loop_tiling> tile_loop(const exec::loop_signature& loop,
                                                          const constexpr_vector<bool>& comes_in_tiles) {
-  return plan::loop_tiler(loop, comes_in_tiles).run();
+  return exec::loop_tiler(loop, comes_in_tiles).run();
 }
 
-}  // namespace weft::detail
+}  // namespace weft::detail::cpu_backend

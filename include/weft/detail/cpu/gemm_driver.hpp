@@ -62,7 +62,7 @@ template <class Element, class Arch> class gemm_driver {
     choose_blocks(workers);
     const index_t pieces = gemm.batch * gemm.k_splits * n_blocks_ * m_blocks_;
     const index_t tasks = workers == 1 ? 1 : min<index_t>(pieces, 32 * index_t{workers});
-    launch_.share(workers, tasks, [&](kernel::thread_pool::claim& cursor) {
+    launch_.parallel_for(workers, tasks, [&](kernel::thread_pool::task_cursor& cursor) {
       macrokernel<T, Arch> block(gemm, code_, launch_, uniforms_, cursor.worker);
       do {
         const interval range = tasks == 1 ? interval{0, pieces} : split_evenly(pieces, cursor.task, tasks);
@@ -147,7 +147,7 @@ template <class Element, class Arch> class gemm_driver {
     T* const c = partial.sums != nullptr ? reinterpret_cast<T*>(partial.sums) : split_c(0);
     const int workers = launch_.workers_for(gemm.m * gemm.ldc / lanes * (2 * k_splits + code_.cost));
     const index_t tasks = min<index_t>(gemm.m, workers == 1 ? 1 : 4 * index_t{workers});
-    launch_.share(workers, tasks, [&](kernel::thread_pool::claim& cursor) {
+    launch_.parallel_for(workers, tasks, [&](kernel::thread_pool::task_cursor& cursor) {
       do {
         const interval rows = split_evenly(gemm.m, cursor.task, tasks);
         for (index_t row = rows.first; row < rows.end && k_splits > 0; ++row) {

@@ -4,12 +4,14 @@
 #include <weft/detail/exec/executor.hpp>
 #include <weft/detail/exec/failure_text.hpp>
 
-namespace weft::detail {
+namespace weft::detail::cpu_backend {
 
-class host_executor final : public executor {
+class host_executor final : public exec::executor {
  public:
-  WEFT_DETAIL_COLD host_executor(const compiled_program& program, const executor_context& context)
-      : executor(program, context, &lay_out), globals_(*context.state.globals), packed_(length_of(program_.steps)) {
+  WEFT_DETAIL_COLD host_executor(const exec::compiled_program& program, const exec::executor_context& context)
+      : exec::executor(program, context, &lay_out),
+        globals_(*context.state.globals),
+        packed_(length_of(program_.steps)) {
     if (!order_.tile_groups.empty())
       tile_runner_ = program.tiling->make_runner(program, order_, arena_, context.threads);
     if (program.make_packer != nullptr) packer_ = program.make_packer(program, order_);
@@ -17,8 +19,8 @@ class host_executor final : public executor {
     reserve_memory(context.threads);
   }
 
-  void run(list_view<input> inputs, extent_values& extents, list_view<output> outputs, kernel::thread_pool* pool,
-           draw_place place) override {
+  void run(list_view<exec::input> inputs, exec::extent_values& extents, list_view<exec::output> outputs,
+           kernel::thread_pool* pool, exec::draw_place place) override {
     begin_run(extents, place);
     std::size_t at = 0;
     for (const int b : feeds_) buffers_[b] = static_cast<std::byte*>(const_cast<void*>(input_for(b, inputs, at).data));
@@ -37,7 +39,7 @@ class host_executor final : public executor {
                      .pool = pool,
                      .failure = &failure};
     if (packer_) pack_operands(l);
-    for (const plan::stage* next = order_.stages.begin(); next != order_.stages.end(); ++next) {
+    for (const exec::stage* next = order_.stages.begin(); next != order_.stages.end(); ++next) {
       if (next->tile_group != none) {
         if (!run_tile_group(next->tile_group, l, extents)) break;
         next = &order_.stages[order_.tile_groups[next->tile_group].end - 1];
@@ -61,15 +63,16 @@ class host_executor final : public executor {
   void begin_loop(index_t max_iterations) override { coming_iterations_ = max_iterations, in_loop_ = true; }
 
  private:
-  WEFT_DETAIL_COLD static plan::arena_layout lay_out(const compiled_program& program, const executor_context& context,
-                                                     plan::execution_order& order) {
-    if (program.tiling == nullptr) return plan::place_in_arena(program.tables, order);
-    constexpr_vector<plan::tileable_loop> loops(length_of(program.kernels));
+  WEFT_DETAIL_COLD static exec::arena_layout lay_out(const exec::compiled_program& program,
+                                                     const exec::executor_context& context,
+                                                     exec::execution_order& order) {
+    if (program.tiling == nullptr) return exec::place_in_arena(program.tables, order);
+    constexpr_vector<exec::tileable_loop> loops(length_of(program.kernels));
     for (int ir = 0; ir < loops.size(); ++ir) {
       if (program.tables.kernel_irs[ir].kind == plan::step_kind::call)
-        loops[ir] = static_cast<const call_code*>(program.kernels[ir].code)->tileable;
+        loops[ir] = static_cast<const exec::call_code*>(program.kernels[ir].code)->tileable;
     }
-    const plan::tiling_request request{.slice_bytes = context.state.options.slice_bytes,
+    const exec::tiling_request request{.slice_bytes = context.state.options.slice_bytes,
                                        .threads = context.threads,
                                        .loops = {loops.begin(), loops.end()},
                                        .outer = context.outer_tiling};
@@ -90,21 +93,21 @@ class host_executor final : public executor {
 
   [[noreturn]] WEFT_DETAIL_COLD void fail_check(int check, const kernel::check_failure::finding& found) {
     lockstep_ ? lockstep_->abandon() : variables_.undo_for(check);
-    fail(program_.checks[check].operation, failure_text(program_.checks[check], found));
+    fail(program_.checks[check].operation, exec::failure_text(program_.checks[check], found));
   }
 
   void reserve_memory(int threads) {
     index_t shared_in_threads = 0;
-    for (const plan::stage& current : order_.stages) {
+    for (const exec::stage& current : order_.stages) {
       const plan::step& s = program_.steps[current.step];
-      if (s.kind == plan::step_kind::call || current.tiling.kind == plan::tiling_kind::epilogue) continue;
+      if (s.kind == plan::step_kind::call || current.tiling.kind == exec::tiling_kind::epilogue) continue;
       const kernel::compiled& code = kernels_[s.ir];
       const kernel::workspace need =
           code.need(code.code, current.tile_group == none ? kernel::launch{&s, sizes_.begin()}
                                                           : tile_runner_->largest_launch(current, sizes_.begin()));
-      const index_t shared = round_up(need.shared, plan::buffer_alignment);
+      const index_t shared = round_up(need.shared, exec::buffer_alignment);
       scratch_.shared = max(scratch_.shared, shared);
-      thread_bytes_ = max(thread_bytes_, round_up(need.per_thread, plan::buffer_alignment));
+      thread_bytes_ = max(thread_bytes_, round_up(need.per_thread, exec::buffer_alignment));
       if (current.tile_group != none && order_.tile_groups[current.tile_group].copies > 1)
         shared_in_threads = max(shared_in_threads, shared);
     }
@@ -113,10 +116,10 @@ class host_executor final : public executor {
   }
 
   // A result that could overwrite a feed, or be left half written, is staged.
-  void bind_outputs(list_view<output> outputs) {
+  void bind_outputs(list_view<exec::output> outputs) {
     for (result& r : results_) {
       if (!outputs.empty()) {
-        const output& destination = outputs[program_.buffers[r.buffer].index];
+        const exec::output& destination = outputs[program_.buffers[r.buffer].index];
         buffers_[r.buffer] = static_cast<std::byte*>(destination.data);
         if (destination.fresh || (!aliases_.precedes_a_check(r.buffer) && !overwrites_a_feed(r.buffer)) ||
             range_of(r.buffer).bytes == 0)
@@ -138,27 +141,27 @@ class host_executor final : public executor {
   }
 
   // Returns whether it has had its last tile. No step of a group can fail, and only a loop writes variables.
-  WEFT_DETAIL_NOINLINE bool run_tile_group(int group, const kernel::launch& l, extent_values& extents) {
+  WEFT_DETAIL_NOINLINE bool run_tile_group(int group, const kernel::launch& l, exec::extent_values& extents) {
     const bool finishes = only_tile_ == none || only_tile_ + 1 == tile_runner_->tiles_in(group);
     for (int at = order_.tile_groups[group].first; at < order_.tile_groups[group].end; ++at) {
-      const plan::stage& member = order_.stages[at];
+      const exec::stage& member = order_.stages[at];
       if (lockstep_) lockstep_->reach(member.step, true);
       variables_.require_values_for(program_.steps[member.step], member.tiling.kind);
       draws_.after_step(program_.steps[member.step]);
-      times_[member.step].runs += finishes && member.tiling.kind != plan::tiling_kind::split_k ? 1 : 0;
+      times_[member.step].runs += finishes && member.tiling.kind != exec::tiling_kind::split_k ? 1 : 0;
     }
-    const tile_group_context context{.origins = origins_.begin(),
-                                     .packed = packed_.begin(),
-                                     .accumulators = bound_arena_ + layer_offset_,
-                                     .thread_bytes = thread_bytes_,
-                                     .times = profiles_ ? times_.begin() : nullptr,
-                                     .calls = calls_.begin(),
-                                     .extents = &extents};
+    const exec::tile_group_context context{.origins = origins_.begin(),
+                                           .packed = packed_.begin(),
+                                           .accumulators = bound_arena_ + layer_offset_,
+                                           .thread_bytes = thread_bytes_,
+                                           .times = profiles_ ? times_.begin() : nullptr,
+                                           .calls = calls_.begin(),
+                                           .extents = &extents};
     only_tile_ == none ? tile_runner_->run(group, l, context) : tile_runner_->run_one(group, only_tile_, l, context);
     return finishes;
   }
 
-  void run_step(const plan::stage& current, kernel::launch& l, extent_values& extents) {
+  void run_step(const exec::stage& current, kernel::launch& l, exec::extent_values& extents) {
     const plan::step& s = program_.steps[current.step];
     variables_.before_step(s, current.step);
     select_step(l, s);
@@ -168,7 +171,7 @@ class host_executor final : public executor {
                       : bound_arena_ + layer_offset_ + arena_.buffers[current.accumulator].offset;
     const kernel::compiled& code = kernels_[s.ir];
     {
-      const stopwatch watch(profiles_ ? &times_[current.step] : nullptr);
+      const exec::stopwatch watch(profiles_ ? &times_[current.step] : nullptr);
       s.kind == plan::step_kind::call ? run_call(current.step, l, extents) : code.run(code.code, l);
     }
     ++times_[current.step].runs;
@@ -177,11 +180,11 @@ class host_executor final : public executor {
     draws_.after_step(s);
   }
 
-  variable_store& globals_;
+  exec::variable_store& globals_;
   kernel::workspace scratch_;
   constexpr_vector<const std::byte*> packed_;  // for each step
-  owned<tile_runner> tile_runner_;
-  owned<packed_operands> packer_;
+  owned<exec::tile_runner> tile_runner_;
+  owned<exec::packed_operands> packer_;
   index_t thread_bytes_ = 0;
   index_t coming_iterations_ = 0;
   index_t only_tile_ = none, layer_ = 0, layer_offset_ = 0;  // see select_tile
@@ -189,4 +192,4 @@ class host_executor final : public executor {
   bool weights_found_ = false;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::cpu_backend

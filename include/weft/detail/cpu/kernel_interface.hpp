@@ -44,7 +44,7 @@ struct accumulator_code {
 };
 
 // A node brings its own instruction, and at most a load for each operand and a store.
-inline constexpr int max_uniforms = plan::most_nodes * (plan::max_arity + 2);
+inline constexpr int max_uniforms = plan::max_fused_nodes * (plan::max_arity + 2);
 
 // A row that is kept for a later pass, padded so that it is always moved in whole packs.
 inline index_t kept_row_bytes(index_t length) { return (round_up<index_t>(length, 16) + 16) * 8; }

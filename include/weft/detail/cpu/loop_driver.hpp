@@ -50,14 +50,14 @@ template <class Arch> class loop_driver {
     for (int access = 0; access < launch.step->loop_accesses; ++access) {
       if (launch.strides(access)[0] != 1) continue;
       large_accesses += launch.strides(access)[launch.step->loops - 1] != 0 ? 1 : 0;
-      if (launch.accesses[access].way == plan::direction::read) continue;
+      if (launch.accesses[access].direction == plan::direction::read) continue;
       index_t misalignment =
           static_cast<index_t>(reinterpret_cast<std::uintptr_t>(launch.base(access))) | launch.origins[access] * 4;
       for (int loop = 1; loop < launch.step->loops; ++loop) misalignment |= launch.strides(access)[loop] * 4;
       if (launch.step->row_loops > 1) misalignment |= launch.lengths()[0] * 4;  // a piece may begin inside a segment
       if (misalignment % vector_bytes != 0 || launch.lengths()[0] < 16) return false;
       for (int other = 0; other < launch.step->loop_accesses; ++other) {
-        if (launch.accesses[other].way == plan::direction::read && launch.base(other) == launch.base(access))
+        if (launch.accesses[other].direction == plan::direction::read && launch.base(other) == launch.base(access))
           return false;
       }
     }
@@ -68,7 +68,7 @@ template <class Arch> class loop_driver {
     const bool by_rows = launch_.step->whole_rows || whole_.end_row >= max_tasks();
     const index_t pieces =
         min(max_tasks(), by_rows ? whole_.end_row : max<index_t>(whole_.end_column / column_grain, 1));
-    launch_.share(workers_, pieces, [&](kernel::thread_pool::claim& cursor) {
+    launch_.parallel_for(workers_, pieces, [&](kernel::thread_pool::task_cursor& cursor) {
       kernel_tile tile = whole_;
       tile.scratch = launch_.scratch_of(cursor.worker);
       do {

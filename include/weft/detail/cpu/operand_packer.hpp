@@ -6,16 +6,16 @@
 #include <weft/detail/exec/program_variables.hpp>
 #include <weft/detail/support/owned.hpp>
 
-namespace weft::detail {
+namespace weft::detail::cpu_backend {
 
-class operand_packer final : public packed_operands {
+class operand_packer final : public exec::packed_operands {
  public:
-  WEFT_DETAIL_COLD operand_packer(const compiled_program& program, const plan::execution_order& order)
+  WEFT_DETAIL_COLD operand_packer(const exec::compiled_program& program, const exec::execution_order& order)
       : program_(program.tables), kernels_(program.kernels), order_(order) {}
 
   // A loop's operand is a weight if it lies in a variable: the whole of one, or a row of a stack.
-  WEFT_DETAIL_COLD void find_weights(kernel::launch l, const program_variables& variables, variable_store& store,
-                                     bool in_loop) override {
+  WEFT_DETAIL_COLD void find_weights(kernel::launch l, const exec::program_variables& variables,
+                                     exec::variable_store& store, bool in_loop) override {
     const index_t* const origins = l.origins;
     const auto lock = store.exclusive();
     weights_.truncate(0);
@@ -23,9 +23,11 @@ class operand_packer final : public packed_operands {
       const plan::buffer* const source = b_operand(number);
       if (source == nullptr) continue;
       select_step(l, number, origins);
-      stored_variable* holder = source->where == plan::storage::variable ? &variables.stored(source->index) : nullptr;
+      exec::stored_variable* holder =
+          source->where == plan::storage::variable ? &variables.stored(source->index) : nullptr;
       if (in_loop && source->where == plan::storage::feed) {
-        store.variables.for_each([&](hash_t, stored_variable& v) { holder = offset_in(v, l) != none ? &v : holder; });
+        store.variables.for_each(
+            [&](hash_t, exec::stored_variable& v) { holder = offset_in(v, l) != none ? &v : holder; });
       }
       hash_t layout = 0;
       if (holder == nullptr || holder->declared.local || !holder->initialized || !has_static_layout(l, layout))
@@ -35,7 +37,7 @@ class operand_packer final : public packed_operands {
     }
   }
 
-  void pack_weights(kernel::launch l, variable_store& store, const std::byte** packed) override {
+  void pack_weights(kernel::launch l, exec::variable_store& store, const std::byte** packed) override {
     const index_t* const origins = l.origins;
     for (const weight& w : weights_) {
       select_step(l, w.step, origins);
@@ -81,19 +83,19 @@ class operand_packer final : public packed_operands {
 
   struct weight {
     int step;
-    stored_variable* holder;
+    exec::stored_variable* holder;
     hash_t layout;
   };
 
   // Of the launch's B, or `none`.
-  static index_t offset_in(const stored_variable& v, const kernel::launch& l) {
+  static index_t offset_in(const exec::stored_variable& v, const kernel::launch& l) {
     const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(l.base(l.step->loop_accesses + 1)) -
                                   reinterpret_cast<std::uintptr_t>(v.memory.get());
     return offset < static_cast<std::uintptr_t>(v.bytes) ? static_cast<index_t>(offset) : none;
   }
 
   // Forks and other programs share the copies.
-  WEFT_DETAIL_COLD const std::byte* shared_copy(const kernel::launch& l, variable_store& store, const weight& w,
+  WEFT_DETAIL_COLD const std::byte* shared_copy(const kernel::launch& l, exec::variable_store& store, const weight& w,
                                                 hash_t key) const {
     const auto lock = store.exclusive();
     memory_block& copy = w.holder->packed.obtain(key);
@@ -109,7 +111,7 @@ class operand_packer final : public packed_operands {
     const plan::step& s = program_.steps[number];
     if (s.kind != plan::step_kind::gemm || program_.sizes_of(s).gemm().batch != plan::unit_size) return nullptr;
     const int buffer = program_.accesses[s.first_access + s.loop_accesses + 1].buffer;
-    return order_.home[buffer] == none ? &program_.buffers[buffer] : nullptr;
+    return order_.group_of[buffer] == none ? &program_.buffers[buffer] : nullptr;
   }
 
   void select_step(kernel::launch& l, int number, const index_t* origins) const {
@@ -143,11 +145,11 @@ class operand_packer final : public packed_operands {
 
   plan::program_tables program_;
   list_view<kernel::compiled> kernels_;
-  const plan::execution_order& order_;
+  const exec::execution_order& order_;
   directory<memory_block> copies_;
   constexpr_vector<fixed_operand> fixed_;
   constexpr_vector<weight> weights_;
   directory<const std::byte*> known_;  // the shared copies, to be found without the store's lock
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::cpu_backend

@@ -76,7 +76,7 @@ template <class Arch> class reduction_driver : loop_driver<Arch> {
     if (units == 0) return;
     const bool by_columns = sizes_.across_rows && !launch_.step->whole_rows && units < 2 * index_t{workers_};
     const index_t pieces = by_columns ? workers_ : min(units, this->max_tasks());
-    launch_.share(workers_, pieces, [&](kernel::thread_pool::claim& cursor) {
+    launch_.parallel_for(workers_, pieces, [&](kernel::thread_pool::task_cursor& cursor) {
       do {
         const interval range = by_columns ? interval{0, units} : split_evenly(units, cursor.task, pieces);
         const interval columns = by_columns ? split_evenly(sizes_.width, cursor.task, pieces, base::column_grain)
@@ -89,7 +89,7 @@ template <class Arch> class reduction_driver : loop_driver<Arch> {
   }
 
   void run_block(index_t group, index_t block, interval columns, int worker) const {
-    std::byte* accumulators[plan::most_nodes];
+    std::byte* accumulators[plan::max_fused_nodes];
     for (int i = 0; i < code_.accumulator_count; ++i) {
       const index_t size = code_.accumulators[i].element_size;
       accumulators[i] = block_accumulators(i, block) + group * sizes_.width * size;
@@ -131,7 +131,7 @@ template <class Arch> class reduction_driver : loop_driver<Arch> {
 
   reduction_shape sizes_;
   index_t block_terms_, blocks_;
-  std::byte* partials_[plan::most_nodes];
+  std::byte* partials_[plan::max_fused_nodes];
 };
 
 }  // namespace weft::detail::cpu_backend

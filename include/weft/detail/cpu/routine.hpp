@@ -41,7 +41,7 @@ struct routine_driver<Routine, Target, void (*)(const routine_item&, Out*, const
     if (sizes.items == 0) return;
     const int workers = sizes.items == 1 ? 1 : launch.workers_for(sizes.items * sizes.rows * sizes.columns);
     const index_t tasks = min<index_t>(sizes.items, 4 * index_t{workers});
-    launch.share(workers, tasks, [&](kernel::thread_pool::claim& cursor) {
+    launch.parallel_for(workers, tasks, [&](kernel::thread_pool::task_cursor& cursor) {
       routine_item item = sizes;
       item.scratch = launch.scratch_of(cursor.worker);
       do {

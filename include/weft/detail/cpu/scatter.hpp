@@ -5,7 +5,7 @@
 #include <weft/detail/cpu/kernel_interface.hpp>
 #include <weft/detail/cpu/load_store.hpp>
 #include <weft/detail/cpu/repeated_rows.hpp>
-#include <weft/ops/reduction/detail/wide_numbers.hpp>
+#include <weft/ops/reduction/detail/wide_sum.hpp>
 
 namespace weft::detail::cpu_backend {
 
@@ -18,7 +18,7 @@ template <class Combine, class T, class Index, class Target> struct scatter_driv
   using sum = wide_sum<T>;
   static constexpr int lanes = lanes_of<arch>;
   static constexpr int index_access = 0, update_access = 1, destination_access = 2;
-  static constexpr bool rounds = !std::is_void_v<Combine> && real_element<T>;
+  static constexpr bool rounds = !std::is_void_v<Combine> && floating_element<T>;
 
   template <bool Full> WEFT_DETAIL_INLINE static void update(T* to, const T* from, int count) {
     if constexpr (std::is_void_v<Combine>) {
@@ -96,7 +96,7 @@ template <class Combine, class T, class Index, class Target> struct scatter_driv
     const plan::scatter_shape<index_t> sizes = launch.scatter();
     const index_t outer = sizes.outer, updates = sizes.updates, length = sizes.length, inner = sizes.inner;
     const int workers = inner < lanes ? 1 : launch.workers_for(outer * updates * inner / 2);
-    launch.share(workers, workers, [&](kernel::thread_pool::claim& cursor) {
+    launch.parallel_for(workers, workers, [&](kernel::thread_pool::task_cursor& cursor) {
       do {
         for (index_t group = 0; group < outer; ++group) {
           const auto* rows = reinterpret_cast<const T*>(launch.base(update_access)) + group * updates * inner;

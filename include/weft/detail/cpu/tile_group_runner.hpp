@@ -3,12 +3,12 @@
 
 #include <weft/detail/exec/compiled_program.hpp>
 
-namespace weft::detail {
+namespace weft::detail::cpu_backend {
 
-class tile_group_runner final : public tile_runner {
+class tile_group_runner final : public exec::tile_runner {
  public:
-  WEFT_DETAIL_COLD tile_group_runner(const compiled_program& program, const plan::execution_order& order,
-                                     const plan::arena_layout& arena, int threads)
+  WEFT_DETAIL_COLD tile_group_runner(const exec::compiled_program& program, const exec::execution_order& order,
+                                     const exec::arena_layout& arena, int threads)
       : program_(program.tables),
         kernels_(program.kernels),
         order_(order),
@@ -18,13 +18,13 @@ class tile_group_runner final : public tile_runner {
         travels_(length_of(program_.accesses)),
         tile_strides_(length_of(program_.accesses)),
         divisions_(order.tile_groups.size()) {
-    const plan::step_tiler tiler(program_, nullptr);
-    for (const plan::stage& member : order.stages) {
+    const exec::step_tiler tiler(program_, nullptr);
+    for (const exec::stage& member : order.stages) {
       const plan::step& s = program_.steps[member.step];
       // Each thread's origins keep a cache line apart from the next one's.
       origins_per_thread_ = max(origins_per_thread_, round_up(s.accesses, 8) + 8);
-      if (member.tile_group == none || member.tiling.kind == plan::tiling_kind::loop) continue;
-      const plan::access_range range(s, member.tiling.kind);
+      if (member.tile_group == none || member.tiling.kind == exec::tiling_kind::loop) continue;
+      const exec::access_range range(s, member.tiling.kind);
       for (int a = range.first; a < range.end; ++a) travels_[s.first_access + a] = tiler.travel(s, member.tiling, a);
     }
     origins_.reserve(threads * origins_per_thread_);
@@ -33,12 +33,12 @@ class tile_group_runner final : public tile_runner {
   WEFT_DETAIL_COLD void resize(const index_t* symbols, const index_t* sizes) override {
     for (int i = 0; i < tile_sizes_.size(); ++i) tile_sizes_[i] = last_tile_sizes_[i] = sizes[i];
     for (int number = 0; number < order_.tile_groups.size(); ++number) {
-      const plan::tile_group& group = order_.tile_groups[number];
-      const index_t units = evaluate(group.units, symbols), per_tile = min(units, group.units_per_slice);
+      const exec::tile_group& group = order_.tile_groups[number];
+      const index_t units = evaluate(group.units, symbols), per_tile = min(units, group.units_per_tile);
       const index_t tiles = units == 0 ? 1 : divide_up(units, per_tile);
       divisions_[number] = {.units = units, .units_per_tile = per_tile, .tiles = tiles};
       for (int at = group.first; at < group.end && units > 0; ++at) {
-        const plan::stage& member = order_.stages[at];
+        const exec::stage& member = order_.stages[at];
         for (const int i : list_view<int>(member.tiling.scaled, member.tiling.scaled_count)) {
           tile_sizes_[i] = sizes[i] / units * per_tile;
           last_tile_sizes_[i] = sizes[i] - (tiles - 1) * tile_sizes_[i];
@@ -50,23 +50,23 @@ class tile_group_runner final : public tile_runner {
     }
   }
 
-  [[nodiscard]] kernel::launch largest_launch(const plan::stage& member, const index_t* sizes) const override {
+  [[nodiscard]] kernel::launch largest_launch(const exec::stage& member, const index_t* sizes) const override {
     kernel::launch l{&program_.steps[member.step], tile_sizes_.begin()};
-    l.part.terms = member.tiling.kind == plan::tiling_kind::reduction ? terms_of(*l.step, sizes) : 0;
+    l.part.terms = member.tiling.kind == exec::tiling_kind::reduction ? terms_of(*l.step, sizes) : 0;
     return l;
   }
 
   [[nodiscard]] index_t tiles_in(int group) const override { return divisions_[group].tiles; }
 
   // Whole rounds of tiles go to a thread each, and those left over to all threads together.
-  void run(int group, const kernel::launch& whole, const tile_group_context& context) override {
+  void run(int group, const kernel::launch& whole, const exec::tile_group_context& context) override {
     const int copies = order_.tile_groups[group].copies;
     const index_t tiles = divisions_[group].tiles;
     const index_t dealt_out =
         copies == 1 || whole.pool == nullptr ? 0 : (tiles >= 8 * index_t{copies} ? tiles : tiles - tiles % copies);
     if (dealt_out > 0) {
       whole.pool->workers_for(large_job);  // so that the workers stand by in the next run
-      whole.share(copies, dealt_out, [&](kernel::thread_pool::claim& thread) {
+      whole.parallel_for(copies, dealt_out, [&](kernel::thread_pool::task_cursor& thread) {
         kernel::launch alone = whole;
         alone.pool = nullptr;
         alone.thread_scratch = whole.scratch_of(thread.worker);
@@ -79,7 +79,7 @@ class tile_group_runner final : public tile_runner {
     for (index_t tile = dealt_out; tile < tiles; ++tile) run_tile(group, tile, 0, whole, context);
   }
 
-  void run_one(int group, index_t tile, const kernel::launch& whole, const tile_group_context& context) override {
+  void run_one(int group, index_t tile, const kernel::launch& whole, const exec::tile_group_context& context) override {
     run_tile(group, tile, 0, whole, context);
   }
 
@@ -96,18 +96,18 @@ class tile_group_runner final : public tile_runner {
     return s.kind == plan::step_kind::columns ? l.columns().terms : l.row_length();
   }
 
-  [[nodiscard]] tile_position position_of(int group, index_t tile) const {
+  [[nodiscard]] exec::tile_position position_of(int group, index_t tile) const {
     const auto [units, per_tile, tiles] = divisions_[group];
     return {.index = tile,
             .is_last = tile + 1 == tiles,
             .first_unit = tile * per_tile,
             .units = min(per_tile, units - tile * per_tile),
             .all_units = units,
-            .home = order_.home.begin()};
+            .group_of = order_.group_of.begin()};
   }
 
-  void run_tile(int number, index_t tile, int worker, kernel::launch l, const tile_group_context& context) {
-    const plan::tile_group& group = order_.tile_groups[number];
+  void run_tile(int number, index_t tile, int worker, kernel::launch l, const exec::tile_group_context& context) {
+    const exec::tile_group& group = order_.tile_groups[number];
     const bool is_last = tile + 1 == divisions_[number].tiles;
     const index_t* const whole_sizes = l.sizes;
     const index_t worker_offset = arena_.buffers[group.block].bytes / group.copies * worker;
@@ -115,40 +115,40 @@ class tile_group_runner final : public tile_runner {
     l.sizes = is_last ? last_tile_sizes_.begin() : tile_sizes_.begin();
     l.origins = origins;
     for (int at = group.first; at < group.end; ++at) {
-      const plan::stage& member = order_.stages[at];
-      const plan::tiling_kind kind = member.tiling.kind;
+      const exec::stage& member = order_.stages[at];
+      const exec::tiling_kind kind = member.tiling.kind;
       const plan::step& s = *(l.step = &program_.steps[member.step]);
-      const stopwatch watch(context.times != nullptr && worker == 0 ? context.times + member.step : nullptr);
+      const exec::stopwatch watch(context.times != nullptr && worker == 0 ? context.times + member.step : nullptr);
       l.accesses = &program_.accesses[s.first_access];
-      if (kind == plan::tiling_kind::loop) {
+      if (kind == exec::tiling_kind::loop) {
         context.calls[member.step]->select_tile(position_of(number, tile));
         context.calls[member.step]->run(l, *context.extents);
         continue;
       }
       for (int a = 0; a < s.accesses; ++a) {
         const int buffer = l.accesses[a].buffer;
-        origins[a] = context.origins[s.first_access + a] + (order_.home[buffer] != none
+        origins[a] = context.origins[s.first_access + a] + (order_.group_of[buffer] != none
                                                                 ? worker_offset / size_of(program_.buffers[buffer].type)
                                                                 : tile * tile_strides_[s.first_access + a]);
       }
       l.part = {};
-      if (group.purpose == plan::tiling_purpose::threads) l.part.whole_sizes = whole_sizes;
-      if (kind == plan::tiling_kind::reduction)
+      if (group.purpose == exec::tiling_purpose::threads) l.part.whole_sizes = whole_sizes;
+      if (kind == exec::tiling_kind::reduction)
         l.part = {.first = tile == 0, .last = is_last, .terms = terms_of(s, whole_sizes)};
-      if (kind == plan::tiling_kind::split_k) {
+      if (kind == exec::tiling_kind::split_k) {
         l.part = {.first = tile == 0,
                   .last = false,
                   .sums = context.accumulators + arena_.buffers[member.accumulator].offset};
       }
-      l.packed = kind == plan::tiling_kind::split_k ? nullptr : context.packed[member.step];
+      l.packed = kind == exec::tiling_kind::split_k ? nullptr : context.packed[member.step];
       kernels_[s.ir].run(kernels_[s.ir].code, l);
     }
   }
 
   plan::program_tables program_;
   list_view<kernel::compiled> kernels_;
-  const plan::execution_order& order_;
-  const plan::arena_layout& arena_;
+  const exec::execution_order& order_;
+  const exec::arena_layout& arena_;
   constexpr_vector<index_t> tile_sizes_, last_tile_sizes_;  // the program's sizes, for a tile
   constexpr_vector<plan::size> travels_;                    // of each access
   constexpr_vector<index_t> tile_strides_;                  // of each access, from one tile to the next
@@ -157,4 +157,4 @@ class tile_group_runner final : public tile_runner {
   int origins_per_thread_ = 0;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::cpu_backend

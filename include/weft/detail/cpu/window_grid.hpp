@@ -29,7 +29,7 @@ struct window_grid {
 
   // Otherwise the transforms, and the patches that hang over an edge, cost more than is saved.
   [[nodiscard]] bool is_profitable_for(index_t filters) const {
-    return channels >= plan::fewest_window_channels && filters >= 16 && patches() >= 32 &&
+    return channels >= plan::min_window_channels && filters >= 16 && patches() >= 32 &&
            3 * patches() <= images * height * width;
   }
 

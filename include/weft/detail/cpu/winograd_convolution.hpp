@@ -43,14 +43,15 @@ template <class T, class Arch> class winograd_convolution {
         launch_.workers_for(patches * divide_up(layout_.n, lanes) * (terms * grid_.channels + 4 * code.cost));
     const index_t column_tasks = patches >= 4 * workers * patch_block ? 1 : min(blocks, workers);
     const index_t patch_tasks = min(round_up(divide_up(patches, patch_block), workers / column_tasks), 32 * workers);
-    launch_.share(static_cast<int>(workers), patch_tasks * column_tasks, [&](kernel::thread_pool::claim& cursor) {
-      do {
-        const interval range = split_evenly(patches, cursor.task % patch_tasks, patch_tasks, layout::micro::mr);
-        const interval columns = split_evenly(layout_.n, cursor.task / patch_tasks, column_tasks, filter_block);
-        for (index_t first = range.first; first < range.end; first += patch_block)
-          convolve({first, min(first + patch_block, range.end)}, columns, cursor.worker, code, uniforms);
-      } while (cursor.next());
-    });
+    launch_.parallel_for(
+        static_cast<int>(workers), patch_tasks * column_tasks, [&](kernel::thread_pool::task_cursor& cursor) {
+          do {
+            const interval range = split_evenly(patches, cursor.task % patch_tasks, patch_tasks, layout::micro::mr);
+            const interval columns = split_evenly(layout_.n, cursor.task / patch_tasks, column_tasks, filter_block);
+            for (index_t first = range.first; first < range.end; first += patch_block)
+              convolve({first, min(first + patch_block, range.end)}, columns, cursor.worker, code, uniforms);
+          } while (cursor.next());
+        });
   }
 
  private:
@@ -63,7 +64,7 @@ template <class T, class Arch> class winograd_convolution {
     const index_t blocks = divide_up(grid_.channels, channel_block), pieces = blocks * divide_up(layout_.n, nr);
     const int workers = launch_.workers_for(4 * terms * grid_.channels * divide_up(layout_.n, lanes));
     std::atomic<bool> admitted = true;
-    launch_.share(workers, pieces, [&](kernel::thread_pool::claim& cursor) {
+    launch_.parallel_for(workers, pieces, [&](kernel::thread_pool::task_cursor& cursor) {
       do {
         const index_t channel = cursor.task % blocks * channel_block, column = cursor.task / blocks * nr;
         if (admitted && !transform_block({channel, min(channel + channel_block, grid_.channels)},

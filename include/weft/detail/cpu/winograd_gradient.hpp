@@ -51,7 +51,7 @@ template <class T, class Arch> class winograd_gradient {
     index_t splits = max_splits();
     while (splits > 1 && splits * blocks > enough_tasks) splits /= 2;
     const int workers = launch_.workers_for(patches * terms * grid_.channels * divide_up(layout_.n, lanes));
-    launch_.share(workers, splits * blocks, [&](kernel::thread_pool::claim& cursor) {
+    launch_.parallel_for(workers, splits * blocks, [&](kernel::thread_pool::task_cursor& cursor) {
       do {
         const index_t split_index = cursor.task / blocks, block = cursor.task % blocks;
         const index_t channel = block / column_blocks * block_width, column = block % column_blocks * block_width;

@@ -96,7 +96,7 @@ template <class T, class Arch> class winograd_guard {
     auto* const peaks = reinterpret_cast<magnitude*>(launch.shared_scratch);
     const int workers = launch.workers_for(images * rows * divide_up(length, lanes));
     const index_t tasks = min<index_t>(images * rows, workers);
-    launch.share(workers, tasks, [&](kernel::thread_pool::claim& cursor) {
+    launch.parallel_for(workers, tasks, [&](kernel::thread_pool::task_cursor& cursor) {
       do {
         const interval range = split_evenly(images * rows, cursor.task, tasks);
         for (index_t row = range.first; row < range.end; ++row)

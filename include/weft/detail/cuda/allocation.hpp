@@ -22,7 +22,7 @@ WEFT_DETAIL_COLD inline int count_devices() {
 }
 
 // Makes a GPU the calling thread's current one, and returns the previous one.
-inline int switch_to(int device) {
+inline int make_current(int device) {
   int previous = 0;
   WEFT_DETAIL_CHECKED(cudaGetDevice(&previous));
   if (previous != device) WEFT_DETAIL_CHECKED(cudaSetDevice(device));
@@ -39,7 +39,7 @@ inline memory_block allocate(index_t bytes) {
     if (status != cudaErrorMemoryAllocation) fail_call("cudaMalloc", cudaGetErrorString(status));
     fail("allocate", "the GPU has no memory for " + std::to_string(bytes) + " bytes");
   }
-  return {static_cast<std::byte*>(memory), release_memory{[](std::byte* block) { tolerate(cudaFree(block)); }}};
+  return {static_cast<std::byte*>(memory), release_memory{[](std::byte* block) { ignore_status(cudaFree(block)); }}};
 }
 
 }  // namespace weft::detail::cuda_backend

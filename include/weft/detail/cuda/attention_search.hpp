@@ -8,37 +8,37 @@
 
 namespace weft::detail::cuda_backend {
 
-inline constexpr int chain_steps = 3;
+inline constexpr int attention_steps = 3;
 inline constexpr index_t max_attention_blocks = 512;
 
-class chain_search {
+class attention_search {
  public:
-  constexpr explicit chain_search(const plan::program_tables& program)
-      : program_(program), bounds_(plan::symbol_bounds(program)) {}
+  constexpr explicit attention_search(const plan::program_tables& program)
+      : program_(program), bounds_(exec::symbol_bounds(program)) {}
 
   // The first step of each fused attention.
   [[nodiscard]] constexpr constexpr_vector<int> find_all() const {
     constexpr_vector<int> firsts;
-    for (int number = 0; number + chain_steps <= length_of(program_.steps); ++number) {
+    for (int number = 0; number + attention_steps <= length_of(program_.steps); ++number) {
       if (!begins_attention(&program_.steps[number])) continue;
       firsts.push(number);
-      number += chain_steps - 1;
+      number += attention_steps - 1;
     }
     return firsts;
   }
 
   // Makes each a tile group, in which the two values that pass from step to step have room for one tile in each block.
-  [[nodiscard]] plan::arena_layout lay_out(list_view<int> firsts, plan::execution_order& order) const {
+  [[nodiscard]] exec::arena_layout lay_out(list_view<int> firsts, exec::execution_order& order) const {
     for (const int first : firsts) {
       const int tile_group = order.tile_groups.push({.first = first,
-                                                     .end = first + chain_steps,
+                                                     .end = first + attention_steps,
                                                      .units = plan::unit_size,
-                                                     .units_per_slice = 1,
+                                                     .units_per_tile = 1,
                                                      .copies = 1,
-                                                     .purpose = plan::tiling_purpose::memory});
-      for (int number = first; number < first + chain_steps; ++number) order.stages[number].tile_group = tile_group;
+                                                     .purpose = exec::tiling_purpose::memory});
+      for (int number = first; number < first + attention_steps; ++number) order.stages[number].tile_group = tile_group;
     }
-    constexpr_vector<plan::lifetime> lifetimes = plan::find_lifetimes(program_, order);
+    constexpr_vector<exec::lifetime> lifetimes = exec::find_lifetimes(program_, order);
     for (const int first : firsts) {
       const plan::step& step = program_.steps[first];
       const plan::gemm_shape<plan::size> scores = gemm_of(step);
@@ -46,9 +46,9 @@ class chain_search {
       const index_t blocks = min(bound(scores.batch) * divide_up<index_t>(rows, tile_side), max_attention_blocks);
       const index_t elements = blocks * min<index_t>(rows, tile_side) * bound(scores.n);
       for (const int passed : {only_written(step), only_written(program_.steps[first + 1])})
-        lifetimes[passed].bytes = round_up(elements * size_of(program_.buffers[passed].type), plan::buffer_alignment);
+        lifetimes[passed].bytes = round_up(elements * size_of(program_.buffers[passed].type), exec::buffer_alignment);
     }
-    return plan::place_temporaries(program_, std::move(lifetimes));
+    return exec::place_temporaries(program_, std::move(lifetimes));
   }
 
  private:
@@ -80,7 +80,7 @@ class chain_search {
         span(steps[1], steps[1].row_loops, steps[1].loops) != first.batch * first.m)
       return false;
     if (bound(first.k) > max_head_size || bound(last.n) > max_head_size || bound(first.m) < min_queries) return false;
-    for (int i = 0; i < chain_steps; ++i) {
+    for (int i = 0; i < attention_steps; ++i) {
       if (steps[i].guard != steps[0].guard || steps[i].accesses > max_accesses || !is_plain(steps[i])) return false;
     }
     const int scores = only_written(steps[0]), weights = only_written(steps[1]);
@@ -104,8 +104,8 @@ class chain_search {
   [[nodiscard]] constexpr int only_written(const plan::step& step) const {
     int written = none;
     for (const plan::access& access : accesses(step)) {
-      if (access.way == plan::direction::read) continue;
-      if (written != none || access.way != plan::direction::write ||
+      if (access.direction == plan::direction::read) continue;
+      if (written != none || access.direction != plan::direction::write ||
           program_.buffers[access.buffer].where != plan::storage::arena)
         return none;
       written = access.buffer;
@@ -130,7 +130,7 @@ class chain_search {
   [[nodiscard]] constexpr int count_in_order(const plan::step& step, int buffer) const {
     int count = 0;
     for (int index = 0; index < step.loop_accesses; ++index) {
-      bool in_order = accesses(step)[index].buffer == buffer && accesses(step)[index].in_step &&
+      bool in_order = accesses(step)[index].buffer == buffer && accesses(step)[index].is_pointwise &&
                       starts_at_zero(accesses(step)[index]);
       for (int loop = 0; loop < step.loops && in_order; ++loop) {
         in_order = span(step, loop, loop + 1) == plan::unit_size ||
@@ -158,9 +158,9 @@ class chain_search {
   // One block may be at its last step while another is at its first.
   [[nodiscard]] constexpr bool overwrites_an_input(const plan::step* steps) const {
     for (const plan::access& written : accesses(steps[2])) {
-      for (int i = 0; i < chain_steps && written.way != plan::direction::read; ++i) {
+      for (int i = 0; i < attention_steps && written.direction != plan::direction::read; ++i) {
         for (const plan::access& access : accesses(steps[i])) {
-          if (access.buffer == written.buffer && access.way == plan::direction::read) return true;
+          if (access.buffer == written.buffer && access.direction == plan::direction::read) return true;
         }
       }
     }

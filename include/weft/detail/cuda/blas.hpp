@@ -135,7 +135,7 @@ class blas_plan {
   }
 
  private:
-  using layout = held<cublasLtMatrixLayout_t>;
+  using layout = unique_handle<cublasLtMatrixLayout_t>;
 
   static void destroy(cublasLtMatrixLayout_t descriptor) { cublasLtMatrixLayoutDestroy(descriptor); }
 
@@ -158,7 +158,7 @@ class blas_plan {
   }
 
   void choose(cublasLtHandle_t handle, const blas_problem& problem) {
-    held<cublasLtMatmulPreference_t> preference(
+    unique_handle<cublasLtMatmulPreference_t> preference(
         [](cublasLtMatmulPreference_t descriptor) { cublasLtMatmulPreferenceDestroy(descriptor); });
     WEFT_DETAIL_CHECKED(cublasLtMatmulPreferenceCreate(preference.receive()));
     const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t which, auto value) {
@@ -176,7 +176,8 @@ class blas_plan {
     if (status != CUBLAS_STATUS_SUCCESS || chosen_.state != CUBLAS_STATUS_SUCCESS) algorithm_count_ = 0;
   }
 
-  held<cublasLtMatmulDesc_t> operation_{[](cublasLtMatmulDesc_t descriptor) { cublasLtMatmulDescDestroy(descriptor); }};
+  unique_handle<cublasLtMatmulDesc_t> operation_{
+      [](cublasLtMatmulDesc_t descriptor) { cublasLtMatmulDescDestroy(descriptor); }};
   layout first_{&destroy}, second_{&destroy}, result_{&destroy};
   cublasLtMatmulHeuristicResult_t chosen_{};
   int algorithm_count_ = 0;
@@ -205,7 +206,7 @@ class blas final : public library {
   }
 
  private:
-  held<cublasLtHandle_t> handle_{[](cublasLtHandle_t handle) { cublasLtDestroy(handle); }};
+  unique_handle<cublasLtHandle_t> handle_{[](cublasLtHandle_t handle) { cublasLtDestroy(handle); }};
   plan_cache<blas_plan> plans_;
 };
 

@@ -34,10 +34,10 @@ using native = target<no_library, no_library>;
 
 // nvcc's pass for the host does not see a kernel's operations, but users' operations must be registered there.
 template <hash_t Id, int... N> constexpr void enlist_operations(std::integer_sequence<int, N...>) {
-  [[maybe_unused]] const auto enlist = []<class Op>(mp::mp_identity<Op>) {
-    if constexpr (requires { Op::enlist(); }) Op::enlist();
+  [[maybe_unused]] const auto register_name = []<class Op>(mp::mp_identity<Op>) {
+    if constexpr (requires { Op::register_name(); }) Op::register_name();
   };
-  (enlist(mp::mp_identity<typename kernel::nth<Id, N>::op>{}), ...);
+  (register_name(mp::mp_identity<typename kernel::nth<Id, N>::op>{}), ...);
 }
 
 template <class Driver> constexpr kernel::compiled entry_points_of() {
@@ -58,7 +58,7 @@ constexpr kernel::compiled compile(std::integral_constant<hash_t, Id>) {
   } else {
     enlist_operations<Id>(kernel::instructions_with<Id, kernel::any_section, opcode::map>{});
     constexpr int accesses = fused::accesses;
-    using loops_type = nest<accesses, RowLoops, OuterLoops>;
+    using loops_type = loop_nest<accesses, RowLoops, OuterLoops>;
     if constexpr (fused::kind == plan::step_kind::gemm) {
       return entry_points_of<gemm_driver<Target, Id, kernel::gemm_type<Id>, loops_type>>();
     } else if constexpr (fused::kind == plan::step_kind::elements) {

@@ -46,16 +46,16 @@ class device {
     }
     const struct restore {
       int device;
-      ~restore() { tolerate(cudaSetDevice(device)); }
-    } previous{switch_to(options_.device)};
+      ~restore() { ignore_status(cudaSetDevice(device)); }
+    } previous{make_current(options_.device)};
     // This stream waits for the default one, where callers usually fill their tensors.
     if (options.stream == nullptr) WEFT_DETAIL_CHECKED(cudaStreamCreate(owned_stream_.receive()));
     stream_ = options.stream != nullptr ? options.stream : owned_stream_.get();
     WEFT_DETAIL_CHECKED(cudaStreamCreateWithFlags(capture_stream_.receive(), cudaStreamNonBlocking));
-    control_ = cuda_backend::allocate(sizeof(verdict) + sizeof(unsigned));
-    fill(control_.get(), 0xFF, sizeof(verdict));
+    control_ = cuda_backend::allocate(sizeof(error_flag) + sizeof(unsigned));
+    fill(control_.get(), 0xFF, sizeof(error_flag));
     fill(block_counter(), 0, sizeof(unsigned));
-    verdict unused{};
+    error_flag unused{};
     wait(unused);
   }
 
@@ -70,13 +70,13 @@ class device {
 
   // Counts the blocks of one launch that have finished their prologue, and is 0 again after it.
   [[nodiscard]] unsigned* block_counter() const {
-    return reinterpret_cast<unsigned*>(control_.get() + sizeof(verdict));
+    return reinterpret_cast<unsigned*>(control_.get() + sizeof(error_flag));
   }
 
   // For the next launch. `checks` is null unless it has some.
   error_guard next_guard(const plan::check_entry* checks = nullptr) {
     may_have_failed_ = may_have_failed_ || checks != nullptr;
-    return {.flag = may_have_failed_ ? reinterpret_cast<verdict*>(control_.get()) : nullptr,
+    return {.flag = may_have_failed_ ? reinterpret_cast<error_flag*>(control_.get()) : nullptr,
             .launch = ++launches_,
             .checks = reinterpret_cast<std::uintptr_t>(checks)};
   }
@@ -113,21 +113,21 @@ class device {
 
   // Waits for all that was launched. If a check failed, returns false with a copy of the error flag, and clears the
   // flag so that later launches run.
-  bool wait(verdict& flag) {
+  bool wait(error_flag& flag) {
     const bool reads_flag = std::exchange(may_have_failed_, false);
     launches_ = 0;
     if (reads_flag) copy(&flag, control_.get(), sizeof flag);
     if (std::exchange(is_busy_, false)) WEFT_DETAIL_CHECKED(cudaStreamSynchronize(stream_));
     if (!reads_flag || flag.is_clear()) return true;
-    fill(control_.get(), 0xFF, sizeof(verdict));
+    fill(control_.get(), 0xFF, sizeof(error_flag));
     return false;
   }
 
   // Waits, and forgets any failure.
   void abandon() noexcept {
     if (std::exchange(may_have_failed_, false))
-      tolerate(cudaMemsetAsync(control_.get(), 0xFF, sizeof(verdict), stream_));
-    if (std::exchange(is_busy_, false)) tolerate(cudaStreamSynchronize(stream_));
+      ignore_status(cudaMemsetAsync(control_.get(), 0xFF, sizeof(error_flag), stream_));
+    if (std::exchange(is_busy_, false)) ignore_status(cudaStreamSynchronize(stream_));
     launches_ = 0;
   }
 
@@ -137,15 +137,15 @@ class device {
 
   // Captures what `work` launches as a graph, and runs none of it. That takes another stream, since the session's may
   // be the legacy stream, which cannot be captured.
-  void capture(held<cudaGraphExec_t>& executable, const auto& work) {
-    held<cudaGraph_t> graph([](cudaGraph_t handle) { tolerate(cudaGraphDestroy(handle)); });
+  void capture(unique_handle<cudaGraphExec_t>& executable, const auto& work) {
+    unique_handle<cudaGraph_t> graph([](cudaGraph_t handle) { ignore_status(cudaGraphDestroy(handle)); });
     WEFT_DETAIL_CHECKED(cudaStreamBeginCapture(capture_stream_.get(), cudaStreamCaptureModeRelaxed));
     capturing_ = true;
     try {
       work();
     } catch (...) {
       capturing_ = false;
-      tolerate(cudaStreamEndCapture(capture_stream_.get(), graph.receive()));
+      ignore_status(cudaStreamEndCapture(capture_stream_.get(), graph.receive()));
       throw;
     }
     capturing_ = false;
@@ -171,10 +171,10 @@ class device {
   [[nodiscard]] std::byte* workspace() const { return workspace_.get(); }
 
  private:
-  static void destroy(cudaStream_t stream) { tolerate(cudaStreamDestroy(stream)); }
+  static void destroy(cudaStream_t stream) { ignore_status(cudaStreamDestroy(stream)); }
 
   cuda_options options_;
-  held<cudaStream_t> owned_stream_{&destroy}, capture_stream_{&destroy};
+  unique_handle<cudaStream_t> owned_stream_{&destroy}, capture_stream_{&destroy};
   cudaStream_t stream_ = nullptr;
   memory_block control_;  // the error flag, then the block counter
   memory_block workspace_;

@@ -8,22 +8,22 @@
 #include <weft/detail/cuda/graph_cache.hpp>
 #include <weft/detail/exec/executor.hpp>
 
-namespace weft::detail {
+namespace weft::detail::cuda_backend {
 
-class device_executor final : public executor {
+class device_executor final : public exec::executor {
  public:
-  static owned<executor> make(const compiled_program& program, const executor_context& context) {
-    return owned<executor>(new device_executor(program, context));
+  static owned<exec::executor> make(const exec::compiled_program& program, const exec::executor_context& context) {
+    return owned<exec::executor>(new device_executor(program, context));
   }
 
-  WEFT_DETAIL_COLD device_executor(const compiled_program& program, const executor_context& context)
-      : executor(program, context, &lay_out),
+  WEFT_DETAIL_COLD device_executor(const exec::compiled_program& program, const exec::executor_context& context)
+      : exec::executor(program, context, &lay_out),
         attentions_(program.fused_attentions),
         cuda_(static_cast<cuda_memory&>(*space_.device())),
         is_outermost_(&context.memory == &context.state.arena),
         feed_copies_(feeds_.size()) {
     index_t scratch_bytes = 0;
-    for (const plan::stage& current : order_.stages) {
+    for (const exec::stage& current : order_.stages) {
       const plan::step& s = program_.steps[current.step];
       has_branches_ = has_branches_ || s.guard != always;
       const kernel::compiled& code = kernels_[s.ir];
@@ -34,8 +34,8 @@ class device_executor final : public executor {
     move_scalars();
   }
 
-  void run(list_view<input> inputs, extent_values& extents, list_view<output> outputs, kernel::thread_pool*,
-           draw_place place) override {
+  void run(list_view<exec::input> inputs, exec::extent_values& extents, list_view<exec::output> outputs,
+           kernel::thread_pool*, exec::draw_place place) override {
     begin_run(extents, place);
     hash_t signature = mix(extents.digest(), reinterpret_cast<std::uintptr_t>(bound_arena_));
     bind_inputs(inputs, signature);
@@ -48,7 +48,7 @@ class device_executor final : public executor {
       for (const plan::step& s : program_.steps) draws_.after_step(s);
     }
     bind_untaken(extents);
-    if (is_outermost_ && cuda_.device.may_have_failed()) space_.settle();  // a failed run delivers nothing
+    if (is_outermost_ && cuda_.device.may_have_failed()) space_.synchronize();  // a failed run delivers nothing
     if (!outputs.empty()) deliver(outputs);
   }
 
@@ -63,11 +63,11 @@ class device_executor final : public executor {
   }
 
  private:
-  static plan::arena_layout lay_out(const compiled_program& program, const executor_context&,
-                                    plan::execution_order& order) {
+  static exec::arena_layout lay_out(const exec::compiled_program& program, const exec::executor_context&,
+                                    exec::execution_order& order) {
     constexpr_vector<int> first_steps;
-    for (const fused_attention_code& attention : program.fused_attentions) first_steps.push(attention.first_step);
-    return cuda_backend::chain_search(program.tables).lay_out({first_steps.begin(), first_steps.end()}, order);
+    for (const exec::fused_attention_code& attention : program.fused_attentions) first_steps.push(attention.first_step);
+    return attention_search(program.tables).lay_out({first_steps.begin(), first_steps.end()}, order);
   }
 
   // The host's own records, of variables and of times, must not run ahead of the device.
@@ -100,11 +100,11 @@ class device_executor final : public executor {
 
   void after_resize() override { scalars_sent_ = false; }
 
-  void bind_inputs(list_view<input> inputs, hash_t& signature) {
+  void bind_inputs(list_view<exec::input> inputs, hash_t& signature) {
     std::size_t at = 0;
     for (int i = 0; i < feeds_.size(); ++i) {
       const int b = feeds_[i];
-      const input& feed = input_for(b, inputs, at);
+      const exec::input& feed = input_for(b, inputs, at);
       buffers_[b] = static_cast<std::byte*>(const_cast<void*>(feed.data));
       if (!feed.in_session) {
         feed_copies_[i].reserve(arena_.buffers[b].bytes, space_);
@@ -116,9 +116,9 @@ class device_executor final : public executor {
   }
 
   // Copies and libraries go on after a failed check, so a program with checks writes no caller's memory itself.
-  void bind_outputs(list_view<output> outputs, hash_t& signature) {
+  void bind_outputs(list_view<exec::output> outputs, hash_t& signature) {
     for (result& r : results_) {
-      const output destination = outputs.empty() ? output{} : outputs[program_.buffers[r.buffer].index];
+      const exec::output destination = outputs.empty() ? exec::output{} : outputs[program_.buffers[r.buffer].index];
       buffers_[r.buffer] = static_cast<std::byte*>(destination.data);
       if (!destination.in_session || (!destination.fresh && (!program_.checks.empty() || overwrites_a_feed(r.buffer))))
         use_staging(r);
@@ -126,24 +126,24 @@ class device_executor final : public executor {
     }
   }
 
-  void run_steps(extent_values& extents) {
+  void run_steps(exec::extent_values& extents) {
     kernel::launch l{nullptr, sizes_.begin(), nullptr, nullptr, buffers_.begin(), bound_arena_ + arena_.bytes};
     l.device = &cuda_.device;
     const bool stepwise = goes_stepwise();
-    if (stepwise) space_.settle();
+    if (stepwise) space_.synchronize();
     int known_guard = always;  // steps of one branch come together, and asking costs a wait
     bool is_taken = true;
     for (int number = 0; number < length_of(program_.steps); ++number) {
       const plan::step& s = program_.steps[number];
       if (std::exchange(known_guard, s.guard) != s.guard) is_taken = holds(s.guard);
       const int tile_group = order_.stages[number].tile_group;
-      for (int i = 0; lockstep_ && i < (tile_group == none ? 1 : cuda_backend::chain_steps); ++i)
+      for (int i = 0; lockstep_ && i < (tile_group == none ? 1 : attention_steps); ++i)
         lockstep_->reach(number + i, is_taken);
       if (is_taken)
         tile_group == none ? run_step(number, l, extents, stepwise)
                            : run_attention(attentions_[tile_group], l, stepwise);
       if (!is_taken) skip(number, extents);
-      if (tile_group != none) number += cuda_backend::chain_steps - 1;
+      if (tile_group != none) number += attention_steps - 1;
     }
     if (lockstep_) lockstep_->end();
   }
@@ -162,14 +162,14 @@ class device_executor final : public executor {
     draws_.after_step(program_.steps[number]);
   }
 
-  void run_step(int number, kernel::launch& l, extent_values& extents, bool stepwise) {
+  void run_step(int number, kernel::launch& l, exec::extent_values& extents, bool stepwise) {
     const plan::step& s = program_.steps[number];
     prepare(number, l);
     {
-      const stopwatch watch(profiles_ ? &times_[number] : nullptr);
+      const exec::stopwatch watch(profiles_ ? &times_[number] : nullptr);
       s.kind == plan::step_kind::call ? run_call(number, l, extents) : kernels_[s.ir].run(kernels_[s.ir].code, l);
       if (stepwise) {
-        cuda_.settle_or([&](const plan::check_entry& check) {
+        cuda_.synchronize_or([&](const plan::check_entry& check) {
           if (lockstep_) lockstep_->abandon();
           if (s.kind != plan::step_kind::call) variables_.undo_for(static_cast<int>(&check - program_.checks.data()));
         });
@@ -180,27 +180,27 @@ class device_executor final : public executor {
   }
 
   // Its time counts as that of its first step.
-  void run_attention(const fused_attention_code& attention, const kernel::launch& l, bool stepwise) {
-    kernel::launch all[cuda_backend::chain_steps] = {l, l, l};
-    for (int i = 0; i < cuda_backend::chain_steps; ++i) prepare(attention.first_step + i, all[i]);
+  void run_attention(const exec::fused_attention_code& attention, const kernel::launch& l, bool stepwise) {
+    kernel::launch all[attention_steps] = {l, l, l};
+    for (int i = 0; i < attention_steps; ++i) prepare(attention.first_step + i, all[i]);
     {
-      const stopwatch watch(profiles_ ? &times_[attention.first_step] : nullptr);
+      const exec::stopwatch watch(profiles_ ? &times_[attention.first_step] : nullptr);
       attention.run(all);
-      if (stepwise) space_.settle();
+      if (stepwise) space_.synchronize();
     }
-    for (int i = 0; i < cuda_backend::chain_steps; ++i) conclude(attention.first_step + i);
+    for (int i = 0; i < attention_steps; ++i) conclude(attention.first_step + i);
   }
 
-  list_view<fused_attention_code> attentions_;  // one for each tile group
+  list_view<exec::fused_attention_code> attentions_;  // one for each tile group
   cuda_memory& cuda_;
   bool is_outermost_;  // not inside a loop
   bool has_branches_ = false;
-  constexpr_vector<scratch_memory> feed_copies_;
+  constexpr_vector<exec::scratch_memory> feed_copies_;
   constexpr_vector<const std::uint64_t*> scalars_;
   constexpr_vector<std::uint64_t> sent_scalars_;
   memory_block scalar_copies_;
   bool scalars_sent_ = false;
-  cuda_backend::graph_cache graphs_;
+  graph_cache graphs_;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::cuda_backend

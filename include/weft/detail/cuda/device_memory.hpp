@@ -5,26 +5,26 @@
 #include <weft/detail/exec/failure_text.hpp>
 #include <weft/detail/exec/memory_space.hpp>
 
-namespace weft::detail {
+namespace weft::detail::cuda_backend {
 
-class cuda_memory final : public device_memory {
+class cuda_memory final : public exec::device_memory {
  public:
   cuda_backend::device device;
 
   explicit cuda_memory(const cuda_options& options) : device(options) {}
 
-  [[nodiscard]] owned<device_memory> fork() const override {
+  [[nodiscard]] owned<exec::device_memory> fork() const override {
     cuda_options options = device.options();
     options.stream = nullptr;
-    return owned<device_memory>(new cuda_memory(options));
+    return owned<exec::device_memory>(new cuda_memory(options));
   }
 
-  int enter() override { return cuda_backend::switch_to(device.options().device); }
+  int enter() override { return make_current(device.options().device); }
 
   // After an exception, kernels may still be using the caller's memory.
   void leave(int before) noexcept override {
     device.abandon();
-    if (before != device.options().device) cuda_backend::tolerate(cudaSetDevice(before));
+    if (before != device.options().device) ignore_status(cudaSetDevice(before));
   }
 
   memory_block allocate(index_t bytes) override { return cuda_backend::allocate(bytes); }
@@ -36,20 +36,20 @@ class cuda_memory final : public device_memory {
     device.store(to, &word, 1);
   }
 
-  void settle() override {
-    settle_or([](const plan::check_entry&) {});
+  void synchronize() override {
+    synchronize_or([](const plan::check_entry&) {});
   }
 
   // Calls before_throwing(check) if one has failed.
-  void settle_or(const auto& before_throwing) {
-    cuda_backend::verdict found{};
+  void synchronize_or(const auto& before_throwing) {
+    error_flag found{};
     if (device.wait(found)) return;
     const kernel::check_failure::finding first = found.first();
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the GPU hands back an address that it was given
     const plan::check_entry& check = reinterpret_cast<const plan::check_entry*>(found.checks)[first.check];
     before_throwing(check);
-    fail(check.operation, failure_text(check, first));
+    fail(check.operation, exec::failure_text(check, first));
   }
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::cuda_backend

@@ -147,10 +147,10 @@ class dnn_plan {
 
   bool for_filter_;
   int algorithm_ = none;
-  held<cudnnTensorDescriptor_t> image_{&destroy}, result_{&destroy};
-  held<cudnnFilterDescriptor_t> filter_{
+  unique_handle<cudnnTensorDescriptor_t> image_{&destroy}, result_{&destroy};
+  unique_handle<cudnnFilterDescriptor_t> filter_{
       [](cudnnFilterDescriptor_t descriptor) { cudnnDestroyFilterDescriptor(descriptor); }};
-  held<cudnnConvolutionDescriptor_t> operation_{
+  unique_handle<cudnnConvolutionDescriptor_t> operation_{
       [](cudnnConvolutionDescriptor_t descriptor) { cudnnDestroyConvolutionDescriptor(descriptor); }};
 };
 
@@ -204,7 +204,7 @@ class dnn final : public library {
            gemm.b.stride(k_axis) == gemm.n;
   }
 
-  held<cudnnHandle_t> handle_{[](cudnnHandle_t handle) { cudnnDestroy(handle); }};
+  unique_handle<cudnnHandle_t> handle_{[](cudnnHandle_t handle) { cudnnDestroy(handle); }};
   plan_cache<dnn_plan> plans_;
 };
 

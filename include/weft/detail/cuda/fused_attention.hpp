@@ -9,7 +9,7 @@
 namespace weft::detail::cuda_backend {
 
 // One step's kernel.
-template <hash_t Id, class LoopNest> struct link {
+template <hash_t Id, class LoopNest> struct attention_step {
   static constexpr hash_t id = Id;
   using loops_type = LoopNest;
 };
@@ -79,14 +79,14 @@ inline std::uint64_t passed_accesses(const kernel::launch* launches, const kerne
   std::uint64_t bits = 0;
   for (const kernel::launch* writer = launches; writer != launches + 2; ++writer) {
     for (const plan::access& written : list_view<plan::access>(writer->accesses, writer->step->accesses)) {
-      for (int access = 0; access < launch.step->loop_accesses && written.way == plan::direction::write; ++access)
+      for (int access = 0; access < launch.step->loop_accesses && written.direction == plan::direction::write; ++access)
         bits |= std::uint64_t{launch.accesses[access].buffer == written.buffer} << access;
     }
   }
   return bits;
 }
 
-template <class Scores, class Softmax, class Output> void start_chain(const kernel::launch* launches) {
+template <class Scores, class Softmax, class Output> void launch_attention(const kernel::launch* launches) {
   using T = kernel::gemm_type<Scores::id>;
   using U = kernel::gemm_type<Output::id>;
   const gemm_operands first(launches[0], sizeof(T)), last(launches[2], sizeof(U));

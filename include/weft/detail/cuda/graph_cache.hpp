@@ -32,7 +32,7 @@ class graph_cache {
     hash_t signature = 0;
     std::uint64_t last_run = 0;
     bool is_too_long = false, has_checks = false;
-    held<cudaGraphExec_t> graph{[](cudaGraphExec_t handle) { tolerate(cudaGraphExecDestroy(handle)); }};
+    unique_handle<cudaGraphExec_t> graph{[](cudaGraphExec_t handle) { ignore_status(cudaGraphExecDestroy(handle)); }};
   };
 
   bool run_again(device& gpu, entry& cached, const auto& work) {

@@ -11,7 +11,7 @@
 namespace weft::detail::cuda_backend {
 
 // The scratch memory of every step begins with room for a prologue's values.
-inline constexpr index_t prologue_bytes = round_up<index_t>(8 * plan::most_nodes * (plan::max_arity + 2), 256);
+inline constexpr index_t prologue_bytes = round_up<index_t>(8 * plan::max_fused_nodes * (plan::max_arity + 2), 256);
 
 // Where a block gets the values of section 0: it computes them, or reads what a launch before it has saved.
 struct prologue {
@@ -21,7 +21,7 @@ struct prologue {
 };
 
 // A step with fewer loops than its kernel gets loops of length 1.
-template <int Accesses, int RowLoops, int OuterLoops> struct nest {
+template <int Accesses, int RowLoops, int OuterLoops> struct loop_nest {
   static constexpr int row_loops = RowLoops, rank = RowLoops + OuterLoops;
   static constexpr int row_major = Accesses;  // an extra access, whose offset is the element's row-major index
 
@@ -38,7 +38,7 @@ template <int Accesses, int RowLoops, int OuterLoops> struct nest {
   fast_divisor lengths[rank];  // loop 0 counts vectors
   access accesses[Accesses + 1];
 
-  nest(const kernel::launch& launch, const kernel_info& info)
+  loop_nest(const kernel::launch& launch, const kernel_info& info)
       : guard{},
         uniforms{.block_counter = launch.device->block_counter(), .saved = nullptr, .is_this_launch = false},
         segment_length(launch.lengths()[0]),

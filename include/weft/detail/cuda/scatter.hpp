@@ -6,7 +6,7 @@
 
 #include <type_traits>
 #include <weft/detail/cuda/loop_nest.hpp>
-#include <weft/ops/reduction/detail/wide_numbers.hpp>
+#include <weft/ops/reduction/detail/wide_sum.hpp>
 
 namespace weft::detail::cuda_backend {
 
@@ -31,7 +31,8 @@ struct scatter_arguments {
   [[nodiscard]] WEFT_DETAIL_DEVICE index_t slot_of(index_t row) const { return marks == nullptr ? row : marks[row]; }
 };
 
-template <class Combine, class T> inline constexpr bool scatter_rounds = !std::is_void_v<Combine> && real_element<T>;
+template <class Combine, class T> inline constexpr bool scatter_rounds =
+    !std::is_void_v<Combine> && floating_element<T>;
 
 template <class T, class Index> WEFT_DETAIL_DEVICE void run_clear_sums(const scatter_arguments& arguments) {
   if (arguments.guard.is_stopped()) return;

@@ -24,21 +24,21 @@ inline void check_status(cudaError_t status, const char* call) {
 }
 
 // For destructors, which cannot throw.
-inline void tolerate(cudaError_t status) {
+inline void ignore_status(cudaError_t status) {
   if (status != cudaSuccess) clear_last_error();
 }
 
 #define WEFT_DETAIL_CHECKED(call) ::weft::detail::cuda_backend::check_status(call, #call)
 
 // Owns one of CUDA's or its libraries' objects.
-template <class Handle> class held {
+template <class Handle> class unique_handle {
  public:
   using destroyer = void (*)(Handle);
 
-  explicit held(destroyer destroy) : destroy_(destroy) {}
-  held(const held&) = delete;
-  held& operator=(const held&) = delete;
-  ~held() { reset(); }
+  explicit unique_handle(destroyer destroy) : destroy_(destroy) {}
+  unique_handle(const unique_handle&) = delete;
+  unique_handle& operator=(const unique_handle&) = delete;
+  ~unique_handle() { reset(); }
 
   [[nodiscard]] Handle get() const { return handle_; }
 

@@ -6,7 +6,7 @@
 #include <weft/detail/plan/program.hpp>
 #include <weft/detail/support/macros.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 struct memory_range {
   const void* first;
@@ -22,7 +22,7 @@ struct memory_range {
 
 class alias_analysis {
  public:
-  WEFT_DETAIL_COLD explicit alias_analysis(const plan::program_tables& program, const plan::execution_order& order)
+  WEFT_DETAIL_COLD explicit alias_analysis(const plan::program_tables& program, const execution_order& order)
       : program_(program), uses_(length_of(program.buffers)) {
     for (int at = 0; at < order.stages.size(); ++at) {
       const plan::step& s = program.steps[order.stages[at].step];
@@ -33,8 +33,9 @@ class alias_analysis {
       for (const plan::access& a : program.accesses.part(s.first_access, s.accesses)) {
         use& known = uses_[a.buffer];
         if (known.first == none) known.first = number;
-        const bool continues = known.last == number || a.way != plan::direction::read;
-        known.in_step = a.in_step && tile_group == none && (!continues || known.last == none || known.in_step);
+        const bool continues = known.last == number || a.direction != plan::direction::read;
+        known.is_pointwise =
+            a.is_pointwise && tile_group == none && (!continues || known.last == none || known.is_pointwise);
         known.last = number;
       }
       if (s.first_check < static_cast<int>(program.checks.size())) last_check_ = number;
@@ -48,14 +49,15 @@ class alias_analysis {
     if (!to.overlaps(from) || uses_[feed].last < uses_[output].first) return true;
     const bool same_elements = to.first == from.first && to.bytes == from.bytes &&
                                size_of(program_.buffers[output].type) == size_of(program_.buffers[feed].type);
-    return same_elements && uses_[feed].last == uses_[output].first && uses_[feed].in_step && uses_[output].in_step;
+    return same_elements && uses_[feed].last == uses_[output].first && uses_[feed].is_pointwise &&
+           uses_[output].is_pointwise;
   }
 
  private:
   struct use {
     int first = none;
     int last = none;
-    bool in_step = false;  // all writes, or all reads in the last step
+    bool is_pointwise = false;  // all writes, or all reads in the last step
   };
 
   plan::program_tables program_;
@@ -63,4 +65,4 @@ class alias_analysis {
   int last_check_ = none;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

@@ -5,7 +5,7 @@
 #include <utility>
 #include <weft/detail/exec/execution_order.hpp>
 
-namespace weft::detail::plan {
+namespace weft::detail::exec {
 
 inline constexpr index_t buffer_alignment = 64;
 
@@ -23,34 +23,34 @@ struct arena_layout {
 };
 
 // Sizes are taken at the bounds of the run-time extents.
-constexpr constexpr_vector<index_t> symbol_bounds(const program_tables& program) {
+constexpr constexpr_vector<index_t> symbol_bounds(const plan::program_tables& program) {
   constexpr_vector<index_t> bounds;
   for (const symbol* s : program.symbols) bounds.push(s->bound);
   return bounds;
 }
 
 // For a gemm with a batch of 1.
-inline index_t accumulator_bytes(const program_tables& program, const step& s, const index_t* symbols) {
+inline index_t accumulator_bytes(const plan::program_tables& program, const plan::step& s, const index_t* symbols) {
   const dtype type = program.buffers[program.accesses[s.first_access + s.loop_accesses].buffer].type;
-  const gemm_shape<size> gemm = program.sizes_of(s).gemm();
-  return evaluate(gemm.m, symbols) * round_up(evaluate(gemm.n, symbols), widest_pack) * size_of(type);
+  const plan::gemm_shape<plan::size> gemm = program.sizes_of(s).gemm();
+  return evaluate(gemm.m, symbols) * round_up(evaluate(gemm.n, symbols), plan::widest_pack) * size_of(type);
 }
 
 // What a tile group shares with other stages lives through all of it.
-WEFT_DETAIL_COLD inline constexpr_vector<lifetime> find_lifetimes(const program_tables& program,
+WEFT_DETAIL_COLD inline constexpr_vector<lifetime> find_lifetimes(const plan::program_tables& program,
                                                                   const execution_order& order) {
   const constexpr_vector<index_t> bounds = symbol_bounds(program);
   constexpr_vector<lifetime> lives;
-  for (const buffer& b : program.buffers)
+  for (const plan::buffer& b : program.buffers)
     lives.push({.bytes = round_up(evaluate(b.count, bounds.begin()) * size_of(b.type), buffer_alignment)});
   for (int at = 0; at < order.stages.size(); ++at) {
     const stage& current = order.stages[at];
     const auto touch = [&](int buffer) {
-      const bool shared = current.tile_group != none && order.home[buffer] == none;
+      const bool shared = current.tile_group != none && order.group_of[buffer] == none;
       if (lives[buffer].first == none) lives[buffer].first = shared ? order.tile_groups[current.tile_group].first : at;
       lives[buffer].last = shared ? order.tile_groups[current.tile_group].end - 1 : at;
     };
-    for (const access& a : accesses_of(program, current)) touch(a.buffer);
+    for (const plan::access& a : accesses_of(program, current)) touch(a.buffer);
     for (int g = program.steps[current.step].guard; g > always; g = program.guards[g].otherwise) {
       for (int path = g; path != always; path = program.guards[path].parent) touch(program.guards[path].predicate);
     }
@@ -83,20 +83,20 @@ WEFT_DETAIL_COLD inline index_t place(constexpr_vector<lifetime>& lives, constex
 }
 
 // All in one block.
-WEFT_DETAIL_COLD inline arena_layout place_temporaries(const program_tables& program,
+WEFT_DETAIL_COLD inline arena_layout place_temporaries(const plan::program_tables& program,
                                                        constexpr_vector<lifetime> lives) {
   arena_layout layout{std::move(lives)};
   constexpr_vector<int> temporaries;
   for (int b = 0; b < length_of(program.buffers); ++b) {
-    if (program.buffers[b].where == storage::arena) temporaries.push(b);
+    if (program.buffers[b].where == plan::storage::arena) temporaries.push(b);
   }
   layout.bytes = place(layout.buffers, temporaries);
   return layout;
 }
 
 // For an order without tile groups.
-inline arena_layout place_in_arena(const program_tables& program, const execution_order& order) {
+inline arena_layout place_in_arena(const plan::program_tables& program, const execution_order& order) {
   return place_temporaries(program, find_lifetimes(program, order));
 }
 
-}  // namespace weft::detail::plan
+}  // namespace weft::detail::exec

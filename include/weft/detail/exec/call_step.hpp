@@ -7,7 +7,7 @@
 #include <weft/detail/kernel/launch.hpp>
 #include <weft/detail/support/owned.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 class executor;
 class program_variables;
@@ -39,7 +39,7 @@ struct tile_position {
   index_t index;
   bool is_last;
   index_t first_unit, units, all_units;
-  const int* home;  // see execution_order
+  const int* group_of;  // see execution_order
 };
 
 class call_step {
@@ -58,7 +58,7 @@ class call_step {
   // Whether it waits for a value that a device has made.
   [[nodiscard]] virtual bool needs_host() const { return true; }
   // Empty unless it is a collective or holds one.
-  [[nodiscard]] virtual lockstep_code joint() const { return {}; }
+  [[nodiscard]] virtual lockstep_code lockstep_needs() const { return {}; }
 
   // For the programs inside a loop.
   [[nodiscard]] virtual const executor* body() const { return nullptr; }
@@ -71,8 +71,8 @@ struct call_code {
   owned<call_step> (*make)(session_state&, int threads);
   bool binds;  // an extent
   // Only for a `repeat`:
-  plan::tileable_loop tileable{};
-  owned<call_step> (*make_tiled)(session_state&, int threads, const plan::loop_tiling&) = nullptr;
+  tileable_loop tileable{};
+  owned<call_step> (*make_tiled)(session_state&, int threads, const loop_tiling&) = nullptr;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

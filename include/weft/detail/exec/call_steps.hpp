@@ -5,20 +5,20 @@
 #include <weft/detail/support/owned.hpp>
 #include <weft/ops/control/host_call.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 struct loop_code {
-  const plan::loop_signature* signature;
+  const loop_signature* signature;
   const compiled_program* body;
   const compiled_program* test;  // or null
 };
 
 // `tiling` is null unless the loop is in a tile group.
-owned<call_step> make_loop_step(const loop_code&, session_state&, int threads, const plan::loop_tiling* tiling);
+owned<call_step> make_loop_step(const loop_code&, session_state&, int threads, const loop_tiling* tiling);
 owned<call_step> make_bind_step(const symbol& dim, session_state&);
 owned<call_step> make_host_step(call_kind, const char* text, list_view<array_info> declared, session_state&);
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec
 
 #ifndef WEFT_SEPARATE_COMPILATION
 #include <weft/detail/exec/call_steps.ipp>

@@ -4,10 +4,10 @@
 #include <weft/detail/exec/host_steps.hpp>
 #include <weft/detail/exec/loop_step.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 WEFT_DETAIL_SEPARABLE owned<call_step> make_loop_step(const loop_code& code, session_state& state, int threads,
-                                                      const plan::loop_tiling* tiling) {
+                                                      const loop_tiling* tiling) {
   return owned<call_step>(new loop_step(code, state, threads, tiling));
 }
 
@@ -20,4 +20,4 @@ WEFT_DETAIL_SEPARABLE owned<call_step> make_host_step(call_kind kind, const char
   return owned<call_step>(new host_step(kind, text, declared, state));
 }
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

@@ -6,7 +6,7 @@
 #include <weft/detail/exec/call_steps.hpp>
 #include <weft/detail/exec/planned_loop.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 // Each back end specializes this for its targets:
 //   compile<IrConstant>(id)                 the kernel for one kernel IR
@@ -46,7 +46,7 @@ template <class Target, class Planned> struct compiled_loop {
     return make_loop_step(loop, state, threads, nullptr);
   }
 
-  static owned<call_step> make_tiled(session_state& state, int threads, const plan::loop_tiling& tiling) {
+  static owned<call_step> make_tiled(session_state& state, int threads, const loop_tiling& tiling) {
     return make_loop_step(loop, state, threads, &tiling);
   }
 
@@ -112,4 +112,4 @@ template <class Target, class Program> struct compiled_for {
   static constexpr compiled_program value = back_end<Target>::template program<Program>(kernels);
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

@@ -8,7 +8,7 @@
 #include <weft/detail/support/list_view.hpp>
 #include <weft/detail/support/owned.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 struct compiled_program;
 
@@ -30,16 +30,15 @@ class tile_runner {
 
   virtual void resize(const index_t* symbols, const index_t* sizes) = 0;
   // For kernel::compiled::need.
-  [[nodiscard]] virtual kernel::launch largest_launch(const plan::stage&, const index_t* sizes) const = 0;
+  [[nodiscard]] virtual kernel::launch largest_launch(const stage&, const index_t* sizes) const = 0;
   [[nodiscard]] virtual index_t tiles_in(int group) const = 0;
   virtual void run(int group, const kernel::launch&, const tile_group_context&) = 0;
   virtual void run_one(int group, index_t tile, const kernel::launch&, const tile_group_context&) = 0;
 };
 
 struct tiling_code {
-  plan::arena_layout (*plan)(const plan::program_tables&, const plan::tiling_request&, plan::execution_order&);
-  owned<tile_runner> (*make_runner)(const compiled_program&, const plan::execution_order&, const plan::arena_layout&,
-                                    int threads);
+  arena_layout (*plan)(const plan::program_tables&, const tiling_request&, execution_order&);
+  owned<tile_runner> (*make_runner)(const compiled_program&, const execution_order&, const arena_layout&, int threads);
 };
 
 // See detail/cpu/operand_packer.hpp. A launch here has the origins of all accesses, and `packed` has an entry for each
@@ -64,7 +63,7 @@ struct executor_context {
   session_state& state;
   scratch_memory& memory;  // for the arena
   int threads;
-  const plan::loop_tiling* outer_tiling = nullptr;  // for the body of a loop in a tile group
+  const loop_tiling* outer_tiling = nullptr;  // for the body of a loop in a tile group
 };
 
 struct compiled_program {
@@ -74,8 +73,8 @@ struct compiled_program {
   int (*available_threads)();
   kernel::thread_starter start_threads = nullptr;
   const tiling_code* tiling = nullptr;  // null if all temporaries are small
-  owned<packed_operands> (*make_packer)(const compiled_program&, const plan::execution_order&) = nullptr;  // for gemms
+  owned<packed_operands> (*make_packer)(const compiled_program&, const execution_order&) = nullptr;  // for gemms
   list_view<fused_attention_code> fused_attentions{};
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

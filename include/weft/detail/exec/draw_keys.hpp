@@ -4,7 +4,7 @@
 #include <weft/detail/exec/session_state.hpp>
 #include <weft/detail/plan/program.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 // The steps and iterations around a loop's body, as a hash whose lowest bit says that they are an initializer's. It is
 // 0 outside every loop.
@@ -18,7 +18,7 @@ class draw_keys {
  public:
   WEFT_DETAIL_COLD draw_keys(const plan::program_tables& program, session_state& state)
       : program_(program), state_(state.draws()) {
-    const auto lock = state.home->exclusive();
+    const auto lock = state.draw_store->exclusive();
     for (const plan::draw_entry& entry : program.draws) {
       draws_.push({hash_text(entry.name), entry.is_site ? nullptr : &state_.counters.obtain(hash_text(entry.name)), 0});
     }
@@ -62,4 +62,4 @@ class draw_keys {
   constexpr_vector<draw> draws_;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

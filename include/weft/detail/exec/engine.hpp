@@ -5,7 +5,7 @@
 #include <utility>
 #include <weft/detail/exec/executor.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 inline constexpr int max_threads = 1024;
 
@@ -36,7 +36,7 @@ class engine {
   auto run(const compiled_program& program, list_view<input> inputs, Receive receive, destination_check check = {}) {
     extent_values extents(inputs);
     require_idle("run");
-    const memory_space::visit visit(state_.space());
+    const memory_space::device_guard visit(state_.space());
     prepared& p = prepared_for(program);
     if (p.runner->binds_extents()) {
       check(extents);
@@ -45,7 +45,7 @@ class engine {
     }
     return receive(std::as_const(extents), [&](list_view<output> outputs) {
       p.runner->binds_extents() ? p.runner->deliver(outputs) : execute(p, inputs, extents, outputs);
-      state_.space().settle();
+      state_.space().synchronize();
     });
   }
 
@@ -83,7 +83,7 @@ class engine {
   directory<prepared> programs_;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec
 
 #ifndef WEFT_SEPARATE_COMPILATION
 #include <weft/detail/exec/engine.ipp>

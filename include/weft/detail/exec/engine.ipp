@@ -4,7 +4,7 @@
 #include <weft/detail/exec/engine.hpp>
 #include <weft/ops/elementwise/user_operation.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE engine::engine(const session_options& options) {
   if (options.threads < 0 || options.threads > max_threads) {
@@ -40,13 +40,13 @@ WEFT_DETAIL_SEPARABLE void engine::attach(owned<device_memory> device) {
 }
 
 WEFT_DETAIL_SEPARABLE const executor& engine::executor_for(const compiled_program& program) {
-  const memory_space::visit visit(state_.space());
+  const memory_space::device_guard visit(state_.space());
   return *prepared_for(program).runner;
 }
 
 WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void engine::fork_draws(session_state& parent) {
-  const auto lock = parent.home->exclusive();
-  state_.home = &state_.locals;
+  const auto lock = parent.draw_store->exclusive();
+  state_.draw_store = &state_.locals;
   draw_state &forked = state_.draws(), &original = parent.draws();
   forked.counters.copy_from(original.counters);
   forked.seed = state_.options.seed.value_or(original.seed);
@@ -79,15 +79,15 @@ WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void engine::execute(prepared& p, lis
   if (written != nullptr && state_.read_only != nullptr) refuse_write(written);
   p.runner->check_constraints(extents);
   const running_guard mark(state_.running);
-  const variable_store::turn turn(state_.has_forks ? state_.globals.get() : nullptr, written != nullptr);
-  const memory_space::visit visit(state_.space());  // leaving waits for the device, before a fork takes its turn
+  const variable_store::access_lock turn(state_.has_forks ? state_.globals.get() : nullptr, written != nullptr);
+  const memory_space::device_guard visit(state_.space());  // leaving waits for the device, before a fork takes its turn
   for (draw_counter* counter : p.counters) counter->drew = false;
   auto steps = [&] { p.runner->run(inputs, extents, outputs, p.pool.size() > 1 ? &p.pool : nullptr, 0); };
   p.pool.run([](void* erased) { (*static_cast<decltype(steps)*>(erased))(); }, &steps, !p.runner->calls_host());
-  state_.space().settle();
+  state_.space().synchronize();
   if (p.counters.empty()) return;
-  const auto lock = state_.home->exclusive();  // a fork may be saving them
+  const auto lock = state_.draw_store->exclusive();  // a fork may be saving them
   for (draw_counter* counter : p.counters) counter->runs += std::exchange(counter->drew, false) ? 1 : 0;
 }
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

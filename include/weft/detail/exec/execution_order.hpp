@@ -4,7 +4,7 @@
 #include <weft/detail/exec/loop_signature.hpp>
 #include <weft/detail/exec/step_tiling.hpp>
 
-namespace weft::detail::plan {
+namespace weft::detail::exec {
 
 // A step, or one of the two parts of a gemm that is split along k.
 struct stage {
@@ -22,9 +22,9 @@ enum class tiling_purpose : std::uint8_t {
 
 // Stages that all run on one tile before any runs on the next. What only they use needs memory for one tile.
 struct tile_group {
-  int first = 0, end = 0;  // stages
-  size units = unit_size;  // see step_tiling
-  index_t units_per_slice = 1;
+  int first = 0, end = 0;              // stages
+  plan::size units = plan::unit_size;  // see step_tiling
+  index_t units_per_tile = 1;
   int copies = 1;  // of that memory: more than one if each thread may take tiles of its own
   tiling_purpose purpose = tiling_purpose::memory;
   int block = none;  // the arena's entry for all copies
@@ -44,7 +44,7 @@ struct loop_tiling {
   index_t layers = 0;
   index_t accumulator_bytes = 0;  // of all that waits for the last tile, in all layers
   index_t max_tiles = 0;
-  size units = zero_size;
+  plan::size units = plan::zero_size;
   index_t units_per_tile = 0;
 };
 
@@ -59,12 +59,12 @@ struct tiling_request {
 struct execution_order {
   constexpr_vector<stage> stages;
   constexpr_vector<tile_group> tile_groups;
-  constexpr_vector<int> home;                  // of each buffer: the tile group for which it holds one tile, or `none`
+  constexpr_vector<int> group_of;              // of each buffer: the tile group for which it holds one tile, or `none`
   constexpr_vector<owned<loop_tiling>> loops;  // for each step; null unless it is a loop in a tile group
 
   // The steps in their own order.
-  WEFT_DETAIL_COLD explicit execution_order(const program_tables& program)
-      : home(length_of(program.buffers), none), loops(length_of(program.steps)) {
+  WEFT_DETAIL_COLD explicit execution_order(const plan::program_tables& program)
+      : group_of(length_of(program.buffers), none), loops(length_of(program.steps)) {
     for (int s = 0; s < length_of(program.steps); ++s) stages.push({s});
   }
 
@@ -75,7 +75,7 @@ struct execution_order {
     const int number = tile_groups.push(group);
     for (const stage& member : members)
       stages.push({.step = member.step, .tile_group = number, .tiling = member.tiling});
-    for (const int buffer : tile_buffers) home[buffer] = number;
+    for (const int buffer : tile_buffers) group_of[buffer] = number;
   }
 };
 
@@ -83,29 +83,29 @@ struct execution_order {
 struct access_range {
   int first, end;
 
-  constexpr access_range(const step& s, tiling_kind kind)
+  constexpr access_range(const plan::step& s, tiling_kind kind)
       : first(kind == tiling_kind::split_k ? s.loop_accesses : 0),
         end(kind == tiling_kind::epilogue ? s.loop_accesses : s.accesses) {}
 };
 
-inline list_view<access> accesses_of(const program_tables& program, const stage& part) {
-  const step& s = program.steps[part.step];
+inline list_view<plan::access> accesses_of(const plan::program_tables& program, const stage& part) {
+  const plan::step& s = program.steps[part.step];
   const access_range range(s, part.tiling.kind);
   return program.accesses.part(s.first_access + range.first, range.end - range.first);
 }
 
 // Whether the step has a check.
-inline bool may_fail(const program_tables& program, int step) {
+inline bool may_fail(const plan::program_tables& program, int step) {
   const bool is_last = step + 1 == length_of(program.steps);
   return program.steps[step].first_check != (is_last ? length_of(program.checks) : program.steps[step + 1].first_check);
 }
 
 // Whether every step runs, as a kernel, and none can fail.
-inline bool is_straight_line(const program_tables& program) {
-  for (const step& s : program.steps) {
-    if (s.kind == step_kind::call || s.guard != always) return false;
+inline bool is_straight_line(const plan::program_tables& program) {
+  for (const plan::step& s : program.steps) {
+    if (s.kind == plan::step_kind::call || s.guard != always) return false;
   }
   return program.checks.empty();
 }
 
-}  // namespace weft::detail::plan
+}  // namespace weft::detail::exec

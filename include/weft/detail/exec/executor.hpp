@@ -9,7 +9,7 @@
 #include <weft/detail/exec/program_variables.hpp>
 #include <weft/detail/support/list_view.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 // Where a fetch goes.
 struct output {
@@ -81,12 +81,14 @@ class executor {
   [[nodiscard]] bool calls_host() const { return calls_host_; }
   [[nodiscard]] bool binds_extents() const { return !program_.taken.empty(); }
   [[nodiscard]] const char* written_global() const { return variables_.written_global(); }
-  [[nodiscard]] lockstep_code joint() const { return joint_; }
-  [[nodiscard]] bool is_joint(int step) const { return calls_[step] && calls_[step]->joint().make != nullptr; }
+  [[nodiscard]] lockstep_code lockstep_needs() const { return lockstep_code_; }
+  [[nodiscard]] bool is_collective_step(int step) const {
+    return calls_[step] && calls_[step]->lockstep_needs().make != nullptr;
+  }
 
   // For a profile.
   [[nodiscard]] const plan::program_tables& tables() const { return program_; }
-  [[nodiscard]] const plan::execution_order& order() const { return order_; }
+  [[nodiscard]] const execution_order& order() const { return order_; }
   [[nodiscard]] index_t arena_bytes() const { return arena_.bytes; }
   [[nodiscard]] const step_time& time_of(int step) const { return times_[step]; }
   [[nodiscard]] const executor* body_of(int step) const { return calls_[step] ? calls_[step]->body() : nullptr; }
@@ -98,8 +100,7 @@ class executor {
   };
 
   // Also arranges the order.
-  using arena_planner = plan::arena_layout (*)(const compiled_program&, const executor_context&,
-                                               plan::execution_order&);
+  using arena_planner = arena_layout (*)(const compiled_program&, const executor_context&, execution_order&);
 
   WEFT_DETAIL_COLD executor(const compiled_program& program, const executor_context& context, arena_planner lay_out)
       : program_(program.tables),
@@ -112,7 +113,7 @@ class executor {
         aliases_(program_, order_),
         variables_(program_, context.state),
         draws_(program_, context.state),
-        symbols_(plan::symbol_bounds(program_)),
+        symbols_(symbol_bounds(program_)),
         sizes_(length_of(program_.sizes)),
         origins_(length_of(program_.accesses)),
         buffers_(length_of(program_.buffers)),
@@ -122,7 +123,7 @@ class executor {
     evaluate_sizes();
     make_calls(context.state, context.threads);
     bind_buffers();
-    if (joint_.make != nullptr) lockstep_ = joint_.make(*this, variables_, context.state);
+    if (lockstep_code_.make != nullptr) lockstep_ = lockstep_code_.make(*this, variables_, context.state);
   }
 
   virtual void after_resize() {}
@@ -186,7 +187,7 @@ class executor {
   void run_call(int number, const kernel::launch& l, extent_values& extents) {
     try {
       calls_[number]->run(l, extents);
-      if (!program_.undos.empty()) space_.settle();
+      if (!program_.undos.empty()) space_.synchronize();
       if (!code_of_call(number).binds) return;
       check_constraints(extents);
       check_destinations(number, extents);
@@ -214,8 +215,8 @@ class executor {
   scratch_memory& memory_;
   bool profiles_;
   bool has_calls_ = false, calls_host_ = false;
-  plan::execution_order order_;
-  plan::arena_layout arena_;
+  execution_order order_;
+  arena_layout arena_;
   alias_analysis aliases_;
   program_variables variables_;
   draw_keys draws_;
@@ -226,7 +227,7 @@ class executor {
   constexpr_vector<result> results_;
   constexpr_vector<owned<call_step>> calls_;  // for each step
   constexpr_vector<step_time> times_;
-  lockstep_code joint_;
+  lockstep_code lockstep_code_;
   owned<lockstep> lockstep_;
 
  private:
@@ -272,12 +273,12 @@ class executor {
     for (int number = 0; number < calls_.size(); ++number) {
       if (program_.steps[number].kind != plan::step_kind::call) continue;
       const call_code& code = code_of_call(number);
-      const owned<plan::loop_tiling>& tiling = order_.loops[number];
+      const owned<loop_tiling>& tiling = order_.loops[number];
       calls_[number] = tiling ? code.make_tiled(state, threads, *tiling) : code.make(state, threads);
       if (code.binds) last_take_ = number;
       has_calls_ = true;
       calls_host_ = calls_host_ || calls_[number]->calls_host();
-      joint_.join(calls_[number]->joint());
+      lockstep_code_.join(calls_[number]->lockstep_needs());
     }
   }
 
@@ -312,4 +313,4 @@ class executor {
   int last_take_ = none;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

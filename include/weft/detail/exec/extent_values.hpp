@@ -3,18 +3,10 @@
 
 #include <initializer_list>
 #include <string>
-#include <weft/core/error.hpp>
-#include <weft/core/shape.hpp>
+#include <weft/core/detail/shape_text.hpp>
 #include <weft/detail/support/list_view.hpp>
 
-namespace weft::detail {
-
-message& operator<<(message& to, const extent& e);
-message& operator<<(message& to, const shape_value& s);
-
-std::string to_text(const extent& e);
-
-std::string to_text(const shape_value& s);
+namespace weft::detail::exec {
 
 // A feed, or a concrete operand.
 struct input {
@@ -22,7 +14,7 @@ struct input {
   const char* name;
   const void* data;
   const shape_value* declared;
-  bool proved;  // its sizes are static and the declared ones
+  bool is_static;  // its sizes are static and the declared ones
   index_t sizes[max_rank];
   bool in_session = false;  // it is in the session's own memory space, even if that is not the host's
 };
@@ -100,7 +92,7 @@ class extent_values {
   int count_ = 0;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec
 
 #ifndef WEFT_SEPARATE_COMPILATION
 #include <weft/detail/exec/extent_values.ipp>

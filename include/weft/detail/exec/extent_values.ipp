@@ -3,51 +3,17 @@
 #include <string>
 #include <weft/detail/exec/extent_values.hpp>
 
-namespace weft::detail {
-
-WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE message& operator<<(message& to, const extent& e) {
-  const bool has_factor = e.factor != 1 || e.degree == 0;
-  if (has_factor) to << e.factor;
-  for (int i = 0; i < e.degree; ++i) {
-    const symbol& s = *e.symbols[i];
-    if (has_factor || i > 0) to << "*";
-    if (s.kind <= symbol_kind::bounded) {
-      to << s.name;
-    } else if (s.kind == symbol_kind::least) {
-      to << "min(" << s.left << ", " << s.right << ")";
-    } else {
-      const char* sign = s.kind == symbol_kind::sum ? " + " : (s.kind == symbol_kind::excess ? " - " : " / ");
-      to << "(" << s.left << sign << s.right << ")";
-    }
-  }
-  return to;
-}
-
-WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE message& operator<<(message& to, const shape_value& s) {
-  to << "[";
-  for (int axis = 0; axis < s.rank; ++axis) to << (axis == 0 ? "" : ", ") << s.axes[axis];
-  return to << "]";
-}
-
-WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE std::string to_text(const extent& e) {
-  message text;
-  return (text << e).c_str();
-}
-
-WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE std::string to_text(const shape_value& s) {
-  message text;
-  return (text << s).c_str();
-}
+namespace weft::detail::exec {
 
 // Named extents first, so that a derived one is checked against them where it can be.
 WEFT_DETAIL_SEPARABLE extent_values::extent_values(list_view<input> inputs) {
   for (const bool derived : {false, true}) {
     for (const input& feed : inputs) {
-      for (int axis = 0; !feed.proved && axis < feed.declared->rank; ++axis) solve(feed, axis, derived);
+      for (int axis = 0; !feed.is_static && axis < feed.declared->rank; ++axis) solve(feed, axis, derived);
     }
   }
   for (const input& feed : inputs) {
-    for (int axis = 0; !feed.proved && axis < feed.declared->rank; ++axis) {
+    for (int axis = 0; !feed.is_static && axis < feed.declared->rank; ++axis) {
       const index_t wanted = of(feed.declared->axes[axis]);
       if (wanted != unknown && wanted != feed.sizes[axis]) refuse(feed, axis, "is ", wanted);
     }
@@ -94,4 +60,4 @@ WEFT_DETAIL_SEPARABLE void extent_values::solve(const input& feed, int axis, boo
   bind(s, factor == 0 ? 0 : feed.sizes[axis] / factor);
 }
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

@@ -8,7 +8,7 @@
 #include <weft/detail/kernel/launch.hpp>
 #include <weft/detail/support/macros.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 WEFT_DETAIL_COLD inline std::string element_text(dtype type, std::uint64_t bits) {
   if (type == dtype::boolean) return bits != 0 ? "true" : "false";
@@ -50,4 +50,4 @@ WEFT_DETAIL_COLD inline std::string failure_text(const plan::check_entry& check,
   return user_text.empty() ? text : user_text + ": " + text;
 }
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

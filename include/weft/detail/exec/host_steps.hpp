@@ -9,7 +9,7 @@
 #include <weft/detail/support/list_view.hpp>
 #include <weft/ops/control/host_call.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 class bind_step final : public call_step {
  public:
@@ -98,7 +98,7 @@ class host_step final : public call_step {
       if (k + 1 < arrays_.size()) state_.space().copy(copies_[k].data(), arrays_[k].data, bytes_of(arrays_[k]));
       arrays_[k].data = copies_[k].data();
     }
-    state_.device->settle();
+    state_.device->synchronize();
   }
 
   void print() {
@@ -121,4 +121,4 @@ class host_step final : public call_step {
   std::string line_;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

@@ -6,7 +6,7 @@
 #include <weft/detail/support/owned.hpp>
 #include <weft/ops/control/detail/loop_op.hpp>
 
-namespace weft::detail::plan {
+namespace weft::detail::exec {
 
 struct loop_tiling;
 
@@ -26,7 +26,7 @@ struct loop_result {
 // The operands are the carried ones, the scanned ones, then the fixed ones. The body's fetches are the next carried
 // values, then a row for each result.
 struct loop_signature {
-  program_tables (*body)();
+  plan::program_tables (*body)();
   list_view<loop_operand> operands;
   list_view<loop_result> results;
   int carried;
@@ -45,4 +45,4 @@ struct tileable_loop {
   owned<loop_tiling> (*tile)(const loop_signature&, const constexpr_vector<bool>& comes_in_tiles) = nullptr;
 };
 
-}  // namespace weft::detail::plan
+}  // namespace weft::detail::exec

@@ -5,12 +5,12 @@
 #include <weft/detail/exec/call_steps.hpp>
 #include <weft/detail/exec/executor.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 class loop_step final : public call_step {
  public:
   // `tiling` is null unless the loop is in a tile group.
-  loop_step(const loop_code& code, session_state& state, int threads, const plan::loop_tiling* tiling)
+  loop_step(const loop_code& code, session_state& state, int threads, const loop_tiling* tiling)
       : loop_(*code.signature),
         tiling_(tiling),
         space_(state.space()),
@@ -25,7 +25,7 @@ class loop_step final : public call_step {
     for (int k = loop_.carried + loop_.scanned; k < inputs_.size(); ++k) body_->expect_fixed(inputs_[k].id);
     for (int k = 0; k < loop_.carried; ++k) {
       bool needed = k < loop_.essential;
-      for (const plan::loop_result& result : loop_.results)
+      for (const loop_result& result : loop_.results)
         needed = needed || (result.kind == result_kind::last && result.carried == k);
       const index_t bytes = bound_of(loop_.operands[k].shape->count()) * size_of(loop_.operands[k].type);
       if (needed) carried_[k] = {space_.allocate(bytes), space_.allocate(bytes)};
@@ -61,9 +61,9 @@ class loop_step final : public call_step {
     return test_ || has(loop_flag::counted | loop_flag::draws) || body_->needs_host();
   }
 
-  [[nodiscard]] lockstep_code joint() const override {
-    lockstep_code both = body_->joint();
-    if (test_) both.join(test_->joint());
+  [[nodiscard]] lockstep_code lockstep_needs() const override {
+    lockstep_code both = body_->lockstep_needs();
+    if (test_) both.join(test_->lockstep_needs());
     return both;
   }
 
@@ -110,10 +110,10 @@ class loop_step final : public call_step {
     for (int a = 0; a < arrays_.size(); ++a) {
       const index_t bytes = a < operands ? bytes_of(loop_.operands[a]) : bytes_of(loop_.results[a - operands]);
       array_place& array = arrays_[a] = {.data = l.base(a), .bytes = bytes, .row_stride = bytes};
-      if (tiling_ == nullptr || tiling_->arrays[a] != plan::availability::one_tile || tile_.all_units == 0) continue;
+      if (tiling_ == nullptr || tiling_->arrays[a] != availability::one_tile || tile_.all_units == 0) continue;
       const index_t unit_bytes = bytes / tile_.all_units;
       array.bytes = unit_bytes * tile_.units;
-      if (tile_.home[l.accesses[a].buffer] != none) {
+      if (tile_.group_of[l.accesses[a].buffer] != none) {
         array.row_stride = array.bytes;
       } else {
         array.data += unit_bytes * tile_.first_unit;
@@ -131,7 +131,7 @@ class loop_step final : public call_step {
     bool holds = false;
     const output result{&holds};
     run_once(*test_, extents, {&result, 1}, place);
-    space_.settle();
+    space_.synchronize();
     return holds;
   }
 
@@ -155,10 +155,10 @@ class loop_step final : public call_step {
 
   void finish(index_t count, index_t length) const {
     for (int r = 0; r < length_of(loop_.results); ++r) {
-      const plan::loop_result& result = loop_.results[r];
+      const loop_result& result = loop_.results[r];
       const array_place& array = arrays_[inputs_.size() + r];
-      const bool is_ready = tiling_ == nullptr || tile_.is_last ||
-                            tiling_->arrays[inputs_.size() + r] != plan::availability::with_last_tile;
+      const bool is_ready =
+          tiling_ == nullptr || tile_.is_last || tiling_->arrays[inputs_.size() + r] != availability::with_last_tile;
       if (array.bytes == 0 || !is_ready) continue;
       if (result.kind == result_kind::count) {
         space_.store(array.data, count);
@@ -170,8 +170,8 @@ class loop_step final : public call_step {
     }
   }
 
-  const plan::loop_signature& loop_;
-  const plan::loop_tiling* tiling_;
+  const loop_signature& loop_;
+  const loop_tiling* tiling_;
   memory_space space_;
   scratch_memory memory_;  // the program around the loop is using the session's
   index_t row_ = 0;
@@ -184,4 +184,4 @@ class loop_step final : public call_step {
   kernel::thread_pool* pool_ = nullptr;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

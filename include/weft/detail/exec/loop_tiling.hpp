@@ -5,7 +5,7 @@
 #include <weft/detail/exec/tiling_search.hpp>
 #include <weft/detail/support/layer_range.hpp>
 
-namespace weft::detail::plan {
+namespace weft::detail::exec {
 
 class loop_tiler {
  public:
@@ -18,9 +18,9 @@ class loop_tiler {
         outputs_(loop.carried + length_of(loop.results), none) {
     for (const bool tiled : comes_in_tiles) operand_uses_.push(tiled ? use::written_in_tiles : 0U);
     for (int b = 0; b < length_of(body_.buffers); ++b) {
-      const buffer& memory = body_.buffers[b];
-      if (memory.where == storage::output && memory.index < outputs_.size()) outputs_[memory.index] = b;
-      for (int k = 0; memory.where == storage::feed && k < feeds_.size(); ++k) {
+      const plan::buffer& memory = body_.buffers[b];
+      if (memory.where == plan::storage::output && memory.index < outputs_.size()) outputs_[memory.index] = b;
+      for (int k = 0; memory.where == plan::storage::feed && k < feeds_.size(); ++k) {
         if (loop.operands[k].parameter == body_.placeholders[memory.index].id) feeds_[k] = b;
       }
     }
@@ -48,9 +48,9 @@ class loop_tiler {
       if (output != none) search.uses[output] = use::fetched;
     }
     // A variable that all layers share would pass what the last tile wrote to the next layer.
-    for (const access& a : body_.accesses) {
-      const buffer& memory = body_.buffers[a.buffer];
-      if (memory.where == storage::variable && a.way != direction::read &&
+    for (const plan::access& a : body_.accesses) {
+      const plan::buffer& memory = body_.buffers[a.buffer];
+      if (memory.where == plan::storage::variable && a.direction != plan::direction::read &&
           !range_of_layer(body_.variables[memory.index].name, loop_.layer_scope))
         search.uses[a.buffer] = use::written_after;
     }
@@ -101,7 +101,7 @@ class loop_tiler {
     for (int b = 0; b < holds_a_tile.size(); ++b) {
       if ((search.uses[b] & use::written_inside) == 0) continue;
       if ((search.uses[b] & use::written_before) != 0) return {};  // each tile would wipe out the one before
-      if (!holds_a_tile[b] && body_.buffers[b].where == storage::arena) waiting_bytes += tiler_.bytes_of(b);
+      if (!holds_a_tile[b] && body_.buffers[b].where == plan::storage::arena) waiting_bytes += tiler_.bytes_of(b);
     }
     tiling->before.append(search.before.begin(), search.before.size());
     tiling->inside.append(search.inside.begin(), search.inside.size());
@@ -114,11 +114,11 @@ class loop_tiler {
   }
 
   const loop_signature& loop_;
-  program_tables body_;
+  plan::program_tables body_;
   constexpr_vector<index_t> bounds_;
   step_tiler tiler_;
   constexpr_vector<int> feeds_, outputs_;  // the body's buffer for each operand and each fetch, or `none`
   constexpr_vector<unsigned> operand_uses_;
 };
 
-}  // namespace weft::detail::plan
+}  // namespace weft::detail::exec

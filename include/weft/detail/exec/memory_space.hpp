@@ -3,10 +3,10 @@
 
 #include <cstring>
 #include <utility>
-#include <weft/detail/exec/memory.hpp>
+#include <weft/core/detail/memory.hpp>
 #include <weft/detail/support/owned.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 // Each call is in order with the device's kernels. See detail/cuda/device_memory.hpp.
 class device_memory {
@@ -20,12 +20,12 @@ class device_memory {
   virtual void leave(int before) noexcept = 0;
 
   virtual memory_block allocate(index_t bytes) = 0;
-  // Either side may be the host's memory, which must then last until `settle`.
+  // Either side may be the host's memory, which must then last until `synchronize`.
   virtual void copy(void* to, const void* from, index_t bytes) = 0;
   virtual void clear(void* to, index_t bytes) = 0;
   virtual void store(void* to, index_t value) = 0;
   // Waits for the device, and throws if a check has failed there.
-  virtual void settle() = 0;
+  virtual void synchronize() = 0;
 };
 
 class memory_space {
@@ -55,24 +55,25 @@ class memory_space {
     device_ != nullptr ? device_->store(to, value) : copy(to, &value, sizeof value);
   }
 
-  void settle() const {
-    if (device_ != nullptr) device_->settle();
+  void synchronize() const {
+    if (device_ != nullptr) device_->synchronize();
   }
 
   template <class T> [[nodiscard]] T read(const void* from) const {
     T value{};
     copy(&value, from, sizeof value);
-    settle();
+    synchronize();
     return value;
   }
 
   // Held while a session uses its device.
-  class visit {
+  class device_guard {
    public:
-    explicit visit(memory_space space) : device_(space.device_), before_(device_ != nullptr ? device_->enter() : 0) {}
-    visit(const visit&) = delete;
-    visit& operator=(const visit&) = delete;
-    ~visit() {
+    explicit device_guard(memory_space space)
+        : device_(space.device_), before_(device_ != nullptr ? device_->enter() : 0) {}
+    device_guard(const device_guard&) = delete;
+    device_guard& operator=(const device_guard&) = delete;
+    ~device_guard() {
       if (device_ != nullptr) device_->leave(before_);
     }
 
@@ -101,4 +102,4 @@ class scratch_memory {
   index_t bytes_ = 0;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

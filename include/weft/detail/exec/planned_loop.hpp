@@ -8,12 +8,12 @@
 #include <weft/ops/control/group.hpp>
 #include <weft/ops/control/identity.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 // A value that is fetched without running the effects that it reaches. The body's own effects say which run.
 struct unforced_op {
   static constexpr operation describe() {
-    return {.kind = op_kind::alias, .name = "unforced", .options = option::silent};
+    return {.kind = op_kind::alias, .name = "unforced", .options = option::drops_effects};
   }
 };
 
@@ -58,9 +58,9 @@ template <class Loop, class... Results> struct planned_loop {
     }
   }
 
-  template <class Result> static constexpr plan::loop_result describe() {
+  template <class Result> static constexpr loop_result describe() {
     if constexpr (Result::kind == result_kind::count) {
-      return {.kind = Result::kind, .carried = 0, .type = dtype::int64, .shape = &measured<shape<>>::value};
+      return {.kind = Result::kind, .carried = 0, .type = dtype::int64, .shape = &shape_info<shape<>>::value};
     } else if constexpr (Result::kind == result_kind::history) {
       constexpr const node_info* node = &definition_of<Result::key>::value;
       return {.kind = Result::kind, .carried = 0, .type = node->type, .shape = node->shape};
@@ -71,26 +71,26 @@ template <class Loop, class... Results> struct planned_loop {
     }
   }
 
-  static constexpr std::array<plan::loop_operand, Loop::operands> operands = [] {
-    std::array<plan::loop_operand, Loop::operands> all{};
+  static constexpr std::array<loop_operand, Loop::operands> operands = [] {
+    std::array<loop_operand, Loop::operands> all{};
     for (int k = 0; k < Loop::operands; ++k) {
       const node_info& parameter = *definition_of<Loop::parameters>::value.inputs[k];
       all[k] = {.parameter = parameter.id, .type = parameter.type, .shape = parameter.shape};
     }
     return all;
   }();
-  static constexpr std::array<plan::loop_result, sizeof...(Results)> results{describe<Results>()...};
+  static constexpr std::array<loop_result, sizeof...(Results)> results{describe<Results>()...};
   static constexpr extent length = extent_of(Loop::length);
 
-  static constexpr plan::loop_signature signature{.body = &body_tables,
-                                                  .operands = operands,
-                                                  .results = results,
-                                                  .carried = Loop::carried,
-                                                  .essential = Loop::essential,
-                                                  .scanned = Loop::scanned,
-                                                  .length = &length,
-                                                  .flags = Loop::flags,
-                                                  .layer_scope = Loop::layers};
+  static constexpr loop_signature signature{.body = &body_tables,
+                                            .operands = operands,
+                                            .results = results,
+                                            .carried = Loop::carried,
+                                            .essential = Loop::essential,
+                                            .scanned = Loop::scanned,
+                                            .length = &length,
+                                            .flags = Loop::flags,
+                                            .layer_scope = Loop::layers};
 };
 
 // The kernel IR of a loop's step is the loop, then its results.
@@ -101,4 +101,4 @@ template <hash_t Id, int... N> constexpr auto planned_loop_for(std::integer_sequ
 template <hash_t Id> using planned_loop_of =
     typename decltype(planned_loop_for<Id>(std::make_integer_sequence<int, kernel::with_id<Id>::size - 1>{}))::type;
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

@@ -6,7 +6,7 @@
 #include <weft/detail/exec/session_state.hpp>
 #include <weft/detail/plan/program.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 class program_variables {
  public:
@@ -26,8 +26,8 @@ class program_variables {
     }
     for (int i = 0; i < backups_.size(); ++i) backups_[i].memory = space_.allocate(bytes_of(program.undos[i].variable));
     for (const plan::step& s : program.steps) {
-      for_each_use(s, [&](int v, plan::direction way) {
-        if (way != plan::direction::read && !program.variables[v].local) written_global_ = program.variables[v].name;
+      for_each_use(s, [&](int v, plan::direction use) {
+        if (use != plan::direction::read && !program.variables[v].local) written_global_ = program.variables[v].name;
       });
     }
   }
@@ -48,7 +48,7 @@ class program_variables {
 
   [[nodiscard]] bool is_written_by(const plan::step& s) const {
     bool writes = false;
-    for_each_use(s, [&](int, plan::direction way) { writes = writes || way != plan::direction::read; });
+    for_each_use(s, [&](int, plan::direction use) { writes = writes || use != plan::direction::read; });
     return writes;
   }
 
@@ -59,17 +59,18 @@ class program_variables {
     for (const layer_stride& axis : strides_) offsets_[axis.variable] += *axis.layer * axis.bytes;
   }
 
-  void require_values_for(const plan::step& s, plan::tiling_kind kind) const {
-    const plan::access_range range(s, kind);
+  void require_values_for(const plan::step& s, tiling_kind kind) const {
+    const access_range range(s, kind);
     for (int a = range.first; a < range.end && !initialized_; ++a) {
       const plan::access& access = program_.accesses[s.first_access + a];
       const plan::buffer& memory = program_.buffers[access.buffer];
-      if (memory.where == plan::storage::variable && access.way != plan::direction::write) require_value(memory.index);
+      if (memory.where == plan::storage::variable && access.direction != plan::direction::write)
+        require_value(memory.index);
     }
   }
 
   void before_step(const plan::step& s, int number) {
-    require_values_for(s, plan::tiling_kind::untiled);
+    require_values_for(s, tiling_kind::untiled);
     for (int i = 0; i < backups_.size(); ++i) {
       if (program_.undos[i].step != number) continue;
       const int v = program_.undos[i].variable;
@@ -82,8 +83,8 @@ class program_variables {
   // A loop's own program marks what it has written.
   void after_step(const plan::step& s) {
     if (initialized_ || s.kind == plan::step_kind::call) return;
-    for_each_use(s, [&](int v, plan::direction way) {
-      if (way == plan::direction::write) variables_[v]->initialized = true;
+    for_each_use(s, [&](int v, plan::direction use) {
+      if (use == plan::direction::write) variables_[v]->initialized = true;
     });
   }
 
@@ -134,7 +135,8 @@ class program_variables {
 
   template <class Visit> void for_each_use(const plan::step& s, Visit visit) const {
     for (const plan::access& a : program_.accesses.part(s.first_access, s.accesses)) {
-      if (program_.buffers[a.buffer].where == plan::storage::variable) visit(program_.buffers[a.buffer].index, a.way);
+      if (program_.buffers[a.buffer].where == plan::storage::variable)
+        visit(program_.buffers[a.buffer].index, a.direction);
     }
   }
 
@@ -145,10 +147,10 @@ class program_variables {
     if (initialized_) return;
     constexpr_vector<bool> assigned(variables_.size());
     for (const plan::step& s : program_.steps) {
-      for_each_use(s, [&](int v, plan::direction way) {
-        if (way != plan::direction::write && s.guard == always && !assigned[v]) require_value(v);
+      for_each_use(s, [&](int v, plan::direction use) {
+        if (use != plan::direction::write && s.guard == always && !assigned[v]) require_value(v);
       });
-      for_each_use(s, [&](int v, plan::direction way) { assigned[v] = assigned[v] || way == plan::direction::write; });
+      for_each_use(s, [&](int v, plan::direction use) { assigned[v] = assigned[v] || use == plan::direction::write; });
     }
   }
 
@@ -169,4 +171,4 @@ class program_variables {
   bool initialized_ = false;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

@@ -11,7 +11,7 @@
 #include <weft/detail/exec/variable_store.hpp>
 #include <weft/detail/support/list_view.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 // An operand or the result of a host call.
 struct host_array {
@@ -35,7 +35,7 @@ struct session_state {
   owned<device_memory> device;  // null on the CPU
   std::shared_ptr<variable_store> globals = std::make_shared<variable_store>();
   variable_store locals;
-  variable_store* home = globals.get();  // of its draw state. A fork keeps that with its locals.
+  variable_store* draw_store = globals.get();  // of its draw state. A fork keeps that with its locals.
   directory<host_function> functions;
   std::function<void(std::string_view)> printer;
   scratch_memory arena;                       // programs run one at a time, so they share it
@@ -44,8 +44,8 @@ struct session_state {
   bool has_forks = false;
   bool running = false;
 
-  [[nodiscard]] draw_state& draws() const { return home->draws; }
+  [[nodiscard]] draw_state& draws() const { return draw_store->draws; }
   [[nodiscard]] memory_space space() const { return memory_space(device ? &*device : nullptr); }
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

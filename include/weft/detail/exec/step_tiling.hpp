@@ -5,7 +5,7 @@
 #include <numeric>
 #include <weft/detail/plan/program.hpp>
 
-namespace weft::detail::plan {
+namespace weft::detail::exec {
 
 enum class tiling_kind : std::uint8_t {
   untiled,
@@ -20,17 +20,17 @@ inline constexpr index_t unlimited_tiles = index_t{1} << 30U;
 
 struct step_tiling {
   tiling_kind kind = tiling_kind::untiled;
-  size units = zero_size;  // the outermost axis divides into so many, and a tile has a whole number of them
+  plan::size units = plan::zero_size;  // the outermost axis divides into so many, and a tile has a whole number of them
   index_t max_tiles = unlimited_tiles;
   int scaled[4]{};  // which of the program's sizes shrink with the tile
   int scaled_count = 0;
-  size operand_travels[2]{};  // of a gemm's A and B: see step_tiler::travel
+  plan::size operand_travels[2]{};  // of a gemm's A and B: see step_tiler::travel
 };
 
-constexpr size common_divisor(size a, size b) {
-  size result{std::gcd(a.factor, b.factor), 0};
+constexpr plan::size common_divisor(plan::size a, plan::size b) {
+  plan::size result{std::gcd(a.factor, b.factor), 0};
   for (; a.symbols != 0; a.symbols >>= 8U) {
-    const size wider = result * size{1, a.symbols & 255U};
+    const plan::size wider = result * plan::size{1, a.symbols & 255U};
     if (divides(wider, b)) result = wider;
   }
   return result;
@@ -39,49 +39,51 @@ constexpr size common_divisor(size a, size b) {
 class step_tiler {
  public:
   // With `workers`, there is one tile for each of so many threads, and no sum may change its order.
-  step_tiler(const program_tables& program, const index_t* bounds, int workers = 0)
+  step_tiler(const plan::program_tables& program, const index_t* bounds, int workers = 0)
       : program_(program), bounds_(bounds), workers_(workers) {}
 
   [[nodiscard]] index_t min_tiles() const { return workers_ > 0 ? workers_ : 3; }
-  [[nodiscard]] index_t bound(size s) const { return evaluate(s, bounds_); }
+  [[nodiscard]] index_t bound(plan::size s) const { return evaluate(s, bounds_); }
   [[nodiscard]] index_t bytes_of(int buffer) const {
     return bound(program_.buffers[buffer].count) * size_of(program_.buffers[buffer].type);
   }
 
-  [[nodiscard]] WEFT_DETAIL_COLD step_tiling along_outermost(const step& s) const {
+  [[nodiscard]] WEFT_DETAIL_COLD step_tiling along_outermost(const plan::step& s) const {
     if (!traits_of(s.kind).has_loops) return {};
     const int length = length_position(s, s.loops - 1);
     const bool in_row = s.loops == s.row_loops;
     // Winograd's patches would follow the tiles.
-    if (workers_ > 0 && (program_.kernel_irs[s.ir].needs & need::windows) != 0) return {};
-    if (s.kind == step_kind::gemm) return in_row ? step_tiling{} : along_batch_or_m(s, length);
+    if (workers_ > 0 && (program_.kernel_irs[s.ir].needs & plan::need::windows) != 0) return {};
+    if (s.kind == plan::step_kind::gemm) return in_row ? step_tiling{} : along_batch_or_m(s, length);
     if (workers_ > 0 && traits_of(s.kind).accumulates) return {};
-    if (in_row && s.kind != step_kind::elements && s.kind != step_kind::long_rows) return {};
-    const bool one_group = s.kind == step_kind::columns && program_.sizes_of(s).columns().groups == unit_size;
-    const bool reduces = one_group || (in_row && s.kind == step_kind::long_rows);
+    if (in_row && s.kind != plan::step_kind::elements && s.kind != plan::step_kind::long_rows) return {};
+    const bool one_group =
+        s.kind == plan::step_kind::columns && program_.sizes_of(s).columns().groups == plan::unit_size;
+    const bool reduces = one_group || (in_row && s.kind == plan::step_kind::long_rows);
     step_tiling tiling{reduces ? tiling_kind::reduction : tiling_kind::independent};
     scale(tiling, length);
-    if (s.kind == step_kind::columns) scale(tiling, one_group ? column_positions(s).terms : column_positions(s).groups);
+    if (s.kind == plan::step_kind::columns)
+      scale(tiling, one_group ? column_positions(s).terms : column_positions(s).groups);
     // The kernel may have no code for a tail.
-    if (s.loops == 1 && tiling.units.factor % widest_pack == 0) tiling.units.factor /= widest_pack;
+    if (s.loops == 1 && tiling.units.factor % plan::widest_pack == 0) tiling.units.factor /= plan::widest_pack;
     return tiling;
   }
 
-  [[nodiscard]] WEFT_DETAIL_COLD step_tiling along_k(const step& s) const {
-    if (s.kind != step_kind::gemm) return {};
-    const gemm_shape<size> gemm = program_.sizes_of(s).gemm();
-    if (gemm.batch != unit_size) return {};
-    const gemm_axes<size> axes = program_.sizes_of(s).operand_axes();
+  [[nodiscard]] WEFT_DETAIL_COLD step_tiling along_k(const plan::step& s) const {
+    if (s.kind != plan::step_kind::gemm) return {};
+    const plan::gemm_shape<plan::size> gemm = program_.sizes_of(s).gemm();
+    if (gemm.batch != plan::unit_size) return {};
+    const plan::gemm_axes<plan::size> axes = program_.sizes_of(s).operand_axes();
     const step_tiling tiling{.kind = tiling_kind::split_k,
                              .max_tiles = bound(gemm.k) / min_tile_length(gemm.m * gemm.n)};
     return with_operands(tiling, gemm_positions(s).k, axes.a_k, axes.b_k);
   }
 
   // Whether the access is the result of a reduction that is finished after the loops.
-  [[nodiscard]] WEFT_DETAIL_COLD bool accumulates(const step& s, int access) const {
+  [[nodiscard]] WEFT_DETAIL_COLD bool accumulates(const plan::step& s, int access) const {
     if (!traits_of(s.kind).accumulates) return false;
-    const kernel_ir& ir = program_.kernel_irs[s.ir];
-    for (const instruction& i : program_.instructions.part(ir.first, ir.count)) {
+    const plan::kernel_ir& ir = program_.kernel_irs[s.ir];
+    for (const plan::instruction& i : program_.instructions.part(ir.first, ir.count)) {
       if (traits_of(i.code).accumulates && i.access == access) return true;
     }
     return false;
@@ -89,20 +91,20 @@ class step_tiler {
 
   // How far an access moves over all tiles. If that is its buffer's size, each tile has its own run of the buffer:
   // anything else would take the first or the last tile out of bounds.
-  [[nodiscard]] WEFT_DETAIL_COLD size travel(const step& s, const step_tiling& tiling, int access) const {
+  [[nodiscard]] WEFT_DETAIL_COLD plan::size travel(const plan::step& s, const step_tiling& tiling, int access) const {
     if (access >= s.loop_accesses) {
       return tiling.operand_travels[access - s.loop_accesses];
     }
     if (accumulates(s, access)) {
-      const buffer& result = program_.buffers[program_.accesses[s.first_access + access].buffer];
-      return tiling.kind == tiling_kind::reduction ? zero_size : result.count;
+      const plan::buffer& result = program_.buffers[program_.accesses[s.first_access + access].buffer];
+      return tiling.kind == tiling_kind::reduction ? plan::zero_size : result.count;
     }
     return program_.sizes_of(s).length(s.loops - 1) * program_.sizes_of(s).stride(access, s.loops - 1);
   }
 
  private:
   // Each tile of a gemm goes over one whole matrix again, so it must have enough other work.
-  [[nodiscard]] index_t min_tile_length(size matrix) const {
+  [[nodiscard]] index_t min_tile_length(plan::size matrix) const {
     if (workers_ > 0 && bound(matrix) <= index_t{1} << 18U) return 8;
     return bound(matrix) <= 4096 ? 48 : 256;
   }
@@ -113,11 +115,11 @@ class step_tiler {
   }
 
   // The tiles move along the outermost mode of each operand's axis, if it has one.
-  [[nodiscard]] step_tiling with_operands(step_tiling tiling, int length, const operand_axis<size>& a,
-                                          const operand_axis<size>& b) const {
+  [[nodiscard]] step_tiling with_operands(step_tiling tiling, int length, const plan::operand_axis<plan::size>& a,
+                                          const plan::operand_axis<plan::size>& b) const {
     if (a.modes == 0) return {};
     scale(tiling, length);
-    const operand_axis<size> axes[] = {a, b};
+    const plan::operand_axis<plan::size> axes[] = {a, b};
     for (int operand = 0; operand < 2; ++operand) {
       const int mode = axes[operand].modes - 1;
       if (mode < 0) continue;
@@ -127,19 +129,20 @@ class step_tiler {
     return tiling;
   }
 
-  [[nodiscard]] step_tiling along_batch_or_m(const step& s, int length) const {
-    const gemm_shape<size> gemm = program_.sizes_of(s).gemm();
-    const gemm_axes<size> axes = program_.sizes_of(s).operand_axes();
+  [[nodiscard]] step_tiling along_batch_or_m(const plan::step& s, int length) const {
+    const plan::gemm_shape<plan::size> gemm = program_.sizes_of(s).gemm();
+    const plan::gemm_axes<plan::size> axes = program_.sizes_of(s).operand_axes();
     step_tiling tiling{tiling_kind::independent};
     scale(tiling, length);
-    if (gemm.batch != unit_size) return with_operands(tiling, gemm_positions(s).batch, axes.a_batch, axes.b_batch);
+    if (gemm.batch != plan::unit_size)
+      return with_operands(tiling, gemm_positions(s).batch, axes.a_batch, axes.b_batch);
     tiling.max_tiles = bound(gemm.m) / min_tile_length(gemm.k * gemm.n);
     return with_operands(tiling, gemm_positions(s).m, axes.a_m, {});
   }
 
-  const program_tables& program_;
+  const plan::program_tables& program_;
   const index_t* bounds_;
   int workers_;
 };
 
-}  // namespace weft::detail::plan
+}  // namespace weft::detail::exec

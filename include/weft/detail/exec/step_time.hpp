@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <ctime>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 // What a profiling session knows of one step.
 struct step_time {
@@ -35,4 +35,4 @@ class stopwatch {
   step_time* time_;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

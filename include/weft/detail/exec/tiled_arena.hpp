@@ -3,18 +3,18 @@
 
 #include <weft/detail/exec/arena.hpp>
 
-namespace weft::detail::plan {
+namespace weft::detail::exec {
 
 // Places each group's own buffers within its block, and adds the blocks to `lives`.
-WEFT_DETAIL_COLD inline void add_tile_blocks(const program_tables& program, const index_t* bounds,
+WEFT_DETAIL_COLD inline void add_tile_blocks(const plan::program_tables& program, const index_t* bounds,
                                              execution_order& order, constexpr_vector<lifetime>& lives) {
   for (int number = 0; number < order.tile_groups.size(); ++number) {
     tile_group& group = order.tile_groups[number];
     constexpr_vector<int> entries;
     for (int b = 0; b < length_of(program.buffers); ++b) {
-      const buffer& memory = program.buffers[b];
-      if (order.home[b] != number || memory.where != storage::arena) continue;
-      const index_t count = evaluate(memory.count, bounds) / evaluate(group.units, bounds) * group.units_per_slice;
+      const plan::buffer& memory = program.buffers[b];
+      if (order.group_of[b] != number || memory.where != plan::storage::arena) continue;
+      const index_t count = evaluate(memory.count, bounds) / evaluate(group.units, bounds) * group.units_per_tile;
       lives[b].bytes = round_up(count * size_of(memory.type), buffer_alignment);
       entries.push(b);
     }
@@ -23,8 +23,9 @@ WEFT_DETAIL_COLD inline void add_tile_blocks(const program_tables& program, cons
   }
 }
 
-WEFT_DETAIL_COLD inline void add_accumulators(const program_tables& program, const index_t* bounds, bool per_layer,
-                                              execution_order& order, constexpr_vector<lifetime>& lives) {
+WEFT_DETAIL_COLD inline void add_accumulators(const plan::program_tables& program, const index_t* bounds,
+                                              bool per_layer, execution_order& order,
+                                              constexpr_vector<lifetime>& lives) {
   for (int at = 0; at < order.stages.size(); ++at) {
     stage& gemm = order.stages[at];
     if (gemm.tiling.kind != tiling_kind::split_k) continue;
@@ -38,7 +39,7 @@ WEFT_DETAIL_COLD inline void add_accumulators(const program_tables& program, con
 
 // `layers` is 0 unless the program is the body of a tiled loop. The other layers run between one tile and the next, so
 // there each layer has its own copy of what a tile leaves for later.
-WEFT_DETAIL_COLD inline arena_layout place_with_tiles(const program_tables& program, execution_order& order,
+WEFT_DETAIL_COLD inline arena_layout place_with_tiles(const plan::program_tables& program, execution_order& order,
                                                       index_t layers = 0) {
   const constexpr_vector<index_t> bounds = symbol_bounds(program);
   arena_layout layout{find_lifetimes(program, order)};
@@ -48,8 +49,9 @@ WEFT_DETAIL_COLD inline arena_layout place_with_tiles(const program_tables& prog
   add_accumulators(program, bounds.begin(), layers > 0, order, lives);
   for (const stage& current : order.stages) {
     if (layers == 0 || current.tile_group == none) continue;
-    for (const access& a : accesses_of(program, current)) {
-      if (a.way != direction::read && program.buffers[a.buffer].where == storage::arena && order.home[a.buffer] == none)
+    for (const plan::access& a : accesses_of(program, current)) {
+      if (a.direction != plan::direction::read && program.buffers[a.buffer].where == plan::storage::arena &&
+          order.group_of[a.buffer] == none)
         lives[a.buffer].per_layer = true;
     }
   }
@@ -57,12 +59,12 @@ WEFT_DETAIL_COLD inline arena_layout place_with_tiles(const program_tables& prog
   constexpr_vector<int> shared;
   for (int b = 0; b < lives.size(); ++b) {
     const bool is_whole_temporary =
-        b >= buffers || (program.buffers[b].where == storage::arena && order.home[b] == none);
+        b >= buffers || (program.buffers[b].where == plan::storage::arena && order.group_of[b] == none);
     if (is_whole_temporary && !lives[b].per_layer) shared.push(b);
   }
   layout.bytes = place(lives, shared);
   for (int b = 0; b < buffers; ++b) {
-    if (order.home[b] != none) lives[b].offset += lives[order.tile_groups[order.home[b]].block].offset;
+    if (order.group_of[b] != none) lives[b].offset += lives[order.tile_groups[order.group_of[b]].block].offset;
   }
   for (lifetime& life : lives) {
     if (!life.per_layer) continue;
@@ -73,4 +75,4 @@ WEFT_DETAIL_COLD inline arena_layout place_with_tiles(const program_tables& prog
   return layout;
 }
 
-}  // namespace weft::detail::plan
+}  // namespace weft::detail::exec

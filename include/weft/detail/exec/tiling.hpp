@@ -7,11 +7,11 @@
 #include <weft/detail/exec/tiled_arena.hpp>
 #include <weft/detail/exec/tiling_search.hpp>
 
-namespace weft::detail::plan {
+namespace weft::detail::exec {
 
 class tiling_planner {
  public:
-  tiling_planner(const program_tables& program, tiling_purpose purpose, const tiling_request& request,
+  tiling_planner(const plan::program_tables& program, tiling_purpose purpose, const tiling_request& request,
                  execution_order& order)
       : program_(program),
         purpose_(purpose),
@@ -20,7 +20,7 @@ class tiling_planner {
         bounds_(symbol_bounds(program)),
         tiler_(program, bounds_.begin(), purpose == tiling_purpose::threads ? request.threads : 0),
         accesses_(count_accesses(program)) {
-    for (int b = 0; b < accesses_.size(); ++b) accesses_[b] += program.buffers[b].where == storage::arena ? 0 : 1;
+    for (int b = 0; b < accesses_.size(); ++b) accesses_[b] += program.buffers[b].where == plan::storage::arena ? 0 : 1;
     for (const tileable_loop& loop : request.loops) {
       const bool suits =
           loop.tile != nullptr && purpose == tiling_purpose::memory && is_straight_line(loop.signature->body());
@@ -33,9 +33,9 @@ class tiling_planner {
   WEFT_DETAIL_COLD void run() {
     order_.stages.truncate(0);
     for (int number = 0; number < length_of(program_.steps); ++number) {
-      const step& s = program_.steps[number];
+      const plan::step& s = program_.steps[number];
       const bool is_safe =
-          s.kind == step_kind::call ? has_loops_ && loops_[s.ir].tile != nullptr : !may_fail(program_, number);
+          s.kind == plan::step_kind::call ? has_loops_ && loops_[s.ir].tile != nullptr : !may_fail(program_, number);
       if (is_safe && s.guard == always) {
         waiting_.push({number});
       } else {
@@ -70,8 +70,8 @@ class tiling_planner {
   }
 
   [[nodiscard]] bool writes_large_temporary(int step) const {
-    for (const access& a : accesses_of(program_, {step})) {
-      if (a.way != direction::read && program_.buffers[a.buffer].where == storage::arena &&
+    for (const plan::access& a : accesses_of(program_, {step})) {
+      if (a.direction != plan::direction::read && program_.buffers[a.buffer].where == plan::storage::arena &&
           tiler_.bytes_of(a.buffer) >= request_.slice_bytes / 64)
         return true;
     }
@@ -119,7 +119,7 @@ class tiling_planner {
   [[nodiscard]] index_t multiplications_in(const constexpr_vector<stage>& stages) const {
     index_t count = 0;
     for (const stage& member : stages) {
-      if (program_.steps[member.step].kind != step_kind::gemm) continue;
+      if (program_.steps[member.step].kind != plan::step_kind::gemm) continue;
       const auto [batch, m, n, k] = program_.sizes_of(program_.steps[member.step]).gemm();
       count += tiler_.bound(batch) * tiler_.bound(m) * tiler_.bound(n) * tiler_.bound(k);
     }
@@ -129,7 +129,7 @@ class tiling_planner {
   void adopt(tiling_search& search, const constexpr_vector<int>& tile_buffers, index_t per_tile, int copies) {
     order_.stages.append(search.before.begin(), search.before.size());
     order_.add_group(search.inside, tile_buffers,
-                     {.units = search.units, .units_per_slice = per_tile, .copies = copies, .purpose = purpose_});
+                     {.units = search.units, .units_per_tile = per_tile, .copies = copies, .purpose = purpose_});
     for (const stage& member : search.inside) {
       if (member.tiling.kind != tiling_kind::loop) continue;
       loop_tiling& body = *(order_.loops[member.step] = std::move(search.loops[member.step]));
@@ -140,7 +140,7 @@ class tiling_planner {
     waiting_.append(search.after.begin(), search.after.size());
   }
 
-  const program_tables& program_;
+  const plan::program_tables& program_;
   tiling_purpose purpose_;
   const tiling_request& request_;
   execution_order& order_;
@@ -152,20 +152,20 @@ class tiling_planner {
   constexpr_vector<stage> waiting_;
 };
 
-WEFT_DETAIL_COLD inline arena_layout plan_tiling(const program_tables& program, const tiling_request& request,
+WEFT_DETAIL_COLD inline arena_layout plan_tiling(const plan::program_tables& program, const tiling_request& request,
                                                  execution_order& order) {
   if (request.slice_bytes > 0 && program.undos.empty())
     tiling_planner(program, tiling_purpose::memory, request, order).run();
   return place_with_tiles(program, order);
 }
 
-WEFT_DETAIL_COLD inline arena_layout plan_body_tiling(const program_tables& body, const tiling_request& request,
+WEFT_DETAIL_COLD inline arena_layout plan_body_tiling(const plan::program_tables& body, const tiling_request& request,
                                                       execution_order& order) {
   if (const loop_tiling* const outer = request.outer) {
     order.stages.truncate(0);
     order.stages.append(outer->before.begin(), outer->before.size());
     order.add_group(outer->inside, outer->tile_buffers,
-                    {.units = outer->units, .units_per_slice = outer->units_per_tile});
+                    {.units = outer->units, .units_per_tile = outer->units_per_tile});
     order.stages.append(outer->after.begin(), outer->after.size());
     return place_with_tiles(body, order, outer->layers);
   }
@@ -177,4 +177,4 @@ WEFT_DETAIL_COLD inline arena_layout plan_body_tiling(const program_tables& body
   return place_with_tiles(body, order);
 }
 
-}  // namespace weft::detail::plan
+}  // namespace weft::detail::exec

@@ -5,7 +5,7 @@
 #include <utility>
 #include <weft/detail/exec/arena.hpp>
 
-namespace weft::detail::plan {
+namespace weft::detail::exec {
 
 // What the stages have done with a buffer.
 namespace use {
@@ -25,11 +25,12 @@ inline constexpr unsigned written_inside = written_in_tiles | written_once | wri
 }  // namespace use
 
 // The same, in the symbols of another program. Those that it lacks are left out, so the result divides `s`.
-WEFT_DETAIL_COLD inline size translated(size s, const program_tables& from, const program_tables& to) {
-  size result{s.factor, 0};
+WEFT_DETAIL_COLD inline plan::size translated(plan::size s, const plan::program_tables& from,
+                                              const plan::program_tables& to) {
+  plan::size result{s.factor, 0};
   for (; s.symbols != 0; s.symbols >>= 8U) {
     for (std::size_t i = 0; i < to.symbols.size(); ++i) {
-      if (to.symbols[i]->id == from.symbols[(s.symbols & 255U) - 1]->id) result = result * size{1, i + 1};
+      if (to.symbols[i]->id == from.symbols[(s.symbols & 255U) - 1]->id) result = result * plan::size{1, i + 1};
     }
   }
   return result;
@@ -40,12 +41,12 @@ class tiling_search {
   constexpr_vector<stage> before, inside, after;
   constexpr_vector<unsigned> uses;             // of each buffer
   constexpr_vector<owned<loop_tiling>> loops;  // as in execution_order
-  size units = zero_size;
+  plan::size units = plan::zero_size;
   index_t max_tiles = unlimited_tiles;
   bool is_sequential = false;  // its tiles cannot run at the same time
 
   // `tileable` has an entry for each kernel IR, or none if no loop may join.
-  tiling_search(const program_tables& program, const step_tiler& tiler, bool may_reduce,
+  tiling_search(const plan::program_tables& program, const step_tiler& tiler, bool may_reduce,
                 list_view<tileable_loop> tileable = {})
       : uses(length_of(program.buffers)),
         loops(length_of(program.steps)),
@@ -74,7 +75,7 @@ class tiling_search {
     constexpr_vector<int> tiled_accesses(accesses.size()), first(accesses.size());
     constexpr_vector<index_t> change(inside.size() + 1);
     for (int at = 0; at < inside.size(); ++at) {
-      const step& s = program_.steps[inside[at].step];
+      const plan::step& s = program_.steps[inside[at].step];
       const access_range range(s, inside[at].tiling.kind);
       for (int a = range.first; a < range.end; ++a) {
         const int b = buffer_of(s, a);
@@ -103,7 +104,7 @@ class tiling_search {
   }
 
  private:
-  [[nodiscard]] int buffer_of(const step& s, int access) const {
+  [[nodiscard]] int buffer_of(const plan::step& s, int access) const {
     return program_.accesses[s.first_access + access].buffer;
   }
 
@@ -112,27 +113,29 @@ class tiling_search {
       const constexpr_vector<availability>& arrays = loops[member.step]->arrays;
       return access < arrays.size() && arrays[access] == availability::one_tile;
     }
-    const step& s = program_.steps[member.step];
-    const buffer& memory = program_.buffers[buffer_of(s, access)];
-    return tiler_.travel(s, member.tiling, access) == memory.count && memory.where != storage::position;
+    const plan::step& s = program_.steps[member.step];
+    const plan::buffer& memory = program_.buffers[buffer_of(s, access)];
+    return tiler_.travel(s, member.tiling, access) == memory.count && memory.where != plan::storage::position;
   }
 
   [[nodiscard]] bool writes_a_variable(const stage& part) const {
-    for (const access& a : accesses_of(program_, part)) {
-      if (a.way != direction::read && program_.buffers[a.buffer].where == storage::variable) return true;
+    for (const plan::access& a : accesses_of(program_, part)) {
+      if (a.direction != plan::direction::read && program_.buffers[a.buffer].where == plan::storage::variable)
+        return true;
     }
     return false;
   }
 
   [[nodiscard]] bool conflicts(const stage& part, unsigned read, unsigned written) const {
-    for (const access& a : accesses_of(program_, part)) {
-      if ((uses[a.buffer] & (a.way == direction::read ? written : read | written)) != 0) return true;
+    for (const plan::access& a : accesses_of(program_, part)) {
+      if ((uses[a.buffer] & (a.direction == plan::direction::read ? written : read | written)) != 0) return true;
     }
     return false;
   }
 
   void note(const stage& part, unsigned read, unsigned written) {
-    for (const access& a : accesses_of(program_, part)) uses[a.buffer] |= a.way == direction::read ? read : written;
+    for (const plan::access& a : accesses_of(program_, part))
+      uses[a.buffer] |= a.direction == plan::direction::read ? read : written;
   }
 
   WEFT_DETAIL_COLD void place(stage next, bool must_wait = false) {
@@ -151,35 +154,36 @@ class tiling_search {
   // What an access would do in the group, or 0 if it cannot be there.
   [[nodiscard]] unsigned use_of(const stage& candidate, int number) const {
     if (candidate.tiling.kind == tiling_kind::loop) return use_by_loop(candidate, number);
-    const step& s = program_.steps[candidate.step];
-    const access& a = program_.accesses[s.first_access + number];
-    const buffer& memory = program_.buffers[a.buffer];
+    const plan::step& s = program_.steps[candidate.step];
+    const plan::access& a = program_.accesses[s.first_access + number];
+    const plan::buffer& memory = program_.buffers[a.buffer];
     const bool tiled = is_tiled(candidate, number);
     const unsigned known = uses[a.buffer];
     if ((known & (use::written_late | use::written_by_layer)) != 0) return 0;
-    if (a.way == direction::read) {
+    if (a.direction == plan::direction::read) {
       if ((known & use::written_in_tiles) != 0 && !tiled) return 0;
       return tiled ? use::read_in_tiles : use::read_otherwise;
     }
-    if (memory.where == storage::variable) return 0;
+    if (memory.where == plan::storage::variable) return 0;
     if (tiled) return (known & (use::read_otherwise | use::written_once)) == 0 ? use::written_in_tiles : 0U;
     if ((known & (use::read_inside | use::written_inside)) != 0) return 0;
-    if (tiler_.travel(s, candidate.tiling, number) != zero_size || tiler_.accumulates(s, number))
+    if (tiler_.travel(s, candidate.tiling, number) != plan::zero_size || tiler_.accumulates(s, number))
       return use::written_late;
-    return memory.count == unit_size ? use::written_once : 0U;
+    return memory.count == plan::unit_size ? use::written_once : 0U;
   }
 
   // A loop's accesses are its operands, its results, then the variables that it writes. It writes those with the last
   // tile, so the stages ahead of it may read them.
   [[nodiscard]] unsigned use_by_loop(const stage& candidate, int number) const {
-    const step& s = program_.steps[candidate.step];
+    const plan::step& s = program_.steps[candidate.step];
     const loop_signature& loop = *tileable_[s.ir].signature;
     const int b = buffer_of(s, number), result = number - length_of(loop.operands);
     const unsigned known = uses[b];
     const bool tiled = is_tiled(candidate, number);
     if (result >= length_of(loop.results)) return (known & use::written_inside) == 0 ? use::written_late : 0U;
     if (result >= 0) {
-      if ((known & (use::read_inside | use::written_inside)) != 0 || program_.buffers[b].where == storage::variable)
+      if ((known & (use::read_inside | use::written_inside)) != 0 ||
+          program_.buffers[b].where == plan::storage::variable)
         return 0;
       if (!tiled)
         return loops[candidate.step]->arrays[number] == availability::whole ? use::written_once : use::written_late;
@@ -192,14 +196,14 @@ class tiling_search {
   }
 
   WEFT_DETAIL_COLD bool join_whole(stage candidate, bool is_first) {
-    const step& s = program_.steps[candidate.step];
+    const plan::step& s = program_.steps[candidate.step];
     if (!tileable_.empty() && tileable_[s.ir].tile != nullptr) return join_loop(candidate.step, is_first);
     candidate.tiling = tiler_.along_outermost(s);
     return join(candidate, is_first);
   }
 
   WEFT_DETAIL_COLD bool join_loop(int number, bool is_first) {
-    const step& s = program_.steps[number];
+    const plan::step& s = program_.steps[number];
     const loop_signature& loop = *tileable_[s.ir].signature;
     constexpr_vector<bool> comes_in_tiles;
     int largest = 0;
@@ -222,12 +226,12 @@ class tiling_search {
 
   WEFT_DETAIL_COLD bool join(const stage& candidate, bool is_first) {
     const step_tiling& tiling = candidate.tiling;
-    if (tiling.kind == tiling_kind::untiled || tiling.units == zero_size || tiling.max_tiles < tiler_.min_tiles() ||
-        (tiling.kind != tiling_kind::independent && !may_reduce_))
+    if (tiling.kind == tiling_kind::untiled || tiling.units == plan::zero_size ||
+        tiling.max_tiles < tiler_.min_tiles() || (tiling.kind != tiling_kind::independent && !may_reduce_))
       return false;
-    const size common = inside.empty() ? tiling.units : common_divisor(units, tiling.units);
+    const plan::size common = inside.empty() ? tiling.units : common_divisor(units, tiling.units);
     if (tiler_.bound(common) < 2) return false;
-    const step& s = program_.steps[candidate.step];
+    const plan::step& s = program_.steps[candidate.step];
     const access_range range(s, tiling.kind);
     bool shares_tiles = is_first;
     constexpr_vector<unsigned> wanted;
@@ -258,7 +262,7 @@ class tiling_search {
       stage tiled{producer.step};
       if (producer.tiling.kind != tiling_kind::epilogue)
         tiled.tiling = tiler_.along_outermost(program_.steps[producer.step]);
-      const bool suits = tiled.tiling.kind == tiling_kind::independent && tiled.tiling.units != zero_size &&
+      const bool suits = tiled.tiling.kind == tiling_kind::independent && tiled.tiling.units != plan::zero_size &&
                          divides(units, tiled.tiling.units) &&
                          tiled.tiling.max_tiles >= min(max_tiles, tiler_.bound(units));
       const bool is_free = !conflicts(producer, use::read_before, use::written_before);
@@ -282,15 +286,16 @@ class tiling_search {
   }
 
   [[nodiscard]] bool writes_only_tiles(const stage& candidate) const {
-    const step& s = program_.steps[candidate.step];
+    const plan::step& s = program_.steps[candidate.step];
     for (int a = 0; a < s.accesses; ++a) {
-      if (program_.accesses[s.first_access + a].way != direction::read && use_of(candidate, a) != use::written_in_tiles)
+      if (program_.accesses[s.first_access + a].direction != plan::direction::read &&
+          use_of(candidate, a) != use::written_in_tiles)
         return false;
     }
     return true;
   }
 
-  const program_tables& program_;
+  const plan::program_tables& program_;
   const step_tiler& tiler_;
   bool may_reduce_;
   list_view<tileable_loop> tileable_;
@@ -298,13 +303,13 @@ class tiling_search {
 };
 
 // How often each buffer is named, by a step or a guard.
-WEFT_DETAIL_COLD inline constexpr_vector<int> count_accesses(const program_tables& program) {
+WEFT_DETAIL_COLD inline constexpr_vector<int> count_accesses(const plan::program_tables& program) {
   constexpr_vector<int> counts(length_of(program.buffers));
-  for (const access& a : program.accesses) ++counts[a.buffer];
+  for (const plan::access& a : program.accesses) ++counts[a.buffer];
   for (const auto& g : program.guards) {
     if (g.predicate != none) ++counts[g.predicate];
   }
   return counts;
 }
 
-}  // namespace weft::detail::plan
+}  // namespace weft::detail::exec

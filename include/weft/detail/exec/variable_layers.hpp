@@ -7,7 +7,7 @@
 #include <weft/detail/support/layer_range.hpp>
 #include <weft/detail/support/macros.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 class variable_layers {
  public:
@@ -59,4 +59,4 @@ class variable_layers {
   index_t count_ = 1;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

@@ -13,12 +13,12 @@
 #include <weft/detail/plan/tables.hpp>
 #include <weft/detail/support/directory.hpp>
 
-namespace weft::detail {
+namespace weft::detail::exec {
 
 // Values from a checkpoint, for variables that no program had declared when it was restored.
-class waiting_values {
+class pending_values {
  public:
-  virtual ~waiting_values() = default;
+  virtual ~pending_values() = default;
 
   // Gives the variable's value away. Null if there is none; throws if it does not fit.
   virtual memory_block claim(const plan::variable_entry& variable, memory_space space) = 0;
@@ -43,7 +43,7 @@ struct stored_variable {
   bool initialized;
   directory<memory_block> packed;  // its packed copies for gemms, once it is frozen
 
-  stored_variable(const plan::variable_entry& entry, memory_space space, const owned<waiting_values>& waiting)
+  stored_variable(const plan::variable_entry& entry, memory_space space, const owned<pending_values>& waiting)
       : declared(entry),
         bytes(bytes_for(entry)),
         memory(waiting ? waiting->claim(entry, space) : memory_block()),
@@ -81,7 +81,7 @@ class variable_store {
 
   // What a checkpoint reads and writes, while it holds `exclusive`.
   directory<stored_variable> variables;
-  owned<waiting_values> waiting;
+  owned<pending_values> waiting;
   draw_state draws;  // of the session that can write these variables
 
   [[nodiscard]] std::unique_lock<std::mutex> exclusive() { return std::unique_lock(directory_); }
@@ -128,19 +128,20 @@ class variable_store {
   }
 
   // Held for a run once there are forks: many runs read at a time, or one writes.
-  class turn {
+  class access_lock {
    public:
-    turn(variable_store* store, bool writes) : store_(store == held ? nullptr : store), writes_(writes), outer_(held) {
+    access_lock(variable_store* store, bool writes)
+        : store_(store == held ? nullptr : store), writes_(writes), outer_(held) {
       if (store_ == nullptr) return;
       const std::lock_guard queue(store_->queue_);  // or readers that keep coming would starve the writer
       writes_ ? store_->values_.lock() : store_->values_.lock_shared();
       held = store_;
     }
 
-    turn(const turn&) = delete;
-    turn& operator=(const turn&) = delete;
+    access_lock(const access_lock&) = delete;
+    access_lock& operator=(const access_lock&) = delete;
 
-    ~turn() {
+    ~access_lock() {
       if (store_ == nullptr) return;
       writes_ ? store_->values_.unlock() : store_->values_.unlock_shared();
       held = outer_;
@@ -159,4 +160,4 @@ class variable_store {
   std::shared_mutex values_;
 };
 
-}  // namespace weft::detail
+}  // namespace weft::detail::exec

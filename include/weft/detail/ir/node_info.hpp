@@ -16,41 +16,42 @@ constexpr bool is_differentiable(unsigned differentiable, int input) {
 // Bits that a node inherits: it has those of its operation and of all its ancestors. A search skips whole subgraphs
 // that lack the bit it is after. The values are hashed into node ids.
 namespace trait {
-inline constexpr unsigned timed = 1;           // depends on an effect token, and so on when it runs
-inline constexpr unsigned writes = 2;          // to a variable
-inline constexpr unsigned checks = 4;          // may fail at run time
-inline constexpr unsigned draws = 8;           // random numbers
-inline constexpr unsigned needs_session = 16;  // reaches a placeholder or a variable
-inline constexpr unsigned updates = 32;        // reaches a moving statistic that waits for an optimizer
-inline constexpr unsigned defaults = 64;       // reaches a placeholder with a default
+inline constexpr unsigned uses_token = 1;           // depends on an effect token, and so on when it runs
+inline constexpr unsigned writes = 2;               // to a variable
+inline constexpr unsigned checks = 4;               // may fail at run time
+inline constexpr unsigned draws = 8;                // random numbers
+inline constexpr unsigned needs_session = 16;       // reaches a placeholder or a variable
+inline constexpr unsigned has_pending_update = 32;  // reaches a moving statistic that waits for an optimizer
+inline constexpr unsigned has_default = 64;         // reaches a placeholder with a default
 inline constexpr unsigned calls_host = 128;
-inline constexpr unsigned joint = 256;  // so all ranks must run it together
+inline constexpr unsigned calls_collective = 256;  // so all ranks must run it together
 inline constexpr unsigned effects = writes | checks;
-inline constexpr unsigned fresh = writes | draws | calls_host;  // running it twice is not running it once
+inline constexpr unsigned impure = writes | draws | calls_host;  // running it twice is not running it once
 }  // namespace trait
 
 // Bits that vary one operation of the op kinds named. They are not inherited. The values are hashed into node ids.
 namespace option {
-inline constexpr unsigned cheap = 1;          // map: may be repeated for every element of a broadcast
-inline constexpr unsigned source = 2;         // any: a gradient may be taken with respect to it
-inline constexpr unsigned earlier = 4;        // alias: made by weft::before
-inline constexpr unsigned silent = 8;         // alias: the effects that only the value reaches do not run
-inline constexpr unsigned additive = 16;      // write, scatter: commutes with other additive writes
-inline constexpr unsigned per_axis = 32;      // reshape: no axis changes its size
-inline constexpr unsigned initializer = 64;   // effect_token: draws ignore the stream and the step
-inline constexpr unsigned checked = 128;      // slice: may lie outside a run-time extent
-inline constexpr unsigned delegated = 256;    // write: its input, a loop, does the writing
-inline constexpr unsigned fresh = 512;        // call, loop: may give other values for the same operands
-inline constexpr unsigned binds = 1024;       // call: gives `named_extent` its value
-inline constexpr unsigned parameter = 2048;   // placeholder: see graph/detail/parameter.hpp
-inline constexpr unsigned site = 4096;        // random_key: only says where in the program it is
-inline constexpr unsigned at_least = 8192;    // reshape: the axis needs `min_length` elements
-inline constexpr unsigned early = 16384;      // map: runs right after its last input, and so frees what it reads
-inline constexpr unsigned arrives = 32768;    // routine: has no step; it is input 0, once input 1 is done
-inline constexpr unsigned selects = 65536;    // map: each element is that of one of its inputs
-inline constexpr unsigned vouched = 131072;   // alias: its second input, a check, runs wherever the value is needed
-inline constexpr unsigned safe = 262144;      // call: a loop with effects, none of which can fail
-inline constexpr unsigned in_place = 524288;  // call: a loop that reads each row of an operand before it writes that
+inline constexpr unsigned cheap = 1;                 // map: may be repeated for every element of a broadcast
+inline constexpr unsigned gradient_source = 2;       // any: a gradient may be taken with respect to it
+inline constexpr unsigned before = 4;                // alias: made by weft::before
+inline constexpr unsigned drops_effects = 8;         // alias: the effects that only the value reaches do not run
+inline constexpr unsigned additive = 16;             // write, scatter: commutes with other additive writes
+inline constexpr unsigned keeps_sizes = 32;          // reshape: no axis changes its size
+inline constexpr unsigned initializer = 64;          // effect_token: draws ignore the stream and the step
+inline constexpr unsigned bounds_checked = 128;      // slice: may lie outside a run-time extent
+inline constexpr unsigned done_by_loop = 256;        // write: its input, a loop, does the writing
+inline constexpr unsigned impure = 512;              // call, loop: may give other values for the same operands
+inline constexpr unsigned binds_extent = 1024;       // call: gives `named_extent` its value
+inline constexpr unsigned parameter = 2048;          // placeholder: see graph/detail/parameter.hpp
+inline constexpr unsigned site_only = 4096;          // random_key: only says where in the program it is
+inline constexpr unsigned checks_min_length = 8192;  // reshape: the axis needs `min_length` elements
+inline constexpr unsigned runs_early = 16384;        // map: runs right after its last input, and so frees what it reads
+inline constexpr unsigned async_done = 32768;        // routine: has no step; it is input 0, once input 1 is done
+inline constexpr unsigned selects = 65536;           // map: each element is that of one of its inputs
+inline constexpr unsigned carries_check =
+    131072;                                      // alias: its second input, a check, runs wherever the value is needed
+inline constexpr unsigned cannot_fail = 262144;  // call: a loop with effects, none of which can fail
+inline constexpr unsigned in_place = 524288;     // call: a loop that reads each row of an operand before it writes that
 }  // namespace option
 
 // What a float32 node is computed from. Literals that have met no tensor are float32 only provisionally: a later cast
@@ -89,15 +90,16 @@ struct operation {
   int end_axis = 0;               // reduce: one past the last
   index_t stride = 0;             // slice, window
   index_t dilation = 0;           // window
-  index_t least_length = 0;       // reshape with option::at_least
+  index_t min_length = 0;         // reshape with option::checks_min_length
   int sequence_step = 0;          // effect_token: from 1 in a sequence
   int value_operands = 0;         // call, loop: how many of its inputs it reads
   int ranks = 0;                  // a collective: how many it sends among
   std::uint64_t bits = 0;         // to_bits of a constant's value, or of a reduction's identity
   std::uint64_t permutation = 0;  // transpose
   hash_t key = 0;                 // what a search or a rewrite recognizes it by
-  extent extent_argument{};       // the extent that it names: a slice's start, a loop's length, what a `take` binds
-  const operation* combine = nullptr;  // what its kernel applies: a reducer, a routine, or the map of an additive write
+  extent named_extent{};          // the extent that it names: a slice's start, a loop's length, what a `take` binds
+  const operation* to_apply =
+      nullptr;                         // what its kernel applies: a reducer, a routine, or the map of an additive write
   int level = 0;                       // let, loop: a number above that of every one in its body
   const shape_value* sizes = nullptr;  // the extents that it names, if there are several
   const shape_value* starts = nullptr;       // interior_pad: where the first element goes
@@ -129,10 +131,10 @@ struct node_info {
 
 // A loop's gradient runs only if it is needed, but may then fail one of its checks.
 constexpr bool may_fail(const node_info& node) {
-  return is_check(node.kind) ? (node.op->options & option::safe) == 0
+  return is_check(node.kind) ? (node.op->options & option::cannot_fail) == 0
                              : node.kind == op_kind::loop && (node.op->traits & trait::checks) != 0;
 }
 
-constexpr bool has_default(const node_info& node) { return (node.op->traits & trait::defaults) != 0; }
+constexpr bool has_default(const node_info& node) { return (node.op->traits & trait::has_default) != 0; }
 
 }  // namespace weft::detail

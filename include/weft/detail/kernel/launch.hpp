@@ -79,15 +79,16 @@ struct launch {
   [[nodiscard]] int workers_for(index_t cost) const { return pool == nullptr ? 1 : pool->workers_for(cost); }
 
   // Calls work(cursor) on each thread that gets one of the tasks, of which there is at least one.
-  template <class Work> void share(int workers, index_t tasks, const Work& work) const {
-    share(
+  template <class Work> void parallel_for(int workers, index_t tasks, const Work& work) const {
+    parallel_for(
         workers, tasks,
-        [](const void* erased, thread_pool::claim& cursor) { (*static_cast<const Work*>(erased))(cursor); }, &work);
+        [](const void* erased, thread_pool::task_cursor& cursor) { (*static_cast<const Work*>(erased))(cursor); },
+        &work);
   }
-  void share(int workers, index_t tasks, thread_pool::job work, const void* context) const {
+  void parallel_for(int workers, index_t tasks, thread_pool::job work, const void* context) const {
     if (workers > 1 && tasks > 1)
-      return pool->share(static_cast<int>(min<index_t>(workers, tasks)), tasks, work, context);
-    thread_pool::claim all_tasks(nullptr, 0, 0, tasks);
+      return pool->parallel_for(static_cast<int>(min<index_t>(workers, tasks)), tasks, work, context);
+    thread_pool::task_cursor all_tasks(nullptr, 0, 0, tasks);
     work(context, all_tasks);
   }
 

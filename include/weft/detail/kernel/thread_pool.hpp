@@ -19,12 +19,12 @@ class thread_pool {
  public:
   // One worker's way through a job's tasks: do { ... cursor.task ... } while (cursor.next());
   // Without a pool, it counts through [first, end).
-  class claim {
+  class task_cursor {
    public:
     index_t task;
     int worker;
 
-    claim(thread_pool* pool, int worker_index, index_t first, index_t end)
+    task_cursor(thread_pool* pool, int worker_index, index_t first, index_t end)
         : task(first), worker(worker_index), pool_(pool), end_(end) {}
 
     bool next() {
@@ -39,7 +39,7 @@ class thread_pool {
     index_t finished_ = 0;
   };
 
-  using job = void (*)(const void* context, claim&);
+  using job = void (*)(const void* context, task_cursor&);
 
   thread_pool(int size, thread_starter start) : size_(size), start_(start), queues_(size) {}
 
@@ -52,7 +52,7 @@ class thread_pool {
   }
 
   // Runs a job of fewer than 2^31 tasks, which must not throw, and waits for it.
-  WEFT_DETAIL_NOINLINE void share(int workers, index_t tasks, job work, const void* context) {
+  WEFT_DETAIL_NOINLINE void parallel_for(int workers, index_t tasks, job work, const void* context) {
     work_ = work;
     context_ = context;
     workers_.store(workers, std::memory_order_relaxed);
@@ -121,7 +121,7 @@ class thread_pool {
 
   // The job is read only after a task has been taken, since an unfinished task keeps the job from being replaced.
   WEFT_DETAIL_NOINLINE void run_tasks(int worker) {
-    claim cursor(this, worker, 0, 0);
+    task_cursor cursor(this, worker, 0, 0);
     if (!pop_or_steal(worker, cursor.task)) return;
     work_(context_, cursor);
     unfinished_.fetch_sub(cursor.finished_, std::memory_order_release);

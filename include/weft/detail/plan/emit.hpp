@@ -67,7 +67,7 @@ class emitter {
     draft_.push({.code = opcode::scatter,
                  .type = scatter.type,
                  .name = scatter.op->name,
-                 .tag = (scatter.op->options & option::additive) != 0 ? scatter.op->combine->tag : 0,
+                 .tag = (scatter.op->options & option::additive) != 0 ? scatter.op->to_apply->tag : 0,
                  .index_type = input_of(scatter, 0).type});
     step_.end_loops();
     step_.add_shape(flow_.scatters[scatter.geometry]);

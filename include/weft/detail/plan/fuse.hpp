@@ -192,7 +192,8 @@ class fusion {
     const node& current = nodes_[n];
     if (is_opaque(current.kind) || kernels.empty()) return false;
     const int front = kernels.size() - 1;
-    if (current.kind == node_kind::map && (current.op->options & option::early) != 0) return join_as_root(n, front);
+    if (current.kind == node_kind::map && (current.op->options & option::runs_early) != 0)
+      return join_as_root(n, front);
     if (current.kind == node_kind::store) {
       const placement& value = placements_[edges_[current.first_edge].node];
       if (join_as_root(n, value.first_reader, value.needs_uniform && current.count == unit_size)) return true;

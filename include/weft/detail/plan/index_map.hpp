@@ -53,7 +53,7 @@ class index_mapper {
         for (int i = first; i < last; ++i) result.push_merging(axes.modes.items[i]);
       } else if (last == first + 1) {
         const size stride = axes.modes.items[first].stride;
-        offset = views_.add_offset(offset, sizes_.of(map.op->extent_argument) * stride);
+        offset = views_.add_offset(offset, sizes_.of(map.op->named_extent) * stride);
         result.push_merging({sizes_.axis(map.to, axis), stride * size{map.op->stride, 0}});
       } else {
         return no_view;

@@ -148,7 +148,7 @@ inline constexpr unsigned windows = 8;    // a gemm's left operand is 3 by 3 win
 }  // namespace need
 
 inline constexpr index_t widest_pack = 16;  // lanes, on any instruction set
-inline constexpr index_t fewest_window_channels = 16;
+inline constexpr index_t min_window_channels = 16;
 
 struct kernel_ir {
   step_kind kind{};

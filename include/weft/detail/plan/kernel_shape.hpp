@@ -10,7 +10,7 @@ namespace weft::detail::plan {
 inline constexpr index_t max_row_length = index_t{1} << 17U;
 // A kernel with one row has only that to share among threads and tiles.
 inline constexpr index_t max_single_row_length = index_t{1} << 15U;
-inline constexpr int most_nodes = 96;
+inline constexpr int max_fused_nodes = 96;
 
 struct kernel_shape {
   step_kind kind;
@@ -74,7 +74,7 @@ class kernel_fitter {
   constexpr fit join(kernel_shape& kernel, const candidate& joining) {
     const node& n = *joining.node;
     const node_kind kind = n.kind;
-    if (kernel.guard != n.guard || kernel.nodes >= most_nodes) return fit::rejected;
+    if (kernel.guard != n.guard || kernel.nodes >= max_fused_nodes) return fit::rejected;
     if (!step_kinds[static_cast<int>(kernel.kind)].has_loops || stands_alone(kind)) return fit::rejected;
     const bool pointwise = kind != node_kind::reduce && kind != node_kind::gemm;
     const bool has_flat_loop = pointwise && n.boundaries == none;

@@ -36,7 +36,7 @@ class liveness {
       } else if (kind == op_kind::cond) {
         visit_cond(n);
       } else if (kind == op_kind::alias) {
-        if ((graph.op(n).options & option::vouched) != 0)
+        if ((graph.op(n).options & option::carries_check) != 0)
           effect_guard[graph.input(n, 1)] = guards.either(effect_guard[graph.input(n, 1)], value_guard[canonical[n]]);
       } else if (is_effect(kind) && effect_guard[n] != never) {
         need_inputs(n, 1, effect_guard[n] == always ? always : guards.common(effect_guard[n], never));
@@ -59,7 +59,7 @@ class liveness {
     for (int n = root; n >= 0; --n) {
       const flat_node& node = nodes_[n];
       if (effect_guard[n] == never || (node.source->traits & trait::effects) == 0) continue;
-      for (int k = (node.source->op->options & option::silent) != 0 ? 1 : 0; k < node.arity; ++k) {
+      for (int k = (node.source->op->options & option::drops_effects) != 0 ? 1 : 0; k < node.arity; ++k) {
         guard_id& input = effect_guard[graph_.input(n, k)];
         input =
             guards.either(input, node.kind == op_kind::cond && k > 0 ? branch(n, k, effect_guard[n]) : effect_guard[n]);

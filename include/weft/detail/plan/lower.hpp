@@ -12,7 +12,7 @@ namespace weft::detail::plan {
 // The tokens of a random key say in which steps of which sequences it lies.
 constexpr draw_entry draw_of(const node_info& key) {
   draw_entry draw{
-      .name = key.op->label, .path = 0, .initializer = false, .is_site = (key.op->options & option::site) != 0};
+      .name = key.op->label, .path = 0, .initializer = false, .is_site = (key.op->options & option::site_only) != 0};
   for (const node_info* token = &key; token->arity > 0 && !draw.initializer;) {
     token = token->inputs[0];
     if ((token->op->options & option::initializer) != 0) {
@@ -99,7 +99,7 @@ class lowering {
         if (op.variable != nullptr) lowered_.layer_operands.push(n);
         return source(storage::feed, flow_.placeholders.push({info.id, op.label}));
       case op_kind::extent_value:
-        return source(storage::extent, flow_.extents.push(sizes_.of(op.extent_argument)));
+        return source(storage::extent, flow_.extents.push(sizes_.of(op.named_extent)));
       case op_kind::random_key:
         return source(storage::key, flow_.draws.push(draw_of(info)));
       default:  // iota
@@ -128,20 +128,20 @@ class lowering {
         build_.add({.kind = node_kind::map, .type = map.source->type, .op = op, .count = range, .range = range}, inputs,
                    map.arity);
     if (chain >= 0) is_reordered_[n] = true;
-    if ((op->options & option::early) != 0) flow_.nodes[inputs[map.arity - 1].node].runs_next = added;
+    if ((op->options & option::runs_early) != 0) flow_.nodes[inputs[map.arity - 1].node].runs_next = added;
   }
 
   constexpr void lower_index_map(int n) {
     const node_info& info = *nodes_[n].source;
     const int input = canonical_[graph_.input(n, 0)];
     const shaped_edge from = lowered_.operand(n, 0);
-    const bool proved = add_constraints(info, from.shape, shape_[n], sizes_, flow_.constraints);
+    const bool is_static = add_constraints(info, from.shape, shape_[n], sizes_, flow_.constraints);
     if (from.value.node == no_node) {
       values_[n] = build_.filled(copying, info.type, count(n));  // the constraints leave it no elements
     } else if (is_reordered_[input]) {
       values_[n] = from.value;
       is_reordered_[n] = true;
-    } else if (!proved && from.value.view != contiguous && from.value.view != repeated) {
+    } else if (!is_static && from.value.view != contiguous && from.value.view != repeated) {
       values_[n] = build_.copy(from.value, sizes_.count(from.shape));  // its modes need not divide the new axes
     } else {
       values_[n] = build_.apply({.kind = info.kind, .op = info.op, .from = from.shape, .to = shape_[n]}, from.value);
@@ -165,9 +165,9 @@ class lowering {
       case op_kind::interior_pad:
         return build_.interior_pad(op, info.type, shape_[n], lowered_.operand(n, 0));
       case op_kind::routine: {
-        if ((op.options & option::arrives) != 0)
+        if ((op.options & option::async_done) != 0)
           return build_.arrival(lowered_.operand(n, 0).value, lowered_.operand(n, 1).value);
-        const node_kind kind = (op.traits & trait::joint) != 0 ? node_kind::call : node_kind::routine;
+        const node_kind kind = (op.traits & trait::calls_collective) != 0 ? node_kind::call : node_kind::routine;
         return build_.result_of(build_.on_arrays(kind, op, lowered_.operands(n)), op, info.type, count(n));
       }
       case op_kind::result: {

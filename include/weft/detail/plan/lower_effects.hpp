@@ -15,7 +15,7 @@ class effect_lowering {
     constexpr_vector<shaped_edge> operands = lowered_.operands(n);
     int writes = none;
     for (const int write : order_.writes) {
-      if ((graph_.op(write).options & option::delegated) == 0 || graph_.input(write, 1) != n) continue;
+      if ((graph_.op(write).options & option::done_by_loop) == 0 || graph_.input(write, 1) != n) continue;
       flow_.write_lists.prepend(writes, write);
       if ((options & option::in_place) != 0) continue;
       for (shaped_edge& x : operands) x = unaliased(order_.variable[write], x);
@@ -25,15 +25,15 @@ class effect_lowering {
     for (int list = writes; list != none; list = flow_.write_lists[list].next)
       lowered_.effects[flow_.write_lists[list].value] = call;
     if (may_fail(info)) flow_.nodes[call].effect = n;
-    if ((options & option::safe) != 0) flow_.sinks.push(call);
-    if ((options & option::binds) != 0) flow_.bindings.push({info.op->extent_argument.symbols[0], call});
+    if ((options & option::cannot_fail) != 0) flow_.sinks.push(call);
+    if ((options & option::binds_extent) != 0) flow_.bindings.push({info.op->named_extent.symbols[0], call});
     if (info.type != dtype::nothing)
       lowered_.values[n] = build_.result_of(call, *info.op, info.type, sizes_.count(lowered_.intern_shape(info)));
   }
 
   constexpr void lower_write_or_check(int n) {
     const node_info& info = *graph_.nodes[n].source;
-    if ((info.op->options & option::delegated) != 0) return;
+    if ((info.op->options & option::done_by_loop) != 0) return;
     if (info.kind == op_kind::scatter && !info.empty)
       lowered_.values[n] = lowered_.read_version(order_.variable[n], order_.version[n] + 1);
     if (info.empty || info.inputs[1]->empty) return;
@@ -68,7 +68,7 @@ class effect_lowering {
     if ((info.op->options & option::additive) != 0) {
       edge inputs[] = {lowered_.read_version(variable, order_.version[n]), operand.value};
       value.node = build_.add(
-          {.kind = node_kind::map, .type = info.type, .op = info.op->combine, .count = range, .range = range}, inputs,
+          {.kind = node_kind::map, .type = info.type, .op = info.op->to_apply, .count = range, .range = range}, inputs,
           2);
     } else {
       value = unaliased(variable, operand).value;

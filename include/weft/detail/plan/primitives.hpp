@@ -24,7 +24,7 @@ class primitive_builder : public builder {
     const size row_length = shape.inner == unit_size ? shape.length : shape.inner;
     return {add({.kind = node_kind::reduce,
                  .type = type,
-                 .op = op.combine,
+                 .op = op.to_apply,
                  .count = count,
                  .range = sizes_.count(x.shape),
                  .geometry = flow_.reductions.push(shape)},
@@ -145,7 +145,7 @@ class primitive_builder : public builder {
     node added{.kind = kind, .type = dtype::uint8, .op = &op, .count = zero_size, .range = zero_size, .guard = guard};
     if (op.kind == op_kind::routine) {
       const extent* const axes = op.sizes->axes;
-      added.op = op.combine;
+      added.op = op.to_apply;
       added.geometry = flow_.routines.push({.items = sizes_.of(axes[0]),
                                             .rows = sizes_.of(axes[1]),
                                             .columns = sizes_.of(axes[2]),

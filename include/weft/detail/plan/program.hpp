@@ -42,7 +42,7 @@ inline constexpr index_t min_tiled_elements = index_t{1} << 16U;
 // Also the length of each table.
 struct plan_summary {
   plan_diagnostic diagnostic{};
-  bool may_slice = false;
+  bool may_tile = false;
   bool has_gemms = false;
   int capacity = 0;  // that would hold every table
 #define WEFT_DETAIL_COUNT(type, name, source, share) int name = 0;
@@ -60,7 +60,7 @@ template <int Capacity> struct oversized_plan {
 
   constexpr explicit oversized_plan(const planner& planned)
       : summary{.diagnostic = planned.diagnostic,
-                .may_slice = planned.temporaries_reach(min_tiled_elements),
+                .may_tile = planned.temporaries_reach(min_tiled_elements),
                 .has_gemms = planned.out.has_gemms} {
 #define WEFT_DETAIL_FILL(type, name, source, share) \
   name.fill(planned.source);                        \
@@ -95,7 +95,7 @@ template <hash_t Root> struct exact_plan {
 template <hash_t Root> struct program {
   static constexpr plan_summary summary = summary_for<Root>;
   static constexpr const char* chars = summary.diagnostic.name;  // for `quoted`
-  static constexpr bool is_joint = (definition_of<Root>::value.traits & trait::joint) != 0;
+  static constexpr bool is_joint = (definition_of<Root>::value.traits & trait::calls_collective) != 0;
   static constexpr int capacity = max(guessed_capacity<Root>, summary.capacity);
   static constexpr exact_plan<Root> exact{plan_with_capacity<Root, capacity>};
 

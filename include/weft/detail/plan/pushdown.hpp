@@ -81,8 +81,8 @@ class pushdown {
     if (chain == pinned || ((kind == op_kind::broadcast || kind == op_kind::window) && offer_[n].readers > 1))
       return pinned;
     if (kind == op_kind::reshape) {
-      const bool proved = sizes_.count(shape_[n]) == sizes_.count(shape_[input]);
-      if (!proved || chain == no_maps) return proved ? no_maps : pinned;
+      const bool is_static = sizes_.count(shape_[n]) == sizes_.count(shape_[input]);
+      if (!is_static || chain == no_maps) return is_static ? no_maps : pinned;
     }
     return extend(chain, {.kind = kind, .op = &graph_.op(n), .from = shape_[input], .to = shape_[n]});
   }

@@ -70,8 +70,8 @@ class step_builder {
   constexpr int add_gather(gather_axis<size> axis) { return gathers_.push(axis); }
   constexpr int add_check(check_entry check) { return out_.checks.push(check) - step_.first_check; }
   constexpr int add_access(buffer_id memory, direction kind, view_id view = contiguous, bool pointwise = false) {
-    const int position =
-        out_.accesses.push({.buffer = memory, .way = kind, .in_step = pointwise, .first_offset = 0, .offsets = 0});
+    const int position = out_.accesses.push(
+        {.buffer = memory, .direction = kind, .is_pointwise = pointwise, .first_offset = 0, .offsets = 0});
     if (view != contiguous && view != repeated) viewed_.push({position, view});
     return position - step_.first_access;
   }
@@ -161,7 +161,7 @@ class step_builder {
     if (taps.modes != 2 || places.modes < 2) return false;
     const size three{.factor = 3, .symbols = 0}, channels = places.stride(0);
     return taps.length(0) == three * channels && taps.stride(0) == unit_size && taps.length(1) == three &&
-           taps.stride(1) == places.stride(1) && sizes_.bound(channels) >= fewest_window_channels;
+           taps.stride(1) == places.stride(1) && sizes_.bound(channels) >= min_window_channels;
   }
 
   const dataflow& flow_;

@@ -84,9 +84,9 @@ enum class direction : std::uint8_t { read, write, update };
 // One step's use of a buffer.
 struct access {
   buffer_id buffer;
-  plan::direction way;
-  bool in_step;      // touches element i in iteration i alone
-  int first_offset;  // it starts at the sum of `offsets` sizes
+  plan::direction direction;
+  bool is_pointwise;  // touches element i in iteration i alone
+  int first_offset;   // it starts at the sum of `offsets` sizes
   int offsets;
 };
 

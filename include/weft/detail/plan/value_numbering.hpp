@@ -22,7 +22,7 @@ constexpr constexpr_vector<int> find_equal_values(const flat_graph& graph, const
     int equal = n;
     if (kind == op_kind::alias || kind == op_kind::depend) {
       equal = canonical[graph.inputs[node.first_input]];
-    } else if (kind == op_kind::write && (node.source->op->options & (option::additive | option::delegated)) == 0) {
+    } else if (kind == op_kind::write && (node.source->op->options & (option::additive | option::done_by_loop)) == 0) {
       equal = canonical[graph.inputs[node.first_input + 1]];
     } else if (rereads && (kind == op_kind::read || traits_of(kind).computes)) {
       hash_t value = mix(node.source->op->tag, node.source->shape_id);

@@ -99,15 +99,15 @@ template <int First, char A, int Second, char B, class Text> constexpr auto with
   return text<spelling>{};
 }
 
-template <char... C> struct wording {
+template <char... C> struct char_pack {
   static constexpr char chars[sizeof...(C) + 1] = {C..., 0};
 };
 
 template <const char* const* Chars, std::size_t... I>
-wording<(*Chars)[I]...> spell_char_pack(std::index_sequence<I...>);
+char_pack<(*Chars)[I]...> spell_char_pack(std::index_sequence<I...>);
 
 // The string at *Chars as a type, so that equal strings from different places are one type.
-template <const char* const* Chars> using wording_of =
+template <const char* const* Chars> using char_pack_of =
     decltype(spell_char_pack<Chars>(std::make_index_sequence<text_length(*Chars)>{}));
 
 // Whether `path` is `prefix` or lies below it: "a/b" is below "a", and "ab" is not.

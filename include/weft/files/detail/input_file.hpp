@@ -11,7 +11,7 @@
 #include <string_view>
 #include <thread>
 #include <utility>
-#include <weft/detail/exec/memory.hpp>
+#include <weft/core/detail/memory.hpp>
 #include <weft/files/detail/bytes.hpp>
 #include <weft/files/detail/descriptor.hpp>
 

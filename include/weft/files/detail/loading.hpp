@@ -55,7 +55,7 @@ template <class Tensor> auto layout_for(const size_list& sizes) {
 }
 
 template <class Tensor> Tensor uninitialized_with(const size_list& sizes) {
-  return inside::uninitialized<Tensor>(layout_for<Tensor>(sizes));
+  return private_access::uninitialized<Tensor>(layout_for<Tensor>(sizes));
 }
 
 template <class Tensor>
@@ -68,8 +68,8 @@ Tensor load_as(const foreign_array& array, const origin& from, io::rounding roun
 
 template <any_array Tensor> foreign_array as_foreign(const Tensor& array) {
   foreign_array result{.type = foreign_type_of(dtype_code<dtype_of<Tensor>>),
-                       .data = reinterpret_cast<const char*>(inside::of(array).readable())};
-  for (int axis = 0; axis < Tensor::rank; ++axis) result.sizes.push_back(inside::of(array).sizes[axis]);
+                       .data = reinterpret_cast<const char*>(private_access::of(array).readable())};
+  for (int axis = 0; axis < Tensor::rank; ++axis) result.sizes.push_back(private_access::of(array).sizes[axis]);
   return result;
 }
 

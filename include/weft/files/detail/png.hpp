@@ -131,7 +131,7 @@ class png_decoder {
 
 // Reals are in [0, 1]. Those outside are clipped, and NaN is 0.
 template <class T> std::uint8_t as_pixel(T value) {
-  if constexpr (real_element<T>) {
+  if constexpr (floating_element<T>) {
     return value > 0 ? static_cast<std::uint8_t>(std::lround(std::min<double>(value, 1) * 255)) : 0;
   } else {
     return value;
@@ -139,7 +139,7 @@ template <class T> std::uint8_t as_pixel(T value) {
 }
 
 template <class T>
-concept pixel_element = real_element<T> || std::same_as<T, std::uint8_t>;
+concept pixel_element = floating_element<T> || std::same_as<T, std::uint8_t>;
 
 template <pixel_element T>
 std::string png_of(const T* first, index_t height, index_t width, index_t channels, const origin& to) {

@@ -48,7 +48,7 @@ template <auto... Values> struct axes {};
 
 // Hook: the rule with its Half operands cast to float32, and its result cast back. ops/elementwise/cast.hpp specializes
 // it.
-template <class Rule, class Half> struct in_float32 {
+template <class Rule, class Half> struct in_float32_hook {
   static constexpr auto build(auto...) {
     WEFT_DETAIL_DIAGNOSE("half floats: to compute with them, include <weft/weft.hpp>", Rule, Half);
   }
@@ -58,7 +58,7 @@ template <class Rule, class Half> struct in_float32 {
 template <class Rule, class Checked> constexpr auto rule_for() {
   if constexpr (Checked::widens) {
     constexpr dtype half = Checked::types.values;
-    return mp::mp_identity<in_float32<Rule, cpp_type<half>>>{};
+    return mp::mp_identity<in_float32_hook<Rule, cpp_type<half>>>{};
   } else {
     return mp::mp_identity<Rule>{};
   }

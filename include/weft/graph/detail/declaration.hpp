@@ -17,7 +17,7 @@ template <class Name, class T, class Shape, hash_t Initializer, bool Trainable, 
                                       .name_id = Name::id,
                                       .id = hash({Name::id, Initializer, Trainable, Local}),
                                       .type = dtype_code<T>,
-                                      .shape = &measured<Shape>::value,
+                                      .shape = &shape_info<Shape>::value,
                                       .initializer = &definition_of<Initializer>::value,
                                       .trainable = Trainable,
                                       .local = Local};
@@ -39,7 +39,7 @@ constexpr operation on_variable(const operation* generic, const variable_info* v
 inline constexpr operation any_read{.kind = op_kind::read,
                                     .name = "variable",
                                     .tag = hash_text("read"),
-                                    .options = option::source,
+                                    .options = option::gradient_source,
                                     .traits = trait::needs_session};
 
 template <class Declaration> struct read_op {

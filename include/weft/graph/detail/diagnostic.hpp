@@ -11,7 +11,7 @@ namespace weft::detail {
 // Each has its message in the macros below.
 enum class diagnostic : std::uint8_t {
   ok,
-  passed_on,  // an operand is `invalid`, so the error is already reported
+  already_reported,  // an operand is `invalid`, so the error is already reported
   no_value,
   plain_scalar,
   mixed_kinds,
@@ -49,7 +49,7 @@ enum class diagnostic : std::uint8_t {
 // Whether WEFT_DETAIL_NAMED_MAP's `report` handles it. `report_shapes` has the rest.
 constexpr bool is_elementwise(diagnostic problem) {
   for (const diagnostic handled :
-       {diagnostic::passed_on, diagnostic::no_value, diagnostic::plain_scalar, diagnostic::mixed_kinds,
+       {diagnostic::already_reported, diagnostic::no_value, diagnostic::plain_scalar, diagnostic::mixed_kinds,
         diagnostic::mixed_types, diagnostic::needs_numeric, diagnostic::needs_signed, diagnostic::needs_floating,
         diagnostic::needs_integer, diagnostic::needs_boolean, diagnostic::literal_misfit, diagnostic::broadcast}) {
     if (problem == handled) return true;

@@ -15,7 +15,7 @@ template <hash_t Identity, int Step = 0, unsigned Options = 0> struct effect_tok
             .name = "effect token",
             .tag = hash({hash_text("clock"), Identity, Step, Options}),
             .options = Options,
-            .traits = trait::timed,
+            .traits = trait::uses_token,
             .sequence_step = Step};
   }
 };

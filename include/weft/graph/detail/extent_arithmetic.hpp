@@ -11,7 +11,7 @@
 namespace weft::detail {
 
 template <auto A, auto B> constexpr auto extent_sum() { return derive<symbol_kind::sum, A, B>(); }
-template <auto A, auto B> constexpr auto extent_min() { return derive<symbol_kind::least, A, B>(); }
+template <auto A, auto B> constexpr auto extent_min() { return derive<symbol_kind::minimum, A, B>(); }
 
 // A - B, or 0 if B is the larger.
 template <auto A, auto B> constexpr auto extent_excess() { return derive<symbol_kind::excess, A, B>(); }

@@ -11,7 +11,7 @@ template <hash_t Key> struct parameter_op {
     return {.kind = op_kind::placeholder,
             .name = "operand",
             .tag = mix(hash_text("stand_in"), Key),
-            .options = option::source | option::parameter,
+            .options = option::gradient_source | option::parameter,
             .label = "operand of an enclosing loop",
             .key = Key};
   }

@@ -18,9 +18,9 @@ enum class action : std::uint8_t {
   rebuild,         // on its rewritten inputs
   rebuild_values,  // without the inputs that only carry order
   replace,
-  replace_timed,  // a read: the replacement, with the effects of its token
-  drop,           // becomes an effect that does nothing
-  edge,           // only in a plan: no node, but an input of the next one
+  replace_with_effects,  // a read: the replacement, with the effects of its token
+  drop,                  // becomes an effect that does nothing
+  edge,                  // only in a plan: no node, but an input of the next one
 };
 
 struct group_op {
@@ -53,21 +53,21 @@ struct rewrite_entry {
   action kind;
   hash_t id;  // of the node before the rewrite
   int input;  // edge: the entry of the node that it comes from
-  int slot;   // replace, replace_timed
+  int slot;   // replace, replace_with_effects
   int edges;  // how many come just before
 };
 
 // The one entry for all that is dropped.
 inline constexpr int dropped_entry = 0;
 
-constexpr bool is_replaced(action kind) { return kind == action::replace || kind == action::replace_timed; }
+constexpr bool is_replaced(action kind) { return kind == action::replace || kind == action::replace_with_effects; }
 
 constexpr bool follows_input(const flat_node& node, action kind, int k) {
-  if (kind == action::replace_timed) return k == 0;
+  if (kind == action::replace_with_effects) return k == 0;
   if (kind != action::rebuild_values) return kind == action::rebuild;
   if (node.kind == op_kind::alias || node.kind == op_kind::depend)
     return k == 0 || is_differentiable(node.source->op->differentiable, k) ||
-           (node.source->op->options & option::vouched) != 0;
+           (node.source->op->options & option::carries_check) != 0;
   return k >= first_value_input(node.kind);
 }
 
@@ -131,7 +131,7 @@ template <class Policy, int Entry> constexpr auto rewritten() {
   } else if constexpr (entry.kind == action::replace) {
     constexpr int slot = entry.slot;
     return Policy::template replacement<id, slot>();
-  } else if constexpr (entry.kind == action::replace_timed) {
+  } else if constexpr (entry.kind == action::replace_with_effects) {
     constexpr int slot = entry.slot;
     return decltype(with_effects(Policy::template replacement<id, slot>(), rewritten<Policy, Entry - 1>())){};
   } else {
@@ -167,7 +167,7 @@ template <class Policy> struct replacements {
     return node_with<id>();
   }
 
-  template <int Slot> static constexpr bool is_timed = value.items[Slot].kind == action::replace_timed;
+  template <int Slot> static constexpr bool keeps_effects = value.items[Slot].kind == action::replace_with_effects;
 };
 
 template <class Policy> using replaced_slots = std::make_integer_sequence<int, replacements<Policy>::value.size>;

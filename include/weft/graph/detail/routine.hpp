@@ -55,18 +55,19 @@ template <class Routine, class Sizes> struct routine_op {
   static constexpr operation describe() {
     return {.kind = op_kind::routine,
             .name = Routine::name,
-            .tag = mix(described<Routine>::info.tag, measured<Sizes>::id),
+            .tag = mix(described<Routine>::info.tag, shape_info<Sizes>::id),
             .traits = described<Routine>::info.traits,
             .differentiable = Routine::differentiable,
-            .combine = &described<Routine>::info,
-            .sizes = &measured<Sizes>::value};
+            .to_apply = &described<Routine>::info,
+            .sizes = &shape_info<Sizes>::value};
   }
   template <int I> static constexpr auto gradient(auto... x) { return Routine::template gradient<I>(x...); }
 };
 
 template <class Routine, class T, class Shape, auto Items, auto Rows, auto Columns = 1, auto Other = 1>
 constexpr auto run_routine(auto... operands) {
-  return make<routine_op<Routine, spelled_shape<measured<shape<Items, Rows, Columns, Other>>>>, T, Shape>(operands...);
+  return make<routine_op<Routine, spelled_shape<shape_info<shape<Items, Rows, Columns, Other>>>>, T, Shape>(
+      operands...);
 }
 
 }  // namespace weft::detail

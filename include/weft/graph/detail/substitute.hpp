@@ -7,7 +7,7 @@
 namespace weft::detail {
 
 struct token_user_filter {
-  static constexpr unsigned traits = trait::timed;
+  static constexpr unsigned traits = trait::uses_token;
   static constexpr bool keeps(const node_info&) { return true; }
 };
 
@@ -23,7 +23,7 @@ constexpr auto rebuild(definition<Node, Op, Inputs...>) {
 template <hash_t From, hash_t To, hash_t Id> constexpr auto rebuilt() {
   if constexpr (Id == From) {
     return node_with<To>();
-  } else if constexpr ((definition_of<Id>::value.traits & trait::timed) == 0) {
+  } else if constexpr ((definition_of<Id>::value.traits & trait::uses_token) == 0) {
     return node_with<Id>();
   } else {
     return decltype(rebuild<From, To>(definition_of<Id>{})){};
@@ -43,7 +43,7 @@ template <hash_t From, hash_t To, hash_t Root, int... I> constexpr auto rebuild_
 
 // E, with the token To wherever it has From.
 template <class E, class From, class To> constexpr auto substitute(E e, From, To) {
-  if constexpr (From::id == To::id || !has_trait<trait::timed, E>) {
+  if constexpr (From::id == To::id || !has_trait<trait::uses_token, E>) {
     return e;
   } else {
     constexpr hash_t from = From::id;

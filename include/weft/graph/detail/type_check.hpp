@@ -92,7 +92,7 @@ template <class T, bool NeedsSession> constexpr operand_facts facts(node_of<T, N
 template <class T> constexpr operand_facts facts(concrete_of<T>) {
   return {.kind = operand_kind::concrete, .type = dtype_code<T>};
 }
-constexpr operand_facts facts(invalid) { return {.kind = operand_kind::refused}; }
+constexpr operand_facts facts(invalid) { return {.kind = operand_kind::diagnosed}; }
 template <class T>
   requires std::is_arithmetic_v<T>
 constexpr operand_facts facts(T) {
@@ -143,7 +143,7 @@ constexpr operand_types check_types(std::initializer_list<operand_facts> operand
   for (const operand_facts& operand : operands) {
     const bool is_auxiliary = position++ == wanted.auxiliary;
     dtype& shared = is_auxiliary ? types.auxiliary : types.values;
-    if (operand.kind == operand_kind::refused) return {diagnostic::passed_on};
+    if (operand.kind == operand_kind::diagnosed) return {diagnostic::already_reported};
     if (operand.kind == operand_kind::node && operand.type == dtype::nothing) types.problem = diagnostic::no_value;
     if (operand.kind == operand_kind::node || operand.kind == operand_kind::concrete) {
       mixed = mixed || (shared != dtype::nothing && shared != operand.type);
@@ -187,7 +187,7 @@ template <class Rule, class... Summaries> struct type_check {
   static constexpr bool widens = may_widen && is_half(types.values);
   static constexpr diagnostic problem = types.problem;
   static constexpr bool has_concrete = types.has_concrete;
-  static constexpr bool has_literal = any_of({is_literal<Summaries>...});
+  static constexpr bool has_literal = any_true({is_literal<Summaries>...});
 
   // A zero of the type that a literal or a plain number is given as operand I.
   template <int I> static constexpr auto zero_for() {

@@ -21,11 +21,11 @@ inline bool has_master(const plan::variable_entry& variable) {
 }
 
 // Gives such a variable's master, in the host's memory.
-using master_source = std::function<memory_block(const stored_variable&)>;
+using master_source = std::function<memory_block(const exec::stored_variable&)>;
 
 class checkpoint_writer {
  public:
-  checkpoint_writer(session_state& state, const std::filesystem::path& path, io::metadata notes,
+  checkpoint_writer(exec::session_state& state, const std::filesystem::path& path, io::metadata notes,
                     master_source masters = {}, std::vector<saved_draws> other_ranks = {})
       : state_(state),
         file_(path, "save"),
@@ -40,9 +40,9 @@ class checkpoint_writer {
 
   void save() {
     {
-      const variable_store::turn turn(state_.has_forks ? state_.globals.get() : nullptr, false);
+      const exec::variable_store::access_lock turn(state_.has_forks ? state_.globals.get() : nullptr, false);
       const auto lock = state_.globals->exclusive();
-      const memory_space::visit visit(state_.space());
+      const exec::memory_space::device_guard visit(state_.space());
       note_draws();
       checksums_[std::string(metadata_key)] = checksum(notes_).text();
       list_arrays();
@@ -65,12 +65,12 @@ class checkpoint_writer {
   }
 
   void list_arrays() {
-    state_.globals->variables.for_each([&](hash_t, const stored_variable& stored) {
+    state_.globals->variables.for_each([&](hash_t, const exec::stored_variable& stored) {
       if (!stored.initialized) return;
       if (has_master(stored.declared) && !masters_)
         file_.to().fail(in_quotes(stored.declared.name) + " is split over a mesh or has a master type; use mesh::save");
       const dtype type = stored.declared.saved_as == dtype::nothing ? stored.declared.type : stored.declared.saved_as;
-      const variable_layers layers(stored.declared);
+      const exec::variable_layers layers(stored.declared);
       for (index_t i = 0; i < layers.count(); ++i) {
         arrays_.emplace_back(layers.name(i), foreign_array{.type = foreign_type_of(type),
                                                            .sizes = whole_sizes_of(*layers.entry().shape),
@@ -92,7 +92,7 @@ class checkpoint_writer {
   }
 
   checksum write_variable(const std::string& name, foreign_array array) {
-    const stored_variable* const stored = state_.globals->variables.find(hash_text(name.c_str()));
+    const exec::stored_variable* const stored = state_.globals->variables.find(hash_text(name.c_str()));
     if (stored == nullptr || !has_master(stored->declared)) return write(array, state_.space());
     const memory_block master = masters_(*stored);
     array.data = reinterpret_cast<const char*>(master.get());
@@ -100,7 +100,7 @@ class checkpoint_writer {
   }
 
   // In parts that stay in the cache between the checksum and the write.
-  checksum write(const foreign_array& array, memory_space space) {
+  checksum write(const foreign_array& array, exec::memory_space space) {
     constexpr std::size_t chunk_bytes = std::size_t{1} << 20U;
     checksum sum(array);
     for (std::size_t done = 0; done < array.bytes(); done += chunk_bytes) {
@@ -108,7 +108,7 @@ class checkpoint_writer {
       if (space.device() != nullptr) {
         staging_.resize(part.size());
         space.copy(staging_.data(), part.data(), length_of(part));
-        space.settle();
+        space.synchronize();
         part = staging_;
       }
       sum.add(part);
@@ -117,7 +117,7 @@ class checkpoint_writer {
     return sum;
   }
 
-  session_state& state_;
+  exec::session_state& state_;
   atomic_file file_;
   io::metadata notes_, checksums_;
   master_source masters_;

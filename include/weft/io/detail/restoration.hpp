@@ -18,7 +18,7 @@ namespace weft::detail {
 
 class restoration {
  public:
-  restoration(session_state& state, const safetensors_files& files, restore_options options,
+  restoration(exec::session_state& state, const safetensors_files& files, restore_options options,
               std::function<void()> before_change = {})
       : state_(writable(state, files.from())),
         store_(*state.globals),
@@ -33,8 +33,8 @@ class restoration {
 
   // Restores what the file has under the scope. An array that no program has declared waits in the store.
   io::metadata restore_under(const char* scope) {
-    store_.variables.for_each([&](hash_t, stored_variable& stored) {
-      const variable_layers layers(stored.declared);
+    store_.variables.for_each([&](hash_t, exec::stored_variable& stored) {
+      const exec::variable_layers layers(stored.declared);
       for (index_t i = 0; i < layers.count(); ++i) {
         const std::string name = layers.name(i);
         if (is_under(name.c_str(), scope) && (stored.initialized || contents_.arrays.contains(name)))
@@ -67,9 +67,9 @@ class restoration {
     std::map<std::string, plan::variable_entry> listed;
     for (const mapped_variable& mapped : variables) {
       const target& to = target_for(mapped.variable);
-      require_same_variable(to.stored != nullptr ? to.stored->declared : to.variable, mapped.variable);
+      exec::require_same_variable(to.stored != nullptr ? to.stored->declared : to.variable, mapped.variable);
       const auto [first, is_first] = listed.try_emplace(to.layers.name(mapped.layer), mapped.variable);
-      if (first->second.id != mapped.variable.id) refuse_overlap(first->second.name, mapped.variable.name);
+      if (first->second.id != mapped.variable.id) exec::refuse_overlap(first->second.name, mapped.variable.name);
       if (is_first) plan_copy(mapped);
     }
     check_whole_stacks();
@@ -81,12 +81,13 @@ class restoration {
   // A variable that is restored. One of a `repeat` is a stack, with an array in the file for each layer.
   struct target {
     plan::variable_entry variable;
-    variable_layers layers;
-    stored_variable* stored;  // null if no program has declared it
-    memory_block memory;      // for its value, in that case
+    exec::variable_layers layers;
+    exec::stored_variable* stored;  // null if no program has declared it
+    memory_block memory;            // for its value, in that case
     std::set<index_t> planned_layers;
 
-    target(const plan::variable_entry& entry, stored_variable* known) : variable(entry), layers(entry), stored(known) {}
+    target(const plan::variable_entry& entry, exec::stored_variable* known)
+        : variable(entry), layers(entry), stored(known) {}
     [[nodiscard]] bool has_value() const { return stored != nullptr && stored->initialized; }
   };
 
@@ -100,7 +101,7 @@ class restoration {
     array_in_memory value_on_host{};  // until all have been read
   };
 
-  static session_state& writable(session_state& state, const origin& from) {
+  static exec::session_state& writable(exec::session_state& state, const origin& from) {
     if (state.read_only != nullptr)
       from.fail(std::string("the global variables cannot be written: ") + state.read_only);
     return state;
@@ -219,22 +220,22 @@ class restoration {
   // Whether the file was only one part of the session's model, such as a teacher.
   [[nodiscard]] bool has_other_values() const {
     std::size_t count = waiting_arrays::of(store_).by_name.size();
-    store_.variables.for_each([&](hash_t, const stored_variable& stored) {
-      count += stored.initialized ? variable_layers(stored.declared).count() : 0;
+    store_.variables.for_each([&](hash_t, const exec::stored_variable& stored) {
+      count += stored.initialized ? exec::variable_layers(stored.declared).count() : 0;
     });
     return count > unmapped_names_.size();
   }
 
-  session_state& state_;
-  variable_store& store_;
+  exec::session_state& state_;
+  exec::variable_store& store_;
   const safetensors_files& files_;
   const origin& from_;
   checkpoint_contents contents_;
   restore_options options_;
   std::function<void()> before_change_;  // the last chance to throw
-  variable_store::turn turn_;
+  exec::variable_store::access_lock turn_;
   std::unique_lock<std::mutex> lock_;
-  memory_space::visit visit_;
+  exec::memory_space::device_guard visit_;
   std::map<std::string, target> targets_;
   std::vector<pending_copy> copies_;
   std::map<std::string, waiting_array> undeclared_;

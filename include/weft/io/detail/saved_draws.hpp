@@ -25,8 +25,8 @@ struct saved_draws {
 
   saved_draws() = default;
 
-  explicit saved_draws(const draw_state& state) : seed(state.seed), stream(state.stream), forks(state.forks) {
-    state.counters.for_each([&](hash_t key, const draw_counter& counter) {
+  explicit saved_draws(const exec::draw_state& state) : seed(state.seed), stream(state.stream), forks(state.forks) {
+    state.counters.for_each([&](hash_t key, const exec::draw_counter& counter) {
       if (counter.runs > 0) counts[key] = counter.runs;
     });
   }
@@ -79,16 +79,16 @@ struct saved_draws {
   }
 
   // After this, `resume` cannot fail.
-  void make_room_in(draw_state& state) const {
+  void make_room_in(exec::draw_state& state) const {
     for (const auto& [key, runs] : counts) state.counters.obtain(key);
   }
 
   // With `keeps_others`, a draw that the checkpoint lacks keeps its count. Otherwise it starts again at 0.
-  void resume(draw_state& state, const session_options& options, bool keeps_others) const {
+  void resume(exec::draw_state& state, const session_options& options, bool keeps_others) const {
     state.seed = options.seed.value_or(seed);
     state.stream = options.stream.value_or(stream);
     state.forks = std::max(state.forks, forks);  // or a new fork could repeat one that is still in use
-    state.counters.for_each([&](hash_t key, draw_counter& counter) {
+    state.counters.for_each([&](hash_t key, exec::draw_counter& counter) {
       const auto count = counts.find(key);
       counter.runs = count != counts.end() ? count->second : keeps_others ? counter.runs : 0;
     });

@@ -51,7 +51,7 @@ template <class Answer> std::optional<io::source> as_source(Answer answer) {
 template <class... V> std::vector<plan::variable_entry> entries_for(mp::mp_list<V...>) {
   std::vector<plan::variable_entry> entries;
   if constexpr (!any_invalid<V...>) {
-    if constexpr (any_of({!is_variable_node<V>()...})) {
+    if constexpr (any_true({!is_variable_node<V>()...})) {
       WEFT_DETAIL_REPORT("restore: the list must hold variables; use weft::variables(graph)", V...)
     } else {
       for (const variable_info* info : std::initializer_list<const variable_info*>{&declaration_of<V>::info...}) {
@@ -71,7 +71,7 @@ template <class... V> std::vector<plan::variable_entry> entries_for(mp::mp_list<
 template <class Variables> std::vector<mapped_variable> map_variables(auto& mapper) {
   std::vector<mapped_variable> mapped;
   for (const plan::variable_entry& variable : entries_for(nodes_in<Variables>())) {
-    const variable_layers layers(variable);
+    const exec::variable_layers layers(variable);
     for (index_t i = 0; i < layers.count(); ++i) {
       const std::string name = layers.name(i);
       if (auto source = as_source(mapper(name)))

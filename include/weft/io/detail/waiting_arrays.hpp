@@ -11,24 +11,24 @@
 namespace weft::detail {
 
 // The size of the host buffer in which a value is converted on its way to a device.
-inline index_t staging_bytes(const foreign_array& value, dtype type, memory_space space) {
+inline index_t staging_bytes(const foreign_array& value, dtype type, exec::memory_space space) {
   return space.device() != nullptr && needs_conversion(value, type) ? value.count() * size_of(type) : 0;
 }
 
 // Gives a variable's memory a value, wherever it is.
-inline void write_variable(const foreign_array& value, dtype type, std::byte* to, memory_space space,
+inline void write_variable(const foreign_array& value, dtype type, std::byte* to, exec::memory_space space,
                            std::byte* staging) {
   if (space.device() == nullptr) return convert(value, type, to);
   const bool is_staged = needs_conversion(value, type);
   if (is_staged) convert(value, type, staging);
   space.copy(to, is_staged ? static_cast<const void*>(staging) : value.data, value.count() * size_of(type));
-  space.settle();
+  space.synchronize();
 }
 
 // Gives one layer of a variable its value. A variable without memory takes over the array's, if no conversion is
 // needed.
-inline void fill_layer(memory_block& memory, const variable_layers& layers, index_t layer, const foreign_array& value,
-                       memory_block& source, memory_space space) {
+inline void fill_layer(memory_block& memory, const exec::variable_layers& layers, index_t layer,
+                       const foreign_array& value, memory_block& source, exec::memory_space space) {
   const plan::variable_entry& variable = layers.entry();
   if (!memory && layers.count() == 1 && space.device() == nullptr && !needs_conversion(value, variable.type) &&
       !is_split(*variable.shape)) {
@@ -66,18 +66,18 @@ struct waiting_array {
   restore_options options;
 };
 
-class waiting_arrays final : public waiting_values {
+class waiting_arrays final : public exec::pending_values {
  public:
   std::map<std::string, waiting_array> by_name;
 
   // The store must be held exclusively.
-  static waiting_arrays& of(variable_store& store) {
-    if (!store.waiting) store.waiting = owned<waiting_values>(new waiting_arrays);
+  static waiting_arrays& of(exec::variable_store& store) {
+    if (!store.waiting) store.waiting = owned<exec::pending_values>(new waiting_arrays);
     return static_cast<waiting_arrays&>(*store.waiting);
   }
 
-  memory_block claim(const plan::variable_entry& variable, memory_space space) override {
-    const variable_layers layers(variable);
+  memory_block claim(const plan::variable_entry& variable, exec::memory_space space) override {
+    const exec::variable_layers layers(variable);
     const waiting_array* first_present = nullptr;
     for (index_t i = 0; first_present == nullptr && i < layers.count(); ++i) {
       if (const auto entry = by_name.find(layers.name(i)); entry != by_name.end()) first_present = &entry->second;

@@ -71,7 +71,7 @@ template <class Layout, class All, class X> constexpr auto wide_operand_entry(X 
 // Whether the gradient of y for x is a sum over ranks, of parts that would be rounded to 16 bits.
 template <class Layout, class All, class Y, class X> constexpr bool has_half_partial_gradients() {
   if constexpr (is_node<Y> && (is_mesh_tensor<X> || is_node<X>)) {
-    return real_element<dtype_of<X>> && real_element<dtype_of<Y>> &&
+    return floating_element<dtype_of<X>> && floating_element<dtype_of<Y>> &&
            (half_precision<dtype_of<X>> || half_precision<dtype_of<Y>>) &&
            !group_for<Layout, difference_of<All, dimensions_of<X>>>::is_singleton;
   } else {

@@ -32,10 +32,10 @@ template <class Weight> constexpr auto checked_weight(Weight weight) {
 template <class... X> constexpr bool may_average(mp::mp_list<X...>) {
   if constexpr (any_invalid<X...>) {
     return false;
-  } else if constexpr (any_of({(!real_element<dtype_of<X>> || !is_static(value_of<shape_of<X>>))...})) {
+  } else if constexpr (any_true({(!floating_element<dtype_of<X>> || !is_static(value_of<shape_of<X>>))...})) {
     WEFT_DETAIL_REPORT("mesh::all_reduce_mean: needs floating-point tensors without run-time extents", X...)
     return false;
-  } else if constexpr (any_of({is_split(value_of<shape_of<X>>)...})) {
+  } else if constexpr (any_true({is_split(value_of<shape_of<X>>)...})) {
     WEFT_DETAIL_REPORT("mesh::all_reduce_mean: gradients under a layout are complete already", X...)
     return false;
   } else {
@@ -57,15 +57,15 @@ template <class First, class... Rest> constexpr auto packed(auto weight, mp::mp_
 template <index_t Offset, class X, class Sums> constexpr auto unpacked(X, Sums sums) {
   constexpr index_t count = bound_of(value_of<shape_of<X>>.count());
   constexpr index_t last = bound_of(value_of<shape_of<Sums>>.count()) - 1;
-  const auto total = reshape_to<shape<>>(take_exactly<0, last, 1>(sums));
+  const auto total = reshape_to<shape<>>(slice_exactly<0, last, 1>(sums));
   const auto scale = weft::where(total > zero, weft::reciprocal(total), zero);
-  return narrow<dtype_of<X>>(reshape_to<shape_of<X>>(take_exactly<0, Offset, count>(sums)) * scale);
+  return narrow<dtype_of<X>>(reshape_to<shape_of<X>>(slice_exactly<0, Offset, count>(sums)) * scale);
 }
 
 // (start, wait): gives the start's result to its readers only after the wait.
 struct all_reduce_done_op {
   static constexpr operation describe() {
-    return {.kind = op_kind::routine, .name = "arrival", .options = option::arrives};
+    return {.kind = op_kind::routine, .name = "arrival", .options = option::async_done};
   }
 };
 

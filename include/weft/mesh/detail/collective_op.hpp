@@ -100,14 +100,14 @@ template <collective_kind Kind, class Group, class X> constexpr auto extreme_kee
     return invalid{};
   } else {
     const auto nan = computed_literal<not_a_number>();
-    return reshape_to<shape_of<X>>(weft::where(take_index<0, 1>(combined) == zero, take_index<0, 0>(combined), nan));
+    return reshape_to<shape_of<X>>(weft::where(slice_index<0, 1>(combined) == zero, slice_index<0, 0>(combined), nan));
   }
 }
 
 template <collective_kind Kind, class Group, class X> constexpr auto all_reduce(X x) {
   if constexpr (Group::is_singleton) {
     return x;
-  } else if constexpr (Kind != collective_kind::all_reduce_sum && real_element<dtype_of<X>>) {
+  } else if constexpr (Kind != collective_kind::all_reduce_sum && floating_element<dtype_of<X>>) {
     return narrow<dtype_of<X>>(extreme_keeping_nan<Kind, Group>(widen(x)));
   } else {
     return narrow<dtype_of<X>>(communicate<Kind, Group>(shape_of<X>{}, widen(x)));
@@ -149,7 +149,7 @@ template <collective_kind Kind, class Group, class T, int RootOrOffset> struct c
             .name = name,
             .tag = hash({hash_text("collective"), hash_text(name), Group::id, static_cast<hash_t>(info.type),
                          static_cast<hash_t>(RootOrOffset)}),
-            .traits = trait::joint | trait::needs_session,
+            .traits = trait::calls_collective | trait::needs_session,
             .ranks = traits_of(Kind).sends ? ranks : 0};
   }
 

@@ -12,9 +12,9 @@
 namespace weft::detail {
 namespace mesh_impl {
 
-template <class Transport> class collective_step final : public call_step {
+template <class Transport> class collective_step final : public exec::call_step {
  public:
-  collective_step(const collective_info& info, const session_state& state)
+  collective_step(const collective_info& info, const exec::session_state& state)
       : info_(info), space_(state.space()), transport_(state) {
     const job& this_job = job::current("run");
     if (!info.group.is_world()) this_job.require_size("run", info.group.mesh_size());
@@ -24,7 +24,7 @@ template <class Transport> class collective_step final : public call_step {
     }
   }
 
-  void run(const kernel::launch& launch, extent_values&) override {
+  void run(const kernel::launch& launch, exec::extent_values&) override {
     job& this_job = job::current("run");
     if (info_.kind == collective_kind::group_rank)
       return space_.store(launch.base(0), info_.group.rank_in_group(this_job.comms.rank()));
@@ -34,23 +34,25 @@ template <class Transport> class collective_step final : public call_step {
     transport_.run(this_job, {info_, operand, result, static_cast<int>(launch.routine().items)});
   }
 
-  [[nodiscard]] lockstep_code joint() const override { return {&program_lockstep::make, info_.group.has_layout()}; }
+  [[nodiscard]] exec::lockstep_code lockstep_needs() const override {
+    return {&program_lockstep::make, info_.group.has_layout()};
+  }
 
  private:
   collective_info info_;
-  memory_space space_;
+  exec::memory_space space_;
   Transport transport_;
 };
 
 }  // namespace mesh_impl
 
 template <class Target, class Op> struct compiled_collective {
-  static owned<call_step> make_step(session_state& state, int) {
-    return owned<call_step>(
+  static owned<exec::call_step> make_step(exec::session_state& state, int) {
+    return owned<exec::call_step>(
         new mesh_impl::collective_step<typename mesh_impl::transport_for<Target>::type>(Op::info, state));
   }
 
-  static constexpr call_code code{&make_step, false};
+  static constexpr exec::call_code code{&make_step, false};
 };
 
 }  // namespace weft::detail

@@ -15,11 +15,11 @@ enum class wrap_flag : std::uint8_t { set };
 template <class Group, int Axis, index_t Offset, bool Wraps, class X> constexpr auto shifted_slice(X x) {
   constexpr index_t share = bound_of(value_of<shape_of<X>>.axes[Axis]), unit = max<index_t>(share, 1);
   constexpr index_t rest = (Offset % unit + unit) % unit, ranks = (Offset - rest) / unit;
-  const auto later = shifted_from_peer<Group, ranks, Wraps>(take_exactly<Axis, 0, share - rest>(x));
+  const auto later = shifted_from_peer<Group, ranks, Wraps>(slice_exactly<Axis, 0, share - rest>(x));
   if constexpr (rest == 0) {
     return later;
   } else {
-    return weft::concat<Axis>(shifted_from_peer<Group, ranks + 1, Wraps>(take_exactly<Axis, share - rest, rest>(x)),
+    return weft::concat<Axis>(shifted_from_peer<Group, ranks + 1, Wraps>(slice_exactly<Axis, share - rest, rest>(x)),
                               later);
   }
 }
@@ -34,7 +34,7 @@ template <class Group, int Blocks, int Block, index_t Width, int Side, bool Wrap
     constexpr index_t distance = Side > 0 ? part_count - Position::value : Position::value + 1;
     constexpr index_t taken = min(Width - (distance - 1) * block_size, block_size);
     constexpr index_t begin = Side > 0 ? block_size - taken : 0, offset = Side * distance;
-    return shifted_slice<Group, Blocks, offset, Wraps>(take_exactly<Block, begin, taken>(X{}));
+    return shifted_slice<Group, Blocks, offset, Wraps>(slice_exactly<Block, begin, taken>(X{}));
   }
 
   // A tuple, in the order of the long axis.

@@ -9,10 +9,11 @@
 namespace weft::detail {
 namespace mesh_impl {
 
-class program_lockstep final : public lockstep {
+class program_lockstep final : public exec::lockstep {
  public:
-  static owned<lockstep> make(const executor& program, program_variables& variables, const session_state& state) {
-    return owned<lockstep>(new program_lockstep(program, variables, state));
+  static owned<exec::lockstep> make(const exec::executor& program, exec::program_variables& variables,
+                                    const exec::session_state& state) {
+    return owned<exec::lockstep>(new program_lockstep(program, variables, state));
   }
 
   void begin() override {
@@ -37,7 +38,7 @@ class program_lockstep final : public lockstep {
   void end() override {
     agree();
     job_->needs_vote = --job_->depth > 0;
-    if (job_->depth == 0) settle();
+    if (job_->depth == 0) synchronize();
   }
 
   // Only the rank that failed knows which of a step's checks it was, so all undo what any of them would.
@@ -55,14 +56,14 @@ class program_lockstep final : public lockstep {
     int checks;
   };
 
-  program_lockstep(const executor& program, program_variables& variables, const session_state& state)
+  program_lockstep(const exec::executor& program, exec::program_variables& variables, const exec::session_state& state)
       : program_(program.tables()), variables_(variables), space_(state.space()), draws_(state.draws()) {
     for (int number = 0; number < length_of(program_.steps); ++number) {
       const plan::step& step = program_.steps[number];
       const bool is_last = number + 1 == length_of(program_.steps);
       const int checks =
           (is_last ? length_of(program_.checks) : program_.steps[number + 1].first_check) - step.first_check;
-      steps_.push({.communicates = program.is_joint(number),
+      steps_.push({.communicates = program.is_collective_step(number),
                    .is_guarded = step.guard != always,
                    .is_loop = program.body_of(number) != nullptr,
                    .writes = writes(step),
@@ -71,28 +72,28 @@ class program_lockstep final : public lockstep {
     }
     for (const plan::size& size : program_.sizes) program_hash_ = mix(program_hash_, static_cast<hash_t>(size.factor));
     for (const plan::variable_entry& variable : program_.variables) program_hash_ = mix(program_hash_, variable.id);
-    shares_seed_ = program.joint().has_layout && !program_.draws.empty();
+    shares_seed_ = program.lockstep_needs().has_layout && !program_.draws.empty();
     for (const plan::draw_entry& draw : program_.draws) shares_stream_ |= shares_seed_ && !draw.initializer;
   }
 
   [[nodiscard]] bool writes(const plan::step& step) const {
     for (const plan::access& access : program_.accesses.part(step.first_access, step.accesses)) {
-      if (access.way != plan::direction::read && program_.buffers[access.buffer].where != plan::storage::arena)
+      if (access.direction != plan::direction::read && program_.buffers[access.buffer].where != plan::storage::arena)
         return true;
     }
     return false;
   }
 
   // A GPU finds failed checks, and waits for other ranks, while the host goes on.
-  void settle() const {
+  void synchronize() const {
     if (space_.device() == nullptr) return;
     const watchdog::waiting guard(job_->timer);
-    space_.settle();
+    space_.synchronize();
   }
 
   void agree() {
     if (!job_->needs_vote) return;
-    settle();
+    synchronize();
     try {
       job_->agree(fingerprint_);
     } catch (...) {
@@ -103,9 +104,9 @@ class program_lockstep final : public lockstep {
   }
 
   plan::program_tables program_;
-  program_variables& variables_;
-  memory_space space_;
-  const draw_state& draws_;
+  exec::program_variables& variables_;
+  exec::memory_space space_;
+  const exec::draw_state& draws_;
   bool shares_seed_ = false, shares_stream_ = false;
   constexpr_vector<step_facts> steps_;
   job* job_ = nullptr;

@@ -15,13 +15,13 @@ namespace weft::detail::mesh_impl {
 // Rank 0 asks for one variable at a time, and the first rank that has each slice sends it.
 class master_collector {
  public:
-  master_collector(job& this_job, session_state& state) : job_(this_job), state_(state) {}
+  master_collector(job& this_job, exec::session_state& state) : job_(this_job), state_(state) {}
 
   // A hash of the split variables, which must be the same on all ranks.
   [[nodiscard]] hash_t identity() const {
     hash_t sum = 0;
     const auto lock = state_.globals->exclusive();
-    state_.globals->variables.for_each([&](hash_t key, const stored_variable& stored) {
+    state_.globals->variables.for_each([&](hash_t key, const exec::stored_variable& stored) {
       if (stored.initialized && is_split(*stored.declared.shape)) sum += mix(key, id_of(*stored.declared.shape));
     });
     return sum;
@@ -33,16 +33,17 @@ class master_collector {
       ~finish() { collector.broadcast_key(finished); }
     } at_exit{*this};
     checkpoint_writer(
-        state_, path, notes, [this](const stored_variable& stored) { return collect(stored); }, std::move(other_ranks))
+        state_, path, notes, [this](const exec::stored_variable& stored) { return collect(stored); },
+        std::move(other_ranks))
         .save();
   }
 
   void serve() {
-    const variable_store::turn turn(state_.has_forks ? state_.globals.get() : nullptr, false);
+    const exec::variable_store::access_lock turn(state_.has_forks ? state_.globals.get() : nullptr, false);
     const auto lock = state_.globals->exclusive();
-    const memory_space::visit visit(state_.space());
+    const exec::memory_space::device_guard visit(state_.space());
     for (hash_t key = broadcast_key(finished); key != finished; key = broadcast_key(finished)) {
-      const stored_variable& stored = *state_.globals->variables.find(key);
+      const exec::stored_variable& stored = *state_.globals->variables.find(key);
       if (!is_first_with_slice(*stored.declared.shape, job_.comms.rank())) continue;
       const memory_block host_slice = on_host(stored);
       in_pieces(host_slice.get(), stored.bytes, [&](std::byte* piece, int bytes) {
@@ -77,10 +78,10 @@ class master_collector {
       transfer_piece(first + done, static_cast<int>(min(max_piece_bytes, bytes - done)));
   }
 
-  [[nodiscard]] memory_block on_host(const stored_variable& stored) const {
+  [[nodiscard]] memory_block on_host(const exec::stored_variable& stored) const {
     memory_block copy = allocate(stored.bytes);
     state_.space().copy(copy.get(), stored.memory.get(), stored.bytes);
-    state_.space().settle();
+    state_.space().synchronize();
     return copy;
   }
 
@@ -101,7 +102,7 @@ class master_collector {
   }
 
   // All that can fail comes before the others are asked.
-  memory_block collect(const stored_variable& stored) {
+  memory_block collect(const exec::stored_variable& stored) {
     const plan::variable_entry& entry = stored.declared;
     const dtype type = entry.saved_as == dtype::nothing ? entry.type : entry.saved_as;
     memory_block whole = allocate(foreign_array{.sizes = whole_sizes_of(*entry.shape)}.count() * size_of(type));
@@ -119,11 +120,11 @@ class master_collector {
   }
 
   job& job_;
-  session_state& state_;
+  exec::session_state& state_;
 };
 
 // Gives rank 0 each other rank's draws.
-inline std::vector<saved_draws> gather_draws(job& this_job, variable_store& store) {
+inline std::vector<saved_draws> gather_draws(job& this_job, exec::variable_store& store) {
   std::vector<std::uint64_t> words;
   {
     const auto lock = store.exclusive();

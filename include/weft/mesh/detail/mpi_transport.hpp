@@ -27,7 +27,7 @@ struct collective_args : collective_info {
 
 class mpi_transport {
  public:
-  explicit mpi_transport(const session_state& state) : space_(state.space()) {}
+  explicit mpi_transport(const exec::session_state& state) : space_(state.space()) {}
 
   void run(job& this_job, collective_args args) {
     if (space_.device() == nullptr) return run_on_host(this_job, args);
@@ -36,7 +36,7 @@ class mpi_transport {
     staged_operand_.reserve(args.bytes());
     staged_result_.reserve(args.result_bytes());
     space_.copy(staged_operand_.data(), args.send_buffer, args.bytes());
-    space_.settle();
+    space_.synchronize();
     args.send_buffer = staged_operand_.data();
     args.receive_buffer = staged_result_.data();
     run_on_host(this_job, args);
@@ -78,7 +78,7 @@ class mpi_transport {
         return;
       case collective_kind::broadcast:
         if (this_job.comms.rank() == args.root)
-          memory_space().copy(args.receive_buffer, args.send_buffer, args.bytes());
+          exec::memory_space().copy(args.receive_buffer, args.send_buffer, args.bytes());
         MPI_Bcast(args.receive_buffer, args.count, type, args.root, comm);
         return;
       default:
@@ -88,14 +88,14 @@ class mpi_transport {
 
   static void send_receive(const collective_args& args, int rank, MPI_Datatype type, MPI_Comm comm) {
     const int receiver = args.peer(rank, 1), sender = args.peer(rank, -1);
-    if (sender == none) memory_space().clear(args.receive_buffer, args.bytes());
+    if (sender == none) exec::memory_space().clear(args.receive_buffer, args.bytes());
     MPI_Sendrecv(args.send_buffer, args.count, type, receiver == none ? MPI_PROC_NULL : receiver, 0,
                  args.receive_buffer, args.count, type, sender == none ? MPI_PROC_NULL : sender, 0, comm,
                  MPI_STATUS_IGNORE);
   }
 
-  memory_space space_;
-  scratch_memory staged_operand_, staged_result_;
+  exec::memory_space space_;
+  exec::scratch_memory staged_operand_, staged_result_;
 };
 
 template <class Target> struct transport_for {

@@ -19,9 +19,9 @@ inline void require_nccl(ncclResult_t status, const char* call) {
 // One group's communicator on one GPU, and a stream on which its all-reduces run beside the kernels.
 class nccl_group {
  public:
-  cuda_backend::held<ncclComm_t> comm{[](ncclComm_t handle) { ncclCommDestroy(handle); }};
-  cuda_backend::held<cudaStream_t> side_stream{
-      [](cudaStream_t handle) { cuda_backend::tolerate(cudaStreamDestroy(handle)); }};
+  cuda_backend::unique_handle<ncclComm_t> comm{[](ncclComm_t handle) { ncclCommDestroy(handle); }};
+  cuda_backend::unique_handle<cudaStream_t> side_stream{
+      [](cudaStream_t handle) { cuda_backend::ignore_status(cudaStreamDestroy(handle)); }};
 
   explicit nccl_group(MPI_Comm mpi_comm) {
     int rank = 0, size = 0;
@@ -42,12 +42,14 @@ class nccl_group {
   }
 
  private:
-  cuda_backend::held<cudaEvent_t> event_{[](cudaEvent_t handle) { cuda_backend::tolerate(cudaEventDestroy(handle)); }};
+  cuda_backend::unique_handle<cudaEvent_t> event_{
+      [](cudaEvent_t handle) { cuda_backend::ignore_status(cudaEventDestroy(handle)); }};
 };
 
 class nccl_transport {
  public:
-  explicit nccl_transport(const session_state& state) : device_(static_cast<cuda_memory&>(*state.device).device) {}
+  explicit nccl_transport(const exec::session_state& state)
+      : device_(static_cast<cuda_memory&>(*state.device).device) {}
 
   void run(job& this_job, const collective_args& args) {
     nccl_group& group = group_for(this_job, args.group);
@@ -63,7 +65,9 @@ class nccl_transport {
     } else if (args.kind == collective_kind::start_all_reduce_sum) {
       group.order(stream, group.side_stream.get());
       run_all_reduce(args, comm, group.side_stream.get());
-      this_job.wait_for_nccl = [&group] { cuda_backend::tolerate(cudaStreamSynchronize(group.side_stream.get())); };
+      this_job.wait_for_nccl = [&group] {
+        cuda_backend::ignore_status(cudaStreamSynchronize(group.side_stream.get()));
+      };
     } else {
       run_all_reduce(args, comm, stream);
     }

@@ -34,11 +34,11 @@ template <transition Transition, class Group, int Axis> struct transition_rule {
 
 template <transition Transition, class Group, int Axis = 0, class Y, class X>
 constexpr auto with_transition_gradient(Y y, X x) {
-  if constexpr (any_invalid<Y> || Group::is_singleton || !real_element<dtype_of<X>>) {
+  if constexpr (any_invalid<Y> || Group::is_singleton || !floating_element<dtype_of<X>>) {
     return y;
   } else {
     constexpr hash_t attribute = hash({static_cast<hash_t>(Transition), Group::id, Axis});
-    return with_own_gradient<transition_rule<Transition, Group, Axis>, attribute>(y, x);
+    return with_gradient_override<transition_rule<Transition, Group, Axis>, attribute>(y, x);
   }
 }
 
@@ -110,8 +110,8 @@ template <class Layout, class Shape, int Axis> constexpr auto first_index() {
 
 // For each element of the slice, its row-major position in the whole tensor.
 template <class Layout, class Shape, int Axis = Shape::rank - 1> constexpr auto whole_positions() {
-  const auto along_axis = weft::cast<std::int64_t>(positions_along<slice_shape<Layout, Shape>, Axis>()) +
-                          first_index<Layout, Shape, Axis>();
+  const auto along_axis =
+      weft::cast<std::int64_t>(iota_along<slice_shape<Layout, Shape>, Axis>()) + first_index<Layout, Shape, Axis>();
   if constexpr (Axis == 0) {
     return along_axis;
   } else {
@@ -140,7 +140,7 @@ template <class Layout, class Shape, class X> constexpr auto computed_in_slices(
   } else if constexpr (is_whole && (kind == op_kind::map || kind == op_kind::broadcast)) {
     return rebuilt_in_slices<Layout, Shape>(definition_of<X::id>{});
   } else {
-    return along_each<transition::all_split, Layout, Shape>(spread_to<whole_shape<Shape>>(x));
+    return along_each<transition::all_split, Layout, Shape>(broadcast_unchecked<whole_shape<Shape>>(x));
   }
 }
 

@@ -31,7 +31,7 @@ template <class Group, int Mask> struct extreme_rule {
 
   template <hash_t, int, class X> static constexpr auto gradient(auto g, auto y, X x) {
     const auto is_extreme = weft::stop_gradient(x) == weft::stop_gradient(y);
-    const auto local_ties = reduce_kept<sum_reducer, Mask>(weft::cast<widened<dtype_of<X>>>(is_extreme));
+    const auto local_ties = reduce_keepdims<sum_reducer, Mask>(weft::cast<widened<dtype_of<X>>>(is_extreme));
     const auto share = widen(g) / all_reduce<collective_kind::all_reduce_sum, Group>(local_ties);
     return narrow<dtype_of<X>>(weft::where(is_extreme, varying<Group>(share), zero));
   }
@@ -43,13 +43,13 @@ template <class Reducer, class Group, int Mask> struct slice_reduction : Reducer
     if constexpr (Group::is_singleton) {
       return Reducer::template over<Mask>(x);
     } else if constexpr (std::is_same_v<Reducer, sum_reducer>) {
-      return summed<Group>(reduce_kept<Reducer, Mask>(x));
+      return summed<Group>(reduce_keepdims<Reducer, Mask>(x));
     } else if constexpr (std::is_same_v<Reducer, mean_reducer>) {
       using wide = std::conditional_t<std::integral<dtype_of<X>>, std::int64_t, dtype_of<X>>;
       using kept = collapsed<shape_of<X>, Mask, true>;
       constexpr index_t terms =
           bound_of(value_of<shape_of<X>>.count()) * Group::size / max<index_t>(bound_of(value_of<kept>.count()), 1);
-      const auto total = summed<Group>(reduce_kept<sum_reducer, Mask>(weft::cast<wide>(x)));
+      const auto total = summed<Group>(reduce_keepdims<sum_reducer, Mask>(weft::cast<wide>(x)));
       if constexpr (std::integral<wide>) {
         return weft::cast<dtype_of<X>>(weft::sign(total) * weft::floordiv(weft::abs(total), constant<terms>));
       } else {
@@ -59,8 +59,8 @@ template <class Reducer, class Group, int Mask> struct slice_reduction : Reducer
       constexpr auto kind =
           std::is_same_v<Reducer, max_reducer> ? collective_kind::all_reduce_max : collective_kind::all_reduce_min;
       constexpr hash_t attribute = mix(Group::id, Mask);
-      return with_own_gradient<extreme_rule<Group, Mask>, attribute>(
-          all_reduce<kind, Group>(reduce_kept<Reducer, Mask>(x)), x);
+      return with_gradient_override<extreme_rule<Group, Mask>, attribute>(
+          all_reduce<kind, Group>(reduce_keepdims<Reducer, Mask>(x)), x);
     }
   }
 };
@@ -88,13 +88,13 @@ template <class Reducer, auto... Arguments, class X> constexpr auto reduced(X x)
 
 // The all-reduces of the result and of the gradients are inside the rule, where half floats are in float32.
 template <class Layout, class Result, class... Shapes> struct named_product
-    : product_rule<named_product<Layout, Result, Shapes...>> {
+    : contraction_rule<named_product<Layout, Result, Shapes...>> {
   WEFT_DETAIL_NAMED("mesh::einsum")
 
   template <class Dimensions> using others = group_for<Layout, difference_of<union_of<Shapes...>, Dimensions>>;
 
   static constexpr auto build(auto... x) {
-    return summed<others<Result>>(product_rule<named_product>::build(varying<others<Shapes>>(x)...));
+    return summed<others<Result>>(contraction_rule<named_product>::build(varying<others<Shapes>>(x)...));
   }
 
   template <int...> static constexpr auto labels() {

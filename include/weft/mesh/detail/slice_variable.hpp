@@ -63,7 +63,7 @@ template <class Layout, class Shape, class X> constexpr auto slice_as(X x) {
   } else if constexpr (!has_dimensions<Shape, dimensions_of<X>>()) {
     return invalid{};
   } else if constexpr (is_node<decltype(aligned<Layout, Shape>(x))>) {
-    return spread_to<slice_shape<Layout, Shape>>(aligned<Layout, Shape>(x));
+    return broadcast_unchecked<slice_shape<Layout, Shape>>(aligned<Layout, Shape>(x));
   } else {
     return x;
   }

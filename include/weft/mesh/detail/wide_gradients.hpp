@@ -26,7 +26,7 @@ constexpr auto rebuilt_wide(definition<Self, Op, Inputs...>) {
     using exact = decltype(in_wide_graph<WideOperands>(Inputs{}...));
     const auto value = widen(cast_op<T>::build(exact{}));
     if constexpr (half_precision<T> && std::is_same_v<dtype_of<exact>, float>) {
-      return with_own_gradient<rounding_rule, 0>(value, exact{});
+      return with_gradient_override<rounding_rule, 0>(value, exact{});
     } else {
       return value;
     }

@@ -28,7 +28,7 @@ template <class Window, bool Depthwise> struct convolution {
 
   // The filter, shaped to broadcast with Window::in_planes and one more last axis for the multiplier.
   template <class W> static constexpr auto over_planes(W w) {
-    return reshape_to<spliced<shape_of<W>, rank, rank, all_equal<rank, 1>>>(w);
+    return reshape_to<spliced<shape_of<W>, rank, rank, uniform_shape<rank, 1>>>(w);
   }
 
   // Only Result's batch and spatial extents are used.
@@ -38,13 +38,13 @@ template <class Window, bool Depthwise> struct convolution {
     if constexpr (Depthwise) {
       constexpr auto channels = product<in, out>;
       const auto terms = insert_axis<2 * rank + 2>(Window::template in_planes<Result>(padded(x))) * over_planes(w);
-      const auto y =
-          reshape_to<with_axis<Result, rank + 1, channels>>(reduce_kept<sum_reducer, Window::plane_tap_axes>(terms));
-      return with_own_gradient<convolution, attribute>(y, x, w);
+      const auto y = reshape_to<with_axis<Result, rank + 1, channels>>(
+          reduce_keepdims<sum_reducer, Window::plane_tap_axes>(terms));
+      return with_gradient_override<convolution, attribute>(y, x, w);
     } else {
       const auto y =
           reshape_to<with_axis<Result, rank + 1, out>>(matmul_rule::build(patch_matrix<Result>(x), as_matrix(w)));
-      return with_own_gradient<convolution, attribute>(y, x, w);
+      return with_gradient_override<convolution, attribute>(y, x, w);
     }
   }
 
@@ -64,8 +64,8 @@ template <class Window, bool Depthwise> struct convolution {
       using planes = decltype(unpadded::template in_planes<Image>(spread));
       using split = spliced<shape_of<planes>, 2 * rank + 1, 2 * rank + 2, subshape<shape_of<W>, rank, rank + 2>>;
       const auto sums =
-          reduce_kept<sum_reducer, Window::plane_tap_axes>(reshape_to<split>(planes{}) * over_planes(flipped(w)));
-      return reshape_to<Image>(reduce_kept<sum_reducer, 1 << (2 * rank + 2)>(sums));
+          reduce_keepdims<sum_reducer, Window::plane_tap_axes>(reshape_to<split>(planes{}) * over_planes(flipped(w)));
+      return reshape_to<Image>(reduce_keepdims<sum_reducer, 1 << (2 * rank + 2)>(sums));
     } else {
       return convolution<unpadded, false>::template convolve<Image>(spread, matrix_transpose_rule::build(flipped(w)));
     }
@@ -77,8 +77,8 @@ template <class Window, bool Depthwise> struct convolution {
     } else if constexpr (Depthwise) {
       using split = spliced<shape_of<G>, rank + 1, rank + 2, subshape<shape_of<W>, rank, rank + 2>>;
       const auto planes = insert_axis<2 * rank + 2>(Window::template in_planes<shape_of<G>>(padded(x)));
-      const auto terms = planes * reshape_to<spliced<split, 1, 1, all_equal<rank, 1>>>(g);
-      return reshape_to<shape_of<W>>(reduce_kept<sum_reducer, batch_and_count_axes>(terms));
+      const auto terms = planes * reshape_to<spliced<split, 1, 1, uniform_shape<rank, 1>>>(g);
+      return reshape_to<shape_of<W>>(reduce_keepdims<sum_reducer, batch_and_count_axes>(terms));
     } else {
       return reshape_to<shape_of<W>>(
           matmul_rule::build(matrix_transpose_rule::build(patch_matrix<shape_of<G>>(x)), as_matrix(g)));

@@ -2,7 +2,7 @@
 /// Assertions on values, which a run checks, and on shapes.
 #pragma once
 
-#include <weft/ops/control/check.hpp>
+#include <weft/ops/control/detail/check.hpp>
 #include <weft/ops/control/group.hpp>
 #include <weft/ops/control/identity.hpp>
 
@@ -50,9 +50,9 @@ struct assert_greater_equal_rule : comparison_assertion<assert_greater_equal_rul
 
 // A check with a message of the user's. That follows a line break, where failure_text leaves it as it is.
 template <class Rule, char... Failure, char... Message>
-constexpr auto check_with_message(wording<Failure...>, wording<Message...>, auto holds, auto shown) {
-  return make_effect<check_op<wording_of<&Rule::name>, wording<Failure..., '\n', Message...>>>(start_token, holds,
-                                                                                               shown, shown);
+constexpr auto check_with_message(char_pack<Failure...>, char_pack<Message...>, auto holds, auto shown) {
+  return make_effect<check_op<char_pack_of<&Rule::name>, char_pack<Failure..., '\n', Message...>>>(start_token, holds,
+                                                                                                   shown, shown);
 }
 
 template <class Message> struct assert_that_rule : rule {
@@ -66,9 +66,10 @@ template <class Message> struct assert_that_rule : rule {
       return diagnose<assert_that_rule, diagnostic::broadcast, shape_of<P>, shape_of<X>>();
     } else {
       using common = spelled_shape<broadcast_of<shape_of<P>, shape_of<X>>>;
-      return check_with_message<assert_that_rule>(wording_of<&failure>{}, wording_of<&Message::chars>{},
-                                                  spread_to<common>(conform<assert_that_rule, common, true>(holds)),
-                                                  conform<assert_that_rule, common, true>(shown));
+      return check_with_message<assert_that_rule>(
+          char_pack_of<&failure>{}, char_pack_of<&Message::chars>{},
+          broadcast_unchecked<common>(conform<assert_that_rule, common, true>(holds)),
+          conform<assert_that_rule, common, true>(shown));
     }
   }
 };
@@ -79,8 +80,8 @@ template <class Message> struct check_numerics_rule : rule {
   static constexpr const char* failure = "found {}";
 
   static constexpr auto build(auto x) {
-    const auto finite = check_with_message<check_numerics_rule>(wording_of<&failure>{}, wording_of<&Message::chars>{},
-                                                                weft::is_finite(x), x);
+    const auto finite = check_with_message<check_numerics_rule>(char_pack_of<&failure>{},
+                                                                char_pack_of<&Message::chars>{}, weft::is_finite(x), x);
     return with_effects(x, finite);
   }
 };

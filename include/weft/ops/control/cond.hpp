@@ -28,8 +28,8 @@ struct cond_op : rule, passes_gradient {
       return diagnose<cond_op, diagnostic::unequal_shapes, shape_of<A>, shape_of<B>>();
     } else {
       using result = spelled_shape<common>;
-      return make<cond_op, dtype_of<A>, result>(predicate, spread_to<result>(conform<cond_op, result>(a)),
-                                                spread_to<result>(conform<cond_op, result>(b)));
+      return make<cond_op, dtype_of<A>, result>(predicate, broadcast_unchecked<result>(conform<cond_op, result>(a)),
+                                                broadcast_unchecked<result>(conform<cond_op, result>(b)));
     }
   }
 };
@@ -46,7 +46,7 @@ template <class A, class B> constexpr bool only_effects() {
   }
 }
 
-template <class P, class A, class B> constexpr auto choose(P predicate, A a, B b) {
+template <class P, class A, class B> constexpr auto build_cond(P predicate, A a, B b) {
   if constexpr (any_invalid<P, A, B>) {
     return invalid{};
   } else if constexpr (!std::is_same_v<dtype_of<P>, bool> || shape_of<P>::rank != 0) {
@@ -82,7 +82,7 @@ template <class Branch> constexpr auto branch_value(Branch branch) {
 ///   shapes
 template <symbolic P, detail::branch_argument A, detail::branch_argument B>
 constexpr auto cond(P predicate, A if_true, B if_false) {
-  return detail::choose(predicate, detail::branch_value(if_true), detail::branch_value(if_false));
+  return detail::build_cond(predicate, detail::branch_value(if_true), detail::branch_value(if_false));
 }
 
 }  // namespace weft

@@ -19,7 +19,7 @@ struct depend_op : passes_gradient {
 class ambiguous_read_search {
  public:
   constexpr ambiguous_read_search(const node_info& x, const node_info& dependencies)
-      : graph_(dependencies, trait::timed),
+      : graph_(dependencies, trait::uses_token),
         dependency_count_(graph_.size()),
         root_(graph_.add(x)),
         skipped_(graph_.size()) {
@@ -35,7 +35,7 @@ class ambiguous_read_search {
       if (n == none || skipped_[n]) continue;
       skipped_[n] = true;
       const flat_node& node = graph_.nodes[n];
-      if ((n < dependency_count_ && is_effect(node.kind)) || (graph_.op(n).options & option::earlier) != 0) continue;
+      if ((n < dependency_count_ && is_effect(node.kind)) || (graph_.op(n).options & option::before) != 0) continue;
       if (node.kind == op_kind::read && misses_a_write(n)) return graph_.op(n).variable->name;
       for (int k = 0; k < node.arity; ++k) pending.push(graph_.input(n, k));
     }
@@ -101,7 +101,7 @@ template <class Dependencies> struct dependency_block {
 ///   it; otherwise it is the value of `x`.
 /// @refuses any other `x` that reads a variable which the dependencies write, unless that part is in `before`
 template <graph_argument... Dependencies> constexpr auto control_dependencies(Dependencies... dependencies) {
-  return detail::dependency_block<decltype(detail::gathered(dependencies...))>{};
+  return detail::dependency_block<decltype(detail::group_all(dependencies...))>{};
 }
 
 }  // namespace weft

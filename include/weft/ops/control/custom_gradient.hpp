@@ -47,7 +47,7 @@ template <hash_t Gradients, hash_t Parameters> struct custom_gradient_op {
 };
 
 constexpr bool uses_only_parameters(const node_info& gradients) {
-  if ((gradients.traits & (trait::needs_session | trait::fresh)) != 0) return false;
+  if ((gradients.traits & (trait::needs_session | trait::impure)) != 0) return false;
   const flat_graph graph(gradients);
   for (const flat_node& node : graph.nodes) {
     if (is_parameter(*node.source) && !is_parameter_of(gradient_parameters, *node.source)) return false;
@@ -56,8 +56,8 @@ constexpr bool uses_only_parameters(const node_info& gradients) {
 }
 
 template <class X, int I, class Gradients> constexpr auto gradient_if_real([[maybe_unused]] Gradients gradients) {
-  if constexpr (real_element<dtype_of<X>>) {
-    return users_gradient<I, X>(gradients);
+  if constexpr (floating_element<dtype_of<X>>) {
+    return user_gradient<I, X>(gradients);
   } else {
     return weft::no_op();
   }
@@ -89,7 +89,7 @@ template <class Forward, class Backward> struct function_with_gradient {
       using y = std::remove_cvref_t<decltype(std::declval<const Forward&>()(as_node(X{})...))>;
       if constexpr (any_invalid<y>) {
         return invalid{};
-      } else if constexpr (!requires { requires is_node<y> && real_element<dtype_of<y>>; }) {
+      } else if constexpr (!requires { requires is_node<y> && floating_element<dtype_of<y>>; }) {
         WEFT_DETAIL_DIAGNOSE("custom_gradient: the function must return one floating-point tensor", y);
       } else {
         return attach_gradient<Backward>(std::make_integer_sequence<int, sizeof...(X)>{}, y{}, as_node(X{})...);

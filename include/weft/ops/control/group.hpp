@@ -14,7 +14,7 @@ namespace detail {
 
 template <class T> inline constexpr bool is_graph_list = false;
 template <class... T> inline constexpr bool is_graph_list<std::tuple<T...>> =
-    !any_of({!(symbolic<T> || is_graph_list<T>)...});
+    !any_true({!(symbolic<T> || is_graph_list<T>)...});
 template <class A, class B> inline constexpr bool is_graph_list<std::pair<A, B>> = is_graph_list<std::tuple<A, B>>;
 
 }  // namespace detail
@@ -50,7 +50,7 @@ template <class... E> constexpr auto as_nodes(mp::mp_list<E...>) { return mp::mp
 // An mp_list of the nodes in some graph arguments.
 template <class... E> constexpr auto nodes_in() { return decltype(as_nodes(leaves_of<std::tuple<E...>>{})){}; }
 
-template <class... E> constexpr bool any_refused(mp::mp_list<E...>) { return any_invalid<E...>; }
+template <class... E> constexpr bool any_invalid_in(mp::mp_list<E...>) { return any_invalid<E...>; }
 
 template <class... E> constexpr auto group_of(mp::mp_list<E...>) {
   if constexpr (any_invalid<E...>) {
@@ -61,7 +61,7 @@ template <class... E> constexpr auto group_of(mp::mp_list<E...>) {
 }
 
 // One node that reaches all the arguments.
-template <class... E> constexpr auto gathered(E...) { return group_of(nodes_in<E...>()); }
+template <class... E> constexpr auto group_all(E...) { return group_of(nodes_in<E...>()); }
 
 constexpr bool repeats_a_write(std::initializer_list<const node_info*> nodes) {
   hash_index seen;

@@ -15,8 +15,8 @@ struct array_info {
 };
 
 template <class T, class Shape> struct array_of {
-  static constexpr array_info info{dtype_code<T>, &measured<Shape>::value};
-  static constexpr hash_t id = mix(static_cast<hash_t>(dtype_code<T>), measured<Shape>::id);
+  static constexpr array_info info{dtype_code<T>, &shape_info<Shape>::value};
+  static constexpr hash_t id = mix(static_cast<hash_t>(dtype_code<T>), shape_info<Shape>::id);
 };
 
 // `arrays` describes the operands and then the result.
@@ -29,7 +29,7 @@ template <call_kind Kind, class Name, class Result, class... Operands> struct ho
     return {.kind = op_kind::call,
             .name = Kind == call_kind::print ? "print" : "host_call",
             .tag = hash({hash_text("host"), static_cast<hash_t>(Kind), Name::id, Result::id, Operands::id...}),
-            .options = option::fresh,
+            .options = option::impure,
             .traits = trait::checks | trait::calls_host | (Kind == call_kind::host ? trait::needs_session : 0),
             .label = Name::chars,
             .value_operands = sizeof...(Operands)};

@@ -14,7 +14,7 @@ template <class Name> struct watch_op : rule, passes_gradient {
     return {.kind = op_kind::alias,
             .name = name,
             .tag = mix(hash_text(name), Name::id),
-            .options = option::source,
+            .options = option::gradient_source,
             .differentiable = 1,
             .label = Name::chars};
   }
@@ -45,7 +45,7 @@ template <class Rule, hash_t Attribute> struct gradient_override_op {
 };
 
 // `value`, differentiated by Rule::gradient<Attribute, I>(g, y, inputs...) and not through the graph that computes it.
-template <class Rule, hash_t Attribute, class Y> constexpr auto with_own_gradient(Y value, auto... inputs) {
+template <class Rule, hash_t Attribute, class Y> constexpr auto with_gradient_override(Y value, auto... inputs) {
   return make<gradient_override_op<Rule, Attribute>, dtype_of<Y>, shape_of<Y>>(value, inputs...);
 }
 

@@ -13,7 +13,7 @@ namespace detail {
 
 template <class Name, class Step, unsigned Flags, class State, class Elements, class... X>
 constexpr auto loop_over_rows(mp::mp_list<X...>) {
-  if constexpr (any_invalid<X...> || any_refused(nodes_in<State>())) {
+  if constexpr (any_invalid<X...> || any_invalid_in(nodes_in<State>())) {
     return invalid{};
   } else if constexpr (!all_have_values(nodes_in<State, Elements>())) {
     return diagnose<Name, diagnostic::no_value, State, Elements>();
@@ -53,7 +53,7 @@ template <class Function, bool Stacks> struct fold_step {
   struct as_state {
     template <class S, class N> constexpr auto operator()(S, N next) const {
       if constexpr (is_literal<N> && keeps_state_type<S, N>()) {
-        return spread_to<shape_of<S>>(typed<dtype_of<S>>(next));
+        return broadcast_unchecked<shape_of<S>>(typed<dtype_of<S>>(next));
       } else {
         return next;
       }

@@ -40,8 +40,9 @@ template <class Scope, class Block> struct layer_statistics {
     using guarded = guarded_update<block, id>;
     using statistic = decltype(input_of<1>(update));
     constexpr auto no_update = zeros_of<dtype_of<statistic>, shape_of<statistic>>();
-    return std::make_pair(guarded::where_reached(statistic{}, no_update),
-                          guarded::where_reached(spread_to<shape_of<statistic>>(input_of<2>(update)), no_update));
+    return std::make_pair(
+        guarded::where_reached(statistic{}, no_update),
+        guarded::where_reached(broadcast_unchecked<shape_of<statistic>>(input_of<2>(update)), no_update));
   }
 
   template <class... Updates> static constexpr auto observations(mp::mp_list<Updates...>) {
@@ -63,14 +64,14 @@ template <class Scope, class Block> struct layer_statistics {
   }
 };
 
-template <class Scope, class Next> using statistics_in = layer_statistics<Scope, decltype(gathered(Next{}))>;
+template <class Scope, class Next> using statistics_in = layer_statistics<Scope, decltype(group_all(Next{}))>;
 
 template <class Scope, class Function> struct block_step {
   template <class State> static constexpr auto build(State, std::tuple<>) {
     using next = result_of_call<Function, scope_path<Scope>, State>;
     if constexpr (!graph_argument<next>) {
       return iteration<next, std::tuple<>>{};
-    } else if constexpr (any_refused(nodes_in<next>())) {
+    } else if constexpr (any_invalid_in(nodes_in<next>())) {
       return invalid{};
     } else {
       using statistics = statistics_in<Scope, next>;
@@ -107,7 +108,7 @@ template <int N, scope_argument Scope, graph_argument State, class Block>
   requires(N >= 0)
 constexpr auto repeat([[maybe_unused]] Scope prefix, [[maybe_unused]] State state, [[maybe_unused]] Block block) {
   using namespace detail;
-  if constexpr (N == 0 || any_refused(nodes_in<State>())) {
+  if constexpr (N == 0 || any_invalid_in(nodes_in<State>())) {
     return state;
   } else if constexpr (!all_have_values(nodes_in<State>())) {
     return diagnose<repeat_name, diagnostic::no_value, State>();

@@ -53,7 +53,8 @@ template <class... Steps> constexpr auto sequence_of(mp::mp_list<Steps...> steps
 struct before_op : rule, passes_gradient {
   WEFT_DETAIL_NAMED("before")
   static constexpr operation describe() {
-    return {.kind = op_kind::alias, .name = name, .options = option::earlier | option::source, .differentiable = 1};
+    return {
+        .kind = op_kind::alias, .name = name, .options = option::before | option::gradient_source, .differentiable = 1};
   }
   template <class X> static constexpr auto build(X x) { return make<before_op, dtype_of<X>, shape_of<X>>(x); }
 };

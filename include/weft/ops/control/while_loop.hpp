@@ -43,7 +43,7 @@ template <std::int64_t MaximumIterations = -1, class Condition, class Body, grap
 constexpr auto while_loop([[maybe_unused]] Condition condition, [[maybe_unused]] Body body,
                           [[maybe_unused]] State... state) {
   using namespace detail;
-  if constexpr (any_refused(nodes_in<State...>())) {
+  if constexpr (any_invalid_in(nodes_in<State...>())) {
     return get_state<0, std::conditional_t<(sizeof...(State) > 1), std::tuple<State...>, invalid>>(invalid{});
   } else if constexpr (!all_have_values(nodes_in<State...>())) {
     return diagnose<while_loop_name, diagnostic::no_value, State...>();

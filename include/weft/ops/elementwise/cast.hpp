@@ -38,7 +38,7 @@ template <class T, class X> constexpr auto narrow(X x) {
 }
 
 // Rule, on operands of the half float type Half.
-template <class Rule, half_precision Half> struct in_float32<Rule, Half> {
+template <class Rule, half_precision Half> struct in_float32_hook<Rule, Half> {
   static constexpr auto build(auto... x) { return narrow<Half>(Rule::build(widen(x)...)); }
 };
 
@@ -53,7 +53,7 @@ template <class To, class Literal> constexpr auto cast_literal(Literal number) {
 // Whether a cast may be applied to the node's inputs in its place. Not if a gradient may be taken for the node, which
 // must then stay itself.
 constexpr bool only_moves_elements(const node_info& node) {
-  if ((node.op->options & option::source) != 0) return false;
+  if ((node.op->options & option::gradient_source) != 0) return false;
   return is_index_map(node.kind) || (node.op->options & option::selects) != 0 || node.kind == op_kind::alias ||
          node.kind == op_kind::depend || node.kind == op_kind::cond || node.kind == op_kind::concat ||
          node.kind == op_kind::interior_pad || node.kind == op_kind::gather;

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
-#include <weft/ops/control/check.hpp>
+#include <weft/ops/control/detail/check.hpp>
 #include <weft/ops/control/identity.hpp>
 #include <weft/ops/elementwise/math.hpp>
 

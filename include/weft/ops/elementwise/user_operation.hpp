@@ -40,18 +40,18 @@ WEFT_DETAIL_COLD inline void require_distinct_operations() {
 }
 
 // The gradient for operand I among what a user's function returned: a tuple, or one tensor for one operand.
-template <int I, class X, class Gradients> constexpr auto users_gradient([[maybe_unused]] Gradients returned) {
+template <int I, class X, class Gradients> constexpr auto user_gradient([[maybe_unused]] Gradients returned) {
   constexpr auto no_gradient = [] { return zeros_of<dtype_of<X>, shape_of<X>>(); };
   if constexpr (is_tuple<Gradients>) {
     if constexpr (I < std::tuple_size_v<Gradients>) {
-      return users_gradient<0, X>(std::get<I>(returned));
+      return user_gradient<0, X>(std::get<I>(returned));
     } else {
-      return users_gradient<I, X>(false);  // too short a tuple: diagnosed below, like any value that is no tensor
+      return user_gradient<I, X>(false);  // too short a tuple: diagnosed below, like any value that is no tensor
     }
   } else if constexpr (any_invalid<Gradients>) {
     return no_gradient();
   } else if constexpr (I == 0 && is_literal<Gradients>) {
-    return spread_to<shape_of<X>>(typed<dtype_of<X>>(returned));
+    return broadcast_unchecked<shape_of<X>>(typed<dtype_of<X>>(returned));
   } else if constexpr (!requires {
                          requires I == 0 && is_node<Gradients> && std::is_same_v<dtype_of<Gradients>, dtype_of<X>> &&
                                           broadcasts_to(value_of<shape_of<X>>, value_of<shape_of<Gradients>>);
@@ -76,19 +76,19 @@ template <class Definition> struct user_op : elementwise<user_op<Definition>>, u
   static constexpr bool cheap = false;
   static constexpr hash_t attribute = hash_text("user");
 
-  static constexpr void enlist() { static_cast<void>(&entry_for<Definition>); }
+  static constexpr void register_name() { static_cast<void>(&entry_for<Definition>); }
 
   template <class T, class... Rest>
   WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static T apply_scalar(T first, Rest... rest) {
 #ifndef __CUDA_ARCH__
-    enlist();
+    register_name();
 #endif
     return static_cast<T>(Definition::apply(first, rest...));
   }
 
   template <int I, class G, class... X> static constexpr auto gradient(G g, auto y, X... x) {
     if constexpr (requires { Definition::gradient(g, y, x...); }) {
-      return users_gradient<I, G>(Definition::gradient(g, y, x...));
+      return user_gradient<I, G>(Definition::gradient(g, y, x...));
     } else {
       WEFT_DETAIL_REPORT("gradient: the operation defines no gradient(g, y, operands...)", Definition)
       return g;

@@ -9,7 +9,7 @@
 #include <tuple>
 #include <utility>
 #include <weft/graph/detail/routine.hpp>
-#include <weft/ops/elementwise/integer.hpp>
+#include <weft/ops/elementwise/floor_division.hpp>
 #include <weft/ops/indexing/gather_nd.hpp>
 #include <weft/ops/shape/take.hpp>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <cstdint>
-#include <weft/ops/control/check.hpp>
+#include <weft/ops/control/detail/check.hpp>
 #include <weft/ops/control/identity.hpp>
 
 namespace weft {
@@ -13,7 +13,7 @@ template <int Axis> struct scatter_sum_op;
 
 // Adds each of the rows, at its index along Axis, to zeros of the shape Table. Unchecked: an index outside the axis is
 // skipped.
-template <class Table, int Axis = 0, class X> constexpr auto sum_rows(auto indices, X rows) {
+template <class Table, int Axis = 0, class X> constexpr auto scatter_sum_rows(auto indices, X rows) {
   return narrow<dtype_of<X>>(make<scatter_sum_op<Axis>, widened<dtype_of<X>>, Table>(indices, widen(rows)));
 }
 
@@ -31,7 +31,7 @@ template <int Axis> struct gather_op {
                                                                                                          indices);
   }
   template <int, class Table> static constexpr auto gradient(auto g, auto, Table, auto indices) {
-    return sum_rows<shape_of<Table>, Axis>(indices, g);
+    return scatter_sum_rows<shape_of<Table>, Axis>(indices, g);
   }
 };
 
@@ -43,7 +43,7 @@ template <int Axis> struct scatter_sum_op {
             .options = option::additive,
             .differentiable = 2,
             .axis = Axis,
-            .combine = &described<add_op>::info};
+            .to_apply = &described<add_op>::info};
   }
   template <int> static constexpr auto gradient(auto g, auto, auto indices, auto) {
     return gather_op<Axis>::build(g, indices);
@@ -67,7 +67,7 @@ template <index_t Axis> struct gather_rule : rule {
 };
 
 // Whether each position on a new last axis, of extent Depth, equals the index.
-template <auto Depth, class Indices> constexpr auto is_position(Indices indices) {
+template <auto Depth, class Indices> constexpr auto one_hot_mask(Indices indices) {
   using wide = std::common_type_t<dtype_of<Indices>, index_type<Depth>>;
   return insert_axis<shape_of<Indices>::rank>(cast_op<wide>::build(indices)) == weft::range<Depth, wide>();
 }
@@ -75,7 +75,7 @@ template <auto Depth, class Indices> constexpr auto is_position(Indices indices)
 template <auto Depth, class T> struct one_hot_rule : rule {
   WEFT_DETAIL_NAMED("one_hot")
   static constexpr domain accepts = domain::integer;
-  static constexpr auto build(auto indices) { return cast_op<T>::build(is_position<Depth>(indices)); }
+  static constexpr auto build(auto indices) { return cast_op<T>::build(one_hot_mask<Depth>(indices)); }
 };
 
 }  // namespace detail

@@ -29,7 +29,7 @@ template <class Table, class Indices> struct nd_indexing {
       return zeros_of<std::int64_t, positions_shape>();
     } else {
       constexpr auto limit = axis_of<Table, Count - 1>();
-      const auto coordinate = weft::cast<std::int64_t>(take_index<last_axis, Count - 1>(indices));
+      const auto coordinate = weft::cast<std::int64_t>(slice_index<last_axis, Count - 1>(indices));
       const auto checked = with_effects(coordinate, check_indices<Rule, limit>(coordinate));
       if constexpr (Count == 1) {
         return checked;

@@ -34,7 +34,8 @@ template <class Rule> struct scatter_by_coordinates : indexing_rule {
       return diagnose<Rule, diagnostic::unequal_shapes, typename indexing::rows_shape, shape_of<Updates>>();
     } else {
       using merged = shape_of<decltype(merge_axes<0, indexing::depth>(x))>;
-      const auto rows = spread_to<typename indexing::rows_shape>(conform<Rule, typename indexing::rows_shape>(updates));
+      const auto rows =
+          broadcast_unchecked<typename indexing::rows_shape>(conform<Rule, typename indexing::rows_shape>(updates));
       return Rule::template combine<merged>(x, indexing::template position<Rule>(indices), rows);
     }
   }
@@ -45,7 +46,7 @@ struct scatter_nd_rule : scatter_by_coordinates<scatter_nd_rule> {
   static constexpr domain accepts = domain::numeric;
   static constexpr bool writes_variable = false;
   template <class Merged, class X> static constexpr auto combine(X, auto positions, auto rows) {
-    return reshape_to<shape_of<X>>(sum_rows<Merged>(positions, rows));
+    return reshape_to<shape_of<X>>(scatter_sum_rows<Merged>(positions, rows));
   }
 };
 
@@ -71,7 +72,7 @@ struct tensor_scatter_update_rule : scatter_by_coordinates<tensor_scatter_update
   template <class Merged, class X, class Positions> static constexpr auto combine(X x, Positions positions, auto rows) {
     using mask_shape = collapsed<Merged, all_axes_but_first(Merged::rank), true>;
     const auto is_updated = make<scatter_rows_op, bool, subshape<Merged, 0, 1>>(
-        positions, spread_to<shape_of<Positions>>(typed<bool>(one)));
+        positions, broadcast_unchecked<shape_of<Positions>>(typed<bool>(one)));
     const auto placed = make<scatter_rows_op, dtype_of<X>, Merged>(positions, rows);
     return reshape_to<shape_of<X>>(where_op::build(reshape_to<mask_shape>(is_updated), placed, reshape_to<Merged>(x)));
   }
@@ -114,7 +115,8 @@ template <auto... Arguments> struct assign_slice_rule : rule {
       return diagnose<assign_slice_rule, diagnostic::unequal_shapes, shape_of<positions>, shape_of<X>>();
     } else {
       constexpr auto count = count_of<shape_of<Variable>>();
-      const auto rows = spread_to<shape_of<positions>>(conform<assign_slice_rule, shape_of<positions>>(value));
+      const auto rows =
+          broadcast_unchecked<shape_of<positions>>(conform<assign_slice_rule, shape_of<positions>>(value));
       return scatter_nd_update_rule::combine<shape<count>>(variable, positions{}, rows);
     }
   }

@@ -54,14 +54,14 @@ template <class Name, auto Count, bool Mean> struct segment_rule : Name {
       using result = spliced<shape_of<X>, 0, rank, vector_shape>;
       const auto segments = checked(weft::cast<std::int64_t>(as_prefix_of<Name>(x, ids)));
       if constexpr (Mean) {
-        const auto row_counts =
-            sum_rows<vector_shape>(segments, spread_to<shape_of<decltype(segments)>>(typed<std::int64_t>(one)));
+        const auto row_counts = scatter_sum_rows<vector_shape>(
+            segments, broadcast_unchecked<shape_of<decltype(segments)>>(typed<std::int64_t>(one)));
         using wide = std::conditional_t<std::integral<dtype_of<X>>, std::int64_t, dtype_of<X>>;
         const auto divisor = weft::cast<wide>(weft::maximum(row_counts, one));
-        return weft::cast<dtype_of<X>>(sum_rows<result>(segments, weft::cast<wide>(x)) /
+        return weft::cast<dtype_of<X>>(scatter_sum_rows<result>(segments, weft::cast<wide>(x)) /
                                        reshape_to<collapsed<result, all_axes_but_first(result::rank), true>>(divisor));
       } else {
-        return sum_rows<result>(segments, x);
+        return scatter_sum_rows<result>(segments, x);
       }
     }
   }

@@ -85,7 +85,7 @@ template <index_t Axis, bool Descending, bool Values> struct sort_rule : rule {
     } else {
       constexpr auto length = axis_of<shape_of<X>, axis>();
       constexpr permutation order = axis_last(axis, rank);
-      constexpr permutation undo = inverse(order, rank);
+      constexpr permutation undo = inverse_permutation(order, rank);
       return permute<undo>(sorted_prefix<length, Descending, Values>(permute<order>(x)));
     }
   }

@@ -25,7 +25,7 @@ template <class Shape, bool AdjointA, bool AdjointB> struct sparse_matmul_rule :
 
   template <int Axis> static constexpr auto coordinate(auto indices) {
     constexpr auto limit = axis_of<Shape, Axis>();
-    const auto along_axis = take_index<1, Axis>(indices);
+    const auto along_axis = slice_index<1, Axis>(indices);
     return with_effects(along_axis, check_indices<sparse_matmul_rule, limit>(along_axis));
   }
 
@@ -34,7 +34,7 @@ template <class Shape, bool AdjointA, bool AdjointB> struct sparse_matmul_rule :
     constexpr auto k = axis_of<Shape, 1 - row_axis>();
     const auto dense = conform<sparse_matmul_rule, with_axis<shape_of<B>, 0, k>>(b);
     const auto terms = insert_axis<1>(values) * gather_op<0>::build(dense, coordinate<1 - row_axis>(indices));
-    return sum_rows<with_axis<shape_of<B>, 0, m>>(coordinate<row_axis>(indices), terms);
+    return scatter_sum_rows<with_axis<shape_of<B>, 0, m>>(coordinate<row_axis>(indices), terms);
   }
 
   template <class Indices, class Values, class B> static constexpr auto build(Indices indices, Values values, B b) {

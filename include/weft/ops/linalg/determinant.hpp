@@ -3,7 +3,7 @@
 #pragma once
 
 #include <cstdint>
-#include <weft/ops/elementwise/integer.hpp>
+#include <weft/ops/elementwise/floor_division.hpp>
 #include <weft/ops/linalg/lu.hpp>
 #include <weft/ops/reduction/detail/scaled_real.hpp>
 #include <weft/ops/reduction/reduce.hpp>
@@ -58,7 +58,7 @@ template <class T> struct cofactors_routine : matrix_routine<cofactors_routine<T
   // The cofactors' sum under the weights g is that of the determinants with one row of x replaced by g's.
   template <int, class X> static constexpr auto gradient(auto g, auto, X x) {
     constexpr int axis = shape_of<X>::rank - 2;
-    const auto row = positions_along<shape_of<X>, axis>();
+    const auto row = iota_along<shape_of<X>, axis>();
     const auto replaced = insert_axis<axis>(row) == insert_axis<axis + 1>(row);
     const auto replaced_cofactors =
         cofactors_routine::of(weft::where(replaced, insert_axis<axis>(g), insert_axis<axis>(x)));
@@ -101,7 +101,7 @@ template <class X> constexpr auto permutation_sign(X x) {
   constexpr int rank = shape_of<X>::rank;
   const auto order = pivot_order(x);
   const auto is_inversion =
-      insert_axis<rank - 1>(order) > insert_axis<rank - 2>(order) && above_diagonal<shape_of<X>>() > zero;
+      insert_axis<rank - 1>(order) > insert_axis<rank - 2>(order) && diagonal_offsets<shape_of<X>>() > zero;
   return weft::cast<dtype_of<X>>(one - weft::reduce_sum<-2, -1>(weft::cast<std::int64_t>(is_inversion)) % two * two);
 }
 
@@ -113,7 +113,7 @@ template <bool Sign> struct slogdet_rule : square_matrix_rule<slogdet_rule<Sign>
     if constexpr (Sign) {
       return weft::reduce_prod<-1>(weft::sign(pivots_of(x))) * permutation_sign(x);
     } else {
-      return with_own_gradient<slogdet_rule, 0>(weft::reduce_sum<-1>(weft::log(weft::abs(pivots_of(x)))), x);
+      return with_gradient_override<slogdet_rule, 0>(weft::reduce_sum<-1>(weft::log(weft::abs(pivots_of(x)))), x);
     }
   }
 

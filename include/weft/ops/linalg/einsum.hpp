@@ -24,7 +24,7 @@ template <class Source, class... Shapes> struct contraction {
       return x;
     } else if constexpr (in_mask(plan.steps[Operand].repeats, Axis)) {
       constexpr int first = labels.inputs[Operand].find(labels.inputs[Operand].items[Axis]);
-      const auto equal = positions_along<shape_of<X>, first>() == positions_along<shape_of<X>, Axis>();
+      const auto equal = iota_along<shape_of<X>, first>() == iota_along<shape_of<X>, Axis>();
       return on_diagonals<Operand, Axis + 1>(weft::where(equal, x, zero));
     } else {
       return on_diagonals<Operand, Axis + 1>(x);
@@ -36,8 +36,8 @@ template <class Source, class... Shapes> struct contraction {
     using full = spelled_shape<full_source<Operand>>;
     constexpr int summed = plan.steps[Operand].summed;
     constexpr permutation order = plan.steps[Operand].right_order;
-    const auto expanded = on_diagonals<Operand>(spread_to<full>(conform<Source, full, true>(x)));
-    return permute<order>(reshape_to<collapsed<full, summed, false>>(reduce_kept<sum_reducer, summed>(expanded)));
+    const auto expanded = on_diagonals<Operand>(broadcast_unchecked<full>(conform<Source, full, true>(x)));
+    return permute<order>(reshape_to<collapsed<full, summed, false>>(reduce_keepdims<sum_reducer, summed>(expanded)));
   }
 
   // a has the axes (batch, free, contracted), and b has (batch, contracted, free).
@@ -55,7 +55,8 @@ template <class Source, class... Shapes> struct contraction {
       return reshape_to<result>(first * second);
     } else if constexpr (is_exactly(extent_of(m), 1) && is_exactly(extent_of(n), 1)) {
       constexpr int last_axis_mask = 1 << 2;  // dot products need no gemm
-      return reshape_to<result>(reduce_kept<sum_reducer, last_axis_mask>(first * reshape_to<shape<batch, 1, k>>(b)));
+      return reshape_to<result>(
+          reduce_keepdims<sum_reducer, last_axis_mask>(first * reshape_to<shape<batch, 1, k>>(b)));
     } else {
       return reshape_to<result>(contract_op::into<shape<batch, m, n>>(first, second));
     }
@@ -74,7 +75,7 @@ template <class Source, class... Shapes> struct contraction {
   }
 };
 
-template <class Rule> struct product_rule : rule {
+template <class Rule> struct contraction_rule : rule {
   static constexpr domain accepts = domain::signed_numeric;
 
   template <class First, class... Rest> static constexpr auto build(First first, Rest... rest) {
@@ -89,7 +90,7 @@ template <class Rule> struct product_rule : rule {
   }
 };
 
-template <class Equation> struct einsum_rule : product_rule<einsum_rule<Equation>> {
+template <class Equation> struct einsum_rule : contraction_rule<einsum_rule<Equation>> {
   WEFT_DETAIL_NAMED("einsum")
 
   template <int... Ranks> static constexpr auto labels() {
@@ -105,7 +106,7 @@ template <class Equation> struct einsum_rule : product_rule<einsum_rule<Equation
 };
 
 // Left and Right are lists of axes, or Left is a count and Right is void.
-template <class Left, class Right> struct tensordot_rule : product_rule<tensordot_rule<Left, Right>> {
+template <class Left, class Right> struct tensordot_rule : contraction_rule<tensordot_rule<Left, Right>> {
   WEFT_DETAIL_NAMED("tensordot")
 
   template <int LeftRank, int RightRank> static constexpr labelling<2> labels() {

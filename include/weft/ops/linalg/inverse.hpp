@@ -3,7 +3,7 @@
 #pragma once
 
 #include <cmath>
-#include <weft/ops/control/check.hpp>
+#include <weft/ops/control/detail/check.hpp>
 #include <weft/ops/control/identity.hpp>
 #include <weft/ops/linalg/detail/matrix_algebra.hpp>
 #include <weft/ops/linalg/detail/matrix_routine.hpp>
@@ -33,7 +33,7 @@ template <class X> constexpr auto inverse_of(X x) { return inverse_routine<dtype
 
 // The inverse in a gradient. A matrix that lacks one throws, unless its g is 0, as in a branch that was not selected.
 template <class Rule, class X> constexpr auto inverse_in_gradient(auto g, X x, auto singular) {
-  const auto identity = weft::cast<dtype_of<X>>(above_diagonal<shape_of<X>>() == zero);
+  const auto identity = weft::cast<dtype_of<X>>(diagonal_offsets<shape_of<X>>() == zero);
   return checked_in_gradient<Rule>(inverse_of(weft::where(singular, identity, x)), !singular || g == zero);
 }
 

@@ -33,7 +33,7 @@ template <class T> struct lu_routine : matrix_routine<lu_routine<T>, T> {
   }
 
   template <int, class Y> static constexpr auto gradient(auto g, Y y, auto) {
-    const auto lower = transposed(weft::where(above_diagonal<shape_of<Y>>() == zero, one, strict_lower_triangle(y)));
+    const auto lower = transposed(weft::where(diagonal_offsets<shape_of<Y>>() == zero, one, strict_lower_triangle(y)));
     const auto upper = transposed(upper_triangle(y));
     const auto middle = strict_lower_triangle(matmul_of(lower, strict_lower_triangle(g))) +
                         upper_triangle(matmul_of(upper_triangle(g), upper));

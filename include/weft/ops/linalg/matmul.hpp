@@ -32,7 +32,7 @@ struct matmul_rule : rule {
   template <class Shape> using batch_of = subshape<Shape, 0, Shape::rank - 2>;
 
   template <class Shape, class X> static constexpr auto broadcast_operand(X x) {
-    return spread_to<Shape>(conform<matmul_rule, Shape, true>(x));
+    return broadcast_unchecked<Shape>(conform<matmul_rule, Shape, true>(x));
   }
 
   template <class A, class B> static constexpr auto multiply(A a, B b) {

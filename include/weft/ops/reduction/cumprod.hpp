@@ -98,7 +98,7 @@ template <int Axis, bool Exclusive, bool Reverse> struct product_derivatives {
     using derivative_routine = product_derivative_routine<T, order, Vjp, Exclusive, Reverse>;
     const auto stacked =
         parallel_stack_rule::build(merge_axes<0, shape_of<X>::rank>(X{}), merge_axes<0, shape_of<X>::rank>(Rest{})...);
-    return with_own_gradient<product_derivatives, attribute>(
+    return with_gradient_override<product_derivatives, attribute>(
         run_routine<derivative_routine, T, shape_of<X>, outer, length, inner>(stacked), X{}, Rest{}...);
   }
 

@@ -6,7 +6,7 @@
 #include <weft/graph/detail/routine.hpp>
 #include <weft/graph/options.hpp>
 #include <weft/ops/elementwise/detail/map.hpp>
-#include <weft/ops/reduction/detail/wide_numbers.hpp>
+#include <weft/ops/reduction/detail/wide_sum.hpp>
 
 namespace weft {
 namespace detail {

@@ -64,7 +64,7 @@ template <class Reducer, class T, int First, int Last> struct reduce_op {
             .axis = First,
             .end_axis = Last,
             .bits = to_bits(Reducer::template empty_result<T>()),
-            .combine = &described<Reducer>::info};
+            .to_apply = &described<Reducer>::info};
   }
   template <int> static constexpr auto gradient(auto g, auto y, auto x) {
     return Reducer::template gradient<First, Last>(g, y, x);
@@ -77,7 +77,7 @@ template <class Reducer, int First, int Last, class X> constexpr auto reduce_ran
 }
 
 // Reduces the axes in Mask to 1.
-template <class Reducer, int Mask, class X> constexpr auto reduce_kept(X x) {
+template <class Reducer, int Mask, class X> constexpr auto reduce_keepdims(X x) {
   using x_shape = shape_of<X>;
   constexpr int mask = Mask & ~unit_axes(value_of<x_shape>);
   if constexpr (is_split(value_of<x_shape>, Mask)) {
@@ -91,7 +91,7 @@ template <class Reducer, int Mask, class X> constexpr auto reduce_kept(X x) {
     constexpr int first = adjacent.first;
     constexpr int last = adjacent.last;
     if constexpr (half_precision<dtype_of<X>>) {
-      return narrow<dtype_of<X>>(reduce_kept<Reducer, Mask>(widen(x)));
+      return narrow<dtype_of<X>>(reduce_keepdims<Reducer, Mask>(widen(x)));
     } else {
       return reshape_to<collapsed<x_shape, mask, true>>(reduce_range<Reducer, first, last>(permute<order>(x)));
     }
@@ -104,14 +104,16 @@ template <class Self> struct reducer : rule {
   static constexpr operation describe() { return {.kind = op_kind::reduce, .name = Self::name}; }
   template <class T> static constexpr T empty_result() { return Self::template identity<T>(); }
   WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static auto finish(auto total, index_t) { return total; }
-  template <int Mask> static constexpr auto over(auto x) { return reduce_kept<Self, Mask>(x); }
+  template <int Mask> static constexpr auto over(auto x) { return reduce_keepdims<Self, Mask>(x); }
 };
 
 struct sum_reducer : reducer<sum_reducer> {
   WEFT_DETAIL_NAMED("reduce_sum")
   template <class T> static constexpr T identity() { return 0; }
   WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static auto combine(auto a, auto b) { return a + b; }
-  template <int, int, class X> static constexpr auto gradient(auto g, auto, X) { return spread_to<shape_of<X>>(g); }
+  template <int, int, class X> static constexpr auto gradient(auto g, auto, X) {
+    return broadcast_unchecked<shape_of<X>>(g);
+  }
 };
 
 struct mean_reducer : reducer<mean_reducer> {
@@ -129,12 +131,12 @@ struct mean_reducer : reducer<mean_reducer> {
   template <int Mask, class X> static constexpr auto over(X x) {
     using T = dtype_of<X>;
     using wide = std::conditional_t<std::integral<T>, std::int64_t, T>;
-    return cast_op<T>::build(reduce_kept<mean_reducer, Mask>(cast_op<wide>::build(x)));
+    return cast_op<T>::build(reduce_keepdims<mean_reducer, Mask>(cast_op<wide>::build(x)));
   }
 
   template <int First, int Last, class X> static constexpr auto gradient(auto g, auto, X) {
     constexpr auto count = count_of<shape_of<X>, First, Last>();
-    return spread_to<shape_of<X>>(g / extent_as<dtype_of<X>, count>());
+    return broadcast_unchecked<shape_of<X>>(g / extent_as<dtype_of<X>, count>());
   }
 };
 
@@ -170,7 +172,7 @@ struct product_reducer : reducer<product_reducer> {
   // The product is the first of the reversed cumulative products.
   template <int First, int Last, class X> static constexpr auto gradient(auto g, auto, X x) {
     const auto factors = merge_axes<First, Last>(x);
-    const auto is_first = positions_along<shape_of<decltype(factors)>, First>() == zero;
+    const auto is_first = iota_along<shape_of<decltype(factors)>, First>() == zero;
     const auto weights = weft::where(is_first, merge_axes<First, Last>(g), zero);
     return reshape_to<shape_of<X>>(product_accumulator::gradient<First, false, true>(weights, factors));
   }
@@ -218,7 +220,7 @@ template <class Shape, class G> constexpr auto sum_to(G g) {
     return g;
   } else {
     constexpr int mask = broadcast_axes(value_of<Shape>, value_of<shape_of<G>>);
-    return reshape_to<Shape>(reduce_kept<sum_reducer, mask>(g));
+    return reshape_to<Shape>(reduce_keepdims<sum_reducer, mask>(g));
   }
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <cstdint>
-#include <weft/ops/control/check.hpp>
+#include <weft/ops/control/detail/check.hpp>
 #include <weft/ops/control/identity.hpp>
 #include <weft/ops/elementwise/math.hpp>
 #include <weft/ops/reduction/reduce.hpp>
@@ -30,10 +30,10 @@ template <class Rule, class Reducer, index_t Axis> struct arg_extremum_rule : ru
   }
 
   template <int axis, class X> static constexpr auto along(X x) {
-    const auto position = positions_along<shape_of<X>, axis>();
+    const auto position = iota_along<shape_of<X>, axis>();
     const auto no_position = identity_constant<min_reducer, dtype_of<decltype(position)>>();
-    const auto is_extremum = without_nan(x) == reduce_kept<Reducer, 1 << axis>(without_nan(x));
-    const auto first = reduce_kept<min_reducer, 1 << axis>(weft::where(is_extremum, position, no_position));
+    const auto is_extremum = without_nan(x) == reduce_keepdims<Reducer, 1 << axis>(without_nan(x));
+    const auto first = reduce_keepdims<min_reducer, 1 << axis>(weft::where(is_extremum, position, no_position));
     return weft::cast<std::int64_t>(remove_axis<axis>(first));
   }
 
@@ -66,9 +66,9 @@ struct logsumexp_reducer : rule {
   WEFT_DETAIL_NAMED("reduce_logsumexp")
   static constexpr domain accepts = domain::floating;
   template <int Mask> static constexpr auto over(auto x) {
-    const auto largest = weft::stop_gradient(reduce_kept<max_reducer, Mask>(x));
+    const auto largest = weft::stop_gradient(reduce_keepdims<max_reducer, Mask>(x));
     const auto shift = weft::where(weft::is_finite(largest), largest, zero);
-    return weft::log(reduce_kept<sum_reducer, Mask>(weft::exp(x - shift))) + shift;
+    return weft::log(reduce_keepdims<sum_reducer, Mask>(weft::exp(x - shift))) + shift;
   }
 };
 
@@ -78,10 +78,10 @@ struct norm_reducer : rule {
 
   // Scaled by the largest element, so that the squares neither overflow nor vanish.
   template <int Mask> static constexpr auto over(auto x) {
-    const auto largest = reduce_kept<max_reducer, Mask>(weft::abs(x));
+    const auto largest = reduce_keepdims<max_reducer, Mask>(weft::abs(x));
     const auto scale = weft::where(weft::is_finite(largest) && largest > zero, largest, one);
-    const auto length = weft::sqrt(reduce_kept<sum_reducer, Mask>(weft::square(x / scale))) * scale;
-    return with_own_gradient<norm_reducer, Mask>(length, x);
+    const auto length = weft::sqrt(reduce_keepdims<sum_reducer, Mask>(weft::square(x / scale))) * scale;
+    return with_gradient_override<norm_reducer, Mask>(length, x);
   }
 
   template <hash_t, int> static constexpr auto gradient(auto g, auto y, auto x) {
@@ -92,7 +92,7 @@ struct norm_reducer : rule {
 struct count_nonzero_reducer : rule {
   WEFT_DETAIL_NAMED("count_nonzero")
   template <int Mask> static constexpr auto over(auto x) {
-    return reduce_kept<sum_reducer, Mask>(weft::cast<std::int64_t>(x != zero));
+    return reduce_keepdims<sum_reducer, Mask>(weft::cast<std::int64_t>(x != zero));
   }
 };
 
@@ -123,15 +123,15 @@ struct corrected_variance_op : elementwise<corrected_variance_op> {
 // that sums the squares also finds that error, the `excess`. The formulas hold for any rough mean, so that needs no
 // gradient.
 template <int Mask, class X> struct moments_over {
-  static constexpr auto rough_mean() { return weft::stop_gradient(reduce_kept<mean_reducer, Mask>(X{})); }
+  static constexpr auto rough_mean() { return weft::stop_gradient(reduce_keepdims<mean_reducer, Mask>(X{})); }
 
-  static constexpr auto excess() { return reduce_kept<mean_reducer, Mask>(deviation_op::build(X{}, rough_mean())); }
+  static constexpr auto excess() { return reduce_keepdims<mean_reducer, Mask>(deviation_op::build(X{}, rough_mean())); }
 
   static constexpr auto mean() { return rough_mean() + weft::where(weft::is_finite(excess()), excess(), zero); }
   static constexpr auto centered() { return X{} - rough_mean() - excess(); }
 
   static constexpr auto variance() {
-    const auto squares = reduce_kept<mean_reducer, Mask>(weft::squared_difference(X{}, rough_mean()));
+    const auto squares = reduce_keepdims<mean_reducer, Mask>(weft::squared_difference(X{}, rough_mean()));
     return corrected_variance_op::build(squares, excess());
   }
 };

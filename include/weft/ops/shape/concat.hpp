@@ -17,7 +17,7 @@ template <int Axis> struct concat_op;
 // Prefix sums of the extents that some shapes have along Axis: where each part of a concat begins.
 template <int Axis, class... Shapes> struct concat_offsets {
   static constexpr extent lengths[sizeof...(Shapes)] = {value_of<Shapes>.axes[Axis]...};
-  static constexpr bool all_static = !any_of({!is_static(value_of<Shapes>.axes[Axis])...});
+  static constexpr bool all_static = !any_true({!is_static(value_of<Shapes>.axes[Axis])...});
 
   // For spell_extent, if all are static.
   static constexpr extent at(int count) {

@@ -12,12 +12,12 @@ template <class T, class Shape, class... Literals> constexpr auto listed_literal
 }
 
 template <class T, class Shape, class... Values> constexpr auto checked_constants() {
-  if constexpr (any_of({!is_literal<Values>...})) {
+  if constexpr (any_true({!is_literal<Values>...})) {
     WEFT_DETAIL_DIAGNOSE("constant_tensor: a graph is a type, so each value is a literal; write 1_k or 0.5_k",
                          Values...);
   } else if constexpr (!is_exactly(value_of<Shape>.count(), sizeof...(Values))) {
     WEFT_DETAIL_DIAGNOSE("constant_tensor: needs one value for each element", Shape, shape<int{sizeof...(Values)}>);
-  } else if constexpr (any_of({!Values::template fits<T>()...})) {
+  } else if constexpr (any_true({!Values::template fits<T>()...})) {
     WEFT_DETAIL_DIAGNOSE("constant_tensor: a value does not fit the element type", T);
   } else {
     return listed_literals<T, Shape, Values...>();

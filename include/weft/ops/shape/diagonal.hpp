@@ -8,9 +8,9 @@ namespace weft {
 namespace detail {
 
 // Each element's column minus its row.
-template <class Shape> constexpr auto above_diagonal() {
-  return weft::cast<std::int64_t>(positions_along<Shape, Shape::rank - 1>()) -
-         weft::cast<std::int64_t>(positions_along<Shape, Shape::rank - 2>());
+template <class Shape> constexpr auto diagonal_offsets() {
+  return weft::cast<std::int64_t>(iota_along<Shape, Shape::rank - 1>()) -
+         weft::cast<std::int64_t>(iota_along<Shape, Shape::rank - 2>());
 }
 
 template <index_t Lower, index_t Upper> struct band_part_rule : rule {
@@ -22,7 +22,7 @@ template <index_t Lower, index_t Upper> struct band_part_rule : rule {
       constexpr index_t unlimited = std::numeric_limits<index_t>::max();
       constexpr auto lowest = static_cast<std::uint64_t>(Lower < 0 ? -unlimited : -Lower);
       constexpr auto highest = static_cast<std::uint64_t>(Upper < 0 ? unlimited : Upper);
-      const auto offset = above_diagonal<shape_of<X>>();
+      const auto offset = diagonal_offsets<shape_of<X>>();
       return weft::where(offset >= literal<std::int64_t, lowest>{} && offset <= literal<std::int64_t, highest>{}, x,
                          zero);
     }
@@ -37,7 +37,7 @@ struct matrix_diag_rule : rule {
       return diagnose<matrix_diag_rule, diagnostic::rank, shape_of<X>>();
     } else {
       constexpr auto length = axis_of<shape_of<X>, rank - 1>();
-      return weft::where(above_diagonal<shape<length, length>>() == zero, insert_axis<rank>(x), zero);
+      return weft::where(diagonal_offsets<shape<length, length>>() == zero, insert_axis<rank>(x), zero);
     }
   }
 };
@@ -93,7 +93,7 @@ struct diag_part_rule : rule {
 /// @tparam Rows,Columns static or run-time extents
 /// @return [Rows, Columns]
 template <element T, extent_argument auto Rows, extent_argument auto Columns = Rows> constexpr auto eye() {
-  return weft::cast<T>(detail::above_diagonal<decltype(detail::declared_shape<Rows, Columns>())>() == detail::zero);
+  return weft::cast<T>(detail::diagonal_offsets<decltype(detail::declared_shape<Rows, Columns>())>() == detail::zero);
 }
 
 /// Sets to 0 what lies outside a band around the main diagonal. `matrix_band_part<-1, 0>` is the lower triangle.

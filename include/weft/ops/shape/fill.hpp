@@ -19,7 +19,7 @@ struct broadcast_op {
 };
 
 // Broadcasts x to Shape, unchecked.
-template <class Shape, class X> constexpr auto spread_to(X x) {
+template <class Shape, class X> constexpr auto broadcast_unchecked(X x) {
   if constexpr (std::is_same_v<Shape, shape_of<X>>) {
     return x;
   } else {
@@ -27,7 +27,7 @@ template <class Shape, class X> constexpr auto spread_to(X x) {
   }
 }
 
-template <class T, class Shape> constexpr auto zeros_of() { return spread_to<Shape>(typed<T>(zero)); }
+template <class T, class Shape> constexpr auto zeros_of() { return broadcast_unchecked<Shape>(typed<T>(zero)); }
 
 template <class Shape> struct broadcast_rule : rule {
   WEFT_DETAIL_NAMED("broadcast_to")
@@ -35,7 +35,7 @@ template <class Shape> struct broadcast_rule : rule {
     if constexpr (!broadcasts_to(value_of<shape_of<X>>, value_of<Shape>)) {
       return diagnose<broadcast_rule, diagnostic::broadcast, shape_of<X>, Shape>();
     } else {
-      return spread_to<Shape>(conform<broadcast_rule, Shape, true>(x));
+      return broadcast_unchecked<Shape>(conform<broadcast_rule, Shape, true>(x));
     }
   }
 };
@@ -46,7 +46,7 @@ template <class Shape> struct fill_rule : rule {
     if constexpr (shape_of<X>::rank != 0) {
       WEFT_DETAIL_DIAGNOSE("fill: the value must be a scalar", shape_of<X>);
     } else {
-      return spread_to<Shape>(x);
+      return broadcast_unchecked<Shape>(x);
     }
   }
 };
@@ -54,7 +54,7 @@ template <class Shape> struct fill_rule : rule {
 template <std::uint64_t Value> struct filled_like_rule : rule {
   WEFT_DETAIL_NAMED("zeros_like or ones_like")
   template <class X> static constexpr auto build(X) {
-    return spread_to<shape_of<X>>(typed<dtype_of<X>>(literal<std::int64_t, Value>{}));
+    return broadcast_unchecked<shape_of<X>>(typed<dtype_of<X>>(literal<std::int64_t, Value>{}));
   }
 };
 
@@ -67,7 +67,7 @@ template <auto Extent> struct extent_value_op {
     return {.kind = op_kind::extent_value,
             .name = "extent_value",
             .tag = mix(hash_text("extent_value"), id_of(extent_of(Extent))),
-            .extent_argument = extent_of(Extent)};
+            .named_extent = extent_of(Extent)};
   }
 };
 
@@ -95,7 +95,7 @@ struct size_rule : rule {
 };
 
 // Each element's index along Axis, in a shape that broadcasts to Shape.
-template <class Shape, int Axis> constexpr auto positions_along() {
+template <class Shape, int Axis> constexpr auto iota_along() {
   constexpr auto length = axis_of<Shape, Axis>();
   constexpr int other_axes = ((1 << Shape::rank) - 1) - (1 << Axis);
   return make<iota_op, index_type<length>, collapsed<Shape, other_axes, true>>();

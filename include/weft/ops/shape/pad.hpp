@@ -20,7 +20,7 @@ template <class Shape, class Starts, class Unpadded, int Axis = 0> constexpr aut
   } else {
     constexpr auto first = axis_of<Starts, Axis>();
     constexpr auto length = axis_of<Unpadded, Axis>();
-    using position = decltype(positions_along<Shape, Axis>());
+    using position = decltype(iota_along<Shape, Axis>());
     constexpr auto offset = position{} - extent_as<dtype_of<position>, first>();
     return offset >= zero && offset < extent_as<dtype_of<position>, length>() &&
            is_unpadded<Shape, Starts, Unpadded, Axis + 1>();
@@ -28,7 +28,7 @@ template <class Shape, class Starts, class Unpadded, int Axis = 0> constexpr aut
 }
 
 template <class Shape, class Starts, class X, class Value> constexpr auto pad_with(X x, Value value) {
-  const auto padded = interior_pad<Shape, Starts, all_equal<Shape::rank, 1>>(x);
+  const auto padded = interior_pad<Shape, Starts, uniform_shape<Shape::rank, 1>>(x);
   if constexpr (std::is_same_v<Shape, shape_of<X>> ||
                 (info_of<Value>.kind == op_kind::constant && info_of<Value>.op->bits == 0)) {
     return padded;
@@ -73,8 +73,8 @@ template <class Amounts, pad_mode Mode> struct pad_rule : rule {
     } else {
       constexpr index_t before = bound_of(Amounts::at(2 * Axis)), after = bound_of(Amounts::at(2 * Axis + 1));
       return mirrored<Axis + 1>(
-          concat_unchecked<Axis, shape_of<X>>(reverse_axis<Axis>(take_exactly<Axis, skipped, before>(x)), x,
-                                              take_exactly<Axis, skipped, after>(reverse_axis<Axis>(x))));
+          concat_unchecked<Axis, shape_of<X>>(reverse_axis<Axis>(slice_exactly<Axis, skipped, before>(x)), x,
+                                              slice_exactly<Axis, skipped, after>(reverse_axis<Axis>(x))));
     }
   }
 
@@ -106,7 +106,7 @@ template <auto... E> struct amounts {
 };
 
 template <int Axis, auto Length, class X> constexpr auto pad_axis_to(X x, auto value) {
-  return pad_with<with_axis<shape_of<X>, Axis, Length>, all_equal<shape_of<X>::rank, 0>>(x, value);
+  return pad_with<with_axis<shape_of<X>, Axis, Length>, uniform_shape<shape_of<X>::rank, 0>>(x, value);
 }
 
 template <int Axis, index_t Multiple, class X, class Value = zero_literal>

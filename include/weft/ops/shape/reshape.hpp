@@ -36,7 +36,7 @@ template <class Name> struct conform_op : reshape_op {
     return {.kind = op_kind::reshape,
             .name = Name::chars,
             .tag = mix(hash_text("conform"), hash_text(Name::chars)),
-            .options = option::per_axis,
+            .options = option::keeps_sizes,
             .differentiable = 1,
             .label = "run-time extents must be equal"};
   }
@@ -47,7 +47,7 @@ template <class Name> struct conform_op : reshape_op {
 template <class Rule, class Target, bool Broadcasting = false, class X> constexpr auto conform(X x) {
   using source = conformed_source<typename X::shape_type, Target, Broadcasting>;
   if constexpr (source::differs) {
-    return make<conform_op<wording_of<&Rule::name>>, typename X::value_type, spelled_shape<source>>(x);
+    return make<conform_op<char_pack_of<&Rule::name>>, typename X::value_type, spelled_shape<source>>(x);
   } else {
     return x;
   }
@@ -81,7 +81,7 @@ template <auto... E> struct reshape_rule : rule {
 
   template <class X> static constexpr auto build(X x) {
     using x_shape = shape_of<X>;
-    using target = spelled_shape<measured<shape<E...>>>;
+    using target = spelled_shape<shape_info<shape<E...>>>;
     constexpr extent count = value_of<x_shape>.count();
     if constexpr (request.malformed) {
       WEFT_DETAIL_DIAGNOSE("reshape: at most one extent may be -1, and no other may be negative", x_shape, target);

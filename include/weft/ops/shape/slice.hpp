@@ -34,7 +34,7 @@ template <auto Length, index_t Position> constexpr auto clamped_position() {
   } else if constexpr (Position < 0) {
     return derive<symbol_kind::excess, Length, -Position>();
   } else {
-    return derive<symbol_kind::least, Length, Position>();
+    return derive<symbol_kind::minimum, Length, Position>();
   }
 }
 
@@ -63,7 +63,7 @@ constexpr auto slice_by_range(X x, slice_range<Begin, End, Step>) {
 }
 
 // Exactly Length elements from Begin, which a run checks if the axis is a run-time extent.
-template <int Axis, index_t Begin, index_t Length, class X> constexpr auto take_exactly(X x) {
+template <int Axis, index_t Begin, index_t Length, class X> constexpr auto slice_exactly(X x) {
   constexpr bool checked = !is_static(value_of<shape_of<X>>.axes[Axis]);
   constexpr auto begin = product<Begin>;
   constexpr auto length = product<Length>;
@@ -71,15 +71,15 @@ template <int Axis, index_t Begin, index_t Length, class X> constexpr auto take_
 }
 
 // The elements at Index, without the axis. A negative index counts from the end.
-template <int Axis, index_t Index, class X> constexpr auto take_index(X x) {
+template <int Axis, index_t Index, class X> constexpr auto slice_index(X x) {
   constexpr extent axis_length = value_of<shape_of<X>>.axes[Axis];
   if constexpr (Index >= 0) {
-    return remove_axis<Axis>(take_exactly<Axis, Index, 1>(x));
+    return remove_axis<Axis>(slice_exactly<Axis, Index, 1>(x));
   } else if constexpr (is_static(axis_length)) {
     constexpr index_t index = bound_of(axis_length) + Index;
-    return take_index<Axis, index>(x);
+    return slice_index<Axis, index>(x);
   } else {
-    return take_index<Axis, -1 - Index>(reverse_axis<Axis>(x));
+    return slice_index<Axis, -1 - Index>(reverse_axis<Axis>(x));
   }
 }
 
@@ -102,7 +102,7 @@ template <auto... Arguments> struct strided_slice_rule : rule {
                          index_t{Next} < -bound || index_t{Next} >= bound) {
       WEFT_DETAIL_DIAGNOSE("strided_slice: an index lies outside its axis", Original, axes<Next>);
     } else {
-      return slice_from<Original, Axis, Rest...>(take_index<Axis, Next>(x));
+      return slice_from<Original, Axis, Rest...>(slice_index<Axis, Next>(x));
     }
   }
 
@@ -139,7 +139,7 @@ template <index_t... Numbers> struct slice_rule : rule {
       if constexpr (length == -1) {
         return slice_from<Axis + 1>(slice_by_range<Axis>(x, slice_range<begin, open_end, 1>{}));
       } else {
-        return slice_from<Axis + 1>(take_exactly<Axis, begin, length>(x));
+        return slice_from<Axis + 1>(slice_exactly<Axis, begin, length>(x));
       }
     }
   }

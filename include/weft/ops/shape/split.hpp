@@ -66,7 +66,7 @@ template <int Axis, index_t... Lengths> struct parts_op<Axis, std::integer_seque
       constexpr auto length = product<part_length>;
       return slice_axis<Axis, first, length>(x);
     } else {
-      return take_exactly<Axis, before, part_length>(x);
+      return slice_exactly<Axis, before, part_length>(x);
     }
   }
 

@@ -19,10 +19,10 @@ template <auto Dim> struct bind_op {
     return {.kind = op_kind::call,
             .name = "take",
             .tag = mix(hash_text("take"), id_of(bound)),
-            .options = option::binds,
+            .options = option::binds_extent,
             .traits = trait::checks,
             .value_operands = 2,
-            .extent_argument = bound};
+            .named_extent = bound};
   }
 };
 

@@ -19,7 +19,7 @@ template <class Multiples> struct tile_rule : rule {
       constexpr auto multiple = axis_of<Multiples, Axis>();
       constexpr auto x_length = axis_of<shape_of<X>, Axis>();
       constexpr auto length = product<multiple, x_length>;
-      const auto copies = spread_to<spliced<shape_of<X>, Axis, Axis, shape<multiple>>>(insert_axis<Axis>(x));
+      const auto copies = broadcast_unchecked<spliced<shape_of<X>, Axis, Axis, shape<multiple>>>(insert_axis<Axis>(x));
       return tile_from<Axis + 1>(reshape_to<with_axis<shape_of<X>, Axis, length>>(copies));
     }
   }
@@ -41,7 +41,7 @@ template <class Multiples> struct tile_rule : rule {
 /// @return `multiple * n` on each axis of extent `n`
 /// @refuses the wrong number of multiples, a negative one
 template <extent_argument auto... Multiples, tensor_operand X> constexpr auto tile(X&& x) {
-  return detail::call<detail::tile_rule<detail::spelled_shape<detail::measured<shape<Multiples...>>>>>(
+  return detail::call<detail::tile_rule<detail::spelled_shape<detail::shape_info<shape<Multiples...>>>>>(
       WEFT_DETAIL_FORWARD(x));
 }
 

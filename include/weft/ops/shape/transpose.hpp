@@ -17,20 +17,20 @@ template <class Shape, permutation Order> struct permuted_source {
   }();
 };
 
-constexpr permutation unpermuted(int rank) {
+constexpr permutation identity_permutation(int rank) {
   permutation order = 0;
   for (int axis = 0; axis < rank; ++axis) order |= place_axis(axis, axis);
   return order;
 }
 
-constexpr permutation inverse(permutation order, int rank) {
+constexpr permutation inverse_permutation(permutation order, int rank) {
   permutation result = 0;
   for (int axis = 0; axis < rank; ++axis) result |= place_axis(source_axis(order, axis), axis);
   return result;
 }
 
 // The given axes first, and the others after them in their order.
-constexpr permutation leading(std::initializer_list<int> first_axes, int rank) {
+constexpr permutation axes_first(std::initializer_list<int> first_axes, int rank) {
   permutation order = 0;
   int placed = 0;
   int mask = 0;
@@ -50,7 +50,7 @@ template <permutation Order> struct transpose_op;
 
 // Unchecked. Axis i of the result is source_axis(Order, i) of x.
 template <permutation Order, class X> constexpr auto permute(X x) {
-  if constexpr (Order == unpermuted(shape_of<X>::rank)) {
+  if constexpr (Order == identity_permutation(shape_of<X>::rank)) {
     return x;
   } else {
     return make<transpose_op<Order>, dtype_of<X>, spelled_shape<permuted_source<shape_of<X>, Order>>>(x);
@@ -66,7 +66,7 @@ template <permutation Order> struct transpose_op {
             .permutation = Order};
   }
   template <int, class G> static constexpr auto gradient(G g, auto, auto) {
-    constexpr permutation undo = inverse(Order, shape_of<G>::rank);
+    constexpr permutation undo = inverse_permutation(Order, shape_of<G>::rank);
     return permute<undo>(g);
   }
 };
@@ -101,7 +101,7 @@ struct matrix_transpose_rule : rule {
       WEFT_DETAIL_DIAGNOSE("matrix_transpose: needs rank 2 or more", shape_of<X>);
     } else {
       constexpr permutation order =
-          unpermuted(rank - 2) | place_axis(rank - 2, rank - 1) | place_axis(rank - 1, rank - 2);
+          identity_permutation(rank - 2) | place_axis(rank - 2, rank - 1) | place_axis(rank - 1, rank - 2);
       return permute<order>(x);
     }
   }

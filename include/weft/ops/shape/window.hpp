@@ -97,7 +97,7 @@ template <int Rank, auto... Options> struct window_options {
   static constexpr auto to_channels_last(auto x) { return permute<channels_last_order>(x); }
 
   template <class Y> static constexpr auto from_channels_last(Y y) {
-    constexpr permutation back = inverse(channels_last_order, Rank + 2);
+    constexpr permutation back = inverse_permutation(channels_last_order, Rank + 2);
     if constexpr (any_invalid<Y>) {
       return y;
     } else {

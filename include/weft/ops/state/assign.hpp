@@ -3,7 +3,7 @@
 #pragma once
 
 #include <weft/graph/detail/declaration.hpp>
-#include <weft/ops/control/check.hpp>
+#include <weft/ops/control/detail/check.hpp>
 #include <weft/ops/control/identity.hpp>
 
 namespace weft {
@@ -15,7 +15,7 @@ template <class Rule> inline constexpr operation any_write = [] {
   operation info{.kind = Rule::kind, .name = Rule::name, .traits = trait::writes | trait::needs_session};
   if constexpr (!std::is_void_v<typename Rule::combine>) {
     info.options = option::additive;
-    info.combine = &described<typename Rule::combine>::info;
+    info.to_apply = &described<typename Rule::combine>::info;
   }
   return info;
 }();
@@ -38,7 +38,9 @@ template <class Derived, class Combine> struct write_rule : rule {
   template <class Shape, class X> static constexpr bool fits =
       info_of<X>.kind == op_kind::constant || common_of<Shape, shape_of<X>>::possible;
 
-  template <class Shape> static constexpr auto fitted(auto x) { return spread_to<Shape>(conform<Derived, Shape>(x)); }
+  template <class Shape> static constexpr auto fitted(auto x) {
+    return broadcast_unchecked<Shape>(conform<Derived, Shape>(x));
+  }
 };
 
 template <class Derived, class Combine> struct assign_rule_base : write_rule<Derived, Combine> {

@@ -35,10 +35,10 @@ template <class... Declarations> constexpr auto as_variables(mp::mp_list<Declara
 template <collection Which, class First, class... Rest> constexpr auto list_variables(First first, Rest... rest) {
   if constexpr (!is_scope<First>) {
     return list_variables<Which>(scope_path<text<>>{}, first, rest...);
-  } else if constexpr (any_invalid<decltype(gathered(rest...))>) {
+  } else if constexpr (any_invalid<decltype(group_all(rest...))>) {
     return invalid{};
   } else {
-    return as_variables(select_variables<variable_filter<Which, typename First::text_type>>(gathered(rest...)));
+    return as_variables(select_variables<variable_filter<Which, typename First::text_type>>(group_all(rest...)));
   }
 }
 

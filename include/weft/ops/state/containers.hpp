@@ -4,7 +4,7 @@
 
 #include <weft/graph/scope.hpp>
 #include <weft/ops/control/sequence.hpp>
-#include <weft/ops/elementwise/integer.hpp>
+#include <weft/ops/elementwise/floor_division.hpp>
 #include <weft/ops/shape/take.hpp>
 #include <weft/ops/state/assign.hpp>
 #include <weft/ops/state/variable.hpp>

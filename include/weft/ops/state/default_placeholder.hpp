@@ -17,8 +17,8 @@ template <hash_t Placeholder> struct default_op {
     return {.kind = op_kind::alias,
             .name = "placeholder",
             .tag = mix(hash_text("default"), Placeholder),
-            .options = option::source,
-            .traits = trait::defaults | trait::needs_session,
+            .options = option::gradient_source,
+            .traits = trait::has_default | trait::needs_session,
             .label = definition_of<Placeholder>::value.op->label,
             .key = Placeholder};
   }
@@ -32,7 +32,8 @@ template <class Placeholder> struct default_rule : rule {
       return diagnose<default_rule, diagnostic::broadcast, declared, shape_of<X>>();
     } else {
       constexpr hash_t id = Placeholder::id;
-      return make<default_op<id>, dtype_of<X>, declared>(spread_to<declared>(conform<default_rule, declared, true>(x)));
+      return make<default_op<id>, dtype_of<X>, declared>(
+          broadcast_unchecked<declared>(conform<default_rule, declared, true>(x)));
     }
   }
 };
@@ -56,7 +57,7 @@ template <hash_t Root, hash_t... Fed> struct feed_defaults_policy {
 
   [[nodiscard]] constexpr action decide(int n) const {
     const node_info& node = *graph.nodes[n].source;
-    if ((node.traits & trait::defaults) == 0) return action::keep;
+    if ((node.traits & trait::has_default) == 0) return action::keep;
     return has_default(node) && ((node.op->key == Fed) || ...) ? action::replace : action::rebuild;
   }
 
@@ -67,7 +68,7 @@ template <hash_t Root, hash_t... Fed> struct feed_defaults_policy {
 template <class... E, class... Fed> constexpr auto with_fed_defaults(mp::mp_list<E...> fetches, mp::mp_list<Fed...>) {
   if constexpr (any_invalid<E..., Fed...>) {
     return fetches;
-  } else if constexpr (sizeof...(Fed) == 0 || !has_trait<trait::defaults, E...>) {
+  } else if constexpr (sizeof...(Fed) == 0 || !has_trait<trait::has_default, E...>) {
     return fetches;
   } else {
     constexpr hash_t root = decltype(group_of(fetches))::id;

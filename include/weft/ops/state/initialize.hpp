@@ -50,19 +50,19 @@ template <class Dependency, class Declaration> constexpr auto initialization() {
                                        substitute(value, start_token, with_effects(start_token, earlier)))){};
   } else {
     return decltype(assign_rule::write(read_at<Declaration>(start_token),
-                                       spread_to<typename Declaration::shape_type>(value))){};
+                                       broadcast_unchecked<typename Declaration::shape_type>(value))){};
   }
 }
 
 template <hash_t... Listed> struct in_list {
   static constexpr bool through_initializers = false;
-  static constexpr bool keeps(const variable_info& variable) { return any_of({(variable.id == Listed)...}); }
+  static constexpr bool keeps(const variable_info& variable) { return any_true({(variable.id == Listed)...}); }
 };
 
 template <class... V> constexpr auto initialize_only(mp::mp_list<V...>) {
   if constexpr (any_invalid<V...>) {
     return invalid{};
-  } else if constexpr (any_of({!is_variable_node<V>()...})) {
+  } else if constexpr (any_true({!is_variable_node<V>()...})) {
     WEFT_DETAIL_DIAGNOSE("variables_initializer: the list must hold variables", V...);
   } else {
     return initializations<in_list<declaration_of<V>::info.id...>>(mp::mp_list<declaration_of<V>...>{});
@@ -85,7 +85,7 @@ template <collection Which, class Root> constexpr auto initialize_all(Root root)
 /// @return an effect
 template <graph_argument First, graph_argument... Rest>
 constexpr auto global_variables_initializer(First first, Rest... rest) {
-  return detail::initialize_all<detail::collection::global>(detail::gathered(first, rest...));
+  return detail::initialize_all<detail::collection::global>(detail::group_all(first, rest...));
 }
 
 /// Initializes only the listed variables. Their initializers read the others as they are.
@@ -101,7 +101,7 @@ template <graph_argument... Variables> constexpr auto variables_initializer([[ma
 /// @return an effect
 template <graph_argument First, graph_argument... Rest>
 constexpr auto local_variables_initializer(First first, Rest... rest) {
-  return detail::initialize_all<detail::collection::local>(detail::gathered(first, rest...));
+  return detail::initialize_all<detail::collection::local>(detail::group_all(first, rest...));
 }
 
 }  // namespace weft

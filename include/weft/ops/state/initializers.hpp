@@ -31,7 +31,7 @@ template <class... Values> struct list_initializer : initializer_tag {
 template <std::uint64_t Value> struct filled_initializer : initializer_tag {
   constexpr filled_initializer operator()() const { return {}; }
   template <class T, class Shape, class> static constexpr auto build() {
-    return spread_to<Shape>(typed<widened<T>>(literal<std::int64_t, Value>{}));
+    return broadcast_unchecked<Shape>(typed<widened<T>>(literal<std::int64_t, Value>{}));
   }
 };
 

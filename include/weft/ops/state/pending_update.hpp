@@ -7,7 +7,7 @@
 #include <weft/graph/detail/search.hpp>
 #include <weft/ops/control/cond.hpp>
 #include <weft/ops/control/group.hpp>
-#include <weft/ops/reduction/detail/average.hpp>
+#include <weft/ops/elementwise/detail/decay.hpp>
 #include <weft/ops/state/assign.hpp>
 
 namespace weft {
@@ -24,7 +24,7 @@ template <class Declaration, class Layer> struct pending_update_op : passes_grad
     return {.kind = op_kind::alias,
             .name = "moving statistic",
             .tag = hash({hash_text("pending_update"), Declaration::info.id, Layer::id}),
-            .traits = trait::updates,
+            .traits = trait::has_pending_update,
             .differentiable = 1,
             .label = Declaration::info.name,
             .variable = &Declaration::info};
@@ -38,8 +38,8 @@ constexpr auto with_pending_update(X x, V variable, auto statistic, auto weight)
 }
 
 struct pending_filter {
-  static constexpr unsigned traits = trait::updates;
-  static constexpr bool keeps(const node_info& node) { return (node.op->traits & trait::updates) != 0; }
+  static constexpr unsigned traits = trait::has_pending_update;
+  static constexpr bool keeps(const node_info& node) { return (node.op->traits & trait::has_pending_update) != 0; }
 };
 
 struct enclosing_branch {
@@ -50,15 +50,15 @@ struct enclosing_branch {
 // The branches around one pending update, innermost first. A gradient mentions nodes whichever branch they lie in, so
 // at a gradient only the loss that it carries is followed.
 constexpr constexpr_vector<enclosing_branch> branches_around(const node_info& root, hash_t update) {
-  const flat_graph graph(root, trait::updates);
+  const flat_graph graph(root, trait::has_pending_update);
   guard_table guards;
   constexpr_vector<hash_t> predicates;
   hash_index predicate_numbers;
   constexpr_vector<guard_id> guard_of(graph.size(), never);
-  guard_of.back() = guard_id{always};
+  guard_of.back() = always;
   for (int n = graph.size() - 1; n >= 0; --n) {
     const node_info& node = *graph.nodes[n].source;
-    for (int k = (node.op->options & option::silent) != 0 ? 1 : 0; guard_of[n] != never && k < node.arity; ++k) {
+    for (int k = (node.op->options & option::drops_effects) != 0 ? 1 : 0; guard_of[n] != never && k < node.arity; ++k) {
       if (graph.input(n, k) == none) continue;
       guard_id input_guard = guard_of[n];
       if (node.kind == op_kind::cond && k > 0) {
@@ -96,7 +96,7 @@ template <hash_t Root, hash_t Update> struct guarded_update {
 
   static constexpr auto applied_to(auto old) {
     constexpr auto update = node_with<Update>();
-    return where_reached(observe_op::build(old, input_of<1>(update), input_of<2>(update)), old);
+    return where_reached(moving_statistic_op::build(old, input_of<1>(update), input_of<2>(update)), old);
   }
 };
 
@@ -130,7 +130,7 @@ struct every_update {
 
 // A loop whose body holds pending updates has their trait too.
 template <class... X> constexpr bool any_is_loop(mp::mp_list<X...>) {
-  return any_of({(info_of<X>.kind != op_kind::alias)...});
+  return any_true({(info_of<X>.kind != op_kind::alias)...});
 }
 
 // The effect of the pending updates under `root` for which Filter::fn is true.
@@ -157,7 +157,7 @@ template <class Filter, class Root> constexpr auto run_pending_updates(Root root
 /// @return an effect
 /// @refuses a layer inside a loop, other than `repeat`, whose body does not run `update_ops` itself
 template <graph_argument First, graph_argument... Rest> constexpr auto update_ops(First first, Rest... rest) {
-  return detail::run_pending_updates<detail::every_update>(detail::gathered(first, rest...));
+  return detail::run_pending_updates<detail::every_update>(detail::group_all(first, rest...));
 }
 
 }  // namespace weft

@@ -145,7 +145,7 @@ template <class Distribution, class Name, class Shape> struct draw_rule : Distri
 
 // A draw must know the type that it will be rounded to.
 template <class Distribution, class Name, class Shape, class Half>
-struct in_float32<draw_rule<Distribution, Name, Shape>, Half> {
+struct in_float32_hook<draw_rule<Distribution, Name, Shape>, Half> {
   static constexpr auto build(auto, auto a, auto b) {
     return narrow<Half>(draw_rule<Distribution, Name, Shape>::template build_for<Half>(widen(a), widen(b)));
   }

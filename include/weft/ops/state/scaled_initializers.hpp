@@ -2,7 +2,7 @@
 /// Initializers that depend on the variable's shape: variance scaling, orthogonal and identity.
 #pragma once
 
-#include <weft/ops/linalg/linalg.hpp>
+#include <weft/ops/linalg/qr.hpp>
 #include <weft/ops/state/initializers.hpp>
 
 namespace weft {
@@ -54,7 +54,7 @@ template <fan_mode Mode, distribution_kind Kind, class Scale = one_literal> stru
 // TensorFlow's default.
 struct default_initializer : initializer_tag {
   template <class T, class Shape, class Name> static constexpr auto build() {
-    return std::conditional_t<real_element<T>, scaled_initializer<fan_mode::average, distribution_kind::uniform>,
+    return std::conditional_t<floating_element<T>, scaled_initializer<fan_mode::average, distribution_kind::uniform>,
                               filled_initializer<0>>::template build<T, Shape, Name>();
   }
 };

@@ -32,7 +32,7 @@ template <class Name, class Shape> struct initial_value_rule : rule {
       WEFT_DETAIL_DIAGNOSE("variable: the initializer must be a scalar or have the variable's shape", quoted<Name>,
                            Shape, shape_of<X>);
     } else {
-      return spread_to<Shape>(conform<initial_value_rule, Shape>(x));
+      return broadcast_unchecked<Shape>(conform<initial_value_rule, Shape>(x));
     }
   }
 };
@@ -76,7 +76,7 @@ constexpr auto declare(Name, Shape, Initializer initializer, Flags...) {
     constexpr hash_t id =
         decltype(initial_value<initializer_name<Name, Shape, Initializer>, T, Shape>(initializer))::id;
     constexpr bool local = (std::is_same_v<Flags, local_flag> || ...);
-    constexpr bool trainable = sizeof...(Flags) == 0 && real_element<T>;
+    constexpr bool trainable = sizeof...(Flags) == 0 && floating_element<T>;
     return decltype(read_at<declaration<Name, T, Shape, id, trainable, local>>(start_token)){};
   }
 }

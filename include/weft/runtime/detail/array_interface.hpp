@@ -68,7 +68,7 @@ template <class Derived, class Shape> class array_interface : public concrete_ta
 
   Derived& derived() { return static_cast<Derived&>(*this); }
   [[nodiscard]] const Derived& derived() const { return static_cast<const Derived&>(*this); }
-  [[nodiscard]] const layout<Shape>& sizes() const { return inside::of(derived()).sizes; }
+  [[nodiscard]] const layout<Shape>& sizes() const { return private_access::of(derived()).sizes; }
 };
 
 }  // namespace weft::detail

@@ -97,23 +97,25 @@ template <class Actual, class Declared> constexpr bool may_match() { return comm
 
 // The friend through which weft reaches a tensor's elements and a session's engine. As an argument, it selects a
 // private constructor.
-struct inside {
+struct private_access {
   template <class Tensor> static auto& of(Tensor& t) { return t.elements_; }
   template <std::derived_from<invalid> Invalid> static auto& of(Invalid&) {
     static elements<float, shape<>, inline_store<float, 1>> dummy;  // so that no second compile error follows
     return dummy;
   }
   template <class Tensor, class Layout> static Tensor uninitialized(const Layout& sizes) {
-    return Tensor(inside{}, sizes);
+    return Tensor(private_access{}, sizes);
   }
-  template <class Tensor> static Tensor without_elements() { return Tensor(inside{}); }
+  template <class Tensor> static Tensor without_elements() { return Tensor(private_access{}); }
   template <class Session> static auto& engine_of(Session& session) { return session.engine(); }
   template <class Session> static auto shared_engine(Session& session) {
     session.engine();  // throws if it was moved from
     return session.engine_;
   }
   template <class Session> static Session session_on(const auto& engine) { return Session(engine); }
-  template <class View> static View view(const auto& sizes, auto* first) { return View(inside{}, sizes, first); }
+  template <class View> static View view(const auto& sizes, auto* first) {
+    return View(private_access{}, sizes, first);
+  }
 };
 
 template <class A>

@@ -10,17 +10,17 @@ namespace weft::detail {
 
 class program_report {
  public:
-  program_report(const plan::program_tables& program, const plan::execution_order& order, index_t arena_bytes,
-                 const executor* timed = nullptr)
+  program_report(const plan::program_tables& program, const exec::execution_order& order, index_t arena_bytes,
+                 const exec::executor* timed = nullptr)
       : program_(program),
-        bounds_(plan::symbol_bounds(program)),
+        bounds_(exec::symbol_bounds(program)),
         order_(order),
         arena_bytes_(arena_bytes),
         timed_(timed) {
     for (const plan::size& size : program.sizes) sizes_.push(evaluate(size, bounds_.begin()));
   }
 
-  explicit program_report(const executor& timed)
+  explicit program_report(const exec::executor& timed)
       : program_report(timed.tables(), timed.order(), timed.arena_bytes(), &timed) {}
 
   [[nodiscard]] std::string text(const std::string& indent = {}, list_view<explained_loop> loops = {}) const {
@@ -32,7 +32,7 @@ class program_report {
       lines += indent + std::to_string(i + 1) + ". " + range_of(step) + (step.guard == always ? "" : " under cond") +
                tiles_of(i) + ": " + operations_of(step) + "; " + std::to_string(bytes_of(step)) + " bytes" +
                (ranks_of(step) != 0 ? "" : ", " + std::to_string(flops_of(step)) + " flops");
-      const step_time time = timed_ == nullptr ? step_time{} : timed_->time_of(i);
+      const exec::step_time time = timed_ == nullptr ? exec::step_time{} : timed_->time_of(i);
       lines += time.runs > 0 ? ", " + std::to_string(time.nanoseconds / time.runs) + " ns\n" : "\n";
       if (time.runs > 0 && timed_->body_of(i) != nullptr)
         lines += program_report(*timed_->body_of(i)).text(indent + "   ");
@@ -89,10 +89,10 @@ class program_report {
   }
 
   [[nodiscard]] std::string tiles_of(int step_number) const {
-    for (const plan::stage& stage : order_.stages) {
+    for (const exec::stage& stage : order_.stages) {
       if (stage.step != step_number || stage.tile_group == none) continue;
-      const plan::tile_group& tiled = order_.tile_groups[stage.tile_group];
-      const index_t tiles = divide_up(evaluate(tiled.units, bounds_.begin()), tiled.units_per_slice);
+      const exec::tile_group& tiled = order_.tile_groups[stage.tile_group];
+      const index_t tiles = divide_up(evaluate(tiled.units, bounds_.begin()), tiled.units_per_tile);
       return " in " + std::to_string(tiles) + " slices";
     }
     return "";
@@ -112,7 +112,7 @@ class program_report {
     }
     for (const plan::access& access : program_.accesses.part(step.first_access, step.accesses)) {
       const plan::buffer& buffer = program_.buffers[access.buffer];
-      if (buffer.where == plan::storage::variable && access.way != plan::direction::read)
+      if (buffer.where == plan::storage::variable && access.direction != plan::direction::read)
         add(std::string("write ") + program_.variables[buffer.index].name);
     }
     return names.empty() ? "copy" : names;
@@ -127,7 +127,7 @@ class program_report {
       const plan::buffer& buffer = program_.buffers[access.buffer];
       index_t touched = evaluate(buffer.count, bounds_.begin());
       if (a < step.loop_accesses) touched = min(touched, launch.rows() * launch.row_length());
-      if (access.way == plan::direction::update) touched = 2 * scattered_elements(launch);
+      if (access.direction == plan::direction::update) touched = 2 * scattered_elements(launch);
       if (buffer.where != plan::storage::position) bytes += touched * size_of(buffer.type);
     }
     return bytes;
@@ -151,21 +151,21 @@ class program_report {
 
   plan::program_tables program_;
   constexpr_vector<index_t> bounds_, sizes_;
-  const plan::execution_order& order_;
+  const exec::execution_order& order_;
   index_t arena_bytes_;
-  const executor* timed_;
+  const exec::executor* timed_;
 };
 
-WEFT_DETAIL_SEPARABLE std::string plan_text(const plan::program_tables& program, bool may_slice,
+WEFT_DETAIL_SEPARABLE std::string plan_text(const plan::program_tables& program, bool may_tile,
                                             const std::string& indent, list_view<explained_loop> loops) {
-  constexpr_vector<plan::tileable_loop> tileable;
+  constexpr_vector<exec::tileable_loop> tileable;
   for (const explained_loop& loop : loops) tileable.push(loop.tileable);
-  const plan::tiling_request request{.slice_bytes = may_slice ? session_options{}.slice_bytes : 0,
+  const exec::tiling_request request{.slice_bytes = may_tile ? session_options{}.slice_bytes : 0,
                                      .loops = {tileable.begin(), tileable.end()}};
-  plan::execution_order order(program);
-  return program_report(program, order, plan::plan_tiling(program, request, order).bytes).text(indent, loops);
+  exec::execution_order order(program);
+  return program_report(program, order, exec::plan_tiling(program, request, order).bytes).text(indent, loops);
 }
 
-WEFT_DETAIL_SEPARABLE std::string profile_text(const executor& timed) { return program_report(timed).text(); }
+WEFT_DETAIL_SEPARABLE std::string profile_text(const exec::executor& timed) { return program_report(timed).text(); }
 
 }  // namespace weft::detail

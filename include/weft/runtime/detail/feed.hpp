@@ -28,7 +28,7 @@ template <class Target, class Value> constexpr auto checked_feed(mp::mp_identity
   } else if constexpr (info_of<Target>.kind != op_kind::placeholder && !has_default(info_of<Target>)) {
     WEFT_DETAIL_DIAGNOSE("run: only a placeholder can be fed; a variable is changed with assign", Target);
   } else if constexpr (std::is_arithmetic_v<fed_type>) {
-    if constexpr (shape_of<Target>::rank != 0 || (std::floating_point<fed_type> && !real_element<T>)) {
+    if constexpr (shape_of<Target>::rank != 0 || (std::floating_point<fed_type> && !floating_element<T>)) {
       WEFT_DETAIL_DIAGNOSE("run: a number can only feed a scalar placeholder of its kind", quoted<label_of<Target>>, T,
                            shape_of<Target>, fed_type);
     } else {
@@ -65,12 +65,12 @@ template <class Target, class Placeholder, class Value>
 decltype(auto) fed_elements(const feed<Placeholder, Value>& fed) {
   using fed_type = std::remove_cvref_t<Value>;
   if constexpr (any_array<fed_type>) {
-    return inside::of(std::as_const(fed.value));
+    return private_access::of(std::as_const(fed.value));
   } else if constexpr (std::is_arithmetic_v<fed_type>) {
     return hold<dtype_of<Placeholder>>(fed.value);
   } else {
     auto value = weft::eval<fed_type, Target>(fed.value);
-    return std::remove_reference_t<decltype(inside::of(value))>(std::move(inside::of(value)));
+    return std::remove_reference_t<decltype(private_access::of(value))>(std::move(private_access::of(value)));
   }
 }
 

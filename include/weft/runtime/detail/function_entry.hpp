@@ -16,19 +16,19 @@ template <class Tensor, class E> class destination_memory<result_destination<Ten
   using view = typename result_destination<Tensor>::view;
 
  public:
-  destination_memory(result_destination<Tensor>& destination, const extent_values& extents) {
+  destination_memory(result_destination<Tensor>& destination, const exec::extent_values& extents) {
     if (destination.owning != nullptr) owning_.emplace(*destination.owning, extents);
     if (destination.viewed) viewed_.emplace(*destination.viewed, extents);
   }
 
-  static void check(const result_destination<Tensor>& destination, const extent_values& extents) {
+  static void check(const result_destination<Tensor>& destination, const exec::extent_values& extents) {
     if (destination.owning != nullptr) destination_memory<Tensor, E>::check(*destination.owning, extents);
     if (destination.viewed) destination_memory<view, E>::check(*destination.viewed, extents);
   }
 
-  output as_output() {
+  exec::output as_output() {
     if (owning_) return owning_->as_output();
-    return viewed_ ? viewed_->as_output() : output{};
+    return viewed_ ? viewed_->as_output() : exec::output{};
   }
 
   void commit() {
@@ -63,11 +63,11 @@ template <class... Tensors, class... E> constexpr bool results_match(mp::mp_list
 }
 
 template <class Backend> struct function_hook<session<Backend>> {
-  using target = typename session_traits<Backend>::native;
-  using engine_pointer = std::shared_ptr<engine>;
+  using target = typename exec::session_traits<Backend>::native;
+  using engine_pointer = std::shared_ptr<exec::engine>;
 
   static shared_session share(session<Backend>& from) {
-    return {.shared_engine = inside::shared_engine(from), .fork_engine = &fork};
+    return {.shared_engine = private_access::shared_engine(from), .fork_engine = &fork};
   }
 
   // The function pointer that a weft::function calls, or null after a diagnostic. The argument only brings its type.
@@ -104,14 +104,14 @@ template <class Backend> struct function_hook<session<Backend>> {
     template <class Destinations, class... Views> static void run(const engine_pointer& shared_engine,
                                                                   [[maybe_unused]] const Destinations& destinations,
                                                                   const Views&... arguments) {
-      inside::session_on<session<Backend>>(shared_engine)
+      private_access::session_on<session<Backend>>(shared_engine)
           .template run<Target>(std::make_tuple(fetch_to<Nodes, Position>(destinations)...), (Fed{} = arguments)...);
     }
   };
 
   static engine_pointer fork(const engine_pointer& parent, const fork_options& options) {
-    auto child = inside::session_on<session<Backend>>(parent).fork(options);
-    return inside::shared_engine(child);
+    auto child = private_access::session_on<session<Backend>>(parent).fork(options);
+    return private_access::shared_engine(child);
   }
 };
 

@@ -12,7 +12,9 @@
 
 namespace weft::detail {
 
+namespace exec {
 class engine;
+}
 
 // The tensor that a part of a signature stands for. A number is a scalar.
 template <class Part> struct signature_part : tensor_with<dtype_of<Part>, shape_of<Part>> {};
@@ -38,7 +40,7 @@ template <class... Parts> struct result_parts {
   static constexpr std::size_t count = sizeof...(Parts);
   using tensors = std::tuple<part_tensor<Parts>...>;
   using destination_tuple = std::tuple<result_destination<part_tensor<Parts>>...>;
-  static tensors unallocated() { return tensors(inside::without_elements<part_tensor<Parts>>()...); }
+  static tensors unallocated() { return tensors(private_access::without_elements<part_tensor<Parts>>()...); }
 };
 
 template <class Result> struct parts_of_result {};
@@ -67,8 +69,8 @@ concept writable_array =
 
 // Sizes that the view's extents do not allow throw.
 template <class View> View view_as(const auto& array, auto* first) {
-  const auto& sizes = inside::of(array).sizes;
-  return inside::view<View>(layout<shape_of<View>>::from_axes([&](int axis) { return sizes[axis]; }), first);
+  const auto& sizes = private_access::of(array).sizes;
+  return private_access::view<View>(layout<shape_of<View>>::from_axes([&](int axis) { return sizes[axis]; }), first);
 }
 
 // An argument's elements for the length of a call: the caller's own, or those of a number or an evaluated expression.
@@ -92,10 +94,10 @@ template <class Tensor, class Argument> result_destination<Tensor> destination_f
 
 // What a function keeps of its session. The type of the back end is only in the code that `fork_engine` points at.
 struct shared_session {
-  std::shared_ptr<engine> shared_engine;
-  std::shared_ptr<engine> (*fork_engine)(const std::shared_ptr<engine>&, const fork_options&) = nullptr;
+  std::shared_ptr<exec::engine> shared_engine;
+  std::shared_ptr<exec::engine> (*fork_engine)(const std::shared_ptr<exec::engine>&, const fork_options&) = nullptr;
 
-  [[nodiscard]] const std::shared_ptr<engine>& required() const {
+  [[nodiscard]] const std::shared_ptr<exec::engine>& required() const {
     if (!shared_engine) fail("function", "it is empty");
     return shared_engine;
   }

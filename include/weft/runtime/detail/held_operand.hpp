@@ -45,7 +45,7 @@ template <class Held> struct held_traits {
   static constexpr int leaves = 0;
   template <int> static constexpr auto graph() { return Held{}; }
   template <int> using parameters = mp::mp_list<>;
-  template <int> static void list_inputs(const Held&, input*, snapshot::reading*) {}
+  template <int> static void list_inputs(const Held&, exec::input*, snapshot::reading*) {}
   static long snapshot_holds(const Held&, const snapshot*) { return 0; }
 };
 
@@ -59,7 +59,7 @@ template <class T, class Shape> struct held_leaf {
 
 template <class T, class Shape, class Store> struct held_traits<elements<T, Shape, Store>> : held_leaf<T, Shape> {
   template <int First>
-  static void list_inputs(const elements<T, Shape, Store>& held, input* inputs, snapshot::reading*) {
+  static void list_inputs(const elements<T, Shape, Store>& held, exec::input* inputs, snapshot::reading*) {
     inputs[First] = input_for<decltype(held_traits::template graph<First>())>(held.sizes, held.readable());
   }
   static long snapshot_holds(const elements<T, Shape, Store>&, const snapshot*) { return 0; }
@@ -67,7 +67,7 @@ template <class T, class Shape, class Store> struct held_traits<elements<T, Shap
 
 template <class T, class Shape> struct held_traits<shared_elements<T, Shape>> : held_leaf<T, Shape> {
   template <int First>
-  static void list_inputs(const shared_elements<T, Shape>& held, input* inputs, snapshot::reading* readings) {
+  static void list_inputs(const shared_elements<T, Shape>& held, exec::input* inputs, snapshot::reading* readings) {
     if (!held.value && held.sizes.count() > 0) fail_on_moved_tensor();
     inputs[First] = input_for<decltype(held_traits::template graph<First>())>(
         held.sizes, held.value ? readings[First].begin(*held.value) : nullptr);

@@ -12,7 +12,7 @@
 
 namespace weft::detail {
 
-inline std::string to_text(const host_array& array) {
+inline std::string to_text(const exec::host_array& array) {
   if (array.type == dtype::nothing) return "nothing";
   std::string text = std::string(name_of(array.type)) + '[';
   for (int axis = 0; axis < array.rank; ++axis) text += (axis == 0 ? "" : ", ") + std::to_string(array.sizes[axis]);
@@ -31,7 +31,7 @@ template <class Result, class... Parameters> struct host_adaptor<std::function<R
   const char* name;
   std::function<Result(Parameters...)> function;
 
-  void operator()(list_view<host_array> arrays) const {
+  void operator()(list_view<exec::host_array> arrays) const {
     if (arrays.size() != sizeof...(Parameters) + 1) {
       fail_because("takes " + std::to_string(sizeof...(Parameters)) + " operands, not " +
                    std::to_string(arrays.size() - 1));
@@ -47,7 +47,7 @@ template <class Result, class... Parameters> struct host_adaptor<std::function<R
     fail("host_call", std::string("the function bound to \"") + name + "\" " + cause);
   }
 
-  template <class X> X argument(const host_array& array) const {
+  template <class X> X argument(const exec::host_array& array) const {
     using T = dtype_of<tensor_like<X>>;
     using declared = shape_of<tensor_like<X>>;
     bool fits = array.type == dtype_code<T> && array.rank == declared::rank;
@@ -60,28 +60,28 @@ template <class Result, class... Parameters> struct host_adaptor<std::function<R
     } else {
       const auto sizes = layout<declared>::from_axes([&](int axis) { return array.sizes[axis]; });
       if constexpr (owns_elements<X>) {
-        X copy = inside::uninitialized<X>(sizes);
+        X copy = private_access::uninitialized<X>(sizes);
         std::copy_n(first, copy.size(), copy.data());
         return copy;
       } else {
         static_assert(std::is_const_v<std::remove_pointer_t<decltype(std::declval<X>().data())>>,
                       "weft: bind: a tensor_view parameter needs a const element type");
-        return inside::view<X>(sizes, first);
+        return private_access::view<X>(sizes, first);
       }
     }
   }
 
-  template <class X> void store_result(const X& value, const host_array& expected) const {
-    host_array returned{.type = dtype_code<dtype_of<X>>, .data = nullptr, .rank = X::rank, .sizes = {}};
+  template <class X> void store_result(const X& value, const exec::host_array& expected) const {
+    exec::host_array returned{.type = dtype_code<dtype_of<X>>, .data = nullptr, .rank = X::rank, .sizes = {}};
     for (int axis = 0; axis < X::rank; ++axis) returned.sizes[axis] = value.extent(axis);
     if (returned.type != expected.type || returned.rank != expected.rank ||
         !std::equal(returned.sizes, returned.sizes + returned.rank, expected.sizes)) {
       fail_because("returned " + to_text(returned) + ", not " + to_text(expected));
     }
-    std::copy_n(inside::of(value).readable(), value.size(), static_cast<dtype_of<X>*>(expected.data));
+    std::copy_n(private_access::of(value).readable(), value.size(), static_cast<dtype_of<X>*>(expected.data));
   }
 
-  template <std::size_t... K> void call_with(list_view<host_array> arrays, std::index_sequence<K...>) const {
+  template <std::size_t... K> void call_with(list_view<exec::host_array> arrays, std::index_sequence<K...>) const {
     if constexpr (std::is_void_v<Result>) {
       if (arrays.back().type != dtype::nothing) fail_because("returns nothing, not " + to_text(arrays.back()));
       function(argument<std::remove_cvref_t<Parameters>>(arrays[K])...);

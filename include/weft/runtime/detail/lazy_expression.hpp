@@ -33,7 +33,7 @@ template <class Rule, int... I, class... Held> struct application<Rule, std::int
   template <int First> using parameters =
       mp::mp_append<typename held_traits<Held>::template parameters<First + leaves_before(I)>...>;
 
-  template <int First> static void list_inputs(const auto& held, input* inputs, snapshot::reading* readings) {
+  template <int First> static void list_inputs(const auto& held, exec::input* inputs, snapshot::reading* readings) {
     (held_traits<Held>::template list_inputs<First + leaves_before(I)>(std::get<I>(held.operands), inputs, readings),
      ...);
   }
@@ -79,7 +79,7 @@ template <class T, class A> auto hold(A&& a) {
   } else if constexpr (symbolic<plain>) {
     return typed<T>(a);
   } else if constexpr (stored_tensor<plain>) {
-    return held_elements(inside::of(a));
+    return held_elements(private_access::of(a));
   } else {
     return plain(static_cast<A&&>(a));
   }

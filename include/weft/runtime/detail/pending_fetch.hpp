@@ -12,20 +12,20 @@
 namespace weft::detail {
 
 template <class Target, class E>
-void check_destination(const fetch_into<Target, E>& fetch, const extent_values& extents) {
+void check_destination(const fetch_into<Target, E>& fetch, const exec::extent_values& extents) {
   destination_memory<std::remove_reference_t<Target>, E>::check(fetch.target, extents);
 }
 
 template <class F>
-void check_destination([[maybe_unused]] const F& fetches, [[maybe_unused]] const extent_values& extents) {
+void check_destination([[maybe_unused]] const F& fetches, [[maybe_unused]] const exec::extent_values& extents) {
   if constexpr (has_destination<F>)
     boost::hana::unpack(fetches, [&](const auto&... item) { (check_destination(item, extents), ...); });
 }
 
 // What the engine calls to check the sizes of the caller's tensors and views before it runs anything.
-template <class F> destination_check check_of_destinations([[maybe_unused]] const F& fetches) {
+template <class F> exec::destination_check check_of_destinations([[maybe_unused]] const F& fetches) {
   if constexpr (has_destination<F>) {
-    return {[](const void* erased, const extent_values& extents) {
+    return {[](const void* erased, const exec::extent_values& extents) {
               check_destination(*static_cast<const F*>(erased), extents);
             },
             &fetches};
@@ -40,13 +40,13 @@ template <class T, class Shape> class pending_value {
   using result_type = typename tensor_with<T, Shape>::type;
 
  public:
-  pending_value(const auto&, const extent_values& extents) : value_(uninitialized(extents)) {}
-  void list_outputs(output*& next) { *next++ = {value_.data()}; }
+  pending_value(const auto&, const exec::extent_values& extents) : value_(uninitialized(extents)) {}
+  void list_outputs(exec::output*& next) { *next++ = {value_.data()}; }
   result_type result() { return std::move(value_); }
 
  private:
-  static result_type uninitialized(const extent_values& extents) {
-    return inside::uninitialized<result_type>(layout_in<Shape, Shape>(extents));
+  static result_type uninitialized(const exec::extent_values& extents) {
+    return private_access::uninitialized<result_type>(layout_in<Shape, Shape>(extents));
   }
 
   result_type value_;
@@ -54,16 +54,16 @@ template <class T, class Shape> class pending_value {
 
 template <class Result> class pending_nothing {
  public:
-  pending_nothing(const auto&, const extent_values&) {}
-  static void list_outputs(output*& next) { ++next; }
+  pending_nothing(const auto&, const exec::extent_values&) {}
+  static void list_outputs(exec::output*& next) { ++next; }
   static Result result() { return {}; }
 };
 
 template <class Target, class E> class pending_destination {
  public:
-  pending_destination(const fetch_into<Target, E>& fetch, const extent_values& extents)
+  pending_destination(const fetch_into<Target, E>& fetch, const exec::extent_values& extents)
       : memory_(const_cast<std::remove_reference_t<Target>&>(fetch.target), extents) {}
-  void list_outputs(output*& next) { *next++ = memory_.as_output(); }
+  void list_outputs(exec::output*& next) { *next++ = memory_.as_output(); }
   done result() {
     memory_.commit();
     return {};
@@ -78,11 +78,11 @@ template <template <class...> class Group, class... Items> class pending_group {
   using items_type = boost::hana::basic_tuple<Items...>;  // it compiles much sooner than a std::tuple
 
  public:
-  pending_group(const auto& fetches, [[maybe_unused]] const extent_values& extents)
+  pending_group(const auto& fetches, [[maybe_unused]] const exec::extent_values& extents)
       : items_(boost::hana::unpack(fetches, [&](const auto&... item) { return items_type{Items(item, extents)...}; })) {
   }
 
-  void list_outputs([[maybe_unused]] output*& next) {
+  void list_outputs([[maybe_unused]] exec::output*& next) {
     boost::hana::unpack(items_, [&](Items&... item) { (item.list_outputs(next), ...); });
   }
 

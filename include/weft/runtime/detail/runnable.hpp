@@ -13,7 +13,7 @@ template <class Program, class... Fed> struct missing_feed {
   struct placeholder {
     static constexpr const char* chars = [] {
       for (int i = 0; i < Program::placeholders.size; ++i) {
-        if (!any_of({(Fed::id == Program::placeholders.items[i].id)...})) return Program::placeholders.items[i].name;
+        if (!any_true({(Fed::id == Program::placeholders.items[i].id)...})) return Program::placeholders.items[i].name;
       }
       return "";
     }();
@@ -23,7 +23,7 @@ template <class Program, class... Fed> struct missing_feed {
     static constexpr const char* chars = [] {
       const list_view<const symbol*> taken(Program::taken.items, Program::taken.size);
       for (int i = 0; i < Program::symbols.size; ++i) {
-        const char* name = unbound_name(*Program::symbols.items[i], {&value_of<shape_of<Fed>>...}, taken);
+        const char* name = exec::unbound_name(*Program::symbols.items[i], {&value_of<shape_of<Fed>>...}, taken);
         if (*name != 0) return name;
       }
       return "";
@@ -48,17 +48,17 @@ template <class Fetches, class... Fed> constexpr auto runnable_program(Fetches f
 }
 
 template <class Placeholder, class Shape>
-input input_for(const layout<Shape>& sizes, const void* first, bool is_on_device = false) {
+exec::input input_for(const layout<Shape>& sizes, const void* first, bool is_on_device = false) {
   using declared = shape_of<Placeholder>;
   constexpr bool is_proved = is_static(value_of<declared>) && is_static(value_of<Shape>);
   constexpr const char* name = info_of<Placeholder>.op->label;
-  input result{.id = Placeholder::id,
-               .name = name,
-               .data = first,
-               .declared = &value_of<declared>,
-               .proved = is_proved,
-               .sizes = {},
-               .in_session = is_on_device};
+  exec::input result{.id = Placeholder::id,
+                     .name = name,
+                     .data = first,
+                     .declared = &value_of<declared>,
+                     .is_static = is_proved,
+                     .sizes = {},
+                     .in_session = is_on_device};
   for (int axis = 0; !is_proved && axis < declared::rank; ++axis) result.sizes[axis] = sizes[axis];
   return result;
 }

@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <utility>
-#include <weft/detail/exec/memory.hpp>
+#include <weft/core/detail/memory.hpp>
 
 namespace weft::detail {
 

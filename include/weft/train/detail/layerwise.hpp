@@ -33,7 +33,7 @@ constexpr auto in_one_layer(mp::mp_list<std::pair<G, V>...>, std::tuple<Rows...>
 
 // The result of the loop that stacks the gradient, or void.
 template <class G> constexpr auto stacked_by_loop(G g) {
-  if constexpr (info_of<G>.kind == op_kind::alias && (info_of<G>.op->options & option::silent) != 0) {
+  if constexpr (info_of<G>.kind == op_kind::alias && (info_of<G>.op->options & option::drops_effects) != 0) {
     return stacked_by_loop(input_of<0>(g));
   } else if constexpr (info_of<G>.kind == op_kind::result) {
     if constexpr (op_of<G>::kind == result_kind::history) return g;
@@ -46,7 +46,7 @@ template <class First, class... Rest> constexpr bool share_a_loop() {
     return false;
   } else {
     constexpr const node_info& loop = *info_of<First>.inputs[0];
-    return loop.kind == op_kind::loop && !may_fail(loop) && !any_of({(info_of<Rest>.inputs[0]->id != loop.id)...});
+    return loop.kind == op_kind::loop && !may_fail(loop) && !any_true({(info_of<Rest>.inputs[0]->id != loop.id)...});
   }
 }
 

@@ -40,7 +40,7 @@ struct first_occurrence_routine : routine<first_occurrence_routine> {
 template <class Indices, class Rows> constexpr auto summed_by_index(Indices indices, Rows rows) {
   constexpr auto count = axis_of<shape_of<Indices>, 0>();
   const auto firsts = run_routine<first_occurrence_routine, std::int64_t, shape_of<Indices>, 1, count>(indices);
-  return gather_op<0>::build(sum_rows<shape_of<Rows>>(firsts, rows), firsts);
+  return gather_op<0>::build(scatter_sum_rows<shape_of<Rows>>(firsts, rows), firsts);
 }
 
 template <class Op, class G> inline constexpr bool is_made_by = std::is_same_v<op_of<G>, Op>;

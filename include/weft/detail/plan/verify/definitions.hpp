@@ -22,16 +22,16 @@ class definition_verifier {
     const list_view<access> accesses = step_accesses(program_, s);
     read_predicates(at, s.guard);
     for (int a = 0; a < s.accesses; ++a) {
-      if (accesses[a].way == direction::write || elements[a] == 0) continue;
+      if (accesses[a].direction == direction::write || elements[a] == 0) continue;
       const buffer_id b = accesses[a].buffer;
       at.within("access", a)
           .require(is_filled(b, s.guard), "it may read buffer " + std::to_string(b) + " before that is filled");
-      if (accesses[a].way == direction::read) histories_[b].is_read = true;
+      if (accesses[a].direction == direction::read) histories_[b].is_read = true;
     }
     for (int a = 0; a < s.accesses; ++a) {
-      if (accesses[a].way == direction::read) continue;
+      if (accesses[a].direction == direction::read) continue;
       verify_write(at.within("access", a), s, accesses[a].buffer);
-      if (accesses[a].way == direction::write)
+      if (accesses[a].direction == direction::write)
         histories_[accesses[a].buffer].writes.push_back({shared_path(s.guard), elements[a]});
     }
   }
@@ -73,7 +73,7 @@ class definition_verifier {
     at.require(program_.buffers[b].where == storage::variable, "it writes memory that is read-only");
     if (s.kind == step_kind::call) return;  // a loop's body orders its own reads
     for (const access& other : step_accesses(program_, s)) {
-      at.require(other.buffer != b || other.way != direction::read || other.in_step,
+      at.require(other.buffer != b || other.direction != direction::read || other.is_pointwise,
                  "it overwrites a variable that the step reads in another order");
     }
   }

@@ -104,7 +104,7 @@ class instruction_verifier {
     at.require(is_index(user.access, step_.loop_accesses), "no such access");
     const access& entry = accesses_[user.access];
     const buffer& memory = program_.buffers[entry.buffer];
-    at.require(entry.way == (traits_of(user.code).is_sink ? direction::write : direction::read),
+    at.require(entry.direction == (traits_of(user.code).is_sink ? direction::write : direction::read),
                "its access goes the wrong way");
     at.require(memory.type == user.type, "its type is not its buffer's");
     at.require((memory.where == storage::position) == (user.code == opcode::position),
@@ -139,7 +139,7 @@ class instruction_verifier {
     const int count = step_.accesses - step_.loop_accesses;
     const auto is = [&](int k, direction kind, dtype type) {
       const access& entry = accesses_[step_.loop_accesses + k];
-      return entry.way == kind && program_.buffers[entry.buffer].type == type;
+      return entry.direction == kind && program_.buffers[entry.buffer].type == type;
     };
     if (step_.kind == step_kind::gemm) {
       const dtype type =
@@ -152,7 +152,7 @@ class instruction_verifier {
                       is(2, direction::update, scatter.type),
                   "its accesses are not the scatter's indices, rows and table");
     } else if (traits_of(step_.kind).takes_whole_arrays) {
-      const auto is_read = [](const access& a) { return a.way == direction::read; };
+      const auto is_read = [](const access& a) { return a.direction == direction::read; };
       at_.require(std::is_partitioned(accesses_.begin(), accesses_.end(), is_read), "an operand follows a result");
     } else {
       at_.require(count == 0, "it has an access outside its loops");

@@ -130,7 +130,7 @@ class reference_verifier {
     const step& writer = program_.steps[undo.step];
     const list_view<access> accesses = step_accesses(program_, writer);
     const auto writes = [&](const access& a) {
-      return a.buffer == buffer_of_variable(undo.variable) && a.way != direction::read;
+      return a.buffer == buffer_of_variable(undo.variable) && a.direction != direction::read;
     };
     at.require(std::any_of(accesses.begin(), accesses.end(), writes), "its step does not write the variable");
     at.require(writer.first_check <= undo.check, "its step runs after the check");

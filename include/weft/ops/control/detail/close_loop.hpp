@@ -61,7 +61,7 @@ template <hash_t Root, hash_t Family, class Form> struct hoisting_policy : invar
   template <int Slot> static constexpr auto captured() {
     using node = decltype(replacements<hoisting_policy>::template node<Slot>());
     constexpr hash_t id = node::id;
-    if constexpr (replacements<hoisting_policy>::template is_timed<Slot>) {
+    if constexpr (replacements<hoisting_policy>::template keeps_effects<Slot>) {
       using variable = decltype(seen_from_outside<declaration_of<node>, scope>());
       return list_of_nodes(replacement<id, Slot>(), read_at<variable>(start_token));
     } else {
@@ -94,10 +94,10 @@ template <hash_t Body> struct outer_extents {
       }
     };
     for (int n = 0; n < graph.size(); ++n) {
-      if ((graph.op(n).options & option::binds) != 0) bound.push(graph.op(n).extent_argument.symbols[0]->id);
+      if ((graph.op(n).options & option::binds_extent) != 0) bound.push(graph.op(n).named_extent.symbols[0]->id);
     }
     for (const flat_node& node : graph.nodes) {
-      add_outer(node.source->op->extent_argument);
+      add_outer(node.source->op->named_extent);
       for (int axis = 0; axis < node.source->shape->rank; ++axis) add_outer(node.source->shape->axes[axis]);
     }
     return outer_ids;
@@ -123,7 +123,7 @@ template <class Declaration> struct loop_write_op {
     return {.kind = op_kind::write,
             .name = "loop",
             .tag = mix(hash_text("loop write"), Declaration::info.id),
-            .options = option::delegated,
+            .options = option::done_by_loop,
             .traits = trait::writes | trait::needs_session,
             .label = Declaration::info.name,
             .variable = &Declaration::info};
@@ -133,7 +133,7 @@ template <class Declaration> struct loop_write_op {
 // The draws of a loop's body depend on where in the program the loop is.
 struct loop_site_op {
   static constexpr operation describe() {
-    return {.kind = op_kind::random_key, .name = "loop site", .options = option::site, .traits = trait::draws};
+    return {.kind = op_kind::random_key, .name = "loop site", .options = option::site_only, .traits = trait::draws};
   }
 };
 
@@ -156,14 +156,14 @@ constexpr bool can_fail(const node_info& body) {
 // Whether a body has moving statistics that it does not update itself. Those of a `repeat`'s layers do not count, since
 // it passes them on.
 constexpr bool has_pending_updates(const node_info& body, const char* scope) {
-  const flat_graph graph(body, trait::updates | trait::writes);
+  const flat_graph graph(body, trait::has_pending_update | trait::writes);
   hash_index written;
   for (int n = 0; n < graph.size(); ++n) {
     if (is_write(graph.nodes[n].kind)) written.insert(graph.op(n).variable->id);
   }
   for (int n = 0; n < graph.size(); ++n) {
     const operation& op = graph.op(n);
-    if ((op.traits & trait::updates) == 0) continue;
+    if ((op.traits & trait::has_pending_update) == 0) continue;
     if (op.variable == nullptr) return true;
     if (written.find(op.variable->id) == none && !range_of_layer(op.variable->name, scope)) return true;
   }
@@ -237,8 +237,9 @@ constexpr auto close_loop(Parameters, Operands explicit_operands, Next, Outputs,
   using body = decltype(rewrite<policy>());
   constexpr hash_t body_id = body::id;
   using closed = inputs_with<body_id>;
-  constexpr unsigned traits = info_of<body>.traits & ~trait::timed &
-                              ~(has_pending_updates(info_of<body>, policy::body().scope) ? 0 : trait::updates);
+  constexpr unsigned traits =
+      info_of<body>.traits & ~trait::uses_token &
+      ~(has_pending_updates(info_of<body>, policy::body().scope) ? 0 : trait::has_pending_update);
   constexpr bool draws = (traits & trait::draws) != 0;
 
   using captures = decltype(policy::all_captured(replaced_slots<policy>{}));

@@ -66,7 +66,8 @@ template <class Form, class Step, class State, class Elements> struct loop_build
   }
 
   template <class... S, class... N> static constexpr auto with_state_types(mp::mp_list<S...>, mp::mp_list<N...>) {
-    return mp::mp_list<decltype(spread_to<shape_of<S>>(conform<Form, shape_of<S>>(typed<dtype_of<S>>(N{}))))...>{};
+    return mp::mp_list<decltype(broadcast_unchecked<shape_of<S>>(
+        conform<Form, shape_of<S>>(typed<dtype_of<S>>(N{}))))...>{};
   }
 
   template <class... X> static constexpr auto with_loop_length(mp::mp_list<X...>) {
@@ -124,7 +125,7 @@ template <class Form, class Step, class State, class Elements> struct loop_build
       return invalid{};
     } else if constexpr (!graph_argument<typename probe::next> || !graph_argument<typename probe::output>) {
       return diagnose<Form, diagnostic::needs_symbolic, typename probe::next, typename probe::output>();
-    } else if constexpr (any_refused(all_nodes<probe>{})) {
+    } else if constexpr (any_invalid_in(all_nodes<probe>{})) {
       return invalid{};
     } else if constexpr (!equally_nested<State, typename probe::next>) {
       return diagnose<Form, diagnostic::state_changes, State, typename probe::next>();

@@ -31,13 +31,13 @@ class invariance_analysis {
   constexpr void mark_varying(int n) {
     const node_info& node = *graph_.nodes[n].source;
     varies_[n] = !has_default(node);
-    if (varies_[n] && (node.op->options & option::binds) != 0)
-      varying_extents_.push(node.op->extent_argument.symbols[0]->id);
+    if (varies_[n] && (node.op->options & option::binds_extent) != 0)
+      varying_extents_.push(node.op->named_extent.symbols[0]->id);
   }
 
   // A variable that the body never writes is read once, outside.
   [[nodiscard]] constexpr action keep_in_body(int n) const {
-    return graph_.nodes[n].kind == op_kind::read && !is_written(n) ? action::replace_timed : action::rebuild;
+    return graph_.nodes[n].kind == op_kind::read && !is_written(n) ? action::replace_with_effects : action::rebuild;
   }
 
   // Views and generated values cost nothing to compute again, so they are not worth an operand.
@@ -63,7 +63,7 @@ class invariance_analysis {
  private:
   [[nodiscard]] constexpr bool has_varying_size(const node_info& node) const {
     for (const hash_t dim : varying_extents_) {
-      if (uses_dim(node.op->extent_argument, dim)) return true;
+      if (uses_dim(node.op->named_extent, dim)) return true;
       for (int axis = 0; axis < node.shape->rank; ++axis) {
         if (uses_dim(node.shape->axes[axis], dim)) return true;
       }
@@ -106,7 +106,7 @@ class loop_invariance : invariance_analysis {
     if (varies_[n] || (has_varying_cond_ && in_iteration_[n] && (node.traits & trait::checks) != 0))
       return keep_in_body(n);
     if (node.type != dtype::nothing) return hoist(node);
-    return (node.traits & trait::timed) != 0 && !in_iteration_[n] ? action::drop : action::rebuild;
+    return (node.traits & trait::uses_token) != 0 && !in_iteration_[n] ? action::drop : action::rebuild;
   }
 
  private:
@@ -116,7 +116,7 @@ class loop_invariance : invariance_analysis {
     if (first_value_input(kind) == 0 || !in_iteration_[graph_.input(n, 0)]) return false;
     return kind == op_kind::read
                ? is_written(n)
-               : kind == op_kind::random_key || is_write(kind) || (graph_.op(n).options & option::fresh) != 0;
+               : kind == op_kind::random_key || is_write(kind) || (graph_.op(n).options & option::impure) != 0;
   }
 
   constexpr_vector<bool>
@@ -153,9 +153,9 @@ class repeat_invariance : invariance_analysis {
     if (has_default(node)) return action::replace;
     if (varies_[n]) return n < closed_count_ ? action::keep : keep_in_body(n);
     // The loops inside draw anew for each layer. An effect must not leave a branch that some layers do not take.
-    if ((node.op->options & option::site) != 0 || is_in_branch(n)) return keep_in_body(n);
+    if ((node.op->options & option::site_only) != 0 || is_in_branch(n)) return keep_in_body(n);
     if (node.type != dtype::nothing) return hoist(node);
-    if ((node.op->options & option::binds) != 0) return action::replace;  // what it sizes may have left too
+    if ((node.op->options & option::binds_extent) != 0) return action::replace;  // what it sizes may have left too
     const bool has_side_effects = (node.traits & (trait::writes | trait::calls_host)) != 0;
     return has_side_effects && (node.kind == op_kind::group || node.kind == op_kind::call) ? action::replace
                                                                                            : action::rebuild;
@@ -167,7 +167,7 @@ class repeat_invariance : invariance_analysis {
     const node_info& node = *graph_.nodes[n].source;
     const operation& op = *node.op;
     if (node.kind == op_kind::placeholder) return n < closed_count_;
-    if ((op.options & option::binds) != 0) return is_in_branch(n);  // it stays, and so must what it sizes
+    if ((op.options & option::binds_extent) != 0) return is_in_branch(n);  // it stays, and so must what it sizes
     if (node.kind == op_kind::random_key)
       return mentions_layer(op.label, scope) || (op.subject != nullptr && varies_[graph_.find(op.subject->id)]);
     if (op.variable == nullptr) return false;
@@ -179,7 +179,7 @@ class repeat_invariance : invariance_analysis {
   // Finds the innermost varying branch around each node that has effects.
   constexpr void assign_guards(int root) {
     guard_table guards;
-    for (int n = 0; n < graph_.size(); ++n) guard_[n] = n == root ? guard_id{always} : never;
+    for (int n = 0; n < graph_.size(); ++n) guard_[n] = n == root ? always : never;
     for (int n = root; n >= 0; --n) {
       const flat_node& node = graph_.nodes[n];
       for (int k = 0; guard_[n] != never && k < node.arity; ++k) {

@@ -19,7 +19,7 @@ inline constexpr unsigned reverse = 1;
 inline constexpr unsigned counted = 2;       // the last operand says how many iterations there are
 inline constexpr unsigned draws = 4;         // the last operand says where in the program the loop is
 inline constexpr unsigned unbounded = 8;     // Length means nothing
-inline constexpr unsigned safe = 16;         // see option::safe
+inline constexpr unsigned safe = 16;         // see option::cannot_fail
 inline constexpr unsigned in_place = 32;     // see option::in_place
 inline constexpr unsigned over_layers = 64;  // the gradient of a `repeat`, or of such a loop
 }  // namespace loop_flag
@@ -64,15 +64,15 @@ struct loop_op {
     return {.kind = (Traits & trait::effects) != 0 ? op_kind::call : op_kind::loop,
             .name = "loop",
             .tag = std::is_void_v<Layers> ? tag : mix(tag, layer_text::id),
-            .options = ((Traits & trait::fresh) != 0 ? option::fresh : 0) |
-                       ((Flags & loop_flag::safe) != 0 ? option::safe : 0) |
+            .options = ((Traits & trait::impure) != 0 ? option::impure : 0) |
+                       ((Flags & loop_flag::safe) != 0 ? option::cannot_fail : 0) |
                        ((Flags & loop_flag::in_place) != 0 ? option::in_place : 0),
             .traits = (Traits & ~trait::writes) | ((Traits & trait::writes) != 0 ? trait::checks : 0) |
                       (definition_of<Effects>::value.traits & trait::checks),
             .differentiable = ~1U,
             .label = layers,
             .value_operands = operands,
-            .extent_argument = extent_of(Length),
+            .named_extent = extent_of(Length),
             .level = Level};
   }
 

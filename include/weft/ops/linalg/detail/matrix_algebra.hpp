@@ -10,7 +10,7 @@ constexpr auto matmul_of(auto a, auto b) { return matmul_rule::build(a, b); }
 constexpr auto transposed(auto x) { return matrix_transpose_rule::build(x); }
 constexpr auto upper_triangle(auto x) { return band_part_rule<0, -1>::build(x); }
 template <class X> constexpr auto strict_lower_triangle(X x) {
-  return weft::where(above_diagonal<shape_of<X>>() < zero, x, zero);
+  return weft::where(diagonal_offsets<shape_of<X>>() < zero, x, zero);
 }
 
 }  // namespace weft::detail

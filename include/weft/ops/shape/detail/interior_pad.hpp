@@ -19,7 +19,7 @@ template <int Rank, int Value> struct uniform_source {
 };
 
 // A shape that serves as a list of Rank equal numbers.
-template <int Rank, int Value> using all_equal = spelled_shape<uniform_source<Rank, Value>>;
+template <int Rank, int Value> using uniform_shape = spelled_shape<uniform_source<Rank, Value>>;
 
 template <int Axis, auto Start, index_t Step, bool Checked> struct slice_op;
 template <class Starts, class Steps> struct interior_pad_op;
@@ -40,11 +40,11 @@ template <class Name, int Axis, index_t MinLength> struct at_least_op : reshape_
     return {.kind = op_kind::reshape,
             .name = Name::chars,
             .tag = hash({hash_text("at_least"), hash_text(Name::chars), Axis, MinLength}),
-            .options = option::at_least,
+            .options = option::checks_min_length,
             .differentiable = 1,
             .label = "the run-time extent has too few elements",
             .axis = Axis,
-            .least_length = MinLength};
+            .min_length = MinLength};
   }
 };
 
@@ -53,7 +53,7 @@ template <class Rule, int Axis, index_t MinLength, class X> constexpr auto at_le
   if constexpr (is_static(value_of<shape_of<X>>.axes[Axis]) || MinLength == 0) {
     return x;
   } else {
-    return make<at_least_op<wording_of<&Rule::name>, Axis, MinLength>, dtype_of<X>, shape_of<X>>(x);
+    return make<at_least_op<char_pack_of<&Rule::name>, Axis, MinLength>, dtype_of<X>, shape_of<X>>(x);
   }
 }
 
@@ -79,8 +79,8 @@ template <class Shape, class Starts, class Steps, class X> constexpr auto interi
 
 template <int Axis, auto Length, auto Start, index_t Step = 1, class X> constexpr auto interior_pad_axis(X x) {
   constexpr int rank = shape_of<X>::rank;
-  return interior_pad<with_axis<shape_of<X>, Axis, Length>, with_axis<all_equal<rank, 0>, Axis, Start>,
-                      with_axis<all_equal<rank, 1>, Axis, Step>>(x);
+  return interior_pad<with_axis<shape_of<X>, Axis, Length>, with_axis<uniform_shape<rank, 0>, Axis, Start>,
+                      with_axis<uniform_shape<rank, 1>, Axis, Step>>(x);
 }
 
 template <int Axis, auto Start, index_t Step, bool Checked> struct slice_op {
@@ -88,12 +88,12 @@ template <int Axis, auto Start, index_t Step, bool Checked> struct slice_op {
     return {.kind = op_kind::slice,
             .name = "slice",
             .tag = hash({hash_text("slice"), Axis, id_of(extent_of(Start)), static_cast<hash_t>(Step), Checked}),
-            .options = Checked ? option::checked : 0,
+            .options = Checked ? option::bounds_checked : 0,
             .differentiable = 1,
             .label = "the slice needs more elements than the run-time extent has",
             .axis = Axis,
             .stride = Step,
-            .extent_argument = extent_of(Start)};
+            .named_extent = extent_of(Start)};
   }
 
   template <int, class X> static constexpr auto gradient(auto g, auto, X) {
@@ -110,10 +110,10 @@ template <class Starts, class Steps> struct interior_pad_op {
   static constexpr operation describe() {
     return {.kind = op_kind::interior_pad,
             .name = "pad",
-            .tag = hash({hash_text("embed"), measured<Starts>::id, measured<Steps>::id}),
+            .tag = hash({hash_text("embed"), shape_info<Starts>::id, shape_info<Steps>::id}),
             .differentiable = 1,
-            .starts = &measured<Starts>::value,
-            .strides = &measured<Steps>::value};
+            .starts = &shape_info<Starts>::value,
+            .strides = &shape_info<Steps>::value};
   }
 
   // Slices the places of x out of g, from Axis on.

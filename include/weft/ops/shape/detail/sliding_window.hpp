@@ -29,7 +29,7 @@ template <int Axis, index_t Stride, index_t Dilation> struct window_op {
     } else {
       const auto starts = insert_axis<1>(weft::range<count, std::int64_t>()) * literal<std::int64_t, Stride>{};
       const auto positions = starts + weft::range<size, std::int64_t>() * literal<std::int64_t, Dilation>{};
-      return sum_rows<shape_of<X>, Axis>(positions, g);
+      return scatter_sum_rows<shape_of<X>, Axis>(positions, g);
     }
   }
 };
@@ -58,8 +58,8 @@ struct sliding_window {
   static constexpr bool is_explicit = Mode == padding_mode::explicit_amounts;
   static constexpr hash_t id = [] {
     const hash_t geometry =
-        hash({static_cast<hash_t>(Mode), measured<Sizes>::id, measured<Strides>::id, measured<Dilations>::id});
-    return is_explicit ? mix(geometry, measured<Amounts>::id) : geometry;
+        hash({static_cast<hash_t>(Mode), shape_info<Sizes>::id, shape_info<Strides>::id, shape_info<Dilations>::id});
+    return is_explicit ? mix(geometry, shape_info<Amounts>::id) : geometry;
   }();
 
   // Masks of the axes that run through one window.
@@ -67,7 +67,7 @@ struct sliding_window {
   static constexpr int interleaved_tap_axes = ((1 << 2 * rank) - 1) / 3 * 4;  // in `interleaved`: 2, 4, ...
 
   // The windows of the convolution that gives the image's gradient.
-  using unpadded = sliding_window<padding_mode::valid, Sizes, all_equal<rank, 1>, Dilations>;
+  using unpadded = sliding_window<padding_mode::valid, Sizes, uniform_shape<rank, 1>, Dilations>;
 
   static constexpr index_t stride(int axis) { return value_of<Strides>.axes[axis].factor; }
   static constexpr index_t dilation(int axis) { return value_of<Dilations>.axes[axis].factor; }
@@ -176,15 +176,15 @@ struct sliding_window {
   template <class X> static constexpr auto padded(X x, auto value) {
     constexpr shape_of<X> image;
     return pad_with<decltype(with_quantity<quantity::padded_length>(image, image)),
-                    decltype(with_quantity<quantity::padded_start>(all_equal<rank + 2, 0>{}, image))>(x, value);
+                    decltype(with_quantity<quantity::padded_start>(uniform_shape<rank + 2, 0>{}, image))>(x, value);
   }
 
   // Spreads a result's gradient out with zeros, so that the `unpadded` window at each place of the Image, flipped,
   // covers all the results that the place contributed to.
   template <class Image, class G> static constexpr auto spread_out(G g) {
     using lengths = decltype(with_quantity<quantity::spread_length>(shape_of<G>{}, Image{}));
-    using starts = decltype(with_quantity<quantity::spread_start>(all_equal<rank + 2, 0>{}, Image{}));
-    const auto spread = interior_pad<lengths, starts, spliced<all_equal<rank + 2, 1>, 1, rank + 1, Strides>>(g);
+    using starts = decltype(with_quantity<quantity::spread_start>(uniform_shape<rank + 2, 0>{}, Image{}));
+    const auto spread = interior_pad<lengths, starts, spliced<uniform_shape<rank + 2, 1>, 1, rank + 1, Strides>>(g);
     if constexpr (is_explicit) {
       return without_surplus<Image>(spread);
     } else {

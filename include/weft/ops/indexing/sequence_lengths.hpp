@@ -35,8 +35,8 @@ template <index_t SequenceAxis, index_t BatchAxis> struct reverse_sequence_rule 
     } else if constexpr (!common_of<subshape<shape_of<X>, batch, batch + 1>, shape_of<Lengths>>::possible) {
       return diagnose<reverse_sequence_rule, diagnostic::lengths, shape_of<X>, shape_of<Lengths>>();
     } else {
-      constexpr permutation order = leading({batch, normalize_axis(SequenceAxis, rank)}, rank);
-      constexpr permutation undo = inverse(order, rank);
+      constexpr permutation order = axes_first({batch, normalize_axis(SequenceAxis, rank)}, rank);
+      constexpr permutation undo = inverse_permutation(order, rank);
       return permute<undo>(reverse_batch_major(permute<order>(x), lengths));
     }
   }

@@ -14,25 +14,25 @@ template <class Op> struct decay_op : elementwise<Op> {
   static constexpr bool differentiable = false;
 };
 
-struct flush_op : decay_op<flush_op> {
+struct flush_subnormal_op : decay_op<flush_subnormal_op> {
   WEFT_DETAIL_NAMED_MAP("flush_subnormal")
   template <class P> WEFT_DETAIL_APPLY(P x) { return select(abs(x) < min_normal<typename P::value_type>, P(0), x); }
 };
 
 // Moves an average towards x, or towards its square.
-template <bool Squared> struct average_op : decay_op<average_op<Squared>> {
+template <bool Squared> struct moving_average_op : decay_op<moving_average_op<Squared>> {
   WEFT_DETAIL_NAMED_MAP("moving_average")
   static constexpr hash_t attribute = Squared;
   template <class P> WEFT_DETAIL_APPLY(P average, P x, P weight) {
-    return flush_op::apply(fma((Squared ? x * x : x) - average, weight, average));
+    return flush_subnormal_op::apply(fma((Squared ? x * x : x) - average, weight, average));
   }
 };
 
 // The same for a statistic. One that is not finite, like an empty batch's mean, would never decay, and so is left out.
-struct observe_op : decay_op<observe_op> {
+struct moving_statistic_op : decay_op<moving_statistic_op> {
   WEFT_DETAIL_NAMED_MAP("moving_statistic")
   template <class P> WEFT_DETAIL_APPLY(P average, P x, P weight) {
-    return select(is_finite_op::apply(x), average_op<false>::apply(average, x, weight), average);
+    return select(is_finite_op::apply(x), moving_average_op<false>::apply(average, x, weight), average);
   }
 };
 

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 #include <limits>
-#include <weft/ops/elementwise/integer.hpp>
+#include <weft/ops/elementwise/floor_division.hpp>
 #include <weft/ops/linalg/inverse.hpp>
 #include <weft/ops/reduction/statistics.hpp>
 
@@ -31,7 +31,7 @@ template <class T> struct orthonormal_routine : matrix_routine<orthonormal_routi
     constexpr std::uint64_t epsilon = to_bits(std::numeric_limits<T>::epsilon());
     const auto error =
         weft::norm<keepdims, -2>(r) * constant_with_bits<T, epsilon>() * weft::sqrt(extent_as<T, columns>()) * two;
-    return weft::reduce_any<keepdims, -2, -1>(above_diagonal<shape_of<R>>() == zero && weft::abs(r) <= error);
+    return weft::reduce_any<keepdims, -2, -1>(diagonal_offsets<shape_of<R>>() == zero && weft::abs(r) <= error);
   }
 
   template <int> static constexpr auto gradient(auto g, auto q, auto x) {

@@ -21,12 +21,14 @@ template <class Name, class Failure> struct check_op {
 // An effect that fails the run unless `holds` is true everywhere. Rule::failure is the message, with a {} for each of
 // `left` and `right`. These broadcast to the shape of `holds`.
 template <class Rule> constexpr auto check(auto holds, auto left, auto right) {
-  return make_effect<check_op<wording_of<&Rule::name>, wording_of<&Rule::failure>>>(start_token, holds, left, right);
+  return make_effect<check_op<char_pack_of<&Rule::name>, char_pack_of<&Rule::failure>>>(start_token, holds, left,
+                                                                                        right);
 }
 
 struct checked_in_gradient_op : passes_gradient {
   static constexpr operation describe() {
-    return {.kind = op_kind::alias, .name = "checked_in_gradient", .options = option::vouched, .differentiable = 1};
+    return {
+        .kind = op_kind::alias, .name = "checked_in_gradient", .options = option::carries_check, .differentiable = 1};
   }
 };
 

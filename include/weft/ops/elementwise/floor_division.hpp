@@ -4,10 +4,9 @@
 
 #include <cmath>
 #include <type_traits>
-#include <weft/ops/control/check.hpp>
+#include <weft/ops/control/detail/check.hpp>
 #include <weft/ops/control/identity.hpp>
 #include <weft/ops/elementwise/math.hpp>
-#include <weft/ops/elementwise/power.hpp>
 
 namespace weft {
 namespace detail {
