@@ -37,13 +37,13 @@ class residual_search {
  public:
   constexpr residual_search(flat_graph& graph, const node_info& body, const node_info& parameters, int carried,
                             bool is_over_layers)
-      : graph_(graph), forward_size_(graph.add(body) + 1), is_gemm_operand_(forward_size_) {
+      : graph_(graph), forward_size_(graph.add(body) + 1), is_layer_residual_(forward_size_) {
     for (int k = 0; k < carried; ++k) carried_.insert(parameters.inputs[k]->id);
     for (const flat_node& node : graph.nodes) {
       is_straight_line_ =
           is_straight_line_ && node.kind != op_kind::cond && (node.source->op->options & option::binds_extent) == 0;
     }
-    if (is_over_layers && is_straight_line_) find_gemm_operands();
+    if (is_over_layers && is_straight_line_) find_layer_residuals();
   }
 
   [[nodiscard]] constexpr action decide(int n) const {
@@ -58,18 +58,20 @@ class residual_search {
   }
 
  private:
-  // A layer has those of its activations in memory anyway, and an unrolled one would keep them too.
-  constexpr void find_gemm_operands() {
+  // Those that cost little memory: statistics, and a gemm's operand that is a step away from another residual.
+  constexpr void find_layer_residuals() {
     constexpr_vector<bool> is_activation(forward_size_);
     for (int n = 0; n < forward_size_; ++n) {
       const flat_node& node = graph_.nodes[n];
       is_activation[n] = carried_.find(node.source->id) != none;
       for (int k = 0; k < node.arity; ++k) is_activation[n] = is_activation[n] || is_activation[graph_.input(n, k)];
+      is_layer_residual_[n] = is_activation[n] && node.kind == op_kind::reduce;
       for (int k = 0; node.kind == op_kind::contract && k < node.arity; ++k) {
         int operand = graph_.input(n, k);
         while (is_index_map(graph_.nodes[operand].kind) || graph_.nodes[operand].kind == op_kind::alias)
           operand = graph_.input(operand, 0);
-        is_gemm_operand_[operand] = is_activation[operand];
+        if (is_activation[operand] && (graph_.op(operand).options & option::cheap) != 0)
+          is_layer_residual_[operand] = true;
       }
     }
   }
@@ -77,14 +79,14 @@ class residual_search {
   [[nodiscard]] constexpr bool is_residual(int n, const node_info& node) const {
     if (node.kind == op_kind::placeholder) return carried_.find(node.id) != none;
     if (node.kind == op_kind::contract) return is_straight_line_ && n < forward_size_;
-    if (node.kind == op_kind::map) return n < forward_size_ && is_gemm_operand_[n];
+    if (n < forward_size_ && is_layer_residual_[n]) return true;
     if (node.kind != op_kind::result) return traits_of(node.kind).takes_token;
     return node.inputs[0]->kind == op_kind::call || (node.inputs[0]->op->options & option::impure) != 0;
   }
 
   const flat_graph& graph_;
   int forward_size_;  // the forward body's nodes come first
-  constexpr_vector<bool> is_gemm_operand_;
+  constexpr_vector<bool> is_layer_residual_;
   hash_index carried_;
   bool is_straight_line_ = true;  // every node runs in every iteration, with one shape
 };

@@ -76,15 +76,17 @@ template <class Op> struct compiled_call {
   static constexpr call_code code{.make = &make, .binds = Op::kind == call_kind::bind};
 };
 
-// Defined in mesh/detail/collective_step.hpp.
-template <class Target, class Op> struct compiled_collective;
+// Specialized in mesh/detail/collective_step.hpp.
+template <class Target, class Op, call_kind = call_kind::collective> struct collective_call_hook {
+  static_assert(accepted<Op>, "weft: a program with collectives needs <weft/mesh.hpp>");
+};
 
 template <class Target, hash_t Id> constexpr const call_code* call_code_for() {
   using op = typename kernel::nth<Id, 0>::op;
   if constexpr (op::kind == call_kind::loop) {
     return &compiled_loop<Target, planned_loop_of<Id>>::code;
   } else if constexpr (op::kind == call_kind::collective) {
-    return &compiled_collective<Target, op>::code;
+    return &collective_call_hook<Target, op>::code;
   } else {
     return &compiled_call<op>::code;
   }

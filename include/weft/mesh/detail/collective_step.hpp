@@ -46,13 +46,16 @@ template <class Transport> class collective_step final : public exec::call_step 
 
 }  // namespace mesh_impl
 
-template <class Target, class Op> struct compiled_collective {
-  static owned<exec::call_step> make_step(exec::session_state& state, int) {
-    return owned<exec::call_step>(
+namespace exec {
+
+template <class Target, class Op> struct collective_call_hook<Target, Op, call_kind::collective> {
+  static owned<call_step> make_step(session_state& state, int) {
+    return owned<call_step>(
         new mesh_impl::collective_step<typename mesh_impl::transport_for<Target>::type>(Op::info, state));
   }
 
-  static constexpr exec::call_code code{&make_step, false};
+  static constexpr call_code code{.make = &make_step, .binds = false};
 };
 
+}  // namespace exec
 }  // namespace weft::detail
