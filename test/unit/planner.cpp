@@ -9,6 +9,7 @@
 
 using namespace weft::literals;
 using weft::fetch, weft::kernel_count, weft::keepdims;
+namespace exec = weft::detail::exec;
 namespace plan = weft::detail::plan;
 
 namespace {
