@@ -49,8 +49,8 @@ class trainer {
 };
 
 double of_slowest_rank(double seconds) {
-  constexpr auto own = weft::placeholder<"seconds", double>;
-  return weft::session().run(mesh::all_reduce_max(own), own = seconds);
+  constexpr auto local_seconds = weft::placeholder<"seconds", double>;
+  return weft::session().run(mesh::all_reduce_max(local_seconds), local_seconds = seconds);
 }
 
 }  // namespace

@@ -72,8 +72,8 @@ bool restores(weft::session<>& session) {
     return name == "head/kernel" ? io::source{"fc.weight", true} : io::source{"fc.bias"};
   });
   // [foreign]
-  const auto own = std::get<0>(session.run(weft::variables(logits)));
-  return notes["epoch"] == "10" && std::ranges::equal(own, std::get<0>(later.run(weft::variables(logits))));
+  const auto saved_value = std::get<0>(session.run(weft::variables(logits)));
+  return notes["epoch"] == "10" && std::ranges::equal(saved_value, std::get<0>(later.run(weft::variables(logits))));
 }
 
 }  // namespace

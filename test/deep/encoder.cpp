@@ -20,34 +20,34 @@ namespace {
 constexpr int length = 16, width = 64, heads = 4;
 constexpr auto batch = weft::dim<"batch", weft::up_to<8>>;
 
-constexpr auto layer_norm(auto own, auto x) {
+constexpr auto layer_norm(auto prefix, auto x) {
   const auto centered = x - weft::reduce_mean<weft::keepdims, -1>(x);
   const auto variance = weft::reduce_mean<weft::keepdims, -1>(weft::square(centered));
   return centered * weft::rsqrt(variance + 1e-5_k) *
-             weft::get_variable<float, width>(own / scope<"gain">, weft::ones_initializer) +
-         weft::get_variable<float, width>(own / scope<"bias">, weft::zeros_initializer);
+             weft::get_variable<float, width>(prefix / scope<"gain">, weft::ones_initializer) +
+         weft::get_variable<float, width>(prefix / scope<"bias">, weft::zeros_initializer);
 }
 
 constexpr auto gelu(auto x) { return 0.5_k * x * (1_k + weft::erf(x * weft::constant<1 / std::numbers::sqrt2>)); }
 
-constexpr auto split_heads(auto own, auto x) {
+constexpr auto split_heads(auto prefix, auto x) {
   return weft::transpose<0, 2, 1, 3>(
-      weft::reshape<-1, length, heads, width / heads>(weft::layers::dense<width>(own, x)));
+      weft::reshape<-1, length, heads, width / heads>(weft::layers::dense<width>(prefix, x)));
 }
 
-constexpr auto attention(auto own, auto x) {
-  const auto query = split_heads(own / scope<"query">, x);
-  const auto key = split_heads(own / scope<"key">, x);
-  const auto value = split_heads(own / scope<"value">, x);
+constexpr auto attention(auto prefix, auto x) {
+  const auto query = split_heads(prefix / scope<"query">, x);
+  const auto key = split_heads(prefix / scope<"key">, x);
+  const auto value = split_heads(prefix / scope<"value">, x);
   const auto weights = weft::nn::softmax(weft::matmul(query, weft::matrix_transpose(key)) * 0.25_k);
   const auto mixed = weft::reshape<-1, length, width>(weft::transpose<0, 2, 1, 3>(weft::matmul(weights, value)));
-  return weft::layers::dense<width>(own / scope<"output">, mixed);
+  return weft::layers::dense<width>(prefix / scope<"output">, mixed);
 }
 
-constexpr auto encoder_layer = [](auto own, auto x) {
-  const auto h = layer_norm(own / scope<"first_norm">, x + attention(own / scope<"attention">, x));
-  const auto wide = gelu(weft::layers::dense<4 * width>(own / scope<"up">, h));
-  return layer_norm(own / scope<"second_norm">, h + weft::layers::dense<width>(own / scope<"down">, wide));
+constexpr auto encoder_layer = [](auto prefix, auto x) {
+  const auto h = layer_norm(prefix / scope<"first_norm">, x + attention(prefix / scope<"attention">, x));
+  const auto wide = gelu(weft::layers::dense<4 * width>(prefix / scope<"up">, h));
+  return layer_norm(prefix / scope<"second_norm">, h + weft::layers::dense<width>(prefix / scope<"down">, wide));
 };
 
 constexpr auto inputs = weft::placeholder<"inputs", float, batch, length, width>;

@@ -26,7 +26,7 @@ struct unrolled {
   template <int N> static constexpr auto stack(auto... arguments) { return weft::unroll<N>(arguments...); }
 };
 
-constexpr auto residual = [](auto own, auto h) { return h + weft::tanh(layers::dense<4>(own, h)); };
+constexpr auto residual = [](auto layer_name, auto h) { return h + weft::tanh(layers::dense<4>(layer_name, h)); };
 template <class Way> constexpr auto network = Way::template stack<3>(scope<"block">, x, residual);
 constexpr auto loss_of(auto y) { return weft::reduce_mean(weft::square(y - 0.5_k)); }
 
@@ -87,17 +87,17 @@ template <class Model> void check_training() {
 struct translator {
   template <class Way> static constexpr auto step() {
     const auto memory = Way::template stack<2>(scope<"encoder">, layers::dense<4>(scope<"in">, x), residual);
-    const auto y =
-        Way::template stack<2>(scope<"decoder">, x, [=](auto own, auto h) { return residual(own, h * memory); });
+    const auto y = Way::template stack<2>(scope<"decoder">, x,
+                                          [=](auto layer_name, auto h) { return residual(layer_name, h * memory); });
     return train::adamw(train::exponential_decay(0.1_k, train::global_step, 2_k, 0.5_k)).minimize(loss_of(y));
   }
 };
 
 struct nested {
   template <class Way> static constexpr auto step() {
-    const auto y = Way::template stack<2>(scope<"stage">, x, [](auto own, auto h) {
-      const auto gain = weft::get_variable<float>(scope<"gains"> / own, weft::ones_initializer);
-      return gain * Way::template stack<2>(own / scope<"unit">, h, [](auto unit, auto inner) {
+    const auto y = Way::template stack<2>(scope<"stage">, x, [](auto layer_name, auto h) {
+      const auto gain = weft::get_variable<float>(scope<"gains"> / layer_name, weft::ones_initializer);
+      return gain * Way::template stack<2>(layer_name / scope<"unit">, h, [](auto unit, auto inner) {
                return residual(unit, inner) + weft::stop_gradient(weft::get_variable<float, 4>(unit / scope<"fixed">));
              });
     });
@@ -107,12 +107,13 @@ struct nested {
 
 struct normalized {
   template <class Way> static constexpr auto step() {
-    const auto [y, skips] = Way::template stack<2>(scope<"block">, std::pair(x, x * 0_k), [](auto own, auto state) {
-      const auto h = layers::batch_normalization(own, state.first, is_training, 0.5_k);
-      const auto gain = weft::get_variable<float, 4>(own / scope<"gain">, weft::ones_initializer);
-      const auto scaled = weft::sequence(weft::assign(gain, gain * 0.9_k), gain) * h;
-      return std::pair(weft::tanh(scaled) * weft::variable<"shared", float, 4>(), state.second + h);
-    });
+    const auto [y, skips] =
+        Way::template stack<2>(scope<"block">, std::pair(x, x * 0_k), [](auto layer_name, auto state) {
+          const auto h = layers::batch_normalization(layer_name, state.first, is_training, 0.5_k);
+          const auto gain = weft::get_variable<float, 4>(layer_name / scope<"gain">, weft::ones_initializer);
+          const auto scaled = weft::sequence(weft::assign(gain, gain * 0.9_k), gain) * h;
+          return std::pair(weft::tanh(scaled) * weft::variable<"shared", float, 4>(), state.second + h);
+        });
     return train::sgd(0.1_k).minimize(loss_of(y + skips));
   }
 };
@@ -129,9 +130,9 @@ struct clipped {
 // Adds each run's rows to a cache of its own, and uses all that it has.
 constexpr auto seen = weft::dim<"seen", weft::up_to<8>>;
 constexpr auto past = weft::placeholder<"past", std::int32_t>;
-constexpr auto caching = [](auto own, auto h) {
-  const auto cache = weft::get_variable<float, 8, 4>(own / scope<"cache">, weft::zeros_initializer, weft::local);
-  const auto written = weft::scatter_update(cache, past + weft::range<batch>(), layers::dense<4>(own, h));
+constexpr auto caching = [](auto layer_name, auto h) {
+  const auto cache = weft::get_variable<float, 8, 4>(layer_name / scope<"cache">, weft::zeros_initializer, weft::local);
+  const auto written = weft::scatter_update(cache, past + weft::range<batch>(), layers::dense<4>(layer_name, h));
   const auto visible = weft::cast<float>(weft::nn::causal_mask<batch, seen>());  // the same for all layers
   return h + 0.25_k * weft::matmul(visible, weft::take<0, seen>(written, past + weft::extent_value(batch)));
 };
@@ -145,9 +146,9 @@ TEST_CASE("clipping, slots and averages are each layer's own") { check_training<
 
 TEST_CASE("each layer is initialized apart, with the fans of one layer") {
   constexpr auto wide = weft::placeholder<"wide", float, 1, 50>;
-  constexpr auto y = weft::repeat<4>(scope<"block">, wide, [](auto own, auto h) {
-    const auto kernel = weft::get_variable<float, 50, 50>(own / scope<"kernel">);
-    return weft::matmul(h, kernel * weft::get_variable<float, 50, 50>(own / scope<"twice">, kernel * 2_k));
+  constexpr auto y = weft::repeat<4>(scope<"block">, wide, [](auto layer_name, auto h) {
+    const auto kernel = weft::get_variable<float, 50, 50>(layer_name / scope<"kernel">);
+    return weft::matmul(h, kernel * weft::get_variable<float, 50, 50>(layer_name / scope<"twice">, kernel * 2_k));
   });
   auto session = initialized(y);
   auto all = saved_values(session);
@@ -167,10 +168,12 @@ TEST_CASE("layers draw apart, and what they only use draws and writes once") {
   static constexpr auto runs = weft::variable<"runs", float>(weft::zeros_initializer);
   static constexpr auto ones = weft::ones<float, 64>();
   static constexpr auto noise = weft::random::uniform<"noise", float, 64>() * weft::assign_add(runs, 1_k);
-  constexpr auto state = weft::repeat<3>(scope<"block">, std::tuple(ones, ones, ones * 0_k), [](auto own, auto h) {
-    return std::tuple(weft::nn::dropout(own, std::get<0>(h), 0.5_k, weft::training),
-                      weft::nn::dropout(scope<"any">, std::get<1>(h), 0.5_k, weft::training), std::get<2>(h) + noise);
-  });
+  constexpr auto state =
+      weft::repeat<3>(scope<"block">, std::tuple(ones, ones, ones * 0_k), [](auto layer_name, auto h) {
+        return std::tuple(weft::nn::dropout(layer_name, std::get<0>(h), 0.5_k, weft::training),
+                          weft::nn::dropout(scope<"any">, std::get<1>(h), 0.5_k, weft::training),
+                          std::get<2>(h) + noise);
+      });
   auto session = initialized(runs);
   const auto [layered, once] = session.run(weft::fetch(state, noise));
   for (const auto& kept : {std::get<0>(layered), std::get<1>(layered)}) {
@@ -188,11 +191,11 @@ TEST_CASE("each layer has its own cache, also in the forks of a frozen session")
   session.freeze();
   auto fork = session.fork();
   twin.run(weft::local_variables_initializer(expected));
-  for (auto* own : {&session, &fork}) own->run(weft::local_variables_initializer(y));
+  for (auto* each_session : {&session, &fork}) each_session->run(weft::local_variables_initializer(y));
   for (const int step : {0, 1, 2}) {
     const auto more = uniformly_filled(tensor<float, batch, 4>(2), step);
     const values wanted = flat(twin.run(expected, x = more, past = 2 * step)).within(1e-5);
-    for (auto* own : {&session, &fork}) CHECK(flat(own->run(y, x = more, past = 2 * step)) == wanted);
+    for (auto* each_session : {&session, &fork}) CHECK(flat(each_session->run(y, x = more, past = 2 * step)) == wanted);
   }
   CHECK_FAILS(session.run(y, x = given, past = 6), "outside [0, 8)");
 }
@@ -221,7 +224,7 @@ TEST_CASE("checkpoints and mappers name each layer") {
   io::restore(declared, folder / "a");
   io::restore(listed, weft::variables(y), folder / "a",
               [&](const std::string& name) { return *asked.insert(name).first; });
-  for (auto* own : {&declared, &undeclared, &listed}) CHECK(flat(own->run(y, x = given)) == expected);
+  for (auto* each_session : {&declared, &undeclared, &listed}) CHECK(flat(each_session->run(y, x = given)) == expected);
   CHECK(asked == std::set<std::string>{"block/0/bias", "block/0/kernel", "block/1/bias", "block/1/kernel",
                                        "block/2/bias", "block/2/kernel"});
 

@@ -139,7 +139,7 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
 #elif defined(case_dense_type)  // weft: dense: needs a floating-point
   weft::layers::dense<4>(scope<"a">, ids);
 #elif defined(case_deep_mistake)  // weft: add: shapes must broadcast | shape<2, 4> | shape<2, 3>
-  session.run(weft::train::adam().minimize(weft::unroll<4>(scope<"layer">, m, [](auto own, auto x) { return weft::layers::dense<4>(own, x) + x; })));
+  session.run(weft::train::adam().minimize(weft::unroll<4>(scope<"layer">, m, [](auto prefix, auto x) { return weft::layers::dense<4>(prefix, x) + x; })));
 #elif defined(case_short_constant)  // weft: constant_initializer: needs one value, or one for each element | short | shape<4>
   weft::variable<"short", float, 4>(weft::constant_initializer(1_k, 2_k));
 #elif defined(case_constant_number)  // weft: constant_initializer: | 0.5_k
@@ -423,7 +423,7 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   const auto folded = weft::foldl([](auto s, auto x) { return std::tuple(weft::minimum(x, t), std::get<1>(s), v); }, m, std::tuple(v, u, v));
   const auto [a, b, c] = session.run(weft::while_loop([](auto i, auto, auto) { return i < 3_k; }, [](auto... s) { return std::tuple(s...); }, std::get<2>(folded), u, u));
 #elif defined(case_repeat_state)  // weft: repeat: the state must keep | shape<2, 3> | shape<2, 5>
-  session.run(weft::repeat<2>(scope<"b">, m, [](auto own, auto h) { return weft::layers::dense<5>(own, h); }), m = given)(0, 0);
+  session.run(weft::repeat<2>(scope<"b">, m, [](auto prefix, auto h) { return weft::layers::dense<5>(prefix, h); }), m = given)(0, 0);
 #elif defined(case_repeat_block)  // weft: maximum: shapes must broadcast | shape<2, 3> | shape<3, 2>
   const auto [a, b] = session.run(weft::repeat<2>(scope<"b">, std::tuple(m, t), [](auto, auto s) { const auto [p, q] = s; return std::tuple(weft::maximum(p, q), q); }), m = given);
   given(0, 0) = *a.begin() + b(0, 0);

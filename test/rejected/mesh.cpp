@@ -19,7 +19,7 @@ void attempt() {
 #elif defined(case_mesh_indivisible)  // weft: mesh: the ranks of a mesh axis must divide | heads | of_size<6> | over_ranks<4>
   mesh::export_tensor(mesh::import_tensor<mesh::layout<mesh::axis<4, heads>>, batch, heads>(x) + m);
 #elif defined(case_mesh_unsplittable)  // weft: mesh: the layout splits a dimension that this operation needs whole | heads
-  mesh::slicewise<heads>([](auto own) { return weft::cumsum<1>(own); }, m);
+  mesh::slicewise<heads>([](auto local_slice) { return weft::cumsum<1>(local_slice); }, m);
 #elif defined(case_mesh_split_block)  // weft: mesh: the layout splits a dimension that this operation needs whole | heads
   mesh::halo_exchange<batch, heads, weft::dim<"wider", 8>, 1>(m);
 #elif defined(case_mesh_missing_dimension)  // weft: mesh: the tensor has no such dimension | hidden

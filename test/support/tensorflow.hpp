@@ -13,11 +13,13 @@ struct recorded_case : recorded_arrays {
   using recorded_arrays::recorded_arrays;
 
   template <class E> [[nodiscard]] auto tensor_like(E, const std::string& key) const {
-    const recorded_array& own = at(key);
-    const auto sizes = weft::detail::layout<weft::shape_of<E>>::from_axes([&](int axis) { return own.sizes.at(axis); });
+    const recorded_array& recording = at(key);
+    const auto sizes =
+        weft::detail::layout<weft::shape_of<E>>::from_axes([&](int axis) { return recording.sizes.at(axis); });
     auto result = weft::detail::private_access::uninitialized<weft::detail::tensor_for<E>>(sizes);
-    REQUIRE(result.size() == own.items.size());
-    for (std::size_t i = 0; i < result.size(); ++i) result.data()[i] = static_cast<weft::dtype_of<E>>(own.items[i]);
+    REQUIRE(result.size() == recording.items.size());
+    for (std::size_t i = 0; i < result.size(); ++i)
+      result.data()[i] = static_cast<weft::dtype_of<E>>(recording.items[i]);
     return result;
   }
 
@@ -63,10 +65,10 @@ struct assigned_weights {
     return weft::detail::make_parameter<id, 0>(V{});
   }
 
-  template <class... V> static void load(const recorded_case& own, tested_session& session, std::tuple<V...>) {
+  template <class... V> static void load(const recorded_case& recording, tested_session& session, std::tuple<V...>) {
     [[maybe_unused]] const auto value = [&](auto variable, const auto& first) {
       const std::string name(weft::name_of(variable));
-      return own.has(name) ? own.tensor_like(variable, name) : first;
+      return recording.has(name) ? recording.tensor_like(variable, name) : first;
     };
     std::apply(
         [&](const auto&... first) {
@@ -75,11 +77,11 @@ struct assigned_weights {
         session.run(std::tuple<V...>{}));
   }
 
-  template <class Graph> static tested_session prepared([[maybe_unused]] const recorded_case& own, Graph graph) {
+  template <class Graph> static tested_session prepared([[maybe_unused]] const recorded_case& recording, Graph graph) {
     tested_session session;
     if constexpr (std::tuple_size_v<decltype(weft::variables(graph))> > 0) {
       session.run(weft::group(weft::global_variables_initializer(graph), weft::local_variables_initializer(graph)));
-      load(own, session, weft::global_variables(graph));
+      load(recording, session, weft::global_variables(graph));
     }
     return session;
   }
@@ -100,15 +102,15 @@ template <class Weights = assigned_weights> class tensorflow_file {
 
   // Runs step(rows...) in a loop over the rows of the sequences, and compares the variables.
   void trains(const char* name, auto step, auto... sequences) const {
-    const recorded_case own(file_, name, tolerance_);
+    const recorded_case recording(file_, name, tolerance_);
     const auto loop =
         weft::map_fn([=](auto rows) { return weft::group(std::apply(step, rows)); }, std::make_tuple(sequences...));
-    tested_session session = assigned_weights::prepared(own, loop);
-    session.run(loop, (sequences = own.tensor_like(sequences, leaf_name<decltype(sequences)>))...);
+    tested_session session = assigned_weights::prepared(recording, loop);
+    session.run(loop, (sequences = recording.tensor_like(sequences, leaf_name<decltype(sequences)>))...);
     int compared = 0;
     const auto compare_variable = [&](auto variable, const auto& value) {
       const std::string key = "after/" + std::string(weft::name_of(variable));
-      if (own.has(key)) own.expect(key, value), ++compared;
+      if (recording.has(key)) recording.expect(key, value), ++compared;
     };
     const auto after = session.run(weft::variables(loop));
     weft::map_structure([&](auto variable, const auto& value) { return compare_variable(variable, value), 0; },
@@ -139,16 +141,17 @@ template <class Weights = assigned_weights> class tensorflow_file {
   }
 
   template <class... Y, int... K, class... Fed, class... Sources>
-  static void run(const recorded_case& own, list_of<Y...>, std::integer_sequence<int, K...>, list_of<Fed...>,
+  static void run(const recorded_case& recording, list_of<Y...>, std::integer_sequence<int, K...>, list_of<Fed...>,
                   list_of<Sources...>) {
     const auto gradients = weft::gradients(weft::add_n(weighted<K>(Y{})...), Sources{}...);
-    const auto [results, slopes] =
-        Weights::prepared(own, weft::fetch(Y{}...))
-            .run(weft::fetch(weft::fetch(Y{}...), gradients), (Fed{} = own.tensor_like(Fed{}, leaf_name<Fed>))...);
-    (own.expect("result/" + std::to_string(K), std::get<K>(results)), ...);
-    own.expect_results(sizeof...(Y));
-    std::apply([&](const auto&... slope) { (own.expect(std::string("gradient/") + leaf_name<Sources>, slope), ...); },
-               slopes);
+    const auto [results, slopes] = Weights::prepared(recording, weft::fetch(Y{}...))
+                                       .run(weft::fetch(weft::fetch(Y{}...), gradients),
+                                            (Fed{} = recording.tensor_like(Fed{}, leaf_name<Fed>))...);
+    (recording.expect("result/" + std::to_string(K), std::get<K>(results)), ...);
+    recording.expect_results(sizeof...(Y));
+    std::apply(
+        [&](const auto&... slope) { (recording.expect(std::string("gradient/") + leaf_name<Sources>, slope), ...); },
+        slopes);
   }
 
   const char* file_;

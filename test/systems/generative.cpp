@@ -19,12 +19,12 @@ TEST_CASE("flow_prior_vae") {
   constexpr auto posterior = model.posterior();
   tf.values_match("flow vae", model.lower_bound(posterior.mean() + posterior.stddev() * x<3, 2, 3, 2>));
 
-  const recorded_case own("systems_generative", "flow vae");
+  const recorded_case recorded("systems_generative", "flow vae");
   constexpr auto noise = (model.latents<1000>() - posterior.mean()) / posterior.stddev();
   const auto [mean, variance] =
-      restored_weights::prepared(own, noise)
-          .run(fetch(reduce_mean<0>(noise), reduce_variance<0>(noise)), i<2, 4> = own.tensor_like(i<2, 4>, "i"),
-               j<2, 3> = own.tensor_like(j<2, 3>, "j"));
+      restored_weights::prepared(recorded, noise)
+          .run(fetch(reduce_mean<0>(noise), reduce_variance<0>(noise)), i<2, 4> = recorded.tensor_like(i<2, 4>, "i"),
+               j<2, 3> = recorded.tensor_like(j<2, 3>, "j"));
   CHECK(flat(mean) == all_equal_to(0, 12, 0.15));
   CHECK(flat(variance) == all_equal_to(1, 12, 0.2));
 }
@@ -34,15 +34,15 @@ TEST_CASE("convolutional_gan") { tf.values_match("gan", gan<tiny>::losses(x<4, 8
 
 TEST_CASE("stacked_autoencoder") {
   constexpr auto result = stacked_autoencoder<3>(scope<"a">, x<1, 8, 2>, z<>);
-  const recorded_case own("systems_generative", "autoencoder");
-  auto session = restored_weights::prepared(own, result);
+  const recorded_case recorded("systems_generative", "autoencoder");
+  auto session = restored_weights::prepared(recorded, result);
   // How often the result was that of one, two and three levels.
   const auto shares = [&](float bypass) {
     values found{0, 0, 0};
     for (int run = 0; run < 1000; ++run) {
-      const values seen = flat(session.run(result, x<1, 8, 2> = own.tensor_like(x<1, 8, 2>, "x"), z<> = bypass));
+      const values seen = flat(session.run(result, x<1, 8, 2> = recorded.tensor_like(x<1, 8, 2>, "x"), z<> = bypass));
       for (std::size_t levels = 0; levels < 3; ++levels)
-        found.items[levels] += seen == values(own.at("result/" + std::to_string(levels)).items, 1e-5) ? 0.001 : 0;
+        found.items[levels] += seen == values(recorded.at("result/" + std::to_string(levels)).items, 1e-5) ? 0.001 : 0;
     }
     return found;
   };

@@ -58,14 +58,14 @@ static double plain_softmax_regression(const std::uint8_t* pixels, const std::ui
           if (const double level = at == 784 ? 1 : pixels[at] / 255.0; level != 0) use(table + 10 * at, level);
         }
       };
-      for_each_input(weights.data(), [&](const double* own, double level) {
-        for (int c = 0; c < 10; ++c) scores[c] += level * own[c];
+      for_each_input(weights.data(), [&](const double* weight_row, double level) {
+        for (int c = 0; c < 10; ++c) scores[c] += level * weight_row[c];
       });
       for (double& score : scores) total += score = std::exp(score);
       loss -= std::log(scores[*labels] / total) / batch;
       scores[*labels] -= total;
-      for_each_input(slopes.data(), [&](double* own, double level) {
-        for (int c = 0; c < 10; ++c) own[c] += level * scores[c] / total;
+      for_each_input(slopes.data(), [&](double* weight_row, double level) {
+        for (int c = 0; c < 10; ++c) weight_row[c] += level * scores[c] / total;
       });
     }
     for (std::size_t at = 0; at < weights.size(); ++at) weights[at] -= 0.1 * slopes[at] / batch;

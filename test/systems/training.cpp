@@ -11,7 +11,9 @@ using namespace leaves;
 
 const auto tf = twins_in("systems_training");
 
-constexpr auto loss_of = [](auto own, auto ids, auto targets) { return word_regression_loss<9, 2>(own, ids, targets); };
+constexpr auto loss_of = [](auto prefix, auto ids, auto targets) {
+  return word_regression_loss<9, 2>(prefix, ids, targets);
+};
 constexpr auto w = variable<"w", float, 4>(ones_initializer);
 
 TEST_CASE("multistep_and_sparse_adam") {

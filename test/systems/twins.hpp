@@ -26,10 +26,10 @@ struct restored_weights {
     return std::string(reinterpret_cast<const char*>(&length), sizeof length) + text + bytes;
   }
 
-  template <class Graph> static tested_session prepared(const recorded_arrays& own, Graph graph) {
+  template <class Graph> static tested_session prepared(const recorded_arrays& recording, Graph graph) {
     const scratch_folder folder;
     tested_session session;
-    weft::io::restore(session, weft::variables(graph), folder.write("weights", as_safetensors(own.all())));
+    weft::io::restore(session, weft::variables(graph), folder.write("weights", as_safetensors(recording.all())));
     return session;
   }
 };

@@ -22,13 +22,13 @@ TEST_CASE("cells") {
 
 TEST_CASE("attention") {
   constexpr auto cell = layers::basic_rnn_cell<3>(scope<"cell">);
-  constexpr auto own = scope<"a">;
-  tf.matches("luong",
-             nn::dynamic_rnn(layers::attention_wrapper(own, cell, layers::luong_attention<3>(own, y<n, k, 2>, i<n>)),
-                             sequences)
-                 .first);
+  constexpr auto prefix = scope<"a">;
+  tf.matches("luong", nn::dynamic_rnn(
+                          layers::attention_wrapper(prefix, cell, layers::luong_attention<3>(prefix, y<n, k, 2>, i<n>)),
+                          sequences)
+                          .first);
   tf.matches("bahdanau", nn::dynamic_rnn(layers::attention_wrapper<4>(
-                                             own, cell, layers::bahdanau_attention<3>(own, y<n, k, 2>, i<n>)),
+                                             prefix, cell, layers::bahdanau_attention<3>(prefix, y<n, k, 2>, i<n>)),
                                          sequences)
                              .first);
 }

@@ -5,7 +5,7 @@ using namespace leaves;
 
 const tensorflow_file tf("statistics");
 
-constexpr auto own = scope<"metric">;
+constexpr auto metric_scope = scope<"metric">;
 
 // The updates for each row of the sequences.
 void check_metric(const char* name, auto metric, auto... sequences) {
@@ -14,11 +14,12 @@ void check_metric(const char* name, auto metric, auto... sequences) {
 }
 
 #define CHECK_METRIC(name, ...) \
-  check_metric(#name, [](auto... rows) { return metrics::name(own, rows...); }, __VA_ARGS__)
+  check_metric(#name, [](auto... rows) { return metrics::name(metric_scope, rows...); }, __VA_ARGS__)
 
 TEST_CASE("streaming metrics") {
   check_metric(
-      "mean", [](auto row, auto weights) { return metrics::mean(own, row, expand_dims<1>(weights)); }, x<n, m, 2>);
+      "mean", [](auto row, auto weights) { return metrics::mean(metric_scope, row, expand_dims<1>(weights)); },
+      x<n, m, 2>);
   CHECK_METRIC(accuracy, i<n, m>, j<n, m>);
   CHECK_METRIC(mean_absolute_error, x<n, m>, y<n, m>);
   CHECK_METRIC(mean_squared_error, x<n, m>, y<n, m>);

@@ -48,15 +48,15 @@ TEST_CASE("orthogonal: columns if tall, rows if wide, with unbiased signs") {
 TEST_CASE("dropout scales the survivors, with one mask forward and backward") {
   constexpr auto x = weft::placeholder<"x", float, 100, 200>;
   constexpr auto mode = weft::placeholder<"mode", bool>;
-  constexpr auto own = scope<"drop">;
+  constexpr auto drop_scope = scope<"drop">;
   const tensor<float, 100, 200> ones = weft::ones<float, 100, 200>();
-  constexpr auto y = weft::layers::dropout(own, x, 0.75_k, mode);
-  static_assert(
-      std::is_same_v<decltype(weft::nn::dropout(own, x, 0.5_k, weft::inference)), std::remove_const_t<decltype(x)>>);
+  constexpr auto y = weft::layers::dropout(drop_scope, x, 0.75_k, mode);
+  static_assert(std::is_same_v<decltype(weft::nn::dropout(drop_scope, x, 0.5_k, weft::inference)),
+                               std::remove_const_t<decltype(x)>>);
   tested_session session;
   const auto run = [&](bool training) {
-    return session.run(weft::fetch(y, weft::gradient(y, x), weft::nn::dropout(own, x * 1_k, 0.75_k, mode),
-                                   weft::nn::dropout<0>(own, x, 0.5_k, mode)),
+    return session.run(weft::fetch(y, weft::gradient(y, x), weft::nn::dropout(drop_scope, x * 1_k, 0.75_k, mode),
+                                   weft::nn::dropout<0>(drop_scope, x, 0.5_k, mode)),
                        x = ones, mode = training);
   };
   const auto [dropped, slope, other_input, by_columns] = run(true);

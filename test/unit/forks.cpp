@@ -177,8 +177,8 @@ TEST_CASE("threads call forks of functions") {
   std::vector<std::thread> threads;
   threads.reserve(last.size());
   for (int k = 0; k < 3; ++k) {
-    threads.emplace_back([&last, k, own = weft::fork_together(s.reset, s.apply)] {
-      const auto& [reset, apply] = own;
+    threads.emplace_back([&last, k, forked = weft::fork_together(s.reset, s.apply)] {
+      const auto& [reset, apply] = forked;
       reset();
       for (int i = 0; i < 20 + k; ++i) last[k] = apply({1, 2}, k);
     });

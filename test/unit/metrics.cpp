@@ -11,7 +11,7 @@ namespace metrics = weft::metrics;
 
 namespace {
 
-constexpr auto own = weft::scope<"metric">;
+constexpr auto metric_scope = weft::scope<"metric">;
 
 values once(auto metric, const auto&... feeds) {
   tested_session session;
@@ -40,16 +40,18 @@ TEST_CASE("metrics of logits") {
   constexpr auto truth = widened(labels);
   constexpr auto scores = widened(logits);
   const pairs one_yes{{-1, 1}, {1, -1}, {1, -1}, {1, -1}}, all_yes{{0, 1}, {0, 1}, {0, 1}, {0, 1}};
-  CHECK(once(metrics::sigmoid_accuracy_one_hot(own, truth, scores), logits = pairs{{-1, 1}, {1, -1}, {-1, 1}, {1, -1}},
+  CHECK(once(metrics::sigmoid_accuracy_one_hot(metric_scope, truth, scores),
+             logits = pairs{{-1, 1}, {1, -1}, {-1, 1}, {1, -1}},
              labels = pairs{{0, 1}, {1, 0}, {1, 0}, {0, 1}}) == values{0.5});
-  CHECK(once(metrics::sigmoid_precision_one_hot(own, truth, scores), logits = one_yes, labels = all_yes) ==
+  CHECK(once(metrics::sigmoid_precision_one_hot(metric_scope, truth, scores), logits = one_yes, labels = all_yes) ==
         values{0.25});
-  CHECK(once(metrics::sigmoid_recall_one_hot(own, truth, scores), logits = one_yes, labels = all_yes) == values{0.25});
-  CHECK(once(metrics::sigmoid_cross_entropy_one_hot(own, truth, scores), logits = one_yes,
+  CHECK(once(metrics::sigmoid_recall_one_hot(metric_scope, truth, scores), logits = one_yes, labels = all_yes) ==
+        values{0.25});
+  CHECK(once(metrics::sigmoid_cross_entropy_one_hot(metric_scope, truth, scores), logits = one_yes,
              labels = pairs{{0, 1}, {1, 0}, {0, 0}, {0, 1}}) == values{0.688262});
-  CHECK(once(metrics::roc_auc(own, widened(weft::range<4>() % 2_k == 0_k), scores), logits = one_yes) ==
+  CHECK(once(metrics::roc_auc(metric_scope, widened(weft::range<4>() % 2_k == 0_k), scores), logits = one_yes) ==
         values{0.7499998});
-  CHECK(once(metrics::masked_neg_log_perplexity(own, weft::zeros<std::int32_t, 4, 1, 1>(), scores,
+  CHECK(once(metrics::masked_neg_log_perplexity(metric_scope, weft::zeros<std::int32_t, 4, 1, 1>(), scores,
                                                 widened(weft::range<4>() < 2_k)),
              logits = one_yes) == values{-1.126928});
 }
@@ -58,13 +60,13 @@ TEST_CASE("the edit distance is weighted by the targets' ids") {
   using ids = tensor<std::int32_t, 3, 6>;
   constexpr auto targets = placeholder<"targets", std::int32_t, 3, 6>;
   constexpr auto outputs = placeholder<"outputs", std::int32_t, 3, 6>;
-  constexpr auto distance = metrics::sequence_edit_distance(own, widened(targets), widened(outputs));
+  constexpr auto distance = metrics::sequence_edit_distance(metric_scope, widened(targets), widened(outputs));
   const ids predicted{{3, 4, 5, 1, 0, 0}, {2, 1, 3, 4, 0, 0}, {2, 1, 3, 4, 0, 0}},
       wanted{{5, 4, 5, 1, 0, 0}, {2, 5, 3, 4, 1, 0}, {2, 1, 3, 4, 0, 0}};
   tested_session session;
   session.run(weft::local_variables_initializer(distance));
   CHECK(values{session.run(distance.second, outputs = predicted, targets = wanted)} == values{3.0 / 13}.within(1e-6));
-  CHECK(session.run(std::get<0>(weft::local_variables(own / weft::scope<"count">, distance))) == 13);
+  CHECK(session.run(std::get<0>(weft::local_variables(metric_scope / weft::scope<"count">, distance))) == 13);
 }
 
 TEST_CASE("multilabel_match counts rows without labels too") {
@@ -78,12 +80,12 @@ TEST_CASE("multilabel_match counts rows without labels too") {
     for (int at = 0; at < 10; ++at) hits += static_cast<int>((wanted(row, at) *= kept(row)) == predicted(row));
     expected += std::min(hits / 3.0, 1.0) / 100;
   }
-  CHECK(once(metrics::multilabel_match<3>(own, widened(labels), widened(predictions)), labels = wanted,
+  CHECK(once(metrics::multilabel_match<3>(metric_scope, widened(labels), widened(predictions)), labels = wanted,
              predictions = predicted) == values{expected});
 }
 
 TEST_CASE("ROUGE-L") {
-  CHECK(once(metrics::rouge_l(own, weft::range<1, 4>(), weft::range<2, 6>())) == values{0.549451});
+  CHECK(once(metrics::rouge_l(metric_scope, weft::range<1, 4>(), weft::range<2, 6>())) == values{0.549451});
 
   constexpr auto references = placeholder<"references", std::int32_t, 12, 12>;
   constexpr auto outputs = placeholder<"outputs", std::int32_t, 12, 12>;
@@ -99,6 +101,6 @@ TEST_CASE("ROUGE-L") {
     }
     expected += common[12][12] / 12.0 / 12;  // at equal lengths, precision and recall are both the score
   }
-  CHECK(once(metrics::rouge_l(own, widened(references), widened(outputs)), references = wanted, outputs = given) ==
-        values{expected});
+  CHECK(once(metrics::rouge_l(metric_scope, widened(references), widened(outputs)), references = wanted,
+             outputs = given) == values{expected});
 }

@@ -42,7 +42,7 @@ TEST_CASE("Adam agrees with a plain loop") {
 
 TEST_CASE("scopes name, share and select variables") {
   constexpr auto x = weft::placeholder<"x", float, 2>;
-  constexpr auto layer = [](auto own, auto h) { return weft::layers::dense<2>(own, h, weft::ones_initializer); };
+  constexpr auto layer = [](auto prefix, auto h) { return weft::layers::dense<2>(prefix, h, weft::ones_initializer); };
   constexpr auto y = layer(scope<"layers">, layer(scope<"layers">, weft::unroll<2>(scope<"layer">, x, layer)));
   static_assert(std::tuple_size_v<decltype(weft::variables(y))> == 6);
   static_assert(std::tuple_size_v<decltype(weft::trainable_variables(scope<"layer">, y))> == 4);

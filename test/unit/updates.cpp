@@ -28,8 +28,8 @@ values walk(auto optimizer, std::initializer_list<float> gradients) {
   return path.within(2e-6);
 }
 
-constexpr auto moving_mean(auto own) {
-  return weft::get_variable<float, 1>(own / scope<"moving_mean">, weft::zeros_initializer, weft::untrainable);
+constexpr auto moving_mean(auto prefix) {
+  return weft::get_variable<float, 1>(prefix / scope<"moving_mean">, weft::zeros_initializer, weft::untrainable);
 }
 
 }  // namespace
@@ -89,14 +89,16 @@ TEST_CASE("moving statistics follow the steps that train their layer") {
   constexpr auto x = weft::placeholder<"x", float, 2, 1>;
   constexpr auto mode = weft::placeholder<"mode", bool>;
   const tensor<float, 2, 1> batch{{2}, {4}};
-  const auto normalize = [](auto own, auto in, auto how) { return layers::batch_normalization(own, in, how, 0.9_k); };
+  const auto normalize = [](auto prefix, auto in, auto how) {
+    return layers::batch_normalization(prefix, in, how, 0.9_k);
+  };
   constexpr auto a = scope<"a">;
   constexpr auto b = scope<"b">;
   constexpr auto optimizer = train::sgd(0_k);
 
   constexpr auto y = normalize(a, x, mode);
   auto session = prepared(y, normalize(b, x, mode));
-  const auto mean = [&](auto own) { return flat(session.run(moving_mean(own))).within(1e-6); };
+  const auto mean = [&](auto prefix) { return flat(session.run(moving_mean(prefix))).within(1e-6); };
   CHECK(flat(session.run(y, x = batch, mode = true)) == values{-1, 1}.within(1e-3));
   session.run(optimizer.minimize(y), x = batch, mode = false);
   CHECK(mean(a) == values{0});
@@ -158,9 +160,9 @@ TEST_CASE("an empty batch leaves running state as it was") {
 }
 
 TEST_CASE("what decays reaches 0, and does not stick at a subnormal value") {
-  constexpr auto own = [](auto name) { return weft::get_variable<float, 1>(name, weft::ones_initializer); };
-  constexpr auto dense = own(scope<"dense">);
-  constexpr auto sparse = own(scope<"sparse">);
+  constexpr auto ones_named = [](auto name) { return weft::get_variable<float, 1>(name, weft::ones_initializer); };
+  constexpr auto dense = ones_named(scope<"dense">);
+  constexpr auto sparse = ones_named(scope<"sparse">);
   constexpr auto half = weft::variable<"half", weft::float16>(1_k);
   constexpr auto step = weft::group(train::momentum(0.1_k, 0.6_k).minimize(weft::gather(sparse, weft::range<1>()) * g),
                                     train::rmsprop<train::centered>(0.1_k, 0.6_k, 0.6_k).minimize(dense * g),
