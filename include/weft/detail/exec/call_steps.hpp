@@ -7,12 +7,6 @@
 
 namespace weft::detail::exec {
 
-struct loop_code {
-  const loop_signature* signature;
-  const compiled_program* body;
-  const compiled_program* test;  // or null
-};
-
 // `tiling` is null unless the loop is in a tile group.
 owned<call_step> make_loop_step(const loop_code&, session_state&, int threads, const loop_tiling* tiling);
 owned<call_step> make_bind_step(const symbol& dim, session_state&);

@@ -77,4 +77,10 @@ struct compiled_program {
   list_view<fused_attention_code> fused_attentions{};
 };
 
+struct loop_code {
+  const loop_signature* signature;
+  const compiled_program* body;
+  const compiled_program* test;  // or null
+};
+
 }  // namespace weft::detail::exec

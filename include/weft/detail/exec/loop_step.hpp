@@ -2,7 +2,6 @@
 #pragma once
 
 #include <limits>
-#include <weft/detail/exec/call_steps.hpp>
 #include <weft/detail/exec/executor.hpp>
 
 namespace weft::detail::exec {
