@@ -49,7 +49,7 @@ class nccl_group {
 class nccl_transport {
  public:
   explicit nccl_transport(const exec::session_state& state)
-      : device_(static_cast<cuda_memory&>(*state.device).device) {}
+      : device_(static_cast<cuda_backend::cuda_memory&>(*state.device).device) {}
 
   void run(job& this_job, const collective_args& args) {
     nccl_group& group = group_for(this_job, args.group);

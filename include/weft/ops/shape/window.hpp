@@ -19,7 +19,7 @@ concept window_option = one_of<T, padding_mode, channels_first_flag> || list_opt
 template <class Source, int Rank> struct spatial_source {
   static constexpr shape_value value = [] {
     shape_value result;
-    for (int axis = 0; axis < Rank; ++axis) result.push({Source::numbers.for_axis(axis, 1)});
+    for (int axis = 0; axis < Rank; ++axis) result.push(extent{Source::numbers.for_axis(axis, 1)});
     return result;
   }();
 };
@@ -30,7 +30,7 @@ template <class Source, int Rank> struct amounts_source {
     const number_list list = Source::numbers;
     shape_value result;
     for (int i = 0; i < 2 * Rank; ++i)
-      result.push({max<index_t>(list.count == 2 * Rank ? list.items[i] : list.for_axis(i / 2, 0), 0)});
+      result.push(extent{max<index_t>(list.count == 2 * Rank ? list.items[i] : list.for_axis(i / 2, 0), 0)});
     return result;
   }();
 };
