@@ -115,9 +115,7 @@ foreach(name steady_state slices tiled_repeat)
   weft_add_shared_test(unit/${name} tuned unit/${name}.cpp support/allocations.cpp)
 endforeach()
 
-# The simulator runs the TensorFlow tests under the sanitizers. The CPU's windows have no other such test.
-list(REMOVE_ITEM names tensorflow/convolution)
-foreach(name IN LISTS names ITEMS deep/encoder deep/shapes unit/huge unit/steady_state)
+foreach(name deep/encoder deep/shapes unit/huge unit/steady_state)
   string(MAKE_C_IDENTIFIER ${name} target)
   weft_mark_slow(${target} ${name})
 endforeach()
