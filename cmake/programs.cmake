@@ -13,6 +13,12 @@ if(WEFT_BUILD_TESTS)
   target_link_libraries(weft_program INTERFACE weft_run_time)
 endif()
 
+# GCC otherwise spends a tenth of its time collecting garbage. With this, its first collection comes at 1.2 GB.
+set(weft_collect_late --param=ggc-min-heapsize=600000)
+if(WEFT_BUILD_TESTS)
+  target_compile_options(weft_program INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:${weft_collect_late}>)
+endif()
+
 function(weft_keep_header_only)
   foreach(target IN LISTS ARGN)
     target_compile_options(${target} PRIVATE -UWEFT_SEPARATE_COMPILATION)

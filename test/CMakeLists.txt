@@ -4,8 +4,6 @@ weft_use_headers(doctest_headers doctest doctest/doctest.h https://github.com/do
 add_library(test_support STATIC support/recorded_case.cpp)
 target_link_libraries(test_support PUBLIC doctest_headers weft_program)
 target_include_directories(test_support PUBLIC .)
-# GCC otherwise spends a tenth of its time collecting garbage. Its first collection now comes at 1.2 GB.
-target_compile_options(test_support INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=600000>)
 target_compile_definitions(test_support PRIVATE "EXPECTED_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}/tensorflow/expected\"")
 
 add_library(test_main STATIC support/main.cpp)

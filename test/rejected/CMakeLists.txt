@@ -8,6 +8,10 @@ if(WEFT_TEST_WITH_NVCC)
   return()
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND flags ${weft_collect_late})
+endif()
+
 add_library(accepted OBJECT cases.cpp parts.cpp programs.cpp caller.cpp)
 target_link_libraries(accepted PRIVATE weft_program weft::data weft::io)
 
