@@ -1,0 +1,16 @@
+# A shared library for each family, built only by name: operations_<family>, or operations for all.
+add_library(operations_library OBJECT EXCLUDE_FROM_ALL library.cpp)
+target_link_libraries(operations_library PUBLIC weft_program weft_native weft_run_time)
+target_include_directories(operations_library PUBLIC .)
+set_target_properties(operations_library PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+
+add_custom_target(operations)
+file(GLOB families CONFIGURE_DEPENDS families/*.cpp)
+foreach(source IN LISTS families)
+  cmake_path(GET source STEM family)
+  add_library(operations_${family} MODULE EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(operations_${family} PRIVATE operations_library)
+  target_compile_options(operations_${family} PRIVATE $<$<CXX_COMPILER_ID:GNU>:${weft_collect_late}>)
+  set_target_properties(operations_${family} PROPERTIES OUTPUT_NAME ${family} CXX_VISIBILITY_PRESET hidden)
+  add_dependencies(operations operations_${family})
+endforeach()
