@@ -21,11 +21,10 @@ add_library(bench_main OBJECT main.cpp)
 target_link_libraries(bench_main PUBLIC weft_program benchmark::benchmark)
 
 if(WEFT_GPU)
-  target_compile_definitions(bench_main PRIVATE MAX_THREADS=1)
+  target_compile_definitions(bench_main PRIVATE ON_GPU)
   weft_add_program(weft_bench gpu_limits.cu)
   weft_read_workloads(listed filling)
 else()
-  target_compile_definitions(bench_main PRIVATE MAX_THREADS=2)
   weft_add_program(weft_bench limits.cpp)
   weft_read_workloads(listed odd tenfold)
 endif()
@@ -39,6 +38,10 @@ foreach(name IN LISTS workloads)
   target_link_libraries(workload_${name} PRIVATE weft_program weft_native)
   target_link_libraries(weft_bench PRIVATE workload_${name})
 endforeach()
+
+if(NOT WEFT_GPU AND CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_library(hide_avx512 MODULE peers/hide_avx512.cpp)
+endif()
 
 # Built only by name.
 if(NOT WEFT_GPU)

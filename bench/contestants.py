@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,25 @@ from workloads import Workload
 
 # Large blocks get huge pages, as weft asks for its own.
 ENVIRONMENT = os.environ | {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+
+
+def use_threads(threads: int) -> None:
+    """Gives every contestant that starts from now on the same processors."""
+    processors = sorted(os.sched_getaffinity(0))
+    if not 1 <= threads <= len(processors):
+        raise BenchmarkError(f"--threads must be from 1 to {len(processors)}, the number of processors here")
+    os.sched_setaffinity(0, processors[:threads])
+    ENVIRONMENT["OMP_NUM_THREADS"] = str(threads)
+
+
+def hold_to_avx2(library: Path) -> bool:
+    """Whether that holds all peers. ONNX Runtime and XLA's YNNPACK have no switch, so they need the library."""
+    ENVIRONMENT.update(ATEN_CPU_CAPABILITY="avx2", MKL_ENABLE_INSTRUCTIONS="AVX2", ONEDNN_MAX_CPU_ISA="AVX2")
+    ENVIRONMENT["XLA_FLAGS"] = "--xla_cpu_max_isa=AVX2"
+    flags = Path("/proc/cpuinfo").read_text().split()
+    if "avx512f" in flags and "cpuid_fault" in flags:
+        ENVIRONMENT["WEFT_BENCH_HIDE_AVX512"] = str(library)
+    return "avx512f" not in flags or "cpuid_fault" in flags
 
 
 class BenchmarkError(Exception):
@@ -40,7 +60,7 @@ class Contestant:
 
 
 class Program(Contestant):
-    """A Google Benchmark program. Its forms are one and two threads."""
+    """A Google Benchmark program. Its forms are one thread and all."""
 
     REPETITIONS = 5
 
@@ -55,7 +75,7 @@ class Program(Contestant):
         return done.stdout
 
     def measure(self, name: str, seconds: float) -> list[list[dict[str, Any]]]:
-        """The repetitions on one thread, and those on two unless it uses a GPU."""
+        """The repetitions on one thread, and those on all."""
         report = self.call(
             f"--benchmark_filter=^{name}/",
             f"--benchmark_min_time={seconds / self.REPETITIONS}",
@@ -63,8 +83,7 @@ class Program(Contestant):
             "--benchmark_format=json",
         )
         runs = [run for run in json.loads(report)["benchmarks"] if run["run_type"] == "iteration"]
-        forms = ([run for run in runs if f"threads:{threads}" in run["name"]] for threads in (1, 2))
-        return [form for form in forms if form]
+        return [list(form) for _, form in groupby(runs, key=lambda run: run["name"])]
 
     def load(self, workload: Workload, folder: Path) -> bool:
         self.workload, self.environment = workload, ENVIRONMENT | {"WEFT_BENCH_ARRAYS": str(folder.parent)}

@@ -5,6 +5,8 @@
 #include <weft/core/detail/memory.hpp>
 #include <weft/detail/cpu/registers.hpp>
 
+#include "workload.hpp"
+
 namespace {
 
 using target = weft::detail::cpu_backend::native;
@@ -12,6 +14,11 @@ using unit = weft::detail::cpu_backend::simd<float, target::arch>;
 
 constexpr int chains = 14;  // enough independent sums to hide the latency
 constexpr int steps = 200'000;
+
+void on_one_thread_and_all(benchmark::internal::Benchmark* timed) {
+  timed->Threads(1);
+  if (bench::max_threads() > 1) timed->Threads(bench::max_threads());
+}
 
 // Of all threads together.
 benchmark::Counter rate_of(const benchmark::State& state, double per_iteration) {
@@ -32,11 +39,11 @@ void fma_peak(benchmark::State& state) {
   for ([[maybe_unused]] auto _ : state) multiply_and_add(std::make_integer_sequence<int, chains>{});
   state.counters["rate"] = rate_of(state, 2.0 * unit::lanes * chains * steps);
 }
-BENCHMARK(fma_peak)->DenseThreadRange(1, 2)->UseRealTime();
+BENCHMARK(fma_peak)->Apply(on_one_thread_and_all)->UseRealTime();
 
-// Two threads together touch 32 MiB, as the larger workloads do.
+// All threads together touch 32 MiB, as the larger workloads do.
 void copy_peak(benchmark::State& state) {
-  constexpr int count = 1 << 21;
+  const int count = (1 << 22) / state.threads() / unit::lanes * unit::lanes;
   const weft::detail::memory_block block = weft::detail::allocate(2 * sizeof(float) * count);
   auto* const from = reinterpret_cast<float*>(block.get());
   for (int i = 0; i < 2 * count; ++i) from[i] = 1;
@@ -47,6 +54,6 @@ void copy_peak(benchmark::State& state) {
   }
   state.counters["rate"] = rate_of(state, 2.0 * sizeof(float) * count);
 }
-BENCHMARK(copy_peak)->DenseThreadRange(1, 2)->UseRealTime();
+BENCHMARK(copy_peak)->Apply(on_one_thread_and_all)->UseRealTime();
 
 }  // namespace

@@ -3,7 +3,11 @@
 // weft_bench profile <workload> [threads]  prints the time of each kernel
 #include <benchmark/benchmark.h>
 #include <malloc.h>
+#ifdef _OPENMP
+#include <omp.h>
+#endif
 
+#include <algorithm>
 #include <chrono>
 #include <filesystem>
 #include <fstream>
@@ -83,11 +87,19 @@ int run_command(const std::vector<std::string>& words) {
 
 }  // namespace
 
+int max_threads() {
+#if defined(_OPENMP) && !defined(ON_GPU)
+  return omp_get_max_threads();
+#else
+  return 1;
+#endif
+}
+
 bool add(const char* name, factory make) {
   workloads()[name] = make;
   benchmark::RegisterBenchmark(name, time_runs, make)
       ->ArgName("threads")
-      ->DenseRange(1, MAX_THREADS)
+      ->DenseRange(1, max_threads(), std::max(max_threads() - 1, 1))
       ->UseRealTime()
       ->Unit(benchmark::kMicrosecond);
   return true;

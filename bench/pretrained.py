@@ -11,7 +11,7 @@ import torch
 import transformers
 
 import report
-from contestants import BenchmarkError, PythonPeer, Server
+from contestants import BenchmarkError, PythonPeer, Server, use_threads
 from peers.published import load
 
 SENTENCES = [
@@ -87,7 +87,9 @@ def main() -> None:
     for name in ("build", "bert", "gpt2"):
         parser.add_argument(name, help=argparse.SUPPRESS)
     parser.add_argument("--rounds", type=int, default=7, help="how many turns each gets; 0 only checks")
+    parser.add_argument("--threads", type=int, default=2, help="how many each may use")
     arguments = parser.parse_args()
+    use_threads(arguments.threads)
     build, folders = Path(arguments.build).resolve(), {"bert": arguments.bert, "gpt2": arguments.gpt2}
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -99,7 +101,7 @@ def main() -> None:
         if arguments.rounds < 1:
             return
         peers = [
-            stack.enter_context(closing(PythonPeer(name, f"published.{name}", 2, build / "peers.log")))
+            stack.enter_context(closing(PythonPeer(name, f"published.{name}", arguments.threads, build / "peers.log")))
             for name in ("Torch", "OnnxRuntime")
         ]
         print(report.heading("milliseconds", "weft", "PyTorch", "torch.compile", "ONNX Runtime", "ratio"))

@@ -46,7 +46,29 @@ COMPARISON_HEADING = heading("workload", "weft, µs", "best peer", "its time", "
 def comparison_row(o: Outcome) -> str:
     peer = (o.best_peer, microseconds(o.seconds[o.best_peer]), f"{o.ratio:.2f}") if o.has_peer else ("", "", "")
     compiling = "" if o.compile_seconds is None else f"{o.compile_seconds:.0f}"
-    return row(o.workload.name, microseconds(o.seconds["weft"]), *peer, microseconds(o.floor), compiling)
+    name = o.workload.name + (" †" if o.workload.mostly_python else "")
+    return row(name, microseconds(o.seconds["weft"]), *peer, microseconds(o.floor), compiling)
+
+
+def means(outcomes: list[Outcome]) -> str:
+    """The sentences under a table of comparisons."""
+    contested = [o for o in outcomes if o.has_peer]
+    if not contested:
+        return ""
+    lowest = min(o.ratio for o in contested)
+    text = f"\nThe geometric mean is **{mean_ratio(contested):.2f}**, and the lowest ratio {lowest:.2f}."
+    if 0 < len(others := [o for o in contested if not o.workload.mostly_python]) < len(contested):
+        text += f"\n† This mostly times the peers' calls from Python. Without it, the mean is {mean_ratio(others):.2f}."
+    return text
+
+
+def peer_table(outcomes: list[Outcome]) -> str:
+    names = list(dict.fromkeys(name for o in outcomes for name in o.seconds))
+    rows = (
+        row(o.workload.name, *(microseconds(o.seconds[name]) if name in o.seconds else "" for name in names))
+        for o in outcomes
+    )
+    return "\n".join([heading("µs", *names), *rows])
 
 
 def memory_table(outcomes: list[Outcome]) -> str:

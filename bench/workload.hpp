@@ -32,6 +32,9 @@ struct settings {
 
 using factory = std::unique_ptr<workload> (*)(const settings&);
 
+// Each workload is timed on one thread and on so many: OpenMP's default, which OMP_NUM_THREADS sets, or 1 with a GPU.
+int max_threads();
+
 // Registers the workload with Google Benchmark.
 bool add(const char* name, factory make);
 

@@ -19,6 +19,7 @@ class Workload:
     sizes: list[int]
     bound: int | None = None  # of a run-time batch; the peers are compiled for the batch itself
     of: str | None = None  # the workload that this one enlarges
+    mostly_python: bool = False  # so short that the peers' time is mostly that of being called from Python
 
     @property
     def trains(self) -> bool:

@@ -1,6 +1,7 @@
-// The workloads that Eigen can express, a row at a time and with every size known to the compiler. They read the arrays
-// that `weft_bench export` wrote below the folder in WEFT_BENCH_ARRAYS.
+// The workloads that Eigen can express, a row at a time and with every size known to the compiler. OpenMP divides the
+// rows among threads. They read the arrays that `weft_bench export` wrote below the folder in WEFT_BENCH_ARRAYS.
 #include <Eigen/Core>
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <filesystem>
@@ -15,10 +16,11 @@ using array = Eigen::ArrayXf;
 
 class eigen_workload : public bench::workload {
  public:
-  eigen_workload(const char* name, const bench::settings& options, Eigen::Index results) : result_(results) {
+  eigen_workload(const char* name, const bench::settings& options, Eigen::Index results)
+      : threads_(options.threads == 0 ? bench::max_threads() : options.threads), result_(results) {
     const char* const root = std::getenv("WEFT_BENCH_ARRAYS");
     folder_ = std::filesystem::path(root == nullptr ? "." : root) / name;
-    Eigen::setNbThreads(options.threads);
+    Eigen::setNbThreads(threads_);
   }
 
   void list_arrays(const bench::array_sink&) override {}
@@ -42,6 +44,19 @@ class eigen_workload : public bench::workload {
     return Eigen::Map<type, Eigen::AlignedMax>(x.data(), Rows, Columns);
   }
 
+  // Calls body(at) for each multiple of `step` below `end`. One thread does not pay for a parallel region.
+  void on_all_threads(int end, int step, auto body) const {
+    if (threads_ == 1) {
+      for (int at = 0; at < end; at += step) body(at);
+      return;
+    }
+#ifdef _OPENMP
+#pragma omp parallel for num_threads(threads_) schedule(static)
+#endif
+    for (int at = 0; at < end; at += step) body(at);
+  }
+
+  int threads_;
   array result_;
   std::filesystem::path folder_;
 };
@@ -51,12 +66,12 @@ template <int Rows, int Columns> struct gelu_chain : eigen_workload {
   array x = read("input/0"), gate = read("input/1"), bias = read("bias");
 
   void run() override {
-    for (int at = 0; at < Rows * Columns; at += Columns) {
+    on_all_threads(Rows * Columns, Columns, [&](int at) {
       const auto z = x.segment(at, Columns) + bias;
       result_.segment(at, Columns) =
           0.5F * z * (1 + (0.7978845608F * (z + 0.044715F * z.cube())).tanh()) * gate.segment(at, Columns) +
           x.segment(at, Columns);
-    }
+    });
   }
 };
 
@@ -65,11 +80,11 @@ template <int Rows, int Columns> struct layer_norm : eigen_workload {
   array x = read("input/0"), gamma = read("norm/gamma"), beta = read("norm/beta");
 
   void run() override {
-    for (int at = 0; at < Rows * Columns; at += Columns) {
+    on_all_threads(Rows * Columns, Columns, [&](int at) {
       const auto deviations = x.segment(at, Columns) - x.segment(at, Columns).mean();
       const float scale = 1 / std::sqrt(deviations.square().mean() + 1e-5F);
       result_.segment(at, Columns) = deviations * scale * gamma + beta;
-    }
+    });
   }
 };
 
@@ -78,11 +93,11 @@ template <int Rows, int Columns> struct softmax : eigen_workload {
   array x = read("input/0");
 
   void run() override {
-    for (int at = 0; at < Rows * Columns; at += Columns) {
+    on_all_threads(Rows * Columns, Columns, [&](int at) {
       auto powers = result_.segment(at, Columns);
       powers = (x.segment(at, Columns) - x.segment(at, Columns).maxCoeff()).exp();
       powers *= 1 / powers.sum();
-    }
+    });
   }
 };
 
@@ -99,11 +114,11 @@ template <int Size> struct adam_update : eigen_workload {
     static_assert(Size % piece == 0);
     ++step;
     const auto rate = static_cast<float>(0.001 * std::sqrt(1 - std::pow(0.999, step)) / (1 - std::pow(0.9, step)));
-    for (int at = 0; at < Size; at += piece) {
+    on_all_threads(Size, piece, [&](int at) {
       m.segment<piece>(at) += 0.1F * (gradient.segment<piece>(at) - m.segment<piece>(at));
       v.segment<piece>(at) += 0.001F * (gradient.segment<piece>(at).square() - v.segment<piece>(at));
       result_.segment<piece>(at) -= rate * m.segment<piece>(at) / (v.segment<piece>(at).sqrt() + 1e-8F);
-    }
+    });
   }
 };
 
@@ -114,12 +129,12 @@ template <int Batch, int Side, int Channels> struct space_to_depth : eigen_workl
 
   void run() override {
     constexpr int pair = 2 * Channels, line = Side * Channels;
-    for (int top = 0, to = 0; top < x.size(); top += 2 * line) {
-      for (int from = top; from < top + line; from += pair, to += 2 * pair) {
+    on_all_threads(Batch * Side * line, 2 * line, [&](int top) {
+      for (int from = top, to = top; from < top + line; from += pair, to += 2 * pair) {
         result_.segment<pair>(to) = x.segment<pair>(from) * 0.5F + 1;
         result_.segment<pair>(to + pair) = x.segment<pair>(from + line) * 0.5F + 1;
       }
-    }
+    });
   }
 };
 
@@ -131,23 +146,31 @@ template <int Height, int Width> struct parallel_stack : eigen_workload {
   array images[count];
 
   void run() override {
-    for (int i = 0; i < count; ++i) result_.segment(i * size, size) = (images[i] * 2 + 1).max(0.0F).min(255.0F);
+    on_all_threads(count, 1,
+                   [&](int i) { result_.segment(i * size, size) = (images[i] * 2 + 1).max(0.0F).min(255.0F); });
   }
 };
 
 template <int Groups, int Rows, int Columns> struct outer_moments : eigen_workload {
   outer_moments(const char* name, const bench::settings& options) : eigen_workload(name, options, Groups * Columns) {}
-  array x = read("input/0"), squares{Columns}, largest{Columns};
+  using row = Eigen::Array<float, Columns, 1>;
+  array x = read("input/0");
+  int parts = std::min(Rows, (threads_ + Groups - 1) / Groups);  // of each group, so that every thread has one
+  Eigen::ArrayXXf all_squares{Columns, Groups* parts}, all_largest{Columns, Groups* parts};
 
   void run() override {
-    for (int group = 0; group < Groups; ++group) {
-      squares.setZero();
-      largest = x.segment(group * Rows * Columns, Columns);
-      for (int row = group * Rows; row < (group + 1) * Rows; ++row) {
-        squares += x.segment(row * Columns, Columns).square();
-        largest = largest.max(x.segment(row * Columns, Columns));
+    on_all_threads(Groups * parts, 1, [&](int part) {
+      const int first = part * Rows / parts, end = (part + 1) * Rows / parts;
+      row squares = row::Zero(), largest = x.segment<Columns>(first * Columns);
+      for (int at = first * Columns; at < end * Columns; at += Columns) {
+        squares += x.segment<Columns>(at).square();
+        largest = largest.max(x.segment<Columns>(at));
       }
-      result_.segment(group * Columns, Columns) = squares / Rows + largest;
+      all_squares.col(part) = squares, all_largest.col(part) = largest;
+    });
+    for (int group = 0; group < Groups; ++group) {
+      result_.segment(group * Columns, Columns) = all_squares.middleCols(group * parts, parts).rowwise().sum() / Rows +
+                                                  all_largest.middleCols(group * parts, parts).rowwise().maxCoeff();
     }
   }
 };
@@ -166,7 +189,7 @@ template <int Batch, int In, int Out> struct dense : eigen_workload {
   void run() override {
     auto y = matrix<Batch, Out>(result_);
     y.noalias() = matrix<Batch, In>(x) * matrix<In, Out>(kernel);
-    y = (y.rowwise() + matrix<1, Out>(bias)).cwiseMax(0.0F);
+    on_all_threads(Batch, 1, [&](int row) { y.row(row) = (y.row(row) + matrix<1, Out>(bias)).cwiseMax(0.0F); });
   }
 };
 

@@ -1,13 +1,22 @@
-"""Builds transformers from the fused operators that ONNX Runtime's optimizer for them would produce."""
+"""Builds ONNX graphs, with the fused operators that ONNX Runtime's optimizer for transformers would produce."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 import onnxruntime
-from onnx import helper, numpy_helper
+from onnx import defs, helper, numpy_helper
 
 FUSED = "com.microsoft"
-STANDARD = {"Add", "Gather", "LayerNormalization", "MatMul"}
+OPSET = 17
+
+
+def aligned(array: Any) -> Any:
+    """A copy that begins a cache line, as the other contestants' tensors do."""
+    memory = np.empty(array.nbytes + 64, np.uint8)
+    copy = memory[-memory.ctypes.data % 64 :][: array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 class Graph:
@@ -17,14 +26,14 @@ class Graph:
         self.weights: list[Any] = []
 
     def constant(self, array: Any) -> str:
-        self.weights.append(numpy_helper.from_array(array, f"weights{len(self.weights)}"))
+        self.weights.append(numpy_helper.from_array(np.asarray(array), f"weights{len(self.weights)}"))
         return str(self.weights[-1].name)
 
     def add_with_results(self, count: int, operator: str, *inputs: Any, **attributes: Any) -> list[str]:
         """An input is the name of a value, or an array."""
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         results = [f"value{len(self.nodes)}_{number}" for number in range(count)]
-        domain = "" if operator in STANDARD else FUSED
+        domain = "" if defs.has(operator, OPSET) else FUSED
         self.nodes.append(helper.make_node(operator, names, results, domain=domain, **attributes))
         return results
 
@@ -50,8 +59,29 @@ class Graph:
         graph = helper.make_graph(
             self.nodes, "model", graph_inputs, list(map(helper.make_empty_tensor_value_info, results)), self.weights
         )
-        versions = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)]
+        versions = [helper.make_opsetid("", OPSET), helper.make_opsetid(FUSED, 1)]
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         model = helper.make_model(graph, opset_imports=versions, ir_version=8).SerializeToString()
         return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+    def step(
+        self, feeds: Mapping[str, Any], result: str, threads: int, in_place: Mapping[str, str] | None = None
+    ) -> Callable[[], Any]:
+        """Feeds and results are bound to memory once. `in_place` maps further results to the feeds they overwrite."""
+        in_place = in_place or {}
+        session = self.session(feeds, [result, *in_place], threads)
+        output = aligned(session.run([result], feeds)[0])
+        values = {name: onnxruntime.OrtValue.ortvalue_from_numpy(aligned(x)) for name, x in feeds.items()}
+        values[result] = onnxruntime.OrtValue.ortvalue_from_numpy(output)
+        binding = session.io_binding()
+        for name in feeds:
+            binding.bind_ortvalue_input(name, values[name])
+        for name, memory in {result: result, **in_place}.items():
+            binding.bind_ortvalue_output(name, values[memory])
+
+        def run(_kept_alive: Any = values) -> Any:
+            session.run_with_iobinding(binding)
+            return output
+
+        return run

@@ -54,10 +54,9 @@ class OnnxRuntime(Peer):
 
     def published_forms(self, model: str, folder: str, text: list[int], places: list[int]) -> Iterator[Step]:
         module, ids = load(model, folder), np.array([text], np.int32)
-        session, feeds = self.bert(module, ids, places) if model == "bert" else self.gpt2(module, ids)
-        yield lambda: session.run(None, feeds)[0]
+        yield self.bert(module, ids, places) if model == "bert" else self.gpt2(module, ids)
 
-    def bert(self, module: Any, ids: Any, places: list[int]) -> tuple[Any, dict[str, Any]]:
+    def bert(self, module: Any, ids: Any, places: list[int]) -> Step:
         graph, tables, head = Graph(module.config.layer_norm_eps), module.bert.embeddings, module.cls.predictions
         embeddings = (
             table.weight.numpy()
@@ -81,12 +80,19 @@ class OnnxRuntime(Peer):
         x = graph.add("BiasGelu", graph.add("MatMul", graph.add("Gather", x, "places", axis=1), kernel), bias)
         x = graph.add("LayerNormalization", x, *pair(head.transform.LayerNorm), epsilon=graph.epsilon)
         feeds = {"ids": ids, "segments": np.zeros_like(ids), "places": np.array(places)}
-        return graph.session(feeds, [graph.add("Add", graph.add("MatMul", x, words), word_bias)], self.threads), feeds
+        return graph.step(feeds, graph.add("Add", graph.add("MatMul", x, words), word_bias), self.threads)
 
-    def gpt2(self, module: Any, ids: Any) -> tuple[Any, dict[str, Any]]:
+    def gpt2(self, module: Any, ids: Any) -> Step:
+        """The past and the present keys and values share a buffer for the longest text, so a step copies none."""
         graph, body = Graph(module.config.layer_norm_epsilon), module.transformer
         cache = module(torch.from_numpy(ids[:, :-1])).past_key_values
-        feeds = {f"past{i}": torch.stack([layer.keys, layer.values]).numpy() for i, layer in enumerate(cache.layers)}
+        room = ((0, 0), (0, 0), (0, module.config.n_positions - (ids.size - 1)), (0, 0))
+        feeds = {
+            f"{part}{i}": np.pad(getattr(layer, part).numpy(), room)
+            for i, layer in enumerate(cache.layers)
+            for part in ("keys", "values")
+        }
+        feeds |= {"earlier": np.array([ids.size - 1], np.int32), "length": np.array(ids.size, np.int32)}
         feeds |= {"ids": ids[:, -1:], "places": np.array([[ids.size - 1]])}
 
         def normalized_sum(a: str, b: str, norm: Any, *bias: Any) -> list[str]:
@@ -101,17 +107,19 @@ class OnnxRuntime(Peer):
         words, places = (
             graph.add("Gather", table.weight.numpy(), name) for table, name in ((body.wte, "ids"), (body.wpe, "places"))
         )
-        norms, presents = [*(block.ln_1 for block in body.h), body.ln_f], []
+        norms, presents = [*(block.ln_1 for block in body.h), body.ln_f], {}
         normalized, x = normalized_sum(words, places, norms[0])
         for i, block in enumerate(body.h):
-            inputs = (normalized, *pair(block.attn.c_attn), "", f"past{i}")
-            mixed, present = graph.add_with_results(
-                2, "Attention", *inputs, num_heads=block.attn.num_heads, unidirectional=1
+            (kernel, bias), heads = pair(block.attn.c_attn), block.attn.num_heads
+            joint, pasts = graph.add("Add", graph.add("MatMul", normalized, kernel), bias), (f"keys{i}", f"values{i}")
+            inputs = (joint, "", "", *pasts, "earlier", "length")
+            mixed, *updated = graph.add_with_results(
+                3, "GroupQueryAttention", *inputs, num_heads=heads, kv_num_heads=heads
             )
-            presents.append(present)
+            presents |= dict(zip(updated, pasts, strict=True))
             normalized, x = project(mixed, block.attn.c_proj, x, block.ln_2)
             kernel, bias = pair(block.mlp.c_fc)
             wide = graph.add("FastGelu", graph.add("MatMul", normalized, kernel), bias)
             normalized, x = project(wide, block.mlp.c_proj, x, norms[i + 1])
         logits = graph.add("MatMul", normalized, body.wte.weight.numpy().T)
-        return graph.session(feeds, [logits, *presents], self.threads), feeds
+        return graph.step(feeds, logits, self.threads, presents)

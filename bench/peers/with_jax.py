@@ -1,6 +1,7 @@
 """JAX, with each step as one jitted function that updates its state in place."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -41,20 +42,25 @@ class Jax(Peer):
 
     def forms(self, problem: Problem) -> Iterator[Step]:
         """Small programs are faster without the YNNPACK fusions, in the versions that have them."""
-        yield self.compiled(problem, {})
+        yield from self.compiled(problem, {})
         options = {"xla_cpu_experimental_ynn_fusion_type": ""}
         try:
             jax.jit(jnp.sin, compiler_options=options)(1.0)
         except jax.errors.JaxRuntimeError:
             return
-        yield self.compiled(problem, options)
+        yield from self.compiled(problem, options)
 
-    def compiled(self, problem: Problem, options: dict[str, str]) -> Step:
+    def compiled(self, problem: Problem, options: dict[str, str]) -> Iterator[Step]:
+        """For inference, weights are arguments in one form, and in another constants, which XLA may fold and pack."""
         model = self.model_for(problem)
         variables, inputs = jax.tree.map(jnp.array, (problem.variables, problem.inputs))
         if problem.workload.infers:
             infer = jax.jit(model, compiler_options=options)
-            return lambda: infer(variables, inputs).block_until_ready()
+            yield lambda: infer(variables, inputs).block_until_ready()
+            if variables:
+                frozen = jax.jit(partial(model, problem.variables), compiler_options=options)
+                yield lambda: frozen(inputs).block_until_ready()
+            return
 
         def update(state: State, count: Tensor, inputs: Inputs) -> tuple[State, Tensor, Tensor]:
             loss, gradients = None, {"weights": inputs[0]}
@@ -72,4 +78,4 @@ class Jax(Peer):
             state, count, loss = train(state, count, inputs)
             return (state["weights"][0] if loss is None else loss).block_until_ready()
 
-        return step
+        yield step

@@ -22,6 +22,8 @@ def prepare_process(threads: int) -> None:
     """glibc keeps the memory that is freed, or each large result would pay for new pages."""
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
     os.environ.update(OMP_NUM_THREADS=str(threads), MKL_NUM_THREADS=str(threads), TF_CPP_MIN_LOG_LEVEL="3")
+    if library := os.environ.get("WEFT_BENCH_HIDE_AVX512"):
+        ctypes.CDLL(library).hide_avx512()
     trim_threshold, mmap_max, arena_max = -1, -4, -8
     for option, value in {trim_threshold: 2**31 - 1, mmap_max: 0, arena_max: 1}.items():
         ctypes.CDLL(None).mallopt(option, value)
