@@ -31,9 +31,12 @@ double allocated_bytes() {
   return static_cast<double>(heap.uordblks + heap.hblkhd);
 }
 
-// A program allocates all its working memory in its first run. Repetitions share one session.
+// Repetitions share one session. `main` ends it, while a GPU can still be used.
+std::unique_ptr<workload> timed_workload;
+
+// A program allocates all its working memory in its first run.
 void time_runs(benchmark::State& state, factory make) {
-  static std::unique_ptr<workload> subject;
+  std::unique_ptr<workload>& subject = timed_workload;
   static std::pair<factory, int> current{};
   static double working_bytes = 0;
   if (const std::pair wanted(make, static_cast<int>(state.range(0))); wanted != current) {
@@ -113,5 +116,6 @@ int main(int count, char** arguments) {
   benchmark::Initialize(&count, arguments);
   if (benchmark::ReportUnrecognizedArguments(count, arguments)) return 2;
   benchmark::RunSpecifiedBenchmarks();
+  bench::timed_workload.reset();
   benchmark::Shutdown();
 }

@@ -134,12 +134,11 @@ weft_keep_header_only(link_wide link_twins)
 
 # Built only by name, as .ci/run does.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
-list(FILTER headers EXCLUDE REGEX nccl)  # only nvcc can compile NCCL's
 if(NOT weft_has_mpi)
   list(FILTER headers EXCLUDE REGEX mesh)
 endif()
 set(cuda_headers ${headers})
-list(FILTER cuda_headers INCLUDE REGEX "cuda|device_")
+list(FILTER cuda_headers INCLUDE REGEX "cuda|device_tensor|nccl")
 list(REMOVE_ITEM headers ${cuda_headers})
 
 # A header that another includes before anything else is compiled alone there, and needs no file.
@@ -165,7 +164,7 @@ target_link_libraries(each_header_alone PRIVATE files $<TARGET_NAME_IF_EXISTS:ra
 weft_keep_header_only(each_header_alone)
 if(TARGET simulated)
   add_library(each_cuda_header_alone OBJECT EXCLUDE_FROM_ALL ${cuda_sources})
-  target_link_libraries(each_cuda_header_alone PRIVATE simulated)
+  target_link_libraries(each_cuda_header_alone PRIVATE simulated $<TARGET_NAME_IF_EXISTS:ranks>)
   weft_keep_header_only(each_cuda_header_alone)
   add_dependencies(each_header_alone each_cuda_header_alone)
 

@@ -1,7 +1,11 @@
 // Device tensors, streams, and runs that are replayed.
 #include <cuda_runtime.h>
 
+#include <atomic>
+#include <chrono>
 #include <cstdint>
+#include <optional>
+#include <thread>
 #include <vector>
 
 #include "support/values.hpp"
@@ -16,6 +20,20 @@ constexpr auto x = placeholder<"x", float, batch, 2>;
 constexpr auto total = weft::variable<"total", float>(0_k);
 
 tensor<float, batch, 2> rows(int count) { return counting(tensor<float, batch, 2>(count)); }
+
+constexpr auto noisy_step = weft::assign_add(total, weft::reduce_mean(x) + weft::random::uniform<"u", float>());
+
+values history(auto session) {
+  session.run(weft::global_variables_initializer(noisy_step));
+  values all;
+  for (int run = 0; run < 40; ++run)
+    all.items.push_back(session.run(noisy_step, x = rows(run < 12 ? 1 + run % 2 : 1 + run % 11)));
+  return all;
+}
+
+// These are destroyed after `main`, and after all that CUDA sets up. The test's exit status tells how that went.
+std::optional<tested_session> static_session;
+std::optional<device_tensor<float, batch, 2>> static_tensor;
 
 }  // namespace
 
@@ -65,14 +83,6 @@ TEST_CASE("a run comes after what the user has put in its stream") {
 }
 
 TEST_CASE("replayed runs follow their feeds, sizes and draws") {
-  constexpr auto step = weft::assign_add(total, weft::reduce_mean(x) + weft::random::uniform<"u", float>());
-  const auto history = [&](auto session) {
-    session.run(weft::global_variables_initializer(step));
-    values all;
-    for (int run = 0; run < 40; ++run)
-      all.items.push_back(session.run(step, x = rows(run < 12 ? 1 + run % 2 : 1 + run % 11)));
-    return all;
-  };
   const values replayed = history(tested_session());
   CHECK(replayed == history(weft::session<weft::cuda>({}, {.graphs = false})));
   CHECK(replayed == history(weft::session<>()).within(1e-6));
@@ -103,4 +113,22 @@ TEST_CASE("one type of function calls either back end") {
     twice.fork().into(result)(rows(1));
     CHECK(flat(result) == values{0, 2});
   }
+}
+
+TEST_CASE("a session and a tensor may be static") {
+  static_session.emplace();
+  static_tensor.emplace(rows(2));
+  for (int run = 0; run < 3; ++run) CHECK(static_session->run(weft::reduce_sum(x), x = *static_tensor) == 6);
+}
+
+TEST_CASE("another thread may wait for the whole GPU, which breaks captures") {
+  const values expected = history(tested_session());
+  std::atomic<bool> is_done = false;
+  std::thread other([&] {
+    for (; !is_done; std::this_thread::sleep_for(std::chrono::microseconds(5)))
+      static_cast<void>(cudaDeviceSynchronize());  // it fails during a capture
+  });
+  for (int attempt = 0; attempt < 10; ++attempt) CHECK(history(tested_session()) == expected);
+  is_done = true;
+  other.join();
 }

@@ -1,6 +1,7 @@
 // Rank 1 of two ends in the way that the argument names, while rank 0 would go on for ever. ending.cmake runs it.
 #include <csignal>
 #include <cstdio>
+#include <future>
 #include <string>
 #include <weft/mesh.hpp>
 
@@ -17,6 +18,14 @@ int main(int, char** arguments) try {
       if (world.rank() == 0 && world.size() == 2) std::printf("the sum is %d\n", static_cast<int>(sum()));
       if (world.rank() == 1 || world.size() == 1) sum();
     }
+    return MPI_Finalize();
+  }
+  if (way == "other_thread") {
+    int granted = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
+    const mesh::world world;
+    sum();
+    std::async(std::launch::async, sum).get();
     return MPI_Finalize();
   }
 

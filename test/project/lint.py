@@ -41,7 +41,7 @@ def default_outputs(build: Path) -> set[str]:
 
 def library_commands(build: Path, commands: dict[Path, Command]) -> list[Command]:
     """Every header as header-only code with CUDA, and those of the run time as separately compiled code without it."""
-    headers = sorted(path for path in ROOT.glob("include/**/*.hpp") if "nccl" not in path.name)  # needs nvcc
+    headers = sorted(ROOT.glob("include/**/*.hpp"))
     every_header = build / "every_header.cpp"
     every_header.write_text("".join(f"#include <{path.relative_to(ROOT / 'include')}>\n" for path in headers))
     header_only = [*commands[FILE_WITH_ALL_PARTS].compiler_and_flags, "-UWEFT_SEPARATE_COMPILATION"]

@@ -1,15 +1,36 @@
-// Each host thread's current GPU and last error.
+// Each host thread's context and last error, and the end of `main`.
+#include <cuda.h>
+
+#include <atomic>
+#include <string_view>
 #include <utility>
 
 #include "internals.hpp"
 
+struct CUctx_st {
+  int device;
+};
+
 namespace simulator {
 namespace {
 
-thread_local int chosen_device = 0;
+CUctx_st contexts[max_devices] = {{0}, {1}};
+thread_local CUcontext bound_context = nullptr;
 thread_local cudaError_t last_error = cudaSuccess;
 
+std::atomic<bool> main_has_ended = false;
+
+// The main thread's own objects are destroyed before any static one.
+[[maybe_unused]] const bool notices_end_of_main = [] {
+  struct at_thread_end {
+    ~at_thread_end() { main_has_ended = true; }
+  };
+  thread_local const at_thread_end last;
+  return true;
+}();
+
 cudaError_t driver_status() {
+  require_main_running();
   if (!settings.has_driver) return failure(cudaErrorInsufficientDriver);
   return settings.devices == 0 ? failure(cudaErrorNoDevice) : cudaSuccess;
 }
@@ -17,7 +38,18 @@ cudaError_t driver_status() {
 }  // namespace
 
 cudaError_t failure(cudaError_t error) { return last_error = error; }
-int current_device() { return chosen_device; }
+
+void require_main_running() {
+  if (main_has_ended) stop("CUDA was called after main had ended");
+}
+
+int current_device() {
+  require_main_running();
+  if (bound_context == nullptr) bound_context = contexts;
+  const std::lock_guard lock(api_mutex);
+  observed.contexts.insert(bound_context->device);
+  return bound_context->device;
+}
 
 }  // namespace simulator
 
@@ -33,6 +65,8 @@ const char* cudaGetErrorString(cudaError_t error) {
       return "invalid resource handle";
     case cudaErrorStreamCaptureUnsupported:
       return "operation not permitted when stream is capturing";
+    case cudaErrorStreamCaptureInvalidated:
+      return "operation failed due to a previous error during capture";
     default:
       return "unknown error";
   }
@@ -46,12 +80,37 @@ cudaError_t cudaGetDeviceCount(int* count) {
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  *device = chosen_device;
+  *device = bound_context != nullptr ? bound_context->device : 0;
   return driver_status();
 }
 
 cudaError_t cudaSetDevice(int device) {
+  if (const cudaError_t status = driver_status(); status != cudaSuccess) return status;
   if (device < 0 || device >= settings.devices) return failure(cudaErrorInvalidDevice);
-  chosen_device = device;
+  bound_context = contexts + device;
+  // A kernel that hangs holds the lock, and must not keep another thread from aborting it.
+  if (const std::unique_lock lock(api_mutex, std::try_to_lock); lock) current_device();
+  return cudaSuccess;
+}
+
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  require_main_running();
+  *context = bound_context;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+  require_main_running();
+  bound_context = context;
+  return CUDA_SUCCESS;
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version, unsigned long long) {
+  if (version > CUDART_VERSION) return failure(cudaErrorInvalidValue);
+  const std::string_view wanted = name;
+  *function = nullptr;
+  if (wanted == "cuCtxGetCurrent") *function = reinterpret_cast<void*>(&cuCtxGetCurrent);
+  if (wanted == "cuCtxSetCurrent") *function = reinterpret_cast<void*>(&cuCtxSetCurrent);
+  if (wanted == "cuPointerGetAttributes") *function = reinterpret_cast<void*>(&cuPointerGetAttributes);
   return driver_status();
 }

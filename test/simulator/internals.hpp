@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <functional>
 #include <mutex>
+#include <set>
 #include <simulator.hpp>
 #include <string>
 
@@ -35,31 +36,52 @@ inline bool should_fail() {
 }
 
 cudaError_t failure(cudaError_t error);
+
+inline constexpr int max_devices = 2;
+// Like almost any call of CUDA's, it makes a context there, and is undefined once `main` has ended.
 int current_device();
+void require_main_running();
 
 // The work runs when something waits for the stream, and no sooner.
 cudaError_t enqueue(cudaStream_t stream, std::function<void()> work);
-void finish_all_streams();
+void finish_all_streams(int device);
 
 // The GPU that the memory belongs to, or -1 for the host.
 int device_of(const void* pointer);
-// While no work runs, the host cannot touch the memory of a GPU.
-void expose_device_memory(bool exposed);
+
+// A GPU's memory can be touched only while one of these exists for it: by its own work, or by a copy.
+class exposed_memory {
+ public:
+  explicit exposed_memory(int device);  // or -1, for none
+  exposed_memory(const exposed_memory&) = delete;
+  exposed_memory& operator=(const exposed_memory&) = delete;
+  ~exposed_memory();
+
+ private:
+  int device_;
+};
 
 void run_grid(const std::function<void()>& thread, unsigned blocks, unsigned threads, std::size_t shared_bytes);
 inline constexpr std::size_t max_shared_bytes = 48 * 1024;
 
+// What is left at the end of the process is no leak. Tests count `live_objects` instead.
+inline auto& all_objects = *new std::set<const void*>;
+
 // Returns whether it was created.
 template <class Object> bool make_object(Object** created, Object value = {}) {
   const std::lock_guard lock(api_mutex);
+  current_device();
   if (should_fail()) return false;
   *created = new Object(std::move(value));
+  all_objects.insert(*created);
   ++live_objects;
   return true;
 }
 
 template <class Object> void destroy_object(Object* object) {
   const std::lock_guard lock(api_mutex);
+  current_device();
+  all_objects.erase(object);
   delete object;
   --live_objects;
 }

@@ -14,14 +14,20 @@ namespace detail {
 template <class T> struct device_store {
   memory_block block;
 
-  explicit device_store(index_t count) : block(cuda_backend::allocate(count * index_t{sizeof(T)})) {}
+  // Without elements it is on no GPU, so any session can fetch into it.
+  explicit device_store(index_t count)
+      : block(count == 0 ? memory_block() : cuda_backend::allocate(count * index_t{sizeof(T)})) {}
 
   [[nodiscard]] T* data() const { return reinterpret_cast<T*>(block.get()); }
 };
 
-// Unlike cudaMemcpy, the copy is always complete on return, so any stream may use it next.
+// Unlike cudaMemcpy, the copy is always complete on return, so any stream may use it next. It follows the work in
+// the default stream of the source's GPU.
 inline void copy_and_wait(void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
+  const cuda_backend::memory_location source = cuda_backend::location_of(from);
+  const bool is_upload = source.kind == cuda_backend::memory_kind::pageable;
+  const cuda_backend::device_scope on(is_upload ? cuda_backend::current_device() : source.device);
   WEFT_DETAIL_CHECKED(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cudaStreamLegacy));
   WEFT_DETAIL_CHECKED(cudaStreamSynchronize(cudaStreamLegacy));
 }
@@ -47,13 +53,19 @@ template <class Derived, class T, class Shape> class device_array : public devic
   friend Derived;
   device_array() = default;
 
+  // As the destination of the run that is under way.
+  friend void require_reachable(const Derived& array) {
+    if (array.size() > 0 && array.data() != nullptr) cuda_backend::require_on_sessions_device(array.data(), nullptr);
+  }
+
   [[nodiscard]] const auto& stored() const { return private_access::of(static_cast<const Derived&>(*this)); }
 };
 
 }  // namespace detail
 
-/// Owns row-major elements on the GPU that is current when it is made. It can be moved. To copy it, construct another
-/// from a weft::device_view of it.
+/// Owns row-major elements on the GPU that is current when it is made, which `cudaSetDevice` chooses. A session on
+/// another GPU refuses it. It can be moved. To copy it, also to another GPU, construct another from a weft::device_view
+/// of it.
 ///
 /// Beside the members below, device tensors and views have `rank`, `size()`, `extent(axis)`, and `to_host()`, which
 /// gives a weft::tensor.
@@ -100,6 +112,8 @@ template <element T, extent_argument auto... Extents> class device_tensor
       : elements_{sizes, detail::device_store<T>(sizes.count())} {}
 
   void clear() {
+    if (this->size() == 0) return;
+    const detail::cuda_backend::device_scope on(detail::cuda_backend::current_device());
     WEFT_DETAIL_CHECKED(cudaMemsetAsync(data(), 0, this->size() * sizeof(T), cudaStreamLegacy));
     WEFT_DETAIL_CHECKED(cudaStreamSynchronize(cudaStreamLegacy));
   }
@@ -134,9 +148,7 @@ class device_view : public detail::device_array<device_view<T, Extents...>, std:
                   {first}} {
     if (this->size() == 0) return;
     if (first == nullptr) detail::fail("device_view", "the pointer is null");
-    cudaPointerAttributes memory{};
-    WEFT_DETAIL_CHECKED(cudaPointerGetAttributes(&memory, first));
-    if (memory.type == cudaMemoryTypeUnregistered)
+    if (detail::cuda_backend::location_of(first).kind == detail::cuda_backend::memory_kind::pageable)
       detail::fail("device_view", "the pointer is to the host's memory; use a tensor_view");
   }
 

@@ -8,6 +8,7 @@
 #include <weft/detail/cuda/allocation.hpp>
 #include <weft/detail/cuda/block.hpp>
 #include <weft/detail/cuda/error_flag.hpp>
+#include <weft/detail/cuda/unique_handle.hpp>
 #include <weft/detail/support/owned.hpp>
 
 namespace weft::detail::cuda_backend {
@@ -33,21 +34,29 @@ class library {
   virtual ~library() = default;
 };
 
+// Another library that has work in a device's stream.
+class stream_borrower {
+ public:
+  // The host has waited for that work.
+  virtual void after_wait() noexcept = 0;
+
+ protected:
+  ~stream_borrower() = default;
+};
+
 class device {
  public:
   static constexpr index_t workspace_bytes = index_t{64} << 20U;
 
   WEFT_DETAIL_COLD explicit device(const cuda_options& options) : options_(options) {
     const int count = count_devices();
-    if (options_.device == -1) WEFT_DETAIL_CHECKED(cudaGetDevice(&options_.device));
+    if (options_.device == -1) options_.device = current_device();
     if (options_.device < 0 || options_.device >= count) {
       fail("cuda",
            "there is no GPU " + std::to_string(options_.device) + "; this machine has " + std::to_string(count));
     }
-    const struct restore {
-      int device;
-      ~restore() { ignore_status(cudaSetDevice(device)); }
-    } previous{make_current(options_.device)};
+    const device_scope on(options_.device);
+    if (options.stream != nullptr) require_own(options.stream);
     // This stream waits for the default one, where callers usually fill their tensors.
     if (options.stream == nullptr) WEFT_DETAIL_CHECKED(cudaStreamCreate(owned_stream_.receive()));
     stream_ = options.stream != nullptr ? options.stream : owned_stream_.get();
@@ -63,8 +72,9 @@ class device {
   [[nodiscard]] cudaStream_t stream() const { return capturing_ ? capture_stream_.get() : stream_; }
 
   // For another library's work, which `wait` then waits for.
-  cudaStream_t lend_stream() {
+  cudaStream_t lend_stream(stream_borrower& borrower) {
     is_busy_ = true;
+    borrower_ = &borrower;
     return stream();
   }
 
@@ -114,21 +124,22 @@ class device {
   // Waits for all that was launched. If a check failed, returns false with a copy of the error flag, and clears the
   // flag so that later launches run.
   bool wait(error_flag& flag) {
-    const bool reads_flag = std::exchange(may_have_failed_, false);
-    launches_ = 0;
-    if (reads_flag) copy(&flag, control_.get(), sizeof flag);
-    if (std::exchange(is_busy_, false)) WEFT_DETAIL_CHECKED(cudaStreamSynchronize(stream_));
-    if (!reads_flag || flag.is_clear()) return true;
+    if (may_have_failed_) copy(&flag, control_.get(), sizeof flag);
+    if (is_busy_) WEFT_DETAIL_CHECKED(cudaStreamSynchronize(stream_));
+    const bool has_failed = may_have_failed_ && !flag.is_clear();
+    become_idle();
+    if (!has_failed) return true;
+    may_have_failed_ = true;  // for `abandon`, if the flag cannot be cleared here
     fill(control_.get(), 0xFF, sizeof(error_flag));
+    may_have_failed_ = false;
     return false;
   }
 
   // Waits, and forgets any failure.
   void abandon() noexcept {
-    if (std::exchange(may_have_failed_, false))
-      ignore_status(cudaMemsetAsync(control_.get(), 0xFF, sizeof(error_flag), stream_));
-    if (std::exchange(is_busy_, false)) ignore_status(cudaStreamSynchronize(stream_));
-    launches_ = 0;
+    if (may_have_failed_) ignore_status(cudaMemsetAsync(control_.get(), 0xFF, sizeof(error_flag), stream_));
+    if (is_busy_) ignore_status(cudaStreamSynchronize(stream_));
+    become_idle();
   }
 
   // Since the last wait.
@@ -137,20 +148,21 @@ class device {
 
   // Captures what `work` launches as a graph, and runs none of it. That takes another stream, since the session's may
   // be the legacy stream, which cannot be captured.
-  void capture(unique_handle<cudaGraphExec_t>& executable, const auto& work) {
-    unique_handle<cudaGraph_t> graph([](cudaGraph_t handle) { ignore_status(cudaGraphDestroy(handle)); });
-    WEFT_DETAIL_CHECKED(cudaStreamBeginCapture(capture_stream_.get(), cudaStreamCaptureModeRelaxed));
-    capturing_ = true;
+  //
+  // Returns false if that fails, with all as it was before. In every mode of capture, it is enough that another thread
+  // waits for the whole GPU. CUDA's libraries report that as any error, so none is passed on: a real one comes again
+  // when the caller runs `work` itself.
+  bool try_capture(unique_handle<cudaGraphExec_t>& executable, const auto& work) {
+    const std::uint64_t launches_before = launches_;
+    const bool may_have_failed_before = may_have_failed_;
     try {
-      work();
-    } catch (...) {
-      capturing_ = false;
-      ignore_status(cudaStreamEndCapture(capture_stream_.get(), graph.receive()));
-      throw;
+      capture(executable, work);
+      return true;
+    } catch (const error&) {
+      launches_ = launches_before;
+      may_have_failed_ = may_have_failed_before;
+      return false;
     }
-    capturing_ = false;
-    WEFT_DETAIL_CHECKED(cudaStreamEndCapture(capture_stream_.get(), graph.receive()));
-    WEFT_DETAIL_CHECKED(cudaGraphInstantiateWithFlags(executable.receive(), graph.get(), 0));
   }
 
   void replay(cudaGraphExec_t graph, bool has_checks) {
@@ -164,7 +176,10 @@ class device {
     is_busy_ = true;
     owned<library>& loaded = libraries_[Library::index];
     if (!workspace_) workspace_ = cuda_backend::allocate(workspace_bytes);
-    if (!loaded) loaded = owned<library>(new Library());
+    if (!loaded) {
+      loaded = owned<library>(new Library());
+      [[maybe_unused]] static const bool once = (add_exit_handler(), true);  // before the library's own
+    }
     return static_cast<Library&>(*loaded);
   }
 
@@ -173,12 +188,47 @@ class device {
  private:
   static void destroy(cudaStream_t stream) { ignore_status(cudaStreamDestroy(stream)); }
 
+  // Older toolkits cannot tell, and the first launch fails.
+  void require_own([[maybe_unused]] cudaStream_t stream) const {
+#if CUDART_VERSION >= 12080
+    int owner = options_.device;
+    ignore_status(cudaStreamGetDevice(stream, &owner));
+    if (owner == options_.device) return;
+    fail("cuda", "the stream is on GPU " + std::to_string(owner) + ", but the session is on GPU " +
+                     std::to_string(options_.device));
+#endif
+  }
+
+  void become_idle() noexcept {
+    is_busy_ = may_have_failed_ = false;
+    launches_ = 0;
+    if (borrower_ != nullptr) std::exchange(borrower_, nullptr)->after_wait();
+  }
+
+  void capture(unique_handle<cudaGraphExec_t>& executable, const auto& work) {
+    unique_handle<cudaGraph_t> graph([](cudaGraph_t handle) { ignore_status(cudaGraphDestroy(handle)); });
+    cudaGraph_t* const captured = graph.receive();
+    WEFT_DETAIL_CHECKED(cudaStreamBeginCapture(capture_stream_.get(), cudaStreamCaptureModeRelaxed));
+    capturing_ = true;
+    try {
+      work();
+    } catch (...) {
+      capturing_ = false;
+      ignore_status(cudaStreamEndCapture(capture_stream_.get(), captured));
+      throw;
+    }
+    capturing_ = false;
+    WEFT_DETAIL_CHECKED(cudaStreamEndCapture(capture_stream_.get(), captured));
+    WEFT_DETAIL_CHECKED(cudaGraphInstantiateWithFlags(executable.receive(), graph.get(), 0));
+  }
+
   cuda_options options_;
   unique_handle<cudaStream_t> owned_stream_{&destroy}, capture_stream_{&destroy};
   cudaStream_t stream_ = nullptr;
   memory_block control_;  // the error flag, then the block counter
   memory_block workspace_;
   owned<library> libraries_[library::slots];
+  stream_borrower* borrower_ = nullptr;
   std::uint64_t launches_ = 0;
   bool is_busy_ = false, may_have_failed_ = false, capturing_ = false;
 };

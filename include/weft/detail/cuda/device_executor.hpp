@@ -110,6 +110,8 @@ class device_executor final : public exec::executor {
         feed_copies_[i].reserve(arena_.buffers[b].bytes, space_);
         buffers_[b] = feed_copies_[i].data();
         space_.copy(buffers_[b], feed.data, range_of(b).bytes);
+      } else if (is_outermost_ && range_of(b).bytes > 0) {
+        require_on_sessions_device(feed.data, program_.placeholders[program_.buffers[b].index].name);
       }
       signature = mix(signature, reinterpret_cast<std::uintptr_t>(buffers_[b]));
     }

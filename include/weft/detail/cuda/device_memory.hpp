@@ -19,12 +19,12 @@ class cuda_memory final : public exec::device_memory {
     return owned<exec::device_memory>(new cuda_memory(options));
   }
 
-  int enter() override { return make_current(device.options().device); }
+  void* enter() override { return enter_device(device.options().device); }
 
   // After an exception, kernels may still be using the caller's memory.
-  void leave(int before) noexcept override {
+  void leave(void* before) noexcept override {
     device.abandon();
-    if (before != device.options().device) ignore_status(cudaSetDevice(before));
+    leave_device(static_cast<CUcontext>(before));
   }
 
   memory_block allocate(index_t bytes) override { return cuda_backend::allocate(bytes); }

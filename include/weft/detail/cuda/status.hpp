@@ -1,4 +1,4 @@
-// Turns the status of a CUDA call into weft::error, and owns CUDA's handles.
+// Turns the status of a CUDA call into weft::error.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -29,33 +29,5 @@ inline void ignore_status(cudaError_t status) {
 }
 
 #define WEFT_DETAIL_CHECKED(call) ::weft::detail::cuda_backend::check_status(call, #call)
-
-// Owns one of CUDA's or its libraries' objects.
-template <class Handle> class unique_handle {
- public:
-  using destroyer = void (*)(Handle);
-
-  explicit unique_handle(destroyer destroy) : destroy_(destroy) {}
-  unique_handle(const unique_handle&) = delete;
-  unique_handle& operator=(const unique_handle&) = delete;
-  ~unique_handle() { reset(); }
-
-  [[nodiscard]] Handle get() const { return handle_; }
-
-  // The out-parameter for the call that creates the object.
-  Handle* receive() {
-    reset();
-    return &handle_;
-  }
-
-  void reset() {
-    if (handle_ != nullptr) destroy_(handle_);
-    handle_ = nullptr;
-  }
-
- private:
-  Handle handle_ = nullptr;
-  destroyer destroy_;
-};
 
 }  // namespace weft::detail::cuda_backend

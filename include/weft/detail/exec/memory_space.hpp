@@ -16,8 +16,8 @@ class device_memory {
   // Another stream on the same device.
   [[nodiscard]] virtual owned<device_memory> fork() const = 0;
   // Makes the device the calling thread's current one, and returns what `leave` needs to undo that.
-  virtual int enter() = 0;
-  virtual void leave(int before) noexcept = 0;
+  virtual void* enter() = 0;
+  virtual void leave(void* before) noexcept = 0;
 
   virtual memory_block allocate(index_t bytes) = 0;
   // Either side may be the host's memory, which must then last until `synchronize`.
@@ -70,7 +70,7 @@ class memory_space {
   class device_guard {
    public:
     explicit device_guard(memory_space space)
-        : device_(space.device_), before_(device_ != nullptr ? device_->enter() : 0) {}
+        : device_(space.device_), before_(device_ != nullptr ? device_->enter() : nullptr) {}
     device_guard(const device_guard&) = delete;
     device_guard& operator=(const device_guard&) = delete;
     ~device_guard() {
@@ -79,7 +79,7 @@ class memory_space {
 
    private:
     device_memory* device_;
-    int before_;
+    void* before_;
   };
 
  private:

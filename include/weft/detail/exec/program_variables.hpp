@@ -74,7 +74,7 @@ class program_variables {
     for (int i = 0; i < backups_.size(); ++i) {
       if (program_.undos[i].step != number) continue;
       const int v = program_.undos[i].variable;
-      space_.copy(backups_[i].memory.get(), address(v), bytes_of(v));
+      if (variables_[v]->initialized) space_.copy(backups_[i].memory.get(), address(v), bytes_of(v));
       backups_[i].taken = true;
       backups_[i].initialized = variables_[v]->initialized;
     }
@@ -92,7 +92,7 @@ class program_variables {
     for (int i = 0; i < backups_.size(); ++i) {
       if (program_.undos[i].check != check || !backups_[i].taken) continue;
       const int v = program_.undos[i].variable;
-      space_.copy(address(v), backups_[i].memory.get(), bytes_of(v));
+      if (backups_[i].initialized) space_.copy(address(v), backups_[i].memory.get(), bytes_of(v));
       variables_[v]->initialized = backups_[i].initialized;
     }
   }

@@ -5,7 +5,7 @@
 #include <weft/mesh/detail/lockstep.hpp>
 #include <weft/mesh/detail/mpi_transport.hpp>
 
-#if defined(WEFT_WITH_NCCL) && defined(__CUDACC__)
+#if defined(WEFT_WITH_NCCL) && defined(WEFT_DETAIL_HAS_CUDA)
 #include <weft/mesh/detail/nccl_transport.hpp>
 #endif
 

@@ -19,14 +19,16 @@ class communicators {
  public:
   // Starts MPI unless the program has, and then also ends it.
   explicit communicators(MPI_Comm parent) {
-    int initialized = 0, finalized = 0, threads = 0;
+    int initialized = 0, finalized = 0;
     MPI_Finalized(&finalized);
     if (finalized != 0)
       fail("mesh::world", "MPI has ended, and cannot start again; keep one world for the whole program");
     if (parent == MPI_COMM_NULL) fail("mesh::world", "the communicator is MPI_COMM_NULL");
     MPI_Initialized(&initialized);
     finalizes_mpi_ = initialized == 0;
-    if (finalizes_mpi_) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threads);
+    if (finalizes_mpi_) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &thread_level_);
+    MPI_Query_thread(&thread_level_);
+    require_this_thread("mesh::world");
     MPI_Comm_dup(parent, &world_);
     MPI_Comm_set_errhandler(world_, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_dup(world_, &votes_);
@@ -56,6 +58,21 @@ class communicators {
     return finalized != 0;
   }
 
+  // MPI may grant less than weft asks for, and a program that starts it may have asked for less.
+  [[nodiscard]] bool serves_this_thread() const {
+    int is_main = 0;
+    if (thread_level_ >= MPI_THREAD_SERIALIZED) return true;
+    MPI_Is_thread_main(&is_main);
+    return is_main != 0;
+  }
+
+  void require_this_thread(const char* operation) const {
+    if (serves_this_thread()) return;
+    fail(operation,
+         "MPI's thread level lets only the thread that started it call it; use that thread, or start MPI with "
+         "MPI_Init_thread and MPI_THREAD_SERIALIZED");
+  }
+
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] int local_rank() const { return local_rank_; }
@@ -74,7 +91,7 @@ class communicators {
  private:
   MPI_Comm world_ = MPI_COMM_NULL, votes_ = MPI_COMM_NULL;
   std::map<hash_t, MPI_Comm> groups_;
-  int rank_ = 0, size_ = 1, local_rank_ = 0;
+  int rank_ = 0, size_ = 1, local_rank_ = 0, thread_level_ = MPI_THREAD_SINGLE;
   bool finalizes_mpi_ = false;
 };
 

@@ -8,7 +8,6 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 #include <thread>
@@ -32,11 +31,10 @@ class job {
   communicators comms;
   watchdog timer;
   bool needs_vote = false;
-  int depth = 0;                                        // of programs that run inside each other
-  std::atomic<bool> busy = false;                       // in run_on_all_ranks
-  std::vector<MPI_Request> pending_requests;            // of the all-reduces that have started
-  std::map<hash_t, std::shared_ptr<void>> nccl_groups;  // they must be destroyed before MPI ends
-  std::function<void()> wait_for_nccl;                  // set while NCCL has all-reduces under way
+  int depth = 0;                              // of programs that run inside each other
+  std::atomic<bool> busy = false;             // in run_on_all_ranks
+  std::vector<MPI_Request> pending_requests;  // of the all-reduces that have started
+  std::unique_ptr<device_collectives> nccl;   // null until a GPU has sent through it
 
   job(MPI_Comm communicator, std::chrono::milliseconds timeout)
       : comms(checked(communicator)), timer(comms.rank(), timeout) {
@@ -50,12 +48,19 @@ class job {
   ~job() {
     instance_ = nullptr;
     if (departed_rank_ != no_rank) at_exit.length = std::chrono::seconds(1);
-    if (departed_rank_ == no_rank && !communicators::is_finalized()) vote(0, rank_status::leaving);
+    if (communicators::is_finalized()) return;
+    if (!comms.serves_this_thread())
+      timer.end_job("its mesh::world was destroyed on a thread that may not call MPI; use the one that started MPI");
+    if (departed_rank_ != no_rank) return;
+    const vote_result result = vote(0, rank_status::leaving);
+    const bool all_are_leaving = result.in_step && result.failed == no_rank;
+    if (nccl && all_are_leaving) nccl->close();
   }
 
   static job& current(const char* operation) {
     job* const instance = instance_;
     if (instance == nullptr) fail(operation, "this needs other ranks, but there is no mesh::world; make one first");
+    instance->comms.require_this_thread(operation);
     return *instance;
   }
 
@@ -95,7 +100,7 @@ class job {
   // Tells the others of this rank's exception, unless it came from them.
   void report(const char* message) {
     if (!has_agreed_to_fail_) {
-      if (!needs_vote) end_job(comms.rank(), message);
+      if (!needs_vote) timer.end_job(message);
       const vote_result result = [&] {
         const watchdog::waiting guard(timer);
         return vote(0, rank_status::failed);
@@ -113,9 +118,9 @@ class job {
   }
 
   void wait_for_requests() {
-    if (pending_requests.empty() && !wait_for_nccl) return;
+    if (nccl) nccl->wait_for_started();
+    if (pending_requests.empty()) return;
     const watchdog::waiting guard(timer);
-    if (wait_for_nccl) std::exchange(wait_for_nccl, nullptr)();
     MPI_Waitall(static_cast<int>(pending_requests.size()), pending_requests.data(), MPI_STATUSES_IGNORE);
     pending_requests.clear();
   }

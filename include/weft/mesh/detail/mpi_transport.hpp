@@ -2,28 +2,10 @@
 #pragma once
 
 #include <weft/detail/exec/session_state.hpp>
-#include <weft/mesh/detail/collective_op.hpp>
+#include <weft/mesh/detail/collective_args.hpp>
 #include <weft/mesh/detail/job.hpp>
 
 namespace weft::detail::mesh_impl {
-
-struct collective_args : collective_info {
-  const std::byte* send_buffer;
-  std::byte* receive_buffer;
-  int count;  // of the operand's elements
-
-  [[nodiscard]] index_t bytes() const { return count * size_of(type); }
-  [[nodiscard]] index_t result_bytes() const {
-    return bytes() * (kind == collective_kind::all_gather ? group.size() : 1);
-  }
-
-  // For shift and rotate: the group's rank that receives from this rank (1) or sends to it (-1), or `none`.
-  [[nodiscard]] int peer(int rank, int direction) const {
-    const int size = group.size(), other = group.rank_in_group(rank) + direction * offset;
-    if (kind == collective_kind::rotate) return (other + size) % size;
-    return other < 0 || other >= size ? none : other;
-  }
-};
 
 class mpi_transport {
  public:

@@ -25,6 +25,7 @@ template <class E> tensor_for<E> uninitialized_result(const exec::extent_values&
 template <class Tensor, class E> class destination_memory {
  public:
   destination_memory(Tensor& target, const exec::extent_values& extents) : target_(target) {
+    if constexpr (on_device<Tensor>) require_reachable(target);
     const auto sizes = layout_in<shape_of<Tensor>, shape_of<E>>(extents);
     if constexpr (owns_elements<Tensor>) {
       if (!fits(target, sizes)) replacement_.emplace(private_access::uninitialized<Tensor>(sizes));
@@ -35,6 +36,7 @@ template <class Tensor, class E> class destination_memory {
 
   // Throws as the constructor would, if the result's extents are known.
   static void check(const Tensor& target, const exec::extent_values& extents) {
+    if constexpr (on_device<Tensor>) require_reachable(target);
     for (int axis = 0; axis < shape_of<E>::rank; ++axis) {
       if (extents.of(value_of<shape_of<E>>.axes[axis]) == exec::extent_values::unknown) return;
     }
