@@ -27,9 +27,12 @@ template <class LoopNest> WEFT_DETAIL_DEVICE bool enter_tile(loop_position<LoopN
   WEFT_DETAIL_UNROLL
   for (int loop = 1; loop < LoopNest::rank; ++loop) {
     const bool tiled = loop == arguments.tiled_loop;
-    position.coordinates[loop] =
-        tiled ? position.coordinates[loop] * tile_height + warp / 2 * 8 + lane_id / 4 : position.coordinates[loop];
-    exists = exists && !(tiled && position.coordinates[loop] >= arguments.tiled_length);
+    // Only this local is read under `tiled`. nvcc would index the array by `tiled_loop`, and so keep it in local
+    // memory.
+    const index_t coordinate =
+        position.coordinates[loop] * (tiled ? tile_height : 1) + (tiled ? warp / 2 * 8 + lane_id / 4 : 0);
+    position.coordinates[loop] = coordinate;
+    exists = exists && !(tiled && coordinate >= arguments.tiled_length);
   }
   return exists;
 }

@@ -2,6 +2,7 @@
 // neighbouring elements at a time, so that it moves floats 16 bytes at once.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <weft/detail/cuda/scalar_pack.hpp>
 #include <weft/detail/plan/tables.hpp>
@@ -21,6 +22,13 @@ template <class T, int Width> struct fragment {
   WEFT_DETAIL_DEVICE void fill(scalar_pack<T> value) {
     WEFT_DETAIL_UNROLL
     for (int i = 0; i < Width; ++i) items[i] = value;
+  }
+
+  template <class To> [[nodiscard]] WEFT_DETAIL_DEVICE fragment<To, Width> to() const {
+    fragment<To, Width> converted;
+    WEFT_DETAIL_UNROLL
+    for (int i = 0; i < Width; ++i) converted.items[i] = items[i].template to<To>();
+    return converted;
   }
 };
 
@@ -44,6 +52,32 @@ template <class T, int Width> WEFT_DETAIL_DEVICE void store_vector(void* to, con
   *static_cast<aligned_vector<T>*>(to) = {{from[0].value, from[1].value, from[2].value, from[3].value}};
 }
 
+// nvcc splits a plain store of a vector into four whenever it loses track of the alignment, as it does in a row's loop.
+template <class T, int Width> WEFT_DETAIL_DEVICE void store_global_vector(T* to, const fragment<T, Width>& from) {
+#ifdef __CUDA_ARCH__
+  const auto bits = [&](int i) { return static_cast<typename scalar_pack<T>::word>(to_bits(from[i].value)); };
+  const std::size_t address = __cvta_generic_to_global(to);
+  if constexpr (sizeof(T) == 8) {
+    asm volatile("st.global.v2.b64 [%0], {%1, %2};" ::"l"(address), "l"(bits(0)), "l"(bits(1)) : "memory");
+    asm volatile("st.global.v2.b64 [%0 + 16], {%1, %2};" ::"l"(address), "l"(bits(2)), "l"(bits(3)) : "memory");
+  } else if constexpr (sizeof(T) == 4) {
+    asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(bits(0)), "r"(bits(1)), "r"(bits(2)),
+                 "r"(bits(3))
+                 : "memory");
+  } else if constexpr (sizeof(T) == 2) {
+    asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(address), "r"(bits(0) | bits(1) << 16U),
+                 "r"(bits(2) | bits(3) << 16U)
+                 : "memory");
+  } else {
+    asm volatile("st.global.b32 [%0], %1;" ::"l"(address),
+                 "r"(bits(0) | bits(1) << 8U | bits(2) << 16U | bits(3) << 24U)
+                 : "memory");
+  }
+#else
+  store_vector(to, from);
+#endif
+}
+
 // Elements from `count` on get zeros, and touch no memory.
 template <movement Move, class T, int Width>
 WEFT_DETAIL_DEVICE void load(fragment<T, Width>& to, const T* from, index_t stride, int count) {
@@ -57,13 +91,14 @@ WEFT_DETAIL_DEVICE void load(fragment<T, Width>& to, const T* from, index_t stri
   }
 }
 
+// To global memory.
 template <movement Move, class T, int Width>
 WEFT_DETAIL_DEVICE void store(T* to, const fragment<T, Width>& from, index_t stride, int count) {
   if constexpr (Move == movement::fixed) {
     *to = from[0].value;
   } else {
     if (Move == movement::contiguous && count == vector_width && aligned_vector<T>::starts_at(to))
-      return store_vector(to, from);
+      return store_global_vector(to, from);
     WEFT_DETAIL_UNROLL
     for (int i = 0; i < vector_width; ++i) {
       if (i < count) to[i * stride] = from[i].value;

@@ -12,6 +12,31 @@ namespace weft::detail::cuda_backend {
 
 template <class T> inline constexpr T lowest_of = std::numeric_limits<T>::lowest();
 
+// A GPU converts half floats with one instruction. Only a NaN's bits differ from those of core/half_float.hpp.
+template <class Half> WEFT_DETAIL_DEVICE float half_to_float(Half x) {
+#ifdef __CUDA_ARCH__
+  float wide = __uint_as_float(unsigned{x.bits} << 16U);
+  if constexpr (!Half::is_bfloat) asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
+  return wide;
+#else
+  return static_cast<float>(x);
+#endif
+}
+
+template <class Half> WEFT_DETAIL_DEVICE Half float_to_half(float x) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  Half narrow;
+  if constexpr (Half::is_bfloat) {
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(x));
+  } else {
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(x));
+  }
+  return narrow;
+#else
+  return Half(x);
+#endif
+}
+
 template <class T> struct scalar_pack {
   using value_type = T;
   // Integers wrap around, which only unsigned arithmetic may do.
@@ -28,9 +53,9 @@ template <class T> struct scalar_pack {
     if constexpr (std::same_as<To, T>) {
       return value;
     } else if constexpr (half_precision<T>) {
-      return scalar_pack<float>(static_cast<float>(value)).template to<To>();
+      return scalar_pack<float>(half_to_float(value)).template to<To>();
     } else if constexpr (half_precision<To>) {
-      return To(static_cast<float>(value));
+      return float_to_half<To>(static_cast<float>(value));
     } else if constexpr (std::same_as<To, bool>) {
       return value != T{};
     } else if constexpr (std::same_as<To, std::uint8_t>) {
