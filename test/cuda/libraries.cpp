@@ -1,5 +1,6 @@
 // Gemms and convolutions that are large enough for cuBLASLt and cuDNN.
 #include "programs.hpp"
+#include "support/exact_products.hpp"
 
 #ifndef __CUDACC__
 #include <simulator.hpp>
@@ -40,7 +41,7 @@ TEST_CASE("each operand may be transposed, or a part of a larger matrix") {
   CHECK_CALLS(blas_gemms, 4);
 }
 
-TEST_CASE("batches that are evenly spaced take one call, and heads one for each sentence") {
+TEST_CASE("batches that are evenly spaced take one call, and the heads of a few sentences one for each") {
   constexpr auto x = placeholder<"x", double, 2, 64, 3, 700>;
   constexpr auto y = placeholder<"y", double, 2, 3, 700, 64>;
   constexpr auto heads = weft::transpose<0, 2, 1, 3>(x);
@@ -49,6 +50,56 @@ TEST_CASE("batches that are evenly spaced take one call, and heads one for each 
   CHECK_CALLS(blas_gemms, 1);
   CHECK_AGREES(on_both(std::tuple(weft::matmul(heads, y)), 1e-11, x = noise<double, 2, 64, 3, 700>(1),
                        y = noise<double, 2, 3, 700, 64>(2)));
+  CHECK_CALLS(blas_gemms, 2);
+}
+
+TEST_CASE("any number of heads takes a call for each product") {
+  constexpr auto q = placeholder<"q", float, few, 24, 3, 24>;
+  constexpr auto w = placeholder<"w", float, 72, 80>;
+  constexpr auto heads = weft::transpose<0, 2, 1, 3>(q);
+  constexpr auto mixed = weft::matmul(weft::matmul(heads, weft::matrix_transpose(heads)), heads);
+  constexpr auto merged = weft::reshape<few, 24, 72>(weft::transpose<0, 2, 1, 3>(mixed));
+  constexpr auto tiny = placeholder<"tiny", float, n, 2, 64>;
+  CHECK_AGREES(on_both(std::tuple(weft::matmul(merged, w)), 1e-4, q = noise<float, few, 24, 3, 24>(1, 600),
+                       w = noise<float, 72, 80>(2)));
+  CHECK_CALLS(blas_gemms, 3);
+  // More than one call takes.
+  CHECK_AGREES(on_both(std::tuple(weft::matmul(tiny, weft::matrix_transpose(tiny))), 1e-4,
+                       tiny = noise<float, n, 2, 64>(3, 65'540)));
+  CHECK_CALLS(blas_gemms, 2);
+}
+
+TEST_CASE_TEMPLATE("half floats reach the library as they are, and are rounded once", T, weft::float16,
+                   weft::bfloat16) {
+  constexpr auto x = placeholder<"x", T, 130, 1'001>;
+  constexpr auto w = placeholder<"w", T, 1'001, 133>;
+  const auto left = eighths<T, 130, 1'001>(1);
+  const auto right = eighths<T, 1'001, 133>(2);
+  const values exact = product_of<float>(130, 1'001, 133, left, right);
+  const values rounded = product_of<T>(130, 1'001, 133, left, right);
+  weft::session<weft::cuda> session({}, {.products = weft::product_precision::tensor_float32});
+  CHECK(flat(session.run(weft::matmul(x, w), x = left, w = right)) == rounded);
+  CHECK(flat(session.run(weft::cast<float>(weft::matmul(x, w)), x = left, w = right)) == rounded);
+  CHECK(flat(session.run(weft::matmul(weft::cast<float>(x), weft::cast<float>(w)), x = left, w = right)) == exact);
+  CHECK(flat(session.run(weft::matmul(a, weft::cast<float>(w)), a = eighths<float, 130, 1'001>(1), w = right)) ==
+        exact);
+  CHECK_CALLS(blas_gemms, 4);
+}
+
+TEST_CASE("an einsum of half floats over two axes, and its gradient") {
+  constexpr auto x = placeholder<"x", weft::bfloat16, 5, 7, 26, 143>;
+  constexpr auto w = placeholder<"w", weft::bfloat16, 7, 143, 133>;
+  constexpr auto y = weft::einsum<"bhqd,hdm->bqm">(x, w);
+  const auto heads = eighths<weft::bfloat16, 5, 7, 26, 143>(1);
+  const auto weights = eighths<weft::bfloat16, 7, 143, 133>(2);
+  const auto results = tested_session().run(weft::fetch(y, weft::gradient(y * y, w)), x = heads, w = weights);
+  const auto merged = [&](int i, int p) { return heads(i / 26, p / 143, i % 26, p % 143); };
+  const auto& product = std::get<0>(results);
+  CHECK(flat(product) == product_of<weft::bfloat16>(130, 1'001, 133, merged,
+                                                    [&](int p, int j) { return weights(p / 143, p % 143, j); }));
+  CHECK(flat(std::get<1>(results)) == product_of<weft::bfloat16>(
+                                          1'001, 130, 133, [&](int p, int i) { return merged(i, p); },
+                                          [&](int i, int j) { return 2 * product(i / 26, i % 26, j); }));
   CHECK_CALLS(blas_gemms, 2);
 }
 

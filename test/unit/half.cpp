@@ -1,10 +1,11 @@
 // float16 and bfloat16: stored in 16 bits, computed in 32.
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
 #include <limits>
 
-#include "support/values.hpp"
+#include "support/exact_products.hpp"
 
 using namespace weft::literals;
 using weft::bfloat16, weft::cast, weft::float16, weft::scope, weft::tensor;
@@ -64,6 +65,57 @@ TEST_CASE("sums and products accumulate in float32") {
   CHECK(flat(weft::unsorted_segment_sum<1>(weft::ones<bfloat16, 512>(), weft::zeros<std::int32_t, 512>())) ==
         values{512});
   CHECK(flat(weft::nn::softmax(tensor<float16, 2>{60000, 60000})) == values{0.5, 0.5});
+}
+
+TEST_CASE("a product and its gradients read half floats as they are stored") {
+  constexpr auto m = weft::dim<"m", weft::up_to<120>>;
+  constexpr auto k = weft::dim<"k", weft::up_to<1'100>>;
+  constexpr auto n = weft::dim<"n", weft::up_to<300>>;
+  constexpr auto a = weft::placeholder<"a", bfloat16, m, k>;
+  constexpr auto b = weft::placeholder<"b", bfloat16, k, n>;
+  constexpr auto g = weft::placeholder<"g", bfloat16, m, n>;
+  constexpr auto c = weft::matmul(a, b);
+  constexpr auto all = weft::fetch(c, weft::gradient(c * g, a), weft::gradient(c * g, b));
+  static_assert(weft::kernel_count(c) == 1);
+  tested_session session;
+  for (const auto& [rows, terms, columns] : {std::array{1, 37, 300}, {53, 1'100, 17}, {101, 70, 131}, {3, 0, 2}}) {
+    const auto x = eighths<bfloat16, m, k>(1, rows, terms);
+    const auto w = eighths<bfloat16, k, n>(2, terms, columns);
+    const auto dy = eighths<bfloat16, m, n>(3, rows, columns);
+    const auto [y, dx, dw] = session.run(all, a = x, b = w, g = dy);
+    CHECK(flat(y) == product_of<bfloat16>(rows, terms, columns, x, w));
+    CHECK(flat(dx) == product_of<bfloat16>(rows, columns, terms, dy, [&](int p, int j) { return w(j, p); }));
+    CHECK(flat(dw) == product_of<bfloat16>(terms, rows, columns, [&](int i, int p) { return x(p, i); }, dy));
+  }
+}
+
+TEST_CASE("narrow weights meet float32, also frozen, and their cast may have other readers") {
+  constexpr auto x = weft::placeholder<"x", float, 7, 600>;
+  constexpr auto given = weft::placeholder<"given", float16, 600, 70>;
+  constexpr auto w = weft::variable<"w", float16, 600, 70>(given);
+  constexpr auto y = weft::matmul(x, cast<float>(w));
+  static_assert(weft::kernel_count(y) == 1);
+  const auto input = eighths<float, 7, 600>(1);
+  const auto weights = eighths<float16, 600, 70>(2);
+  tested_session session;
+  session.run(weft::global_variables_initializer(w), given = weights);
+  for (int frozen = 0; frozen < 2; ++frozen, session.freeze()) {
+    const auto [product, wide] = session.run(weft::fetch(y, cast<float>(w)), x = input);
+    CHECK(flat(product) == product_of<float>(7, 600, 70, input, weights));
+    CHECK(flat(wide) == flat(weights));
+  }
+}
+
+TEST_CASE("a convolution pads its image and reads its windows in 16 bits") {
+  const auto x = eighths<float16, 1, 17, 5, 6>(1);
+  const auto w = eighths<float16, 3, 3, 17, 5>(2);
+  const auto patches = [&](int pixel, int tap) {
+    const int row = pixel / 6 + tap / 51 - 1, column = pixel % 6 + tap / 17 % 3 - 1;
+    return row < 0 || row >= 5 || column < 0 || column >= 6 ? float16{0} : x(0, tap % 17, row, column);
+  };
+  const auto filter = [&](int tap, int out) { return w.data()[tap * 5 + out]; };
+  CHECK(flat(weft::transpose<0, 2, 3, 1>(weft::nn::conv2d<weft::same, weft::channels_first>(x, w))) ==
+        product_of<float16>(30, 153, 5, patches, filter));
 }
 
 TEST_CASE("a repeated row of a variable is rounded once") {

@@ -57,6 +57,7 @@ static_assert(has_a_row_for_each(dtypes, static_cast<dtype>(cpp_types::size - 1)
 constexpr const dtype_traits& traits_of(dtype type) { return dtypes[static_cast<int>(type)]; }
 
 constexpr bool is_half(dtype type) { return dtypes[static_cast<int>(type)].is_half; }
+constexpr dtype widened_type(dtype type) { return is_half(type) ? dtype::float32 : type; }
 constexpr bool is_floating(dtype type) { return dtypes[static_cast<int>(type)].is_floating; }
 constexpr std::int64_t size_of(dtype type) { return dtypes[static_cast<int>(type)].size; }
 constexpr const char* name_of(dtype type) { return dtypes[static_cast<int>(type)].name; }

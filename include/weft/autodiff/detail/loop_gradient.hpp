@@ -68,7 +68,8 @@ class residual_search {
       is_layer_residual_[n] = is_activation[n] && node.kind == op_kind::reduce;
       for (int k = 0; node.kind == op_kind::contract && k < node.arity; ++k) {
         int operand = graph_.input(n, k);
-        while (is_index_map(graph_.nodes[operand].kind) || graph_.nodes[operand].kind == op_kind::alias)
+        while (is_index_map(graph_.nodes[operand].kind) || graph_.nodes[operand].kind == op_kind::alias ||
+               is_widening(*graph_.nodes[operand].source))
           operand = graph_.input(operand, 0);
         if (is_activation[operand] && (graph_.op(operand).options & option::cheap) != 0)
           is_layer_residual_[operand] = true;

@@ -6,6 +6,7 @@
 #include <weft/core/session_options.hpp>
 #include <weft/detail/cpu/drivers.hpp>
 #include <weft/detail/cpu/loop_body.hpp>
+#include <weft/detail/cpu/narrow_gemm.hpp>
 #include <weft/detail/cpu/routine.hpp>
 #include <weft/detail/cpu/scatter.hpp>
 
@@ -25,8 +26,10 @@ template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integ
     using driver = routine_driver<op, Target, decltype(&op::template run<single_thread<Target>>)>;
     return {.code = nullptr, .run = &driver::run, .need = &driver::need};
   } else if constexpr (fused::kind == plan::step_kind::gemm) {
-    using T = kernel::gemm_type<Id>;
-    using direct = gemm_driver<T, arch>;
+    using types = kernel::gemm_types<Id>;
+    using T = typename types::right;
+    using direct =
+        std::conditional_t<half_precision<T>, narrow_gemm_driver<typename types::left, T, arch>, gemm_driver<T, arch>>;
     using driver = std::conditional_t<fused::windowed && std::is_floating_point_v<T>, winograd_driver<T, arch>, direct>;
     return {.code = &loop_body<arch, Id>::code,
             .run = &run_with<driver>,

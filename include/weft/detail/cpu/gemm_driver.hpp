@@ -45,8 +45,8 @@ template <class Element, class Arch> class gemm_driver {
     layout gemm(launch);
     gemm.find_operands(launch);
     for (index_t k = 0; k < gemm.k; k += gemm.kc) {
-      layout::packer::pack_b(reinterpret_cast<T*>(to) + k * gemm.ldc, gemm.b, {k, min(gemm.k, k + gemm.kc)},
-                             {0, gemm.n});
+      layout::pack_b(launch, 0, reinterpret_cast<T*>(to) + k * gemm.ldc, gemm.b, {k, min(gemm.k, k + gemm.kc)},
+                     {0, gemm.n});
     }
   }
 

@@ -7,6 +7,14 @@
 
 namespace weft::detail::cpu_backend {
 
+// Read blocks of the operands that are half floats, which nothing else may touch. See narrow_gemm.hpp.
+struct operand_wideners {
+  // Null if A is not narrow. Gives rows that are `ld` apart if A's inner stride along k is 1, and else such columns.
+  void (*widen_a)(const kernel::launch&, index_t batch, interval k, interval rows, void* to, index_t ld);
+  // Gives what panel_packer::pack_b would.
+  void (*pack_b)(const kernel::launch&, index_t batch, interval k, interval columns, void* to);
+};
+
 template <class T, class Arch> struct gemm_layout {
   using packer = panel_packer<T, Arch>;
   using micro = microkernel<T, Arch>;
@@ -26,13 +34,15 @@ template <class T, class Arch> struct gemm_layout {
   index_t kc;
   matrix_operand<T> a{}, b{};
   strided_axis a_batch{}, b_batch{};
+  bool widens_a;
 
   explicit gemm_layout(const kernel::launch& launch)
       : batch(launch.gemm().batch),
         m(launch.gemm().m),
         k(launch.gemm().k),
         n(launch.gemm().n),
-        ldc(kernel::leading_dimension(n)) {
+        ldc(kernel::leading_dimension(n)),
+        widens_a(launch.wideners != nullptr && launch.wideners->widen_a != nullptr) {
     const plan::gemm_axes<index_t> axes = launch.operand_axes();
     a.k = {axes.a_k}, a.mn = {axes.a_m}, a_batch = {axes.a_batch};
     b.k = {axes.b_k}, b.mn = {axes.b_n}, b_batch = {axes.b_batch};
@@ -56,10 +66,17 @@ template <class T, class Arch> struct gemm_layout {
     b.data = reinterpret_cast<const T*>(launch.base(first + 1)) + launch.origins[first + 1];
   }
 
+  // `from` is the matrix of B in that batch.
+  static void pack_b(const kernel::launch& launch, index_t batch_index, T* to, const matrix_operand<T>& from,
+                     interval k_range, interval n_range) {
+    if (launch.wideners != nullptr) return launch.wideners->pack_b(launch, batch_index, k_range, n_range, to);
+    packer::pack_b(to, from, k_range, n_range);
+  }
+
   // The elements of a thread's scratch memory, none of which shrinks when a size grows.
   [[nodiscard]] index_t packed_b_elements() const { return min(block_elements, min(k, max_kc) * round_up(n, nr)); }
   [[nodiscard]] index_t packed_a_elements() const {
-    return a.k.inner_stride() == 1 ? 0 : strip * round_up<index_t>(min(k, max_kc), 16);
+    return a.k.inner_stride() == 1 && !widens_a ? 0 : strip * round_up<index_t>(min(k, max_kc), 16);
   }
   [[nodiscard]] index_t c_elements() const { return min(m, k > max_kc ? max_mc : strip) * min(ldc, max_nc); }
   [[nodiscard]] index_t split_k_elements() const {

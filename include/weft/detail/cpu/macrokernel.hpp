@@ -40,6 +40,7 @@ template <class T, class Arch> class macrokernel {
       a_.data = layout_.a.data + layout_.a_batch.offset(task.batch);
       b_.data = layout_.b.data + layout_.b_batch.offset(task.batch);
     }
+    batch_ = task.batch;
     const index_t nc = task.columns.end - task.columns.first;
     const bool spans_k_blocks = task.k.end - task.k.first > layout_.kc;
     const index_t ldc = task.c != nullptr ? task.ldc : kernel::leading_dimension(nc);
@@ -80,14 +81,14 @@ template <class T, class Arch> class macrokernel {
     if (launch_.packed != nullptr) return use_prepacked_b(task);
     const bool is_small = kc * b_.k.inner_stride() * index_t{sizeof(T)} <= 32 * 1024;
     const bool no_gain = b_.k.inner_stride() == nr || layout_.m <= (is_small ? 4 : 1) * micro::mr;
-    const bool in_place = kc > 0 && b_.mn.is_contiguous() && b_.k.is_linear() && no_gain;
+    const bool in_place = kc > 0 && b_.mn.is_contiguous() && b_.k.is_linear() && no_gain && launch_.wideners == nullptr;
     const index_t nc = task.columns.end - task.columns.first;
     first_packed_ = !in_place ? task.columns.first : (nc % lanes == 0 ? task.columns.end : task.columns.end - nc % nr);
     packed_b_ = b_buffer_;
     const block_id wanted{
         .data = b_.data, .first_k = k_block_.first, .first_column = first_packed_, .end_column = task.columns.end};
     if (kc == 0 || first_packed_ == task.columns.end || wanted == buffered_block_) return;
-    packer::pack_b(b_buffer_, b_, k_block_, {first_packed_, task.columns.end});
+    layout::pack_b(launch_, batch_, b_buffer_, b_, k_block_, {first_packed_, task.columns.end});
     buffered_block_ = wanted;
   }
 
@@ -113,6 +114,7 @@ template <class T, class Arch> class macrokernel {
 
   void multiply_strip(interval rows, interval columns, T* c, index_t ldc, bool accumulate) {
     const index_t count = rows.end - rows.first, kc = k_block_.end - k_block_.first;
+    if (layout_.widens_a && kc > 0) return multiply_narrow_strip(rows, columns, c, ldc, accumulate);
     index_t offsets[layout::strip];
     a_.mn.list_offsets(offsets, rows);
     if (packs_a_) packer::pack_a(a_buffer_, a_, k_block_, offsets, count);
@@ -139,6 +141,28 @@ template <class T, class Arch> class macrokernel {
       }
       if (first_packed_ < columns.end) multiply_panels(packed_b_, columns.end - first_packed_, false);
     }
+  }
+
+  // Widens the rows of A first. All of B is packed.
+  void multiply_narrow_strip(interval rows, interval columns, T* c, index_t ldc, bool accumulate) {
+    const index_t count = rows.end - rows.first;
+    const k_run whole{.offset = 0, .length = k_block_.end - k_block_.first};
+    const index_t ld = args_.a_column_major ? layout::strip : round_up<index_t>(whole.length, 16);
+    const index_t row_stride = args_.a_column_major ? 1 : ld;
+    launch_.wideners->widen_a(launch_, batch_, k_block_, rows, a_buffer_, ld);
+    // The microkernel reads an even number of rows.
+    for (index_t k = 0; args_.a_column_major && count % 2 == 1 && k < whole.length; ++k)
+      a_buffer_[k * ld + count] = T{};
+    args_.lda = args_.a_column_major ? ld : 1;
+    args_.runs = &whole, args_.end_of_runs = &whole + 1;
+    args_.ldc = ldc, args_.accumulate = accumulate;
+    for (index_t row = 0; row < count; row += args_.row_count) {
+      args_.row_count = micro::next_height(count - row);
+      for (int r = 0; r < micro::mr; ++r) args_.a[r] = a_buffer_ + (row + min(r, args_.row_count - 1)) * row_stride;
+      args_.c = c + row * ldc;
+      multiply_panels(packed_b_, columns.end - first_packed_, false);
+    }
+    args_.runs = args_.end_of_runs = nullptr;
   }
 
   void multiply_panels(const T* b, index_t nc, bool in_place) {
@@ -169,6 +193,7 @@ template <class T, class Arch> class macrokernel {
   matrix_operand<T> a_, b_;
   T *b_buffer_, *a_buffer_, *c_buffer_;  // in the worker's scratch memory
   block_id buffered_block_{};            // what b_buffer_ holds
+  index_t batch_ = 0;
   interval k_block_{};
   bool packs_a_ = false;
   const T* packed_b_ = nullptr;

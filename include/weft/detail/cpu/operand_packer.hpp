@@ -121,7 +121,7 @@ class operand_packer final : public exec::packed_operands {
   }
 
   static index_t packed_bytes(const kernel::launch& l, const plan::buffer& source) {
-    return l.gemm().k * kernel::leading_dimension(l.gemm().n) * size_of(source.type);
+    return l.gemm().k * kernel::leading_dimension(l.gemm().n) * size_of(widened_type(source.type));
   }
 
   // If so, `key` names the layout and the back end's form.

@@ -54,6 +54,8 @@ class attention_search {
  private:
   // Outside these limits, a library's gemms are worth a trip through memory.
   static constexpr index_t max_head_size = 128, min_queries = 32;
+  // So are tensor cores, for half floats, while the scores are not too many to store.
+  static constexpr index_t max_stored_scores = index_t{1} << 29U;
   static constexpr int max_accesses = 64;  // loop_position::shifted has a bit for each
 
   [[nodiscard]] constexpr index_t bound(plan::size length) const { return evaluate(length, bounds_.begin()); }
@@ -80,6 +82,7 @@ class attention_search {
         span(steps[1], steps[1].row_loops, steps[1].loops) != first.batch * first.m)
       return false;
     if (bound(first.k) > max_head_size || bound(last.n) > max_head_size || bound(first.m) < min_queries) return false;
+    if (suits_tensor_cores(steps[0])) return false;
     for (int i = 0; i < attention_steps; ++i) {
       if (steps[i].guard != steps[0].guard || steps[i].accesses > max_accesses || !is_plain(steps[i])) return false;
     }
@@ -88,6 +91,13 @@ class attention_search {
     return count_uses(scores) == count_in_order(steps[0], scores) + count_in_order(steps[1], scores) &&
            count_uses(weights) == count_in_order(steps[1], weights) + 1 && has_row_major_a(steps[2]) &&
            !overwrites_an_input(steps);
+  }
+
+  [[nodiscard]] constexpr bool suits_tensor_cores(const plan::step& step) const {
+    if (!is_half(program_.buffers[accesses(step)[step.loop_accesses].buffer].type)) return false;
+    const plan::gemm_shape<plan::size> gemm = gemm_of(step);
+    const index_t scores = bound(gemm.batch) * bound(gemm.m) * bound(gemm.n);
+    return scores <= max_stored_scores && scores * bound(gemm.k) >= min_library_work;
   }
 
   // Without checks, and without stores in section 0.

@@ -167,7 +167,17 @@ class dnn final : public library {
   }
 
   // Returns no data if the gemm is no convolution that the library can take.
-  template <class T> static stored_result multiply(device& gpu, const gemm_operands& gemm, T* c, T* scratch) {
+  template <class In, class Out> static stored_result multiply([[maybe_unused]] device& gpu,
+                                                               [[maybe_unused]] const gemm_operands& gemm,
+                                                               [[maybe_unused]] Out* c, [[maybe_unused]] Out* scratch) {
+    if constexpr (half_precision<In>) {
+      return {};
+    } else {
+      return convolve(gpu, gemm, c, scratch);
+    }
+  }
+
+  template <class T> static stored_result convolve(device& gpu, const gemm_operands& gemm, T* c, T* scratch) {
     const bool for_filter = gemm.a.stride(k_axis) != 1;
     const dnn_problem problem{.shape = convolution_shape(gemm.a.modes_of(for_filter ? mn_axis : k_axis),
                                                          gemm.a.modes_of(for_filter ? k_axis : mn_axis)),

@@ -89,7 +89,8 @@ inline std::uint64_t passed_accesses(const kernel::launch* launches, const kerne
 template <class Scores, class Softmax, class Output> void launch_attention(const kernel::launch* launches) {
   using T = kernel::gemm_type<Scores::id>;
   using U = kernel::gemm_type<Output::id>;
-  const gemm_operands first(launches[0], sizeof(T)), last(launches[2], sizeof(U));
+  const gemm_operands first = gemm_operands::of<kernel::gemm_types<Scores::id>>(launches[0]);
+  const gemm_operands last = gemm_operands::of<kernel::gemm_types<Output::id>>(launches[2]);
   if (last.results() == 0) return;
   constexpr index_t uniform_bytes = kernel_info_of<Scores::id>::uniform_bytes +
                                     kernel_info_of<Softmax::id>::uniform_bytes +

@@ -61,18 +61,31 @@ struct gemm_problem : plan::gemm_shape<index_t> {
   [[nodiscard]] WEFT_HOST_DEVICE index_t results() const { return batch * m * n; }
 };
 
+// Below this many multiply-adds, a launch of its own costs more than a library's faster code saves.
+inline constexpr index_t min_library_work = index_t{1} << 24U;
+
+inline bool suits_libraries(const gemm_problem& shape) {
+  return shape.k > 0 && shape.results() >= divide_up(min_library_work, shape.k);
+}
+
 struct gemm_operands : gemm_problem {
   batched_operand a, b;
 
-  // A and B are the two accesses after the epilogue's.
-  gemm_operands(const kernel::launch& launch, index_t element_size) : gemm_problem(launch), a{}, b{} {
+  // Without their data.
+  explicit gemm_operands(const kernel::launch& launch) : gemm_problem(launch), a{}, b{} {
     const plan::gemm_axes<index_t> axes = launch.operand_axes();
     a = batched_operand::of(axes.a_k, axes.a_m, axes.a_batch);
     b = batched_operand::of(axes.b_k, axes.b_n, axes.b_batch);
-    if (k == 0 || results() == 0) return;
+  }
+
+  // Types is a kernel::product_types. A and B are the two accesses after the epilogue's.
+  template <class Types> static gemm_operands of(const kernel::launch& launch) {
+    gemm_operands gemm(launch);
+    if (gemm.k == 0 || gemm.results() == 0) return gemm;
     const int first = launch.step->loop_accesses;
-    a.data = launch.base(first) + launch.origins[first] * element_size;
-    b.data = launch.base(first + 1) + launch.origins[first + 1] * element_size;
+    gemm.a.data = reinterpret_cast<const typename Types::left*>(launch.base(first)) + launch.origins[first];
+    gemm.b.data = reinterpret_cast<const typename Types::right*>(launch.base(first + 1)) + launch.origins[first + 1];
+    return gemm;
   }
 };
 
@@ -82,6 +95,7 @@ struct stored_result {
   void* data = nullptr;
   index_t row_stride = 0, column_stride = 1;
   index_t splits = 1, split_stride = 0;
+  bool is_rounded = false;  // to the type of the operands, which are half floats
 };
 
 }  // namespace weft::detail::cuda_backend

@@ -44,9 +44,9 @@ template <class T> class gemm_tile {
   static constexpr int tile_k = 16;
 
   // Sums over k in [first_k, end_k). `a_shift` is added to A's offsets. All threads of a whole block call it.
-  // Afterwards each may read any of C, and must pass a barrier before the next call.
-  WEFT_DETAIL_DEVICE void multiply(const gemm_operands& gemm, index_t a_shift, const tile_position& at, index_t first_k,
-                                   index_t end_k) {
+  // Afterwards each may read any of C, and must pass a barrier before the next call. Types is a kernel::product_types.
+  template <class Types> WEFT_DETAIL_DEVICE void multiply(const gemm_operands& gemm, index_t a_shift,
+                                                          const tile_position& at, index_t first_k, index_t end_k) {
     const int thread = thread_in_block();
     const int row = thread / (tile_side / vector_width) * vector_width;
     const int column = thread % (tile_side / vector_width) * vector_width;
@@ -65,8 +65,8 @@ template <class T> class gemm_tile {
         b_.k_offsets[thread] = gemm.b.offset(k_axis, k + thread);
       }
       __syncthreads();  // the offsets are there, and the previous tiles are used up
-      a_.fetch(gemm.a, static_cast<const T*>(gemm.a.data), at.rows, k_count);
-      b_.fetch(gemm.b, static_cast<const T*>(gemm.b.data), at.columns, k_count);
+      a_.fetch(gemm.a, static_cast<const typename Types::left*>(gemm.a.data), at.rows, k_count);
+      b_.fetch(gemm.b, static_cast<const typename Types::right*>(gemm.b.data), at.columns, k_count);
       __syncthreads();  // the tiles of A and B are there
       if (is_active && k_count == tile_k) {
         WEFT_DETAIL_UNROLL
@@ -92,7 +92,8 @@ template <class T> class gemm_tile {
     index_t mn_offsets[tile_side], k_offsets[tile_k];        // along m or n, and along k
 
     // Neighbouring threads read neighbouring elements, along whichever axis has them.
-    WEFT_DETAIL_DEVICE void fetch(const batched_operand& layout, const T* data, int mn_count, int k_count) {
+    template <class In>
+    WEFT_DETAIL_DEVICE void fetch(const batched_operand& layout, const In* data, int mn_count, int k_count) {
       const bool along_k = layout.stride(k_axis) == 1;
       const int padded_mn = round_up(mn_count, vector_width);
       WEFT_DETAIL_UNROLL
@@ -100,7 +101,8 @@ template <class T> class gemm_tile {
         const int i = round * block_threads + thread_in_block();
         const int step = along_k ? i % tile_k : i / tile_side, mn = along_k ? i / tile_k : i % tile_side;
         if (step < k_count && mn < padded_mn)
-          values[step][mn] = mn < mn_count ? data[mn_offsets[mn] + k_offsets[step]] : T{};
+          values[step][mn] =
+              mn < mn_count ? scalar_pack<In>(data[mn_offsets[mn] + k_offsets[step]]).template to<T>().value : T{};
       }
     }
   };

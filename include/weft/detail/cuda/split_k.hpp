@@ -14,14 +14,15 @@ struct split_k_arguments {
   stored_result to;
 };
 
-template <class T> WEFT_DETAIL_DEVICE void run_split_k(const split_k_arguments& arguments) {
+template <class Types> WEFT_DETAIL_DEVICE void run_split_k(const split_k_arguments& arguments) {
+  using T = typename Types::sum;
   if (arguments.guard.is_stopped()) return;
   const gemm_operands& gemm = arguments.operands;
   auto& tile = *shared_at<gemm_tile<T>>(0);
   const index_t split_index = block_index() / arguments.tiles.count;
   const tile_position at = arguments.tiles.at(gemm, block_index() % arguments.tiles.count);
-  tile.multiply(gemm, 0, at, split_index * arguments.k_per_split,
-                min(gemm.k, (split_index + 1) * arguments.k_per_split));
+  tile.template multiply<Types>(gemm, 0, at, split_index * arguments.k_per_split,
+                                min(gemm.k, (split_index + 1) * arguments.k_per_split));
   T* const first = static_cast<T*>(arguments.to.data) + split_index * arguments.to.split_stride +
                    (at.batch * gemm.m + at.row) * gemm.n + at.column;
   for_each_tile_vector(at, [&](int row, int column) {
@@ -31,8 +32,8 @@ template <class T> WEFT_DETAIL_DEVICE void run_split_k(const split_k_arguments& 
   });
 }
 
-template <class T> WEFT_DETAIL_KERNEL split_k_kernel(WEFT_DETAIL_ARGUMENTS split_k_arguments arguments) {
-  WEFT_DETAIL_ON_DEVICE(run_split_k<T>(arguments);)
+template <class Types> WEFT_DETAIL_KERNEL split_k_kernel(WEFT_DETAIL_ARGUMENTS split_k_arguments arguments) {
+  WEFT_DETAIL_ON_DEVICE(run_split_k<Types>(arguments);)
 }
 
 struct split_k {
@@ -47,7 +48,8 @@ struct split_k {
   }
 
   // Returns no data if splitting does not pay.
-  template <class T> static stored_result multiply(device& gpu, const gemm_operands& gemm, void* scratch) {
+  template <class Types> static stored_result multiply(device& gpu, const gemm_operands& gemm, void* scratch) {
+    using T = typename Types::sum;
     const tile_grid tiles(gemm);
     const index_t wanted_splits = tiles.count == 0 ? 0 : min(gemm.k / min_split_k, max_blocks / tiles.count);
     if (wanted_splits < 2) return {};
@@ -61,7 +63,7 @@ struct split_k {
                                        .splits = divide_up(gemm.k, k_per_split),
                                        .split_stride = gemm.results()}};
     gpu.launch_kernel(
-        &split_k_kernel<T>,
+        &split_k_kernel<Types>,
         {.blocks = tiles.count * arguments.to.splits, .threads = block_threads, .shared_bytes = gemm_tile<T>::bytes()},
         arguments);
     return arguments.to;

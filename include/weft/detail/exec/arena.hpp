@@ -31,7 +31,7 @@ constexpr constexpr_vector<index_t> symbol_bounds(const plan::program_tables& pr
 
 // For a gemm with a batch of 1.
 inline index_t accumulator_bytes(const plan::program_tables& program, const plan::step& s, const index_t* symbols) {
-  const dtype type = program.buffers[program.accesses[s.first_access + s.loop_accesses].buffer].type;
+  const dtype type = widened_type(program.buffers[program.accesses[s.first_access + s.loop_accesses].buffer].type);
   const plan::gemm_shape<plan::size> gemm = program.sizes_of(s).gemm();
   return evaluate(gemm.m, symbols) * round_up(evaluate(gemm.n, symbols), plan::widest_pack) * size_of(type);
 }

@@ -107,6 +107,7 @@ struct operation {
   made_of source = made_of::exact_literals;  // constant
   dtype saved_as = dtype::nothing;           // an initializer: the type of its variable in checkpoints, if that differs
   const node_info* subject = nullptr;        // random_key: the node that it is named after
+  bool converts = false;                     // map: is a cast
 };
 
 // A node's weight estimates the size of its graph, and so the capacity that a pass's results need. Up to this, it is
@@ -133,6 +134,11 @@ struct node_info {
 constexpr bool may_fail(const node_info& node) {
   return is_check(node.kind) ? (node.op->options & option::cannot_fail) == 0
                              : node.kind == op_kind::loop && (node.op->traits & trait::checks) != 0;
+}
+
+// A cast from a half float to float32, which is exact.
+constexpr bool is_widening(const node_info& node) {
+  return node.op->converts && node.type == dtype::float32 && is_half(node.inputs[0]->type);
 }
 
 constexpr bool has_default(const node_info& node) { return (node.op->traits & trait::has_default) != 0; }

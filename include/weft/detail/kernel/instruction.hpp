@@ -35,8 +35,15 @@ struct immediates {
   static constexpr dtype index_type = IndexType;
 };
 
-// A plan::instruction as a type. Op is the operation or the reducer, a constant's bits as a std::integral_constant, or
-// void.
+// Of a gemm's operands and of its accumulator.
+template <class Left, class Right> struct product_types {
+  using left = Left;
+  using right = Right;
+  using sum = widened<Right>;
+};
+
+// A plan::instruction as a type. Op is the operation or the reducer, a constant's bits as a std::integral_constant, a
+// gemm's product_types, or void.
 template <int Section, opcode Code, class Op, movement Move, class Immediates, class Result, class... Inputs>
 struct instruction {
   using op = Op;
@@ -118,10 +125,11 @@ template <hash_t Id, int Section, opcode... Codes> using instructions_with =
 template <hash_t Id, int Section, opcode... Codes> using instructions_without =
     selected_numbers<Id, Section, ~set_of<Codes...>>;
 
-template <hash_t Id, int N> typename nth<Id, N>::value_type type_of_only(std::integer_sequence<int, N>);
+template <hash_t Id, int N> typename nth<Id, N>::op op_of_only(std::integer_sequence<int, N>);
 
-// The element type of a gemm kernel's accumulator.
-template <hash_t Id> using gemm_type = decltype(type_of_only<Id>(instructions_with<Id, any_section, opcode::gemm>{}));
+// The product_types of a gemm kernel, and the element type of its accumulator.
+template <hash_t Id> using gemm_types = decltype(op_of_only<Id>(instructions_with<Id, any_section, opcode::gemm>{}));
+template <hash_t Id> using gemm_type = typename gemm_types<Id>::sum;
 
 // One kernel IR of a program, as a constant of its own: nvcc copies all of a constant for each instantiation that reads
 // it.
@@ -144,6 +152,9 @@ template <class IrConstant, int I, int K> constexpr auto lift_input() {
 template <opcode Code, hash_t Tag, std::uint64_t Bits> constexpr auto lift_operation() {
   if constexpr (Code == opcode::constant) {
     return mp::mp_identity<std::integral_constant<std::uint64_t, Bits>>{};
+  } else if constexpr (Code == opcode::gemm) {
+    constexpr dtype left = plan::operand_types::of(Bits).left, right = plan::operand_types::of(Bits).right;
+    return mp::mp_identity<product_types<cpp_type<left>, cpp_type<right>>>{};
   } else if constexpr (Tag == 0) {
     return mp::mp_identity<void>{};
   } else {

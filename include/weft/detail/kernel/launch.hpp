@@ -7,6 +7,9 @@
 #include <weft/detail/kernel/thread_pool.hpp>
 #include <weft/detail/plan/step_sizes.hpp>
 
+namespace weft::detail::cpu_backend {
+struct operand_wideners;
+}
 namespace weft::detail::cuda_backend {
 class device;
 }
@@ -71,6 +74,7 @@ struct launch {
   check_failure* failure = nullptr;
   const std::byte* packed = nullptr;  // a gemm's right operand, as compiled::pack left it
   partial_sum part{};
+  const cpu_backend::operand_wideners* wideners = nullptr;  // of a gemm that reads half floats
   // Only on a GPU:
   cuda_backend::device* device = nullptr;
   const plan::check_entry* checks = nullptr;  // the step's own

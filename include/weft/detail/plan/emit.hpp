@@ -132,8 +132,12 @@ class emitter {
     } else if (kind == node_kind::store) {
       return write(read(edges_[member.first_edge], level), member.buffer, member.store_view, level);
     } else if (kind == node_kind::gemm) {
-      value = draft_.push(
-          {.code = opcode::gemm, .type = member.type, .level = loop_level::element, .name = member.op->name});
+      const operand_types operands{.left = input_of(member, 0).type, .right = input_of(member, 1).type};
+      value = draft_.push({.code = opcode::gemm,
+                           .type = member.type,
+                           .level = loop_level::element,
+                           .name = member.op->name,
+                           .bits = operands.bits()});
     } else if (kind == node_kind::gather) {
       value = emit_gather(member, level);
     } else if (kind == node_kind::check) {

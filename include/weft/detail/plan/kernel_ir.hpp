@@ -129,7 +129,7 @@ struct instruction {
 
   // Each of these is 0 for other opcodes.
   int access = 0;           // those that stream or accumulate: its number in the step
-  std::uint64_t bits = 0;   // constant
+  std::uint64_t bits = 0;   // constant: its value. gemm: its operand_types.
   bool prefetches = false;  // load: this is the best place to fetch the next row
   int gather = 0;           // gather, gather_row: its number in the step
   int accumulator = 0;      // partial, accumulate: its number in the step
@@ -137,6 +137,18 @@ struct instruction {
   int scratch_row = 0;      // keep, recall
   dtype index_type{};       // scatter
   int ranks = 0;            // routine: how many a collective sends among, or `all_ranks`
+};
+
+// Of a gemm. Each is that of its sums, or a half float if those are float32. A narrow left has the type of the right.
+struct operand_types {
+  dtype left, right;
+
+  static constexpr operand_types of(std::uint64_t bits) {
+    return {.left = static_cast<dtype>(bits >> 8U), .right = static_cast<dtype>(bits & 0xFFU)};
+  }
+  [[nodiscard]] constexpr std::uint64_t bits() const {
+    return static_cast<std::uint64_t>(left) << 8U | static_cast<std::uint64_t>(right);
+  }
 };
 
 // What a kernel's code must provide for. The rest is not compiled.

@@ -49,7 +49,7 @@ class kernel_ir_pool {
       digits = (digits * base + static_cast<hash_t>(i.move)) * base + static_cast<hash_t>(number);
       if (code != opcode::load && code != opcode::store) {
         const int immediate = i.gather + i.accumulator + i.ranks + static_cast<int>(i.index_type);
-        id = mix(mix(id, i.tag), static_cast<hash_t>(immediate));
+        id = mix(mix(id, i.tag | i.bits), static_cast<hash_t>(immediate));
       }
       id = mix(id, digits);
     }

@@ -5,6 +5,7 @@
 #include <weft/detail/plan/constraints.hpp>
 #include <weft/detail/plan/dependencies.hpp>
 #include <weft/detail/plan/lower_effects.hpp>
+#include <weft/detail/plan/narrow_operands.hpp>
 #include <weft/detail/plan/pushdown.hpp>
 
 namespace weft::detail::plan {
@@ -36,7 +37,9 @@ class lowering {
         flow_(flow),
         pushdown_(graph, canonical, live, sizes),
         lowered_(graph, order, canonical_, shape_, sizes, flow),
-        reordered_(graph.size()) {}
+        reordered_(graph.size()),
+        narrow_forms_(find_narrow_forms(graph, canonical_, live)),
+        narrow_values_(narrow_forms_.size(), edge{}) {}
 
   constexpr void run() {
     flow_.nodes.reserve(graph_.size() + graph_.size() / 4);
@@ -65,10 +68,14 @@ class lowering {
       const guard_id condition = is_effect(kind) ? effect_guard[n] : value_guard[n];
       if (condition == never) continue;
       build_.guard = condition;
+      if (has_halves_ && narrow_forms_[n].is_read && kind != op_kind::map) {
+        lower_narrow_form(n);
+        if (!narrow_forms_[n].is_read_wide) continue;
+      }
       if (kind == op_kind::map) {
         lower_map(n);
       } else if (is_index_map(kind)) {
-        lower_index_map(n);
+        lower_index_map(n, values_);
       } else if (kind == op_kind::call || kind == op_kind::loop) {
         effects.lower_call(n);
       } else if (is_effect(kind)) {
@@ -121,31 +128,54 @@ class lowering {
       for (int c = chain; c >= 0; c = pushdown_.chains[c].next)
         inputs[k] = build_.apply(pushdown_.chains[c].map, inputs[k]);
     }
+    if (chain >= 0) is_reordered_[n] = true;
+    if (has_halves_ && narrow_forms_[n].is_read) {
+      narrow_values_[n] = inputs[0];
+      if (!narrow_forms_[n].is_read_wide) return;
+    }
     size range = sizes_.count(shape);
     for (int c = chain; c >= 0; c = pushdown_.chains[c].next) range = sizes_.count(pushdown_.chains[c].map.to);
     const operation* const op = map.source->op;
     const node_id added = values_[n].node =
         build_.add({.kind = node_kind::map, .type = map.source->type, .op = op, .count = range, .range = range}, inputs,
                    map.arity);
-    if (chain >= 0) is_reordered_[n] = true;
     if ((op->options & option::runs_early) != 0) flow_.nodes[inputs[map.arity - 1].node].runs_next = added;
   }
 
-  constexpr void lower_index_map(int n) {
+  // `values` is values_, or narrow_values_.
+  constexpr void lower_index_map(int n, edge* values) {
     const node_info& info = *nodes_[n].source;
     const int input = canonical_[graph_.input(n, 0)];
-    const shaped_edge from = lowered_.operand(n, 0);
+    const shaped_edge from = values == values_ ? lowered_.operand(n, 0) : narrow_operand(n, 0);
     const bool is_static = add_constraints(info, from.shape, shape_[n], sizes_, flow_.constraints);
     if (from.value.node == no_node) {
-      values_[n] = build_.filled(copying, info.type, count(n));  // the constraints leave it no elements
+      values[n] = build_.filled(copying, info.type, count(n));  // the constraints leave it no elements
     } else if (is_reordered_[input]) {
-      values_[n] = from.value;
+      values[n] = from.value;
       is_reordered_[n] = true;
     } else if (!is_static && from.value.view != contiguous && from.value.view != repeated) {
-      values_[n] = build_.copy(from.value, sizes_.count(from.shape));  // its modes need not divide the new axes
+      values[n] = build_.copy(from.value, sizes_.count(from.shape));  // its modes need not divide the new axes
     } else {
-      values_[n] = build_.apply({.kind = info.kind, .op = info.op, .from = from.shape, .to = shape_[n]}, from.value);
+      values[n] = build_.apply({.kind = info.kind, .op = info.op, .from = from.shape, .to = shape_[n]}, from.value);
     }
+  }
+
+  // Rearranges or pads half floats before their cast.
+  constexpr void lower_narrow_form(int n) {
+    if (is_index_map(nodes_[n].kind)) return lower_index_map(n, narrow_values_.begin());
+    narrow_values_[n] = build_.interior_pad(graph_.op(n), narrow_forms_[n].type, shape_[n], narrow_operand(n, 0));
+  }
+
+  [[nodiscard]] constexpr shaped_edge narrow_operand(int n, int k) const {
+    const int input = canonical_[graph_.input(n, k)];
+    return {narrow_values_[input], shape_[input]};
+  }
+
+  constexpr edge lower_gemm(int n, const operation& op, dtype type) {
+    const narrow_form right = has_halves_ ? narrow_forms_[canonical_[graph_.input(n, 1)]] : narrow_form{};
+    if (right.type == dtype::nothing) return build_.gemm(op, type, lowered_.operand(n, 0), lowered_.operand(n, 1));
+    const bool both = reads_left_narrow(narrow_forms_[canonical_[graph_.input(n, 0)]], right);
+    return build_.gemm(op, type, both ? narrow_operand(n, 0) : lowered_.operand(n, 0), narrow_operand(n, 1));
   }
 
   constexpr edge lower_primitive(int n) {
@@ -155,7 +185,7 @@ class lowering {
       case op_kind::reduce:
         return build_.reduce(op, info.type, lowered_.operand(n, 0));
       case op_kind::contract:
-        return build_.gemm(op, info.type, lowered_.operand(n, 0), lowered_.operand(n, 1));
+        return lower_gemm(n, op, info.type);
       case op_kind::gather:
         return build_.gather(op, info.type, lowered_.operand(n, 0), lowered_.operand(n, 1));
       case op_kind::scatter_sum:
@@ -222,6 +252,9 @@ class lowering {
   edge* const values_ = lowered_.values.begin();
   constexpr_vector<bool> reordered_;  // of each node: pushdown has already applied its reader's index maps
   bool* const is_reordered_ = reordered_.begin();
+  constexpr_vector<narrow_form> narrow_forms_;
+  constexpr_vector<edge> narrow_values_;  // of the nodes whose narrow form is read
+  const bool has_halves_ = !narrow_forms_.empty();
 };
 
 }  // namespace weft::detail::plan

@@ -142,9 +142,11 @@ class instruction_verifier {
       return entry.direction == kind && program_.buffers[entry.buffer].type == type;
     };
     if (step_.kind == step_kind::gemm) {
-      const dtype type =
-          std::find_if(body_.begin(), body_.end(), [](const instruction& i) { return i.code == opcode::gemm; })->type;
-      at_.require(count == 2 && is(0, direction::read, type) && is(1, direction::read, type),
+      const instruction& gemm =
+          *std::find_if(body_.begin(), body_.end(), [](const instruction& i) { return i.code == opcode::gemm; });
+      const auto [left, right] = operand_types::of(gemm.bits);
+      at_.require(count == 2 && is(0, direction::read, left) && is(1, direction::read, right) &&
+                      widened_type(right) == gemm.type && (left == right || left == gemm.type),
                   "it does not read two operands of the gemm's type");
     } else if (step_.kind == step_kind::scatter) {
       const instruction& scatter = body_[0];

@@ -12,7 +12,7 @@ namespace weft::detail {
 template <class Op> struct elementwise : rule {
   static constexpr domain accepts = domain::numeric;
   static constexpr bool cheap = true;      // to compute again, in place of storing it
-  static constexpr bool converts = false;  // takes half floats as they are, not widened to float
+  static constexpr bool converts = false;  // is a cast, so takes half floats as they are, not widened to float
   static constexpr bool differentiable = true;
   static constexpr hash_t attribute = 0;  // tells apart operations that share a name
   static constexpr unsigned options = 0;
@@ -23,7 +23,8 @@ template <class Op> struct elementwise : rule {
             .name = Op::name,
             .tag = mix(hash_text(Op::name), Op::attribute),
             .options = Op::options | (Op::cheap ? option::cheap : 0),
-            .differentiable = Op::differentiable ? ~0U : 0};
+            .differentiable = Op::differentiable ? ~0U : 0,
+            .converts = Op::converts};
   }
 
   // The result has the element type Op::result of the first operand's, unless Result is given.
