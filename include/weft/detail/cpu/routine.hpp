@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 #include <weft/detail/cpu/kernel_interface.hpp>
+#include <weft/detail/cpu/load_store.hpp>
 #include <weft/graph/detail/routine.hpp>
 
 namespace weft::detail::cpu_backend {
@@ -14,10 +15,37 @@ template <class Target> struct single_thread {
   static constexpr index_t thread_count() { return 1; }
   static void barrier() {}
 
+  using arch = typename Target::arch;
+  static constexpr int lanes = lanes_of<arch>, registers = simd<float, arch>::registers;
+  template <class T> using pack_of = pack<T, arch>;
+
+  // These touch `count` elements, which are all lanes if Full.
+  template <bool Full, class T> WEFT_DETAIL_INLINE static pack_of<T> load(const T* from, int count) {
+    return cpu_backend::load<arch, Full>(from, count);
+  }
+  template <bool Full, class T> WEFT_DETAIL_INLINE static void store(T* to, pack_of<T> x, int count) {
+    cpu_backend::store<Full>(to, x, count);
+  }
+
+  // Lane I of the result is lane Pattern::lane<I> of x.
+  template <class Pattern, class T> WEFT_DETAIL_INLINE static pack_of<T> shuffled(pack_of<T> x) {
+    using P = pack_of<T>;
+    P result;
+    result.parts[0] = P::simd_ops::template shuffled<Pattern>(x.parts[0], x.parts[P::part_count - 1]);
+    if constexpr (P::part_count == 2)
+      result.parts[1] = P::simd_ops::template shuffled<upper_half<Pattern>>(x.parts[0], x.parts[1]);
+    return result;
+  }
+
   template <class T, class Compare> static void sort(T* items, index_t kept, index_t count, Compare comes_before) {
     if (kept < count) std::nth_element(items, items + kept, items + count, comes_before);
     std::sort(items, items + kept, comes_before);
   }
+
+ private:
+  template <class Pattern> struct upper_half {
+    template <int I> static constexpr int lane = Pattern::template lane<I + lanes / 2>;
+  };
 };
 
 template <class Routine, class Target, class Signature> struct routine_driver;
@@ -31,9 +59,11 @@ struct routine_driver<Routine, Target, void (*)(const routine_item&, Out*, const
   }
 
  private:
-  static routine_item sizes_of(const kernel::launch& launch) {
-    const plan::routine_shape<index_t> lengths = launch.routine();
-    return {.items = lengths.items, .rows = lengths.rows, .columns = lengths.columns, .other = lengths.other};
+  static routine_item sizes_of(const kernel::launch& launch) { return routine_item::with_sizes(launch.routine()); }
+
+  // Only a tile has an origin.
+  template <class T> static T* array_at(const kernel::launch& launch, int access) {
+    return reinterpret_cast<T*>(launch.base(access)) + launch.origins[access];
   }
 
   template <std::size_t... K> static void run_items(const kernel::launch& launch, std::index_sequence<K...>) {
@@ -47,8 +77,8 @@ struct routine_driver<Routine, Target, void (*)(const routine_item&, Out*, const
       do {
         const interval items = split_evenly(sizes.items, cursor.task, tasks);
         for (item.number = items.first; item.number != items.end; ++item.number) {
-          Routine::template run<single_thread<Target>>(item, reinterpret_cast<Out*>(launch.base(sizeof...(In))),
-                                                       reinterpret_cast<const In*>(launch.base(K))...);
+          Routine::template run<single_thread<Target>>(item, array_at<Out>(launch, sizeof...(In)),
+                                                       array_at<const In>(launch, K)...);
         }
       } while (cursor.next());
     });

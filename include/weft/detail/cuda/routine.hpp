@@ -3,6 +3,7 @@
 
 #include <utility>
 #include <weft/detail/cuda/loop_nest.hpp>
+#include <weft/detail/cuda/scalar_pack.hpp>
 #include <weft/graph/detail/routine.hpp>
 
 namespace weft::detail::cuda_backend {
@@ -14,6 +15,12 @@ struct thread_block {
   WEFT_DETAIL_DEVICE static index_t thread_index() { return thread_in_block(); }
   WEFT_DETAIL_DEVICE static index_t thread_count() { return block_size(); }
   WEFT_DETAIL_DEVICE static void barrier() { __syncthreads(); }
+
+  static constexpr int lanes = 1, registers = 32;
+  template <class T> using pack_of = scalar_pack<T>;
+
+  template <bool Full, class T> WEFT_DETAIL_DEVICE static pack_of<T> load(const T* from, int) { return *from; }
+  template <bool Full, class T> WEFT_DETAIL_DEVICE static void store(T* to, pack_of<T> x, int) { *to = x.value; }
 
   // A bitonic network whose comparisons all point one way, so the items that a power of two lacks can be left out.
   template <class T, class Compare>
@@ -84,10 +91,7 @@ struct routine_driver<Routine, void (*)(const routine_item&, Out*, const In*...)
   }
 
  private:
-  static routine_item sizes_of(const kernel::launch& launch) {
-    const plan::routine_shape<index_t> lengths = launch.routine();
-    return {.items = lengths.items, .rows = lengths.rows, .columns = lengths.columns, .other = lengths.other};
-  }
+  static routine_item sizes_of(const kernel::launch& launch) { return routine_item::with_sizes(launch.routine()); }
   static index_t block_bytes(const kernel::launch& launch) {
     return round_up<index_t>(Routine::scratch_bytes(sizes_of(launch)) + 1, 16);
   }

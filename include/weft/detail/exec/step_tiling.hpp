@@ -49,6 +49,7 @@ class step_tiler {
   }
 
   [[nodiscard]] WEFT_DETAIL_COLD step_tiling along_outermost(const plan::step& s) const {
+    if (s.batched_operands > 0) return along_routine_batch(s);
     if (!traits_of(s.kind).has_loops) return {};
     const int length = length_position(s, s.loops - 1);
     const bool in_row = s.loops == s.row_loops;
@@ -92,6 +93,10 @@ class step_tiler {
   // How far an access moves over all tiles. If that is its buffer's size, each tile has its own run of the buffer:
   // anything else would take the first or the last tile out of bounds.
   [[nodiscard]] WEFT_DETAIL_COLD plan::size travel(const plan::step& s, const step_tiling& tiling, int access) const {
+    if (s.kind == plan::step_kind::routine) {
+      const bool is_batched = access < s.batched_operands || access == s.accesses - 1;
+      return is_batched ? program_.buffers[program_.accesses[s.first_access + access].buffer].count : plan::zero_size;
+    }
     if (access >= s.loop_accesses) {
       return tiling.operand_travels[access - s.loop_accesses];
     }
@@ -138,6 +143,18 @@ class step_tiler {
       return with_operands(tiling, gemm_positions(s).batch, axes.a_batch, axes.b_batch);
     tiling.max_tiles = bound(gemm.m) / min_tile_length(gemm.k * gemm.n);
     return with_operands(tiling, gemm_positions(s).m, axes.a_m, {});
+  }
+
+  [[nodiscard]] step_tiling along_routine_batch(const plan::step& s) const {
+    step_tiling tiling{tiling_kind::independent};
+    scale(tiling, routine_positions(s).items);
+    scale(tiling, routine_positions(s).other);
+    // An operand's buffer may count its batch by another run-time extent, which each run checks to be equal.
+    for (int a = 0; a < s.accesses; ++a) {
+      const plan::size whole = travel(s, tiling, a);
+      if (whole != plan::zero_size && !divides(tiling.units, whole)) return {};
+    }
+    return tiling;
   }
 
   const plan::program_tables& program_;

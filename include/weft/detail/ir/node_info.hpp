@@ -93,6 +93,7 @@ struct operation {
   index_t min_length = 0;         // reshape with option::checks_min_length
   int sequence_step = 0;          // effect_token: from 1 in a sequence
   int value_operands = 0;         // call, loop: how many of its inputs it reads
+  int batched_operands = 0;       // routine: see graph/detail/routine.hpp
   int ranks = 0;                  // a collective: how many it sends among
   std::uint64_t bits = 0;         // to_bits of a constant's value, or of a reduction's identity
   std::uint64_t permutation = 0;  // transpose

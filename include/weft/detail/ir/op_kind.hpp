@@ -40,6 +40,9 @@ enum class op_kind : std::uint8_t {
   result,  // (loop): one of its values
 };
 
+// How many sizes a routine may have beyond its usual four.
+inline constexpr int max_routine_extents = 6;
+
 struct op_kind_traits {
   op_kind kind;
   bool is_leaf = false;       // has a value, and no input but a token

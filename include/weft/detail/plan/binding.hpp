@@ -58,6 +58,9 @@ class binding_order {
     if (n.kind == node_kind::gather) return mentions(flow_.gathers[n.geometry].length);
     if (n.kind == node_kind::scatter) return mentions(flow_.scatters[n.geometry].length);
     const routine_shape<size>& shape = flow_.routines[n.geometry];
+    for (const size length : shape.extents) {
+      if (mentions(length)) return true;
+    }
     return mentions(shape.items) || mentions(shape.rows) || mentions(shape.columns) || mentions(shape.other);
   }
 

@@ -79,7 +79,7 @@ class emitter {
     const operation& op = *call.op;
     draft_.push({.code = opcode::routine, .type = call.type, .name = op.name, .tag = op.tag, .ranks = op.ranks});
     step_.end_loops();
-    if (call.geometry != none) step_.add_shape(flow_.routines[call.geometry]);
+    if (call.geometry != none) step_.add_routine(flow_.routines[call.geometry], op.batched_operands);
     for (int k = 0; k < call.arity; ++k) step_.add_access(input_of(call, k).buffer, direction::read);
     for (int list = call.results; list != none; list = flow_.lists[list].next) {
       const node& result = nodes_[flow_.lists[list].node];

@@ -146,10 +146,12 @@ class primitive_builder : public builder {
     if (op.kind == op_kind::routine) {
       const extent* const axes = op.sizes->axes;
       added.op = op.to_apply;
-      added.geometry = flow_.routines.push({.items = sizes_.of(axes[0]),
-                                            .rows = sizes_.of(axes[1]),
-                                            .columns = sizes_.of(axes[2]),
-                                            .other = sizes_.of(axes[3])});
+      routine_shape<size> shape{.items = sizes_.of(axes[0]),
+                                .rows = sizes_.of(axes[1]),
+                                .columns = sizes_.of(axes[2]),
+                                .other = sizes_.of(axes[3])};
+      for (int i = 4; i < op.sizes->rank; ++i) shape.extents[i - 4] = sizes_.of(axes[i]);
+      added.geometry = flow_.routines.push(shape);
     }
     return flow_.add(added, inputs.begin(), inputs.size());
   }

@@ -89,6 +89,11 @@ class step_builder {
 
   template <class Shape> constexpr void add_shape(const Shape& shape) { append_sizes(out_.sizes, shape); }
 
+  constexpr void add_routine(const routine_shape<size>& shape, int batched_operands) {
+    add_shape(shape);
+    step_.batched_operands = batched_operands;
+  }
+
   // A gemm's operand [batch, rows, columns], after its shape.
   constexpr void add_matrices(buffer_id memory, view_id view, size batch, size rows, size columns) {
     add_access(memory, direction::read, view);

@@ -17,9 +17,10 @@ template <class Size> struct scatter_shape {
   Size outer, updates, length, inner;
 };
 
-// Independent items. The other three mean what the routine chooses.
+// Independent items. The other sizes mean what the routine chooses.
 template <class Size> struct routine_shape {
   Size items, rows, columns, other;
+  Size extents[max_routine_extents]{};
 };
 
 // Of a `columns` step: each group of `terms` rows is reduced to one row.
@@ -57,6 +58,7 @@ constexpr void append_sizes(constexpr_vector<size>& table, const scatter_shape<s
 }
 constexpr void append_sizes(constexpr_vector<size>& table, const routine_shape<size>& shape) {
   for (const size length : {shape.items, shape.rows, shape.columns, shape.other}) table.push(length);
+  for (const size length : shape.extents) table.push(length);
 }
 constexpr void append_sizes(constexpr_vector<size>& table, const column_shape<size>& shape) {
   table.push(shape.groups);
@@ -83,6 +85,7 @@ constexpr bool holds_sizes_of(const step& s, int gathers, const size* table, int
     return false;
   const bool has_four = s.kind == step_kind::gemm || s.kind == step_kind::scatter || s.kind == step_kind::routine;
   index_t end = index_t{s.first_geometry} + (has_four ? 4 : (s.kind == step_kind::columns ? 2 : 0));
+  if (s.kind == step_kind::routine) end += max_routine_extents;
   for (int axis = 0; s.kind == step_kind::gemm && axis < 6; ++axis) {
     if (end >= count || table[end].symbols != 0 || table[end].factor < 0 || table[end].factor > count) return false;
     end += 1 + 2 * table[end].factor;
@@ -97,6 +100,10 @@ constexpr int stride_position(const step& s, int access, int loop) {
 }
 constexpr gemm_shape<int> gemm_positions(const step& s) {
   return {.batch = s.first_geometry, .m = s.first_geometry + 1, .n = s.first_geometry + 2, .k = s.first_geometry + 3};
+}
+constexpr routine_shape<int> routine_positions(const step& s) {
+  const int at = s.first_geometry;
+  return {.items = at, .rows = at + 1, .columns = at + 2, .other = at + 3};
 }
 constexpr column_shape<int> column_positions(const step& s) {
   return {.groups = s.first_geometry, .terms = s.first_geometry + 1};
@@ -115,7 +122,11 @@ template <class Size> class step_sizes {
   // Each of these is for its own kind of step.
   [[nodiscard]] constexpr gemm_shape<Size> gemm() const { return leading<gemm_shape<Size>>(); }
   [[nodiscard]] constexpr scatter_shape<Size> scatter() const { return leading<scatter_shape<Size>>(); }
-  [[nodiscard]] constexpr routine_shape<Size> routine() const { return leading<routine_shape<Size>>(); }
+  [[nodiscard]] constexpr routine_shape<Size> routine() const {
+    auto shape = leading<routine_shape<Size>>();
+    for (int i = 0; i < max_routine_extents; ++i) shape.extents[i] = table_[step_->first_geometry + 4 + i];
+    return shape;
+  }
   [[nodiscard]] constexpr column_shape<Size> columns() const {
     return {.groups = table_[step_->first_geometry], .terms = table_[step_->first_geometry + 1]};
   }

@@ -105,6 +105,7 @@ struct step {
   int first_parameter = 0;  // the axes that its gathers index
   int first_geometry = 0;   // the shape that its kind has
   int first_check = 0;
+  int batched_operands = 0;  // of a routine that can run in tiles
 };
 
 }  // namespace weft::detail::plan

@@ -4,7 +4,11 @@
 // A routine gives `name`, `attribute`, `template <class ThreadGroup> static void run(item, result, operands...)`, and
 // optionally `scratch_bytes` and `gradient<I>`. All threads of a group call `run` together: one thread on the CPU, and
 // a block on a GPU. The group gives thread_index(), thread_count(), barrier(), and a sort, which begins and ends at a
-// barrier.
+// barrier. It also gives packs of `lanes` elements (one on a GPU), with load, store and about how many `registers` hold
+// them; and where there are several lanes, `shuffled`.
+//
+// A routine can run in tiles if it sets `batched_operands`. Then `other` is a batch that divides the items evenly, and
+// is the outermost axis of the result and of so many leading operands. A tile has a smaller batch, and fewer items.
 #pragma once
 
 #include <cstddef>
@@ -18,8 +22,16 @@ struct routine_item {
   index_t rows = 0;   // what these three mean is the routine's choice
   index_t columns = 0;
   index_t other = 0;
-  index_t number = 0;  // of this one, in [0, items)
+  index_t extents[max_routine_extents]{};  // and these
+  index_t number = 0;                      // of this one, in [0, items)
   std::byte* scratch = nullptr;
+
+  // From a plan::routine_shape.
+  static routine_item with_sizes(const auto& sizes) {
+    routine_item item{.items = sizes.items, .rows = sizes.rows, .columns = sizes.columns, .other = sizes.other};
+    for (int i = 0; i < max_routine_extents; ++i) item.extents[i] = sizes.extents[i];
+    return item;
+  }
 
   template <class T> [[nodiscard]] WEFT_HOST_DEVICE T* scratch_as() const { return reinterpret_cast<T*>(scratch); }
 };
@@ -43,10 +55,12 @@ template <class T> WEFT_DETAIL_IN_KERNELS void swap_values(T& a, T& b) {
 // The base of a routine.
 template <class Derived> struct routine : rule {
   static constexpr unsigned differentiable = 0;
+  static constexpr int batched_operands = 0;
   static constexpr operation describe() {
     return {.kind = op_kind::routine,
             .name = Derived::name,
-            .tag = hash({hash_text("routine"), hash_text(Derived::name), Derived::attribute})};
+            .tag = hash({hash_text("routine"), hash_text(Derived::name), Derived::attribute}),
+            .batched_operands = Derived::batched_operands};
   }
   static constexpr index_t scratch_bytes(const routine_item&) { return 0; }
 };
@@ -64,10 +78,10 @@ template <class Routine, class Sizes> struct routine_op {
   template <int I> static constexpr auto gradient(auto... x) { return Routine::template gradient<I>(x...); }
 };
 
-template <class Routine, class T, class Shape, auto Items, auto Rows, auto Columns = 1, auto Other = 1>
+template <class Routine, class T, class Shape, auto Items, auto Rows, auto Columns = 1, auto Other = 1, auto... Extents>
 constexpr auto run_routine(auto... operands) {
-  return make<routine_op<Routine, spelled_shape<shape_info<shape<Items, Rows, Columns, Other>>>>, T, Shape>(
-      operands...);
+  using sizes = spelled_shape<shape_info<shape<Items, Rows, Columns, Other, Extents...>>>;
+  return make<routine_op<Routine, sizes>, T, Shape>(operands...);
 }
 
 }  // namespace weft::detail
