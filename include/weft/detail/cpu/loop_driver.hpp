@@ -1,6 +1,7 @@
 // Divides a kernel whose tiles are independent among threads.
 #pragma once
 
+#include <weft/detail/cpu/caches.hpp>
 #include <weft/detail/cpu/kernel_interface.hpp>
 #include <weft/detail/cpu/registers.hpp>
 

@@ -25,9 +25,6 @@
 #if __has_include(<pthread.h>)
 #include <pthread.h>
 #endif
-#if __has_include(<unistd.h>)
-#include <unistd.h>
-#endif
 
 namespace weft::detail::cpu_backend {
 
@@ -78,15 +75,5 @@ template <class Arch> struct target<Arch, false> {
 };
 using native = target<native_arch, false>;
 #endif
-
-// How many bytes a kernel can touch and still find its results in the last-level cache, which other cores and programs
-// use too.
-inline index_t cached_bytes() {
-#ifdef _SC_LEVEL3_CACHE_SIZE
-  static const index_t last_level = ::sysconf(_SC_LEVEL3_CACHE_SIZE);
-  if (last_level > 0) return last_level / 8 * 5;
-#endif
-  return index_t{20} << 20U;
-}
 
 }  // namespace weft::detail::cpu_backend

@@ -1,0 +1,43 @@
+// The sizes of the processor's caches. They choose how memory is used, and never the order of a sum.
+#pragma once
+
+#include <weft/core/detail/extent.hpp>
+#include <weft/detail/support/macros.hpp>
+
+#ifdef __linux__
+#include <fcntl.h>
+#include <unistd.h>
+#endif
+
+namespace weft::detail::cpu_backend {
+
+// Of the level 2 or 3 cache that one core uses. On AMD's processors, `sysconf` gives the sum of all in the socket.
+WEFT_DETAIL_COLD inline index_t read_cache_bytes([[maybe_unused]] int level, index_t otherwise) {
+  index_t kibibytes = 0;
+#ifdef __linux__
+  const int file = ::open(
+      level == 2 ? "/sys/devices/system/cpu/cpu0/cache/index2/size" : "/sys/devices/system/cpu/cpu0/cache/index3/size",
+      O_RDONLY | O_CLOEXEC);
+  if (file < 0) return otherwise;
+  char text[12]{};  // such as "1024K"
+  const bool has_text = ::read(file, text, sizeof text - 1) > 0;
+  ::close(file);
+  for (const char* digit = text; has_text && *digit >= '0' && *digit <= '9'; ++digit)
+    kibibytes = 10 * kibibytes + (*digit - '0');
+#endif
+  return kibibytes > 0 ? 1024 * kibibytes : otherwise;
+}
+
+inline index_t level_2_bytes() {
+  static const index_t bytes = read_cache_bytes(2, index_t{512} << 10U);
+  return bytes;
+}
+
+// How many bytes a kernel can touch and still find its results in the last-level cache, which other cores and programs
+// use too.
+inline index_t cached_bytes() {
+  static const index_t bytes = read_cache_bytes(3, index_t{32} << 20U) / 8 * 5;
+  return bytes;
+}
+
+}  // namespace weft::detail::cpu_backend
