@@ -1,21 +1,13 @@
 // Gemms and convolutions that are large enough for cuBLASLt and cuDNN.
+#include <optional>
+
+#include "counted_calls.hpp"
 #include "programs.hpp"
 #include "support/exact_products.hpp"
-
-#ifndef __CUDACC__
-#include <simulator.hpp>
-#endif
 
 using namespace programs;
 
 namespace {
-
-// A GPU cannot tell who did the work.
-#ifdef __CUDACC__
-#define CHECK_CALLS(counter, expected)
-#else
-#define CHECK_CALLS(counter, expected) CHECK(std::exchange(simulator::observed.counter, 0) == (expected))
-#endif
 
 constexpr auto a = placeholder<"a", float, 130, 1'001>;
 constexpr auto b = placeholder<"b", float, 1'001, 133>;
@@ -131,6 +123,19 @@ TEST_CASE("a convolution in float32 is not rounded to TF32") {
   CHECK_AGREES(on_both(std::tuple(weft::nn::relu(weft::nn::conv2d<weft::same>(x, w))), 1e-4,
                        x = noise<float, 3, 17, 19, 32>(1), w = noise<float, 3, 3, 32, 64>(2)));
   CHECK_CALLS(convolutions, 1);
+}
+
+TEST_CASE("a library's work is captured with the rest of a run") {
+  static std::optional<tested_session> session;  // it ends after the library has
+  session.emplace();
+  const auto product = [] {
+    return flat(session->run(weft::matmul(a, b), a = noise<float, 130, 1'001>(1), b = noise<float, 1'001, 133>(2)));
+  };
+  const values first = product();
+  CALLS(graph_launches);
+  for (int run = 0; run < 3; ++run) CHECK(product() == first);
+  CHECK_CALLS(graph_launches, 3);
+  CHECK_CALLS(blas_gemms, 2);
 }
 
 TEST_CASE("a failed check keeps a library from writing a variable") {

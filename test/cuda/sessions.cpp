@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "counted_calls.hpp"
 #include "support/values.hpp"
 
 using namespace weft::literals;
@@ -83,7 +84,9 @@ TEST_CASE("a run comes after what the user has put in its stream") {
 }
 
 TEST_CASE("replayed runs follow their feeds, sizes and draws") {
+  CALLS(graph_launches);
   const values replayed = history(tested_session());
+  CHECK(CALLS(graph_launches) >= 10);
   CHECK(replayed == history(weft::session<weft::cuda>({}, {.graphs = false})));
   CHECK(replayed == history(weft::session<>()).within(1e-6));
 }

@@ -142,6 +142,12 @@ TEST_CASE_FIXTURE(fresh_simulator, "a session refuses arrays and streams of anot
   });
 }
 
+TEST_CASE_FIXTURE(fresh_simulator, "a host call may choose another GPU") {
+  tested_session session;
+  session.bind<"choose">([] { return cudaSetDevice(1) == cudaSuccess ? 2.0F : 0.0F; });
+  CHECK(session.run(weft::host_call<"choose", float>() + 1_k) == 3);
+}
+
 TEST_CASE_FIXTURE(fresh_simulator, "a capture that another thread breaks loses and repeats nothing") {
   const values expected = losses_of_training(tested_session({}, {.graphs = false}), 7);
   for (long call = 0;; ++call) {
@@ -184,6 +190,7 @@ TEST_CASE_FIXTURE(fresh_simulator, "static sessions and tensors make no call aft
   std::fflush(nullptr);
   const pid_t child = fork();
   if (child == 0) {
+    std::atexit([] { _exit(0); });  // before LeakSanitizer sees what OpenMP drops in a forked process
     static late_user user;
     for (int run = 0; run < 3; ++run) user.session.run(last, x = user.rows);
     std::exit(0);

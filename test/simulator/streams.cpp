@@ -126,7 +126,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
   const std::lock_guard lock(api_mutex);
   const bool from_host = device_of(from) < 0, to_host = device_of(to) < 0;
   if ((from_host || to_host) && !is_legacy(stream) && stream->is_capturing)
-    return failure(cudaErrorStreamCaptureUnsupported);
+    stop("a graph would keep an address of the host's, for a copy in each replay");
   observed.bytes_to_device += from_host && !to_host ? static_cast<long>(bytes) : 0;
   observed.bytes_to_host += to_host && !from_host ? static_cast<long>(bytes) : 0;
   return enqueue(stream, [=] {
@@ -161,7 +161,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   const std::lock_guard lock(api_mutex);
   stream = resolved(stream);
-  if (stream->is_capturing) return stream->is_invalidated = true, failure(cudaErrorStreamCaptureUnsupported);
+  if (stream->is_capturing) stop("a capture cannot wait for its own stream");
   ++observed.waits;
   finish(stream);
   return should_fail() ? failure(cudaErrorUnknown) : cudaSuccess;

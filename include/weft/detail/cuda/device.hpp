@@ -68,6 +68,17 @@ class device {
     wait(unused);
   }
 
+  device(const device&) = delete;
+  device& operator=(const device&) = delete;
+
+  // A library's plans may hold memory and code on the GPU.
+  ~device() {
+    clean_up([&] {
+      const device_scope on(options_.device);
+      for (owned<library>& loaded : libraries_) loaded = {};
+    });
+  }
+
   [[nodiscard]] const cuda_options& options() const { return options_; }
   [[nodiscard]] cudaStream_t stream() const { return capturing_ ? capture_stream_.get() : stream_; }
 

@@ -78,7 +78,10 @@ class host_step final : public call_step {
     const host_function* const found = state_.functions.find(hash_text(text_));
     if (found == nullptr)
       fail("host_call", std::string("no function is bound to \"") + text_ + "\"; call session.bind first");
-    (*found)({arrays_.begin(), arrays_.end()});
+    {
+      const memory_space::device_guard restore(state_.space());  // the function may choose another GPU
+      (*found)({arrays_.begin(), arrays_.end()});
+    }
     if (state_.device && arrays_.back().type != dtype::nothing)
       state_.space().copy(l.base(arrays_.size() - 1), arrays_.back().data, bytes_of(arrays_.back()));
   }
