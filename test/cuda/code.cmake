@@ -34,3 +34,7 @@ while(workloads)
   weft_inspect_code(no_spills/${names} 0 ${CMAKE_CURRENT_BINARY_DIR}/code/${names}.cpp)
   set_tests_properties(code/no_spills/${names} PROPERTIES COST 100)  # long, so ctest starts it early
 endwhile()
+
+if(WEFT_CUDNN AND WEFT_CUDNN_INCLUDE_DIR AND WEFT_CUDNN_LIBRARY)
+  weft_add_test(nvcc/dnn_plans test_main cuda/dnn_plans.cpp)
+endif()

@@ -1,222 +1,306 @@
-// Convolution and its gradient for the filter, as cuDNN's manual defines them.
-#include <cudnn.h>
+// cuDNN's graph API, for graphs of one convolution. Its heuristics offer every kind of unfit engine first.
+#include <cudnn_graph.h>
 
-#include <algorithm>
-#include <array>
-#include <vector>
+#include <cstdio>
+#include <utility>
 
+#include "dnn_descriptor.hpp"
 #include "internals.hpp"
-#include "rounding.hpp"
 
 struct cudnnContext {
+  int device = 0;
   cudaStream_t stream = nullptr;
 };
 
-// The axes are always named in the order n, c, h, w.
-struct cudnnTensorStruct {
-  cudnnDataType_t type;
-  std::array<long, 4> sizes, strides;
+namespace simulator {
 
-  [[nodiscard]] long offset(long n, long c, long h, long w) const {
-    return n * strides[0] + c * strides[1] + h * strides[2] + w * strides[3];
-  }
+struct dnn_engine {
+  const char* name;
+  int numerical_note = -1, behavior_note = -1;
+  bool is_fallback = false;  // it alone needs no workspace, and takes any alignment
+  bool refuses_plan = false, refuses_launch = false;
 };
 
-struct cudnnFilterStruct : cudnnTensorStruct {};
-
-struct cudnnConvolutionStruct {
-  std::array<long, 2> pads, strides, dilations;
-  cudnnConvolutionMode_t mode;
-  cudnnDataType_t compute_type;
-  cudnnMathType_t math = CUDNN_DEFAULT_MATH;
-};
+}  // namespace simulator
 
 using namespace simulator;
 
 namespace {
 
-cudnnStatus_t status_of(bool succeeded) { return succeeded ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_INTERNAL_ERROR; }
-
-struct convolution {
-  cudnnTensorStruct x, w, y;
-  cudnnConvolutionStruct operation;
-
-  [[nodiscard]] bool is_consistent() const {
-    for (int axis = 0; axis < 2; ++axis) {
-      const long window = (w.sizes[2 + axis] - 1) * operation.dilations[axis] + 1;
-      if (y.sizes[2 + axis] != 1 + (x.sizes[2 + axis] + 2 * operation.pads[axis] - window) / operation.strides[axis])
-        return false;
-    }
-    return x.sizes[0] == y.sizes[0] && x.sizes[1] == w.sizes[1] && y.sizes[1] == w.sizes[0] && x.type == w.type &&
-           x.type == y.type && x.type == operation.compute_type;
-  }
-
-  // The image's coordinate for a result's and a tap's.
-  [[nodiscard]] long pixel(int axis, long result, long tap) const {
-    const long step = operation.mode == CUDNN_CONVOLUTION ? w.sizes[2 + axis] - 1 - tap : tap;
-    return result * operation.strides[axis] - operation.pads[axis] + step * operation.dilations[axis];
-  }
-
-  // Calls visit with the three offsets of each term.
-  void for_each_term(auto visit) const {
-    for (long output = 0; output < y.sizes[0] * y.sizes[2] * y.sizes[3]; ++output) {
-      const long n = output / (y.sizes[2] * y.sizes[3]), p = output / y.sizes[3] % y.sizes[2], q = output % y.sizes[3];
-      for (long tap = 0; tap < w.sizes[2] * w.sizes[3]; ++tap) {
-        const long r = tap / w.sizes[3], s = tap % w.sizes[3], row = pixel(0, p, r), column = pixel(1, q, s);
-        if (row < 0 || row >= x.sizes[2] || column < 0 || column >= x.sizes[3]) continue;
-        for (long k = 0; k < w.sizes[0]; ++k) {
-          for (long c = 0; c < w.sizes[1]; ++c)
-            visit(x.offset(n, c, row, column), w.offset(k, c, r, s), y.offset(n, k, p, q));
-        }
-      }
-    }
-  }
-
-  // The result has no gaps. It is the filter's gradient if `other` is the gradient of y.
-  template <class T> [[nodiscard]] std::function<void()> work(const void* alpha, const void* image, const void* other,
-                                                              const void* beta, void* result, bool for_filter) const {
-    return [=, *this, alpha_value = *static_cast<const T*>(alpha), beta_value = *static_cast<const T*>(beta)] {
-      const int bits = sizeof(T) == 4 && operation.math != CUDNN_FMA_MATH ? tensor_float32_bits : exact;
-      const cudnnTensorStruct& output = for_filter ? w : y;
-      std::vector<double> sums(output.sizes[0] * output.strides[0]);
-      for_each_term([&](long in_x, long in_w, long in_y) {
-        sums[for_filter ? in_w : in_y] += rounded(static_cast<const T*>(image)[in_x], bits) *
-                                          rounded(static_cast<const T*>(other)[for_filter ? in_y : in_w], bits);
-      });
-      T* to = static_cast<T*>(result);
-      for (const double sum : sums)
-        *to = static_cast<T>(alpha_value * sum + (beta_value == 0 ? 0 : beta_value * *to)), ++to;
-    };
-  }
+constexpr dnn_engine engines[] = {
+    {.name = "nondeterministic", .numerical_note = CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC},
+    {.name = "winograd", .numerical_note = CUDNN_NUMERICAL_NOTE_WINOGRAD},
+    {.name = "fft", .numerical_note = CUDNN_NUMERICAL_NOTE_FFT},
+    {.name = "converting", .numerical_note = CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS},
+    {.name = "narrow sums", .numerical_note = CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION},
+    {.name = "compiled", .behavior_note = CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION},
+    {.name = "no plan", .refuses_plan = true},
+    {.name = "no launch", .refuses_launch = true},
+    {.name = "tensor cores", .numerical_note = CUDNN_NUMERICAL_NOTE_TENSOR_CORE},
+    {.name = "plain"},
+    {.name = "fallback", .is_fallback = true},
 };
 
-// Only the last candidate is fit for weft. For both operations, 4 and 5 use a transform, and 0, 1 and 3 sum directly.
-constexpr int offered[] = {0, 0, 3, 3, 4, 5, 1};
-constexpr int fit_algorithm = 1;
+thread_local const char* last_error = "";
 
-template <class Algorithm> cudnnStatus_t list_candidates(const convolution& problem, int requested, int* returned,
-                                                         algorithm_perf<Algorithm>* candidates) {
-  if (!problem.is_consistent()) return CUDNN_STATUS_BAD_PARAM;
-  if (settings.libraries_decline) return CUDNN_STATUS_NOT_SUPPORTED_SHAPE;
-  *returned = std::min(requested, int{std::size(offered)});
-  for (int i = 0; i < *returned; ++i) {
-    candidates[i] = {.algo = static_cast<Algorithm>(offered[i]),
-                     .status = i == 0 ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_SUCCESS,
-                     .memory = i == 1 ? std::size_t{1} << 40U : 0,
-                     .determinism = i == 2 ? CUDNN_NON_DETERMINISTIC : CUDNN_DETERMINISTIC,
-                     .mathType = i == 3 ? CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION : CUDNN_DEFAULT_MATH};
-  }
+cudnnStatus_t refuse(const char* reason, cudnnStatus_t status = CUDNN_STATUS_BAD_PARAM) {
+  last_error = reason;
+  return status;
+}
+
+dnn_descriptor& at(cudnnBackendDescriptor_t descriptor) { return *static_cast<dnn_descriptor*>(descriptor); }
+
+bool has_device_descriptors() { return settings.dnn_version >= 90800; }
+
+cudnnStatus_t finalize_operation(dnn_descriptor& self) {
+  const bool for_filter = self.kind == gradient_kind;
+  // Each kind numbers its attributes from alpha on.
+  const int alpha =
+      for_filter ? CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA : CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA;
+  const dnn_descriptor* const window = self.part(alpha + 2, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR);
+  const dnn_descriptor *const w = self.part(alpha + 3, CUDNN_BACKEND_TENSOR_DESCRIPTOR),
+                              *const x = self.part(alpha + 4, CUDNN_BACKEND_TENSOR_DESCRIPTOR),
+                              *const y = self.part(alpha + 5, CUDNN_BACKEND_TENSOR_DESCRIPTOR);
+  if (window == nullptr || w == nullptr || x == nullptr || y == nullptr) return refuse("a part is not finalized");
+  const convolution operation{.x = x->tensor(),
+                              .w = w->tensor(),
+                              .y = y->tensor(),
+                              .strides = window->list(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES),
+                              .dilations = window->list(CUDNN_ATTR_CONVOLUTION_DILATIONS),
+                              .for_filter = for_filter,
+                              .alpha = self.real(alpha),
+                              .beta = self.real(alpha + 1)};
+  if (!operation.is_consistent()) return refuse("the tensors overlap, or do not fit the convolution");
+  const cudnnDataType_t sum_type = operation.x.type == CUDNN_DATA_DOUBLE ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT;
+  if (window->value<cudnnDataType_t>(CUDNN_ATTR_CONVOLUTION_COMP_TYPE) != sum_type)
+    stop("a convolution sums in another type");
+  self.operation = std::make_shared<const convolution>(operation);
   return CUDNN_STATUS_SUCCESS;
 }
 
-cudnnStatus_t start(cudnnHandle_t handle, const convolution& problem, int algorithm, const void* alpha,
-                    const void* image, const void* other, const void* beta, void* result, bool for_filter) {
-  const std::lock_guard lock(api_mutex);
-  if (!problem.is_consistent() || algorithm != fit_algorithm) return CUDNN_STATUS_BAD_PARAM;
-  for (const void* data : {image, other, static_cast<const void*>(result)}) {
-    if (device_of(data) != current_device() || reinterpret_cast<std::uintptr_t>(data) % 16 != 0)
-      return CUDNN_STATUS_BAD_PARAM;
+cudnnStatus_t finalize_window(const dnn_descriptor& self) {
+  const numbers zeros(self.value(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS));
+  for (const int name : {CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_ATTR_CONVOLUTION_DILATIONS}) {
+    if (self.list(name).size() != zeros.size() || std::ranges::min(self.list(name)) < 1)
+      return refuse("each spatial axis needs a positive stride and dilation");
   }
-  ++(for_filter ? observed.filter_gradients : observed.convolutions);
-  const auto work = problem.x.type == CUDNN_DATA_FLOAT ? &convolution::work<float> : &convolution::work<double>;
-  return status_of(enqueue(handle->stream, (problem.*work)(alpha, image, other, beta, result, for_filter)) ==
-                   cudaSuccess);
+  if (self.list(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS) != zeros ||
+      self.list(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS) != zeros ||
+      self.value<cudnnConvolutionMode_t>(CUDNN_ATTR_CONVOLUTION_CONV_MODE) != CUDNN_CROSS_CORRELATION)
+    stop("padding and flipped filters are not simulated");
+  return CUDNN_STATUS_SUCCESS;
+}
+
+// `handle` is the attribute that may name the device anew.
+cudnnStatus_t inherit(dnn_descriptor& self, const dnn_descriptor* from, int handle = -1) {
+  if (from == nullptr) return refuse("a part is not finalized");
+  if (handle >= 0 && !self.has(handle) && !has_device_descriptors()) return refuse("the handle is not set");
+  self.operation = from->operation;
+  self.engine = from->engine;
+  self.device = self.has(handle) ? self.value<cudnnHandle_t>(handle)->device : from->device;
+  return CUDNN_STATUS_SUCCESS;
+}
+
+cudnnStatus_t finalize(dnn_descriptor& self) {
+  switch (self.kind) {
+    case CUDNN_BACKEND_TENSOR_DESCRIPTOR: {
+      const dnn_tensor tensor = self.tensor();
+      if (tensor.lengths.size() != tensor.strides.size()) return refuse("each axis needs a stride");
+      if (tensor.alignment <= 0 || tensor.alignment % size_of(tensor.type) != 0)
+        return refuse("the alignment is no multiple of an element");
+      return CUDNN_STATUS_SUCCESS;
+    }
+    case CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR:
+      return finalize_window(self);
+    case forward_kind:
+    case gradient_kind:
+      return finalize_operation(self);
+    case CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR: {
+      const dnn_descriptor* const forward = self.part(CUDNN_ATTR_OPERATIONGRAPH_OPS, forward_kind);
+      return inherit(self, forward != nullptr ? forward : self.part(CUDNN_ATTR_OPERATIONGRAPH_OPS, gradient_kind),
+                     graph_handle);
+    }
+    case CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR: {
+      const cudnnStatus_t status =
+          inherit(self, self.part(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR));
+      if (!self.has(CUDNN_ATTR_ENGINEHEUR_DEVICEPROP)) return status;
+      const dnn_descriptor* const device =
+          self.part(CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR);
+      if (device == nullptr) return refuse("a part is not finalized");
+      self.device = device->value<std::int32_t>(CUDNN_ATTR_DEVICEPROP_DEVICE_ID);
+      return status;
+    }
+    case CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR: {
+      const cudnnStatus_t status = inherit(
+          self, self.part(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR), plan_handle);
+      if (status != CUDNN_STATUS_SUCCESS) return status;
+      self.workspace_bytes = self.engine->is_fallback ? 0 : settings.dnn_workspace_bytes;
+      return self.engine->refuses_plan ? refuse("the engine declines", CUDNN_STATUS_INTERNAL_ERROR) : status;
+    }
+    case CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR:
+      if (self.list(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS).size() !=
+          self.list<void*>(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).size())
+        return refuse("each id needs a pointer");
+      return CUDNN_STATUS_SUCCESS;
+    default:
+      return CUDNN_STATUS_SUCCESS;
+  }
+}
+
+// As the real library does, it counts all engines when asked how many there are, and fills only the caller's
+// descriptors.
+std::int64_t list_engines(const dnn_descriptor& heuristics, std::int64_t room, const cudnnBackendDescriptor_t* to) {
+  if (room == 0) return std::size(engines);
+  const convolution& problem = *heuristics.operation;
+  if (settings.libraries_decline || problem.x.type != problem.w.type || problem.x.type != problem.y.type) return 0;
+  const bool is_aligned = std::min({problem.x.alignment, problem.w.alignment, problem.y.alignment}) >= 16;
+  const bool falls_back =
+      heuristics.value<cudnnBackendHeurMode_t>(CUDNN_ATTR_ENGINEHEUR_MODE) == CUDNN_HEUR_MODE_FALLBACK;
+  std::int64_t count = 0;
+  for (const dnn_engine& engine : engines) {
+    if (count == room || engine.is_fallback != falls_back || (!is_aligned && !falls_back)) continue;
+    if (to[count] == nullptr || at(to[count]).kind != CUDNN_BACKEND_ENGINECFG_DESCRIPTOR) break;
+    at(to[count++]) = {CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, true, {}, heuristics.operation, &engine, heuristics.device};
+  }
+  return count;
+}
+
+std::int64_t list_note(int note, std::int64_t room, void* to) {
+  if (note >= 0 && room > 0) *static_cast<int*>(to) = note;
+  return note >= 0 ? 1 : 0;
+}
+
+// Stops where the real library would read or write what it should not.
+void* address_of(const dnn_tensor& tensor, const dnn_descriptor& pack) {
+  const numbers ids = pack.list(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
+  const auto found = std::ranges::find(ids, tensor.id);
+  if (found == ids.end()) stop("a tensor of cuDNN's has no address");
+  void* const data = pack.list<void*>(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS)[found - ids.begin()];
+  if (!is_allocated(current_device(), data, tensor.span() * size_of(tensor.type)))
+    stop("a tensor of cuDNN's is not in its GPU's memory");
+  if (reinterpret_cast<std::uintptr_t>(data) % tensor.alignment != 0)
+    stop("a tensor is less aligned than cuDNN was told");
+  return data;
 }
 
 }  // namespace
 
+std::size_t cudnnGetVersion() { return settings.dnn_version; }
+
 const char* cudnnGetErrorString(cudnnStatus_t status) {
-  return status == CUDNN_STATUS_BAD_PARAM ? "CUDNN_STATUS_BAD_PARAM" : "CUDNN_STATUS_INTERNAL_ERROR";
+  if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_BAD_PARAM) return "CUDNN_STATUS_BAD_PARAM";
+  return status == CUDNN_STATUS_EXECUTION_FAILED ? "CUDNN_STATUS_EXECUTION_FAILED" : "CUDNN_STATUS_INTERNAL_ERROR";
 }
 
-cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) { return status_of(make_object(handle)); }
-cudnnStatus_t cudnnCreateTensorDescriptor(cudnnTensorDescriptor_t* descriptor) {
-  return status_of(make_object(descriptor));
+void cudnnGetLastErrorString(char* message, std::size_t room) {
+  std::snprintf(message, room, "%s", std::exchange(last_error, ""));
 }
-cudnnStatus_t cudnnCreateFilterDescriptor(cudnnFilterDescriptor_t* descriptor) {
-  return status_of(make_object(descriptor));
-}
-cudnnStatus_t cudnnCreateConvolutionDescriptor(cudnnConvolutionDescriptor_t* descriptor) {
-  return status_of(make_object(descriptor));
+
+cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
+  return make_object(handle, {.device = current_device()}) ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_INTERNAL_ERROR;
 }
 
 cudnnStatus_t cudnnDestroy(cudnnHandle_t handle) { return destroy_object(handle), CUDNN_STATUS_SUCCESS; }
-cudnnStatus_t cudnnDestroyTensorDescriptor(cudnnTensorDescriptor_t descriptor) {
-  return destroy_object(descriptor), CUDNN_STATUS_SUCCESS;
-}
-cudnnStatus_t cudnnDestroyFilterDescriptor(cudnnFilterDescriptor_t descriptor) {
-  return destroy_object(descriptor), CUDNN_STATUS_SUCCESS;
-}
-cudnnStatus_t cudnnDestroyConvolutionDescriptor(cudnnConvolutionDescriptor_t descriptor) {
-  return destroy_object(descriptor), CUDNN_STATUS_SUCCESS;
-}
 
 cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) {
   return handle->stream = stream, CUDNN_STATUS_SUCCESS;
 }
 
-cudnnStatus_t cudnnSetTensor4dDescriptorEx(cudnnTensorDescriptor_t descriptor, cudnnDataType_t type, int n, int c,
-                                           int h, int w, int n_stride, int c_stride, int h_stride, int w_stride) {
-  if (std::min({n, c, h, w, n_stride, c_stride, h_stride, w_stride}) <= 0) return CUDNN_STATUS_BAD_PARAM;
-  *descriptor = {type, {n, c, h, w}, {n_stride, c_stride, h_stride, w_stride}};
+cudnnStatus_t cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t kind, cudnnBackendDescriptor_t* descriptor) {
+  if (kind == CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR && !has_device_descriptors()) return CUDNN_STATUS_NOT_SUPPORTED;
+  dnn_descriptor* created = nullptr;
+  if (!make_object(&created, {kind})) return CUDNN_STATUS_INTERNAL_ERROR;
+  *descriptor = created;
   return CUDNN_STATUS_SUCCESS;
 }
 
-cudnnStatus_t cudnnSetTensor4dDescriptor(cudnnTensorDescriptor_t descriptor, cudnnTensorFormat_t format,
-                                         cudnnDataType_t type, int n, int c, int h, int w) {
-  if (format == CUDNN_TENSOR_NCHW)
-    return cudnnSetTensor4dDescriptorEx(descriptor, type, n, c, h, w, c * h * w, h * w, w, 1);
-  return cudnnSetTensor4dDescriptorEx(descriptor, type, n, c, h, w, h * w * c, 1, w * c, c);
+cudnnStatus_t cudnnBackendDestroyDescriptor(cudnnBackendDescriptor_t descriptor) {
+  return destroy_object(&at(descriptor)), CUDNN_STATUS_SUCCESS;
 }
 
-cudnnStatus_t cudnnSetFilter4dDescriptor(cudnnFilterDescriptor_t descriptor, cudnnDataType_t type,
-                                         cudnnTensorFormat_t format, int k, int c, int h, int w) {
-  return cudnnSetTensor4dDescriptor(descriptor, format, type, k, c, h, w);
+cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t name,
+                                       cudnnBackendAttributeType_t type, std::int64_t count, const void* values) {
+  dnn_descriptor& self = at(descriptor);
+  if (self.is_final) return refuse("the descriptor is finalized");
+  for (const attribute_rule& rule : attribute_rules) {
+    if (rule.owner != self.kind || rule.name != name) continue;
+    if (rule.type != (type == CUDNN_TYPE_FLOAT ? CUDNN_TYPE_DOUBLE : type))
+      return refuse("the attribute has another type", CUDNN_STATUS_BAD_PARAM_ATTRIBUTE_TYPE);
+    if (count < 1 || count > rule.max_count) return refuse("the attribute has another count");
+    const bool is_wide = type == CUDNN_TYPE_INT64 || type == CUDNN_TYPE_DOUBLE || type == CUDNN_TYPE_HANDLE ||
+                         type == CUDNN_TYPE_VOID_PTR || type == CUDNN_TYPE_BACKEND_DESCRIPTOR;
+    const auto* const first = static_cast<const std::byte*>(values);
+    self.attributes[name].assign(first, first + count * (is_wide ? 8 : 4));
+    return CUDNN_STATUS_SUCCESS;
+  }
+  return refuse("the descriptor has no such attribute");
 }
 
-cudnnStatus_t cudnnSetConvolution2dDescriptor(cudnnConvolutionDescriptor_t descriptor, int pad_h, int pad_w,
-                                              int stride_h, int stride_w, int dilation_h, int dilation_w,
-                                              cudnnConvolutionMode_t mode, cudnnDataType_t compute_type) {
-  if (std::min(pad_h, pad_w) < 0 || std::min({stride_h, stride_w, dilation_h, dilation_w}) <= 0)
-    return CUDNN_STATUS_BAD_PARAM;
-  *descriptor = {.pads = {pad_h, pad_w},
-                 .strides = {stride_h, stride_w},
-                 .dilations = {dilation_h, dilation_w},
-                 .mode = mode,
-                 .compute_type = compute_type};
+cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t descriptor) {
+  dnn_descriptor& self = at(descriptor);
+  if (self.is_final) return refuse("the descriptor is finalized");
+  for (const attribute_rule& rule : attribute_rules) {
+    if (rule.owner == self.kind && rule.is_required && !self.has(rule.name)) return refuse("an attribute is not set");
+  }
+  const cudnnStatus_t status = finalize(self);
+  self.is_final = status == CUDNN_STATUS_SUCCESS;
+  return status;
+}
+
+cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t name,
+                                       cudnnBackendAttributeType_t type, std::int64_t room, std::int64_t* count,
+                                       void* values) {
+  const dnn_descriptor& self = at(descriptor);
+  if (!self.is_final) return refuse("the descriptor is not finalized", CUDNN_STATUS_NOT_INITIALIZED);
+  const auto is = [&](auto kind, auto expected_name, auto expected_type) {
+    return self.kind == kind && name == expected_name && type == expected_type;
+  };
+  const auto* const descriptors = static_cast<const cudnnBackendDescriptor_t*>(values);
+  std::int64_t written = 1;
+  if (is(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR)) {
+    written = list_engines(self, room, descriptors);
+  } else if (is(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR) &&
+             room == 1 && *descriptors != nullptr && at(*descriptors).kind == CUDNN_BACKEND_ENGINE_DESCRIPTOR) {
+    at(*descriptors) = {CUDNN_BACKEND_ENGINE_DESCRIPTOR, true, {}, self.operation, self.engine, self.device};
+  } else if (is(CUDNN_BACKEND_ENGINE_DESCRIPTOR, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE)) {
+    written = list_note(self.engine->numerical_note, room, values);
+  } else if (is(CUDNN_BACKEND_ENGINE_DESCRIPTOR, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE)) {
+    written = list_note(self.engine->behavior_note, room, values);
+  } else if (is(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64) &&
+             room == 1) {
+    *static_cast<std::int64_t*>(values) = static_cast<std::int64_t>(self.workspace_bytes);
+  } else {
+    return refuse("the descriptor has no such attribute");
+  }
+  if (count != nullptr) *count = written;
   return CUDNN_STATUS_SUCCESS;
 }
 
-cudnnStatus_t cudnnSetConvolutionMathType(cudnnConvolutionDescriptor_t descriptor, cudnnMathType_t math) {
-  return descriptor->math = math, CUDNN_STATUS_SUCCESS;
-}
-
-cudnnStatus_t cudnnGetConvolutionForwardAlgorithm_v7(cudnnHandle_t, cudnnTensorDescriptor_t x,
-                                                     cudnnFilterDescriptor_t w, cudnnConvolutionDescriptor_t operation,
-                                                     cudnnTensorDescriptor_t y, int requested, int* returned,
-                                                     cudnnConvolutionFwdAlgoPerf_t* candidates) {
-  return list_candidates({*x, *w, *y, *operation}, requested, returned, candidates);
-}
-
-cudnnStatus_t cudnnGetConvolutionBackwardFilterAlgorithm_v7(cudnnHandle_t, cudnnTensorDescriptor_t x,
-                                                            cudnnTensorDescriptor_t dy,
-                                                            cudnnConvolutionDescriptor_t operation,
-                                                            cudnnFilterDescriptor_t dw, int requested, int* returned,
-                                                            cudnnConvolutionBwdFilterAlgoPerf_t* candidates) {
-  return list_candidates({*x, *dw, *dy, *operation}, requested, returned, candidates);
-}
-
-cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t x_layout,
-                                      const void* x, cudnnFilterDescriptor_t w_layout, const void* w,
-                                      cudnnConvolutionDescriptor_t operation, cudnnConvolutionFwdAlgo_t algorithm,
-                                      void*, std::size_t, const void* beta, cudnnTensorDescriptor_t y_layout, void* y) {
-  return start(handle, {*x_layout, *w_layout, *y_layout, *operation}, algorithm, alpha, x, w, beta, y, false);
-}
-
-cudnnStatus_t cudnnConvolutionBackwardFilter(cudnnHandle_t handle, const void* alpha, cudnnTensorDescriptor_t x_layout,
-                                             const void* x, cudnnTensorDescriptor_t dy_layout, const void* dy,
-                                             cudnnConvolutionDescriptor_t operation,
-                                             cudnnConvolutionBwdFilterAlgo_t algorithm, void*, std::size_t,
-                                             const void* beta, cudnnFilterDescriptor_t dw_layout, void* dw) {
-  return start(handle, {*x_layout, *dw_layout, *dy_layout, *operation}, algorithm, alpha, x, dy, beta, dw, true);
+cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t execution_plan,
+                                  cudnnBackendDescriptor_t variant_pack) {
+  const std::lock_guard lock(api_mutex);
+  const dnn_descriptor &plan = at(execution_plan), &pack = at(variant_pack);
+  if (!plan.is_final || plan.kind != CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR || !pack.is_final ||
+      pack.kind != CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR)
+    return refuse("the plan or its addresses are not finalized");
+  if (handle->device != current_device() || plan.device != current_device()) stop("cuDNN's plan is for another GPU");
+  if (plan.engine->refuses_launch) return refuse("the engine declines", CUDNN_STATUS_NOT_SUPPORTED_SHAPE);
+  const convolution& problem = *plan.operation;
+  void *const x = address_of(problem.x, pack), *const w = address_of(problem.w, pack),
+              *const y = address_of(problem.y, pack);
+  auto* const workspace = pack.value<void*>(CUDNN_ATTR_VARIANT_PACK_WORKSPACE);
+  const std::size_t workspace_bytes = plan.workspace_bytes;
+  const bool rounds =
+      problem.x.type == CUDNN_DATA_FLOAT && plan.engine->numerical_note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE;
+  const auto work = [=, device = current_device()] {
+    if (workspace_bytes > 0) {
+      if (!is_allocated(device, workspace, workspace_bytes)) stop("cuDNN's workspace is too small, or freed");
+      fill_with_garbage(workspace, workspace_bytes);
+    }
+    problem.run(x, w, y, rounds ? tensor_float32_bits : exact);
+  };
+  if (enqueue(handle->stream, work) != cudaSuccess) return CUDNN_STATUS_EXECUTION_FAILED;
+  ++(problem.for_filter ? observed.filter_gradients : observed.convolutions);
+  observed.dnn_engines.insert(plan.engine->name + std::string(size_of(problem.x.type) == 2 ? ", 16 bits" : ""));
+  return CUDNN_STATUS_SUCCESS;
 }

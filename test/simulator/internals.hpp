@@ -48,6 +48,8 @@ void finish_all_streams(int device);
 
 // The GPU that the memory belongs to, or -1 for the host.
 int device_of(const void* pointer);
+// Whether they lie within one allocation of that GPU.
+bool is_allocated(int device, const void* first, std::size_t bytes);
 
 // A GPU's memory can be touched only while one of these exists for it: by its own work, or by a copy.
 class exposed_memory {

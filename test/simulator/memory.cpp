@@ -61,6 +61,14 @@ int device_of(const void* pointer) {
   return -1;
 }
 
+bool is_allocated(int device, const void* first, std::size_t bytes) {
+  if (device_of(first) != device) return false;
+  const gpu_memory& gpu = memory_of(device);
+  const auto offset = static_cast<std::size_t>(static_cast<const char*>(first) - gpu.region);
+  const auto& [start, length] = *std::prev(gpu.allocations.upper_bound(offset));
+  return offset + bytes <= start + length;
+}
+
 exposed_memory::exposed_memory(int device) : device_(device) {
   if (device_ >= 0 && memory_of(device_).exposures++ == 0) memory_of(device_).protect(PROT_READ | PROT_WRITE);
 }

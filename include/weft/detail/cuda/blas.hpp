@@ -123,7 +123,7 @@ class blas final : public library {
                     static_cast<const In*>(gemm.a.data) + offset(gemm.a, first), c + first * gemm.m * gemm.n))
         return {};
     }
-    return {.data = c, .row_stride = gemm.n};
+    return {.data = c, .row_stride = gemm.n, .batch_stride = gemm.m * gemm.n};
   }
 
  private:

@@ -1,221 +1,189 @@
-// Large convolutions, and their gradients for the filter, by cuDNN. The gradient for the image is itself a convolution.
+// Large convolutions, and their gradients for the filter, by cuDNN. The gradient for the image is itself a convolution
+// or a plain gemm.
 #pragma once
 
-#include <cudnn.h>
-
+#include <bit>
+#include <concepts>
 #include <cstdint>
-#include <weft/detail/cuda/convolution_shape.hpp>
+#include <initializer_list>
+#include <utility>
+#include <vector>
+#include <weft/detail/cuda/dnn_plan.hpp>
+#include <weft/detail/cuda/operand_copy.hpp>
 #include <weft/detail/cuda/plan_cache.hpp>
 
 namespace weft::detail::cuda_backend {
 
-inline void check_status(cudnnStatus_t status, const char* call) {
-  if (status != CUDNN_STATUS_SUCCESS) fail_call(call, cudnnGetErrorString(status));
-}
-
-// False if cuDNN cannot do what was asked. Any other failure throws.
-inline bool is_supported(cudnnStatus_t status, const char* call) {
-  if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) return false;
-  check_status(status, call);
-  return true;
-}
-
-struct filter_arguments {
-  batched_operand from;
-  void* to;
-  fast_divisor k;
-  index_t count;
-};
-
-// cuDNN wants the output channel first.
-template <class T> WEFT_DETAIL_KERNEL transpose_filter_kernel(WEFT_DETAIL_ARGUMENTS filter_arguments arguments) {
-  for (index_t i = block_index() * block_size() + thread_in_block(); i < arguments.count;
-       i += block_count() * block_size()) {
-    index_t column = i;
-    const index_t step = arguments.k.divmod(column);
-    static_cast<T*>(arguments.to)[i] = static_cast<const T*>(
-        arguments.from.data)[arguments.from.offset(k_axis, step) + arguments.from.offset(mn_axis, column)];
-  }
-}
-
-struct dnn_problem {
-  convolution_shape shape;
-  index_t filters;
-  bool for_filter;  // the gradient, and not the convolution
-  cudnnDataType_t type;
-  bool allows_tf32;
-
-  [[nodiscard]] hash_t id() const {
-    return hash({shape.id(), static_cast<hash_t>(filters), for_filter, static_cast<hash_t>(type), allows_tf32});
-  }
-};
-
-class dnn_plan {
+// The memory that plans ask for. Most fit in the device's own.
+class dnn_workspace {
  public:
-  WEFT_DETAIL_COLD dnn_plan(cudnnHandle_t handle, const dnn_problem& problem) : for_filter_(problem.for_filter) {
-    describe(problem);
-    int count = 0;
-    if (for_filter_) {
-      cudnnConvolutionBwdFilterAlgoPerf_t candidates[CUDNN_CONVOLUTION_BWD_FILTER_ALGO_COUNT];
-      if (is_supported(cudnnGetConvolutionBackwardFilterAlgorithm_v7(
-                           handle, image_.get(), result_.get(), operation_.get(), filter_.get(),
-                           CUDNN_CONVOLUTION_BWD_FILTER_ALGO_COUNT, &count, candidates),
-                       "cudnnGetConvolutionBackwardFilterAlgorithm_v7"))
-        choose(candidates, count, problem);
-    } else {
-      cudnnConvolutionFwdAlgoPerf_t candidates[CUDNN_CONVOLUTION_FWD_ALGO_COUNT];
-      if (is_supported(cudnnGetConvolutionForwardAlgorithm_v7(handle, image_.get(), filter_.get(), operation_.get(),
-                                                              result_.get(), CUDNN_CONVOLUTION_FWD_ALGO_COUNT, &count,
-                                                              candidates),
-                       "cudnnGetConvolutionForwardAlgorithm_v7"))
-        choose(candidates, count, problem);
-    }
-  }
-
-  [[nodiscard]] bool has_algorithm() const { return algorithm_ != none; }
-
-  // `other` is the filter, or the gradient of the result. Returns false if cuDNN declines after all.
-  template <class T>
-  bool run(cudnnHandle_t handle, const device& gpu, const void* image, const void* other, T* to) const {
-    const T one = 1, zero = 0;
-    WEFT_DETAIL_CHECKED(cudnnSetStream(handle, gpu.stream()));
-    if (for_filter_) {
-      return is_supported(
-          cudnnConvolutionBackwardFilter(handle, &one, image_.get(), image, result_.get(), other, operation_.get(),
-                                         static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm_), gpu.workspace(),
-                                         device::workspace_bytes, &zero, filter_.get(), to),
-          "cudnnConvolutionBackwardFilter");
-    }
-    return is_supported(cudnnConvolutionForward(handle, &one, image_.get(), image, filter_.get(), other,
-                                                operation_.get(), static_cast<cudnnConvolutionFwdAlgo_t>(algorithm_),
-                                                gpu.workspace(), device::workspace_bytes, &zero, result_.get(), to),
-                        "cudnnConvolutionForward");
+  // Null if the GPU has not so much. CUDA graphs hold the addresses of the smaller blocks, so those stay; powers of two
+  // keep their sum below the largest.
+  std::byte* at_least(const device& gpu, index_t bytes) {
+    if (bytes <= device::workspace_bytes) return gpu.workspace();
+    if (bytes <= bytes_ || grow_to(static_cast<index_t>(std::bit_ceil(static_cast<std::uint64_t>(bytes)))) ||
+        grow_to(bytes))
+      return blocks_.back().get();
+    return nullptr;
   }
 
  private:
-  static void destroy(cudnnTensorDescriptor_t descriptor) { cudnnDestroyTensorDescriptor(descriptor); }
-
-  void describe(const dnn_problem& problem) {
-    const convolution_shape& convolution = problem.shape;
-    const auto as_int = [](index_t size) { return static_cast<int>(size); };
-    WEFT_DETAIL_CHECKED(cudnnCreateTensorDescriptor(image_.receive()));
-    WEFT_DETAIL_CHECKED(cudnnSetTensor4dDescriptorEx(
-        image_.get(), problem.type, as_int(convolution.images), as_int(convolution.channels),
-        as_int(convolution.height.pixels()), as_int(convolution.width.pixels()), as_int(convolution.image_pitch), 1,
-        as_int(convolution.height.pitch), as_int(convolution.width.pitch)));
-    WEFT_DETAIL_CHECKED(cudnnCreateTensorDescriptor(result_.receive()));
-    WEFT_DETAIL_CHECKED(cudnnSetTensor4dDescriptor(
-        result_.get(), CUDNN_TENSOR_NHWC, problem.type, as_int(convolution.images), as_int(problem.filters),
-        as_int(convolution.height.results), as_int(convolution.width.results)));
-    WEFT_DETAIL_CHECKED(cudnnCreateFilterDescriptor(filter_.receive()));
-    WEFT_DETAIL_CHECKED(cudnnSetFilter4dDescriptor(filter_.get(), problem.type, CUDNN_TENSOR_NHWC,
-                                                   as_int(problem.filters), as_int(convolution.channels),
-                                                   as_int(convolution.height.taps), as_int(convolution.width.taps)));
-    WEFT_DETAIL_CHECKED(cudnnCreateConvolutionDescriptor(operation_.receive()));
-    WEFT_DETAIL_CHECKED(
-        cudnnSetConvolution2dDescriptor(operation_.get(), 0, 0, as_int(convolution.height.stride),
-                                        as_int(convolution.width.stride), as_int(convolution.height.dilation),
-                                        as_int(convolution.width.dilation), CUDNN_CROSS_CORRELATION, problem.type));
-    // The default lets float32 operands be rounded to TF32.
-    WEFT_DETAIL_CHECKED(
-        cudnnSetConvolutionMathType(operation_.get(), problem.allows_tf32 ? CUDNN_DEFAULT_MATH : CUDNN_FMA_MATH));
-  }
-
-  // Winograd's method and the FFT turn infinities into NaN, and let pixels through taps of zero.
-  static bool sums_directly(cudnnConvolutionFwdAlgo_t algorithm) {
-    return algorithm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM ||
-           algorithm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM ||
-           algorithm == CUDNN_CONVOLUTION_FWD_ALGO_GEMM || algorithm == CUDNN_CONVOLUTION_FWD_ALGO_DIRECT;
-  }
-  static bool sums_directly(cudnnConvolutionBwdFilterAlgo_t algorithm) {
-    return algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_0 || algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1 ||
-           algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_3;
-  }
-
-  // The candidates come fastest first. One that converts would round to float16.
-  template <class Candidate> void choose(const Candidate* candidates, int count, const dnn_problem& problem) {
-    for (const Candidate* candidate = candidates; candidate != candidates + count; ++candidate) {
-      if (candidate->status != CUDNN_STATUS_SUCCESS || !sums_directly(candidate->algo) ||
-          candidate->determinism != CUDNN_DETERMINISTIC || candidate->memory > std::size_t{device::workspace_bytes} ||
-          candidate->mathType == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION)
-        continue;
-      if (problem.allows_tf32) WEFT_DETAIL_CHECKED(cudnnSetConvolutionMathType(operation_.get(), candidate->mathType));
-      algorithm_ = candidate->algo;
-      return;
+  WEFT_DETAIL_COLD bool grow_to(index_t bytes) {
+    try {
+      blocks_.push_back(allocate(bytes));
+    } catch (const error&) {
+      return false;
     }
+    bytes_ = bytes;
+    return true;
   }
 
-  bool for_filter_;
-  int algorithm_ = none;
-  unique_handle<cudnnTensorDescriptor_t> image_{&destroy}, result_{&destroy};
-  unique_handle<cudnnFilterDescriptor_t> filter_{
-      [](cudnnFilterDescriptor_t descriptor) { cudnnDestroyFilterDescriptor(descriptor); }};
-  unique_handle<cudnnConvolutionDescriptor_t> operation_{
-      [](cudnnConvolutionDescriptor_t descriptor) { cudnnDestroyConvolutionDescriptor(descriptor); }};
+  std::vector<memory_block> blocks_;
+  index_t bytes_ = 0;  // of the last
+};
+
+// A gemm's A or B as cuDNN reads it: in place, or from a copy in the workspace that has no gaps and the type Out.
+template <class In, class Out> class dnn_operand {
+ public:
+  // With all that lies between the pixels, so that a copy has the same strides.
+  static dnn_operand image(const gemm_operands& gemm, const convolution_shape& shape) {
+    batched_operand line{};
+    line.data = gemm.a.data;
+    line.counts[k_axis] = 1;
+    line.modes[0] = {.length = fast_divisor::of(shape.span()), .stride = 1};
+    return {line, k_axis, shape.span(), 1, 1};
+  }
+
+  // [groups, n, k]
+  static dnn_operand filter(const gemm_operands& gemm) { return {gemm.b, k_axis, gemm.k, gemm.n, gemm.batch}; }
+
+  // [k, groups, n]
+  static dnn_operand result_gradient(const gemm_operands& gemm) {
+    batched_operand swapped = gemm.b;
+    std::swap(swapped.firsts[k_axis], swapped.firsts[batch_axis]);
+    std::swap(swapped.counts[k_axis], swapped.counts[batch_axis]);
+    return {swapped, mn_axis, gemm.n, gemm.batch, gemm.k};
+  }
+
+  [[nodiscard]] index_t copy_bytes() const {
+    return is_in_place_ ? 0 : round_up<index_t>(inner_length_ * lines_ * batches_ * index_t{sizeof(Out)}, 256);
+  }
+
+  // Null stands for the copy, which is as well aligned as anything.
+  [[nodiscard]] const void* in_place() const { return is_in_place_ ? from_.data : nullptr; }
+
+  const void* prepare(device& gpu, std::byte* room) const {
+    if (is_in_place_) return from_.data;
+    launch_copy<In>(gpu, from_, inner_, inner_length_, lines_, batches_, reinterpret_cast<Out*>(room));
+    return room;
+  }
+
+ private:
+  dnn_operand(const batched_operand& from, matrix_axis inner, index_t inner_length, index_t lines, index_t batches)
+      : from_(from), inner_(inner), inner_length_(inner_length), lines_(lines), batches_(batches) {
+    index_t elements = 1;
+    for (const matrix_axis axis : {inner, inner == k_axis ? mn_axis : k_axis, batch_axis}) {
+      for (const axis_mode& mode : from.modes_of(axis)) {
+        is_in_place_ = is_in_place_ && mode.stride == elements;
+        elements *= mode.length.value;
+      }
+    }
+    is_in_place_ = is_in_place_ && elements == inner_length * lines * batches;
+  }
+
+  batched_operand from_;
+  matrix_axis inner_;
+  index_t inner_length_, lines_, batches_;
+  bool is_in_place_ = std::same_as<In, Out>;
 };
 
 class dnn final : public library {
  public:
   static constexpr slot index = dnn_slot;
 
-  dnn() { WEFT_DETAIL_CHECKED(cudnnCreate(handle_.receive())); }
-
-  // C, then the transposed filter.
-  static index_t scratch_elements(const kernel::launch& launch) {
-    const gemm_problem shape(launch);
-    return filter_offset(shape) + min(shape.k * shape.n, max_filter_elements);
+  WEFT_DETAIL_COLD dnn() {
+    WEFT_DETAIL_CHECKED(cudnnCreate(handle_.receive()));
+    target_.handle = handle_.get();
+#if CUDNN_VERSION >= 91100
+    if (cudnnGetVersion() < 91100) return;
+    target_.properties = owned<dnn_descriptor>(new dnn_descriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR));
+    target_.properties->set(CUDNN_ATTR_DEVICEPROP_DEVICE_ID, CUDNN_TYPE_INT32, current_device());
+    target_.properties->finalize();
+#endif
   }
+
+  static index_t scratch_elements(const kernel::launch& launch) { return gemm_problem(launch).results(); }
 
   // Returns no data if the gemm is no convolution that the library can take.
-  template <class In, class Out> static stored_result multiply([[maybe_unused]] device& gpu,
-                                                               [[maybe_unused]] const gemm_operands& gemm,
-                                                               [[maybe_unused]] Out* c, [[maybe_unused]] Out* scratch) {
-    if constexpr (half_precision<In>) {
+  template <class In, class Out>
+  static stored_result multiply(device& gpu, const gemm_operands& gemm, Out* c, Out* scratch) {
+    const convolution_shape shape = convolution_shape::of(gemm.a);
+    if (!shape.is_valid || shape.groups != gemm.batch || max(gemm.m, gemm.k) * gemm.batch * gemm.n > INT32_MAX)
       return {};
-    } else {
-      return convolve(gpu, gemm, c, scratch);
+    // PyTorch lists an engine of the earlier versions as faulty for volumes.
+    if (shape.rank == 3 && cudnnGetVersion() < 91500) return {};
+    // The filter's gradient is [groups, n, m], and the result [m, groups, n].
+    stored_result stored{.data = scratch, .row_stride = gemm.batch * gemm.n, .batch_stride = gemm.n};
+    if (shape.for_filter) {
+      stored = {.data = scratch, .row_stride = 1, .column_stride = gemm.m, .batch_stride = gemm.m * gemm.n};
+    } else if (shape.groups == 1 && alignment_of(c) == max_alignment) {
+      stored.data = c;
     }
-  }
-
-  template <class T> static stored_result convolve(device& gpu, const gemm_operands& gemm, T* c, T* scratch) {
-    const bool for_filter = gemm.a.stride(k_axis) != 1;
-    const dnn_problem problem{.shape = convolution_shape(gemm.a.modes_of(for_filter ? mn_axis : k_axis),
-                                                         gemm.a.modes_of(for_filter ? k_axis : mn_axis)),
-                              .filters = gemm.n,
-                              .for_filter = for_filter,
-                              .type = sizeof(T) == 4 ? CUDNN_DATA_FLOAT : CUDNN_DATA_DOUBLE,
-                              .allows_tf32 = gpu.options().products != product_precision::float32};
-    if (gemm.batch != 1 || !problem.shape.is_valid || max(gemm.m, gemm.k) * gemm.n > INT32_MAX) return {};
-    if (for_filter ? !is_row_major(gemm) || !is_aligned(gemm.b.data) : gemm.k * gemm.n > max_filter_elements) return {};
-    if (!is_aligned(gemm.a.data)) return {};
-    dnn& instance = gpu.use<dnn>();
-    const dnn_plan& plan = instance.plans_.obtain(problem.id(), instance.handle_.get(), problem);
-    if (!plan.has_algorithm()) return {};
-    if (for_filter) {
-      if (!plan.run(instance.handle_.get(), gpu, gemm.a.data, gemm.b.data, scratch)) return {};
-      return {.data = scratch, .row_stride = 1, .column_stride = gemm.m};
-    }
-    filter_arguments filter{
-        .from = gemm.b, .to = scratch + filter_offset(gemm), .k = fast_divisor::of(gemm.k), .count = gemm.k * gemm.n};
-    gpu.launch_kernel(&transpose_filter_kernel<T>, launch_config::for_threads(filter.count), filter);
-    T* const to = is_aligned(c) ? c : scratch;
-    if (!plan.run(instance.handle_.get(), gpu, gemm.a.data, filter.to, to)) return {};
-    return {.data = to, .row_stride = gemm.n};
+    return gpu.use<dnn>().convolve<In, Out>(gpu, gemm, shape, stored.data) ? stored : stored_result{};
   }
 
  private:
-  static constexpr index_t max_filter_elements = index_t{1} << 23U;
+  static constexpr index_t max_alignment = 16;  // no engine gains from more
 
-  static index_t filter_offset(const gemm_problem& shape) { return round_up<index_t>(shape.results(), 64); }
-  static bool is_aligned(const void* data) { return reinterpret_cast<std::uintptr_t>(data) % 16 == 0; }
+  static index_t alignment_of(const void* data) {
+    const index_t bits = static_cast<index_t>(reinterpret_cast<std::uintptr_t>(data) % max_alignment) | max_alignment;
+    return bits & -bits;
+  }
 
-  static bool is_row_major(const gemm_operands& gemm) {
-    return gemm.b.counts[mn_axis] <= 1 && gemm.b.counts[k_axis] == 1 && (gemm.n == 1 || gemm.b.stride(mn_axis) == 1) &&
-           gemm.b.stride(k_axis) == gemm.n;
+  template <class T> static constexpr cudnnDataType_t type_of() {
+    constexpr cudnnDataType_t of_half = std::same_as<T, float16> ? CUDNN_DATA_HALF : CUDNN_DATA_BFLOAT16;
+    return half_precision<T> ? of_half : (std::same_as<T, float> ? CUDNN_DATA_FLOAT : CUDNN_DATA_DOUBLE);
+  }
+
+  template <class In, class Out>
+  bool convolve(device& gpu, const gemm_operands& gemm, const convolution_shape& shape, void* c) {
+    using operand = dnn_operand<In, Out>;
+    const operand a = operand::image(gemm, shape);
+    const operand b = shape.for_filter ? operand::result_gradient(gemm) : operand::filter(gemm);
+    const dnn_tensor b_tensor = shape.for_filter ? result_tensor : filter_tensor;
+    const dnn_tensor c_tensor = shape.for_filter ? filter_tensor : result_tensor;
+    const index_t copies_bytes = a.copy_bytes() + b.copy_bytes();
+
+    // Tensor cores round float32 to TF32, which holds every half float that was widened.
+    const bool allows_tensor_cores = !std::same_as<In, float> || gpu.options().products != product_precision::float32;
+    dnn_problem problem{shape, gemm.batch * gemm.n, type_of<Out>(), allows_tensor_cores, {}};
+    problem.alignments[image_tensor] = alignment_of(a.in_place());
+    problem.alignments[b_tensor] = alignment_of(b.in_place());
+    problem.alignments[c_tensor] = alignment_of(c);
+
+    bool has_launched = false;
+    const auto launch = [&](const dnn_plan& plan) -> cudnnStatus_t {
+      std::byte* const memory = workspace_.at_least(gpu, copies_bytes + plan.workspace_bytes());
+      if (memory == nullptr) return CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED;
+      const void* tensors[dnn_tensors]{};
+      tensors[image_tensor] = a.prepare(gpu, memory);
+      tensors[b_tensor] = b.prepare(gpu, memory + a.copy_bytes());
+      tensors[c_tensor] = c;
+      WEFT_DETAIL_CHECKED(cudnnSetStream(handle_.get(), gpu.stream()));
+      has_launched = true;
+      return plan.launch(handle_.get(), tensors, memory + copies_bytes);
+    };
+    // A new plan has been launched by its constructor.
+    const dnn_plan& plan =
+        plans_.obtain(mix(problem.id(), static_cast<hash_t>(copies_bytes)), target_, problem, launch);
+    if (plan.has_engine() && !has_launched) check_status(launch(plan), "cudnnBackendExecute");
+    return plan.has_engine();
   }
 
   unique_handle<cudnnHandle_t> handle_{[](cudnnHandle_t handle) { cudnnDestroy(handle); }};
+  dnn_target target_;
   plan_cache<dnn_plan> plans_;
+  dnn_workspace workspace_;
 };
 
 }  // namespace weft::detail::cuda_backend

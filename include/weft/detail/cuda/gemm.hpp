@@ -87,7 +87,8 @@ WEFT_DETAIL_DEVICE void run_tile(ir_evaluator<Id>& evaluator, gemm_position<Loop
     position.enter_row(whole_row);
     position.enter_column(at.column + column);
     position.in_tile = tile.c() + row * tile_side + column;
-    position.in_stored = whole_row * stored.row_stride + (at.column + column) * stored.column_stride;
+    position.in_stored = at.batch * stored.batch_stride + (at.row + row) * stored.row_stride +
+                         (at.column + column) * stored.column_stride;
     evaluator.run_vector(position);
   });
   if (stored.data == nullptr) __syncthreads();  // before the next tile replaces C

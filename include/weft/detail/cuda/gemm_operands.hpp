@@ -93,7 +93,7 @@ struct gemm_operands : gemm_problem {
 // added.
 struct stored_result {
   void* data = nullptr;
-  index_t row_stride = 0, column_stride = 1;
+  index_t row_stride = 0, column_stride = 1, batch_stride = 0;
   index_t splits = 1, split_stride = 0;
   bool is_rounded = false;  // to the type of the operands, which are half floats
 };

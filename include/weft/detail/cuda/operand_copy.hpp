@@ -47,6 +47,21 @@ WEFT_DETAIL_KERNEL operand_copy_kernel(WEFT_DETAIL_ARGUMENTS operand_copy_argume
   WEFT_DETAIL_ON_DEVICE(copy_operand<From, To>(arguments);)
 }
 
+// To [batches, lines, inner_length], where the lines run along the axis `inner`.
+template <class From, class To> void launch_copy(device& gpu, const batched_operand& from, matrix_axis inner,
+                                                 index_t inner_length, index_t lines, index_t batches, To* to) {
+  const auto vectors = divide_up<index_t>(inner_length, vector_width);
+  operand_copy_arguments arguments{.from = from,
+                                   .to = to,
+                                   .inner = inner,
+                                   .outer = inner == k_axis ? mn_axis : k_axis,
+                                   .inner_length = inner_length,
+                                   .vectors = fast_divisor::of(vectors),
+                                   .lines = fast_divisor::of(lines),
+                                   .count = vectors * lines * batches};
+  gpu.launch_kernel(&operand_copy_kernel<From, To>, launch_config::for_threads(arguments.count), arguments);
+}
+
 // Of an operand [batches, mn, k].
 class operand_copy {
  public:
@@ -72,17 +87,7 @@ class operand_copy {
 
   template <class From, class To> batched_operand make(device& gpu, To* to) const {
     const bool along_k = k_ > 1 && (mn_ == 1 || operand_.stride(k_axis) == 1);
-    const index_t inner_length = along_k ? k_ : mn_, lines = along_k ? mn_ : k_;
-    const auto vectors = divide_up<index_t>(inner_length, vector_width);
-    operand_copy_arguments arguments{.from = operand_,
-                                     .to = to,
-                                     .inner = along_k ? k_axis : mn_axis,
-                                     .outer = along_k ? mn_axis : k_axis,
-                                     .inner_length = inner_length,
-                                     .vectors = fast_divisor::of(vectors),
-                                     .lines = fast_divisor::of(lines),
-                                     .count = vectors * lines * batches_};
-    gpu.launch_kernel(&operand_copy_kernel<From, To>, launch_config::for_threads(arguments.count), arguments);
+    launch_copy<From>(gpu, operand_, along_k ? k_axis : mn_axis, along_k ? k_ : mn_, along_k ? mn_ : k_, batches_, to);
     const index_t modes[] = {k_, along_k ? 1 : mn_, mn_, along_k ? k_ : 1, batches_, mn_ * k_};
     const auto axis = [&](int first) {
       return plan::operand_axis<index_t>{.table = modes, .first = first, .modes = 1};

@@ -60,6 +60,7 @@ struct split_k {
                                 .k_per_split = k_per_split,
                                 .to = {.data = scratch,
                                        .row_stride = gemm.n,
+                                       .batch_stride = gemm.m * gemm.n,
                                        .splits = divide_up(gemm.k, k_per_split),
                                        .split_stride = gemm.results()}};
     gpu.launch_kernel(
