@@ -1,4 +1,5 @@
 // float16 and bfloat16: stored in 16 bits, computed in 32.
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -107,15 +108,16 @@ TEST_CASE("narrow weights meet float32, also frozen, and their cast may have oth
 }
 
 TEST_CASE("a convolution pads its image and reads its windows in 16 bits") {
-  const auto x = eighths<float16, 1, 17, 5, 6>(1);
-  const auto w = eighths<float16, 3, 3, 17, 5>(2);
+  const auto x = eighths<float16, 1, 17, 12, 14>(1);
+  auto w = eighths<float16, 3, 3, 17, 16>(2);
+  std::replace(w.begin(), w.end(), float16{0}, float16{1});  // which would rule out Winograd's method
   const auto patches = [&](int pixel, int tap) {
-    const int row = pixel / 6 + tap / 51 - 1, column = pixel % 6 + tap / 17 % 3 - 1;
-    return row < 0 || row >= 5 || column < 0 || column >= 6 ? float16{0} : x(0, tap % 17, row, column);
+    const int row = pixel / 14 + tap / 51 - 1, column = pixel % 14 + tap / 17 % 3 - 1;
+    return row < 0 || row >= 12 || column < 0 || column >= 14 ? float16{0} : x(0, tap % 17, row, column);
   };
-  const auto filter = [&](int tap, int out) { return w.data()[tap * 5 + out]; };
+  const auto filter = [&](int tap, int out) { return w(tap / 51, tap / 17 % 3, tap % 17, out); };
   CHECK(flat(weft::transpose<0, 2, 3, 1>(weft::nn::conv2d<weft::same, weft::channels_first>(x, w))) ==
-        product_of<float16>(30, 153, 5, patches, filter));
+        product_of<float16>(168, 153, 16, patches, filter));
 }
 
 TEST_CASE("a repeated row of a variable is rounded once") {

@@ -6,7 +6,7 @@
 #include <weft/core/session_options.hpp>
 #include <weft/detail/cpu/drivers.hpp>
 #include <weft/detail/cpu/loop_body.hpp>
-#include <weft/detail/cpu/narrow_gemm.hpp>
+#include <weft/detail/cpu/narrow_winograd.hpp>
 #include <weft/detail/cpu/routine.hpp>
 #include <weft/detail/cpu/scatter.hpp>
 
@@ -30,7 +30,9 @@ template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integ
     using T = typename types::right;
     using direct =
         std::conditional_t<half_precision<T>, narrow_gemm_driver<typename types::left, T, arch>, gemm_driver<T, arch>>;
-    using driver = std::conditional_t<fused::windowed && std::is_floating_point_v<T>, winograd_driver<T, arch>, direct>;
+    using winograd = std::conditional_t<half_precision<T>, narrow_winograd_driver<typename types::left, T, arch>,
+                                        winograd_driver<T, arch>>;
+    using driver = std::conditional_t<fused::windowed && floating_element<T>, winograd, direct>;
     return {.code = &loop_body<arch, Id>::code,
             .run = &run_with<driver>,
             .need = &need_of<driver>,

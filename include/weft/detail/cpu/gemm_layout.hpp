@@ -64,6 +64,9 @@ template <class T, class Arch> struct gemm_layout {
     if (k == 0) return;
     a.data = reinterpret_cast<const T*>(launch.base(first)) + launch.origins[first];
     b.data = reinterpret_cast<const T*>(launch.base(first + 1)) + launch.origins[first + 1];
+    if (launch.widened_operands == nullptr) return;
+    if (launch.widened_operands[0] != nullptr) a.data = static_cast<const T*>(launch.widened_operands[0]);
+    b.data = static_cast<const T*>(launch.widened_operands[1]);
   }
 
   // `from` is the matrix of B in that batch.

@@ -9,9 +9,18 @@
 
 namespace weft::detail::cpu_backend {
 
+template <class Arch, class Half>
+WEFT_DETAIL_INLINE void widen_run(float* to, const Half* from, index_t stride, index_t length) {
+  constexpr int lanes = lanes_of<Arch>;
+  index_t i = 0;
+  for (; stride == 1 && i + lanes <= length; i += lanes)
+    store<true>(to + i, to_float(load<Arch, true>(from + i, lanes)), lanes);
+  for (; i < length; ++i) to[i] = from[i * stride];
+}
+
 template <class Half, class Arch> class operand_widener {
   using packer = panel_packer<float, Arch>;
-  static constexpr index_t lanes = lanes_of<Arch>;
+  static constexpr index_t nr = packer::nr, halves_in_line = 32, rows_ahead = 12;
 
  public:
   // See operand_wideners.
@@ -22,30 +31,51 @@ template <class Half, class Arch> class operand_widener {
   }
 
   static void pack_b(const kernel::launch& launch, index_t batch, interval k, interval columns, void* to) {
-    constexpr index_t side = max<index_t>(packer::nr, 32);  // of a piece, which stays in the L1 cache
     const plan::gemm_axes<index_t> axes = launch.operand_axes();
     const matrix_operand<Half> b{.data = matrix(launch, 1, {axes.b_batch}, batch), .k = {axes.b_k}, .mn = {axes.b_n}};
-    alignas(64) float piece[side * side];
-    static constexpr index_t modes[] = {side, 1, side, side};
-    const strided_axis inner{{.table = modes, .first = 0, .modes = 1}}, outer{{.table = modes, .first = 2, .modes = 1}};
-    const bool along_k = b.k.inner_stride() == 1;
-    const matrix_operand<float> wide{.data = piece, .k = along_k ? inner : outer, .mn = along_k ? outer : inner};
-    for (index_t first = k.first; first < k.end; first += side) {
-      const index_t length = min(side, k.end - first);
-      auto* panel = static_cast<float*>(to);
-      for (index_t column = columns.first; column < columns.end; column += packer::nr) {
-        const index_t count = min(packer::nr, columns.end - column), ld = packer::panel_ld(count);
-        widen(piece, side, b, {first, first + length}, {column, column + count});
-        packer::pack_b(panel + (first - k.first) * ld, wide, {0, length}, {0, count});
-        panel += ld * (k.end - k.first);
-      }
-    }
+    auto* panel = static_cast<float*>(to);
+    if (b.mn.is_contiguous()) return pack_rows(panel, b, k, columns);
+    for (index_t column = columns.first; column < columns.end; column += nr, panel += nr * (k.end - k.first))
+      pack_in_pieces(panel, b, k, {column, min(column + nr, columns.end)});
   }
 
  private:
   static const Half* matrix(const kernel::launch& launch, int operand, strided_axis batches, index_t batch) {
     const int access = launch.step->loop_accesses + operand;
     return reinterpret_cast<const Half*>(launch.base(access)) + (launch.origins[access] + batches.offset(batch));
+  }
+
+  // Row by row, which is the order that memory is fastest in.
+  static void pack_rows(float* to, const matrix_operand<Half>& b, interval k, interval columns) {
+    const index_t kc = k.end - k.first, count = columns.end - columns.first;
+    const index_t whole = count / nr * nr, ld = packer::panel_ld(count - whole);
+    index_t offsets[packer::max_kc];
+    b.k.list_offsets(offsets, k);
+    for (index_t line = 0; line < kc; ++line) {
+      const Half* const row = b.data + (offsets[line] + columns.first);
+      const Half* const later = b.data + (offsets[min(line + rows_ahead, kc - 1)] + columns.first);
+      for (index_t i = 0; i < count; i += halves_in_line) __builtin_prefetch(later + i);
+      for (index_t i = 0; i < whole; i += nr) widen_run<Arch>(to + i * kc + line * nr, row + i, 1, nr);
+      float* const last = to + whole * kc + line * ld;
+      widen_run<Arch>(last, row + whole, 1, count - whole);
+      for (index_t i = count - whole; i < ld; ++i) last[i] = 0;
+    }
+  }
+
+  // One panel, through a piece that stays in the L1 cache.
+  static void pack_in_pieces(float* panel, const matrix_operand<Half>& b, interval k, interval columns) {
+    constexpr index_t side = max<index_t>(nr, halves_in_line);
+    alignas(64) float piece[side * side];
+    static constexpr index_t modes[] = {side, 1, side, side};
+    const strided_axis inner{{.table = modes, .first = 0, .modes = 1}}, outer{{.table = modes, .first = 2, .modes = 1}};
+    const bool along_k = b.k.inner_stride() == 1;
+    const matrix_operand<float> wide{.data = piece, .k = along_k ? inner : outer, .mn = along_k ? outer : inner};
+    const index_t count = columns.end - columns.first;
+    for (index_t first = k.first; first < k.end; first += side) {
+      const index_t length = min(side, k.end - first);
+      widen(piece, side, b, {first, first + length}, columns);
+      packer::pack_b(panel + (first - k.first) * packer::panel_ld(count), wide, {0, length}, {0, count});
+    }
   }
 
   // Into lines that are `ld` apart. They run along k if the operand's do, and otherwise along m or n.
@@ -59,16 +89,11 @@ template <class Half, class Arch> class operand_widener {
     outer.list_offsets(offsets, lines);
     for (index_t line = 0; line < lines.end - lines.first; ++line) {
       float* next = to + line * ld;
+      for (index_t i = 0; i < ld; i += halves_in_line)  // the next piece
+        prefetch(from.data, (offsets[line] + runs[0].offset + ld + i) * index_t{sizeof(Half)});
       for (const k_run* run = runs; run != end_of_runs; next += run++->length)
-        widen_run(next, from.data + (offsets[line] + run->offset), inner.inner_stride(), run->length);
+        widen_run<Arch>(next, from.data + (offsets[line] + run->offset), inner.inner_stride(), run->length);
     }
-  }
-
-  WEFT_DETAIL_INLINE static void widen_run(float* to, const Half* from, index_t stride, index_t length) {
-    index_t i = 0;
-    for (; stride == 1 && i + lanes <= length; i += lanes)
-      store<true>(to + i, to_float(load<Arch, true>(from + i, lanes)), lanes);
-    for (; i < length; ++i) to[i] = from[i * stride];
   }
 };
 

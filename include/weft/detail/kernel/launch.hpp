@@ -75,6 +75,7 @@ struct launch {
   const std::byte* packed = nullptr;  // a gemm's right operand, as compiled::pack left it
   partial_sum part{};
   const cpu_backend::operand_wideners* wideners = nullptr;  // of a gemm that reads half floats
+  const void* const* widened_operands = nullptr;  // or in their place: where each starts in a copy, if it has one
   // Only on a GPU:
   cuda_backend::device* device = nullptr;
   const plan::check_entry* checks = nullptr;  // the step's own
