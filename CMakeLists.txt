@@ -34,11 +34,7 @@ target_compile_options(
 include(cmake/weft-compiler.cmake)
 weft_avoid_compiler_faults(weft)
 
-weft_use_headers(weft mp11 boost/mp11.hpp https://github.com/boostorg/mp11.git boost-1.81.0)
-weft_use_headers(weft hana boost/hana.hpp https://github.com/boostorg/hana.git boost-1.81.0)
-weft_use_headers(weft preprocessor boost/preprocessor.hpp https://github.com/boostorg/preprocessor.git boost-1.81.0)
-# This header is new in xsimd 8, so an older installation is passed over.
-weft_use_headers(weft xsimd xsimd/arch/xsimd_isa.hpp https://github.com/xtensor-stack/xsimd.git 8.1.0)
+weft_use_core_headers(weft)
 
 if(WEFT_OPENMP)
   find_package(OpenMP COMPONENTS CXX)

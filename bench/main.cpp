@@ -9,13 +9,12 @@
 
 #include <algorithm>
 #include <chrono>
-#include <filesystem>
-#include <fstream>
 #include <iostream>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "export_arrays.hpp"
 #include "workload.hpp"
 
 namespace bench {
@@ -51,22 +50,6 @@ void time_runs(benchmark::State& state, factory make) {
   state.counters["working_bytes"] = working_bytes;
 }
 
-void export_arrays(factory make, const std::filesystem::path& folder) {
-  const array_sink write = [&](std::string_view name, std::span<const std::byte> elements) {
-    const std::filesystem::path path = folder / name;
-    std::filesystem::create_directories(path.parent_path());
-    std::ofstream file;
-    file.exceptions(std::ios::failbit | std::ios::badbit);
-    file.open(path, std::ios::binary);
-    file.write(reinterpret_cast<const char*>(elements.data()), static_cast<std::streamsize>(elements.size()));
-    file.close();
-  };
-  const std::unique_ptr<workload> subject = make({});
-  subject->list_arrays(write);
-  for (int run = 0; run < 3; ++run) subject->run();
-  subject->list_result(write);
-}
-
 void print_profile(factory make, int threads) {
   using clock = std::chrono::steady_clock;
   const std::unique_ptr<workload> subject = make({.threads = threads, .profile = true});
@@ -83,7 +66,7 @@ int run_command(const std::vector<std::string>& words) {
   if (words[0] == "profile") {
     print_profile(entry->second, words.size() > 2 ? std::stoi(words[2]) : 0);
   } else {
-    export_arrays(entry->second, words.size() > 2 ? words[2] : words[1]);
+    export_arrays(*entry->second({}), words.size() > 2 ? words[2] : words[1]);
   }
   return 0;
 }
@@ -91,7 +74,7 @@ int run_command(const std::vector<std::string>& words) {
 }  // namespace
 
 int max_threads() {
-#if defined(_OPENMP) && !defined(ON_GPU)
+#ifdef _OPENMP
   return omp_get_max_threads();
 #else
   return 1;

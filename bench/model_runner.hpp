@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <random>
 #include <tuple>
+#include <vector>
 #include <weft/weft.hpp>
 
 #include "workload.hpp"
@@ -23,10 +24,20 @@ template <class T, auto... E> using resident = weft::tensor<T, E...>;
 const auto& on_host(const auto& tensor) { return tensor; }
 #endif
 
+inline auto session_for(const settings& options) {
+  const weft::session_options common{.threads = options.threads, .profile = options.profile};
+#ifdef __CUDACC__
+  using precision = weft::product_precision;
+  return weft::session<backend>(common, {.products = options.rounds_to_tf32 ? precision::tensor_float32 : precision::float32});
+#else
+  return weft::session<backend>(common);
+#endif
+}
+
 // `Batch` is the size of a run-time extent, where the model has one.
 template <class Model, int Batch> class model_runner final : public workload {
  public:
-  explicit model_runner(const settings& options) : session_({.threads = options.threads, .profile = options.profile}) {
+  explicit model_runner(const settings& options) : session_(session_for(options)) {
     std::mt19937 random(1);
     std::apply([&](auto&... input) { (randomize(input, random), ...); }, inputs_);
     session_.run(weft::global_variables_initializer(graph()));
@@ -38,7 +49,7 @@ template <class Model, int Batch> class model_runner final : public workload {
   void list_arrays(const array_sink& sink) override {
     int position = 0;
     std::apply(
-        [&](const auto&... input) { (sink("input/" + std::to_string(position++), bytes_of(on_host(input))), ...); },
+        [&](const auto&... input) { (give(sink, "input/" + std::to_string(position++), on_host(input)), ...); },
         inputs_);
     std::apply([&](auto... v) { list_variables(sink, {weft::name_of(v)...}, session_.run(weft::fetch(v...))); },
                weft::trainable_variables(graph()));
@@ -46,9 +57,9 @@ template <class Model, int Batch> class model_runner final : public workload {
 
   void list_result(const array_sink& sink) override {
     if constexpr (infers || trains) {
-      sink("result", bytes_of(on_host(result_)));
+      give(sink, "result", on_host(result_));
     } else {
-      sink("result", bytes_of(session_.run(Model::weights)));
+      give(sink, "result", session_.run(Model::weights));
     }
   }
 
@@ -80,6 +91,14 @@ template <class Model, int Batch> class model_runner final : public workload {
     }
   }
 
+  static auto tensor_for_result() {
+    if constexpr (trains) {
+      return tensor_for(Model::loss);
+    } else {
+      return tensor_for(graph());
+    }
+  }
+
   static auto tensors_for_inputs() {
     return std::apply([](auto... input) { return std::make_tuple(tensor_for(input)...); }, Model::inputs);
   }
@@ -88,23 +107,29 @@ template <class Model, int Batch> class model_runner final : public workload {
     auto tensor = on_host(input);
     std::normal_distribution<float> normal;
     for (auto& value : tensor) {
-      if constexpr (std::is_same_v<decltype(value), float&>) {
-        value = normal(random);
-      } else {
+      if constexpr (std::is_same_v<decltype(value), std::int32_t&>) {
         value = static_cast<std::int32_t>(random() % 10);
+      } else {
+        value = normal(random);
       }
     }
     input = Input(std::move(tensor));
   }
 
-  static std::span<const std::byte> bytes_of(const auto& tensor) {
-    return std::as_bytes(std::span(tensor.data(), tensor.size()));
+  // NumPy has no bfloat16.
+  template <class Tensor> static void give(const array_sink& sink, std::string_view name, const Tensor& tensor) {
+    if constexpr (std::is_same_v<weft::dtype_of<Tensor>, weft::bfloat16>) {
+      const std::vector<float> widened(tensor.data(), tensor.data() + tensor.size());
+      sink(name, std::as_bytes(std::span(widened.data(), widened.size())));
+    } else {
+      sink(name, std::as_bytes(std::span(tensor.data(), tensor.size())));
+    }
   }
 
   static void list_variables(const array_sink& sink, std::initializer_list<std::string_view> names,
                              const auto& values) {
     [[maybe_unused]] const std::string_view* name = names.begin();
-    std::apply([&](const auto&... value) { (sink(*name++, bytes_of(value)), ...); }, values);
+    std::apply([&](const auto&... value) { (give(sink, *name++, value), ...); }, values);
   }
 
   auto fetches() {
@@ -123,7 +148,7 @@ template <class Model, int Batch> class model_runner final : public workload {
 
   weft::session<backend> session_;
   decltype(tensors_for_inputs()) inputs_ = tensors_for_inputs();
-  decltype(tensor_for(graph())) result_ = tensor_for(graph());
+  decltype(tensor_for_result()) result_ = tensor_for_result();
 };
 
 }  // namespace bench

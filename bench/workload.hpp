@@ -28,14 +28,15 @@ class workload {
 struct settings {
   int threads = 0;
   bool profile = false;
+  bool rounds_to_tf32 = false;  // the operands of a GPU's products
 };
 
 using factory = std::unique_ptr<workload> (*)(const settings&);
 
-// Each workload is timed on one thread and on so many: OpenMP's default, which OMP_NUM_THREADS sets, or 1 with a GPU.
+// Each workload is timed on one thread and on so many: OpenMP's default, which OMP_NUM_THREADS sets.
 int max_threads();
 
-// Registers the workload with Google Benchmark.
+// Registers the workload with the program's main: main.cpp or server.cpp.
 bool add(const char* name, factory make);
 
 }  // namespace bench

@@ -1,7 +1,10 @@
 include(FetchContent)
 
-# Gives `target` a header-only library: the installed one that has `header`, or else the pinned release.
+# Gives `target` a header-only library: a packed kit's copy, the installed one that has `header`, or else the pinned release.
 function(weft_use_headers target name header repository tag)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/third_party/include)
+    set(WEFT_${name}_INCLUDE_DIR ${PROJECT_SOURCE_DIR}/third_party/include)
+  endif()
   find_path(WEFT_${name}_INCLUDE_DIR ${header})
   mark_as_advanced(WEFT_${name}_INCLUDE_DIR)
   set(directory ${WEFT_${name}_INCLUDE_DIR})
@@ -19,4 +22,16 @@ function(weft_use_headers target name header repository tag)
   set_property(TARGET ${target} APPEND PROPERTY WEFT_HEADERS ${header})
   set_property(TARGET ${target} APPEND PROPERTY WEFT_HEADER_DIRECTORIES ${directory})
   target_include_directories(${target} SYSTEM INTERFACE $<BUILD_INTERFACE:${directory}>)
+endfunction()
+
+function(weft_use_core_headers target)
+  foreach(name mp11 hana preprocessor)
+    weft_use_headers(${target} ${name} boost/${name}.hpp https://github.com/boostorg/${name}.git boost-1.81.0)
+  endforeach()
+  # This header is new in xsimd 8, so an older installation is passed over.
+  weft_use_headers(${target} xsimd xsimd/arch/xsimd_isa.hpp https://github.com/xtensor-stack/xsimd.git 8.1.0)
+endfunction()
+
+function(weft_use_doctest target)
+  weft_use_headers(${target} doctest doctest/doctest.h https://github.com/doctest/doctest.git v2.4.9)
 endfunction()

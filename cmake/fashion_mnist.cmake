@@ -9,10 +9,10 @@ set(files_and_checksums
 find_path(WEFT_FASHION_MNIST_DIR train-images-idx3-ubyte.gz PATHS /usr/share/datasets/fashion-mnist
           DOC "The folder with Fashion-MNIST's four files")
 set(WEFT_FASHION_MNIST_URL http://fashion-mnist.s3-website.eu-central-1.amazonaws.com CACHE STRING
-    "Where to download Fashion-MNIST from, if it is not installed")
+    "Where to download Fashion-MNIST from, if it is not installed. If empty, the examples are left out then")
 
 set(fashion_mnist_directory ${WEFT_FASHION_MNIST_DIR})
-if(NOT fashion_mnist_directory)
+if(NOT fashion_mnist_directory AND WEFT_FASHION_MNIST_URL)
   set(fashion_mnist_directory ${PROJECT_BINARY_DIR}/fashion-mnist)
   while(files_and_checksums)
     list(POP_FRONT files_and_checksums file checksum)

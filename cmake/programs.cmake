@@ -65,8 +65,29 @@ function(weft_add_program name)
   target_link_libraries(${name} PRIVATE weft_program weft_native)
 endfunction()
 
-get_property(missing TARGET weft::mesh PROPERTY WEFT_MISSING)
-string(COMPARE EQUAL "${missing}" "" weft_has_mpi)
+# kit/steps.py builds and runs the tests that name their program in REQUIRED_FILES.
+function(weft_add_program_test name program)
+  add_test(NAME ${name} COMMAND ${program})
+  set_tests_properties(${name} PROPERTIES REQUIRED_FILES $<TARGET_FILE:${program}>)
+endfunction()
+
+# Sets `result` to whether some parts have all their libraries. If not, says that `what` is left out.
+function(weft_has_parts result what)
+  set(missing "")
+  foreach(part IN LISTS ARGN)
+    get_property(more TARGET weft::${part} PROPERTY WEFT_MISSING)
+    list(APPEND missing ${more})
+  endforeach()
+  list(REMOVE_DUPLICATES missing)
+  list(JOIN missing ", " missing)
+  set(${result} ON PARENT_SCOPE)
+  if(missing)
+    message(STATUS "weft: ${what} are left out, for lack of ${missing}")
+    set(${result} OFF PARENT_SCOPE)
+  endif()
+endfunction()
+
+weft_has_parts(weft_has_mpi "the programs of several ranks" mesh)
 set(weft_mpirun ${PROJECT_SOURCE_DIR}/cmake/mpirun_here.sh)
 # Open MPI leaks, from libraries that are gone by the time that a suppression could name them.
 set(weft_mpi_environment ASAN_OPTIONS=detect_leaks=0)
@@ -75,6 +96,7 @@ set(weft_mpi_environment ASAN_OPTIONS=detect_leaks=0)
 function(weft_add_mpi_test name ranks program)
   add_test(NAME ${name} COMMAND ${weft_mpirun} ${ranks} $<TARGET_FILE:${program}> ${ARGN})
   set_tests_properties(${name} PROPERTIES LABELS mpi ENVIRONMENT "${weft_mpi_environment}" TIMEOUT 900
+                                          REQUIRED_FILES $<TARGET_FILE:${program}>
                                           SKIP_REGULAR_EXPRESSION "there is no (NVIDIA|GPU [0-9])")
 endfunction()
 

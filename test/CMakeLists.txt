@@ -1,5 +1,5 @@
 add_library(doctest_headers INTERFACE)
-weft_use_headers(doctest_headers doctest doctest/doctest.h https://github.com/doctest/doctest.git v2.4.9)
+weft_use_doctest(doctest_headers)
 
 add_library(test_support STATIC support/recorded_case.cpp)
 target_link_libraries(test_support PUBLIC doctest_headers weft_program)
@@ -14,7 +14,7 @@ function(weft_add_test name library)
   string(MAKE_C_IDENTIFIER ${name} target)
   weft_add_program(${target} ${ARGN})
   target_link_libraries(${target} PRIVATE ${library})
-  add_test(NAME ${name} COMMAND ${target})
+  weft_add_program_test(${name} ${target})
 endfunction()
 
 # Tests of one kind share a precompiled header. The kind's property MORE_HEADERS adds to it.
@@ -46,7 +46,10 @@ target_link_libraries(tuned INTERFACE test_main)
 target_compile_options(tuned INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-init-self>)
 
 add_library(with_files INTERFACE)
-target_link_libraries(with_files INTERFACE weft::io weft::data weft::summary weft::tokenizers weft::dlpack)
+target_link_libraries(with_files INTERFACE weft::io)
+if(NOT WEFT_GPU)
+  target_link_libraries(with_files INTERFACE weft::data weft::summary weft::tokenizers weft::dlpack)
+endif()
 target_compile_definitions(with_files INTERFACE "FILES_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}/files\"")
 
 # For the tests that call a compiler themselves.
@@ -64,7 +67,7 @@ if(WEFT_TEST_WITH_NVCC)
     weft_add_test(nvcc/${name} test_main ${name}.cpp)
   endforeach()
   weft_add_program(nvcc_parts ${PROJECT_SOURCE_DIR}/examples/files.cpp)
-  target_link_libraries(nvcc_parts PRIVATE with_files)
+  target_link_libraries(nvcc_parts PRIVATE weft::io weft::data weft::summary)
   add_test(NAME nvcc/parts COMMAND nvcc_parts ${CMAKE_CURRENT_BINARY_DIR}/files)
   if(weft_has_mpi)
     weft_add_program(nvcc_mesh ${PROJECT_SOURCE_DIR}/examples/mesh.cpp)
@@ -72,7 +75,7 @@ if(WEFT_TEST_WITH_NVCC)
     weft_add_mpi_test(gpu/mesh 4 nvcc_mesh)
     add_test(NAME nvcc/links_nccl COMMAND ${CMAKE_NM} --dynamic --undefined-only $<TARGET_FILE:nvcc_mesh>)
     set_tests_properties(nvcc/links_nccl PROPERTIES PASS_REGULAR_EXPRESSION "ncclAllGather.*ncclAllReduce.*ncclSend")
-    if(NOT WEFT_NCCL OR NOT WEFT_NCCL_LIBRARY)
+    if(NOT TARGET weft::detail::nccl)
       set_tests_properties(nvcc/links_nccl PROPERTIES DISABLED ON)
     endif()
   endif()
@@ -169,7 +172,7 @@ if(TARGET simulated)
   add_dependencies(each_header_alone each_cuda_header_alone)
 
   # Never built. It tells lint.py the flags of the files that are compiled elsewhere.
-  add_library(compiled_elsewhere OBJECT EXCLUDE_FROM_ALL cuda/one_kernel.cpp fuzz/target.cpp
+  add_library(compiled_elsewhere OBJECT EXCLUDE_FROM_ALL cuda/one_kernel.cpp cuda/smoke.cpp fuzz/target.cpp
               package/parts.cpp package/ranks.cpp package/separate.cpp package/user.cpp support/gpu_main.cpp)
   target_link_libraries(compiled_elsewhere PRIVATE simulated $<TARGET_NAME_IF_EXISTS:ranks>)
   target_compile_definitions(compiled_elsewhere PRIVATE CHAIN=gelu)
@@ -192,8 +195,12 @@ foreach(check excerpts layers)
            COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/project/${check}.cmake)
 endforeach()
 
-# The simulator's headers stand for CUDA's.
 find_package(Python3 3.10 QUIET)
+if(Python3_FOUND)
+  add_test(NAME project/kit COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/project/kit_test.py)
+endif()
+
+# The simulator's headers stand for CUDA's.
 if(Python3_FOUND AND weft_has_mpi)
   weft_include_flags(directories weft::io weft::data weft::summary weft::tokenizers weft::dlpack weft::mesh)
   add_test(NAME project/manual_names

@@ -17,8 +17,8 @@ template <int Hidden, int Classes> constexpr auto classification_loss(auto featu
 }
 
 template <auto Batch, int In, int Hidden, int Out> struct regressor {
-  static constexpr auto x = placeholder<"x", float, Batch, In>;
-  static constexpr auto y = placeholder<"y", float, Batch, Out>;
+  static constexpr auto x = placeholder<"x", real, Batch, In>;
+  static constexpr auto y = placeholder<"y", real, Batch, Out>;
   static constexpr auto first = weft::tanh(linear<Hidden>(scope<"first">, x));
   static constexpr auto second = weft::tanh(linear<Hidden>(scope<"second">, first));
   static constexpr std::tuple inputs{x, y};
@@ -26,14 +26,14 @@ template <auto Batch, int In, int Hidden, int Out> struct regressor {
 };
 
 template <auto Batch, int In, int Hidden, int Classes> struct classifier {
-  static constexpr auto x = placeholder<"x", float, Batch, In>;
+  static constexpr auto x = placeholder<"x", real, Batch, In>;
   static constexpr auto labels = placeholder<"labels", std::int32_t, Batch>;
   static constexpr std::tuple inputs{x, labels};
   static constexpr auto loss = classification_loss<Hidden, Classes>(x, labels);
 };
 
 template <auto Batch, int Side> struct cnn {
-  static constexpr auto x = placeholder<"x", float, Batch, Side, Side, 1>;
+  static constexpr auto x = placeholder<"x", real, Batch, Side, Side, 1>;
   static constexpr auto labels = placeholder<"labels", std::int32_t, Batch>;
   static constexpr auto first = weft::nn::relu(weft::nn::max_pool<2>(convolve<32>(scope<"first">, x)));
   static constexpr auto second = weft::nn::relu(weft::nn::max_pool<2>(convolve<64>(scope<"second">, first)));
@@ -43,8 +43,8 @@ template <auto Batch, int Side> struct cnn {
 
 // Time is the first axis.
 template <auto Batch, int Steps, int In, int Units> struct lstm {
-  static constexpr auto x = placeholder<"x", float, Steps, Batch, In>;
-  static constexpr auto y = placeholder<"y", float, Steps, Batch, Units>;
+  static constexpr auto x = placeholder<"x", real, Steps, Batch, In>;
+  static constexpr auto y = placeholder<"y", real, Steps, Batch, Units>;
   static constexpr auto outputs =
       weft::nn::dynamic_rnn(weft::layers::lstm_cell<Units>(scope<"cell">, 0_k), weft::transpose<1, 0, 2>(x)).first;
   static constexpr std::tuple inputs{x, y};
@@ -64,14 +64,14 @@ template <auto Batch, int Length, int Width, int Heads, int Layers> struct encod
     return weft::layers::layer_norm(prefix / scope<"second_norm">, h + linear<Width>(prefix / scope<"down">, wide),
                                     1e-5_k);
   };
-  static constexpr auto x = placeholder<"x", float, Batch, Length, Width>;
+  static constexpr auto x = placeholder<"x", real, Batch, Length, Width>;
   static constexpr std::tuple inputs{x};
   static constexpr auto result = weft::unroll<Layers>(scope<"layer">, x, layer);
 };
 
 template <auto Batch, int Length, int Width, int Heads, int Layers> struct trained_encoder {
   using forward = encoder<Batch, Length, Width, Heads, Layers>;
-  static constexpr auto y = placeholder<"y", float, Batch, Length, Width>;
+  static constexpr auto y = placeholder<"y", real, Batch, Length, Width>;
   static constexpr std::tuple inputs{forward::x, y};
   static constexpr auto loss = weft::losses::mean_squared_error(y, forward::result);
 };

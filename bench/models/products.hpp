@@ -4,6 +4,8 @@
 #include <tuple>
 #include <weft/weft.hpp>
 
+#include "real.hpp"
+
 namespace models {
 
 using namespace weft::literals;
@@ -21,28 +23,28 @@ template <int Filters> constexpr auto convolve(auto prefix, auto x) {
 }
 
 template <auto Rows, int Depth, int Columns> struct matmul {
-  static constexpr auto a = placeholder<"a", float, Rows, Depth>;
-  static constexpr auto b = placeholder<"b", float, Depth, Columns>;
+  static constexpr auto a = placeholder<"a", real, Rows, Depth>;
+  static constexpr auto b = placeholder<"b", real, Depth, Columns>;
   static constexpr std::tuple inputs{a, b};
   static constexpr auto result = weft::matmul(a, b);
 };
 
 template <auto Batch, int In, int Out> struct dense {
-  static constexpr auto x = placeholder<"x", float, Batch, In>;
+  static constexpr auto x = placeholder<"x", real, Batch, In>;
   static constexpr std::tuple inputs{x};
   static constexpr auto result = weft::nn::relu(linear<Out>(weft::scope<"dense">, x));
 };
 
 template <auto Batch, int Heads, int Length, int Depth> struct attention {
-  static constexpr auto queries = placeholder<"queries", float, Batch, Heads, Length, Depth>;
-  static constexpr auto keys = placeholder<"keys", float, Batch, Heads, Length, Depth>;
-  static constexpr auto values = placeholder<"values", float, Batch, Heads, Length, Depth>;
+  static constexpr auto queries = placeholder<"queries", real, Batch, Heads, Length, Depth>;
+  static constexpr auto keys = placeholder<"keys", real, Batch, Heads, Length, Depth>;
+  static constexpr auto values = placeholder<"values", real, Batch, Heads, Length, Depth>;
   static constexpr std::tuple inputs{queries, keys, values};
   static constexpr auto result = weft::nn::dot_product_attention(queries, keys, values);
 };
 
 template <auto Batch, int Side, int In, int Out> struct conv3x3 {
-  static constexpr auto x = placeholder<"x", float, Batch, Side, Side, In>;
+  static constexpr auto x = placeholder<"x", real, Batch, Side, Side, In>;
   static constexpr std::tuple inputs{x};
   static constexpr auto result = weft::nn::relu(convolve<Out>(weft::scope<"conv">, x));
 };

@@ -1,63 +1,72 @@
-"""The peers on a GPU. Like weft, they multiply in float32 without rounding to TF32, and wait for each step to end."""
+"""A peer of the GPU's benchmark, in a process of its own: python -m peers.on_gpu <peer> cuda|cpu.
 
+Like weft, it finds its inputs on the device, leaves its result there, and waits for each step to end.
+"""
+
+import gc
 import os
-from collections.abc import Iterator
-from typing import Any
+import sys
+from pathlib import Path
+from typing import Any, Protocol
 
-from peers.models import Peer, Step
-from peers.problem import Problem, Tensor
+from peers.models import Step
+from peers.problem import Problem, Tensor, disagreement
+from peers.worker import median_seconds, serve
+from workloads import all_workloads
 
-
-class Unavailable(Peer):
-    def forms(self, problem: Problem) -> Iterator[Step]:
-        return iter(())
-
-
-def jax_peer(threads: int) -> Peer:
-    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # the others need memory too
-    import jax
-
-    from peers.with_jax import Jax
-
-    jax.config.update("jax_default_matmul_precision", "highest")
-    return Jax(threads) if jax.default_backend() == "gpu" else Unavailable()
+# Relative differences from weft, for a result and for the loss after two steps of training. Both sides round.
+TOLERANCES = {"float32": (1e-4, 1e-3), "tf32": (5e-3, 1e-2), "bfloat16": (3e-2, 5e-2)}
 
 
-class TorchOnGpu(Peer):
-    def __init__(self, threads: int, compiles: bool) -> None:
-        import torch
+class DevicePeer(Protocol):
+    version: str
 
-        from peers.with_torch import Torch, TorchCompile
+    def step_for(self, problem: Problem, precision: str) -> Step | None: ...
 
-        self.torch = torch
-        torch.backends.cudnn.allow_tf32 = False
-        torch.backends.cudnn.benchmark = True
-        self.inner = TorchCompile(threads, mode="reduce-overhead") if compiles else Torch(threads)
-
-    def forms(self, problem: Problem) -> Iterator[Step]:
-        if not self.torch.cuda.is_available():
-            return
-        with self.torch.device("cuda"):
-            steps = list(self.inner.forms(problem))
-        for step in steps:
-            yield self.awaited(step)
-
-    def awaited(self, step: Step) -> Step:
-        def run() -> Tensor:
-            self.torch.compiler.cudagraph_mark_step_begin()
-            result = step()
-            self.torch.cuda.synchronize()
-            return result
-
-        return run
-
-    def on_host(self, result: Tensor) -> Any:
-        return result.detach().cpu()
+    def on_host(self, result: Tensor) -> Any: ...
 
 
-def torch_peer(threads: int) -> Peer:
-    return TorchOnGpu(threads, compiles=False)
+class Worker:
+    def __init__(self, name: str, device: str) -> None:
+        self.device = device
+        self.step: Step | None = None
+        self.peer: DevicePeer
+        if name == "JAX":
+            os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # the others need memory too
+            os.environ["JAX_PLATFORMS"] = device
+            from peers.jax_on_gpu import JaxOnDevice
+
+            self.peer = JaxOnDevice()
+        else:
+            from peers.torch_on_gpu import TorchOnDevice
+
+            self.peer = TorchOnDevice(device, compiles=name == "torch.compile")
+
+    def version(self) -> str:
+        return self.peer.version
+
+    def ceilings(self) -> dict[str, float]:
+        from peers.torch_on_gpu import ceilings
+
+        return ceilings(self.device)
+
+    def load(self, name: str, folder: str, precision: str) -> dict[str, Any]:
+        self.step = None
+        gc.collect()
+        workload = all_workloads()[name]
+        step = self.peer.step_for(Problem.load(workload, Path(folder)), precision)
+        if step is None:
+            return {"has_it": False, "problem": None}
+        self.step = step
+        step()
+        step()
+        result, tolerance = self.peer.on_host(step()), TOLERANCES[precision][workload.trains]
+        return {"has_it": True, "problem": disagreement(workload, Path(folder), result, tolerance)}
+
+    def time(self, seconds: float) -> list[float]:
+        assert self.step
+        return [median_seconds(self.step, seconds)]
 
 
-def torch_compile_peer(threads: int) -> Peer:
-    return TorchOnGpu(threads, compiles=True)
+if __name__ == "__main__":
+    serve(lambda: Worker(*sys.argv[1:]))

@@ -39,10 +39,11 @@ class Problem:
         return Problem(workload, inputs, variables)
 
 
-def disagreement(workload: Workload, folder: Path, result: Tensor) -> str | None:
+def disagreement(workload: Workload, folder: Path, result: Tensor, tolerance: float | None = None) -> str | None:
     """Compares the result of a third run with weft's. A loss also shows the rounding of two steps of Adam."""
     by_weft, by_peer = np.fromfile(folder / "result", np.float32), np.asarray(result, np.float64).ravel()
     if by_weft.shape != by_peer.shape:
         return f"it has {by_peer.size} elements, not {by_weft.size}"
     error = np.linalg.norm(by_weft - by_peer) / np.linalg.norm(by_peer)
-    return None if error < (1e-3 if workload.trains else 2e-5) else f"the relative difference is {error:.2g}"
+    tolerance = tolerance or (1e-3 if workload.trains else 2e-5)
+    return None if error < tolerance else f"the relative difference is {error:.2g}"

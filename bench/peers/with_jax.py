@@ -37,7 +37,7 @@ class Jax(Peer):
             state = self.cell(state[0], row + state[1] @ kernel)
             return state, state[1]
 
-        zeros = jnp.zeros((projected.shape[1], kernel.shape[0]))
+        zeros = jnp.zeros((projected.shape[1], kernel.shape[0]), kernel.dtype)
         return jax.lax.scan(advance, (zeros, zeros), projected)[1]
 
     def forms(self, problem: Problem) -> Iterator[Step]:
@@ -66,8 +66,8 @@ class Jax(Peer):
             loss, gradients = None, {"weights": inputs[0]}
             if problem.workload.trains:
                 loss, gradients = jax.value_and_grad(model)({name: slots[0] for name, slots in state.items()}, inputs)
-            state = {name: adam(w, m, v, gradients[name], count, jnp.sqrt) for name, (w, m, v) in state.items()}
-            return state, count + 1, loss
+            new = {name: adam(w, m, v, gradients[name], count, jnp.sqrt) for name, (w, m, v) in state.items()}
+            return jax.tree.map(lambda value, old: value.astype(old.dtype), new, state), count + 1, loss
 
         train = jax.jit(update, donate_argnums=(0, 1), compiler_options=options)
         state = {name: [w, jnp.zeros_like(w), jnp.zeros_like(w)] for name, w in variables.items()}

@@ -147,6 +147,13 @@ class TorchCompile(TorchBase):
             raise RuntimeError("torch.compile cannot vectorize here, so its times would mislead")
         self.config, self.compile = config, partial(torch.compile, dynamic=False, fullgraph=True, mode=mode)
         config.cpp_wrapper, config.compile_threads = mode is None, 1
+        self.takes_graphs = mode is not None
+
+    def keep_in_place(self, *tensors: Tensor) -> None:
+        """Or CUDA graphs would copy them in, and refuse to update them."""
+        if self.takes_graphs:
+            for tensor in tensors:
+                torch._dynamo.mark_static_address(tensor)
 
     def forms(self, problem: Problem) -> Iterator[Step]:
         """Weights for inference are frozen and packed. A training step is one graph. It leaves an LSTM to PyTorch."""
@@ -156,7 +163,9 @@ class TorchCompile(TorchBase):
         variables, inputs = self.load(problem)
         torch.compiler.reset()
         torch.set_grad_enabled(problem.workload.trains)
-        self.config.freezing = problem.workload.infers
+        # Freezing would take the inputs for constants too, once their addresses are static.
+        self.config.freezing = problem.workload.infers and not self.takes_graphs
+        self.keep_in_place(*inputs)
         if problem.workload.infers:
             frozen = {name: torch.nn.Parameter(w, requires_grad=False) for name, w in variables.items()}
             infer = self.compile(lambda inputs: model(frozen, inputs))
@@ -164,9 +173,7 @@ class TorchCompile(TorchBase):
             return
         state = {name: (w, torch.zeros_like(w), torch.zeros_like(w)) for name, w in variables.items()}
         count = torch.zeros(())
-        if count.is_cuda:  # or CUDA graphs would copy them in, and refuse to update them
-            for tensor in (count, *inputs, *(part for slots in state.values() for part in slots)):
-                torch._dynamo.mark_static_address(tensor)
+        self.keep_in_place(count, *(part for slots in state.values() for part in slots))
 
         def step() -> Tensor:
             gradients, result = {"weights": inputs[0]}, variables.get("weights")

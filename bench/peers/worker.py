@@ -10,6 +10,7 @@ import os
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -61,16 +62,21 @@ class Worker:
         return [median_seconds(step, seconds) for step in self.forms]
 
 
-def main() -> None:
+def serve(make_worker: Callable[[], object]) -> None:
+    """A request names one of the worker's methods."""
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever a library prints must not reach the answers
-    module, _, name = sys.argv[1].partition(".")
-    threads = int(sys.argv[2])
-    prepare_process(threads)
-    worker = Worker(getattr(importlib.import_module(f"peers.{module}"), name)(threads))
+    worker = make_worker()
     for line in sys.stdin:
         command, *arguments = json.loads(line)
         print(json.dumps(getattr(worker, command)(*arguments)), file=answers, flush=True)
+
+
+def main() -> None:
+    module, _, name = sys.argv[1].partition(".")
+    threads = int(sys.argv[2])
+    prepare_process(threads)
+    serve(lambda: Worker(getattr(importlib.import_module(f"peers.{module}"), name)(threads)))
 
 
 if __name__ == "__main__":
