@@ -73,8 +73,8 @@ struct rank_of_job {
 };
 
 template <class T> std::vector<T> counting(int count, T first) {
-  std::vector<T> all;
-  for (int i = 0; i < count; ++i) all.push_back(static_cast<T>(first + static_cast<T>(i % 100)));
+  std::vector<T> all(static_cast<std::size_t>(count));
+  for (int i = 0; i < count; ++i) all[i] = static_cast<T>(first + static_cast<T>(i % 100));
   return all;
 }
 
