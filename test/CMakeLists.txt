@@ -44,6 +44,8 @@ target_compile_options(quick INTERFACE -O0)
 add_library(tuned INTERFACE)
 target_link_libraries(tuned INTERFACE test_main)
 target_compile_options(tuned INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-init-self>)
+# Their small shapes are there to test the kernels that large ones use. unit/straight_line names its targets itself.
+target_compile_definitions(tuned INTERFACE WEFT_STRAIGHT_LINE=0)
 
 add_library(with_files INTERFACE)
 target_link_libraries(with_files INTERFACE weft::io)
@@ -112,7 +114,7 @@ foreach(name random_graphs elementwise layout reductions tensors matmul kernels 
              thread_pool huge)
   weft_add_shared_test(unit/${name} tuned unit/${name}.cpp)
 endforeach()
-foreach(name steady_state slices tiled_repeat)
+foreach(name straight_line steady_state slices tiled_repeat)
   weft_add_shared_test(unit/${name} tuned unit/${name}.cpp support/allocations.cpp)
 endforeach()
 

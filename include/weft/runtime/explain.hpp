@@ -37,7 +37,7 @@ template <hash_t Id> constexpr explained_loop explain_call(std::integral_constan
   if constexpr (op::kind == call_kind::loop) {
     using planned = exec::planned_loop_of<Id>;
     if constexpr ((described<op>::info.traits & trait::calls_collective) != 0) loop.body_text = &body_text<planned>;
-    if constexpr (planned::is_repeat) loop.tileable = {&planned::signature, &cpu_backend::tile_loop};
+    if constexpr (planned::is_tileable()) loop.tileable = {&planned::signature, &cpu_backend::tile_loop};
   }
   return loop;
 }

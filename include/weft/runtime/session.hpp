@@ -86,6 +86,11 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
                            std::integer_sequence<bool, detail::feeds_from_device<Feeds>...>{},
                            detail::fed_elements<Host>(feeds)...);
       });
+    } else if constexpr (requires {
+                           requires detail::exec::back_end<Target>::template is_called_directly<program>();
+                         }) {
+      return run_directly<detail::cpu_backend::straight_line_call<typename Target::arch, program>>(
+          detail::exec::compiled_for<Target, program>::value, fetches, fed{}, detail::fed_elements<Host>(feeds)...);
     } else {
       return run_program(detail::exec::compiled_for<Target, program>::value, fetches, fed{},
                          std::integer_sequence<bool, detail::feeds_from_device<Feeds>...>{},
@@ -162,10 +167,32 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
     return *engine_;
   }
 
+  // A small program's steady runs go past the engine, which would take longer than their work.
+  template <class Call, class Fetch, class... Placeholders, class... Elements>
+  WEFT_DETAIL_INLINE auto run_directly(const detail::exec::compiled_program& program, const Fetch& fetches,
+                                       boost::mp11::mp_list<Placeholders...> placeholders, const Elements&... fed) {
+    constexpr bool needs_no_check = ((detail::is_static(detail::value_of<shape_of<Elements>>) &&
+                                      detail::is_static(detail::value_of<shape_of<Placeholders>>)) &&
+                                     ...);
+    if (std::byte* const* const buffers = engine().steady_buffers(program); needs_no_check && buffers != nullptr)
+        [[likely]] {
+      const void* const feeds[] = {fed.readable()..., nullptr};
+      const detail::exec::extent_values no_extents({});
+      detail::pending_fetch<Fetch> results(fetches, no_extents);
+      std::array<detail::exec::output, boost::mp11::mp_size<detail::fetched_nodes<Fetch>>::value> outputs;
+      detail::exec::output* next = outputs.data();
+      results.list_outputs(next);
+      if (Call::template run<Placeholders::id...>(buffers, feeds, outputs.data())) [[likely]]
+        return results.result();
+    }
+    return run_program(program, fetches, placeholders, std::integer_sequence<bool, detail::on_device<Elements>...>{},
+                       fed...);
+  }
+
   template <class Fetch, class... Placeholders, bool... OnDevice, class... Elements>
-  auto run_program(const detail::exec::compiled_program& program, const Fetch& fetches,
-                   boost::mp11::mp_list<Placeholders...>, std::integer_sequence<bool, OnDevice...>,
-                   const Elements&... fed) {
+  WEFT_DETAIL_NOINLINE auto run_program(const detail::exec::compiled_program& program, const Fetch& fetches,
+                                        boost::mp11::mp_list<Placeholders...>, std::integer_sequence<bool, OnDevice...>,
+                                        const Elements&... fed) {
     const std::array<detail::exec::input, sizeof...(Elements)> inputs{
         detail::input_for<Placeholders>(fed.sizes, fed.readable(), OnDevice)...};
     return engine().run(

@@ -3,6 +3,7 @@
 #include <weft/detail/cpu/back_end.hpp>
 #include <weft/detail/cpu/host_executor.hpp>
 #include <weft/detail/cpu/operand_packer.hpp>
+#include <weft/detail/cpu/straight_line_executor.hpp>
 #include <weft/detail/cpu/tile_group_runner.hpp>
 #include <weft/detail/exec/loop_tiling.hpp>
 #include <weft/detail/exec/tiling.hpp>
@@ -12,6 +13,11 @@ namespace weft::detail::cpu_backend {
 WEFT_DETAIL_SEPARABLE owned<exec::executor> make_host_executor(const exec::compiled_program& program,
                                                                const exec::executor_context& context) {
   return owned<exec::executor>(new host_executor(program, context));
+}
+
+WEFT_DETAIL_SEPARABLE owned<exec::executor> make_straight_line_executor(const exec::compiled_program& program,
+                                                                        const exec::executor_context& context) {
+  return owned<exec::executor>(new straight_line_executor(program, context));
 }
 
 WEFT_DETAIL_SEPARABLE owned<exec::packed_operands> make_operand_packer(const exec::compiled_program& program,

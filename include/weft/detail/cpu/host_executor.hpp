@@ -10,6 +10,7 @@ class host_executor final : public exec::executor {
  public:
   WEFT_DETAIL_COLD host_executor(const exec::compiled_program& program, const exec::executor_context& context)
       : exec::executor(program, context, &lay_out),
+        compiled_(program),
         globals_(*context.state.globals),
         packed_(length_of(program_.steps)) {
     if (!order_.tile_groups.empty())
@@ -22,9 +23,8 @@ class host_executor final : public exec::executor {
   void run(list_view<exec::input> inputs, exec::extent_values& extents, list_view<exec::output> outputs,
            kernel::thread_pool* pool, exec::draw_place place) override {
     begin_run(extents, place);
-    std::size_t at = 0;
-    for (const int b : feeds_) buffers_[b] = static_cast<std::byte*>(const_cast<void*>(input_for(b, inputs, at).data));
-    bind_outputs(outputs);
+    bind_host_feeds(inputs);
+    const bool stages = bind_host_outputs(outputs);
     if (arena_.layer_stride != 0) bind_layer();
 
     kernel::check_failure failure;
@@ -52,7 +52,7 @@ class host_executor final : public exec::executor {
     }
     if (lockstep_) lockstep_->end();
     bind_untaken(extents);
-    if (!outputs.empty()) deliver(outputs);
+    if (stages) deliver(outputs);
   }
 
   void select_tile(index_t tile, index_t layer) override { only_tile_ = tile, layer_ = layer; }
@@ -101,7 +101,7 @@ class host_executor final : public exec::executor {
     for (const exec::stage& current : order_.stages) {
       const plan::step& s = program_.steps[current.step];
       if (s.kind == plan::step_kind::call || current.tiling.kind == exec::tiling_kind::epilogue) continue;
-      const kernel::compiled& code = kernels_[s.ir];
+      const kernel::compiled& code = kernel_of(current.step);
       const kernel::workspace need =
           code.need(code.code, current.tile_group == none ? kernel::launch{&s, sizes_.begin()}
                                                           : tile_runner_->largest_launch(current, sizes_.begin()));
@@ -115,18 +115,9 @@ class host_executor final : public exec::executor {
     memory_.reserve(arena_.bytes + scratch_.shared + threads * scratch_.per_thread);
   }
 
-  // A result that could overwrite a feed, or be left half written, is staged.
-  void bind_outputs(list_view<exec::output> outputs) {
-    for (result& r : results_) {
-      if (!outputs.empty()) {
-        const exec::output& destination = outputs[program_.buffers[r.buffer].index];
-        buffers_[r.buffer] = static_cast<std::byte*>(destination.data);
-        if (destination.fresh || (!aliases_.precedes_a_check(r.buffer) && !overwrites_a_feed(r.buffer)) ||
-            range_of(r.buffer).bytes == 0)
-          continue;
-      }
-      use_staging(r);
-    }
+  [[nodiscard]] const kernel::compiled& kernel_of(int step) const {
+    const kernel::compiled* const own = compiled_.static_step(step);
+    return own != nullptr ? *own : kernels_[program_.steps[step].ir];
   }
 
   void pack_operands(const kernel::launch& l) {
@@ -169,7 +160,7 @@ class host_executor final : public exec::executor {
     l.part.sums = current.accumulator == none
                       ? nullptr
                       : bound_arena_ + layer_offset_ + arena_.buffers[current.accumulator].offset;
-    const kernel::compiled& code = kernels_[s.ir];
+    const kernel::compiled& code = kernel_of(current.step);
     {
       const exec::stopwatch watch(profiles_ ? &times_[current.step] : nullptr);
       s.kind == plan::step_kind::call ? run_call(current.step, l, extents) : code.run(code.code, l);
@@ -180,6 +171,7 @@ class host_executor final : public exec::executor {
     draws_.after_step(s);
   }
 
+  const exec::compiled_program& compiled_;
   exec::variable_store& globals_;
   kernel::workspace scratch_;
   constexpr_vector<const std::byte*> packed_;  // for each step

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <weft/detail/cpu/kernel_interface.hpp>
+#include <weft/detail/cpu/known_tail.hpp>
 #include <weft/detail/cpu/load_store.hpp>
 #include <weft/detail/cpu/math.hpp>
 #include <weft/detail/kernel/instruction.hpp>
@@ -14,8 +15,9 @@ namespace weft::detail::cpu_backend {
 using kernel::movement;
 using kernel::opcode;
 
-// Whether an instruction works on one value in all lanes, on a whole pack, or on the end of a row.
-enum class width : std::uint8_t { single, full, partial };
+// Whether an instruction works on one value in all lanes, on a whole pack, or on the end of a row. `known` is such an
+// end whose length is a constant, for a contiguous load or store.
+enum class width : std::uint8_t { single, full, partial, known };
 
 // Where a kernel's loops are. A row is one or more segments, each a run of the innermost loop.
 struct loop_position {
@@ -137,6 +139,10 @@ WEFT_DETAIL_INLINE void execute_access([[maybe_unused]] pack<T, Arch>& result, c
     const index_t stride = Move == movement::strided ? access.stride : index_t{Move == movement::contiguous};
     const auto lane = bits_as<pack<std::int32_t, Arch>>(simd<std::int32_t, Arch>::lane_numbers()).template to<T>();
     result = P(static_cast<T>(access.offset + at.column * stride)) + lane * P(static_cast<T>(stride));
+  } else if constexpr (Width == width::known && Code == opcode::load) {
+    result = load_known_tail<Arch>(address_in<T, Move>(access, at.column), count);
+  } else if constexpr (Width == width::known) {
+    store_known_tail(address_in<T, Move>(access, at.column), in..., count);
   } else if constexpr (Code == opcode::load && Move == movement::fixed) {
     result = *address_in<T, Move>(access, at.column);
   } else if constexpr (Code == opcode::load && Move == movement::contiguous) {

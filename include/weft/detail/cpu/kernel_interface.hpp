@@ -47,7 +47,7 @@ struct accumulator_code {
 inline constexpr int max_uniforms = plan::max_fused_nodes * (plan::max_arity + 2);
 
 // A row that is kept for a later pass, padded so that it is always moved in whole packs.
-inline index_t kept_row_bytes(index_t length) { return (round_up<index_t>(length, 16) + 16) * 8; }
+constexpr index_t kept_row_bytes(index_t length) { return (round_up<index_t>(length, 16) + 16) * 8; }
 
 inline void no_prologue(const kernel::launch&, std::uint64_t*) {}
 

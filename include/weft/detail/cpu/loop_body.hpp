@@ -89,15 +89,19 @@ template <class Arch, hash_t Id> class loop_body {
       return takes_packs<typename nth<N>::op, pack<typename In::value_type, Arch>...>;
     }
   }
-  template <int N> static constexpr width tail_width =
-      ignores_width<N>(typename nth<N>::inputs{}) ? width::full : width::partial;
+  template <int N> static constexpr bool moves_words =
+      (nth<N>::code == opcode::load || nth<N>::code == opcode::store) && nth<N>::move == movement::contiguous &&
+      sizeof(typename nth<N>::value_type) >= 4;
+  template <int N, bool Static> static constexpr width tail_width =
+      ignores_width<N>(typename nth<N>::inputs{}) ? width::full
+                                                  : (Static && moves_words<N> ? width::known : width::partial);
 
   template <int N> struct accumulator_of : row_accumulator<typename nth<N>::op, typename nth<N>::value_type, Arch> {};
   template <int... R> struct accumulators_of : accumulator_of<R>... {};
 
   // Runs section S on one row: once if S is odd, and otherwise as a pass over the columns. N are its instructions, R
-  // the reductions among them, and A all accesses.
-  template <int S, int... N, int... R, int... A>
+  // the reductions among them, and A all accesses. If Static, the row's length is a constant.
+  template <int S, bool Static, int... N, int... R, int... A>
   WEFT_DETAIL_INLINE static void run_section(std::integer_sequence<int, N...>, std::integer_sequence<int, R...>,
                                              std::integer_sequence<int, A...>, [[maybe_unused]] kernel_state& state,
                                              loop_position& at) {
@@ -131,7 +135,7 @@ template <class Arch, hash_t Id> class loop_body {
         if constexpr (fused::ragged) {
           if (at.column < limit) {
             at.count = static_cast<int>(limit - at.column);
-            (run_instruction<tail_width<N>, N>(state, at, typename nth<N>::inputs{}), ...);
+            (run_instruction<tail_width<N, Static && !fused::segmented>, N>(state, at, typename nth<N>::inputs{}), ...);
             at.column = limit;
           }
         }
@@ -206,10 +210,27 @@ template <class Arch, hash_t Id> class loop_body {
        ...);
       (restore<U>(state, tile.uniforms), ...);
       while (true) {
-        (run_section<S + 1>(section<S + 1>{}, reductions<S + 1>{}, all_accesses{}, state, at), ...);
+        (run_section<S + 1, false>(section<S + 1>{}, reductions<S + 1>{}, all_accesses{}, state, at), ...);
         if (++at.row == tile.end_row) break;
         [[maybe_unused]] const index_t* deltas = rows.next_deltas();
         ((state.accesses[A].offset += deltas[A]), ...);
+      }
+    }
+
+    template <class Step> WEFT_DETAIL_INLINE static void run_static(const kernel::launch& launch,
+                                                                    const kernel_tile& tile,
+                                                                    [[maybe_unused]] std::byte* const* bases) {
+      loop_position at{.launch = launch, .tile = tile, .segment_length = Step::sizes.length(0)};
+      kernel_state state;
+      ((state.accesses[A] = {.base = bases[A],
+                             .offset = Step::template offset<A>(0),
+                             .stride = Step::sizes.stride(A, 0),
+                             .row_stride = 0}),
+       ...);
+      (run_instruction<width::single, U>(state, at, typename nth<U>::inputs{}), ...);
+      for (; at.row < tile.end_row; ++at.row) {
+        ((state.accesses[A].offset = Step::template offset<A>(at.row)), ...);
+        (run_section<S + 1, true>(section<S + 1>{}, reductions<S + 1>{}, all_accesses{}, state, at), ...);
       }
     }
 
@@ -222,10 +243,11 @@ template <class Arch, hash_t Id> class loop_body {
     }
   };
 
+  using functions =
+      entry_points<section<0>, std::make_integer_sequence<int, fused::sections[fused::size - 1]>, all_accesses>;
+
   template <int... N, int... A>
   static constexpr loop_code describe(std::integer_sequence<int, N...>, std::integer_sequence<int, A...>) {
-    using functions =
-        entry_points<section<0>, std::make_integer_sequence<int, fused::sections[fused::size - 1]>, all_accesses>;
     int kept_rows = 0;
     int cost = 0;
     for (const opcode code : fused::codes) kept_rows += code == opcode::keep ? 1 : 0;
@@ -243,6 +265,12 @@ template <class Arch, hash_t Id> class loop_body {
   }
 
  public:
+  // The prologue and all rows of a static_step, inline.
+  template <class Step> WEFT_DETAIL_INLINE static void run_static(const kernel::launch& launch, const kernel_tile& tile,
+                                                                  std::byte* const* bases) {
+    functions::template run_static<Step>(launch, tile, bases);
+  }
+
   static constexpr loop_code code = describe(
       all_instructions{}, kernel::instructions_with<Id, kernel::any_section, opcode::partial, opcode::accumulate>{});
 };

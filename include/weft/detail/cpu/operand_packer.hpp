@@ -11,7 +11,7 @@ namespace weft::detail::cpu_backend {
 class operand_packer final : public exec::packed_operands {
  public:
   WEFT_DETAIL_COLD operand_packer(const exec::compiled_program& program, const exec::execution_order& order)
-      : program_(program.tables), kernels_(program.kernels), order_(order) {}
+      : compiled_(program), program_(program.tables), kernels_(program.kernels), order_(order) {}
 
   // A loop's operand is a weight if it lies in a variable: the whole of one, or a row of a stack.
   WEFT_DETAIL_COLD void find_weights(kernel::launch l, const exec::program_variables& variables,
@@ -110,6 +110,7 @@ class operand_packer final : public exec::packed_operands {
   [[nodiscard]] const plan::buffer* b_operand(int number) const {
     const plan::step& s = program_.steps[number];
     if (s.kind != plan::step_kind::gemm || program_.sizes_of(s).gemm().batch != plan::unit_size) return nullptr;
+    if (compiled_.static_step(number) != nullptr) return nullptr;  // it reads B in place
     const int buffer = program_.accesses[s.first_access + s.loop_accesses + 1].buffer;
     return order_.group_of[buffer] == none ? &program_.buffers[buffer] : nullptr;
   }
@@ -143,6 +144,7 @@ class operand_packer final : public exec::packed_operands {
     return symbols == 0;
   }
 
+  const exec::compiled_program& compiled_;
   plan::program_tables program_;
   list_view<kernel::compiled> kernels_;
   const exec::execution_order& order_;

@@ -32,10 +32,20 @@ namespace weft::detail::cpu_backend {
 using native_arch =
     std::conditional_t<std::is_base_of_v<xsimd::avx512dq, xsimd::default_arch>, xsimd::avx512dq, xsimd::default_arch>;
 
-template <class Arch, bool Threaded> struct target;
+// Whether small programs get code with constant sizes. Only an optimizer makes use of those, and nvcc would copy the
+// whole plan for each step.
+#if defined(WEFT_STRAIGHT_LINE)
+constexpr bool specializes_here = WEFT_STRAIGHT_LINE != 0;
+#elif defined(__OPTIMIZE__) && !defined(__CUDACC__)
+constexpr bool specializes_here = true;
+#else
+constexpr bool specializes_here = false;
+#endif
+
+template <class Arch, bool Threaded, bool Specializes> struct target;
 
 #ifdef _OPENMP
-template <class Arch> struct target<Arch, true> {
+template <class Arch, bool Specializes> struct target<Arch, true, Specializes> {
   using arch = Arch;
   static int available_threads() { return omp_get_max_threads(); }
 
@@ -66,14 +76,14 @@ template <class Arch> struct target<Arch, true> {
   static constexpr int ends_threads_at_fork = 0;
 #endif
 };
-using native = target<native_arch, true>;
+using native = target<native_arch, true, specializes_here>;
 #else
-template <class Arch> struct target<Arch, false> {
+template <class Arch, bool Specializes> struct target<Arch, false, Specializes> {
   using arch = Arch;
   static int available_threads() { return 1; }
   static void start_threads(int, void (*work)(void*, int), void* context) { work(context, 0); }
 };
-using native = target<native_arch, false>;
+using native = target<native_arch, false, specializes_here>;
 #endif
 
 }  // namespace weft::detail::cpu_backend

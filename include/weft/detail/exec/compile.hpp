@@ -51,7 +51,7 @@ template <class Target, class Planned> struct compiled_loop {
   }
 
   static constexpr call_code describe() {
-    if constexpr (Planned::is_repeat) {
+    if constexpr (Planned::is_tileable()) {
       return {.make = &make,
               .binds = false,
               .tileable = back_end<Target>::tileable(&Planned::signature),

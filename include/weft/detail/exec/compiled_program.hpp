@@ -5,6 +5,7 @@
 #include <weft/detail/exec/arena.hpp>
 #include <weft/detail/exec/call_step.hpp>
 #include <weft/detail/exec/step_time.hpp>
+#include <weft/detail/exec/straight_line_code.hpp>
 #include <weft/detail/support/list_view.hpp>
 #include <weft/detail/support/owned.hpp>
 
@@ -75,6 +76,14 @@ struct compiled_program {
   const tiling_code* tiling = nullptr;  // null if all temporaries are small
   owned<packed_operands> (*make_packer)(const compiled_program&, const execution_order&) = nullptr;  // for gemms
   list_view<fused_attention_code> fused_attentions{};
+  // A small program on the CPU has one of these, and `kernels` has only what they leave out.
+  straight_line_code straight_line = nullptr;
+  list_view<kernel::compiled> static_steps{};  // for each step
+
+  // Null unless the step has code of its own.
+  [[nodiscard]] const kernel::compiled* static_step(int number) const {
+    return static_steps.empty() || static_steps[number].run == nullptr ? nullptr : &static_steps[number];
+  }
 };
 
 struct loop_code {

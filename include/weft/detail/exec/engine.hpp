@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <utility>
 #include <weft/detail/exec/executor.hpp>
+#include <weft/detail/exec/steady_programs.hpp>
 
 namespace weft::detail::exec {
 
@@ -23,12 +24,19 @@ class engine {
   // Before the first run. A device has no use for the host's threads, or for tiles.
   void attach(owned<device_memory> device);
 
+  // The caller may change what a run is allowed to do.
   session_state& idle_state(const char* operation) {
     require_idle(operation);
+    steady_.clear();
     return state_;
   }
 
   const executor& executor_for(const compiled_program& program);
+
+  // Those of a steady straight line, if its code may be called now in place of `run`. Otherwise null.
+  [[nodiscard]] WEFT_DETAIL_INLINE std::byte* const* steady_buffers(const compiled_program& program) const {
+    return state_.running ? nullptr : steady_.buffers_of(program);
+  }
 
   // Returns receive(extents, finish), where finish(outputs) brings the results there. The sizes of the results are
   // known to `receive`, even those that the program itself binds.
@@ -52,12 +60,15 @@ class engine {
  private:
   // A program that this session has run before.
   struct prepared {
+    const compiled_program& program;
     owned<executor> runner;
     kernel::thread_pool pool;
     constexpr_vector<draw_counter*> counters;
 
-    prepared(const compiled_program& program, session_state& state, int threads)
-        : runner(program.make_executor(program, {state, state.arena, threads})), pool(threads, program.start_threads) {
+    prepared(const compiled_program& code, session_state& state, int threads)
+        : program(code),
+          runner(program.make_executor(program, {state, state.arena, threads})),
+          pool(threads, program.start_threads) {
       runner->list_counters(counters);
     }
   };
@@ -79,6 +90,7 @@ class engine {
   [[noreturn]] void refuse_write(const char* variable) const;
   void execute(prepared& p, list_view<input> inputs, extent_values& extents, list_view<output> outputs);
 
+  steady_programs steady_;
   session_state state_;
   directory<prepared> programs_;
 };

@@ -22,6 +22,7 @@ WEFT_DETAIL_SEPARABLE engine::engine(engine& parent, const fork_options& given)
                              given.profile.value_or(parent.state_.options.profile),
                              parent.state_.options.slice_bytes}) {
   parent.require_idle("fork");
+  parent.steady_.clear();
   if (parent.state_.device) attach(parent.state_.device->fork());
   state_.globals = parent.state_.globals;
   fork_draws(parent.state_);
@@ -85,6 +86,9 @@ WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void engine::execute(prepared& p, lis
   auto steps = [&] { p.runner->run(inputs, extents, outputs, p.pool.size() > 1 ? &p.pool : nullptr, 0); };
   p.pool.run([](void* erased) { (*static_cast<decltype(steps)*>(erased))(); }, &steps, !p.runner->calls_host());
   state_.space().synchronize();
+  // With forks, runs take turns unless nobody can write.
+  if (const steady_code code = p.runner->steady(); code.run != nullptr && (!state_.has_forks || state_.globals->frozen))
+    steady_.add(p.program, code.buffers);
   if (p.counters.empty()) return;
   const auto lock = state_.draw_store->exclusive();  // a fork may be saving them
   for (draw_counter* counter : p.counters) counter->runs += std::exchange(counter->drew, false) ? 1 : 0;

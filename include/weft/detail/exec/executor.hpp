@@ -78,6 +78,7 @@ class executor {
 
   // Whether the host must wait for values in the middle of a run.
   [[nodiscard]] virtual bool needs_host() const { return true; }
+  [[nodiscard]] steady_code steady() const { return steady_; }
   [[nodiscard]] bool calls_host() const { return calls_host_; }
   [[nodiscard]] bool binds_extents() const { return !program_.taken.empty(); }
   [[nodiscard]] const char* written_global() const { return variables_.written_global(); }
@@ -165,9 +166,32 @@ class executor {
   }
 
   // `deliver` will copy it.
-  void use_staging(result& r) {
+  WEFT_DETAIL_NOINLINE void use_staging(result& r) {
     r.staging.reserve(arena_.buffers[r.buffer].bytes, space_);
     buffers_[r.buffer] = r.staging.data();
+  }
+
+  // These two are for the CPU, which works in the caller's memory.
+  void bind_host_feeds(list_view<input> inputs) {
+    std::size_t at = 0;
+    for (const int b : feeds_) buffers_[b] = static_cast<std::byte*>(const_cast<void*>(input_for(b, inputs, at).data));
+  }
+
+  // A result that could overwrite a feed, or be left half written, is staged. Returns whether any needs `deliver` now.
+  bool bind_host_outputs(list_view<output> outputs) {
+    bool stages = false;
+    for (result& r : results_) {
+      if (!outputs.empty()) {
+        const output& destination = outputs[program_.buffers[r.buffer].index];
+        buffers_[r.buffer] = static_cast<std::byte*>(destination.data);
+        if (destination.fresh || (!aliases_.precedes_a_check(r.buffer) && !overwrites_a_feed(r.buffer)) ||
+            range_of(r.buffer).bytes == 0)
+          continue;
+        stages = true;
+      }
+      use_staging(r);
+    }
+    return stages;
   }
 
   // Whether the branches of the guard are taken in this run.
@@ -227,6 +251,7 @@ class executor {
   constexpr_vector<result> results_;
   constexpr_vector<owned<call_step>> calls_;  // for each step
   constexpr_vector<step_time> times_;
+  steady_code steady_;
   lockstep_code lockstep_code_;
   owned<lockstep> lockstep_;
 

@@ -55,7 +55,11 @@ class extent_values {
  public:
   static constexpr index_t unknown = -1;
 
-  explicit extent_values(list_view<input> inputs);
+  explicit extent_values(list_view<input> inputs) {
+    bool are_static = true;
+    for (const input& feed : inputs) are_static = are_static && feed.is_static;
+    if (!are_static) solve_all(inputs);
+  }
 
   [[nodiscard]] index_t of(const symbol& s) const;
 
@@ -86,6 +90,7 @@ class extent_values {
 
   [[noreturn]] static void refuse(const input& feed, int axis, const char* rule, index_t number);
 
+  void solve_all(list_view<input> inputs);
   void solve(const input& feed, int axis, bool derived);
 
   binding known_[capacity];

@@ -6,7 +6,7 @@
 namespace weft::detail::exec {
 
 // Named extents first, so that a derived one is checked against them where it can be.
-WEFT_DETAIL_SEPARABLE extent_values::extent_values(list_view<input> inputs) {
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void extent_values::solve_all(list_view<input> inputs) {
   for (const bool derived : {false, true}) {
     for (const input& feed : inputs) {
       for (int axis = 0; !feed.is_static && axis < feed.declared->rank; ++axis) solve(feed, axis, derived);

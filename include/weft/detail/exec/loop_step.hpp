@@ -3,6 +3,7 @@
 
 #include <limits>
 #include <weft/detail/exec/executor.hpp>
+#include <weft/detail/exec/steady_iterations.hpp>
 
 namespace weft::detail::exec {
 
@@ -20,6 +21,8 @@ class loop_step final : public call_step {
         arrays_(length_of(loop_.operands) + length_of(loop_.results)) {
     if (code.test != nullptr) test_ = code.test->make_executor(*code.test, {state, memory_, threads});
     for (int k = 0; k < inputs_.size(); ++k) inputs_[k].id = loop_.operands[k].parameter, inputs_[k].in_session = true;
+    if (code.body->straight_line != nullptr && !test_)
+      steady_ = owned(new steady_iterations(code.body->tables, {inputs_.begin(), inputs_.end()}));
     for (output& fetch : outputs_) fetch.in_session = true;
     for (int k = loop_.carried + loop_.scanned; k < inputs_.size(); ++k) body_->expect_fixed(inputs_[k].id);
     for (int k = 0; k < loop_.carried; ++k) {
@@ -47,6 +50,11 @@ class loop_step final : public call_step {
     body_->begin_loop(limit);
     index_t count = 0;
     for (; count < limit; ++count) {
+      if (steady_ && count > 0 && body_->steady().run != nullptr) {
+        iterate_steadily(limit - count);
+        count = limit;
+        break;
+      }
       const auto number = static_cast<hash_t>(count);
       if (test_ && !goes_on(extents, place_within(site, 2 * number + 1))) break;
       iterate(extents, has(loop_flag::reverse) ? limit - 1 - count : count, place_within(site, 2 * number));
@@ -152,6 +160,30 @@ class loop_step final : public call_step {
     }
   }
 
+  // The rest of the iterations, after one that has left the carried values in their buffers.
+  void iterate_steadily(index_t iterations) {
+    using walk = steady_iterations::walk;
+    const index_t direction = has(loop_flag::reverse) ? -1 : 1;
+    const auto rows_of = [&](const array_place& array) {
+      const std::byte* const next = array.data + (row_ + direction) * array.row_stride;
+      return walk{.even = next, .odd = next, .stride = direction * array.row_stride};
+    };
+    const int operands = inputs_.size();
+    steady_->run(body_->steady(), iterations, [&](int source) -> walk {
+      const int k = source < operands ? source : source - operands;
+      if (k < loop_.carried) {
+        const std::byte *const previous = carried_[k].previous.get(), *const next = carried_[k].next.get();
+        return source < operands ? walk{previous, next, 0} : walk{next, previous, 0};
+      }
+      if (source >= operands) return rows_of(arrays_[source - loop_.carried]);
+      return loop_.is_scanned(k) ? rows_of(arrays_[k]) : walk{arrays_[k].data, arrays_[k].data, 0};
+    });
+    for (int k = 0; iterations % 2 == 1 && k < loop_.carried; ++k) {
+      carried_[k].next.swap(carried_[k].previous);
+      inputs_[k].data = carried_[k].previous.get();
+    }
+  }
+
   void finish(index_t count, index_t length) const {
     for (int r = 0; r < length_of(loop_.results); ++r) {
       const loop_result& result = loop_.results[r];
@@ -176,6 +208,7 @@ class loop_step final : public call_step {
   index_t row_ = 0;
   tile_position tile_{};
   owned<executor> body_, test_;
+  owned<steady_iterations> steady_;  // null unless the body is a straight line
   constexpr_vector<input> inputs_;
   constexpr_vector<output> outputs_;
   constexpr_vector<double_buffer> carried_;

@@ -47,6 +47,17 @@ template <class Loop, class... Results> struct planned_loop {
 
   static constexpr auto body() { return plan_body(std::make_integer_sequence<int, Loop::carried>{}); }
 
+  // Whether it may join a tile group. A small body has constant sizes, which a tile would change.
+  static constexpr bool is_tileable() {
+    if constexpr (!is_repeat) {
+      return false;
+    } else if constexpr (any_invalid<decltype(body())>) {
+      return false;
+    } else {
+      return !decltype(body())::summary.is_small;
+    }
+  }
+
   // Only if Loop::test is not 0.
   static constexpr auto test() { return plan::program_for(inputs_with<Loop::test>{}); }
 

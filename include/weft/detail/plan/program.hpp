@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/detail/plan/planner.hpp>
+#include <weft/detail/plan/small_program.hpp>
 #include <weft/detail/plan/step_sizes.hpp>
 #include <weft/detail/support/list_view.hpp>
 #include <weft/detail/support/static_vector.hpp>
@@ -42,6 +43,7 @@ inline constexpr index_t min_tiled_elements = index_t{1} << 16U;
 // Also the length of each table.
 struct plan_summary {
   plan_diagnostic diagnostic{};
+  bool is_small = false;
   bool may_tile = false;
   bool has_gemms = false;
   int capacity = 0;  // that would hold every table
@@ -59,9 +61,8 @@ template <int Capacity> struct oversized_plan {
 #undef WEFT_DETAIL_MEMBER
 
   constexpr explicit oversized_plan(const planner& planned)
-      : summary{.diagnostic = planned.diagnostic,
-                .may_tile = planned.temporaries_reach(min_tiled_elements),
-                .has_gemms = planned.out.has_gemms} {
+      : summary{.diagnostic = planned.diagnostic, .is_small = is_small(planned), .has_gemms = planned.out.has_gemms} {
+    summary.may_tile = !summary.is_small && planned.temporaries_reach(min_tiled_elements);
 #define WEFT_DETAIL_FILL(type, name, source, share) \
   name.fill(planned.source);                        \
   summary.name = name.size;                         \

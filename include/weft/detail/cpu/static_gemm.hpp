@@ -1,0 +1,132 @@
+// A small gemm whose sizes and strides are constants. It reads both operands in place, in tiles of registers that fit
+// its shape. Each element is one chain of multiply-adds in the order of k, as in the microkernel, so the bits agree.
+#pragma once
+
+#include <numeric>
+#include <utility>
+#include <weft/detail/cpu/known_tail.hpp>
+#include <weft/detail/kernel/launch.hpp>
+
+namespace weft::detail::cpu_backend {
+
+// Sizes::sizes is the plan::step_sizes of a step for which is_static_gemm holds.
+template <class T, class Arch, class Sizes> class static_gemm {
+  using simd_ops = simd<T, Arch>;
+  using vector = typename simd_ops::vector;
+  static constexpr int lanes = simd_ops::lanes;
+  static constexpr plan::gemm_shape<index_t> shape = Sizes::sizes.gemm();
+  static constexpr plan::gemm_axes<index_t> axes = Sizes::sizes.operand_axes();
+
+ public:
+  static constexpr index_t ldc = kernel::leading_dimension(shape.n);
+  static constexpr index_t c_elements = shape.batch * shape.m * ldc;
+
+  WEFT_DETAIL_INLINE static void multiply(const T* a, const T* b, T* c) {
+    for (index_t matrix = 0; matrix < shape.batch; ++matrix, c += shape.m * ldc) {
+      const T* const a_matrix = a + offset<&all_axes::a_batch>(matrix);
+      const T* const b_matrix = b + offset<&all_axes::b_batch>(matrix);
+      for (index_t row = 0; row + mr <= shape.m; row += mr) multiply_rows<mr>(a_matrix, b_matrix, c, row);
+      if constexpr (shape.m % mr != 0) multiply_rows<shape.m % mr>(a_matrix, b_matrix, c, shape.m - shape.m % mr);
+    }
+  }
+
+ private:
+  using all_axes = plan::gemm_axes<index_t>;
+
+  // The size of the fewest equal parts of `total` that are at most `limit`.
+  static constexpr int even_part(index_t total, index_t limit) {
+    return static_cast<int>(divide_up(total, divide_up(total, limit)));
+  }
+
+  // Three quarters of the registers hold a tile. A register of B that several rows share needs one of the others.
+  static constexpr index_t tile_registers = simd_ops::registers / 4 * 3;
+  static constexpr index_t vectors = divide_up<index_t>(shape.n, lanes);
+  static constexpr int nr_vectors = even_part(vectors, shape.m == 1 ? tile_registers : simd_ops::registers / 8);
+  static constexpr int mr = even_part(shape.m, min<index_t>(tile_registers / nr_vectors, 8));
+  static constexpr int last_vectors = static_cast<int>((vectors - 1) % nr_vectors + 1);
+  static constexpr int last_lanes = static_cast<int>((shape.n - 1) % lanes + 1);
+
+  // Then a row of A can come straight from the registers of the step that made it.
+  static constexpr bool is_unrolled = shape.m == 1 && shape.k <= 32 && shape.k * vectors <= 128;
+
+  static constexpr index_t inner_length(plan::operand_axis<index_t> axis) {
+    return axis.modes == 0 ? 1 : axis.length(0);
+  }
+  static constexpr index_t inner_stride(plan::operand_axis<index_t> axis) {
+    return axis.modes == 0 ? 0 : axis.stride(0);
+  }
+
+  // Values of k whose elements are evenly spaced in both operands.
+  static constexpr index_t run_length = std::gcd(inner_length(axes.a_k), inner_length(axes.b_k));
+  static constexpr index_t a_stride = inner_stride(axes.a_k), b_stride = inner_stride(axes.b_k);
+
+  template <auto Axis, int Mode = 0> WEFT_DETAIL_INLINE static index_t offset([[maybe_unused]] index_t i) {
+    constexpr plan::operand_axis<index_t> axis = axes.*Axis;
+    if constexpr (axis.modes == 0) {
+      return 0;
+    } else {
+      constexpr index_t length = axis.length(Mode), stride = axis.stride(Mode);
+      if constexpr (Mode + 1 == axis.modes) {
+        return i * stride;
+      } else {
+        return i % length * stride + offset<Axis, Mode + 1>(i / length);
+      }
+    }
+  }
+
+  template <int Count> WEFT_DETAIL_INLINE static vector load_b(const T* from) {
+    if constexpr (Count == 1) {
+      return simd_ops::splat(*from);
+    } else if constexpr ((Count & (Count - 1)) == 0) {
+      return vector_prefix<T, lanes, Arch>::load(from, Count);
+    } else {
+      return simd_ops::load_first(from, Count);
+    }
+  }
+
+  template <int Rows> WEFT_DETAIL_INLINE static void multiply_rows(const T* a, const T* b, T* c, index_t row) {
+    constexpr bool has_edge = last_vectors != nr_vectors || last_lanes != lanes;
+    constexpr index_t edge = (vectors - (has_edge ? last_vectors : 0)) * lanes;
+    if constexpr (edge > 0) {
+      for (index_t column = 0; column < edge; column += index_t{nr_vectors} * lanes) {
+        multiply_tile<nr_vectors, lanes>(a, b + column, c + column, row,
+                                         std::make_integer_sequence<int, Rows * nr_vectors>{});
+      }
+    }
+    if constexpr (has_edge) {
+      multiply_tile<last_vectors, last_lanes>(a, b + edge, c + edge, row,
+                                              std::make_integer_sequence<int, Rows * last_vectors>{});
+    }
+    // The epilogue reads whole packs, and a pack of doubles is two registers.
+    for (int r = 0; vectors * lanes % lanes_of<Arch> != 0 && r < Rows; ++r)
+      simd_ops::store(c + ((row + r) * ldc + vectors * lanes), vector{});
+  }
+
+  // Accumulator I is row I / Vectors, and register I % Vectors of it. The last register has LastLanes columns.
+  template <int Vectors, int LastLanes, int... I>
+  WEFT_DETAIL_INLINE static void multiply_tile(const T* a, const T* b, T* c, index_t row,
+                                               std::integer_sequence<int, I...>) {
+    vector sums[] = {(static_cast<void>(I), vector{})...};
+    const T* const a_rows[] = {a + offset<&all_axes::a_m>(row + I / Vectors)...};
+    for (index_t first = 0; first < shape.k; first += run_length) {
+      const index_t a_run = offset<&all_axes::a_k>(first);
+      const T* const b_run = b + offset<&all_axes::b_k>(first);
+      const auto update = [&](index_t k) {
+        ((sums[I] = simd_ops::add_product(
+              sums[I], simd_ops::splat(a_rows[I][a_run + k * a_stride]),
+              load_b<(I % Vectors == Vectors - 1 ? LastLanes : lanes)>(b_run + (k * b_stride + I % Vectors * lanes)))),
+         ...);
+      };
+      if constexpr (is_unrolled) {
+#pragma GCC unroll 32
+        for (index_t k = 0; k < run_length; ++k) update(k);
+      } else {
+#pragma GCC unroll 2
+        for (index_t k = 0; k < run_length; ++k) update(k);
+      }
+    }
+    (simd_ops::store(c + ((row + I / Vectors) * ldc + I % Vectors * lanes), sums[I]), ...);
+  }
+};
+
+}  // namespace weft::detail::cpu_backend

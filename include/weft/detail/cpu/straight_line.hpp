@@ -1,0 +1,120 @@
+// The code of a small program: all its steps in one function, or else a function for each step that is static.
+#pragma once
+
+#include <array>
+#include <utility>
+#include <weft/detail/cpu/static_step.hpp>
+#include <weft/detail/exec/straight_line_code.hpp>
+
+namespace weft::detail::cpu_backend {
+
+template <class Arch, class Program, class Steps = std::make_integer_sequence<int, Program::summary.steps>>
+class straight_line;
+
+template <class Arch, class Program, int... Number>
+class straight_line<Arch, Program, std::integer_sequence<int, Number...>> {
+  static constexpr plan::program_tables tables = Program::tables();
+
+ public:
+  // An exec::straight_line_code.
+  __attribute__((flatten)) static int run(std::byte* const* buffers, std::byte* const* ports,
+                                          [[maybe_unused]] exec::step_time* times,
+                                          [[maybe_unused]] kernel::check_failure* failure) {
+    alignas(64) std::byte stack[temporaries.bytes + 1];
+    [[maybe_unused]] const memory_map memory{.buffers = buffers, .ports = ports, .stack = stack};
+    int finished = 0;
+    static_cast<void>(((run_step<Number>(memory, times, failure) && ++finished > 0) && ...));
+    return finished;
+  }
+
+ private:
+  // A call costs little beside more work than this, and the compiler is quicker on several functions than on one.
+  static constexpr index_t max_inlined_work = 256;
+
+  // The smallest temporaries lie on the stack, where the compiler sees that nothing else can change them.
+  struct stack_layout {
+    static constexpr index_t max_buffer_bytes = 1024, max_bytes = 8192;
+    index_t offsets[Program::summary.buffers + 1]{};  // `none` for the others
+    index_t bytes = 0;
+
+    constexpr stack_layout() {
+      for (int b = 0; b < Program::summary.buffers; ++b) {
+        const plan::buffer& memory = tables.buffers[b];
+        const index_t room = round_up<index_t>(memory.count.factor * size_of(memory.type), 64);
+        const bool fits = memory.where == plan::storage::arena && room <= max_buffer_bytes && bytes + room <= max_bytes;
+        offsets[b] = fits ? bytes : none;
+        if (fits) bytes += room;
+      }
+    }
+  };
+  static constexpr stack_layout temporaries{};
+
+  struct memory_map {
+    std::byte* const* buffers;
+    std::byte* const* ports;
+    std::byte* stack;
+
+    template <int Buffer> [[nodiscard]] WEFT_DETAIL_INLINE std::byte* base() const {
+      constexpr index_t offset = temporaries.offsets[Buffer];
+      constexpr int port = exec::port_of(tables, tables.buffers[Buffer]);
+      if constexpr (offset != none) {
+        return stack + offset;
+      } else if constexpr (port != none) {
+        return ports[port];
+      } else {
+        return buffers[Buffer];
+      }
+    }
+  };
+
+  template <int S>
+  __attribute__((noinline, flatten)) static void call(std::byte* const* bases, kernel::check_failure* failure) {
+    static_step<Arch, Program, S>::run(bases, failure);
+  }
+
+  template <int S, int... A> WEFT_DETAIL_INLINE static void run_on([[maybe_unused]] const memory_map& memory,
+                                                                   kernel::check_failure* failure,
+                                                                   std::integer_sequence<int, A...>) {
+    constexpr plan::step step = tables.steps[S];
+    std::byte* const bases[] = {memory.template base<tables.accesses[step.first_access + A].buffer>()..., nullptr};
+    if constexpr (plan::work_of(step, tables.sizes.data()) > max_inlined_work) {
+      call<S>(bases, failure);
+    } else {
+      static_step<Arch, Program, S>::run(bases, failure);
+    }
+  }
+
+  static constexpr bool has_checks(int step) {
+    const int end = step + 1 < Program::summary.steps ? tables.steps[step + 1].first_check : Program::summary.checks;
+    return tables.steps[step].first_check < end;
+  }
+
+  // Returns whether its checks held.
+  template <int S> WEFT_DETAIL_INLINE static bool run_step(const memory_map& memory, exec::step_time* times,
+                                                           kernel::check_failure* failure) {
+    run_on<S>(memory, failure, std::make_integer_sequence<int, tables.steps[S].accesses>{});
+    if (times != nullptr) [[unlikely]]
+      exec::stopwatch::lap(times + S);
+    constexpr bool may_fail = has_checks(S);
+    return !may_fail || failure->first().check == none;
+  }
+};
+
+template <class Arch, class Program, int Number> constexpr kernel::compiled compile_if_static() {
+  if constexpr (static_plan<Arch, Program>::value.is_static[Number]) {
+    return static_step<Arch, Program, Number>::compiled();
+  } else {
+    return {};
+  }
+}
+
+template <class Arch, class Program, int... Number>
+constexpr auto compile_static_steps(std::integer_sequence<int, Number...>) {
+  return std::array<kernel::compiled, sizeof...(Number)>{compile_if_static<Arch, Program, Number>()...};
+}
+
+// For a small program that is not one straight line. The steps that are not static have no code here.
+template <class Arch, class Program> inline constexpr auto static_steps =
+    compile_static_steps<Arch, Program>(std::make_integer_sequence<int, Program::summary.steps>{});
+
+}  // namespace weft::detail::cpu_backend

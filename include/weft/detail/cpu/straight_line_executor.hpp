@@ -1,0 +1,69 @@
+// Runs a small program whose steps are all one function. See straight_line.hpp.
+#pragma once
+
+#include <weft/detail/exec/executor.hpp>
+#include <weft/detail/exec/failure_text.hpp>
+
+namespace weft::detail::cpu_backend {
+
+// A base, so that it is made before the executor. The session's arena may move, and steady code would not notice.
+struct own_arena {
+  exec::scratch_memory temporaries;
+};
+
+class straight_line_executor final : own_arena, public exec::executor {
+ public:
+  WEFT_DETAIL_COLD straight_line_executor(const exec::compiled_program& program, const exec::executor_context& context)
+      : exec::executor(program, {.state = context.state, .memory = temporaries, .threads = 1}, &lay_out),
+        code_(program.straight_line),
+        ports_(exec::port_count(program_)) {
+    temporaries.reserve(arena_.bytes);
+  }
+
+  void run(list_view<exec::input> inputs, exec::extent_values& extents, list_view<exec::output> outputs,
+           kernel::thread_pool*, exec::draw_place place) override {
+    if (steady_.run == nullptr) begin_run(extents, place);
+    bind_host_feeds(inputs);
+    const bool stages = bind_host_outputs(outputs);
+    for (const int feed : feeds_) bind_port(feed);
+    for (const result& r : results_) bind_port(r.buffer);
+    if (steady_.run == nullptr) {
+      run_and_record();
+    } else {
+      code_(buffers_.begin(), ports_.begin(), nullptr, nullptr);
+    }
+    if (stages) deliver(outputs);
+  }
+
+  void begin_loop(index_t) override {}
+
+ private:
+  WEFT_DETAIL_COLD static exec::arena_layout lay_out(const exec::compiled_program& program,
+                                                     const exec::executor_context&, exec::execution_order& order) {
+    return exec::place_in_arena(program.tables, order);
+  }
+
+  void bind_port(int buffer) { ports_[exec::port_of(program_, program_.buffers[buffer])] = buffers_[buffer]; }
+
+  void run_and_record() {
+    kernel::check_failure failure;
+    if (profiles_) exec::stopwatch::start_laps();
+    const int finished = code_(buffers_.begin(), ports_.begin(), profiles_ ? times_.begin() : nullptr, &failure);
+    for (int s = 0; s < finished && (!variables_.all_have_values() || !program_.draws.empty()); ++s) {
+      variables_.after_step(program_.steps[s]);
+      draws_.after_step(program_.steps[s]);
+    }
+    if (const auto& found = failure.first(); found.check != none) {
+      const plan::check_entry& check = program_.checks[program_.steps[finished].first_check + found.check];
+      fail(check.operation, exec::failure_text(check, found));
+    }
+    if (variables_.all_have_values() && !variables_.has_layers() && program_.draws.empty() && program_.checks.empty() &&
+        program_.constraints.empty() && !profiles_)
+      steady_ = {.run = code_, .buffers = buffers_.begin()};
+  }
+
+  exec::straight_line_code code_;
+  constexpr_vector<std::byte*> ports_;
+};
+
+}  // namespace weft::detail::cpu_backend
