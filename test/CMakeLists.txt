@@ -102,7 +102,8 @@ include(mesh/tests.cmake)
 set(optimized_tests tensorflow/convolution tensorflow/elementwise unit/ordering)
 list(TRANSFORM tensorflow_tests PREPEND tensorflow/ OUTPUT_VARIABLE names)
 foreach(name IN LISTS names ITEMS deep/shapes unit/structural_gradients unit/elementwise_gradients unit/semantics unit/metrics
-                                  unit/effects unit/updates unit/loops unit/draws unit/ordering unit/planner unit/padding)
+                                  unit/effects unit/updates unit/loops unit/draws unit/ordering unit/planner unit/padding
+                                  unit/routines)
   if(name IN_LIST optimized_tests)
     weft_add_shared_test(${name} tuned ${name}.cpp)
   else()

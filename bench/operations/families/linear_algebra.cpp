@@ -12,6 +12,7 @@ void operations::add_cases(case_list& cases) {
   add(cases, "qr", qr, real<512, 512>);
   add(cases, "qr", qr, real<5000, 30>);
   add(cases, "qr", qr, real<1000, 8, 8>);
+  add(cases, "qr", qr, real<5000, 3, 3>);
   add_both(cases, "qr", qr, real<300, 100>);
 
   constexpr auto lu = [](auto x) { return weft::linalg::lu(x); };
@@ -20,6 +21,7 @@ void operations::add_cases(case_list& cases) {
 
   constexpr auto determinant = [](auto x) { return weft::matrix_determinant(x); };
   add(cases, "determinant", determinant, invertible<10000, 4, 4>);
+  add_both(cases, "determinant", determinant, invertible<5000, 3, 3>);
   add_both(cases, "determinant", determinant, invertible<200, 200>);
   add_both(cases, "slogdet", [](auto x) { return weft::linalg::slogdet(x).second; }, invertible<16, 64, 64>);
   add(cases, "signed_slogdet", [](auto x) { return weft::linalg::slogdet(x); }, invertible<300, 300>);

@@ -1,10 +1,11 @@
 // Runs a routine's items on the CPU, one thread to an item. See graph/detail/routine.hpp.
 #pragma once
 
-#include <algorithm>
 #include <utility>
 #include <weft/detail/cpu/kernel_interface.hpp>
 #include <weft/detail/cpu/load_store.hpp>
+#include <weft/detail/cpu/matrix_update.hpp>
+#include <weft/detail/cpu/radix_sort.hpp>
 #include <weft/graph/detail/routine.hpp>
 
 namespace weft::detail::cpu_backend {
@@ -37,9 +38,11 @@ template <class Target> struct single_thread {
     return result;
   }
 
-  template <class T, class Compare> static void sort(T* items, index_t kept, index_t count, Compare comes_before) {
-    if (kept < count) std::nth_element(items, items + kept, items + count, comes_before);
-    std::sort(items, items + kept, comes_before);
+  using doubles = double_register<arch>;
+  static void subtract_product(const matrix_operands& operands) { matrix_update<arch>::run(operands); }
+
+  template <class Key> static keyed<Key>* sort(keyed<Key>* items, keyed<Key>* spare, index_t count) {
+    return radix_sort<Target, Key>::run(items, spare, count);
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <utility>
 #include <weft/detail/cuda/loop_nest.hpp>
 #include <weft/detail/cuda/scalar_pack.hpp>
+#include <weft/detail/support/one_double.hpp>
 #include <weft/graph/detail/routine.hpp>
 
 namespace weft::detail::cuda_backend {
@@ -22,9 +23,25 @@ struct thread_block {
   template <bool Full, class T> WEFT_DETAIL_DEVICE static pack_of<T> load(const T* from, int) { return *from; }
   template <bool Full, class T> WEFT_DETAIL_DEVICE static void store(T* to, pack_of<T> x, int) { *to = x.value; }
 
+  using doubles = one_double;
+
+  WEFT_DETAIL_DEVICE static void subtract_product(const matrix_operands& of) {
+    for (index_t element = thread_index(); element < of.m * of.n; element += thread_count()) {
+      const index_t i = element / of.n, j = element % of.n;
+      const double* const row = of.a + i * of.a_row_stride;
+      double sum = of.c[i * of.c_stride + j];
+      for (index_t k = 0; k < of.k; ++k)
+        sum = doubles::subtract_product(sum, row[k * of.a_column_stride], of.b[k * of.b_stride + j]);
+      of.c[i * of.c_stride + j] = sum;
+    }
+    barrier();
+  }
+
   // A bitonic network whose comparisons all point one way, so the items that a power of two lacks can be left out.
-  template <class T, class Compare>
-  WEFT_DETAIL_DEVICE static void sort(T* items, index_t, index_t count, Compare comes_before) {
+  template <class Key> WEFT_DETAIL_DEVICE static keyed<Key>* sort(keyed<Key>* items, keyed<Key>*, index_t count) {
+    const auto comes_before = [](keyed<Key> a, keyed<Key> b) {
+      return a.key != b.key ? a.key < b.key : a.position < b.position;
+    };
     for (index_t run = 1; run < count; run *= 2) {
       for (index_t distance = run; distance > 0; distance /= 2) {
         for (index_t pair = thread_index();; pair += thread_count()) {
@@ -36,6 +53,7 @@ struct thread_block {
         barrier();
       }
     }
+    return items;
   }
 };
 

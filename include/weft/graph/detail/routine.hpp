@@ -3,9 +3,14 @@
 //
 // A routine gives `name`, `attribute`, `template <class ThreadGroup> static void run(item, result, operands...)`, and
 // optionally `scratch_bytes` and `gradient<I>`. All threads of a group call `run` together: one thread on the CPU, and
-// a block on a GPU. The group gives thread_index(), thread_count(), barrier(), and a sort, which begins and ends at a
-// barrier. It also gives packs of `lanes` elements (one on a GPU), with load, store and about how many `registers` hold
-// them; and where there are several lanes, `shuffled`.
+// a block on a GPU. The group gives:
+// - thread_index(), thread_count() and barrier();
+// - packs of `lanes` elements (one on a GPU), with load, store and about how many `registers` hold them; and where
+//   there are several lanes, `shuffled`;
+// - `doubles`, which works on a single register of them;
+// - sort(items, spare, count), which is stable, and returns whichever array then holds the `keyed` items;
+// - subtract_product(matrix_operands).
+// The last two begin and end at a barrier.
 //
 // A routine can run in tiles if it sets `batched_operands`. Then `other` is a batch that divides the items evenly, and
 // is the outermost axis of the result and of so many leading operands. A tile has a smaller batch, and fewer items.
@@ -33,16 +38,66 @@ struct routine_item {
     return item;
   }
 
+  // A routine may take several items in the lanes of a register. The first of each full set then does the work of all.
+  [[nodiscard]] WEFT_HOST_DEVICE bool is_in_full_set(index_t lanes) const { return number < items - items % lanes; }
+
   template <class T> [[nodiscard]] WEFT_HOST_DEVICE T* scratch_as() const { return reinterpret_cast<T*>(scratch); }
 };
 
 inline constexpr index_t max_routine_threads = 256;
+
+// What a group sorts. Positions must rise at the start.
+template <class Unsigned> struct keyed {
+  Unsigned key, position;
+};
+
+// Of C -= A B, for [m, k] and [k, n]. The terms are subtracted one by one, in order. The rows of B and C have room up
+// to a whole register, which is written too.
+struct matrix_operands {
+  index_t m, n, k;
+  const double* a;
+  index_t a_row_stride, a_column_stride;
+  const double* b;
+  index_t b_stride;
+  double* c;
+  index_t c_stride;
+};
 
 // Shares visit(i) for i in [first, end) among the threads of the group, and ends at a barrier.
 template <class ThreadGroup, class Visit>
 WEFT_DETAIL_IN_KERNELS void for_each_in_group(index_t first, index_t end, Visit visit) {
   for (index_t i = first + ThreadGroup::thread_index(); i < end; i += ThreadGroup::thread_count()) visit(i);
   ThreadGroup::barrier();
+}
+
+// Lists some of [0, length) in order, and returns how many. search(first, end, offer) calls offer(i, is_chosen) for at
+// least the chosen ones of a range, and write(place, i) lists one. The place after the last may be written too, if it
+// is below `length`. `counts` has room for a number for each thread. It ends at a barrier.
+template <class ThreadGroup, class Search, class Write>
+WEFT_DETAIL_IN_KERNELS index_t compact_in_group(index_t length, index_t* counts, Search search, Write write) {
+  index_t next = 0;
+  if (ThreadGroup::thread_count() == 1) {
+    search(0, length, [&](index_t i, bool is_chosen) {  // without a branch, which could not be predicted
+      write(next, i);
+      next += is_chosen ? 1 : 0;
+    });
+    return next;
+  }
+  const index_t chunk = divide_up(length, ThreadGroup::thread_count());
+  const index_t first = ThreadGroup::thread_index() * chunk, end = min(length, first + chunk);
+  search(first, end, [&](index_t, bool is_chosen) { next += is_chosen ? 1 : 0; });
+  counts[ThreadGroup::thread_index()] = next;
+  ThreadGroup::barrier();
+  index_t total = 0;
+  for (index_t thread = 0; thread < ThreadGroup::thread_count(); ++thread) {
+    if (thread == ThreadGroup::thread_index()) next = total;
+    total += counts[thread];
+  }
+  search(first, end, [&](index_t i, bool is_chosen) {
+    if (is_chosen) write(next++, i);
+  });
+  ThreadGroup::barrier();
+  return total;
 }
 
 // Kernels on a GPU cannot call std::swap.

@@ -23,25 +23,14 @@ struct true_positions_routine : routine<true_positions_routine> {
 
   static constexpr index_t scratch_bytes(const routine_item&) { return index_t{sizeof(index_t)} * max_routine_threads; }
 
-  // Each thread counts a chunk of the mask, and then writes its positions after those of the threads before it.
   template <class ThreadGroup>
   WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int64_t* positions, const bool* mask) {
-    auto* const counts = item.scratch_as<index_t>();
-    const index_t chunk_length = divide_up(item.rows, ThreadGroup::thread_count());
-    const index_t first = ThreadGroup::thread_index() * chunk_length, end = min(item.rows, first + chunk_length);
-    index_t chunk_count = 0;
-    for (index_t i = first; i < end; ++i) chunk_count += mask[i] ? 1 : 0;
-    counts[ThreadGroup::thread_index()] = chunk_count;
-    ThreadGroup::barrier();
-    index_t next = 0, total = 0;
-    for (index_t thread = 0; thread < ThreadGroup::thread_count(); ++thread) {
-      if (thread == ThreadGroup::thread_index()) next = total;
-      total += counts[thread];
-    }
-    for (index_t i = first; i < end; ++i) {
-      if (mask[i]) positions[next++] = i;
-    }
-    for_each_in_group<ThreadGroup>(total, item.rows, [&](index_t i) { positions[i] = -1; });
+    const auto search = [mask](index_t first, index_t end, auto offer) {
+      for (index_t i = first; i < end; ++i) offer(i, mask[i]);
+    };
+    const index_t count = compact_in_group<ThreadGroup>(
+        item.rows, item.scratch_as<index_t>(), search, [positions](index_t place, index_t i) { positions[place] = i; });
+    for_each_in_group<ThreadGroup>(count, item.rows, [positions](index_t i) { positions[i] = -1; });
   }
 };
 
@@ -57,11 +46,24 @@ template <bool Values> struct coordinates_rule : rule {
   WEFT_DETAIL_NAMED("where")
   static constexpr domain accepts = domain::boolean;
 
+  // The position among the axes up to Axis.
+  template <class Shape, int Axis> static constexpr auto leading_position(auto positions) {
+    if constexpr (Axis + 1 == Shape::rank) {
+      return positions;
+    } else {
+      constexpr auto stride = count_of<Shape, Axis + 1>();
+      return floordiv_op::build(positions, extent_as<std::int64_t, stride>());
+    }
+  }
+
   template <class Shape, int Axis> static constexpr auto coordinate_along(auto positions) {
-    constexpr auto stride = count_of<Shape, Axis + 1>();
-    constexpr auto length = axis_of<Shape, Axis>();
-    return floormod_op::build(floordiv_op::build(positions, extent_as<std::int64_t, stride>()),
-                              extent_as<std::int64_t, length>());
+    if constexpr (Axis == 0) {
+      return leading_position<Shape, 0>(positions);
+    } else {
+      constexpr auto length = axis_of<Shape, Axis>();
+      return leading_position<Shape, Axis>(positions) -
+             leading_position<Shape, Axis - 1>(positions) * extent_as<std::int64_t, length>();
+    }
   }
 
   template <class Mask, int... Axis>

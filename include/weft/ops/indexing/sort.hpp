@@ -4,36 +4,12 @@
 
 #include <cstdint>
 #include <limits>
-#include <weft/graph/detail/routine.hpp>
 #include <weft/graph/options.hpp>
+#include <weft/ops/indexing/detail/argsort.hpp>
 #include <weft/ops/indexing/gather_nd.hpp>
 
 namespace weft {
 namespace detail {
-
-// A partial, stable argsort in which NaN is the largest. An item is one row of `item.rows` elements, and its result is
-// the positions of the first `item.columns` in sorted order.
-template <class T, bool Descending> struct argsort_routine : routine<argsort_routine<T, Descending>> {
-  static constexpr const char* name = "sort";
-  static constexpr hash_t attribute = hash({static_cast<hash_t>(dtype_code<T>), Descending});
-
-  static constexpr index_t scratch_bytes(const routine_item& item) { return index_t{sizeof(std::int32_t)} * item.rows; }
-
-  template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int32_t* positions, const T* elements) {
-    const T* const row = elements + item.number * item.rows;
-    auto* const order = item.scratch_as<std::int32_t>();
-    for_each_in_group<ThreadGroup>(0, item.rows, [&](index_t i) { order[i] = static_cast<std::int32_t>(i); });
-    const auto is_less = [](T a, T b) { return a < b || (a == a && b != b); };
-    const auto precedes = [&](std::int32_t i, std::int32_t j) {
-      if (is_less(row[i], row[j])) return !Descending;
-      return is_less(row[j], row[i]) ? Descending : i < j;
-    };
-    const index_t kept = min(item.columns, item.rows);
-    ThreadGroup::sort(order, kept, item.rows, precedes);
-    for_each_in_group<ThreadGroup>(0, kept, [&](index_t i) { positions[item.number * item.columns + i] = order[i]; });
-  }
-};
 
 // The first Count of the sorted last axis: the elements if Values is true, and else their positions.
 template <auto Count, bool Descending, bool Values, class X> constexpr auto sorted_prefix(X x) {

@@ -11,32 +11,71 @@
 namespace weft {
 namespace detail {
 
-// The transposed adjugate. With P A Q = L D U, the adjugate is +-Q inv(U) adj(D) inv(L) P, and adj(D) has for each
-// pivot the product of the others (Stewart, "On the adjugate matrix", 1998).
+template <class ThreadGroup>
+WEFT_DETAIL_IN_KERNELS scaled_real product_of_pivots(const dense_matrix<ThreadGroup>& factors, double sign) {
+  scaled_real product(sign);
+  for (index_t k = 0; k < factors.rows; ++k) product = product * scaled_real(factors[k][k]);
+  return product;
+}
+
+// The transposed adjugate.
 template <class T> struct cofactors_routine : matrix_routine<cofactors_routine<T>, T> {
   static constexpr const char* name = "cofactors";
 
+  // After the two matrices and the order, a scaled_real for each element and for each row.
   static constexpr index_t scratch_bytes(const routine_item& item) {
-    constexpr index_t per_element = 2 * sizeof(double) + sizeof(scaled_real);  // [A | I], and `solutions`
-    constexpr index_t per_row = sizeof(scaled_real) + sizeof(index_t);         // `other_pivots` and `columns`
-    return (per_element * item.rows + per_row) * item.rows;
+    return matrix_routine<cofactors_routine, T>::scratch_bytes(item) +
+           index_t{sizeof(scaled_real)} * item.rows * (item.rows + 1);
   }
 
   template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* cofactors, const T* matrices) {
+  WEFT_DETAIL_IN_KERNELS static void run_one(const routine_item& item, T* cofactors, const T* matrices) {
+    if (!from_inverse<ThreadGroup>(item, cofactors, matrices)) from_rook_pivots<ThreadGroup>(item, cofactors, matrices);
+  }
+
+  // The determinant times the transposed inverse. Returns false unless the matrix is of moderate magnitude and far from
+  // singular, which the product of the largest elements in U and in the inverse shows.
+  template <class ThreadGroup>
+  WEFT_DETAIL_IN_KERNELS static bool from_inverse(const routine_item& item, T* cofactors, const T* matrices) {
     const index_t n = item.rows;
-    const auto a = cofactors_routine::template load<ThreadGroup>(item, matrices, n);
-    auto* const solutions = reinterpret_cast<scaled_real*>(a[n]);
-    scaled_real* const other_pivots = solutions + n * n;
-    auto* const columns = reinterpret_cast<index_t*>(other_pivots + n);
-    for_each_in_group<ThreadGroup>(0, n, [&](index_t j) { columns[j] = j; });
-    double sign = 1;
-    a.eliminate(pivoting::rook, [&](index_t k, index_t row, index_t column) {
-      if ((row == k) != (column == k)) sign = -sign;
-      swap_values(columns[k], columns[column]);
+    const auto factored = cofactors_routine::template factor<ThreadGroup>(item, matrices);
+    if (factored.is_singular()) return false;
+    const auto factors = cofactors_routine::template scratch_matrix<ThreadGroup>(item, 0);
+    const auto inverse = cofactors_routine::template invert_factors<ThreadGroup>(item);
+    double largest = 0;
+    for (index_t i = 0; i < n; ++i) {
+      for (index_t j = i; j < n; ++j) largest = max(largest, std::abs(factors[i][j]));
+    }
+    const double limit = 0x1p12 * static_cast<double>(n) / largest;
+    bool is_safe = largest > 0x1p-100 && largest < 0x1p100;
+    for (index_t i = 0; i < n; ++i) {
+      for (index_t j = 0; j < n; ++j) is_safe &= std::abs(inverse[i][j]) < limit;
+    }
+    const scaled_real determinant = product_of_pivots(factors, factored.sign());
+    const index_t* const order = cofactors_routine::scratch_order(item);
+    for_each_in_group<ThreadGroup>(0, is_safe ? n : 0, [&](index_t j) {
+      T* const row = cofactors + (item.number * n + order[j]) * n;
+      for (index_t i = 0; i < n; ++i) row[i] = static_cast<T>((determinant * scaled_real(inverse[i][j])).value());
     });
+    return is_safe;
+  }
+
+  // With P A Q = L D U, the adjugate is +-Q inv(U) adj(D) inv(L) P, and adj(D) has for each pivot the product of the
+  // others (Stewart, "On the adjugate matrix", 1998).
+  template <class ThreadGroup>
+  WEFT_DETAIL_IN_KERNELS static void from_rook_pivots(const routine_item& item, T* cofactors, const T* matrices) {
+    const index_t n = item.rows, identity = padded_length(n);
+    const dense_matrix<ThreadGroup> a{item.scratch_as<double>(), n, identity + n, 2 * identity};  // [A | I]
+    a.set_diagonal_matrix(0);
+    a.block(0, n, 0, n).load(matrices + item.number * n * n);
+    a.block(0, n, identity, identity + n).set_diagonal_matrix(1);
+    index_t* const columns = cofactors_routine::scratch_order(item);
+    auto* const solutions = reinterpret_cast<scaled_real*>(columns + n);
+    scaled_real* const other_pivots = solutions + n * n;
+    elimination<ThreadGroup> factored(a, columns);
+    factored.with_rook_pivoting();
     for_each_in_group<ThreadGroup>(0, 1, [&](index_t) {
-      scaled_real before(sign), after(1);
+      scaled_real before(factored.sign()), after(1.0);
       for (index_t k = 0; k < n; ++k) other_pivots[k] = before, before = before * scaled_real(a[k][k]);
       for (index_t k = n - 1; k >= 0; --k)
         other_pivots[k] = other_pivots[k] * after, after = after * scaled_real(a[k][k]);
@@ -47,7 +86,7 @@ template <class T> struct cofactors_routine : matrix_routine<cofactors_routine<T
     for_each_in_group<ThreadGroup>(0, n, [&](index_t i) {
       scaled_real* const solution = solutions + i * n;
       for (index_t k = n - 1; k >= 0; --k) {
-        scaled_real sum = other_pivots[k] * scaled_real(a[k][n + i]);
+        scaled_real sum = other_pivots[k] * scaled_real(a[k][identity + i]);
         for (index_t j = k + 1; j < n; ++j) sum = sum + solution[j] * scaled_real(-a[k][j]);
         solution[k] = sum;
         cofactors[(item.number * n + i) * n + columns[k]] = static_cast<T>(sum.value());
@@ -68,16 +107,22 @@ template <class T> struct cofactors_routine : matrix_routine<cofactors_routine<T
 
 template <class T> struct determinant_routine : matrix_routine<determinant_routine<T>, T> {
   static constexpr const char* name = "matrix_determinant";
+  static constexpr bool takes_sets = true;
 
   template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* determinants, const T* matrices) {
-    const auto a = determinant_routine::template load<ThreadGroup>(item, matrices);
-    double sign = 1;
-    a.eliminate(pivoting::partial, [&](index_t k, index_t row, index_t) { sign = row == k ? sign : -sign; });
+  WEFT_DETAIL_IN_KERNELS static void run_one(const routine_item& item, T* determinants, const T* matrices) {
+    const double sign = determinant_routine::template factor<ThreadGroup>(item, matrices).sign();
     if (ThreadGroup::thread_index() != 0) return;
-    scaled_real product(sign);
-    for (index_t k = 0; k < item.rows; ++k) product = product * scaled_real(a[k][k]);
-    determinants[item.number] = static_cast<T>(product.value());
+    const auto factors = determinant_routine::template scratch_matrix<ThreadGroup>(item, 0);
+    determinants[item.number] = static_cast<T>(product_of_pivots(factors, sign).value());
+  }
+
+  WEFT_DETAIL_IN_KERNELS static void finish(auto& set, const routine_item& item, T* determinants) {
+    for (int lane = 0; lane < set.lanes; ++lane) {
+      scaled_real product(set.sign()[lane]);
+      for (int k = 0; k < item.rows; ++k) product = product * scaled_real(set.element(k, k)[lane]);
+      determinants[item.number + lane] = static_cast<T>(product.value());
+    }
   }
 
   template <int, class X> static constexpr auto gradient(auto g, auto, X x) {

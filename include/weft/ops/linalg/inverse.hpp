@@ -14,14 +14,24 @@ namespace detail {
 // Infinities, if the matrix is singular.
 template <class T> struct inverse_routine : matrix_routine<inverse_routine<T>, T> {
   static constexpr const char* name = "matrix_inverse";
+  static constexpr bool takes_sets = true;
 
   template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* inverses, const T* matrices) {
-    const auto a = inverse_routine::template load<ThreadGroup>(item, matrices, item.rows);
-    a.eliminate(pivoting::partial, [](index_t, index_t, index_t) {});
-    const bool solved = a.substitute();
-    inverse_routine::template store<ThreadGroup>(
-        item, inverses, [&](index_t i, index_t j) { return solved ? a[i][item.rows + j] : HUGE_VAL; });
+  WEFT_DETAIL_IN_KERNELS static void run_one(const routine_item& item, T* inverses, const T* matrices) {
+    const index_t n = item.rows;
+    T* const result = inverses + item.number * n * n;
+    if (inverse_routine::template factor<ThreadGroup>(item, matrices).is_singular())
+      return for_each_in_group<ThreadGroup>(0, n * n, [&](index_t i) { result[i] = static_cast<T>(HUGE_VAL); });
+    const auto inverse = inverse_routine::template invert_factors<ThreadGroup>(item);
+    const index_t* const order = inverse_routine::scratch_order(item);
+    for_each_in_group<ThreadGroup>(0, n, [&](index_t i) {
+      for (index_t j = 0; j < n; ++j) result[i * n + order[j]] = static_cast<T>(inverse[i][j]);
+    });
+  }
+
+  WEFT_DETAIL_IN_KERNELS static void finish(auto& set, const routine_item& item, T* inverses) {
+    set.invert();
+    set.store(inverses + item.number * item.rows * item.rows, item.rows * item.rows);
   }
 
   template <int> static constexpr auto gradient(auto g, auto y, auto) {

@@ -8,31 +8,46 @@
 namespace weft {
 namespace detail {
 
-template <class T> struct pivots_routine : matrix_routine<pivots_routine<T>, T> {
-  static constexpr const char* name = "lu_permutation";
+// The result has n + 1 rows: the order into which partial pivoting puts the matrix's rows, and then L and U. A float
+// holds the number of any row that fits in memory.
+template <class T> struct lu_routine : matrix_routine<lu_routine<T>, T> {
+  static constexpr const char* name = "lu";
   static constexpr unsigned differentiable = 0;
+  static constexpr bool takes_sets = true;
 
   template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int32_t* orders, const T* matrices) {
-    std::int32_t* const order = orders + item.number * item.rows;
-    for_each_in_group<ThreadGroup>(0, item.rows, [&](index_t i) { order[i] = static_cast<std::int32_t>(i); });
-    pivots_routine::template load<ThreadGroup>(item, matrices)
-        .eliminate(pivoting::partial, [&](index_t i, index_t j, index_t) { swap_values(order[i], order[j]); });
+  WEFT_DETAIL_IN_KERNELS static void run_one(const routine_item& item, T* results, const T* matrices) {
+    T* const result = results + item.number * (item.rows + 1) * item.rows;
+    lu_routine::template factor<ThreadGroup>(item, matrices);
+    const index_t* const order = lu_routine::scratch_order(item);
+    for_each_in_group<ThreadGroup>(0, item.rows, [&](index_t i) { result[i] = static_cast<T>(order[i]); });
+    lu_routine::template scratch_matrix<ThreadGroup>(item, 0).store(result + item.rows);
+  }
+
+  WEFT_DETAIL_IN_KERNELS static void finish(auto& set, const routine_item& item, T* results) {
+    const index_t stride = (item.rows + 1) * item.rows;
+    T* const first = results + item.number * stride;
+    for (int i = 0; i < item.rows; ++i) set.scatter(first + i, stride, set.source_of_row(i));
+    set.store(first + item.rows, stride);
   }
 };
 
+template <class X> constexpr auto order_and_factors(X x) {
+  constexpr int axis = shape_of<X>::rank - 2;
+  constexpr auto n = axis_of<shape_of<X>, axis>();
+  constexpr auto rows = extent_sum<n, 1>();
+  return lu_routine<dtype_of<X>>::template of<dtype_of<X>, with_axis<shape_of<X>, axis, rows>>(x);
+}
+
+template <class X> constexpr auto pivot_order(X x) {
+  return weft::cast<std::int32_t>(slice_index<shape_of<X>::rank - 2, 0>(order_and_factors(x)));
+}
+
 // For rows that are already in the order of their pivots.
-template <class T> struct lu_routine : matrix_routine<lu_routine<T>, T> {
+struct lu_gradient {
   static constexpr const char* name = "lu";
 
-  template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* factors, const T* matrices) {
-    const auto a = lu_routine::template load<ThreadGroup>(item, matrices);
-    a.eliminate(pivoting::diagonal, [](index_t, index_t, index_t) {});
-    lu_routine::template store<ThreadGroup>(item, factors, [&](index_t i, index_t j) { return a[i][j]; });
-  }
-
-  template <int, class Y> static constexpr auto gradient(auto g, Y y, auto) {
+  template <hash_t, int, class Y> static constexpr auto gradient(auto g, Y y, auto) {
     const auto lower = transposed(weft::where(diagonal_offsets<shape_of<Y>>() == zero, one, strict_lower_triangle(y)));
     const auto upper = transposed(upper_triangle(y));
     const auto middle = strict_lower_triangle(matmul_of(lower, strict_lower_triangle(g))) +
@@ -41,14 +56,12 @@ template <class T> struct lu_routine : matrix_routine<lu_routine<T>, T> {
   }
 };
 
-// The order into which partial pivoting puts the rows.
-template <class X> constexpr auto pivot_order(X x) {
-  return pivots_routine<dtype_of<X>>::template of<std::int32_t, subshape<shape_of<X>, 0, shape_of<X>::rank - 1>>(x);
-}
-
 // L and U in one matrix, unchecked.
 template <class X> constexpr auto lu_factors(X x) {
-  return lu_routine<dtype_of<X>>::of(gather_in_batches(x, pivot_order(x)));
+  constexpr int axis = shape_of<X>::rank - 2;
+  constexpr auto n = axis_of<shape_of<X>, axis>();
+  return with_gradient_override<lu_gradient, 0>(slice_axis<axis, 1, n>(order_and_factors(x)),
+                                                gather_in_batches(x, pivot_order(x)));
 }
 
 constexpr auto pivots_of(auto x) { return matrix_diag_part_rule::build(lu_factors(x)); }

@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 #include <weft/ops/elementwise/floor_division.hpp>
+#include <weft/ops/linalg/detail/householder.hpp>
 #include <weft/ops/linalg/inverse.hpp>
 #include <weft/ops/reduction/statistics.hpp>
 
@@ -16,13 +18,20 @@ template <class T> struct orthonormal_routine : matrix_routine<orthonormal_routi
   static constexpr const char* name = "qr";
   static constexpr const char* failure = "the columns are linearly dependent, so there is no gradient";
 
+  static constexpr index_t scratch_bytes(const routine_item& item) {
+    return (2 * item.rows * padded_length(item.columns) + householder_workspace(item.columns)) *
+           index_t{sizeof(double)};
+  }
+
   template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* bases, const T* matrices) {
-    const dense_matrix<ThreadGroup> columns(item.scratch_as<double>(), item.columns, item.rows);
-    const dense_matrix<ThreadGroup> basis(columns[item.columns], item.columns, item.rows);
-    columns.fill([&](index_t j, index_t i) { return matrices[(item.number * item.rows + i) * item.columns + j]; });
-    columns.orthonormalize(basis);
-    orthonormal_routine::template store<ThreadGroup>(item, bases, [&](index_t i, index_t j) { return basis[j][i]; });
+  WEFT_DETAIL_IN_KERNELS static void run_one(const routine_item& item, T* bases, const T* matrices) {
+    const auto a = orthonormal_routine::template scratch_matrix<ThreadGroup>(item, 0);
+    const auto basis = orthonormal_routine::template scratch_matrix<ThreadGroup>(item, 1);
+    const householder<ThreadGroup> reflections(a, basis[item.rows]);
+    a.load(matrices + item.number * item.rows * item.columns);
+    if constexpr (std::is_same_v<T, double>) reflections.moderate_columns();
+    reflections.orthonormalize(basis);
+    basis.store(bases + item.number * item.rows * item.columns);
   }
 
   // Whether a column, within its rounding errors, adds nothing to those before it.

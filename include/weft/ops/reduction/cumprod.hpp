@@ -2,6 +2,7 @@
 /// Cumulative products, and their derivatives of every order.
 #pragma once
 
+#include <concepts>
 #include <weft/ops/control/identity.hpp>
 #include <weft/ops/reduction/cumsum.hpp>
 #include <weft/ops/reduction/detail/scaled_real.hpp>
@@ -20,7 +21,7 @@ template <int Order> struct multidual {
   scaled_real terms[last + 1];
 
   // Multiplies by x[0] + e1 x[step] + e2 x[2 * step] + ...
-  template <class T> WEFT_DETAIL_IN_KERNELS void multiply(const T* x, index_t step) {
+  template <class T> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE void multiply(const T* x, index_t step) {
     for (int term = last; term >= 0; --term) {
       terms[term] = terms[term].chained(scaled_real(x[0]));
       for (int e = 0; e != Order; ++e) {
@@ -30,9 +31,10 @@ template <int Order> struct multidual {
     }
   }
 
-  [[nodiscard]] WEFT_DETAIL_IN_KERNELS scaled_real last_term_of_product(const multidual& other) const {
-    scaled_real sum;
-    for (int term = 0; term <= last; ++term) sum = sum + terms[term].chained(other.terms[last - term]);
+  [[nodiscard]] WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE scaled_real
+  last_term_of_product(const multidual& other) const {
+    scaled_real sum = terms[0].chained(other.terms[last]);
+    for (int term = 1; term <= last; ++term) sum = sum + terms[term].chained(other.terms[last - term]);
     return sum;
   }
 };
@@ -51,30 +53,29 @@ template <class T, int Order, bool Vjp, bool Exclusive, bool Reverse> struct pro
 
   template <class ThreadGroup>
   WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* results, const T* stacked) {
-    const index_t count = item.items * item.rows * item.columns;
+    const index_t rows = item.rows, count = item.items * rows * item.columns;
     for_each_in_group<ThreadGroup>(0, item.columns, [&](index_t column) {
-      const auto offset_of = [&](index_t r) {
-        return (item.number * item.rows + (Reverse ? item.rows - 1 - r : r)) * item.columns + column;
-      };
+      const auto offset_of = [first = (item.number * rows + (Reverse ? rows - 1 : 0)) * item.columns + column,
+                              step = Reverse ? -item.columns : item.columns](index_t r) { return first + r * step; };
       dual prefix;
-      prefix.terms[0] = scaled_real(1);
+      prefix.terms[0] = scaled_real(1.0);
       if constexpr (Vjp) {
         // For each factor, the weighted sum of what comes after it in the products that hold it.
-        dual* const suffixes = item.scratch_as<dual>() + ThreadGroup::thread_index() * item.rows;
+        dual* const suffixes = item.scratch_as<dual>() + ThreadGroup::thread_index() * rows;
         dual sum;
-        for (index_t r = item.rows - 1; r >= 0; --r) {
+        for (index_t r = rows - 1; r >= 0; --r) {
           const scaled_real weight(stacked[(Order + 1) * count + offset_of(r)]);
           if (!Exclusive) sum.terms[0] = sum.terms[0] + weight;
           suffixes[r] = sum;
           sum.multiply(stacked + offset_of(r), count);
           if (Exclusive) sum.terms[0] = sum.terms[0] + weight;
         }
-        for (index_t r = 0; r < item.rows; ++r) {
+        for (index_t r = 0; r < rows; ++r) {
           results[offset_of(r)] = static_cast<T>(prefix.last_term_of_product(suffixes[r]).value());
           prefix.multiply(stacked + offset_of(r), count);
         }
       } else {
-        for (index_t r = 0; r < item.rows; ++r) {
+        for (index_t r = 0; r < rows; ++r) {
           const scaled_real exclusive_result = prefix.terms[dual::last];
           prefix.multiply(stacked + offset_of(r), count);
           results[offset_of(r)] = static_cast<T>((Exclusive ? exclusive_result : prefix.terms[dual::last]).value());
@@ -119,9 +120,9 @@ template <int Axis, bool Exclusive, bool Reverse> struct product_derivatives {
 
 struct product_accumulator {
   static constexpr const char* name = "cumprod";
-  scaled_real product{1};
+  scaled_real product{1.0};
 
-  WEFT_DETAIL_IN_KERNELS void accumulate(double factor) { product = product * scaled_real(factor); }
+  WEFT_DETAIL_IN_KERNELS void accumulate(std::floating_point auto factor) { product = product * scaled_real(factor); }
   WEFT_DETAIL_IN_KERNELS void accumulate(product_accumulator other) { product = product * other.product; }
   [[nodiscard]] WEFT_DETAIL_IN_KERNELS double value() const { return product.value(); }
 

@@ -1,77 +1,17 @@
 /// @file
-/// Cumulative sums, and the routine that cumulative products share with them.
+/// Cumulative sums, and the rule that cumulative products share with them.
 #pragma once
 
 #include <type_traits>
-#include <weft/graph/detail/routine.hpp>
 #include <weft/graph/options.hpp>
 #include <weft/ops/elementwise/detail/map.hpp>
+#include <weft/ops/reduction/detail/cumulative.hpp>
 #include <weft/ops/reduction/detail/wide_sum.hpp>
 
 namespace weft {
 namespace detail {
 
 enum class exclusive_flag : std::uint8_t { set };
-
-// A prefix scan down each column of an item. An Accumulator starts at the identity, and has `name`,
-// accumulate(element), accumulate(Accumulator) and value().
-template <class Accumulator, class T, int Axis, bool Exclusive, bool Reverse> struct cumulative_routine
-    : routine<cumulative_routine<Accumulator, T, Axis, Exclusive, Reverse>> {
-  static constexpr const char* name = Accumulator::name;
-  static constexpr hash_t attribute = hash({static_cast<hash_t>(dtype_code<T>), Axis, Exclusive, Reverse});
-  static constexpr unsigned differentiable = 1;
-
-  static constexpr index_t scratch_bytes(const routine_item& item) {
-    return index_t{sizeof(Accumulator)} * (item.columns + 2 * max_routine_threads);
-  }
-
-  // With more threads than columns, each takes a chunk of a column, and starts from the totals of the chunks before it.
-  template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* results, const T* terms) {
-    if (item.columns == 0) return;
-    const index_t chunks = max<index_t>(ThreadGroup::thread_count() / item.columns, 1);
-    const index_t chunk_length = divide_up(item.rows, chunks);
-    const index_t chunk = ThreadGroup::thread_index() / item.columns;
-    const index_t first_column = ThreadGroup::thread_index() % item.columns;
-    const index_t end_row = chunk < chunks ? min(item.rows, (chunk + 1) * chunk_length) : 0;
-    const auto start_of = [&](index_t r) {
-      return (item.number * item.rows + (Reverse ? item.rows - 1 - r : r)) * item.columns;
-    };
-    auto* const chunk_totals = item.scratch_as<Accumulator>();
-    auto* const totals = chunk_totals + max_routine_threads + chunk * item.columns;
-    if (chunks > 1) {
-      Accumulator total;
-      for (index_t r = chunk * chunk_length; r < end_row; ++r) total.accumulate(terms[start_of(r) + first_column]);
-      chunk_totals[ThreadGroup::thread_index()] = total;
-      ThreadGroup::barrier();
-    }
-    if (chunk >= chunks) return;
-    for (index_t c = first_column; c < item.columns; c += ThreadGroup::thread_count()) {
-      totals[c] = Accumulator();
-      for (index_t earlier = 0; earlier < chunk; ++earlier)
-        totals[c].accumulate(chunk_totals[earlier * item.columns + c]);
-    }
-    for (index_t r = chunk * chunk_length; r < end_row; ++r) {
-      const index_t first = start_of(r);
-      for (index_t c = first_column; c < item.columns; c += ThreadGroup::thread_count()) {
-        const Accumulator before = totals[c];
-        totals[c].accumulate(terms[first + c]);
-        results[first + c] = static_cast<T>((Exclusive ? before : totals[c]).value());
-      }
-    }
-  }
-
-  template <class X> static constexpr auto apply_to(X x) {
-    constexpr auto outer = count_of<shape_of<X>, 0, Axis>();
-    constexpr auto length = axis_of<shape_of<X>, Axis>();
-    constexpr auto inner = count_of<shape_of<X>, Axis + 1>();
-    return run_routine<cumulative_routine, T, shape_of<X>, outer, length, inner>(x);
-  }
-
-  template <int> static constexpr auto gradient(auto g, auto, auto x) {
-    return Accumulator::template gradient<Axis, Exclusive, Reverse>(g, x);
-  }
-};
 
 // A sum or product of integers, which wraps.
 template <class Name, bool Product> struct integer_accumulator : Name {
@@ -100,13 +40,15 @@ template <class Name, index_t Axis, auto... Flags> struct cumulative_rule : Name
   }
 };
 
-template <class T> struct sum_accumulator {
+template <class T, class Doubles = one_double> struct sum_accumulator {
   static constexpr const char* name = "cumsum";
-  wide_sum<T> sum{0.0};
+  template <class Wider> using in_lanes = sum_accumulator<T, Wider>;
+  using vector = typename Doubles::vector;
+  wide_sum<T, Doubles> sum{vector{}};
 
-  WEFT_DETAIL_IN_KERNELS void accumulate(double term) { sum.add(term); }
-  WEFT_DETAIL_IN_KERNELS void accumulate(sum_accumulator other) { sum.add(other.value()); }
-  [[nodiscard]] WEFT_DETAIL_IN_KERNELS double value() const { return sum.value(); }
+  WEFT_DETAIL_IN_KERNELS void accumulate(vector term) { sum.add(term); }
+  WEFT_DETAIL_IN_KERNELS void accumulate(const sum_accumulator& other) { sum.add(other.sum); }
+  [[nodiscard]] WEFT_DETAIL_IN_KERNELS vector value() const { return sum.value(); }
 
   template <int Axis, bool Exclusive, bool Reverse> static constexpr auto gradient(auto g, auto) {
     return cumulative_routine<sum_accumulator, T, Axis, Exclusive, !Reverse>::apply_to(g);

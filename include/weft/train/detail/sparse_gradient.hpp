@@ -14,24 +14,24 @@ namespace weft::detail {
 struct first_occurrence_routine : routine<first_occurrence_routine> {
   static constexpr const char* name = "first_copy";
   static constexpr hash_t attribute = 0;
+  using entry = keyed<std::uint64_t>;
 
-  static constexpr index_t scratch_bytes(const routine_item& item) { return index_t{sizeof(index_t)} * item.rows; }
+  static constexpr index_t scratch_bytes(const routine_item& item) { return 2 * index_t{sizeof(entry)} * item.rows; }
 
   template <class ThreadGroup>
   WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int64_t* firsts, const std::int64_t* indices) {
-    auto* const order = item.scratch_as<index_t>();
-    for_each_in_group<ThreadGroup>(0, item.rows, [&](index_t i) { order[i] = i; });
-    ThreadGroup::sort(order, item.rows, item.rows,
-                      [&](index_t i, index_t j) { return indices[i] != indices[j] ? indices[i] < indices[j] : i < j; });
+    auto* const entries = item.scratch_as<entry>();
+    for_each_in_group<ThreadGroup>(0, item.rows, [&](index_t i) {
+      entries[i] = {static_cast<std::uint64_t>(indices[i]), static_cast<std::uint64_t>(i)};
+    });
+    const entry* const sorted = ThreadGroup::sort(entries, entries + item.rows, item.rows);
     for_each_in_group<ThreadGroup>(0, item.rows, [&](index_t at) {
-      const auto is_equal = [&](index_t position) {
-        return position >= 0 && indices[order[position]] == indices[order[at]];
-      };
+      const auto is_equal = [&](index_t other) { return other >= 0 && sorted[other].key == sorted[at].key; };
       // An exponential search for the start of the run of equal indices.
       index_t first = at, step = 1;
       for (; is_equal(first - step); step *= 2) first -= step;
       for (; step > 0; step /= 2) first -= is_equal(first - step) ? step : 0;
-      firsts[order[at]] = order[first];
+      firsts[sorted[at].position] = static_cast<std::int64_t>(sorted[first].position);
     });
   }
 };

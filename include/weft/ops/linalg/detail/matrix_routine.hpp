@@ -1,19 +1,43 @@
 // The bases of routines and rules on the matrices in the last two axes.
 #pragma once
 
-#include <weft/ops/linalg/detail/dense_matrix.hpp>
+#include <weft/ops/linalg/detail/elimination.hpp>
+#include <weft/ops/linalg/detail/small_matrices.hpp>
 #include <weft/ops/shape/detail/interior_pad.hpp>
 
 namespace weft::detail {
 
-// An item is one matrix.
+// An item is one matrix, for which Self gives `run_one`. If it `takes_sets`, small matrices are factored several
+// at once, and it gives `finish(small_matrices, first item, results)`.
 template <class Self, class T> struct matrix_routine : routine<Self> {
   static constexpr hash_t attribute = static_cast<hash_t>(dtype_code<T>);
   static constexpr unsigned differentiable = 1;
+  static constexpr bool takes_sets = false;
 
-  // Two matrices of doubles.
+  // Two matrices, and an order of their rows.
   static constexpr index_t scratch_bytes(const routine_item& item) {
-    return 2 * index_t{sizeof(double)} * item.rows * item.columns;
+    return item.rows * (2 * padded_length(item.columns) * index_t{sizeof(double)} + index_t{sizeof(index_t)});
+  }
+
+  template <class ThreadGroup>
+  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* results, const T* matrices) {
+    constexpr int lanes = ThreadGroup::doubles::lanes;
+    if constexpr (lanes > 1 && Self::takes_sets) {
+      if (item.rows <= panel_width && item.is_in_full_set(lanes)) {
+        if (item.number % lanes == 0) run_set<ThreadGroup>(item, results, matrices);
+        return;
+      }
+    }
+    Self::template run_one<ThreadGroup>(item, results, matrices);
+  }
+
+  template <class ThreadGroup>
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static void run_set(routine_item item, T* results, const T* matrices) {
+    small_matrices<typename ThreadGroup::doubles> set(matrices + item.number * item.rows * item.rows,
+                                                      static_cast<int>(item.rows));
+    if (set.factor()) return Self::finish(set, item, results);
+    for (int lane = 0; lane < set.lanes; ++lane, ++item.number)
+      Self::template run_one<ThreadGroup>(item, results, matrices);
   }
 
   template <class Result = T, class Shape = void, class X> static constexpr auto of(X x) {
@@ -25,22 +49,35 @@ template <class Self, class T> struct matrix_routine : routine<Self> {
                        columns>(x);
   }
 
-  // The item's square matrix, with that many columns of the identity after it.
+  // The first or the second of those matrices.
   template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static dense_matrix<ThreadGroup> load(const routine_item& item, const T* matrices,
-                                                               index_t identity_columns = 0) {
-    const index_t n = item.rows;
-    const dense_matrix<ThreadGroup> a(item.scratch_as<double>(), n, n + identity_columns);
-    a.fill([&](index_t i, index_t j) { return j < n ? matrices[(item.number * n + i) * n + j] : T(j - n == i); });
-    return a;
+  WEFT_DETAIL_IN_KERNELS static dense_matrix<ThreadGroup> scratch_matrix(const routine_item& item, index_t which) {
+    double* const memory = item.scratch_as<double>() + which * item.rows * padded_length(item.columns);
+    return dense_matrix<ThreadGroup>::at(memory, item.rows, item.columns);
   }
 
+  WEFT_DETAIL_IN_KERNELS static index_t* scratch_order(const routine_item& item) {
+    return reinterpret_cast<index_t*>(item.scratch_as<double>() + 2 * item.rows * padded_length(item.columns));
+  }
+
+  // Leaves the LU factors of the item's square matrix in the first matrix, and their order of rows.
   template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static void store(const routine_item& item, T* matrices, auto element) {
-    for_each_in_group<ThreadGroup>(0, item.rows, [&](index_t i) {
-      for (index_t j = 0; j < item.columns; ++j)
-        matrices[(item.number * item.rows + i) * item.columns + j] = static_cast<T>(element(i, j));
-    });
+  WEFT_DETAIL_IN_KERNELS static elimination<ThreadGroup> factor(const routine_item& item, const T* matrices) {
+    const auto a = scratch_matrix<ThreadGroup>(item, 0);
+    a.load(matrices + item.number * item.rows * item.rows);
+    elimination<ThreadGroup> factored(a, scratch_order(item));
+    factored.with_partial_pivoting();
+    return factored;
+  }
+
+  // After `factor`, gives the inverse of L U in the second matrix. Its column j is column order[j] of the inverse.
+  template <class ThreadGroup>
+  WEFT_DETAIL_IN_KERNELS static dense_matrix<ThreadGroup> invert_factors(const routine_item& item) {
+    const auto factors = scratch_matrix<ThreadGroup>(item, 0), inverse = scratch_matrix<ThreadGroup>(item, 1);
+    inverse.set_diagonal_matrix(1);
+    factors.solve(triangle::unit_lower_and_lower, inverse);
+    factors.solve(triangle::upper, inverse);
+    return inverse;
   }
 };
 

@@ -8,44 +8,54 @@
 
 namespace weft::detail {
 
-// The value is fraction * 2^exponent.
+// The value is fraction * 2^(400 exponent). No member calls a function, which would keep loops from using registers.
 class scaled_real {
  public:
   scaled_real() = default;
 
   // The fraction is normalized only outside [2^-400, 2^400], so ordinary values keep the exponent 0.
-  WEFT_DETAIL_IN_KERNELS explicit scaled_real(double fraction, index_t exponent = 0)
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE explicit scaled_real(double fraction, index_t exponent = 0)
       : fraction_(fraction), exponent_(exponent) {
-    const double magnitude = std::abs(fraction);
-    if ((magnitude > 0 && magnitude < 0x1p-400) || (magnitude > 0x1p400 && magnitude < HUGE_VAL)) {
-      int shift = 0;
-      fraction_ = std::frexp(fraction, &shift);
-      exponent_ += shift;
-    }
+    if (__builtin_expect(is_moderate(fraction), 1)) return;
+    for (; std::abs(fraction_) < 0x1p-400 && fraction_ != 0; --exponent_) fraction_ *= 0x1p400;
+    for (; std::abs(fraction_) > 0x1p400 && std::abs(fraction_) < HUGE_VAL; ++exponent_) fraction_ *= 0x1p-400;
   }
 
-  [[nodiscard]] WEFT_DETAIL_IN_KERNELS double value() const { return relative_to(0); }
+  WEFT_DETAIL_IN_KERNELS explicit scaled_real(float value) : fraction_(value) {}
 
-  WEFT_DETAIL_IN_KERNELS friend scaled_real operator*(scaled_real a, scaled_real b) {
+  [[nodiscard]] WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE double value() const {
+    return __builtin_expect(exponent_ == 0, 1) ? fraction_ : shifted(fraction_, exponent_);
+  }
+
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE friend scaled_real operator*(scaled_real a, scaled_real b) {
     return scaled_real(a.fraction_ * b.fraction_, a.exponent_ + b.exponent_);
   }
 
-  WEFT_DETAIL_IN_KERNELS friend scaled_real operator+(scaled_real a, scaled_real b) {
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE friend scaled_real operator+(scaled_real a, scaled_real b) {
+    if (__builtin_expect(a.exponent_ == b.exponent_, 1)) return scaled_real(a.fraction_ + b.fraction_, a.exponent_);
     if (a.fraction_ == 0 || b.fraction_ == 0) return b.fraction_ == 0 ? a : b;
     const index_t exponent = max(a.exponent_, b.exponent_);
-    return scaled_real(a.relative_to(exponent) + b.relative_to(exponent), exponent);
+    return scaled_real(shifted(a.fraction_, a.exponent_ - exponent) + shifted(b.fraction_, b.exponent_ - exponent),
+                       exponent);
   }
 
   // The product in a derivative: like `chain`, it is 0 if a factor is, even if the other is not finite.
-  [[nodiscard]] WEFT_DETAIL_IN_KERNELS scaled_real chained(scaled_real other) const {
+  [[nodiscard]] WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE scaled_real chained(scaled_real other) const {
+    if (__builtin_expect(is_moderate(fraction_ * other.fraction_), 1)) return *this * other;
     return fraction_ == 0 || other.fraction_ == 0 ? scaled_real() : *this * other;
   }
 
  private:
-  // The value divided by 2^exponent.
-  [[nodiscard]] WEFT_DETAIL_IN_KERNELS double relative_to(index_t exponent) const {
-    if (exponent == exponent_) return fraction_;
-    return std::ldexp(fraction_, static_cast<int>(max<index_t>(min<index_t>(exponent_ - exponent, 4096), -4096)));
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static bool is_moderate(double x) {
+    return std::abs(x) >= 0x1p-400 && std::abs(x) <= 0x1p400;
+  }
+
+  // Four steps take any fraction out of range.
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static double shifted(double fraction, index_t exponent) {
+    if (exponent <= -4) return std::abs(fraction) < HUGE_VAL ? fraction * 0 : fraction;
+    for (; exponent < 0; ++exponent) fraction *= 0x1p-400;
+    for (exponent = min<index_t>(exponent, 4); exponent > 0; --exponent) fraction *= 0x1p400;
+    return fraction;
   }
 
   double fraction_ = 0;

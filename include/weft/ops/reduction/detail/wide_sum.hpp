@@ -2,31 +2,45 @@
 #pragma once
 
 #include <cmath>
-#include <weft/detail/support/macros.hpp>
+#include <weft/detail/support/one_double.hpp>
 
 namespace weft::detail {
 
-// A sum of reals of type T, with about twice their digits.
-template <class T> struct wide_sum {
-  double total = -0.0;
+// A sum of reals of type T, with about twice their digits; or such a sum in each lane of a register.
+template <class T, class Doubles = one_double> struct wide_sum {
+  using vector = typename Doubles::vector;
+  vector total = -vector{};
 
-  WEFT_DETAIL_IN_KERNELS void add(double term) { total += term; }
-  [[nodiscard]] WEFT_DETAIL_IN_KERNELS double value() const { return total; }
+  WEFT_DETAIL_IN_KERNELS void add(vector term) { total += term; }
+  WEFT_DETAIL_IN_KERNELS void add(const wide_sum& other) { add(other.total); }
+  [[nodiscard]] WEFT_DETAIL_IN_KERNELS vector value() const { return total; }
 };
 
 // Compensated summation: Knuth's two-sum finds each addition's rounding error.
-template <> struct wide_sum<double> {
-  double total = -0.0;
-  double error = 0;
+template <class Doubles> struct wide_sum<double, Doubles> {
+  using vector = typename Doubles::vector;
+  vector total = -vector{};
+  vector error{};
 
-  WEFT_DETAIL_IN_KERNELS void add(double term) {
-    const double sum = total + term, rounded_term = sum - total;
+  WEFT_DETAIL_IN_KERNELS void add(vector term) {
+    const vector sum = total + term, rounded_term = sum - total;
     error += (total - (sum - rounded_term)) + (term - rounded_term);
     total = sum;
   }
 
+  WEFT_DETAIL_IN_KERNELS void add(const wide_sum& other) {
+    add(other.total);
+    error += other.error;
+  }
+
   // Past an infinity, `error` is NaN.
-  [[nodiscard]] WEFT_DETAIL_IN_KERNELS double value() const { return std::abs(error) > 0 ? total + error : total; }
+  [[nodiscard]] WEFT_DETAIL_IN_KERNELS vector value() const {
+    if constexpr (Doubles::lanes == 1) {
+      return std::abs(error) > 0 ? total + error : total;
+    } else {
+      return (error < 0 ? -error : error) > 0 ? total + error : total;
+    }
+  }
 };
 
 }  // namespace weft::detail
