@@ -83,6 +83,8 @@ TEST_CASE("samples follow their distributions") {
   static_assert(std::is_same_v<decltype(classes), const tensor<std::int64_t, 2, 20000>>);
   CHECK(flat(weft::reduce_mean<1>(weft::one_hot<3>(classes))) == values{0.2, 0.8, 0, 0.5, 0.2, 0.3}.within(0.012));
   CHECK(flat(weft::reduce_max(weft::strided_slice<0>(classes))) == values{1});
+  const tensor<float, 3, 3> edges{{not_a_number, -1e30F, -inf}, {1, inf, inf}, {-inf, not_a_number, -inf}};
+  CHECK(flat(weft::random::multinomial<"pick", 2>(edges)) == values{1, 1, 1, 1, 0, 0});
 
   constexpr auto x = weft::placeholder<"x", float, 2>;
   constexpr auto samples = weft::distributions::multivariate_normal_diag(x, x * 2_k).sample<"draw", 20000>();

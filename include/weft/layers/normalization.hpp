@@ -26,19 +26,41 @@ constexpr auto normalized_in(auto prefix, X centered, auto variance, auto epsilo
   return normalized(centered, variance, reshape_to<BroadcastShape>(beta), reshape_to<BroadcastShape>(gamma), epsilon);
 }
 
-// The same by x's own moments over the axes in Mask. The short gradient needs a constant epsilon.
-template <class BroadcastShape, class StoredShape, int Mask, class X, class Epsilon>
+// The same by x's own moments, as Mean takes them. The short gradient needs a constant epsilon.
+template <class BroadcastShape, class StoredShape, class Mean, class X, class Epsilon>
 constexpr auto standardized_in(auto prefix, X x, Epsilon epsilon) {
   if constexpr (is_literal<Epsilon>) {
     const auto gamma = variable_in<dtype_of<X>>(prefix / scope<"gamma">, StoredShape{}, ones_initializer);
     const auto beta = variable_in<dtype_of<X>>(prefix / scope<"beta">, StoredShape{}, zeros_initializer);
-    return standardization::over<Mask>(x, typed<dtype_of<X>>(epsilon)) * reshape_to<BroadcastShape>(gamma) +
+    return standardization<Mean>::of(x, typed<dtype_of<X>>(epsilon)) * reshape_to<BroadcastShape>(gamma) +
            reshape_to<BroadcastShape>(beta);
   } else {
-    return normalized_in<BroadcastShape, StoredShape>(prefix, moments_over<Mask, X>::centered(),
-                                                      moments_over<Mask, X>::variance(), epsilon);
+    return normalized_in<BroadcastShape, StoredShape>(prefix, moments_by<Mean, X>::centered(),
+                                                      moments_by<Mean, X>::variance(), epsilon);
   }
 }
+
+// Passes a value on. It does not count as cheap, so it is stored, and a reader that broadcasts it finds whole rows.
+struct stored_op : elementwise<stored_op>, passes_gradient {
+  WEFT_DETAIL_NAMED_MAP("stored")
+  static constexpr bool cheap = false;
+  WEFT_DETAIL_APPLY(auto x) { return x; }
+};
+
+// Of [batch, places, channels], the mean of each group, repeated for its channels. So the loops over all elements run
+// along whole rows of channels, however few a group has.
+template <index_t Groups> struct mean_of_groups {
+  static constexpr hash_t attribute = mix(hash_text("groups"), Groups);
+
+  template <class X> static constexpr auto of(X x) {
+    constexpr auto batch = axis_of<shape_of<X>, 0>();
+    constexpr auto groups = product<Groups>;
+    constexpr auto group_size = product<bound_of(value_of<shape_of<X>>.axes[2]) / Groups>;
+    using grouped = shape<batch, groups, group_size>;
+    const auto of_groups = mean_over<0b100>::of(reshape_to<grouped>(mean_over<0b010>::of(x)));
+    return reshape_to<with_axis<shape_of<X>, 1, 1>>(stored_op::build(broadcast_unchecked<grouped>(of_groups)));
+  }
+};
 
 template <int Axis, class X> constexpr auto batch_normalized(auto prefix, X x, auto mode, auto momentum, auto epsilon) {
   using T = dtype_of<X>;
@@ -128,8 +150,8 @@ constexpr auto layer_norm(Scope prefix, X x, Epsilon epsilon = {}) {
                            1>()) {
     return invalid{};
   } else {
-    return narrow<dtype_of<X>>(
-        standardized_in<collapsed<shape_of<X>, other_axes, true>, stored_shape, mask>(prefix, widen(x), epsilon));
+    return narrow<dtype_of<X>>(standardized_in<collapsed<shape_of<X>, other_axes, true>, stored_shape, mean_over<mask>>(
+        prefix, widen(x), epsilon));
   }
 }
 
@@ -154,12 +176,9 @@ constexpr auto group_norm(Scope prefix, X x, Epsilon epsilon = {}) {
   } else {
     constexpr auto batch = axis_of<input_shape, 0>();
     constexpr auto places = count_of<input_shape, 1, last>();
-    constexpr auto group_size = product<bound_of(value_of<input_shape>.axes[last]) / Groups>;
-    constexpr int places_and_group = 0b1010;  // a mask of the axes below
-    using grouped =
-        moments_over<places_and_group, decltype(reshape_to<shape<batch, places, Groups, group_size>>(widen(x)))>;
-    const auto y = normalized_in<shape<Groups, group_size>, subshape<input_shape, last, last + 1>>(
-        prefix, grouped::centered(), grouped::variance(), epsilon);
+    constexpr auto channels = axis_of<input_shape, last>();
+    const auto y = standardized_in<shape<channels>, shape<channels>, mean_of_groups<Groups>>(
+        prefix, reshape_to<shape<batch, places, channels>>(widen(x)), epsilon);
     if constexpr (any_invalid<decltype(y)>) {
       return y;
     } else {

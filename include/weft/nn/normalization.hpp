@@ -14,23 +14,23 @@ constexpr auto normalized(auto centered, auto variance, auto offset, auto scale,
   return centered * (weft::rsqrt(variance + epsilon) * scale) + offset;
 }
 
-// x with the mean 0 and the variance 1 over the axes in Mask. Its own gradient is one short kernel.
-struct standardization {
+// x with the mean 0 and the variance 1, as Mean takes means. Its own gradient is one short kernel.
+template <class Mean> struct standardization {
   static constexpr const char* name = "standardize";
 
-  template <int Mask, class X> static constexpr auto scale(X, auto epsilon) {
-    return weft::rsqrt(moments_over<Mask, X>::variance() + epsilon);
+  template <class X> static constexpr auto scale(X, auto epsilon) {
+    return weft::rsqrt(moments_by<Mean, X>::variance() + epsilon);
   }
 
-  template <int Mask, class X> static constexpr auto over(X x, auto epsilon) {
-    const auto y = moments_over<Mask, X>::centered() * scale<Mask>(x, epsilon);
-    return with_gradient_override<standardization, Mask>(y, x, epsilon);
+  template <class X> static constexpr auto of(X x, auto epsilon) {
+    constexpr hash_t attribute = Mean::attribute;
+    return with_gradient_override<standardization, attribute>(moments_by<Mean, X>::centered() * scale(x, epsilon), x,
+                                                              epsilon);
   }
 
   // Epsilon is a constant.
-  template <hash_t Mask, int> static constexpr auto gradient(auto g, auto y, auto x, auto epsilon) {
-    const auto projection = reduce_keepdims<mean_reducer, Mask>(chain(g, y));
-    return chain(g - reduce_keepdims<mean_reducer, Mask>(g) - chain(projection, y), scale<Mask>(x, epsilon));
+  template <hash_t, int> static constexpr auto gradient(auto g, auto y, auto x, auto epsilon) {
+    return chain(g - Mean::of(g) - chain(Mean::of(chain(g, y)), y), scale(x, epsilon));
   }
 };
 

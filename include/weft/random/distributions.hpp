@@ -5,13 +5,35 @@
 #include <numbers>
 #include <weft/nn/losses.hpp>
 #include <weft/ops/indexing/gather_nd.hpp>
+#include <weft/ops/reduction/cumsum.hpp>
 #include <weft/ops/reduction/statistics.hpp>
 #include <weft/ops/state/random.hpp>
 
 namespace weft {
 namespace detail {
 
-// The Gumbel-max trick: the largest of the logits plus noise. The result is [Samples..., batch...].
+// An item is a row of `item.rows` running sums of weights. For each of `item.columns` fractions, it finds the first sum
+// above that fraction of the total. If sums are NaN from some class on, it finds that class.
+struct inverse_cdf_routine : routine<inverse_cdf_routine> {
+  static constexpr const char* name = "inverse_cdf";
+  static constexpr hash_t attribute = 0;
+
+  // The classes and the fractions are [columns, items].
+  template <class ThreadGroup> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, std::int64_t* classes,
+                                                                      const double* sums, const double* fractions) {
+    const double* const row = sums + item.number * item.rows;
+    const double total = row[item.rows - 1] > 0 ? row[item.rows - 1] : 0;
+    for_each_in_group<ThreadGroup>(0, item.columns, [&](index_t draw) {
+      const double target = fractions[draw * item.items + item.number] * total;
+      index_t first = 0;
+      for (index_t count = item.rows; count > 1; count -= count / 2)
+        first += row[first + count / 2 - 1] <= target ? count / 2 : 0;
+      classes[draw * item.items + item.number] = first;
+    });
+  }
+};
+
+// The result is [Samples..., batch...].
 template <class Name, class Samples> struct categorical_rule : rule {
   WEFT_DETAIL_NAMED("random::categorical")
   static constexpr domain accepts = domain::floating;
@@ -22,13 +44,35 @@ template <class Name, class Samples> struct categorical_rule : rule {
       return diagnose<categorical_rule, diagnostic::rank, shape_of<X>>();
     } else if constexpr (is_exactly(value_of<shape_of<X>>.axes[rank - 1], 0)) {
       return diagnose<categorical_rule, diagnostic::empty_axis, shape_of<X>>();
+    } else if constexpr (is_exactly(extent_of(count_of<Samples>()), 1)) {
+      return largest_with_noise(logits);
     } else {
-      // Strictly inside (0, 1), and fine enough near 1 for the rarest classes.
-      const auto fraction =
-          fraction_op<double, 0, 52>::build(random_bits<Name, spliced<shape_of<X>, 0, 0, Samples>>(start_token)) +
-          constant<0x1p-53>;
-      return weft::argmax<-1>(weft::cast<double>(logits) - weft::log(-weft::log(fraction)));
+      return search_running_sums(at_least<categorical_rule, rank - 1, 1>(logits));
     }
+  }
+
+  // The Gumbel-max trick, which is one kernel, but needs a random number for each class and draw.
+  template <class X> static constexpr auto largest_with_noise(X logits) {
+    // Strictly inside (0, 1), and fine enough near 1 for the rarest classes.
+    const auto fraction =
+        fraction_op<double, 0, 52>::build(random_bits<Name, spliced<shape_of<X>, 0, 0, Samples>>(start_token)) +
+        constant<0x1p-53>;
+    return weft::argmax<-1>(weft::cast<double>(logits) - weft::log(-weft::log(fraction)));
+  }
+
+  // As above, NaN is skipped, and the first infinite logit is certain.
+  template <class X> static constexpr auto search_running_sums(X logits) {
+    constexpr int last = shape_of<X>::rank - 1;
+    constexpr auto rows = count_of<shape_of<X>, 0, last>();
+    constexpr auto classes = axis_of<shape_of<X>, last>();
+    constexpr auto draws = count_of<Samples>();
+    using result = spliced<subshape<shape_of<X>, 0, last>, 0, 0, Samples>;
+    const auto known = argmax_rule<-1>::without_nan(logits);
+    const auto weights =
+        weft::exp(weft::cast<double>(known) - weft::cast<double>(weft::reduce_max<keepdims, -1>(known)));
+    const auto fractions = fraction_op<double, 0, 52>::build(random_bits<Name, result>(start_token));
+    return run_routine<inverse_cdf_routine, std::int64_t, result, rows, classes, draws>(weft::cumsum<-1>(weights),
+                                                                                        fractions);
   }
 };
 

@@ -119,22 +119,29 @@ struct corrected_variance_op : elementwise<corrected_variance_op> {
   }
 };
 
+template <int Mask> struct mean_over {
+  static constexpr hash_t attribute = Mask;
+  static constexpr auto of(auto x) { return reduce_keepdims<mean_reducer, Mask>(x); }
+};
+
 // The corrected two-pass algorithm. Under a large offset the rough mean is off by more than the spread, so the pass
 // that sums the squares also finds that error, the `excess`. The formulas hold for any rough mean, so that needs no
-// gradient.
-template <int Mask, class X> struct moments_over {
-  static constexpr auto rough_mean() { return weft::stop_gradient(reduce_keepdims<mean_reducer, Mask>(X{})); }
+// gradient. Mean::of(x) gives means that broadcast to x.
+template <class Mean, class X> struct moments_by {
+  static constexpr auto rough_mean() { return weft::stop_gradient(Mean::of(X{})); }
 
-  static constexpr auto excess() { return reduce_keepdims<mean_reducer, Mask>(deviation_op::build(X{}, rough_mean())); }
+  static constexpr auto excess() { return Mean::of(deviation_op::build(X{}, rough_mean())); }
 
   static constexpr auto mean() { return rough_mean() + weft::where(weft::is_finite(excess()), excess(), zero); }
   static constexpr auto centered() { return X{} - rough_mean() - excess(); }
 
   static constexpr auto variance() {
-    const auto squares = reduce_keepdims<mean_reducer, Mask>(weft::squared_difference(X{}, rough_mean()));
+    const auto squares = Mean::of(weft::squared_difference(X{}, rough_mean()));
     return corrected_variance_op::build(squares, excess());
   }
 };
+
+template <int Mask, class X> using moments_over = moments_by<mean_over<Mask>, X>;
 
 struct moments_reducer : rule {
   WEFT_DETAIL_NAMED("moments")

@@ -27,13 +27,22 @@ struct random_bits_op : elementwise<random_bits_op> {
   WEFT_DETAIL_NAMED_MAP("random_bits")
   static constexpr bool cheap = false;
 
-  template <int A, int B, int C, int D>
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void four_rounds(auto& x, auto& y) {
-    const auto round = [&](int bits) {
-      x = x + y;
-      y = (y.shifted_left(bits) | y.shifted_right(32 - bits)) ^ x;
-    };
-    round(A), round(B), round(C), round(D);
+  template <int Bits> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void round(auto& x, auto& y) {
+    x = x + y;
+    y = (y.shifted_left(Bits) | y.shifted_right(32 - Bits)) ^ x;
+  }
+
+  // Four rounds and an injection of the key, and then the later groups of those.
+  template <int Group, class Word>
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void rounds_from(Word& x, Word& y, const Word* keys) {
+    if constexpr (Group % 2 == 1) {
+      round<13>(x, y), round<15>(x, y), round<26>(x, y), round<6>(x, y);
+    } else {
+      round<17>(x, y), round<29>(x, y), round<16>(x, y), round<24>(x, y);
+    }
+    x = x + keys[Group % 3];
+    y = y + (keys[(Group + 1) % 3] + Word(Group));
+    if constexpr (Group < 5) rounds_from<Group + 1>(x, y, keys);
   }
 
   template <class P> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static P apply(P key, P counter) {
@@ -43,12 +52,7 @@ struct random_bits_op : elementwise<random_bits_op> {
     const word keys[] = {key_low, key_high, key_low ^ key_high ^ word(0x1BD11BDA)};
     word x = counter.template to<std::int32_t>() + key_low;
     word y = counter.shifted_right(32).template to<std::int32_t>() + key_high;
-    WEFT_DETAIL_UNROLL
-    for (int group = 1; group <= 5; ++group) {
-      group % 2 == 1 ? four_rounds<13, 15, 26, 6>(x, y) : four_rounds<17, 29, 16, 24>(x, y);
-      x = x + keys[group % 3];
-      y = y + keys[(group + 1) % 3] + word(group);
-    }
+    rounds_from<1>(x, y, keys);
     return (x.template to<std::int64_t>() & P(0xFFFFFFFF)) | y.template to<std::int64_t>().shifted_left(32);
   }
 };
