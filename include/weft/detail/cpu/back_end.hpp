@@ -81,7 +81,7 @@ struct back_end<cpu_backend::target<Arch, Threaded, Specializes>> {
 
   // Whether it is a straight line that becomes steady.
   template <class Program> static constexpr bool is_called_directly() {
-    return is_straight_line<Program>() && Program::summary.checks + Program::summary.draws == 0;
+    return is_straight_line<Program>() && Program::summary.draws == 0;
   }
 
   template <class Program, bool IsRepeat> static constexpr compiled_program loop_body(compiled_program compiled) {

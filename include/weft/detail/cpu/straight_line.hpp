@@ -4,9 +4,18 @@
 #include <array>
 #include <utility>
 #include <weft/detail/cpu/static_step.hpp>
+#include <weft/detail/exec/failure_text.hpp>
 #include <weft/detail/exec/straight_line_code.hpp>
 
 namespace weft::detail::cpu_backend {
+
+// Cold, so that the steps around them keep their values in registers.
+WEFT_DETAIL_COLD inline void notify(exec::step_observer& observer, int step) { observer.after_step(step); }
+
+[[noreturn]] WEFT_DETAIL_COLD inline void fail_check(const plan::check_entry* checks,
+                                                     const kernel::check_failure::finding& found) {
+  fail(checks[found.check].operation, exec::failure_text(checks[found.check], found));
+}
 
 template <class Arch, class Program, class Steps = std::make_integer_sequence<int, Program::summary.steps>>
 class straight_line;
@@ -17,14 +26,11 @@ class straight_line<Arch, Program, std::integer_sequence<int, Number...>> {
 
  public:
   // An exec::straight_line_code.
-  __attribute__((flatten)) static int run(std::byte* const* buffers, std::byte* const* ports,
-                                          [[maybe_unused]] exec::step_time* times,
-                                          [[maybe_unused]] kernel::check_failure* failure) {
+  __attribute__((flatten)) static void run(std::byte* const* buffers, std::byte* const* ports,
+                                           [[maybe_unused]] exec::step_observer* observer) {
     alignas(64) std::byte stack[temporaries.bytes + 1];
     [[maybe_unused]] const memory_map memory{.buffers = buffers, .ports = ports, .stack = stack};
-    int finished = 0;
-    static_cast<void>(((run_step<Number>(memory, times, failure) && ++finished > 0) && ...));
-    return finished;
+    (run_step<Number>(memory, observer), ...);
   }
 
  private:
@@ -89,14 +95,17 @@ class straight_line<Arch, Program, std::integer_sequence<int, Number...>> {
     return tables.steps[step].first_check < end;
   }
 
-  // Returns whether its checks held.
-  template <int S> WEFT_DETAIL_INLINE static bool run_step(const memory_map& memory, exec::step_time* times,
-                                                           kernel::check_failure* failure) {
-    run_on<S>(memory, failure, std::make_integer_sequence<int, tables.steps[S].accesses>{});
-    if (times != nullptr) [[unlikely]]
-      exec::stopwatch::lap(times + S);
-    constexpr bool may_fail = has_checks(S);
-    return !may_fail || failure->first().check == none;
+  template <int S> WEFT_DETAIL_INLINE static void run_step(const memory_map& memory, exec::step_observer* observer) {
+    using accesses = std::make_integer_sequence<int, tables.steps[S].accesses>;
+    if constexpr (has_checks(S)) {
+      kernel::check_failure failure;
+      run_on<S>(memory, &failure, accesses{});
+      if (failure.first().check != none) fail_check(tables.checks.data() + tables.steps[S].first_check, failure.first());
+    } else {
+      run_on<S>(memory, nullptr, accesses{});
+    }
+    if (observer != nullptr) [[unlikely]]
+      notify(*observer, S);
   }
 };
 

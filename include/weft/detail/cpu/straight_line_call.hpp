@@ -15,16 +15,15 @@ class straight_line_call<Arch, Program, std::integer_sequence<int, Buffer...>> {
   static constexpr plan::program_tables tables = Program::tables();
 
  public:
-  // `feeds` are those of the placeholders with the ids Fed. Returns false, having run nothing, if a result could
-  // overwrite a feed that is still to be read.
+  // `feeds` are those of the placeholders with the ids Fed. Returns false, having run nothing, if a result needs staging: it could overwrite a feed that is still to be read, or be left half written.
   template <hash_t... Fed> WEFT_DETAIL_INLINE static bool run(std::byte* const* buffers,
                                                               [[maybe_unused]] const void* const* feeds,
                                                               [[maybe_unused]] const exec::output* outputs) {
     constexpr int count = exec::port_count(tables);
     std::byte* ports[count + 1];
     (bind<Buffer, Fed...>(ports, feeds, outputs), ...);
-    if ((overwrites_a_feed<Buffer>(ports, outputs) || ...)) return false;
-    straight_line<Arch, Program>::run(buffers, ports, nullptr, nullptr);
+    if ((needs_staging<Buffer>(ports, outputs) || ...)) return false;
+    straight_line<Arch, Program>::run(buffers, ports, nullptr);
     return true;
   }
 
@@ -50,15 +49,25 @@ class straight_line_call<Arch, Program, std::integer_sequence<int, Buffer...>> {
     }
   }
 
+  static constexpr bool uses(const plan::step& s, int buffer) {
+    bool found = false;
+    for (const plan::access& a : tables.accesses.part(s.first_access, s.accesses)) found = found || a.buffer == buffer;
+    return found;
+  }
+
   // Whether a step reads the feed once the result has been written, or while it is.
   static constexpr bool is_read_after(int feed, int result) {
     bool is_written = false;
     for (const plan::step& s : tables.steps) {
-      const list_view<plan::access> accesses = tables.accesses.part(s.first_access, s.accesses);
-      for (const plan::access& a : accesses) is_written = is_written || a.buffer == result;
-      for (const plan::access& a : accesses) {
-        if (is_written && a.buffer == feed) return true;
-      }
+      is_written = is_written || uses(s, result);
+      if (is_written && uses(s, feed)) return true;
+    }
+    return false;
+  }
+
+  static constexpr bool precedes_a_check(int result) {
+    for (const plan::step& s : tables.steps) {
+      if (uses(s, result)) return s.first_check < Program::summary.checks;
     }
     return false;
   }
@@ -76,10 +85,11 @@ class straight_line_call<Arch, Program, std::integer_sequence<int, Buffer...>> {
     }
   }
 
-  template <int B> WEFT_DETAIL_INLINE static bool overwrites_a_feed([[maybe_unused]] std::byte* const* ports,
+  template <int B> WEFT_DETAIL_INLINE static bool needs_staging([[maybe_unused]] std::byte* const* ports,
                                                                     [[maybe_unused]] const exec::output* outputs) {
     if constexpr (memory<B>.where == plan::storage::output) {
-      return !outputs[memory<B>.index].fresh && (overwrites<B, Buffer>(ports) || ...);
+      constexpr bool may_be_abandoned = precedes_a_check(B);
+      return !outputs[memory<B>.index].fresh && (may_be_abandoned || (overwrites<B, Buffer>(ports) || ...));
     } else {
       return false;
     }

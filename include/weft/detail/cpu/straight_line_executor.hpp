@@ -1,8 +1,9 @@
 // Runs a small program whose steps are all one function. See straight_line.hpp.
 #pragma once
 
+#include <cstdint>
+#include <utility>
 #include <weft/detail/exec/executor.hpp>
-#include <weft/detail/exec/failure_text.hpp>
 
 namespace weft::detail::cpu_backend {
 
@@ -11,7 +12,7 @@ struct own_arena {
   exec::scratch_memory temporaries;
 };
 
-class straight_line_executor final : own_arena, public exec::executor {
+class straight_line_executor final : own_arena, exec::step_observer, public exec::executor {
  public:
   WEFT_DETAIL_COLD straight_line_executor(const exec::compiled_program& program, const exec::executor_context& context)
       : exec::executor(program, {.state = context.state, .memory = temporaries, .threads = 1}, &lay_out),
@@ -27,11 +28,11 @@ class straight_line_executor final : own_arena, public exec::executor {
     const bool stages = bind_host_outputs(outputs);
     for (const int feed : feeds_) bind_port(feed);
     for (const result& r : results_) bind_port(r.buffer);
-    if (steady_.run == nullptr) {
-      run_and_record();
-    } else {
-      code_(buffers_.begin(), ports_.begin(), nullptr, nullptr);
-    }
+    if (profiles_) step_start_ = exec::stopwatch::now();
+    code_(buffers_.begin(), ports_.begin(), steady_.run == nullptr ? this : nullptr);
+    if (variables_.all_have_values() && !variables_.has_layers() && program_.draws.empty() &&
+        program_.constraints.empty() && !profiles_)
+      steady_ = {.run = code_, .buffers = buffers_.begin()};
     if (stages) deliver(outputs);
   }
 
@@ -45,25 +46,18 @@ class straight_line_executor final : own_arena, public exec::executor {
 
   void bind_port(int buffer) { ports_[exec::port_of(program_, program_.buffers[buffer])] = buffers_[buffer]; }
 
-  void run_and_record() {
-    kernel::check_failure failure;
-    if (profiles_) exec::stopwatch::start_laps();
-    const int finished = code_(buffers_.begin(), ports_.begin(), profiles_ ? times_.begin() : nullptr, &failure);
-    for (int s = 0; s < finished && (!variables_.all_have_values() || !program_.draws.empty()); ++s) {
-      variables_.after_step(program_.steps[s]);
-      draws_.after_step(program_.steps[s]);
-    }
-    if (const auto& found = failure.first(); found.check != none) {
-      const plan::check_entry& check = program_.checks[program_.steps[finished].first_check + found.check];
-      fail(check.operation, exec::failure_text(check, found));
-    }
-    if (variables_.all_have_values() && !variables_.has_layers() && program_.draws.empty() && program_.checks.empty() &&
-        program_.constraints.empty() && !profiles_)
-      steady_ = {.run = code_, .buffers = buffers_.begin()};
+  void after_step(int number) override {
+    variables_.after_step(program_.steps[number]);
+    draws_.after_step(program_.steps[number]);
+    if (!profiles_) return;
+    const std::int64_t start = std::exchange(step_start_, exec::stopwatch::now());
+    ++times_[number].runs;
+    times_[number].nanoseconds += step_start_ - start;
   }
 
   exec::straight_line_code code_;
   constexpr_vector<std::byte*> ports_;
+  std::int64_t step_start_ = 0;
 };
 
 }  // namespace weft::detail::cpu_backend

@@ -36,7 +36,7 @@ class steady_iterations {
       for (int p = 0; p < count; ++p)
         ports[p] =
             static_cast<std::byte*>(const_cast<void*>(i % 2 == 0 ? walks[p].even : walks[p].odd)) + i * walks[p].stride;
-      body.run(body.buffers, ports, nullptr, nullptr);
+      body.run(body.buffers, ports, nullptr);
     }
   }
 

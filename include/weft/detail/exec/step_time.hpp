@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <ctime>
-#include <weft/detail/support/macros.hpp>
 
 namespace weft::detail::exec {
 
@@ -26,24 +25,13 @@ class stopwatch {
     if (time_ != nullptr) time_->nanoseconds += now();
   }
 
-  // For steps that follow each other at once: each lap ends one and begins the next.
-  static void start_laps() { lap_start = now(); }
-  WEFT_DETAIL_COLD static void lap(step_time* time) {
-    const std::int64_t end = now();
-    ++time->runs;
-    time->nanoseconds += end - lap_start;
-    lap_start = end;
-  }
-
- private:
-  static inline thread_local std::int64_t lap_start = 0;
-
   static std::int64_t now() {
     std::timespec time{};
     std::timespec_get(&time, TIME_UTC);
     return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
   }
 
+ private:
   step_time* time_;
 };
 

@@ -1,16 +1,20 @@
 // How to call a small program whose steps are all one function. See detail/cpu/straight_line.hpp.
 #pragma once
 
-#include <weft/detail/exec/step_time.hpp>
-#include <weft/detail/kernel/launch.hpp>
+#include <cstddef>
 #include <weft/detail/plan/program.hpp>
 
 namespace weft::detail::exec {
 
-// `buffers` has the memory that the session owns, and `ports` the caller's. `times` is null unless the session
-// profiles, and `failure` may be if there are no checks. Returns how many steps ran without a failed check.
-using straight_line_code = int (*)(std::byte* const* buffers, std::byte* const* ports, step_time* times,
-                                   kernel::check_failure* failure);
+class step_observer {
+ public:
+  virtual ~step_observer() = default;
+  virtual void after_step(int number) = 0;
+};
+
+// `buffers` has the memory that the session owns, and `ports` the caller's. The observer may be null. Throws if a check
+// fails.
+using straight_line_code = void (*)(std::byte* const* buffers, std::byte* const* ports, step_observer*);
 
 // The ports are the placeholders and then the fetches. `none` for other memory.
 constexpr int port_of(const plan::program_tables& program, const plan::buffer& memory) {
@@ -24,8 +28,8 @@ constexpr int port_count(const plan::program_tables& program) {
   return count;
 }
 
-// A straight line is steady once its runs leave nothing for its executor to record or check: its variables have values,
-// and it has no draw, check or profile. Its code may then be called directly. Both members are null until then.
+// A straight line is steady once its runs leave nothing for its executor to record: its variables have values, and it
+// has no draw or profile. Its code may then be called directly. Both members are null until then.
 struct steady_code {
   straight_line_code run = nullptr;
   std::byte* const* buffers = nullptr;
