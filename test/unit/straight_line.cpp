@@ -79,8 +79,24 @@ TEST_CASE("products of awkward shapes agree with a plain loop") {
   };
   check(0.0F, std::integer_sequence<int, 1, 1, 35, 403>{});
   check(0.0F, std::integer_sequence<int, 2, 13, 5, 70>{});
-  check(0.0F, std::integer_sequence<int, 1, 5, 37, 1>{});
+  check(0.0F, std::integer_sequence<int, 1, 5, 101, 1>{});
   check(0.0, std::integer_sequence<int, 1, 9, 7, 19>{});
+}
+
+TEST_CASE("transposed weights and single columns have the shared kernels' bits, whatever the number of rows") {
+  constexpr auto w = weft::variable<"w", float, 19, 21>();
+  constexpr auto column = weft::variable<"column", float, 19, 1>();
+  constexpr auto model = [=](auto x) { return weft::matmul(weft::tanh(weft::matmul(x, weft::transpose(w))), column); };
+  constexpr auto row = weft::placeholder<"row", float, 1, 21>;
+  constexpr auto rows = weft::placeholder<"rows", float, weft::dim<"batch", weft::up_to<9>>, 21>;
+  CHECK(is_one_function(model(row)));
+  twins sessions(model(row));
+  const auto many = uniformly_filled(weft::tensor<float, 9, 21>{}, 5);
+  const auto expected = sessions.theirs.run<shared>(model(rows), rows = many);
+  for (int at = 0; at < 9; ++at) {
+    const weft::tensor_view<const float, 1, 21> one(many.data() + at * 21);
+    CHECK(sessions.ours.run<straight>(model(row), row = one).data()[0] == expected.data()[at]);
+  }
 }
 
 TEST_CASE("a recurrent cell has the shared kernels' bits, by sample and in a loop of either direction") {

@@ -2,6 +2,7 @@
 // Each element is summed in an order that depends on the sizes alone, so threads cannot change it.
 #pragma once
 
+#include <weft/detail/cpu/dot_product.hpp>
 #include <weft/detail/cpu/gemm_packing.hpp>
 #include <weft/detail/kernel/launch.hpp>
 
@@ -35,6 +36,7 @@ template <class T, class Arch> struct gemm_layout {
   matrix_operand<T> a{}, b{};
   strided_axis a_batch{}, b_batch{};
   bool widens_a;
+  bool is_dot_products;
 
   explicit gemm_layout(const kernel::launch& launch)
       : batch(launch.gemm().batch),
@@ -42,7 +44,8 @@ template <class T, class Arch> struct gemm_layout {
         k(launch.gemm().k),
         n(launch.gemm().n),
         ldc(kernel::leading_dimension(n)),
-        widens_a(launch.wideners != nullptr && launch.wideners->widen_a != nullptr) {
+        widens_a(launch.wideners != nullptr && launch.wideners->widen_a != nullptr),
+        is_dot_products(launch.wideners == nullptr && sums_in_lanes(n, launch.operand_axes())) {
     const plan::gemm_axes<index_t> axes = launch.operand_axes();
     a.k = {axes.a_k}, a.mn = {axes.a_m}, a_batch = {axes.a_batch};
     b.k = {axes.b_k}, b.mn = {axes.b_n}, b_batch = {axes.b_batch};

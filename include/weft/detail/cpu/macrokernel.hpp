@@ -49,7 +49,7 @@ template <class T, class Arch> class macrokernel {
     const index_t strip = packs_a_ || nc <= 96 ? layout::strip : layout::strip / 2;
     for (index_t k = task.k.first; k == task.k.first || k < task.k.end; k += layout_.kc) {
       k_block_ = {k, min(k + layout_.kc, task.k.end)};
-      prepare_b(task);
+      if (!layout_.is_dot_products || layout_.k == 0) prepare_b(task);
       end_of_runs_ = packs_a_ ? nullptr : a_.k.list_runs(runs_, k_block_);
       for (index_t row = task.rows.first, end = 0; row < task.rows.end; row = end) {
         // The last strip gets at least three rows.
@@ -117,6 +117,7 @@ template <class T, class Arch> class macrokernel {
     if (layout_.widens_a && kc > 0) return multiply_narrow_strip(rows, columns, c, ldc, accumulate);
     index_t offsets[layout::strip];
     a_.mn.list_offsets(offsets, rows);
+    if (layout_.is_dot_products && kc > 0) return multiply_by_column(offsets, count, c, ldc, accumulate);
     if (packs_a_) packer::pack_a(a_buffer_, a_, k_block_, offsets, count);
     args_.ldc = ldc, args_.accumulate = accumulate;
     const T* packed_a = a_buffer_;
@@ -163,6 +164,15 @@ template <class T, class Arch> class macrokernel {
       multiply_panels(packed_b_, columns.end - first_packed_, false);
     }
     args_.runs = args_.end_of_runs = nullptr;
+  }
+
+  void multiply_by_column(const index_t* offsets, index_t rows, T* c, index_t ldc, bool accumulate) const {
+    using simd_ops = simd<T, Arch>;
+    const T *const a = a_.data + k_block_.first, *const b = b_.data + k_block_.first;
+    for (index_t row = 0; row < rows; ++row, c += ldc) {
+      const auto sum = dot_product<T, Arch, false>::of(a + offsets[row], b, k_block_.end - k_block_.first);
+      simd_ops::store(c, accumulate ? simd_ops::load(c) + sum : sum);
+    }
   }
 
   void multiply_panels(const T* b, index_t nc, bool in_place) {

@@ -1,10 +1,10 @@
-// A small gemm whose sizes and strides are constants. It reads both operands in place, in tiles of registers that fit
-// its shape. Each element is one chain of multiply-adds in the order of k, as in the microkernel, so the bits agree.
+// A small gemm whose sizes and strides are constants, in tiles of registers that fit its shape. It sums in the order of
+// gemm_driver, so the bits agree.
 #pragma once
 
 #include <numeric>
 #include <utility>
-#include <weft/detail/cpu/known_tail.hpp>
+#include <weft/detail/cpu/dot_product.hpp>
 #include <weft/detail/kernel/launch.hpp>
 
 namespace weft::detail::cpu_backend {
@@ -25,8 +25,19 @@ template <class T, class Arch, class Sizes> class static_gemm {
     for (index_t matrix = 0; matrix < shape.batch; ++matrix, c += shape.m * ldc) {
       const T* const a_matrix = a + offset<&all_axes::a_batch>(matrix);
       const T* const b_matrix = b + offset<&all_axes::b_batch>(matrix);
-      for (index_t row = 0; row + mr <= shape.m; row += mr) multiply_rows<mr>(a_matrix, b_matrix, c, row);
-      if constexpr (shape.m % mr != 0) multiply_rows<shape.m % mr>(a_matrix, b_matrix, c, shape.m - shape.m % mr);
+      if constexpr (sums_in_lanes(shape.n, axes)) {
+        for (index_t row = 0; row < shape.m; ++row) {
+          simd_ops::store(c + row * ldc,
+                          dot_product<T, Arch, true>::of(a_matrix + offset<&all_axes::a_m>(row), b_matrix, shape.k));
+          clear_padding(c + row * ldc);
+        }
+      } else if constexpr (transposes_b) {
+        alignas(64) T copy[shape.k * b_stride];
+        transpose_b(b_matrix, copy);
+        multiply_matrix(a_matrix, copy, c);
+      } else {
+        multiply_matrix(a_matrix, b_matrix, c);
+      }
     }
   }
 
@@ -56,9 +67,13 @@ template <class T, class Arch, class Sizes> class static_gemm {
     return axis.modes == 0 ? 0 : axis.stride(0);
   }
 
+  // A B whose columns are contiguous is copied, so that its rows are.
+  static constexpr bool transposes_b = axes.b_n.modes > 1 || (axes.b_n.modes == 1 && axes.b_n.stride(0) != 1);
+
   // Values of k whose elements are evenly spaced in both operands.
   static constexpr index_t run_length = std::gcd(inner_length(axes.a_k), inner_length(axes.b_k));
-  static constexpr index_t a_stride = inner_stride(axes.a_k), b_stride = inner_stride(axes.b_k);
+  static constexpr index_t a_stride = inner_stride(axes.a_k);
+  static constexpr index_t b_stride = transposes_b ? vectors * lanes : inner_stride(axes.b_k);
 
   template <auto Axis, int Mode = 0> WEFT_DETAIL_INLINE static index_t offset([[maybe_unused]] index_t i) {
     constexpr plan::operand_axis<index_t> axis = axes.*Axis;
@@ -84,6 +99,37 @@ template <class T, class Arch, class Sizes> class static_gemm {
     }
   }
 
+  // The epilogue reads whole packs, and a pack of doubles is two registers.
+  WEFT_DETAIL_INLINE static void clear_padding([[maybe_unused]] T* c_row) {
+    if constexpr (vectors * lanes % lanes_of<Arch> != 0) simd_ops::store(c_row + vectors * lanes, vector{});
+  }
+
+  // One square of registers. The squares at the far edges are not full.
+  template <int... I> WEFT_DETAIL_INLINE static void transpose_square(const T* b, T* copy, index_t k, index_t column,
+                                                                      std::integer_sequence<int, I...> all_lanes) {
+    const auto length = static_cast<int>(shape.k % lanes == 0 ? lanes : min<index_t>(shape.k - k, lanes));
+    const auto load_column = [&](index_t number) {
+      if (last_lanes != lanes && number >= shape.n) return vector{};
+      const T* const from = b + offset<&all_axes::b_n>(number) + k;
+      return length == lanes ? simd_ops::load(from) : simd_ops::load_first(from, length);
+    };
+    vector square[lanes] = {load_column(column + I)...};
+    simd_ops::transpose(square, all_lanes);
+    ((I < length ? simd_ops::store(copy + (k + I) * b_stride + column, square[I]) : void()), ...);
+  }
+
+  WEFT_DETAIL_INLINE static void transpose_b(const T* b, T* copy) {
+    for (index_t column = 0; column < shape.n; column += lanes) {
+      for (index_t k = 0; k < shape.k; k += lanes)
+        transpose_square(b, copy, k, column, std::make_integer_sequence<int, lanes>{});
+    }
+  }
+
+  WEFT_DETAIL_INLINE static void multiply_matrix(const T* a, const T* b, T* c) {
+    for (index_t row = 0; row + mr <= shape.m; row += mr) multiply_rows<mr>(a, b, c, row);
+    if constexpr (shape.m % mr != 0) multiply_rows<shape.m % mr>(a, b, c, shape.m - shape.m % mr);
+  }
+
   template <int Rows> WEFT_DETAIL_INLINE static void multiply_rows(const T* a, const T* b, T* c, index_t row) {
     constexpr bool has_edge = last_vectors != nr_vectors || last_lanes != lanes;
     constexpr index_t edge = (vectors - (has_edge ? last_vectors : 0)) * lanes;
@@ -97,9 +143,7 @@ template <class T, class Arch, class Sizes> class static_gemm {
       multiply_tile<last_vectors, last_lanes>(a, b + edge, c + edge, row,
                                               std::make_integer_sequence<int, Rows * last_vectors>{});
     }
-    // The epilogue reads whole packs, and a pack of doubles is two registers.
-    for (int r = 0; vectors * lanes % lanes_of<Arch> != 0 && r < Rows; ++r)
-      simd_ops::store(c + ((row + r) * ldc + vectors * lanes), vector{});
+    for (int r = 0; r < Rows; ++r) clear_padding(c + (row + r) * ldc);
   }
 
   // Accumulator I is row I / Vectors, and register I % Vectors of it. The last register has LastLanes columns.
@@ -110,11 +154,11 @@ template <class T, class Arch, class Sizes> class static_gemm {
     const T* const a_rows[] = {a + offset<&all_axes::a_m>(row + I / Vectors)...};
     for (index_t first = 0; first < shape.k; first += run_length) {
       const index_t a_run = offset<&all_axes::a_k>(first);
-      const T* const b_run = b + offset<&all_axes::b_k>(first);
+      const T* const b_run = b + (transposes_b ? first * b_stride : offset<&all_axes::b_k>(first));
       const auto update = [&](index_t k) {
-        ((sums[I] = simd_ops::add_product(
-              sums[I], simd_ops::splat(a_rows[I][a_run + k * a_stride]),
-              load_b<(I % Vectors == Vectors - 1 ? LastLanes : lanes)>(b_run + (k * b_stride + I % Vectors * lanes)))),
+        ((sums[I] = simd_ops::add_product(sums[I], simd_ops::splat(a_rows[I][a_run + k * a_stride]),
+                                          load_b<(I % Vectors == Vectors - 1 && !transposes_b ? LastLanes : lanes)>(
+                                              b_run + (k * b_stride + I % Vectors * lanes)))),
          ...);
       };
       if constexpr (is_unrolled) {

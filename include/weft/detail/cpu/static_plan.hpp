@@ -10,6 +10,9 @@ namespace weft::detail::cpu_backend {
 // The most that one step keeps on the stack: a gemm's sums, or the rows that a later pass recalls.
 inline constexpr index_t max_static_scratch = 32 * index_t{1024};
 
+// A larger B is worth packing once, where it outlasts a run.
+inline constexpr index_t max_transposed_bytes = 8 * index_t{1024};
+
 constexpr int kept_rows_of(const plan::program_tables& program, const plan::step& s) {
   const plan::kernel_ir& ir = program.kernel_irs[s.ir];
   int rows = 0;
@@ -18,7 +21,7 @@ constexpr int kept_rows_of(const plan::program_tables& program, const plan::step
   return rows;
 }
 
-// Whether static_gemm can read the operands in place, and sums in the order of gemm_driver.
+// Whether static_gemm suits the operands, and sums in the order of gemm_driver.
 template <class Arch> constexpr bool is_static_gemm(const plan::program_tables& program, const plan::step& s) {
   const auto type_of = [&](int operand) {
     return program.buffers[program.accesses[s.first_access + s.loop_accesses + operand].buffer].type;
@@ -27,11 +30,15 @@ template <class Arch> constexpr bool is_static_gemm(const plan::program_tables& 
   if (type != type_of(1) || (type != dtype::float32 && type != dtype::float64)) return false;
   if ((program.kernel_irs[s.ir].needs & plan::need::windows) != 0) return false;
   const plan::gemm_shape<plan::size> gemm = program.sizes_of(s).gemm();
-  const plan::operand_axis<plan::size> b_n = program.sizes_of(s).operand_axes().b_n;
+  const plan::gemm_axes<plan::size> axes = program.sizes_of(s).operand_axes();
   const index_t max_k = type == dtype::float32 ? gemm_layout<float, Arch>::max_kc : gemm_layout<double, Arch>::max_kc;
   const index_t sums = gemm.batch.factor * gemm.m.factor * kernel::leading_dimension(gemm.n.factor);
-  return gemm.k.factor > 0 && gemm.k.factor <= max_k && sums * size_of(type) <= max_static_scratch &&
-         (b_n.modes == 0 || (b_n.modes == 1 && b_n.stride(0) == plan::unit_size));
+  if (gemm.k.factor == 0 || gemm.k.factor > max_k || sums * size_of(type) > max_static_scratch) return false;
+  const auto is_contiguous = [](const plan::operand_axis<plan::size>& axis) {
+    return axis.modes == 0 || (axis.modes == 1 && axis.stride(0) == plan::unit_size);
+  };
+  const index_t b_bytes = gemm.k.factor * kernel::leading_dimension(gemm.n.factor) * size_of(type);
+  return is_contiguous(axes.b_n) || (is_contiguous(axes.b_k) && b_bytes <= max_transposed_bytes);
 }
 
 template <class Arch> constexpr bool is_static_step(const plan::program_tables& program, const plan::step& s) {
