@@ -87,6 +87,9 @@ class Run:
         self.is_configured = True
         print(*self.journal.machine, sep="\n", flush=True)
 
+    def bench_programs(self) -> list[str]:
+        return [name for name in self.tree.programs_in("bench") if self.request.wants(name)]
+
     def record_unbuilt(self, name: str, program: str, log: Path) -> None:
         if (errors := errors_for(program, log)) is not None:
             self.journal.record(name, Result(Verdict.FAILED, "it does not compile", output=errors))
@@ -108,10 +111,12 @@ class Run:
         waiting: dict[str, list[Check]] = {}
         for check in checks:
             waiting.setdefault(tests[check.test].program, []).append(check)
+        # The sanitizer leaves most cores idle.
+        ahead = self.bench_programs() if step == "sanitize" and "bench" in self.request.steps else []
         log, started = self.log(f"build {step}"), []
         with ThreadPoolExecutor(CHECKS_AT_ONCE) as pool:
-            for program in self.tree.build(list(waiting), log, deadline):
-                for check in waiting.pop(program):
+            for program in self.tree.build([*waiting, *ahead], log, deadline):
+                for check in waiting.pop(program, []):
                     if self.request.only_builds:
                         self.journal.record(check.name, Result(Verdict.BUILT))
                     else:
@@ -124,8 +129,7 @@ class Run:
 
     def run_bench(self, deadline: float) -> None:
         """Nothing is timed until the compilers have ended."""
-        programs = [name for name in self.tree.programs_in("bench") if self.request.wants(name)]
-        if not programs:
+        if not (programs := self.bench_programs()):
             return
         self.journal.expect(programs if self.request.only_builds else ["bench"])
         log = self.log("build bench")
