@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <vector>
 
 #include "support/values.hpp"
 
@@ -64,6 +65,26 @@ TEST_CASE_TEMPLATE("functions are within four units in the last place", T, float
   CHECK_FUNCTION(nn::softplus, x > 40 ? x : std::log1p(std::exp(x)));
   check_function<T>("pow", weft::pow(weft::abs(samples<T>()), 1.5),
                     [](double x) { return std::pow(std::abs(x), 1.5); });
+}
+
+TEST_CASE_TEMPLATE("pow has the special values of std::pow, and whole powers are exact", T, float, double) {
+  const std::vector<T> numbers{0,  -0.0F, 1,    -1,    0.5F,   -0.5F, 2,   -2,   3,
+                               -3, 7,     1.5F, -2.5F, 1e-40F, 1e30F, inf, -inf, not_a_number};
+  const auto count = static_cast<int>(numbers.size());
+  tensor<T, length> a(count * count), b(count * count);
+  for (int i = 0; i < count * count; ++i) a(i) = numbers[i / count], b(i) = numbers[i % count];
+  const tensor<T, length> down = weft::pow(a, b), across = weft::pow(b, a);
+  for (int i = 0; i < count * count; ++i) {
+    CAPTURE(a(i));
+    CAPTURE(b(i));
+    const T wanted = std::pow(a(i), b(i));
+    const bool is_exact = !std::isfinite(wanted) || (std::abs(wanted) < 1e7 && wanted == std::floor(wanted));
+    CHECK(values{down(i)} ==
+          values({wanted},
+                 is_exact && std::is_same_v<tested_backend, weft::cpu> ? 0 : 4 * std::numeric_limits<T>::epsilon()));
+    CHECK((std::isnan(wanted) || std::signbit(down(i)) == std::signbit(wanted)));
+    CHECK(values{down(i)} == values{across(i % count * count + i / count)});
+  }
 }
 
 TEST_CASE("erfc and gelu keep their digits through the whole tail") {

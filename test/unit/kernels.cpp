@@ -15,6 +15,7 @@ namespace {
 constexpr auto rows = weft::dim<"rows", weft::up_to<8192>>;
 constexpr auto depth = weft::dim<"depth", weft::up_to<4200>>;
 constexpr auto columns = weft::dim<"columns", weft::up_to<4096>>;
+constexpr auto few = weft::dim<"few", weft::up_to<15>>;
 
 // In units of epsilon, relative to the exact value.
 double largest_error(const tensor<float, rows, columns>& x, const tensor<float, rows, columns>& y,
@@ -110,6 +111,61 @@ TEST_CASE_TEMPLATE("rows, columns, selection and conversion at every width", T, 
     const plain::array wanted = plain::map(plain::from(input), [](double v) { return v < 0 ? std::floor(-v) : 2 * v; });
     CHECK(flat(largest) == values(plain::max(wanted, 1).items));
     CHECK(flat(sums) == values(plain::sum(wanted, 0).items, 1e-6));
+  }
+}
+
+TEST_CASE_TEMPLATE("transposed, reversed and strided rows of every length", T, std::uint8_t, float, double) {
+  constexpr auto x = weft::placeholder<"x", T, rows, columns>;
+  constexpr auto pixels = weft::placeholder<"pixels", T, rows, few>;
+  constexpr auto planes = weft::placeholder<"planes", T, few, rows>;
+  tested_session session({.threads = 2});
+  for (const auto& [height, width] :
+       {std::pair{1, 1}, {37, 2}, {2, 37}, {50, 3}, {16, 15}, {33, 17}, {70, 300}, {0, 5}}) {
+    const auto input = uniformly_filled(tensor<T, rows, columns>(height, width), width, 0, 100);
+    const plain::array given = plain::from(input), turned = plain::transpose(given, {1, 0});
+    plain::index backwards, even;
+    for (int i = 0; i < width; ++i) backwards.push_back(width - 1 - i);
+    for (int i = 0; i < width; i += 2) even.push_back(i);
+    const auto [transposed, reversed, strided] =
+        session.run(weft::fetch(matrix_transpose(x), weft::reverse<1>(x) * 1_k,
+                                weft::strided_slice<weft::whole, weft::every<2>>(x)),
+                    x = input);
+    CHECK(flat(transposed) == values(turned.items));
+    CHECK(flat(reversed) == values(plain::take(given, 1, backwards).items));
+    CHECK(flat(strided) == values(plain::take(given, 1, even).items));
+    if (width > 15) continue;
+    const weft::tensor_view<const T, few, rows> apart(transposed.data(), width, height);
+    CHECK(flat(session.run(matrix_transpose(planes), planes = apart)) == flat(input));
+    const weft::tensor_view<const T, rows, few> together(input.data(), height, width);
+    CHECK(flat(session.run(weft::maximum(pixels, matrix_transpose(planes)), pixels = together, planes = apart)) ==
+          flat(input));
+  }
+}
+
+TEST_CASE("short rows give the same bits as rows that might be long") {
+  constexpr auto x = weft::placeholder<"x", float, rows, columns>;
+  constexpr auto short_x = weft::placeholder<"short_x", float, rows, few>;
+  constexpr auto results = [](auto v) { return weft::fetch(weft::nn::softmax(v), weft::argmax<1>(v)); };
+  weft::session<weft::cpu> session({.threads = 2});
+  for (int width = 1; width <= 15; ++width) {
+    const int height = width % 2 == 0 ? 1001 : width;
+    const auto input = uniformly_filled(tensor<float, rows, columns>(height, width), width, -4, 4);
+    const auto [wanted, wanted_places] = session.run(results(x), x = input);
+    const auto [got, places] =
+        session.run(results(short_x), short_x = weft::tensor_view<const float, rows, few>(input.data(), height, width));
+    CHECK(flat(got) == flat(wanted));
+    CHECK(flat(places) == flat(wanted_places));
+  }
+}
+
+TEST_CASE("a middle axis is summed in small groups, in turns and in strips") {
+  constexpr auto x = weft::placeholder<"x", float, columns, depth, rows>;
+  tested_session session({.threads = 2});
+  for (const auto& [groups, terms, width] :
+       {std::array{700, 3, 7}, {5, 2, 19}, {2, 601, 32}, {1, 300, 3}, {2, 2, 4109}, {3, 0, 2}}) {
+    const auto input = uniformly_filled(tensor<float, columns, depth, rows>(groups, terms, width), width, 1, 2);
+    CHECK(flat(session.run(weft::reduce_sum<1>(x), x = input)) ==
+          values(plain::sum(plain::from(input), 1).items, 1e-6));
   }
 }
 

@@ -128,6 +128,13 @@ TEST_CASE("windows, passes over rows, and steps that keep the shared code have t
   twins(step).compare(y, step, x = uniformly_filled(weft::tensor<float, 2, 11, 3>{}, 4));
 }
 
+TEST_CASE("a small sum across rows is part of the one function") {
+  constexpr auto x = weft::placeholder<"x", float, 2, 5, 19>;
+  CHECK(is_one_function(weft::reduce_mean<1>(x)));
+  twins(total).compare(weft::reduce_mean<1>(x), weft::no_op(),
+                       x = uniformly_filled(weft::tensor<float, 2, 5, 19>{}, 5));
+}
+
 TEST_CASE("draws and branches go on as with the shared kernels") {
   constexpr auto noisy = three + weft::random::uniform<"noise", float, 3>();
   constexpr auto chosen = weft::cond(weft::reduce_sum(total) < 10_k, accumulate, total * 2_k);

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 #include <weft/core/session_options.hpp>
+#include <weft/detail/cpu/block_body.hpp>
 #include <weft/detail/cpu/drivers.hpp>
 #include <weft/detail/cpu/loop_body.hpp>
 #include <weft/detail/cpu/narrow_winograd.hpp>
@@ -37,6 +38,9 @@ template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integ
             .run = &run_with<driver>,
             .need = &need_of<driver>,
             .pack = &pack_with<direct>};
+  } else if constexpr (fused::staged || fused::short_rows) {
+    using driver = block_driver<arch>;
+    return {.code = &block_body<arch, Id>::code, .run = &run_with<driver>, .need = &need_of<driver>};
   } else {
     constexpr bool reduces = plan::traits_of(fused::kind).accumulates;
     using driver = std::conditional_t<reduces, reduction_driver<arch>, loop_driver<arch>>;

@@ -37,7 +37,8 @@ class odometer {
   // Returns the loop that steps.
   WEFT_DETAIL_INLINE int advance() {
     int loop = 0;
-    for (; --remaining_[loop] == 0; ++loop) remaining_[loop] = lengths_[loop];
+    for (; --remaining_[loop] == 0; ++loop) [[unlikely]]
+      remaining_[loop] = lengths_[loop];
     return loop;
   }
 

@@ -1,6 +1,7 @@
 // The entry points of the drivers that many kernels share, and which of them src/drivers.cpp compiles once.
 #pragma once
 
+#include <weft/detail/cpu/block_driver.hpp>
 #include <weft/detail/cpu/gemm_driver.hpp>
 #include <weft/detail/cpu/loop_driver.hpp>
 #include <weft/detail/cpu/reduction_driver.hpp>

@@ -4,10 +4,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
+#include <weft/detail/cpu/division.hpp>
 #include <weft/detail/cpu/kernel_interface.hpp>
 #include <weft/detail/cpu/known_tail.hpp>
 #include <weft/detail/cpu/load_store.hpp>
 #include <weft/detail/cpu/math.hpp>
+#include <weft/detail/cpu/power.hpp>
 #include <weft/detail/kernel/instruction.hpp>
 
 namespace weft::detail::cpu_backend {
@@ -16,8 +19,8 @@ using kernel::movement;
 using kernel::opcode;
 
 // Whether an instruction works on one value in all lanes, on a whole pack, or on the end of a row. `known` is such an
-// end whose length is a constant, for a contiguous load or store.
-enum class width : std::uint8_t { single, full, partial, known };
+// end whose length is a constant, for a contiguous load or store. `held` is one whose accumulator stays in a register.
+enum class width : std::uint8_t { single, full, partial, known, held };
 
 // Where a kernel's loops are. A row is one or more segments, each a run of the innermost loop.
 struct loop_position {
@@ -28,6 +31,7 @@ struct loop_position {
   index_t segment_start = 0;  // the column at which the accesses' offsets hold
   index_t column = 0;         // from there
   int count = 1;              // of the lanes that exist, at width::partial
+  index_t group_start = 0;    // the accumulator of column 0
 };
 
 // Where an access is at the start of a segment, in elements.
@@ -68,6 +72,22 @@ WEFT_DETAIL_NOINLINE pack<T, Arch> gather_by_lane(const T* first, index_t stride
     const index_t index = indices[i];
     return index >= 0 && index < axis.length ? first[i * stride + index * axis.stride] : T{};
   });
+}
+
+// The same for a whole pack, from the last axis.
+template <class T, class Index, class Arch>
+WEFT_DETAIL_INLINE pack<T, Arch> gather_pack(const T* first, pack<Index, Arch> indices,
+                                             plan::gather_axis<index_t> axis) {
+  using P = pack<T, Arch>;
+  using offset = typename pack<Index, Arch>::lane;
+  const auto wide = indices.template to<offset>();
+  const auto last = static_cast<offset>(min<index_t>(axis.length - 1, std::numeric_limits<offset>::max()));
+  if (axis.stride != 1 || any((wide | (last - wide)) < offset{0})) [[unlikely]]
+    return gather_by_lane(first, 0, indices, axis, P::lanes);
+  offset offsets[P::lanes];
+  store<true>(offsets, wide, P::lanes);
+  __asm__("" : "+m"(offsets));  // loading them is faster than extracting them from the register
+  return assembled<P>([&](int i) { return first[offsets[i]]; }, std::make_integer_sequence<int, P::part_lanes>{});
 }
 
 template <class Reducer, class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> identity_of() {
@@ -150,6 +170,8 @@ WEFT_DETAIL_INLINE void execute_access([[maybe_unused]] pack<T, Arch>& result, c
     if constexpr (Large)
       prefetch(address_in<T, Move>(access, at.column),
                prefetches_row ? access.row_stride * index_t{sizeof(T)} : page_bytes);
+  } else if constexpr (Code == opcode::load && full) {
+    result = load_strided<Arch>(address_in<T, Move>(access, at.column), access.stride);
   } else if constexpr (Code == opcode::load) {
     result = load_strided<Arch>(address_in<T, Move>(access, at.column), access.stride, count);
   } else if constexpr (Code == opcode::store && Move == movement::fixed) {
@@ -163,6 +185,8 @@ WEFT_DETAIL_INLINE void execute_access([[maybe_unused]] pack<T, Arch>& result, c
     store<full>(address_in<T, Move>(access, at.column), in..., count);
   } else if constexpr (Code == opcode::store) {
     store_strided(address_in<T, Move>(access, at.column), access.stride, in..., count);
+  } else if constexpr (Code == opcode::gather && full && Move == movement::fixed) {
+    result = gather_pack(address_in<T, Move>(access, at.column), in..., at.launch.gather(gather));
   } else if constexpr (Code == opcode::gather && Width != width::single) {
     result =
         gather_by_lane(address_in<T, Move>(access, at.column), access.stride, in..., at.launch.gather(gather), count);
@@ -205,7 +229,9 @@ WEFT_DETAIL_INLINE void execute([[maybe_unused]] pack<T, Arch>& result, const lo
   } else if constexpr (Code == opcode::reduce || Code == opcode::partial) {
     result = Op::combine(result, select(first_lanes<Arch>(count), in..., identity_of<Op, T, Arch>()));
   } else if constexpr (Code == opcode::accumulate) {
-    T* accumulators = reinterpret_cast<T*>(at.tile.accumulators[accumulator]) + column;
+    const index_t way = (at.row - at.tile.first_row) & at.tile.way_mask;
+    T* accumulators =
+        reinterpret_cast<T*>(at.tile.accumulators[accumulator]) + (at.group_start + way * way_pitch + column);
     store<full>(accumulators, Op::combine(load<Arch, full>(accumulators, count), in...), count);
   } else if constexpr (Code == opcode::check) {
     execute_check(check, at, count, in...);

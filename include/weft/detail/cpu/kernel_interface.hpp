@@ -20,7 +20,17 @@ struct kernel_tile {
   const std::byte* gemm_result = nullptr;    // for an epilogue: C at the tile's first row and column
   index_t gemm_ld = 0;                       // its leading dimension
   bool streaming_stores = false;             // contiguous stores may be non-temporal
+  // Where rows are reduced across:
+  index_t group_rows = 0;  // so many make one row of results. Several groups need a tile of whole rows.
+  index_t way_mask = 0;    // a row adds to the accumulators that lie (its number & way_mask) * way_pitch further on
 };
+
+// How many rows are reduced across in one block. Blocks are combined pairwise.
+inline constexpr index_t min_block_rows = 64;
+constexpr index_t block_rows(index_t width) { return width <= 64 ? 4 * min_block_rows : min_block_rows; }
+
+// Narrow rows take turns among several sets of accumulators, so that none waits for the store of the row before.
+inline constexpr index_t way_pitch = 64;
 
 // The tile on which a gemm's epilogue reads `c`.
 template <class T> WEFT_DETAIL_INLINE kernel_tile epilogue_tile(const std::uint64_t* uniforms, interval rows,

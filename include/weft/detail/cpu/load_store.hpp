@@ -2,14 +2,25 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
+#include <utility>
 #include <weft/detail/cpu/half_float.hpp>
+#include <weft/detail/cpu/narrow_lanes.hpp>
 #include <weft/detail/cpu/pack.hpp>
 
 namespace weft::detail::cpu_backend {
 
 template <class Arch, class T> WEFT_DETAIL_INLINE pack<T, Arch> load_strided(const T* from, index_t stride, int count) {
   return pack<T, Arch>::from_lanes(count, [&](int i) { return from[i * stride]; });
+}
+
+// Lane i is make(i). It is put together in registers: a load from memory would wait for the stores of its lanes.
+template <class P, class Make, int... I> WEFT_DETAIL_INLINE P assembled(Make make, std::integer_sequence<int, I...>) {
+  WEFT_DETAIL_EACH_PART(P, typename P::part{P::to_lane(make(part_index * P::part_lanes + I))...});
+}
+
+template <class Arch, class T> WEFT_DETAIL_NOINLINE pack<T, Arch> load_strided(const T* from, index_t stride) {
+  using P = pack<T, Arch>;
+  return assembled<P>([&](int i) { return from[i * stride]; }, std::make_integer_sequence<int, P::part_lanes>{});
 }
 
 template <class T, class Arch>
@@ -25,36 +36,22 @@ WEFT_DETAIL_INLINE void prefetch(const void* base, index_t bytes) {
   __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
-// GCC converts between widths one doubling at a time, and otherwise lane by lane.
-template <class Arch> struct byte_vectors {
-  using bytes = typename compiler_vector<std::uint8_t, lanes_of<Arch>>::type;
-  using halves = typename compiler_vector<std::uint16_t, lanes_of<Arch>>::type;
-  using words = typename compiler_vector<std::int32_t, lanes_of<Arch>>::type;
-};
-
 // If Full, count is the number of lanes.
 template <class Arch, bool Full, class T>
 WEFT_DETAIL_INLINE pack<T, Arch> load(const T* from, [[maybe_unused]] int count) {
   using P = pack<T, Arch>;
 
   if constexpr (sizeof(T) == 1 && Full) {
-    using vectors = byte_vectors<Arch>;
-    typename vectors::bytes raw;
-    std::memcpy(&raw, from, sizeof raw);
-    const typename vectors::words wide =
-        __builtin_convertvector(__builtin_convertvector(raw, typename vectors::halves), typename vectors::words);
-    return bits_as<pack<std::uint8_t, Arch>>(wide).template to<T>();
+    const auto bytes = narrow_lanes<1, Arch>::load(from);
+    return bits_as<P>(std::same_as<T, bool> ? bytes > 0 : bytes);
   } else if constexpr (sizeof(T) == 2 && Full) {
-    typename byte_vectors<Arch>::halves raw;
-    std::memcpy(&raw, from, sizeof raw);
-    const auto wide = __builtin_convertvector(raw, typename byte_vectors<Arch>::words);
-    return bits_as<P>(wide);
+    return bits_as<P>(narrow_lanes<2, Arch>::load(from));
   } else if constexpr (sizeof(T) < 4) {
     return load_strided<Arch>(from, 1, count);
   } else if constexpr (Full) {
     WEFT_DETAIL_EACH_PART(P, P::simd_ops::load(from + part_index * P::part_lanes));
   } else {
-    const int low = min(count, P::part_lanes);
+    const int low = P::part_count == 1 ? count : min(count, P::part_lanes);
     WEFT_DETAIL_EACH_PART(P, P::simd_ops::load_first(from + part_index * low, part_index == 0 ? low : count - low));
   }
 }
@@ -63,24 +60,16 @@ template <bool Full, class T, class Arch>
 WEFT_DETAIL_INLINE void store(T* to, pack<T, Arch> x, [[maybe_unused]] int count) {
   using P = pack<T, Arch>;
   if constexpr (sizeof(T) == 1 && Full) {
-    using vectors = byte_vectors<Arch>;
-    typename vectors::words wide;
-    copy_bits(wide, x.template to<std::uint8_t>());
-    const typename vectors::bytes raw =
-        __builtin_convertvector(__builtin_convertvector(wide, typename vectors::halves), typename vectors::bytes);
-    std::memcpy(to, &raw, sizeof raw);
+    narrow_lanes<1, Arch>::store(to, std::same_as<T, bool> ? x.parts[0] & 1 : x.parts[0]);
   } else if constexpr (sizeof(T) == 2 && Full) {
-    typename byte_vectors<Arch>::words wide;
-    copy_bits(wide, x);
-    const auto raw = __builtin_convertvector(wide, typename byte_vectors<Arch>::halves);
-    std::memcpy(static_cast<void*>(to), &raw, sizeof raw);
+    narrow_lanes<2, Arch>::store(to, x.parts[0]);
   } else if constexpr (sizeof(T) < 4) {
     store_strided(to, 1, x, count);
   } else if constexpr (Full) {
     P::simd_ops::store(to, x.parts[0]);
     if constexpr (P::part_count == 2) P::simd_ops::store(to + P::part_lanes, x.parts[1]);
   } else {
-    const int low = min(count, P::part_lanes);
+    const int low = P::part_count == 1 ? count : min(count, P::part_lanes);
     P::simd_ops::store_first(to, x.parts[0], low);
     if constexpr (P::part_count == 2) P::simd_ops::store_first(to + low, x.parts[1], count - low);
   }

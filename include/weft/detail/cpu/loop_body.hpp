@@ -30,20 +30,33 @@ template <class I> constexpr int cost_of(int lanes) {
   }
 }
 
+// How an access moves from lane to lane once its block is staged.
+constexpr movement staged_movement(opcode code, movement planned, bool across_rows) {
+  if (code != opcode::load && code != opcode::store) return across_rows ? movement::strided : planned;
+  return across_rows || planned == movement::strided ? movement::contiguous : planned;
+}
+
 template <class Arch, class... I> inline constexpr std::array<accumulator_code, sizeof...(I)> accumulators_for{
     accumulator_functions<typename I::op, typename I::value_type, Arch>::code(I::access)...};
 
-// Instructions and sections are named by number here, which keeps symbols short.
-template <class Arch, hash_t Id> class loop_body {
+// Instructions and sections are named by number here, which keeps symbols short. If Staged, the body is for
+// block_driver.hpp.
+template <class Arch, hash_t Id, bool Staged = false> class loop_body {
+  template <class, hash_t> friend class block_body;
+
   using fused = kernel::with_id<Id>;
   static constexpr int lanes = lanes_of<Arch>;
   static constexpr index_t block_length = 256 * index_t{lanes};  // summed at a time, which bounds rounding errors
   static constexpr bool passes_once = fused::sections[fused::size - 1] < 4 && !fused::segmented;
+  static constexpr bool has_groups = fused::kind == plan::step_kind::columns;
+  // What is reduced across rows keeps the end of the row in a register. In memory, each row would wait for the last.
+  static constexpr bool holds_tail = has_groups && fused::ragged && !fused::segmented;
 
   template <int N> using nth = kernel::nth<Id, N>;
   template <int N> using register_of = ir_register<typename nth<N>::result, Arch>;
   template <int S> using section = kernel::instructions_in<Id, S>;
   template <int S> using reductions = kernel::instructions_with<Id, S, opcode::reduce, opcode::partial>;
+  using accumulations = kernel::instructions_with<Id, kernel::any_section, opcode::partial, opcode::accumulate>;
   using all_instructions = std::make_integer_sequence<int, fused::size>;
   using all_accesses = std::make_integer_sequence<int, fused::accesses>;
 
@@ -65,9 +78,13 @@ template <class Arch, hash_t Id> class loop_body {
       result = value;
     } else if constexpr (plan::uses_access(I::code)) {
       constexpr bool large =
-          Width == width::full && fused::large && (I::code == opcode::store || I::prefetches || passes_once);
-      execute_access<Width, I::code, I::move, large>(result, state.accesses[I::access], at, I::prefetches, I::gather,
-                                                     static_cast<ir_register<In, Arch>&>(state).value...);
+          Width == width::full && fused::large && !Staged && (I::code == opcode::store || I::prefetches || passes_once);
+      constexpr movement move =
+          Staged && I::section != 0 ? staged_movement(I::code, I::move, fused::short_rows) : I::move;
+      execute_access<Width, I::code, move, large>(result, state.accesses[I::access], at, I::prefetches, I::gather,
+                                                  static_cast<ir_register<In, Arch>&>(state).value...);
+    } else if constexpr (Width == width::held) {
+      result = op::combine(result, static_cast<ir_register<In, Arch>&>(state).value...);
     } else if constexpr (I::code != opcode::map) {
       execute<Width, I::code, op>(result, at, I::check, I::scratch_row, I::accumulator,
                                   static_cast<ir_register<In, Arch>&>(state).value...);
@@ -93,8 +110,32 @@ template <class Arch, hash_t Id> class loop_body {
       (nth<N>::code == opcode::load || nth<N>::code == opcode::store) && nth<N>::move == movement::contiguous &&
       sizeof(typename nth<N>::value_type) >= 4;
   template <int N, bool Static> static constexpr width tail_width =
-      ignores_width<N>(typename nth<N>::inputs{}) ? width::full
-                                                  : (Static && moves_words<N> ? width::known : width::partial);
+      ignores_width<N>(typename nth<N>::inputs{})        ? width::full
+      : holds_tail && nth<N>::code == opcode::accumulate ? width::held
+      : Static && moves_words<N>                         ? width::known
+                                                         : width::partial;
+
+  // Of a row that has a tail, and is one segment. It is the same for all rows, and so is the mask made from it.
+  WEFT_DETAIL_INLINE static int tail_length(const kernel_tile& tile) {
+    return static_cast<int>((tile.end_column - tile.first_column - 1) & (lanes - 1)) + 1;
+  }
+
+  template <int... N>
+  WEFT_DETAIL_INLINE static void begin_group(std::integer_sequence<int, N...>, kernel_state& state) {
+    ((static_cast<register_of<N>&>(state).value =
+          identity_of<typename nth<N>::op, typename nth<N>::value_type, Arch>()),
+     ...);
+  }
+
+  template <int... N> WEFT_DETAIL_INLINE static void end_group(std::integer_sequence<int, N...>, kernel_state& state,
+                                                               const loop_position& at) {
+    if ((at.tile.end_column - at.tile.first_column) % lanes == 0) return;
+    const int count = tail_length(at.tile);
+    (store<false>(reinterpret_cast<typename nth<N>::value_type*>(at.tile.accumulators[nth<N>::accumulator]) +
+                      (at.group_start + at.tile.end_column - count),
+                  static_cast<register_of<N>&>(state).value, count),
+     ...);
+  }
 
   template <int N> struct accumulator_of : row_accumulator<typename nth<N>::op, typename nth<N>::value_type, Arch> {};
   template <int... R> struct accumulators_of : accumulator_of<R>... {};
@@ -128,13 +169,15 @@ template <class Arch, hash_t Id> class loop_body {
       while (true) {
         const index_t limit = sizeof...(R) == 0 ? end : min(end, at.column + block_length);
         (static_cast<accumulator_of<R>&>(accumulators).begin_block(static_cast<register_of<R>&>(state).value), ...);
-        for (; at.column <= limit - lanes; at.column += lanes) {
-          (run_instruction<width::full, N>(state, at, typename nth<N>::inputs{}), ...);
-          (static_cast<accumulator_of<R>&>(accumulators).alternate(static_cast<register_of<R>&>(state).value), ...);
+        if constexpr (fused::fills_packs || lanes < plan::common_pack) {
+          for (; at.column <= limit - lanes; at.column += lanes) {
+            (run_instruction<width::full, N>(state, at, typename nth<N>::inputs{}), ...);
+            (static_cast<accumulator_of<R>&>(accumulators).alternate(static_cast<register_of<R>&>(state).value), ...);
+          }
         }
         if constexpr (fused::ragged) {
           if (at.column < limit) {
-            at.count = static_cast<int>(limit - at.column);
+            at.count = fused::segmented ? static_cast<int>(limit - at.column) : tail_length(at.tile);
             (run_instruction<tail_width<N, Static && !fused::segmented>, N>(state, at, typename nth<N>::inputs{}), ...);
             at.column = limit;
           }
@@ -209,9 +252,17 @@ template <class Arch, hash_t Id> class loop_body {
                              .row_stride = rows.deltas[A]}),
        ...);
       (restore<U>(state, tile.uniforms), ...);
+      if constexpr (holds_tail) begin_group(accumulations{}, state);
+      index_t group_end = has_groups ? tile.first_row + tile.group_rows : tile.end_row;
       while (true) {
         (run_section<S + 1, false>(section<S + 1>{}, reductions<S + 1>{}, all_accesses{}, state, at), ...);
-        if (++at.row == tile.end_row) break;
+        if (++at.row == group_end) {
+          if constexpr (holds_tail) end_group(accumulations{}, state, at);
+          if (!has_groups || at.row == tile.end_row) break;
+          if constexpr (holds_tail) begin_group(accumulations{}, state);
+          group_end += tile.group_rows;
+          at.group_start += tile.end_column;
+        }
         [[maybe_unused]] const index_t* deltas = rows.next_deltas();
         ((state.accesses[A].offset += deltas[A]), ...);
       }
@@ -228,9 +279,25 @@ template <class Arch, hash_t Id> class loop_body {
                              .row_stride = 0}),
        ...);
       (run_instruction<width::single, U>(state, at, typename nth<U>::inputs{}), ...);
+      if constexpr (holds_tail) begin_group(accumulations{}, state);
       for (; at.row < tile.end_row; ++at.row) {
         ((state.accesses[A].offset = Step::template offset<A>(at.row)), ...);
+        if constexpr (has_groups) at.group_start = at.row / tile.group_rows * tile.end_column;
         (run_section<S + 1, true>(section<S + 1>{}, reductions<S + 1>{}, all_accesses{}, state, at), ...);
+        if constexpr (holds_tail) {
+          if ((at.row + 1) % tile.group_rows != 0) continue;
+          end_group(accumulations{}, state, at);
+          begin_group(accumulations{}, state);
+        }
+      }
+    }
+
+    // block_body.hpp has the loops for short rows.
+    static constexpr decltype(loop_code::body) body_if_any() {
+      if constexpr (fused::short_rows) {
+        return nullptr;
+      } else {
+        return &body;
       }
     }
 
@@ -255,7 +322,7 @@ template <class Arch, hash_t Id> class loop_body {
     using last = nth<fused::size - 1>;
     const bool only_stores = fused::size == 2 && last::code == opcode::store && last::move == movement::contiguous;
     return {.prologue = functions::prologue_if_any(),
-            .body = &functions::body,
+            .body = functions::body_if_any(),
             .accumulators = accumulators_for<Arch, nth<A>...>.data(),
             .accumulator_count = sizeof...(A),
             .kept_rows = kept_rows,
@@ -271,8 +338,7 @@ template <class Arch, hash_t Id> class loop_body {
     functions::template run_static<Step>(launch, tile, bases);
   }
 
-  static constexpr loop_code code = describe(
-      all_instructions{}, kernel::instructions_with<Id, kernel::any_section, opcode::partial, opcode::accumulate>{});
+  static constexpr loop_code code = describe(all_instructions{}, accumulations{});
 };
 
 }  // namespace weft::detail::cpu_backend

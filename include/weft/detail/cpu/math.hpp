@@ -1,10 +1,11 @@
 // Elementary functions of floating-point packs.
 #pragma once
 
-#include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <limits>
 #include <numbers>
+#include <weft/detail/cpu/elementary.hpp>
 #include <weft/detail/cpu/pack.hpp>
 
 namespace weft::detail::cpu_backend {
@@ -14,26 +15,34 @@ template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> fma(pack<T, Arch
   WEFT_DETAIL_EACH_PART(P, P::simd_ops::fma(a.parts[part_index], b.parts[part_index], c.parts[part_index]));
 }
 
-#define WEFT_DETAIL_FROM_XSIMD(inlining, function, xsimd_function)                                                   \
-  template <class T, class Arch> inlining pack<T, Arch> function(pack<T, Arch> x) {                                  \
+#define WEFT_DETAIL_FROM_XSIMD(function, xsimd_function)                                                             \
+  template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> function(pack<T, Arch> x) {                        \
     using P = pack<T, Arch>;                                                                                         \
     using batch = xsimd::batch<T, Arch>;                                                                             \
     WEFT_DETAIL_EACH_PART(P, bits_as<typename P::part>(xsimd::xsimd_function(bits_as<batch>(x.parts[part_index])))); \
   }
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, sqrt, sqrt)
-// One copy of each long function compiles sooner, and rounds alike wherever it is called from.
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, log, log)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, log1p, log1p)
-
+WEFT_DETAIL_FROM_XSIMD(sqrt, sqrt)
 // These convert to integers inside, which is undefined for large arguments and NaN. Their callers keep those out.
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, unchecked_floor, floor)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_INLINE, unchecked_nearest_even, nearbyint)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, unchecked_exp, exp)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, unchecked_expm1, expm1)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, unchecked_tanh, tanh)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, unchecked_sin, sin)
-WEFT_DETAIL_FROM_XSIMD(WEFT_DETAIL_NOINLINE, unchecked_cos, cos)
+WEFT_DETAIL_FROM_XSIMD(unchecked_floor, floor)
+WEFT_DETAIL_FROM_XSIMD(unchecked_nearest_even, nearbyint)
 #undef WEFT_DETAIL_FROM_XSIMD
+
+// One copy of each long function compiles sooner, and rounds alike wherever it is called from.
+#define WEFT_DETAIL_ELEMENTARY(function, Constraint)                                               \
+  template <Constraint T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> function(pack<T, Arch> x) { \
+    using P = pack<T, Arch>;                                                                       \
+    WEFT_DETAIL_EACH_PART(P, (elementary<T, Arch>::function(x.parts[part_index])));                \
+  }
+WEFT_DETAIL_ELEMENTARY(expm1, std::floating_point)
+WEFT_DETAIL_ELEMENTARY(log, std::floating_point)
+WEFT_DETAIL_ELEMENTARY(log1p, std::floating_point)
+WEFT_DETAIL_ELEMENTARY(sin, std::floating_point)
+WEFT_DETAIL_ELEMENTARY(cos, std::floating_point)
+WEFT_DETAIL_ELEMENTARY(exp, std::same_as<double>)
+WEFT_DETAIL_ELEMENTARY(tanh, std::same_as<double>)
+WEFT_DETAIL_ELEMENTARY(erf, std::same_as<double>)
+WEFT_DETAIL_ELEMENTARY(erfc, std::same_as<double>)
+#undef WEFT_DETAIL_ELEMENTARY
 
 // Function(x) where |x| < limit, and `beyond` elsewhere. Function never sees the other lanes' values.
 template <auto Function, class P> WEFT_DETAIL_INLINE P apply_within(typename P::value_type limit, P x, P beyond) {
@@ -43,7 +52,6 @@ template <auto Function, class P> WEFT_DETAIL_INLINE P apply_within(typename P::
 
 // Every value of at least this magnitude is an integer.
 template <class T> inline constexpr T min_integral_magnitude = 1 / std::numeric_limits<T>::epsilon();
-template <class T> inline constexpr T infinite = std::numeric_limits<T>::infinity();
 
 template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> floor(pack<T, Arch> x) {
   return apply_within<&unchecked_floor<T, Arch>>(min_integral_magnitude<T>, x, x);
@@ -51,37 +59,6 @@ template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> floor(pack<T, Ar
 
 template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> nearest_even(pack<T, Arch> x) {
   return apply_within<&unchecked_nearest_even<T, Arch>>(min_integral_magnitude<T>, x, x);
-}
-
-template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> sin(pack<T, Arch> x) {
-  return apply_within<&unchecked_sin<T, Arch>>(infinite<T>, x, x * T(0));
-}
-
-template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> cos(pack<T, Arch> x) {
-  return apply_within<&unchecked_cos<T, Arch>>(infinite<T>, x, x * T(0));
-}
-
-template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> tanh(pack<double, Arch> x) {
-  using P = pack<double, Arch>;
-  return apply_within<&unchecked_tanh<double, Arch>>(25.0, x, least(greatest(x, P(-1)), P(1)));
-}
-
-// xsimd overflows and underflows a little too early, so near the ends of the range this squares exp(x / 2).
-template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> exp(pack<double, Arch> x) {
-  using P = pack<double, Arch>;
-  const auto extreme = 700.0 < abs(x);
-  const P y = apply_within<&unchecked_exp<double, Arch>>(700.5, select(extreme, x * 0.5, x),
-                                                         select(x < 0.0, P(0), x * infinite<double>));
-  return select(extreme, y * y, y);
-}
-
-// xsimd 8's has only the accuracy of a float.
-template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> erf(pack<double, Arch> x) {
-  return pack<double, Arch>::from_lanes(lanes_of<Arch>, [&](int i) { return std::erf(x[i]); });
-}
-
-template <class Arch> WEFT_DETAIL_NOINLINE pack<double, Arch> erfc(pack<double, Arch> x) {
-  return pack<double, Arch>::from_lanes(lanes_of<Arch>, [&](int i) { return std::erfc(x[i]); });
 }
 
 template <class Arch> WEFT_DETAIL_INLINE pack<double, Arch> normal_cdf(pack<double, Arch> x) {
@@ -108,10 +85,6 @@ template <class Arch> WEFT_DETAIL_INLINE pack<float, Arch> exp(pack<float, Arch>
   const P r = fma(n, P(2.12194440e-4F), fma(n, P(-0.693359375F), x));
   return polynomial(r, 0.00194878003F, 0.00779225444F, 0.0419150069F, 0.166610122F, 0.500005841F, 0.999999821F, 1.0F) *
          shifted.shifted_left(23);
-}
-
-template <class T, class Arch> WEFT_DETAIL_NOINLINE pack<T, Arch> expm1(pack<T, Arch> x) {
-  return apply_within<&unchecked_expm1<T, Arch>>(T(10), x, exp(x) - T(1));
 }
 
 // An odd function that is x * numerator / denominator up to `limit`, and 1 from there.

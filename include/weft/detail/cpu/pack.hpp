@@ -110,6 +110,12 @@ template <class T, class Arch> struct pack {
   WEFT_DETAIL_INLINE friend pack operator^(pack a, pack b) {
     WEFT_DETAIL_EACH_PART(pack, WEFT_DETAIL_AS(word, a, ^, b));
   }
+  WEFT_DETAIL_INLINE friend pack left_shifted(pack a, pack bits) {
+    WEFT_DETAIL_EACH_PART(pack, wrapped(WEFT_DETAIL_AS(word, a, <<, bits)));
+  }
+  WEFT_DETAIL_INLINE friend pack right_shifted(pack a, pack bits) {  // keeps the sign
+    WEFT_DETAIL_EACH_PART(pack, WEFT_DETAIL_AS(mask, a, >>, bits));
+  }
   WEFT_DETAIL_INLINE friend pack operator/(pack a, pack b) {
     if constexpr (std::integral<T>) {
       return from_lanes(lanes, [&](int i) { return a[i] / b[i]; });
@@ -216,6 +222,12 @@ template <class T, class Arch> template <class To> WEFT_DETAIL_INLINE pack<To, A
   } else if constexpr (std::same_as<To, std::uint8_t>) {
     return bits_as<result>(to<std::int32_t>()) & result(255);
   } else if constexpr (std::floating_point<T> && std::integral<To>) {
+#if defined(__SSE2__) && !defined(__AVX512DQ__)
+    if constexpr (sizeof(To) == 8) {  // which only 32-bit lanes have an instruction for
+      if (!any(!(abs(*this) < T(0x1p31)))) [[likely]]
+        return converted<To>(converted<std::int32_t>(*this));
+    }
+#endif
     // Processors disagree about values that do not fit.
     constexpr auto lowest = static_cast<T>(std::numeric_limits<To>::lowest());
     return converted<To>(select(abs(*this) < -lowest, *this, pack(lowest)));

@@ -20,7 +20,8 @@ template <class Arch> class reduction_driver : loop_driver<Arch> {
     for (int i = 0; i < code.accumulator_count; ++i)
       bytes += round_up<index_t>(max_blocks * sizes.results() * code.accumulators[i].element_size, 64);
     return {.shared = sizes.terms <= min_block_rows && launch.part.terms == 0 ? 0 : bytes,
-            .per_thread = base::need(erased, launch).per_thread};
+            .per_thread =
+                base::need(erased, launch).per_thread + (sizes.across_rows ? code.accumulator_count * way_bytes : 0)};
   }
 
   static void run(const void* erased, const kernel::launch& launch) {
@@ -31,7 +32,9 @@ template <class Arch> class reduction_driver : loop_driver<Arch> {
   }
 
  private:
-  static constexpr index_t min_block_rows = 64, row_block_terms = 16384;
+  static constexpr index_t row_block_terms = 16384;
+  static constexpr index_t max_strip = 4096;  // columns, whose accumulators stay in the L1 cache
+  static constexpr index_t ways = 4, way_bytes = ways * way_pitch * 8;
 
   struct reduction_shape {
     bool across_rows;
@@ -48,7 +51,7 @@ template <class Arch> class reduction_driver : loop_driver<Arch> {
 
   reduction_driver(const void* erased, const kernel::launch& launch, std::uint64_t* uniforms)
       : base(erased, launch, uniforms), sizes_(launch) {
-    block_terms_ = !sizes_.across_rows ? row_block_terms : (sizes_.width <= 64 ? 4 * min_block_rows : min_block_rows);
+    block_terms_ = sizes_.across_rows ? block_rows(sizes_.width) : row_block_terms;
     blocks_ = max<index_t>(divide_up(sizes_.terms, block_terms_), 1);
     std::byte* partials = launch.shared_scratch;
     for (int i = 0; i < code_.accumulator_count; ++i) {
@@ -81,37 +84,60 @@ template <class Arch> class reduction_driver : loop_driver<Arch> {
         const interval range = by_columns ? interval{0, units} : split_evenly(units, cursor.task, pieces);
         const interval columns = by_columns ? split_evenly(sizes_.width, cursor.task, pieces, base::column_grain)
                                             : interval{0, sizes_.width};
-        for (index_t unit = range.first; unit < range.end; ++unit)
-          run_block(unit / blocks_, unit % blocks_, columns, cursor.worker);
+        const index_t strip = launch_.step->whole_rows ? sizes_.width : max_strip;
+        // Small groups run together.
+        const index_t together = sizes_.across_rows && blocks_ == 1 && !by_columns
+                                     ? max<index_t>(max_strip / max<index_t>(sizes_.width, 1), 1)
+                                     : 1;
+        for (index_t unit = range.first; unit < range.end; unit += together) {
+          const interval groups{unit / blocks_, unit / blocks_ + min(together, range.end - unit)};
+          index_t first = columns.first;
+          do {
+            run_block(groups, unit % blocks_, {first, min(first + strip, columns.end)}, cursor.worker);
+          } while ((first += strip) < columns.end);
+        }
       } while (cursor.next());
       if (whole_.streaming_stores) simd<float, Arch>::finish_streaming();
     });
   }
 
-  void run_block(index_t group, index_t block, interval columns, int worker) const {
-    std::byte* accumulators[plan::max_fused_nodes];
+  void run_block(interval groups, index_t block, interval columns, int worker) const {
+    const index_t count = (groups.end - groups.first - 1) * sizes_.width + columns.end - columns.first;
+    // The end of a row may be held in a register, which takes no turns.
+    const bool takes_turns =
+        sizes_.across_rows && blocks_ > 1 && sizes_.width <= way_pitch && sizes_.width % lanes_of<Arch> == 0;
+    std::byte* const scratch = launch_.scratch_of(worker);
+    std::byte *results[plan::max_fused_nodes], *turns[plan::max_fused_nodes];
     for (int i = 0; i < code_.accumulator_count; ++i) {
-      const index_t size = code_.accumulators[i].element_size;
-      accumulators[i] = block_accumulators(i, block) + group * sizes_.width * size;
-      code_.accumulators[i].clear(accumulators[i] + columns.first * size, columns.end - columns.first);
+      const accumulator_code& accumulator = code_.accumulators[i];
+      results[i] = block_accumulators(i, block) + groups.first * sizes_.width * accumulator.element_size;
+      accumulator.clear(results[i] + columns.first * accumulator.element_size, count);
+      if (!takes_turns) continue;
+      turns[i] = scratch + code_.kept_rows * kept_row_bytes(sizes_.width) + i * way_bytes;
+      accumulator.clear(turns[i], ways * way_pitch);
     }
     const interval terms{block * block_terms_, min(sizes_.terms, (block + 1) * block_terms_)};
-    const interval rows = sizes_.across_rows
-                              ? interval{group * sizes_.terms + terms.first, group * sizes_.terms + terms.end}
-                              : interval{group, group + 1};
+    const interval rows = sizes_.across_rows ? interval{groups.first * sizes_.terms + terms.first,
+                                                        (groups.end - 1) * sizes_.terms + terms.end}
+                                             : groups;
     const interval within = sizes_.across_rows ? columns : terms;
-    kernel_tile tile{.uniforms = whole_.uniforms,
-                     .first_row = rows.first,
-                     .end_row = rows.end,
-                     .first_column = within.first,
-                     .end_column = within.end,
-                     .scratch = launch_.scratch_of(worker),
-                     .accumulators = accumulators};
-    tile.streaming_stores = whole_.streaming_stores;
+    const kernel_tile tile{.uniforms = whole_.uniforms,
+                           .first_row = rows.first,
+                           .end_row = rows.end,
+                           .first_column = within.first,
+                           .end_column = within.end,
+                           .scratch = scratch,
+                           .accumulators = takes_turns ? turns : results,
+                           .streaming_stores = whole_.streaming_stores,
+                           .group_rows = terms.end - terms.first,
+                           .way_mask = takes_turns ? ways - 1 : 0};
     if (rows.first < rows.end && (within.first < within.end || within.end == 0)) code_.body(launch_, tile);
-    for (int i = 0; i < code_.accumulator_count && finishes_at_once(); ++i) {
-      code_.accumulators[i].finish(accumulators[i] + columns.first * code_.accumulators[i].element_size,
-                                   columns.end - columns.first, sizes_.terms);
+    for (int i = 0; i < code_.accumulator_count; ++i) {
+      const accumulator_code& accumulator = code_.accumulators[i];
+      std::byte* const first = results[i] + columns.first * accumulator.element_size;
+      for (index_t way = 0; way < ways && takes_turns; ++way)
+        accumulator.merge(first, turns[i] + (way * way_pitch + columns.first) * accumulator.element_size, count);
+      if (finishes_at_once()) accumulator.finish(first, count, sizes_.terms);
     }
   }
 

@@ -1,6 +1,6 @@
 // Operations on one vector register. Its type is the compiler's vector extension, whose operators need no inlining, so
-// a large model compiles much sooner than with xsimd's batches. xsimd gives the instruction set, fused multiply-adds
-// and the transcendental functions.
+// a large model compiles much sooner than with xsimd's batches. xsimd gives the instruction set, square roots
+// and rounding.
 #pragma once
 
 #include <cstdint>
@@ -119,15 +119,34 @@ template <class T, class Arch> struct simd {
 #endif
   }
 
+#if defined(__FMA__) || defined(__AVX512F__) || defined(__aarch64__)
+  static constexpr bool fuses = true;  // whether `fma` rounds only once
+#else
+  static constexpr bool fuses = false;
+#endif
+
   WEFT_DETAIL_INLINE static vector fma(vector a, vector b, vector c) {
     if constexpr (std::is_integral_v<T>) {
       return a * b + c;
+#if defined(__AVX512F__)
+    } else if constexpr (sizeof(T) == 4) {
+      return _mm512_fmadd_ps(a, b, c);
     } else {
-      using batch = xsimd::batch<T, Arch>;
-      using native = typename batch::register_type;
-      return reinterpret_cast<vector>(xsimd::fma(batch(reinterpret_cast<native>(a)), batch(reinterpret_cast<native>(b)),
-                                                 batch(reinterpret_cast<native>(c)))
-                                          .data);
+      return _mm512_fmadd_pd(a, b, c);
+#elif defined(__FMA__)
+    } else if constexpr (sizeof(T) == 4) {
+      return _mm256_fmadd_ps(a, b, c);
+    } else {
+      return _mm256_fmadd_pd(a, b, c);
+#elif defined(__aarch64__)
+    } else if constexpr (sizeof(T) == 4) {
+      return vfmaq_f32(c, a, b);
+    } else {
+      return vfmaq_f64(c, a, b);
+#else
+    } else {
+      return a * b + c;
+#endif
     }
   }
 

@@ -44,8 +44,12 @@ template <class Arch> constexpr bool is_static_gemm(const plan::program_tables& 
 template <class Arch> constexpr bool is_static_step(const plan::program_tables& program, const plan::step& s) {
   if (plan::range_of(s, program.sizes.data()) == 0) return false;
   if (s.kind == plan::step_kind::gemm) return is_static_gemm<Arch>(program, s);
-  if (s.kind != plan::step_kind::elements && s.kind != plan::step_kind::rows) return false;
+  if (!traits_of(s.kind).has_loops || s.kind == plan::step_kind::long_rows) return false;
+  const bool has_blocks = (program.kernel_irs[s.ir].needs & (plan::need::staging | plan::need::short_rows)) != 0;
+  if (has_blocks && plan::range_of(s, program.sizes.data()) >= plan::min_staged_elements) return false;
   const index_t row_length = plan::span_of(s, program.sizes.data(), 0, s.row_loops);
+  if (s.kind == plan::step_kind::columns && program.sizes_of(s).columns().terms.factor > block_rows(row_length))
+    return false;
   return kept_rows_of(program, s) * kept_row_bytes(row_length) <= max_static_scratch;
 }
 

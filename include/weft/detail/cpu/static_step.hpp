@@ -33,7 +33,7 @@ template <class Arch, class Program, int Number> class static_step {
     } else {
       alignas(64) std::byte kept[kept_bytes + 1];
       tile.scratch = kept;
-      loop_body<Arch, id>::template run_static<static_step>(launch, tile, bases);
+      run_loops(launch, tile, bases, kernel::instructions_with<id, kernel::any_section, opcode::accumulate>{});
     }
   }
 
@@ -61,6 +61,25 @@ template <class Arch, class Program, int Number> class static_step {
   static constexpr index_t row_length = plan::span_of(step, planned::tables.sizes.data(), 0, step.row_loops);
   static constexpr index_t rows = plan::span_of(step, planned::tables.sizes.data(), step.row_loops, step.loops);
   static constexpr index_t kept_bytes = kept_rows_of(planned::tables, step) * kept_row_bytes(row_length);
+
+  template <int N> using accumulator =
+      accumulator_functions<typename kernel::nth<id, N>::op, typename kernel::nth<id, N>::value_type, Arch>;
+
+  // N are the reductions across rows. Each is one block, and accumulates in its result.
+  template <int... N> WEFT_DETAIL_INLINE static void run_loops(const kernel::launch& launch, kernel_tile& tile,
+                                                               std::byte* const* bases,
+                                                               std::integer_sequence<int, N...>) {
+    constexpr plan::column_shape<index_t> shape = sizeof...(N) == 0 ? plan::column_shape<index_t>{} : sizes.columns();
+    std::byte* const results[] = {
+        bases[kernel::nth<id, N>::access] +
+            origins[kernel::nth<id, N>::access] * index_t{sizeof(typename kernel::nth<id, N>::value_type)}...,
+        nullptr};
+    tile.accumulators = results;
+    tile.group_rows = shape.terms;
+    (accumulator<N>::clear(results[kernel::nth<id, N>::accumulator], shape.groups * row_length), ...);
+    loop_body<Arch, id>::template run_static<static_step>(launch, tile, bases);
+    (accumulator<N>::finish(results[kernel::nth<id, N>::accumulator], shape.groups * row_length, shape.terms), ...);
+  }
 
   template <int... A>
   WEFT_DETAIL_INLINE static void launch_with(const kernel::launch& launch, std::integer_sequence<int, A...>) {

@@ -100,6 +100,13 @@ template <class T> struct scalar_pack {
     return static_cast<T>(a.value / b.value);
   }
 
+  WEFT_DETAIL_DEVICE friend scalar_pack left_shifted(scalar_pack a, scalar_pack bits) {
+    return a.shifted_left(static_cast<int>(bits.value));
+  }
+  WEFT_DETAIL_DEVICE friend scalar_pack right_shifted(scalar_pack a, scalar_pack bits) {  // keeps the sign
+    return static_cast<T>(a.value >> bits.value);
+  }
+
   WEFT_DETAIL_DEVICE scalar_pack operator-() const { return static_cast<T>(-static_cast<arithmetic_type>(value)); }
   WEFT_DETAIL_DEVICE scalar_pack operator!() const { return !value; }
 

@@ -4,7 +4,8 @@
 // A back end runs each map as Op::apply on packs of lanes. A pack has value_type, a constructor from one element, the
 // arithmetic, comparison and bitwise operators, to<T>(), shifted_left(n) and shifted_right(n), and these functions:
 // select, unless_zero, greatest, least, abs, fma, sqrt, floor, nearest_even, exp, expm1, log, log1p, tanh, erf, erfc,
-// normal_cdf, sin, cos.
+// normal_cdf, sin, cos, left_shifted, right_shifted. For some element types it may have power, truncated_quotient and
+// truncated_remainder. Where it has not, the operation's apply_scalar runs on each lane.
 #pragma once
 
 #include <boost/mp11/utility.hpp>
@@ -69,6 +70,9 @@ template <plan::step_kind Kind, unsigned Needs, int Accesses, class... Instructi
   static constexpr bool ragged = (Needs & plan::need::tails) != 0;
   static constexpr bool large = (Needs & plan::need::streaming) != 0;
   static constexpr bool windowed = (Needs & plan::need::windows) != 0;
+  static constexpr bool fills_packs = (Needs & plan::need::whole_packs) != 0;
+  static constexpr bool staged = (Needs & plan::need::staging) != 0;
+  static constexpr bool short_rows = (Needs & plan::need::short_rows) != 0;
   static constexpr int accesses = Accesses;
   static constexpr int size = sizeof...(Instructions);
   static constexpr opcode codes[sizeof...(Instructions)] = {Instructions::code...};

@@ -153,14 +153,20 @@ struct operand_types {
 
 // What a kernel's code must provide for. The rest is not compiled.
 namespace need {
-inline constexpr unsigned segments = 1;   // a row has more than one loop
-inline constexpr unsigned tails = 2;      // the innermost loop may not be a multiple of `widest_pack`
-inline constexpr unsigned streaming = 4;  // the range may be too large for the caches
-inline constexpr unsigned windows = 8;    // a gemm's left operand is 3 by 3 windows of many channels
+inline constexpr unsigned segments = 1;      // a row has more than one loop
+inline constexpr unsigned tails = 2;         // the innermost loop may not be a multiple of `widest_pack`
+inline constexpr unsigned streaming = 4;     // the range may be too large for the caches
+inline constexpr unsigned windows = 8;       // a gemm's left operand is 3 by 3 windows of many channels
+inline constexpr unsigned staging = 16;      // a large range is loaded or stored with a stride along the innermost loop
+inline constexpr unsigned short_rows = 32;   // there are many rows, and each would leave much of a pack empty
+inline constexpr unsigned whole_packs = 64;  // the innermost loop may be as long as `common_pack`
 }  // namespace need
 
 inline constexpr index_t widest_pack = 16;  // lanes, on any instruction set
+inline constexpr index_t common_pack = 8;   // the fewest, on those that are tuned for
 inline constexpr index_t min_window_channels = 16;
+inline constexpr index_t min_staged_elements = 4096;  // fewer would not repay the setting up of blocks
+inline constexpr int max_staged_accesses = 32;        // of a kernel that needs staging or has short rows
 
 struct kernel_ir {
   step_kind kind{};

@@ -33,7 +33,7 @@ class kernel_ir_pool {
   // Small fields are packed as the digits of one number, because each call of `mix` costs compile time.
   static constexpr hash_t hash_of(const kernel_ir& header, const constexpr_vector<instruction>& draft) {
     constexpr hash_t base = 1021;
-    const unsigned unshared = header.needs & (need::segments | need::windows);
+    const unsigned unshared = header.needs & (need::segments | need::windows | need::short_rows);
     hash_t id = mix(static_cast<hash_t>(header.kind) * base + unshared, static_cast<hash_t>(header.accesses));
     for (const instruction& i : draft) {
       const opcode code = i.code;

@@ -41,6 +41,7 @@ class step_builder {
              .first_size = out_.sizes.size(),
              .first_check = out_.checks.size()};
     gathers_.truncate(0);
+    has_strides_ = false;
     if (traits_of(shape.kind).has_loops) add_loops();
   }
 
@@ -63,6 +64,8 @@ class step_builder {
       if (added.level == loop_level::uniform) added.level = in_row ? loop_level::element : loop_level::row;
       if (loop == 0) added.move = stride == unit_size ? movement::contiguous : movement::strided;
     }
+    if (added.move == movement::strided && walked && flow_.buffers[memory].where != storage::position)
+      has_strides_ = true;
     return added;
   }
 
@@ -118,6 +121,8 @@ class step_builder {
  private:
   // Elements. A smaller range stays in the caches.
   static constexpr index_t min_streamed = index_t{1} << 19U;
+  // Without a stride or a reduction, a longer row is not worth transposing.
+  static constexpr index_t max_transposed_row = 4;
 
   struct viewed_access {
     int position;
@@ -156,9 +161,29 @@ class step_builder {
     const step_sizes<size> sizes(step_, out_.sizes.begin());
     unsigned all = step_.row_loops > 1 ? need::segments : 0;
     if (sizes.length(0).factor % widest_pack != 0) all |= need::tails;
-    if (shape_.kind != step_kind::gemm) return sizes_.bound(shape_.count) >= min_streamed ? all | need::streaming : all;
+    if (sizes_.bound(sizes.length(0)) >= common_pack) all |= need::whole_packs;
+    if (shape_.kind != step_kind::gemm) {
+      const index_t count = sizes_.bound(shape_.count);
+      if (count >= min_staged_elements) all |= layout_needs(sizes);
+      return count >= min_streamed ? all | need::streaming : all;
+    }
     const gemm_axes<size> axes = sizes.operand_axes();
     return are_windows(axes.a_k, axes.a_m) || are_windows(axes.a_m, axes.a_k) ? all | need::windows : all;
+  }
+
+  // A check names its position in row-major order, which blocks do not keep.
+  [[nodiscard]] constexpr unsigned layout_needs(const step_sizes<size>& sizes) const {
+    const index_t length = sizes_.bound(sizes.length(0));
+    const bool on_rows = shape_.kind == step_kind::rows;
+    if ((!on_rows && shape_.kind != step_kind::elements) || step_.row_loops > 1 ||
+        step_.loop_accesses > max_staged_accesses || out_.checks.size() > step_.first_check)
+      return 0;
+    if (length >= widest_pack) return has_strides_ && !on_rows ? need::staging : 0;
+    if (!gathers_.empty() || (length > max_transposed_row && !has_strides_ && !on_rows)) return 0;
+    for (int loop = 1; loop < step_.loops; ++loop) {
+      if (sizes_.bound(sizes.length(loop)) >= widest_pack) return need::short_rows;
+    }
+    return 0;
   }
 
   // Whether `taps` runs through a 3 by 3 window of an image with its channels last, and `places` moves it by one pixel.
@@ -177,6 +202,7 @@ class step_builder {
   kernel_shape shape_{};
   step step_{};
   size inner_counts_[max_loops]{};  // of each loop: the elements in one of its iterations
+  bool has_strides_ = false;        // some load or store has one in the innermost loop
   constexpr_vector<gather_axis<size>> gathers_;
   constexpr_vector<viewed_access> viewed_;  // those that may have an offset
 };

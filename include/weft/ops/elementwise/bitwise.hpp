@@ -31,22 +31,19 @@ struct invert_op : bitwise_op<invert_op> {
   template <class P> WEFT_DETAIL_APPLY(P x) { return x ^ P(static_cast<typename P::value_type>(-1)); }
 };
 
-template <class T> WEFT_DETAIL_IN_KERNELS int shift_distance(T bits) {
-  return static_cast<int>(min<T>(max<T>(bits, 0), 8 * sizeof(T) - 1));
+template <class P> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE P shift_distance(P bits) {
+  using T = typename P::value_type;
+  return least(greatest(bits, P(0)), P(T{8 * sizeof(T) - 1}));
 }
 
 struct left_shift_op : bitwise_op<left_shift_op> {
   WEFT_DETAIL_NAMED_MAP("left_shift")
-  template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T x, T bits) {
-    return static_cast<T>(x << shift_distance(bits));
-  }
+  WEFT_DETAIL_APPLY(auto x, auto bits) { return left_shifted(x, shift_distance(bits)); }
 };
 
 struct right_shift_op : bitwise_op<right_shift_op> {
   WEFT_DETAIL_NAMED_MAP("right_shift")
-  template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T x, T bits) {
-    return static_cast<T>(x >> shift_distance(bits));
-  }
+  WEFT_DETAIL_APPLY(auto x, auto bits) { return right_shifted(x, shift_distance(bits)); }
 };
 
 }  // namespace detail

@@ -11,9 +11,19 @@
 namespace weft {
 namespace detail {
 
+// Whether a division that left this remainder was truncated upwards.
+template <class P> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE auto was_rounded_up(P remainder, P divisor) {
+  return (remainder != P(0)) & ((P(0) < remainder) ^ (P(0) < divisor));
+}
+
 struct floormod_op : elementwise<floormod_op> {
   WEFT_DETAIL_NAMED_MAP("floormod")
   static constexpr bool cheap = false;
+
+  template <class P> WEFT_DETAIL_APPLY(P a, P b)->decltype(truncated_remainder(a, b)) {
+    const P remainder = truncated_remainder(a, b);
+    return select(was_rounded_up(remainder, b), remainder + b, remainder);
+  }
 
   template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T a, T b) {
     T remainder{};
@@ -37,6 +47,11 @@ struct floormod_op : elementwise<floormod_op> {
 struct floordiv_op : elementwise<floordiv_op> {
   WEFT_DETAIL_NAMED_MAP("floordiv")
   static constexpr bool cheap = false;
+
+  template <class P> WEFT_DETAIL_APPLY(P a, P b)->decltype(truncated_quotient(a, b)) {
+    const P quotient = truncated_quotient(a, b);
+    return select(was_rounded_up(unless_zero(b, a - quotient * b), b), quotient - P(1), quotient);
+  }
 
   template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T a, T b) {
     if (b == 0) return 0;

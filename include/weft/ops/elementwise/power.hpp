@@ -14,6 +14,9 @@ namespace detail {
 
 struct pow_op : transcendental<pow_op> {
   WEFT_DETAIL_NAMED_MAP("pow")
+  template <class P> WEFT_DETAIL_APPLY(P base, P exponent)->decltype(power(base, exponent)) {
+    return power(base, exponent);
+  }
   template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T base, T exponent) {
     return std::pow(base, exponent);
   }
@@ -43,6 +46,10 @@ struct pow_op : transcendental<pow_op> {
 struct integer_power_op : elementwise<integer_power_op> {
   WEFT_DETAIL_NAMED_MAP("integer_power")
   static constexpr bool cheap = false;
+
+  template <class P> WEFT_DETAIL_APPLY(P base, P exponent)->decltype(power(base, exponent)) {
+    return power(base, exponent);
+  }
 
   template <class T> WEFT_DETAIL_IN_KERNELS static T apply_scalar(T base, T exponent) {
     std::uint64_t result = 1;

@@ -129,6 +129,8 @@ class instruction_verifier {
     at_.require(step_.row_loops <= 1 || (ir.needs & need::segments) != 0, "its kernel has no code for segments");
     at_.require(step_.loops == 0 || sizes_.length(0).factor % widest_pack == 0 || (ir.needs & need::tails) != 0,
                 "its kernel has no code for a tail");
+    at_.require(step_.loops == 0 || sizes_.length(0).factor < common_pack || (ir.needs & need::whole_packs) != 0,
+                "its kernel has no code for a whole pack");
     const auto gemms =
         std::count_if(body_.begin(), body_.end(), [](const instruction& i) { return i.code == opcode::gemm; });
     at_.require(step_.kind != step_kind::gemm || gemms == 1, "it has not one gemm");
