@@ -54,11 +54,19 @@ template <class T, int Lanes, class Arch> class vector_prefix {
 
   template <class Half, int... I>
   WEFT_DETAIL_INLINE static vector joined(Half low, Half high, std::integer_sequence<int, I...>) {
+#ifdef __CUDACC__  // which drops the dots of a pack in this builtin
+    return vector{(I < half_lanes ? low : high)[I % half_lanes]...};
+#else
     return __builtin_shufflevector(low, high, I...);
+#endif
   }
 
   template <int First, int... I> WEFT_DETAIL_INLINE static auto lanes_from(vector x, std::integer_sequence<int, I...>) {
+#ifdef __CUDACC__
+    return typename compiler_vector<T, half_lanes>::type{x[First + I]...};
+#else
     return __builtin_shufflevector(x, x, (First + I)...);
+#endif
   }
 };
 
