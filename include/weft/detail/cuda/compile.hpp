@@ -60,7 +60,7 @@ constexpr kernel::compiled compile(std::integral_constant<hash_t, Id>) {
     constexpr int accesses = fused::accesses;
     using loops_type = loop_nest<accesses, RowLoops, OuterLoops>;
     if constexpr (fused::kind == plan::step_kind::gemm) {
-      return entry_points_of<gemm_driver<Target, Id, kernel::gemm_type<Id>, loops_type>>();
+      return entry_points_of<gemm_driver<Target, Id, loops_type>>();
     } else if constexpr (fused::kind == plan::step_kind::elements) {
       return entry_points_of<elementwise_driver<Id, loops_type>>();
     } else {

@@ -36,8 +36,10 @@ WEFT_DETAIL_DEVICE void run_tile_row(ir_evaluator<Id>& evaluator, gemm_position<
   }
 }
 
-template <class Scores, class Softmax, class Output, class T, class U>
+template <class Scores, class Softmax, class Output>
 WEFT_DETAIL_DEVICE void run_attention(const arguments_for<Scores, Softmax, Output>& arguments) {
+  using T = kernel::gemm_type<Scores::id>;
+  using U = kernel::gemm_type<Output::id>;
   ir_evaluator<Scores::id> scores_ir;
   ir_evaluator<Softmax::id> softmax_ir;
   ir_evaluator<Output::id> output_ir;
@@ -69,9 +71,9 @@ WEFT_DETAIL_DEVICE void run_attention(const arguments_for<Scores, Softmax, Outpu
   }
 }
 
-template <class Scores, class Softmax, class Output, class T, class U>
+template <class Scores, class Softmax, class Output>
 WEFT_DETAIL_LONG_KERNEL attention_kernel(WEFT_DETAIL_ARGUMENTS arguments_for<Scores, Softmax, Output> arguments) {
-  WEFT_DETAIL_ON_DEVICE(run_attention<Scores, Softmax, Output, T, U>(arguments);)
+  WEFT_DETAIL_ON_DEVICE(run_attention<Scores, Softmax, Output>(arguments);)
 }
 
 // Of a step's accesses, those to a buffer that one of the first two steps writes.
@@ -114,7 +116,7 @@ template <class Scores, class Softmax, class Output> void launch_attention(const
       max(max(gemm_tile<T>::bytes(), gemm_tile<U>::bytes()), arguments.softmax.layout.config.shared_bytes);
   const index_t blocks = min(last.batch * arguments.output.tiles.row_tiles.value, max_attention_blocks);
   launches->device->launch_kernel(
-      &attention_kernel<Scores, Softmax, Output, T, U>,
+      &attention_kernel<Scores, Softmax, Output>,
       {.blocks = blocks, .threads = block_threads, .shared_bytes = uniform_bytes + shared_bytes}, arguments);
 }
 

@@ -94,8 +94,8 @@ WEFT_DETAIL_DEVICE void run_tile(ir_evaluator<Id>& evaluator, gemm_position<Loop
   if (stored.data == nullptr) __syncthreads();  // before the next tile replaces C
 }
 
-template <hash_t Id, class T, class LoopNest>
-WEFT_DETAIL_DEVICE void run_gemm(const gemm_arguments<LoopNest>& arguments) {
+template <hash_t Id, class LoopNest> WEFT_DETAIL_DEVICE void run_gemm(const gemm_arguments<LoopNest>& arguments) {
+  using T = kernel::gemm_type<Id>;
   ir_evaluator<Id> evaluator;
   gemm_position<LoopNest, T, stored_type<Id>> position(arguments.loops, arguments.c);
   if (!evaluator.begin(position)) return;
@@ -105,9 +105,9 @@ WEFT_DETAIL_DEVICE void run_gemm(const gemm_arguments<LoopNest>& arguments) {
   }
 }
 
-template <hash_t Id, class T, class LoopNest>
+template <hash_t Id, class LoopNest>
 WEFT_DETAIL_KERNEL gemm_kernel(WEFT_DETAIL_ARGUMENTS gemm_arguments<LoopNest> arguments) {
-  WEFT_DETAIL_ON_DEVICE(run_gemm<Id, T>(arguments);)
+  WEFT_DETAIL_ON_DEVICE(run_gemm<Id>(arguments);)
 }
 
 // Where a library can write the C of a step whose epilogue only stores it, after rounding it if `rounds`; or null. A
@@ -140,10 +140,10 @@ void launch_gemm(void (*function)(gemm_arguments<LoopNest>), const kernel_info& 
                arguments, launch, info);
 }
 
-template <class Target, hash_t Id, class T, class LoopNest> struct gemm_driver
+template <class Target, hash_t Id, class LoopNest> struct gemm_driver
     : gemm_dispatch<Target, kernel::gemm_types<Id>, stored_type<Id>> {
   static void run(const void*, const kernel::launch& launch) {
-    launch_gemm<Target, kernel::gemm_types<Id>, stored_type<Id>, LoopNest>(&gemm_kernel<Id, T, LoopNest>,
+    launch_gemm<Target, kernel::gemm_types<Id>, stored_type<Id>, LoopNest>(&gemm_kernel<Id, LoopNest>,
                                                                            kernel_info_of<Id>::value, launch);
   }
 };

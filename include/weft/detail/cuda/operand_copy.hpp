@@ -42,9 +42,9 @@ template <class From, class To> WEFT_DETAIL_DEVICE void copy_operand(const opera
   }
 }
 
-template <class From, class To>
+template <dtype From, dtype To>
 WEFT_DETAIL_KERNEL operand_copy_kernel(WEFT_DETAIL_ARGUMENTS operand_copy_arguments arguments) {
-  WEFT_DETAIL_ON_DEVICE(copy_operand<From, To>(arguments);)
+  WEFT_DETAIL_ON_DEVICE(copy_operand<cpp_type<From>, cpp_type<To>>(arguments);)
 }
 
 // To [batches, lines, inner_length], where the lines run along the axis `inner`.
@@ -59,7 +59,8 @@ template <class From, class To> void launch_copy(device& gpu, const batched_oper
                                    .vectors = fast_divisor::of(vectors),
                                    .lines = fast_divisor::of(lines),
                                    .count = vectors * lines * batches};
-  gpu.launch_kernel(&operand_copy_kernel<From, To>, launch_config::for_threads(arguments.count), arguments);
+  constexpr dtype from_type = dtype_code<From>, to_type = dtype_code<To>;
+  gpu.launch_kernel(&operand_copy_kernel<from_type, to_type>, launch_config::for_threads(arguments.count), arguments);
 }
 
 // Of an operand [batches, mn, k].

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <weft/detail/cuda/gemm_tile.hpp>
+#include <weft/detail/kernel/instruction.hpp>
 
 namespace weft::detail::cuda_backend {
 
@@ -32,8 +33,9 @@ template <class Types> WEFT_DETAIL_DEVICE void run_split_k(const split_k_argumen
   });
 }
 
-template <class Types> WEFT_DETAIL_KERNEL split_k_kernel(WEFT_DETAIL_ARGUMENTS split_k_arguments arguments) {
-  WEFT_DETAIL_ON_DEVICE(run_split_k<Types>(arguments);)
+template <dtype Left, dtype Right>
+WEFT_DETAIL_KERNEL split_k_kernel(WEFT_DETAIL_ARGUMENTS split_k_arguments arguments) {
+  WEFT_DETAIL_ON_DEVICE(run_split_k<kernel::product_types<cpp_type<Left>, cpp_type<Right>>>(arguments);)
 }
 
 struct split_k {
@@ -63,8 +65,9 @@ struct split_k {
                                        .batch_stride = gemm.m * gemm.n,
                                        .splits = divide_up(gemm.k, k_per_split),
                                        .split_stride = gemm.results()}};
+    constexpr dtype left = dtype_code<typename Types::left>, right = dtype_code<typename Types::right>;
     gpu.launch_kernel(
-        &split_k_kernel<Types>,
+        &split_k_kernel<left, right>,
         {.blocks = tiles.count * arguments.to.splits, .threads = block_threads, .shared_bytes = gemm_tile<T>::bytes()},
         arguments);
     return arguments.to;
