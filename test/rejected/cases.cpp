@@ -346,7 +346,15 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
 #elif defined(case_conv_rank)  // weft: conv2d: an operand has the wrong rank
   weft::nn::conv2d(m, m);
 #elif defined(case_conv_channels)  // weft: conv2d: the operands must agree on the number of channels | shape<1, 4, 4, 2>
-  weft::nn::conv2d(image, weft::ones<float, 3, 3, 1, 2>());
+  weft::nn::conv2d(image, weft::ones<float, 3, 3, 3, 2>());
+#elif defined(case_conv_groups)  // weft: groups: their number must be positive, and divide | conv2d
+  weft::nn::conv2d(image, weft::ones<float, 3, 3, 1, 3>());
+#elif defined(case_conv_other_groups)  // weft: conv2d: the operands must agree on the number of channels
+  weft::nn::conv2d<weft::groups<1>>(image, weft::ones<float, 3, 3, 1, 2>());
+#elif defined(case_conv_no_groups)  // weft: groups: their number must be positive | conv2d_transpose
+  weft::nn::conv2d_transpose<weft::groups<0>>(image, weft::ones<float, 3, 3, 1, 2>());
+#elif defined(case_conv_layer_groups)  // weft: groups: their number must be positive, and divide | conv2d
+  weft::layers::conv2d<6, 3, weft::groups<3>>(scope<"a">, image);
 #elif defined(case_conv_window)  // weft: conv2d: without padding, the window must fit
   weft::nn::conv2d<weft::dilations<2>>(image, weft::ones<float, 3, 3, 2, 2>());
 #elif defined(case_conv_strides)  // weft: depthwise_conv2d: sizes, strides and dilations must be positive

@@ -1,7 +1,9 @@
-// Explicit padding of convolutions and poolings: values and gradients against plain float64 loops.
+// Padding, strides and groups of convolutions and poolings: values and gradients against plain float64 loops.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "support/values.hpp"
@@ -14,6 +16,7 @@ namespace {
 
 constexpr auto height = weft::dim<"height", weft::up_to<9>>;
 constexpr auto width = weft::dim<"width", weft::up_to<9>>;
+constexpr auto long_width = weft::dim<"long width", weft::up_to<40>>;
 
 struct axis_settings {
   std::int64_t size = 1, stride = 1, dilation = 1, before = 0, after = 0;
@@ -63,19 +66,21 @@ struct convolution_terms {
   std::size_t results = 0;
 };
 
+// A depthwise filter [rows, columns, in, multiplier] is a grouped one [rows, columns, 1, in * multiplier].
 convolution_terms terms_of(const auto& image, const auto& filter, const settings& window, bool depthwise) {
-  const std::int64_t in = filter.extent(2), out = filter.extent(3), channels = depthwise ? in * out : out;
+  const std::int64_t in = depthwise ? 1 : filter.extent(2), out = filter.extent(2) * filter.extent(3) / in;
+  const std::int64_t group_outputs = out / (image.extent(3) / in);
   convolution_terms all;
   for (const std::vector<tap>& taps : windows_of(image, window)) {
     const auto first = static_cast<std::int64_t>(all.results);
     for (const tap& t : taps) {
       for (std::int64_t pair = 0; pair < in * out; ++pair) {
-        all.terms.push_back({.image = t.pixel * in + pair / out,
+        all.terms.push_back({.image = t.pixel * image.extent(3) + pair % out / group_outputs * in + pair / out,
                              .filter = t.number * in * out + pair,
-                             .result = first + (depthwise ? pair : pair % out)});
+                             .result = first + pair % out});
       }
     }
-    all.results += static_cast<std::size_t>(channels);
+    all.results += static_cast<std::size_t>(out);
   }
   return all;
 }
@@ -202,6 +207,47 @@ TEST_CASE("a depthwise convolution with stride 2 and padding 1") {
                     true);
 }
 
+TEST_CASE("strides with dilations, at each remainder of the lengths") {
+  // Down, every other row has no term. Across, a column has every third tap.
+  constexpr settings window{.down = {.size = 2, .stride = 4, .dilation = 2, .before = 1, .after = 2},
+                            .across = {.size = 4, .stride = 3, .dilation = 2, .before = 5, .after = 3}};
+  const auto convolve = [](auto x, auto w) { return nn::depthwise_conv2d<strides<4, 3>, dilations<2>, padding<1, 2, 5, 3>>(x, w); };
+  for (const auto& [rows, columns] : {std::array{9, 38}, {8, 7}, {7, 3}, {6, 0}, {0, 1}}) {
+    const auto image = random_tensor<2, height, long_width, 37>(1, rows, columns);
+    check_convolution(convolve, image,
+                      random_tensor<2, 4, 37, 1>(2), window, true);
+  }
+}
+
+TEST_CASE("a filter with fewer inputs than the image is grouped") {
+  const auto halve = [](auto x, auto w) { return nn::conv2d<strides<2>, padding<1>>(x, w); };
+  constexpr settings window{.down = halving, .across = halving};
+  // Several groups to a register, several registers to a group, and a gemm for each group.
+  check_convolution(halve, random_tensor<2, 9, 5, 22>(1), random_tensor<3, 3, 2, 33>(2), window);
+  check_convolution(halve, random_tensor<1, 4, 5, 36>(1), random_tensor<3, 3, 12, 60>(2), window);
+  check_convolution(halve, random_tensor<2, height, 5, 18>(1, 6), random_tensor<3, 3, 9, 20>(2), window);
+  constexpr axis_settings keeping{.size = 3, .before = 1, .after = 1};
+  check_convolution([](auto x, auto w) { return nn::conv2d<same, weft::groups<3>>(x, w); },
+                    random_tensor<2, 4, 5, weft::dim<"channels", weft::up_to<40>>>(1, 27), random_tensor<3, 3, 9, 6>(2),
+                    {.down = keeping, .across = keeping});
+}
+
+TEST_CASE("what is not finite reaches only the outputs that it is a term of") {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const auto convolve = [](auto x, auto w) { return nn::conv2d_transpose<strides<2>, padding<1>>(x, w); };
+  const auto count_finite = [&](const auto& input, const auto& filter) {
+    return std::ranges::count_if(std::get<0>(run(convolve, input, filter)), [](double y) { return std::isfinite(y); });
+  };
+  auto input = random_tensor<2, height, 3, 3>(1, 3);
+  auto filter = random_tensor<3, 3, 2, 3>(2);
+  constexpr int all = 2 * 5 * 5 * 2;
+  filter.data()[0] = infinity;  // the first tap reaches rows and columns 1 and 3, in one channel of each image
+  CHECK(count_finite(input, filter) == all - 2 * 2 * 2);
+  filter.data()[0] = 1;
+  input.data()[(3 + 1) * 3] = infinity;  // the middle pixel reaches 3 by 3 pixels
+  CHECK(count_finite(input, filter) == all - 3 * 3 * 2);
+}
+
 TEST_CASE("a transposed convolution removes its padding") {
   const auto convolve = [](auto x, auto w) { return nn::conv2d_transpose<strides<2>, padding<1>>(x, w); };
   const auto filter = random_tensor<3, 3, 2, 3>(2);
@@ -212,6 +258,8 @@ TEST_CASE("a transposed convolution removes its padding") {
   // As PyTorch's output_padding=1 does.
   check_transposed([](auto x, auto w) { return nn::conv2d_transpose<8, 6, strides<2>, padding<1>>(x, w); },
                    random_tensor<2, 4, 3, 3>(1), filter, {.down = halving, .across = halving}, {8, 6});
+  check_transposed([](auto x, auto w) { return nn::conv2d_transpose<strides<2>, padding<1>, weft::groups<11>>(x, w); },
+                   random_tensor<2, 5, 3, 33>(1), random_tensor<3, 3, 2, 33>(2), {.down = halving, .across = halving}, {9, 5});
 }
 
 TEST_CASE("max pooling pads with minus infinity") {
@@ -255,6 +303,12 @@ TEST_CASE("the shapes of padded layers") {
       has_shape<shape<2, 16, 16, 5>>(layers::conv2d_transpose<5, 3, strides<2>, padding<1, 0, 1, 0>>(name, x)));
   static_assert(has_shape<shape<1, 2, 4, 6, 5>>(
       layers::conv3d<5, 3, padding<0, 1, 2>>(name, weft::placeholder<"volume", float, 1, 4, 4, 4, 2>)));
+
+  constexpr auto wide = weft::placeholder<"wide", float, 2, 8, 8, 6>;
+  constexpr auto grouped = layers::conv2d<4, 3, weft::groups<2>>(name, wide, weft::zeros_initializer, weft::no_bias);
+  static_assert(has_shape<shape<3, 3, 3, 4>>(std::get<0>(weft::trainable_variables(grouped))));
+  constexpr auto up = layers::conv2d_transpose<4, 3, weft::groups<2>>(name, wide, weft::zeros_initializer, weft::no_bias);
+  static_assert(has_shape<shape<2, 10, 10, 4>>(up) && has_shape<shape<3, 3, 2, 6>>(std::get<0>(weft::trainable_variables(up))));
 
   // A residual connection needs the very same extents.
   constexpr auto image = weft::placeholder<"image", float, 2, height, width, 3>;

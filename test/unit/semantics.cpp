@@ -67,6 +67,8 @@ TEST_CASE("first and second derivatives of convolutions and factorizations") {
   constexpr auto kernel = weft::reshape<2, 2, 1, 1>(weft::slice<0, 0, 2, 2>(x));
   check_derivatives(x, at, nn::conv2d<strides<2, 1>, same>(image, kernel) * 0.3_k);
   check_derivatives(x, at, nn::avg_pool<2, strides<1>>(nn::depthwise_conv2d<same>(image, kernel)) * 0.3_k);
+  constexpr auto row = weft::reshape<1, 3, 3>(x);
+  check_derivatives(x, at, nn::max_pool<2, strides<1>>(nn::conv1d<same>(row, weft::reshape<3, 1, 3>(x))) * 0.3_k);
   check_derivatives(x, at, weft::linalg::lu(x).first * 0.3_k);
 }
 

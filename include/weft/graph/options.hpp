@@ -19,7 +19,7 @@ struct number_list {
   }
 };
 
-enum class list_kind : std::uint8_t { strides, dilations, sizes, axes, padding };
+enum class list_kind : std::uint8_t { strides, dilations, sizes, axes, padding, groups };
 
 // An option is an enumerator, which nvcc can forward. Its type leads back to the numbers through list_of.
 template <list_kind Kind, index_t... Numbers> struct listed {

@@ -1,5 +1,5 @@
 /// @file
-/// Convolutions without variables: plain, depthwise, separable and transposed.
+/// Convolutions without variables: plain, grouped, depthwise, separable and transposed.
 #pragma once
 
 #include <weft/nn/detail/convolution.hpp>
@@ -7,10 +7,46 @@
 namespace weft {
 namespace detail {
 
-// The checks that all convolutions share. ChannelAxis is the filter's axis that meets the input's channels.
-template <class Name, class Options, int ChannelAxis> struct filter_rule : Name {
+enum class convolution_kind : std::uint8_t { plain, depthwise, separable, transposed };
+
+constexpr bool divides_into_groups(const extent& channels, index_t groups) {
+  return groups == 1 || (groups > 1 && is_static(channels) && bound_of(channels) % groups == 0);
+}
+
+template <class Name, class... Shown> constexpr auto diagnose_groups() {
+  WEFT_DETAIL_DIAGNOSE("groups: their number must be positive, and divide static numbers of input and output channels",
+                       Name, Shown...);
+}
+
+// The checks that all convolutions share.
+template <class Name, class Options, convolution_kind Kind> struct filter_rule : Name {
   static constexpr domain accepts = domain::floating;
   static constexpr int rank = Options::rank;
+
+  template <class X> static constexpr extent channels_of() {
+    return value_of<shape_of<X>>.axes[Options::channels_first ? 1 : rank + 1];
+  }
+
+  // Unless they are given, there are as many as it takes for the filter to cover the input's channels.
+  template <class X, class W> static constexpr index_t groups() {
+    const extent all = channels_of<X>(), in = value_of<shape_of<W>>.axes[rank];
+    const bool follow_from_filter = Kind == convolution_kind::plain && !Options::has_groups && is_static(all) &&
+                                    is_static(in) && bound_of(in) > 0 && bound_of(all) > bound_of(in);
+    return follow_from_filter ? bound_of(all) / bound_of(in) : Options::groups;
+  }
+
+  // The channels that the filter wants of the input.
+  template <class X, class W> struct wanted {
+    static constexpr extent at(int) {
+      if (Kind == convolution_kind::transposed) return value_of<shape_of<W>>.axes[rank + 1];
+      const extent in = value_of<shape_of<W>>.axes[rank];
+      return groups<X, W>() > 1 ? unnamed(in) * extent{groups<X, W>()} : in;
+    }
+  };
+
+  template <class X, class W> static constexpr bool has_valid_groups() {
+    return divides_into_groups(value_of<shape_of<W>>.axes[rank + 1], groups<X, W>());
+  }
 
   template <class W> using window = typename Options::template geometry<subshape<shape_of<W>, 0, rank>>;
 
@@ -23,35 +59,47 @@ template <class Name, class Options, int ChannelAxis> struct filter_rule : Name 
                          is_exactly(value_of<shape_of<W>>.count(0, rank), 0)) {
       return diagnostic::needs_static;
     } else {
-      const extent channels = value_of<shape_of<X>>.axes[Options::channels_first ? 1 : rank + 1];
-      return compare_axes(channels, value_of<shape_of<W>>.axes[ChannelAxis]) == equality::impossible
-                 ? diagnostic::channels
-                 : diagnostic::ok;
+      const bool differ = compare_axes(channels_of<X>(), wanted<X, W>::at(0)) == equality::impossible;
+      return differ && Options::groups > 0 ? diagnostic::channels : diagnostic::ok;
     }
   }
 
   // x with its channels last. A run-time number of them is checked against the filter's.
   template <class X, class W> static constexpr auto image_for(X x, W) {
-    constexpr auto channels = axis_of<shape_of<W>, ChannelAxis>();
+    constexpr auto channels = spell_extent<wanted<X, W>, 0>();
     using image = decltype(Options::to_channels_last(x));
     return conform<Name, with_axis<shape_of<image>, rank + 1, channels>>(image{});
   }
 };
 
-template <class Name, class Options, bool Depthwise> struct convolution_rule
-    : filter_rule<Name, Options, Options::rank> {
+template <class Name, class Options, convolution_kind Kind> struct convolution_rule : filter_rule<Name, Options, Kind> {
+  static constexpr int rank = Options::rank;
+
+  // A depthwise convolution has a group for each input channel.
+  template <class Window, class Result, class X, class Image, class W> static constexpr auto convolve(Image x, W w) {
+    constexpr auto in = axis_of<shape_of<W>, rank>();
+    if constexpr (Kind == convolution_kind::depthwise && !is_exactly(extent_of(in), 1)) {
+      return convolution<Window, in>::template convolve<Result>(x, insert_axis<rank>(merge_axes<rank, rank + 2>(w)));
+    } else {
+      constexpr auto count = static_cast<int>(convolution_rule::template groups<X, W>());
+      return convolution<Window, count>::template convolve<Result>(x, w);
+    }
+  }
+
   template <class X, class W> static constexpr auto build(X x, W w) {
     constexpr diagnostic problem = convolution_rule::template problem<X, W>();
     if constexpr (problem != diagnostic::ok) {
       return diagnose<Name, problem, shape_of<X>, shape_of<W>>();
     } else if constexpr (!Options::has_valid_padding) {
       return diagnose_padding<Name, Options>();
+    } else if constexpr (!convolution_rule::template has_valid_groups<X, W>()) {
+      return diagnose_groups<Name, shape_of<X>, shape_of<W>>();
     } else {
       using window = typename convolution_rule::template window<W>;
       using image = decltype(convolution_rule::image_for(x, w));
       if constexpr (window::fits(value_of<shape_of<image>>)) {
         using result = typename window::template result<shape_of<image>>;
-        return Options::from_channels_last(convolution<window, Depthwise>::template convolve<result>(image{}, w));
+        return Options::from_channels_last(convolve<window, result, X>(image{}, w));
       } else if constexpr (window::is_explicit) {
         WEFT_DETAIL_DIAGNOSE("padding: the window must fit in the padded input", Name, shape_of<X>, shape_of<W>);
       } else {
@@ -63,7 +111,7 @@ template <class Name, class Options, bool Depthwise> struct convolution_rule
 
 // The gradient of a convolution for its image. Lengths has the result's spatial extents, or none for the default ones.
 template <class Name, class Options, class Lengths> struct transposed_rule
-    : filter_rule<Name, Options, Options::rank + 1> {
+    : filter_rule<Name, Options, convolution_kind::transposed> {
   static constexpr int rank = Options::rank;
 
   // By default an axis of n elements becomes n * stride and this many more.
@@ -95,7 +143,9 @@ template <class Name, class Options, class Lengths> struct transposed_rule
 
   template <class X, class W> static constexpr auto transposed(X x, W w) {
     using window = typename transposed_rule::template window<W>;
-    constexpr auto out = axis_of<shape_of<W>, rank>();
+    constexpr auto count = static_cast<int>(Options::groups);
+    constexpr auto in_group = axis_of<shape_of<W>, rank>();
+    constexpr auto out = product<count, in_group>;
     using image = decltype(window::with_spatial(with_axis<shape_of<X>, rank + 1, out>{},
                                                 shape_by_axis<result_lengths<window, shape_of<X>>, rank>()));
     using expected = spliced<shape_of<X>, 1, rank + 1, subshape<typename window::template result<image>, 1, rank + 1>>;
@@ -106,7 +156,7 @@ template <class Name, class Options, class Lengths> struct transposed_rule
       return diagnose<Name, diagnostic::output_size, shape_of<X>, image>();
     } else {
       return Options::from_channels_last(
-          convolution<window, false>::template image_gradient<image>(conform<Name, expected>(x), w));
+          convolution<window, count>::template image_gradient<image>(conform<Name, expected>(x), w));
     }
   }
 
@@ -116,6 +166,8 @@ template <class Name, class Options, class Lengths> struct transposed_rule
       return diagnose<Name, problem, shape_of<X>, shape_of<W>>();
     } else if constexpr (!Options::has_valid_padding) {
       return diagnose_padding<Name, Options>();
+    } else if constexpr (!transposed_rule::template has_valid_groups<X, W>()) {
+      return diagnose_groups<Name, shape_of<X>, shape_of<W>>();
     } else if constexpr (Lengths::rank != 0 && Lengths::rank != rank) {
       return diagnose<Name, diagnostic::output_size, shape_of<X>, Lengths>();
     } else {
@@ -146,17 +198,17 @@ WEFT_DETAIL_NAME(conv2d_transpose)
 template <class Name, class Options> struct separable_rule : Name {
   static constexpr domain accepts = domain::floating;
   using pointwise_options =
-      std::conditional_t<Options::channels_first, window_options<Options::rank, channels_first_flag::set>,
-                         window_options<Options::rank>>;
+      std::conditional_t<Options::channels_first, window_options<Options::rank, weft::groups<1>, channels_first_flag::set>,
+                         window_options<Options::rank, weft::groups<1>>>;
 
   template <class P> static constexpr auto build(auto x, auto depthwise, P pointwise) {
-    const auto filtered = convolution_rule<Name, Options, true>::build(x, depthwise);
+    const auto filtered = convolution_rule<Name, Options, convolution_kind::depthwise>::build(x, depthwise);
     if constexpr (any_invalid<decltype(filtered)>) {
       return filtered;
     } else if constexpr (!is_exactly(value_of<shape_of<P>>.count(0, Options::rank), 1)) {
       return diagnose<Name, diagnostic::window_settings, shape_of<P>>();
     } else {
-      return convolution_rule<Name, pointwise_options, false>::build(filtered, pointwise);
+      return convolution_rule<Name, pointwise_options, convolution_kind::plain>::build(filtered, pointwise);
     }
   }
 };
@@ -165,11 +217,11 @@ template <class Name, class Options> struct separable_rule : Name {
 
 namespace nn {
 
-#define WEFT_DETAIL_CONVOLUTION(function, rank, depthwise)                                                      \
-  template <detail::window_option auto... Options, tensor_operand X, tensor_operand W>                          \
+#define WEFT_DETAIL_CONVOLUTION(function, rank, kind, option)                                                      \
+  template <detail::option auto... Options, tensor_operand X, tensor_operand W>                          \
   constexpr auto function(X&& x, W&& filter) {                                                                  \
     using rule =                                                                                                \
-        detail::convolution_rule<detail::function##_name, detail::window_options<rank, Options...>, depthwise>; \
+        detail::convolution_rule<detail::function##_name, detail::window_options<rank, Options...>, detail::convolution_kind::kind>; \
     return detail::call<rule>(static_cast<X&&>(x), static_cast<W&&>(filter));                                   \
   }
 
@@ -177,36 +229,39 @@ namespace nn {
 /// @param x [batch, length, in]
 /// @param filter [size, in, out]
 /// @return [batch, windows, out]
-WEFT_DETAIL_CONVOLUTION(conv1d, 1, false)
+WEFT_DETAIL_CONVOLUTION(conv1d, 1, plain, convolution_option)
 
 /// Convolves an image with a filter. The filter is not flipped, and padding is zeros.
+///
+/// If the filter's `in` divides the image's, the convolution is grouped, as in TensorFlow: their quotient is the number
+/// of groups, and group i of the output channels reads only group i of the input channels.
 /// @tparam Options in any order: one of weft::valid (the default), weft::same, weft::causal and weft::padding, which
 /// say how many windows an axis gives; `strides<...>` and `dilations<...>`, with one number or one for each spatial
-/// axis; weft::channels_first
+/// axis; weft::channels_first; weft::groups, which need only be given if the image's `in` is a run-time extent
 /// @param x [batch, height, width, in]
-/// @param filter [rows, columns, in, out], with static rows and columns
+/// @param filter [rows, columns, in / groups, out], with static rows and columns
 /// @return [batch, windows down, windows across, out]
-/// @refuses other ranks, integers, unequal `in`, strides or dilations below 1, a window larger than the padded image
+/// @refuses other ranks, integers, groups that do not divide `in` and `out`, strides or dilations below 1, a window larger than the padded image
 /// @throws weft::error if run-time extents `in` differ
-WEFT_DETAIL_CONVOLUTION(conv2d, 2, false)
+WEFT_DETAIL_CONVOLUTION(conv2d, 2, plain, convolution_option)
 
 /// Convolves a volume. As weft::nn::conv2d, with three spatial axes.
 /// @param x [batch, depth, height, width, in]
 /// @param filter [planes, rows, columns, in, out]
 /// @return [batch, windows..., out]
-WEFT_DETAIL_CONVOLUTION(conv3d, 3, false)
+WEFT_DETAIL_CONVOLUTION(conv3d, 3, plain, convolution_option)
 
 /// Convolves each channel on its own. As weft::nn::depthwise_conv2d, with one spatial axis.
 /// @param x [batch, length, in]
 /// @param filter [size, in, multiplier]
 /// @return [batch, windows, in * multiplier]
-WEFT_DETAIL_CONVOLUTION(depthwise_conv1d, 1, true)
+WEFT_DETAIL_CONVOLUTION(depthwise_conv1d, 1, depthwise, window_option)
 
-/// Convolves each channel on its own. The options and errors are those of weft::nn::conv2d.
+/// Convolves each channel on its own. The options and errors are those of weft::nn::conv2d, without groups.
 /// @param x [batch, height, width, in]
 /// @param filter [rows, columns, in, multiplier]
 /// @return [batch, windows down, windows across, in * multiplier]. Filter j of channel c gives `c * multiplier + j`.
-WEFT_DETAIL_CONVOLUTION(depthwise_conv2d, 2, true)
+WEFT_DETAIL_CONVOLUTION(depthwise_conv2d, 2, depthwise, window_option)
 #undef WEFT_DETAIL_CONVOLUTION
 
 #define WEFT_DETAIL_SEPARABLE_CONVOLUTION(function, rank)                                                     \
@@ -234,7 +289,7 @@ WEFT_DETAIL_SEPARABLE_CONVOLUTION(separable_conv2d, 2)
 
 #define WEFT_DETAIL_TRANSPOSED_CONVOLUTION(function, rank)                                                            \
   template <auto... Options, tensor_operand X, tensor_operand W>                                                      \
-    requires((detail::window_option<decltype(Options)> || extent_argument<decltype(Options)>) && ...)                 \
+    requires((detail::convolution_option<decltype(Options)> || extent_argument<decltype(Options)>) && ...)                 \
   constexpr auto function(X&& x, W&& filter) {                                                                        \
     using lengths =                                                                                                   \
         detail::spelled_shape<detail::shape_info<typename detail::extents_among<shape<>, Options...>::type>>;         \
@@ -256,9 +311,9 @@ WEFT_DETAIL_TRANSPOSED_CONVOLUTION(conv1d_transpose, 1)
 /// - with `padding<...>`, `(n - 1) * stride + span - before - after`, as in PyTorch.
 /// @tparam Options those of weft::nn::conv2d. Extents among them, one for each spatial axis, are the result's.
 /// @param x [batch, height, width, in]
-/// @param filter [rows, columns, out, in]
+/// @param filter [rows, columns, out / groups, in]. There is one group unless weft::groups is given.
 /// @return [batch, new height, new width, out]
-/// @refuses other ranks, integers, unequal `in`, result extents that do not convolve to those of `x`, more padding than
+/// @refuses other ranks, integers, unequal `in`, groups that do not divide it, result extents that do not convolve to those of `x`, more padding than
 /// the result has elements
 /// @throws weft::error if only run-time extents show one of these
 WEFT_DETAIL_TRANSPOSED_CONVOLUTION(conv2d_transpose, 2)

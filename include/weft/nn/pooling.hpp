@@ -2,6 +2,7 @@
 /// Max pooling and average pooling.
 #pragma once
 
+#include <weft/nn/detail/stencil_pooling.hpp>
 #include <weft/ops/reduction/statistics.hpp>
 #include <weft/ops/shape/window.hpp>
 
@@ -10,7 +11,7 @@ namespace detail {
 
 inline constexpr index_t max_unrolled_taps = 9;
 
-// Small windows are pooled by element-wise operations on their taps, which fuse with what follows.
+// Windows that abut are a view of the image, and their gradient is one of its gradient. Small ones are pooled by element-wise operations on their taps, which fuse with what follows.
 template <class Window> struct window_taps {
   static constexpr index_t count = Window::taps_from(0);
   static constexpr bool are_few = count <= max_unrolled_taps;
@@ -75,8 +76,10 @@ struct max_pool_formula : rule {
   static constexpr domain accepts = domain::numeric;
 
   template <class Window, class X> static constexpr auto over(X x) {
-    const auto lowest = identity_constant<max_reducer, dtype_of<X>>();
-    if constexpr (window_taps<Window>::are_few) {
+    [[maybe_unused]] const auto lowest = identity_constant<max_reducer, dtype_of<X>>();
+    if constexpr (!Window::abut()) {
+      return window_maxima<Window>::of(x);
+    } else if constexpr (window_taps<Window>::are_few) {
       const auto windows = window_taps<Window>::windows_of(x, lowest);
       return with_gradient_override<small_max_pool<Window>, Window::id>(
           window_taps<Window>::template fold<maximum_op>(windows), windows);
@@ -103,8 +106,10 @@ struct avg_pool_sums : rule {
   static constexpr domain accepts = domain::floating;
 
   template <class Window, class X> static constexpr auto sums(X x) {
-    const auto typed_zero = typed<dtype_of<X>>(zero);
-    if constexpr (window_taps<Window>::are_few) {
+    [[maybe_unused]] const auto typed_zero = typed<dtype_of<X>>(zero);
+    if constexpr (!Window::abut()) {
+      return window_sums<Window>::of(x);
+    } else if constexpr (window_taps<Window>::are_few) {
       const auto windows = window_taps<Window>::windows_of(x, typed_zero);
       return with_gradient_override<avg_pool_sums, 0>(window_taps<Window>::template fold<add_op>(windows), windows);
     } else {
@@ -120,7 +125,7 @@ struct avg_pool_sums : rule {
 
 template <bool CountsPadding> struct avg_pool_formula : avg_pool_sums {
   template <class Window, class X> static constexpr auto over(X x) {
-    if constexpr (CountsPadding) {
+    if constexpr (CountsPadding || (Window::mode == padding_mode::valid && !Window::abut())) {
       constexpr auto count = static_cast<std::uint64_t>(Window::taps_from(0));
       return sums<Window>(x) / literal<std::int64_t, count>{};
     } else {

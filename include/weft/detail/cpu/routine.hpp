@@ -28,6 +28,11 @@ template <class Target> struct single_thread {
     cpu_backend::store<Full>(to, x, count);
   }
 
+  // Into the second-level cache.
+  WEFT_DETAIL_INLINE static void prefetch(const void* array, index_t bytes) {
+    __builtin_prefetch(static_cast<const std::byte*>(array) + bytes, 0, 2);
+  }
+
   // Lane I of the result is lane Pattern::lane<I> of x.
   template <class Pattern, class T> WEFT_DETAIL_INLINE static pack_of<T> shuffled(pack_of<T> x) {
     using P = pack_of<T>;

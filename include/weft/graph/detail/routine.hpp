@@ -6,7 +6,7 @@
 // a block on a GPU. The group gives:
 // - thread_index(), thread_count() and barrier();
 // - packs of `lanes` elements (one on a GPU), with load, store and about how many `registers` hold them; and where
-//   there are several lanes, `shuffled`;
+//   there are several lanes, `shuffled` and `prefetch`;
 // - `doubles`, which works on a single register of them;
 // - sort(items, spare, count), which is stable, and returns whichever array then holds the `keyed` items;
 // - subtract_product(matrix_operands).

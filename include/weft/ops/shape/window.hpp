@@ -1,5 +1,5 @@
 /// @file
-/// The options of convolutions and poolings: their padding, and the place of the channels.
+/// The options of convolutions and poolings: their padding, and the place and the groups of the channels.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,9 @@ enum class channels_first_flag : std::uint8_t { set };
 template <class T>
 concept window_option = one_of<T, padding_mode, channels_first_flag> || list_option<T, list_kind::strides> ||
                         list_option<T, list_kind::dilations> || list_option<T, list_kind::padding>;
+
+template <class T>
+concept convolution_option = window_option<T> || list_option<T, list_kind::groups>;
 
 // A shape with one of Source's numbers for each spatial axis, or 1 where it has none.
 template <class Source, int Rank> struct spatial_source {
@@ -70,6 +73,9 @@ template <int Rank, auto... Options> struct window_options {
                                             suits_axes(dilation_source::numbers, Rank) &&
                                             suits_axes(size_source::numbers, Rank);
   static constexpr bool channels_first = has_flag<channels_first_flag::set, Options...>;
+
+  static constexpr bool has_groups = (list_option<decltype(Options), list_kind::groups> || ...);
+  static constexpr index_t groups = list_among<list_kind::groups, Options...>().for_axis(0, 1);
 
   static constexpr int amount_lists = (0 + ... + (list_option<decltype(Options), list_kind::padding> ? 1 : 0));
   static constexpr padding_mode mode = amount_lists > 0                             ? padding_mode::explicit_amounts
@@ -139,6 +145,12 @@ inline constexpr detail::padding_mode causal = detail::padding_mode::causal;
 /// @refuses a negative amount, another number of amounts, and a second padding such as `same` beside it
 template <std::int64_t... Amounts> inline constexpr auto padding =
     detail::listed<detail::list_kind::padding, Amounts...>::is::list;
+
+/// Cuts a convolution's input and output channels into equal groups of neighbours, as PyTorch's `groups` does. An
+/// output channel reads only the inputs of its own group.
+/// @tparam Count how many groups there are
+/// @refuses a count that is not positive, or does not divide both numbers of channels
+template <std::int64_t Count> inline constexpr auto groups = detail::listed<detail::list_kind::groups, Count>::is::list;
 
 /// The operand and the result are [batch, channels, spatial...] in place of [batch, spatial..., channels]. Filters keep
 /// their layout.

@@ -80,6 +80,14 @@ struct sliding_window {
   static constexpr index_t explicit_after(int axis) { return explicit_amount(2 * axis + 1); }
   static constexpr index_t explicit_total(int axis) { return explicit_before(axis) + explicit_after(axis); }
 
+  // Whether each window begins where the one before it ends.
+  static constexpr bool abut() {
+    for (int axis = 0; axis < rank; ++axis) {
+      if (size(axis) != stride(axis) || dilation(axis) != 1) return false;
+    }
+    return true;
+  }
+
   // Whether a window fits in the padded image, when its run-time extents are at their bounds.
   static constexpr bool fits(const shape_value& image) {
     for (int axis = 0; axis < rank && !pads_to_fit; ++axis) {
@@ -179,12 +187,11 @@ struct sliding_window {
                     decltype(with_quantity<quantity::padded_start>(uniform_shape<rank + 2, 0>{}, image))>(x, value);
   }
 
-  // Spreads a result's gradient out with zeros, so that the `unpadded` window at each place of the Image, flipped,
-  // covers all the results that the place contributed to.
+  // For strides of 1: puts zeros around a result's gradient, so that the `unpadded` window at each place of the Image, flipped, covers all the results that the place contributed to.
   template <class Image, class G> static constexpr auto spread_out(G g) {
     using lengths = decltype(with_quantity<quantity::spread_length>(shape_of<G>{}, Image{}));
     using starts = decltype(with_quantity<quantity::spread_start>(uniform_shape<rank + 2, 0>{}, Image{}));
-    const auto spread = interior_pad<lengths, starts, spliced<uniform_shape<rank + 2, 1>, 1, rank + 1, Strides>>(g);
+    const auto spread = interior_pad<lengths, starts, uniform_shape<rank + 2, 1>>(g);
     if constexpr (is_explicit) {
       return without_surplus<Image>(spread);
     } else {
