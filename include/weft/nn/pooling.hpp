@@ -11,7 +11,7 @@ namespace detail {
 
 inline constexpr index_t max_unrolled_taps = 9;
 
-// Windows that abut are a view of the image, and their gradient is one of its gradient. Small ones are pooled by element-wise operations on their taps, which fuse with what follows.
+// Small windows that abut are pooled by element-wise operations on their taps, which fuse with what follows.
 template <class Window> struct window_taps {
   static constexpr index_t count = Window::taps_from(0);
   static constexpr bool are_few = count <= max_unrolled_taps;
@@ -50,6 +50,13 @@ template <class Window> struct window_taps {
   }
 };
 
+// Windows that abut are a view whose gradient is a reshape. Large ones are reduced as such only if a row has too few
+// for a stencil's run of pixels.
+template <class Window, class Image> constexpr bool suits_stencil() {
+  constexpr index_t across = bound_of(value_of<typename Window::template result<Image>>.axes[Window::rank]);
+  return !Window::abut() || (!window_taps<Window>::are_few && across >= 4);
+}
+
 // The winning tap's number as a byte, computed as soon as y is known. The backward pass then does not keep the image.
 struct max_pool_winner_op : elementwise<max_pool_winner_op> {
   WEFT_DETAIL_NAMED_MAP("max_pool_winner")
@@ -77,7 +84,7 @@ struct max_pool_formula : rule {
 
   template <class Window, class X> static constexpr auto over(X x) {
     [[maybe_unused]] const auto lowest = identity_constant<max_reducer, dtype_of<X>>();
-    if constexpr (!Window::abut()) {
+    if constexpr (suits_stencil<Window, shape_of<X>>()) {
       return window_maxima<Window>::of(x);
     } else if constexpr (window_taps<Window>::are_few) {
       const auto windows = window_taps<Window>::windows_of(x, lowest);
@@ -107,7 +114,7 @@ struct avg_pool_sums : rule {
 
   template <class Window, class X> static constexpr auto sums(X x) {
     [[maybe_unused]] const auto typed_zero = typed<dtype_of<X>>(zero);
-    if constexpr (!Window::abut()) {
+    if constexpr (suits_stencil<Window, shape_of<X>>()) {
       return window_sums<Window>::of(x);
     } else if constexpr (window_taps<Window>::are_few) {
       const auto windows = window_taps<Window>::windows_of(x, typed_zero);
@@ -125,7 +132,7 @@ struct avg_pool_sums : rule {
 
 template <bool CountsPadding> struct avg_pool_formula : avg_pool_sums {
   template <class Window, class X> static constexpr auto over(X x) {
-    if constexpr (CountsPadding || (Window::mode == padding_mode::valid && !Window::abut())) {
+    if constexpr (CountsPadding || (Window::mode == padding_mode::valid && suits_stencil<Window, shape_of<X>>())) {
       constexpr auto count = static_cast<std::uint64_t>(Window::taps_from(0));
       return sums<Window>(x) / literal<std::int64_t, count>{};
     } else {

@@ -1,10 +1,8 @@
-// The loops of a stencil: each target pixel combines the source pixels at a few offsets, its terms, in every channel.
-// A run of pixels stays in registers meanwhile, and a term whose source lies outside the image is skipped, so nothing
-// is padded. All sizes are values, and so one copy of the loops serves every window.
+// A stencil: each target pixel combines the source pixels at a few offsets, its terms, in every channel. A term whose
+// source lies outside the image is skipped, so nothing is padded.
 #pragma once
 
 #include <cstdint>
-#include <utility>
 #include <weft/nn/detail/channel_pack.hpp>
 
 namespace weft::detail {
@@ -38,19 +36,24 @@ struct stencil_axis {
   index_t stride, dilation, before;
   index_t period;  // stride / gcd(stride, dilation) if transposed, and otherwise 1
 
-  // The last term comes first.
+  // The sources descend. So do the terms, unless the stencil is transposed.
   [[nodiscard]] WEFT_DETAIL_STEP term_run terms_of(index_t target, bool transposed) const {
-    index_t count = terms.count(), last = terms.end - 1, step = 1;
-    index_t source = target * stride + last * dilation - before, source_step = -dilation;
-    if (transposed) {
-      index_t reach = target + before - last * dilation;
-      for (; stride > 1 && last >= 0 && reach % stride != 0; --last) reach += dilation;
-      step = period, count = stride > 1 ? (last + period) / period : count;
-      source = stride > 1 ? reach / stride : reach, source_step = stride > 1 ? dilation * period / stride : dilation;
+    if (!transposed) {
+      const index_t last = terms.end - 1;
+      return in_elements(terms.count(), last, -1, target * stride + last * dilation - before, -dilation);
     }
+    const index_t span = terms.end * dilation;
+    index_t source = (target + before) / stride, offset = (target + before) % stride;  // in the source's window
+    for (; offset < span && offset % dilation != 0; offset += stride) --source;
+    const index_t first = offset / dilation, count = offset < span ? divide_up(terms.end - first, period) : 0;
+    return in_elements(count, first, period, source, -dilation * period / stride);
+  }
+
+  [[nodiscard]] WEFT_DETAIL_STEP term_run in_elements(index_t count, index_t term, index_t term_step, index_t source,
+                                                      index_t source_step) const {
     return {.count = count,
-            .term = last * terms.pitch,
-            .term_step = -step * terms.pitch,
+            .term = term * terms.pitch,
+            .term_step = term_step * terms.pitch,
             .source = source * sources.pitch,
             .source_step = source_step * sources.pitch,
             .source_end = sources.end * sources.pitch};
@@ -62,166 +65,8 @@ struct stencil {
   bool transposed;
   index_t channels;  // of a target
   index_t target_origin, term_origin, source_origin;
-  stencil_range upcoming;  // the sources that the next stencil will read, counted from the start of their array
-};
-
-// Brings some memory into the cache, a little with each of about `steps` steps. A stencil reads many short runs at
-// once, which the processor's own prefetching does not follow.
-template <class Group> class prefetcher {
- public:
-  template <class T> WEFT_DETAIL_STEP prefetcher(const T* array, const stencil_range& wanted, index_t steps)
-      : array_(array),
-        next_(wanted.first * wanted.pitch * index_t{sizeof(T)}),
-        end_(wanted.end * wanted.pitch * index_t{sizeof(T)}),
-        step_(divide_up(end_ - next_, max<index_t>(steps - steps / 8, 1))) {}
-
-  WEFT_DETAIL_STEP void step() {
-    if constexpr (Group::lanes > 1) {
-      for (const index_t stop = min(next_ + step_, end_); next_ < stop; next_ += 64) Group::prefetch(array_, next_);
-    }
-  }
-
- private:
-  const void* array_;
-  index_t next_, end_, step_;  // in bytes
-};
-
-// Deals the threads of a group out to nested loops, from the innermost.
-template <class Group> class thread_grid {
- public:
-  struct share {
-    index_t first, step;
-  };
-
-  WEFT_DETAIL_STEP share split(index_t iterations) {
-    const index_t threads = min(count_, max<index_t>(iterations, 1));
-    const share mine{.first = index_ % threads, .step = threads};
-    index_ /= threads, count_ /= threads;
-    return mine;
-  }
-
-  // After the last split.
-  [[nodiscard]] WEFT_DETAIL_STEP bool is_left_over() const { return index_ != 0; }
-
- private:
-  index_t index_ = Group::thread_index(), count_ = Group::thread_count();
-};
-
-// A Formula holds the arrays, and says what is combined: see stencil_formulas.hpp. Columns is the number of targets in
-// a row if that is static, or else 0.
-template <class Group, class Formula, int Columns> class stencil_loops {
-  using traits = typename Formula::traits;
-  template <bool Whole> using channels = channel_pack<Group, traits::group_inputs, traits::group_outputs, Whole>;
-  static constexpr int width = channels<true>::width, inputs = channels<true>::inputs;
-
-  // Two packs of a pixel share the check of its source, if the registers hold them for six pixels.
-  static constexpr int free_registers = (Group::registers - 2 - (channels<true>::shuffles ? inputs : 0)) / traits::parts;
-  static constexpr int state_packs = traits::state_packs * (traits::sums_inputs ? 1 : inputs);
-  static constexpr int factor_packs = traits::sums_inputs ? inputs : 1;
-  static constexpr int most_packs =
-      Group::lanes > 1 && 2 * (factor_packs + (Columns == 0 ? 6 : min(Columns, 6)) * state_packs) <= free_registers ? 2 : 1;
-  static constexpr int most_pixels = min(max((free_registers / most_packs - factor_packs) / state_packs, 3), 8);
-  static constexpr int pixels = Columns == 0 ? most_pixels : divide_up(Columns, divide_up(Columns, most_pixels));
-
-  // Up to `pixels` targets of one row, which have the same terms.
-  struct pixel_run {
-    term_run planes, rows, columns;
-    index_t source_origin, term_origin;
-    index_t source_step;  // from one pixel to the next
-    index_t target, target_step, count;
-  };
-
- public:
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static void run(const stencil& walk, const Formula formula) {
-    const stencil_axis &z = walk.axes[0], &y = walk.axes[1], &x = walk.axes[2];
-    const index_t columns = x.targets.count(), phases = walk.transposed ? x.stride : 1;
-    const index_t blocks = divide_up<index_t>(walk.channels, most_packs * width);
-    thread_grid<Group> threads;
-    const auto my_packs = threads.split(blocks);
-    const auto my_runs = threads.split(divide_up(columns, pixels * phases));
-    const auto my_rows = threads.split(y.targets.count());
-    if (threads.is_left_over()) return;
-
-    pixel_run run;
-    const index_t runs = phases * divide_up(columns, pixels * phases) * y.targets.count() * z.targets.count();
-    const index_t rows_of_terms = divide_up(y.terms.count(), y.period) * divide_up(z.terms.count(), z.period);
-    prefetcher<Group> ahead(formula.sources, walk.upcoming, blocks * runs * rows_of_terms);
-    run.source_origin = walk.source_origin, run.term_origin = walk.term_origin;
-    run.source_step = (walk.transposed ? 1 : x.stride) * x.sources.pitch, run.target_step = phases * x.targets.pitch;
-    for (index_t plane = z.targets.first; plane < z.targets.end; ++plane) {
-      run.planes = z.terms_of(plane, walk.transposed);
-      for (index_t row = y.targets.first + my_rows.first; row < y.targets.end; row += my_rows.step) {
-        run.rows = y.terms_of(row, walk.transposed);
-        const index_t row_origin = walk.target_origin + plane * z.targets.pitch + row * y.targets.pitch;
-        for (index_t phase = 0; phase < min(phases, columns); ++phase) {
-          const index_t column = x.targets.first + phase, in_phase = divide_up(columns - phase, phases);
-          const index_t first_source = (run.columns = x.terms_of(column, walk.transposed)).source;
-          for (index_t first = my_runs.first * pixels; first < in_phase; first += my_runs.step * pixels) {
-            run.columns.source = first_source + first * run.source_step;
-            run.target = row_origin + column * x.targets.pitch + first * run.target_step;
-            run.count = min<index_t>(pixels, in_phase - first);
-            combine_channels(formula, run, ahead, walk.channels, my_packs.first, my_packs.step);
-          }
-        }
-      }
-    }
-  }
-
- private:
-  WEFT_DETAIL_STEP static void combine_channels(const Formula& formula, const pixel_run& run, prefetcher<Group>& ahead, index_t all, index_t block,
-                                                index_t step) {
-    constexpr int block_width = most_packs * width;
-    constexpr std::make_integer_sequence<int, pixels> each_pixel;
-    for (int input = 0; input < (traits::sums_inputs ? 1 : traits::group_inputs); input += inputs) {
-      index_t first = block * block_width;
-      for (; first + block_width <= all; first += step * block_width) {
-        const channels<true> low{.first = first, .count = width, .all = all, .first_input = input};
-        combine<most_packs>(formula, run, ahead, low, each_pixel);
-      }
-      if constexpr (most_packs > 1 || channels<true>::groups > 1) {
-        for (; first < all; first += width) {
-          const int count = static_cast<int>(min<index_t>(width, all - first));
-          const channels<false> rest{.first = first, .count = count, .all = all, .first_input = input};
-          combine<1>(formula, run, ahead, rest, each_pixel);
-        }
-      }
-    }
-  }
-
-  // With one pack to a pixel, nothing reads the `high` values.
-  template <int Packs, class Channels, int... P>
-  WEFT_DETAIL_STEP static void combine(const Formula& formula, const pixel_run& run, prefetcher<Group>& ahead, Channels low,
-                                       std::integer_sequence<int, P...>) {
-    Channels high{.first = low.first + (Packs - 1) * width, .count = low.count, .all = low.all, .first_input = low.first_input};
-    using state = decltype(formula.start(low));
-    state lows[] = {(static_cast<void>(P), formula.start(low))...};
-    state highs[] = {(static_cast<void>(P), formula.start(low))...};
-    const index_t source_step = run.source_step;
-    for (term_run z = run.planes; z.count > 0; z.advance()) {
-      if (!z.has_source(z.source)) continue;
-      for (term_run y = run.rows; y.count > 0; y.advance()) {
-        ahead.step();
-        if (!y.has_source(y.source)) continue;
-        const index_t row = run.source_origin + z.source + y.source;
-        term_run x = run.columns;
-        for (x.term += run.term_origin + z.term + y.term; x.count > 0; x.advance()) {
-          for (int input = 0; input < (traits::sums_inputs ? traits::group_inputs : 1); input += inputs) {
-            if constexpr (traits::sums_inputs) low.first_input = high.first_input = input;
-            const auto low_factor = formula.factor(low, x.term), high_factor = formula.factor(high, x.term);
-            ((x.has_source(x.source + P * source_step)
-                  ? (formula.add(low, lows[P], low_factor, row + x.source + P * source_step),
-                     Packs == 2 ? formula.add(high, highs[P], high_factor, row + x.source + P * source_step) : void())
-                  : void()),
-             ...);
-          }
-        }
-      }
-    }
-    ((P < run.count ? (formula.finish(low, lows[P], run.target + P * run.target_step),
-                       Packs == 2 ? formula.finish(high, highs[P], run.target + P * run.target_step) : void())
-                    : void()),
-     ...);
-  }
+  // What to prefetch for the next stencil, counted from the start of each array.
+  stencil_range next_sources, next_targets;
 };
 
 }  // namespace weft::detail

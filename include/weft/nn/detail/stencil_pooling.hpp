@@ -1,4 +1,4 @@
-// Pools windows that overlap or leave gaps, by stencils.
+// Max pooling and the sums of average pooling as stencils, with their gradients.
 #pragma once
 
 #include <cstdint>
@@ -63,7 +63,8 @@ template <class Window> struct window_maxima {
 
   template <class X> static constexpr auto of(X x) {
     using T = dtype_of<X>;
-    return with_gradient_override<window_maxima, Window::id>(pooled_by<Window, reduced_sources<T, max_reducer>, T>(x), x);
+    return with_gradient_override<window_maxima, Window::id>(pooled_by<Window, reduced_sources<T, max_reducer>, T>(x),
+                                                             x);
   }
 
   template <hash_t, int, class X> static constexpr auto gradient(auto g, auto, X x) {

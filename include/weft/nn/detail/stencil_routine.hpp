@@ -3,8 +3,8 @@
 #pragma once
 
 #include <numeric>
-#include <weft/nn/detail/stencil.hpp>
 #include <weft/nn/detail/stencil_formulas.hpp>
+#include <weft/nn/detail/stencil_loops.hpp>
 #include <weft/ops/shape/detail/sliding_window.hpp>
 
 namespace weft::detail {
@@ -78,7 +78,12 @@ struct window_numbers {
                                          : last * window.stride + (window.size - 1) * window.dilation - before;
     const index_t next = image * sources.end + min(max<index_t>(last_source + 1, 0), sources.end);
     const index_t more = to_image ? divide_up(band, window.stride) : band * window.stride;
-    result.upcoming = {.first = next, .end = min(next + more, item.other * sources.end), .pitch = sources.pitch};
+    result.next_sources = {.first = next, .end = min(next + more, item.other * sources.end), .pitch = sources.pitch};
+    // Phases write a row in several passes, each with gaps.
+    if (to_image && axes[2].stride > 1) {
+      const index_t length = item.extents[0], done = image * length + banded.end;
+      result.next_targets = {.first = done, .end = min(done + band, item.other * length), .pitch = banded.pitch};
+    }
 
     result.transposed = to_image;
     result.channels = item.columns;
