@@ -70,7 +70,7 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
   /// @throws weft::error if a variable has no value, the feeds' sizes do not suit their extents, or a check fails
   template <class Target = typename traits::native, fetch_argument Fetch, detail::feed_argument... Feeds,
             class Host = detail::cpu_backend::native>
-  auto run(const Fetch& fetches, const Feeds&... feeds) {
+  WEFT_DETAIL_INLINE auto run(const Fetch& fetches, const Feeds&... feeds) {
     using fed = detail::fed_placeholders<Feeds...>;
     using program = decltype(detail::runnable_program(detail::fetched_nodes<Fetch>{}, fed{}));
     if constexpr (detail::any_invalid<program>) {

@@ -23,8 +23,12 @@ template <class T, int Lanes, class Arch> class vector_prefix {
       __builtin_memcpy(&x, from, sizeof x);
     } else if constexpr (is_narrowest) {
       x = from_scalars(from, count, all_lanes{});
+    } else if (count > half_lanes) {
+      x = joined(half::load(from, count), half::load(from + half_lanes, count - half_lanes), all_lanes{});
+    } else if (count > 16 / int{sizeof(T)}) {
+      x = zero_extended(half::load(from, count));
     } else if (count > 0) {
-      x = joined(half::load(from, count), half::load(from + min(count, half_lanes), count - half_lanes), all_lanes{});
+      x = zero_extended(vector_prefix<T, 16 / sizeof(T), Arch>::load(from, count));
     }
     return x;
   }
@@ -50,6 +54,16 @@ template <class T, int Lanes, class Arch> class vector_prefix {
   template <int... I>
   WEFT_DETAIL_INLINE static void to_scalars(T* to, vector x, int count, std::integer_sequence<int, I...>) {
     ((I < count ? void(to[I] = x[I]) : void()), ...);
+  }
+
+  // GCC would clear the upper lanes once more for each doubling, though a load has done that already.
+  template <class Narrow> WEFT_DETAIL_INLINE static vector zero_extended(Narrow narrow) {
+#ifdef __AVX512F__
+    if constexpr (sizeof(vector) == 4 * sizeof(Narrow))
+      return bits_as<vector>(_mm512_zextsi128_si512(bits_as<__m128i>(narrow)));
+    else
+#endif
+      return joined(narrow, Narrow{}, all_lanes{});
   }
 
   template <class Half, int... I>

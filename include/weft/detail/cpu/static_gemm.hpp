@@ -53,7 +53,8 @@ template <class T, class Arch, class Sizes> class static_gemm {
   static constexpr index_t tile_registers = simd_ops::registers / 4 * 3;
   static constexpr index_t vectors = divide_up<index_t>(shape.n, lanes);
   static constexpr int nr_vectors = even_part(vectors, shape.m == 1 ? tile_registers : simd_ops::registers / 8);
-  static constexpr int mr = even_part(shape.m, min<index_t>(tile_registers / nr_vectors, 8));
+  // Rows that are not evenly spaced each need a pointer.
+  static constexpr int mr = even_part(shape.m, min<index_t>(tile_registers / nr_vectors, axes.a_m.modes > 1 ? 8 : 16));
   static constexpr int last_vectors = static_cast<int>((vectors - 1) % nr_vectors + 1);
   static constexpr int last_lanes = static_cast<int>((shape.n - 1) % lanes + 1);
 
@@ -104,16 +105,17 @@ template <class T, class Arch, class Sizes> class static_gemm {
     if constexpr (vectors * lanes % lanes_of<Arch> != 0) simd_ops::store(c_row + vectors * lanes, vector{});
   }
 
+  WEFT_DETAIL_INLINE static vector load_column(const T* b, index_t number, int length) {
+    if (last_lanes != lanes && number >= shape.n) return vector{};
+    const T* const from = b + offset<&all_axes::b_n>(number);
+    return length == lanes ? simd_ops::load(from) : simd_ops::load_first(from, length);
+  }
+
   // One square of registers. The squares at the far edges are not full.
   template <int... I> WEFT_DETAIL_INLINE static void transpose_square(const T* b, T* copy, index_t k, index_t column,
                                                                       std::integer_sequence<int, I...> all_lanes) {
     const auto length = static_cast<int>(shape.k % lanes == 0 ? lanes : min<index_t>(shape.k - k, lanes));
-    const auto load_column = [&](index_t number) {
-      if (last_lanes != lanes && number >= shape.n) return vector{};
-      const T* const from = b + offset<&all_axes::b_n>(number) + k;
-      return length == lanes ? simd_ops::load(from) : simd_ops::load_first(from, length);
-    };
-    vector square[lanes] = {load_column(column + I)...};
+    vector square[lanes] = {load_column(b + k, column + I, length)...};
     simd_ops::transpose(square, all_lanes);
     ((I < length ? simd_ops::store(copy + (k + I) * b_stride + column, square[I]) : void()), ...);
   }
@@ -146,27 +148,46 @@ template <class T, class Arch, class Sizes> class static_gemm {
     for (int r = 0; r < Rows; ++r) clear_padding(c + (row + r) * ldc);
   }
 
-  // Accumulator I is row I / Vectors, and register I % Vectors of it. The last register has LastLanes columns.
+  // Where no other product shares the element of A, the instruction itself may load and broadcast it.
+  template <int Vectors> WEFT_DETAIL_INLINE static vector add_product(vector sum, T a, vector b) {
+    if constexpr (Vectors == 1) {
+      return simd_ops::fma(simd_ops::splat(a), b, sum);
+    } else {
+      return simd_ops::add_product(sum, simd_ops::splat(a), b);
+    }
+  }
+
+  // One value of k. Accumulator I is row I / Vectors, and register I % Vectors of it. The last register has LastLanes
+  // columns.
+  template <int Vectors, int LastLanes, int... I>
+  WEFT_DETAIL_INLINE static void rank_1_update(vector* sums, const T* a, const index_t* row_offsets, const T* b_row) {
+    ((sums[I] = add_product<Vectors>(
+          sums[I], a[row_offsets[I]],
+          load_b<(I % Vectors == Vectors - 1 && !transposes_b ? LastLanes : lanes)>(b_row + I % Vectors * lanes))),
+     ...);
+  }
+
   template <int Vectors, int LastLanes, int... I>
   WEFT_DETAIL_INLINE static void multiply_tile(const T* a, const T* b, T* c, index_t row,
                                                std::integer_sequence<int, I...>) {
     vector sums[] = {(static_cast<void>(I), vector{})...};
-    const T* const a_rows[] = {a + offset<&all_axes::a_m>(row + I / Vectors)...};
+    const index_t first_row = offset<&all_axes::a_m>(row);
+    const index_t row_offsets[] = {(axes.a_m.modes > 1 ? offset<&all_axes::a_m>(row + I / Vectors) - first_row
+                                                       : offset<&all_axes::a_m>(I / Vectors))...};
     for (index_t first = 0; first < shape.k; first += run_length) {
-      const index_t a_run = offset<&all_axes::a_k>(first);
+      const T* const a_run = a + (first_row + offset<&all_axes::a_k>(first));
       const T* const b_run = b + (transposes_b ? first * b_stride : offset<&all_axes::b_k>(first));
-      const auto update = [&](index_t k) {
-        ((sums[I] = simd_ops::add_product(sums[I], simd_ops::splat(a_rows[I][a_run + k * a_stride]),
-                                          load_b<(I % Vectors == Vectors - 1 && !transposes_b ? LastLanes : lanes)>(
-                                              b_run + (k * b_stride + I % Vectors * lanes)))),
-         ...);
-      };
       if constexpr (is_unrolled) {
 #pragma GCC unroll 32
-        for (index_t k = 0; k < run_length; ++k) update(k);
+        for (index_t k = 0; k < run_length; ++k)
+          rank_1_update<Vectors, LastLanes, I...>(sums, a_run + k * a_stride, row_offsets, b_run + k * b_stride);
       } else {
 #pragma GCC unroll 2
-        for (index_t k = 0; k < run_length; ++k) update(k);
+        for (index_t k = 0; k < run_length; ++k) {
+          const T* a_column = a_run + k * a_stride;
+          __asm__("" : "+r"(a_column));  // or GCC gives each row a register of its own, and runs out of them
+          rank_1_update<Vectors, LastLanes, I...>(sums, a_column, row_offsets, b_run + k * b_stride);
+        }
       }
     }
     (simd_ops::store(c + ((row + I / Vectors) * ldc + I % Vectors * lanes), sums[I]), ...);

@@ -64,7 +64,10 @@ template <class Tensor, class E> class destination_memory {
   }
 
   static void require_fit(const Tensor& view, const sizes_type& sizes) {
-    if (fits(view, sizes)) return;
+    if (!fits(view, sizes)) refuse(sizes);
+  }
+
+  [[noreturn]] WEFT_DETAIL_COLD static void refuse(sizes_type sizes) {
     std::string needed;
     for (int axis = 0; axis < sizes.rank; ++axis) needed += (axis == 0 ? "" : ", ") + std::to_string(sizes[axis]);
     fail(on_device<Tensor> ? "device_view" : "tensor_view",
