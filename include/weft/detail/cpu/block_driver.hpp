@@ -217,12 +217,13 @@ template <class Arch> class block_driver {
     }
     body_step.sizes[0] = at.columns;
     body_step.sizes[1] = at.rows;
-    code_.loops.body(body_step.launch, {.uniforms = uniforms_,
-                                        .first_row = 0,
-                                        .end_row = at.rows,
-                                        .first_column = 0,
-                                        .end_column = at.columns,
-                                        .scratch = scratch});
+    const kernel_tile tile{.uniforms = uniforms_,
+                           .first_row = 0,
+                           .end_row = at.rows,
+                           .first_column = 0,
+                           .end_column = at.columns,
+                           .scratch = scratch};
+    code_.loops.body(body_step.launch, tile);  // named, or nvcc drops its braces
     for (int access = 0; access < accesses; ++access) {
       if (launch_.accesses[access].direction == plan::direction::read || !is_staged(at, access)) continue;
       const staging& how = code_.accesses[access];

@@ -178,11 +178,15 @@ template <class T, class Arch, class Sizes> class static_gemm {
       const T* const a_run = a + (first_row + offset<&all_axes::a_k>(first));
       const T* const b_run = b + (transposes_b ? first * b_stride : offset<&all_axes::b_k>(first));
       if constexpr (is_unrolled) {
+#ifndef __CUDACC__  // which warns of the pragma
 #pragma GCC unroll 32
+#endif
         for (index_t k = 0; k < run_length; ++k)
           rank_1_update<Vectors, LastLanes, I...>(sums, a_run + k * a_stride, row_offsets, b_run + k * b_stride);
       } else {
+#ifndef __CUDACC__  // which warns of the pragma
 #pragma GCC unroll 2
+#endif
         for (index_t k = 0; k < run_length; ++k) {
           const T* a_column = a_run + k * a_stride;
           __asm__("" : "+r"(a_column));  // or GCC gives each row a register of its own, and runs out of them
