@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <numeric>
+#include <type_traits>
 #include <weft/detail/cuda/blas_problem.hpp>
 #include <weft/detail/cuda/plan_cache.hpp>
 
@@ -112,7 +113,7 @@ class blas final : public library {
 
   // See no_library.
   template <class In, class Out> static stored_result multiply(device& gpu, const gemm_operands& gemm, Out* c, Out*) {
-    blas_problem problem(gemm, mp::mp_identity<In>{}, c, gpu.options().products);
+    blas_problem problem(gemm, std::type_identity<In>{}, c, gpu.options().products);
     const index_t run = evenly_spaced(gemm);
     if (problem.first.ld == 0 || problem.second.ld == 0 || run == 0 || gemm.batch / run > max_runs) return {};
     blas& instance = gpu.use<blas>();

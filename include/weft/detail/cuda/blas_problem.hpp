@@ -4,7 +4,6 @@
 
 #include <cublasLt.h>
 
-#include <boost/mp11/utility.hpp>
 #include <cstdint>
 #include <initializer_list>
 #include <type_traits>
@@ -58,7 +57,7 @@ struct blas_problem {
   cublasComputeType_t compute_type;
 
   template <class In, class Out>
-  blas_problem(const gemm_operands& gemm, mp::mp_identity<In>, const Out* c, product_precision precision)
+  blas_problem(const gemm_operands& gemm, std::type_identity<In>, const Out* c, product_precision precision)
       : first(gemm.b, mn_axis, gemm.n, k_axis, gemm.k),
         second(gemm.a, k_axis, gemm.k, mn_axis, gemm.m),
         operand_type(blas_type<In>()),
