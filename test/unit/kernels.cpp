@@ -142,10 +142,44 @@ TEST_CASE_TEMPLATE("transposed, reversed and strided rows of every length", T, s
   }
 }
 
+TEST_CASE("kernels of bytes alone") {
+  constexpr auto x = weft::placeholder<"x", std::uint8_t, rows, columns>;
+  constexpr auto on = weft::placeholder<"on", bool, rows, 1>;
+  constexpr auto y = weft::where(on && x > 100_k, x * x, weft::cast<std::uint8_t>(weft::cast<bool>(x)));
+  for (const int width : {5, 32, 77}) {
+    const auto input = uniformly_filled(tensor<std::uint8_t, rows, columns>(2, width), width, 0, 256);
+    tensor<bool, rows, 1> second(2);
+    second(0, 0) = false, second(1, 0) = true;
+    values wanted;
+    for (int i = 0; i < 2 * width; ++i) {
+      const int v = input.data()[i];
+      wanted.items.push_back(i >= width && v > 100 ? v * v % 256 : std::min(v, 1));
+    }
+    CHECK(flat(tested_session{}.run(y, x = input, on = second)) == wanted);
+  }
+}
+
+TEST_CASE_TEMPLATE("quotients and remainders round down", T, std::int32_t, std::int64_t) {
+  constexpr auto a = weft::placeholder<"a", T, rows>;
+  constexpr auto b = weft::placeholder<"b", T, rows>;
+  auto dividends = uniformly_filled(tensor<T, rows>(100), 1, 0, 2e9),
+       divisors = uniformly_filled(tensor<T, rows>(100), 2, 1, 50);
+  for (int i = 48; i < 100; ++i) (i % 2 == 0 ? dividends : divisors)(i) *= -1;
+  dividends(99) = std::numeric_limits<T>::max(), dividends(98) = std::numeric_limits<T>::lowest() + 50;
+  const auto [q, r] = tested_session{}.run(weft::fetch(weft::floordiv(a, b), a % b), a = dividends, b = divisors);
+  for (int i = 0; i < 100; ++i) {
+    const T rest = (dividends(i) % divisors(i) + divisors(i)) % divisors(i);
+    CHECK(r(i) == rest);
+    CHECK(q(i) == dividends(i) / divisors(i) - (rest == dividends(i) % divisors(i) ? 0 : 1));
+  }
+}
+
 TEST_CASE("short rows give the same bits as rows that might be long") {
   constexpr auto x = weft::placeholder<"x", float, rows, columns>;
   constexpr auto short_x = weft::placeholder<"short_x", float, rows, few>;
-  constexpr auto results = [](auto v) { return weft::fetch(weft::nn::softmax(v), weft::argmax<1>(v)); };
+  constexpr auto results = [](auto v) {
+    return weft::fetch(weft::nn::softmax(v), weft::argmax<1>(weft::gather<1>(v, weft::zeros<std::int32_t, 1>()) * v));
+  };
   weft::session<weft::cpu> session({.threads = 2});
   for (int width = 1; width <= 15; ++width) {
     const int height = width % 2 == 0 ? 1001 : width;
@@ -162,7 +196,7 @@ TEST_CASE("a middle axis is summed in small groups, in turns and in strips") {
   constexpr auto x = weft::placeholder<"x", float, columns, depth, rows>;
   tested_session session({.threads = 2});
   for (const auto& [groups, terms, width] :
-       {std::array{700, 3, 7}, {5, 2, 19}, {2, 601, 32}, {1, 300, 3}, {2, 2, 4109}, {3, 0, 2}}) {
+       {std::array{700, 3, 7}, {5, 2, 19}, {2, 601, 32}, {1, 300, 3}, {1, 700, 21}, {2, 2, 4109}, {3, 0, 2}}) {
     const auto input = uniformly_filled(tensor<float, columns, depth, rows>(groups, terms, width), width, 1, 2);
     CHECK(flat(session.run(weft::reduce_sum<1>(x), x = input)) ==
           values(plain::sum(plain::from(input), 1).items, 1e-6));

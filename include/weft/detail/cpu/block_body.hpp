@@ -24,18 +24,19 @@ WEFT_DETAIL_NOINLINE pack<T, Arch> reduce_terms(pack<T, Arch>* terms, index_t le
 }
 
 template <class Arch, hash_t Id> class block_body {
-  using loops = loop_body<Arch, Id, true>;
+  using evaluator = kernel_evaluator<Arch, Id, true>;
   using fused = kernel::with_id<Id>;
-  using kernel_state = typename loops::kernel_state;
+  using kernel_state = typename evaluator::kernel_state;
   static constexpr int lanes = lanes_of<Arch>;
 
   template <int N> using nth = kernel::nth<Id, N>;
   template <int N> using register_of = ir_register<typename nth<N>::result, Arch>;
 
-  // Blocks are padded to whole packs, but a function of plain numbers must not see the padding.
-  template <int N> static constexpr width width_of =
-      nth<N>::code == opcode::map && !loops::template ignores_width<N>(typename nth<N>::inputs{}) ? width::partial
-                                                                                                  : width::full;
+  // Blocks are padded to whole packs, but a gather or a function of plain numbers must not see the padding.
+  template <int N> static constexpr bool skips_padding =
+      nth<N>::code == opcode::gather || nth<N>::code == opcode::gather_row ||
+      (nth<N>::code == opcode::map && !evaluator::template ignores_width<N>(typename nth<N>::inputs{}));
+  template <int N> static constexpr width width_of = skips_padding<N> ? width::partial : width::full;
 
   template <int N> struct terms_of {
     using reducer = typename nth<N>::op;
@@ -50,7 +51,7 @@ template <class Arch, hash_t Id> class block_body {
                                              std::integer_sequence<int, A...>, [[maybe_unused]] kernel_state& state,
                                              [[maybe_unused]] loop_position& at, [[maybe_unused]] index_t length) {
     if constexpr (S % 2 == 1) {
-      (loops::template run_instruction<width_of<N>, N>(state, at, typename nth<N>::inputs{}), ...);
+      (evaluator::template run_instruction<width_of<N>, N>(state, at, typename nth<N>::inputs{}), ...);
     } else {
       [[maybe_unused]] all_terms<R...> all;
       [[maybe_unused]] const index_t offsets[] = {state.accesses[A].offset..., 0};
@@ -59,7 +60,7 @@ template <class Arch, hash_t Id> class block_body {
         ((static_cast<register_of<R>&>(state).value =
               identity_of<typename terms_of<R>::reducer, typename terms_of<R>::T, Arch>()),
          ...);
-        (loops::template run_instruction<width_of<N>, N>(state, at, typename nth<N>::inputs{}), ...);
+        (evaluator::template run_instruction<width_of<N>, N>(state, at, typename nth<N>::inputs{}), ...);
         ((static_cast<terms_of<R>&>(all).terms[i] = static_cast<register_of<R>&>(state).value), ...);
         ((state.accesses[A].offset += state.accesses[A].row_stride), ...);
       }
@@ -88,7 +89,9 @@ template <class Arch, hash_t Id> class block_body {
                              .stride = launch.strides(A)[0],
                              .row_stride = launch.strides(A)[1]}),
        ...);
-      (loops::template restore<U>(state, tile.uniforms), ...);
+      if constexpr (evaluator::binds)
+        evaluator::bind(typename evaluator::gathers{}, std::integer_sequence<int>{}, state, at);
+      (evaluator::template restore<U>(state, tile.uniforms), ...);
       for (; at.column < rows; at.column += lanes) {
         at.count = static_cast<int>(min<index_t>(rows - at.column, lanes));
         (run_section<S + 1>(kernel::instructions_in<Id, S + 1>{},
@@ -110,13 +113,16 @@ template <class Arch, hash_t Id> class block_body {
 
   // M are the loads and the stores.
   template <int... M> static constexpr block_code describe(std::integer_sequence<int, M...>) {
-    block_code described{.loops = loops::code,
+    block_code described{.loops = {},
                          .accesses = {},
                          .across_rows = fused::short_rows,
                          .only_copies = fused::size == 2 && sizeof...(M) == 2 && fused::sections[0] != 0};
     if constexpr (fused::short_rows) {
-      using sections = std::make_integer_sequence<int, fused::sections[fused::size - 1]>;
-      described.loops.body = &across_rows<kernel::instructions_in<Id, 0>, sections, typename loops::all_accesses>::body;
+      using loops =
+          across_rows<typename evaluator::uniforms, typename evaluator::all_sections, typename evaluator::all_accesses>;
+      described.loops = evaluator::code_with(&loops::body);
+    } else {
+      described.loops = loop_body<Arch, Id, true>::code;
     }
     (note_access<nth<M>>(described), ...);
     return described;

@@ -58,7 +58,7 @@ template <class Arch> class block_driver {
     return bytes;
   }
   static index_t block_elements(const block_code& code) {
-    return max(block_bytes / max<index_t>(staged_bytes(code), 4) / 64 * 64, grain * grain);
+    return max(block_bytes / max<index_t>(staged_bytes(code), 1) / 64 * 64, grain * grain);
   }
   static index_t kept_bytes(const block_code& code) { return code.loops.kept_rows * kept_row_bytes(grain * grain); }
 

@@ -5,6 +5,7 @@
 #include <utility>
 #include <weft/core/session_options.hpp>
 #include <weft/detail/cpu/block_body.hpp>
+#include <weft/detail/cpu/byte_body.hpp>
 #include <weft/detail/cpu/drivers.hpp>
 #include <weft/detail/cpu/loop_body.hpp>
 #include <weft/detail/cpu/narrow_winograd.hpp>
@@ -41,6 +42,9 @@ template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integ
   } else if constexpr (fused::staged || fused::short_rows) {
     using driver = block_driver<arch>;
     return {.code = &block_body<arch, Id>::code, .run = &run_with<driver>, .need = &need_of<driver>};
+  } else if constexpr (is_byte_kernel<Id>()) {
+    using driver = loop_driver<arch>;
+    return {.code = &byte_body<arch, Id>::code, .run = &run_with<driver>, .need = &need_of<driver>};
   } else {
     constexpr bool reduces = plan::traits_of(fused::kind).accumulates;
     using driver = std::conditional_t<reduces, reduction_driver<arch>, loop_driver<arch>>;

@@ -74,20 +74,22 @@ WEFT_DETAIL_NOINLINE pack<T, Arch> gather_by_lane(const T* first, index_t stride
   });
 }
 
-// The same for a whole pack, from the last axis.
-template <class T, class Index, class Arch>
-WEFT_DETAIL_INLINE pack<T, Arch> gather_pack(const T* first, pack<Index, Arch> indices,
-                                             plan::gather_axis<index_t> axis) {
+// The same, with a short way for a whole pack of valid indices. A table that is fixed is indexed on its last axis.
+template <movement Move, class T, class Index, class Arch>
+WEFT_DETAIL_INLINE pack<T, Arch> gather_pack(const T* first, index_t stride, pack<Index, Arch> indices,
+                                             plan::gather_axis<index_t> axis, int count) {
   using P = pack<T, Arch>;
   using offset = typename pack<Index, Arch>::lane;
+  constexpr bool fixed = Move == movement::fixed;
   const auto wide = indices.template to<offset>();
   const auto last = static_cast<offset>(min<index_t>(axis.length - 1, std::numeric_limits<offset>::max()));
-  if (axis.stride != 1 || any((wide | (last - wide)) < offset{0})) [[unlikely]]
-    return gather_by_lane(first, 0, indices, axis, P::lanes);
+  if (count < P::lanes || (fixed && axis.stride != 1) || any((wide | (last - wide)) < offset{0})) [[unlikely]]
+    return gather_by_lane(first, stride, indices, axis, count);
   offset offsets[P::lanes];
   store<true>(offsets, wide, P::lanes);
   __asm__("" : "+m"(offsets));  // loading them is faster than extracting them from the register
-  return assembled<P>([&](int i) { return first[offsets[i]]; }, std::make_integer_sequence<int, P::part_lanes>{});
+  return assembled<P>([&](int i) { return first[fixed ? offsets[i] : i * stride + offsets[i] * axis.stride]; },
+                      std::make_integer_sequence<int, P::part_lanes>{});
 }
 
 template <class Reducer, class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> identity_of() {
@@ -150,7 +152,7 @@ inline constexpr index_t page_bytes = 4096;
 template <width Width, opcode Code, movement Move, bool Large, class T, class Arch, class... In>
 WEFT_DETAIL_INLINE void execute_access([[maybe_unused]] pack<T, Arch>& result, const access_pointer& access,
                                        const loop_position& at, [[maybe_unused]] bool prefetches_row,
-                                       [[maybe_unused]] int gather, In... in) {
+                                       [[maybe_unused]] const plan::gather_axis<index_t>& axis, In... in) {
   using P = pack<T, Arch>;
   constexpr bool full = Width == width::full;
   [[maybe_unused]] const int count = full ? P::lanes : at.count;
@@ -185,19 +187,17 @@ WEFT_DETAIL_INLINE void execute_access([[maybe_unused]] pack<T, Arch>& result, c
     store<full>(address_in<T, Move>(access, at.column), in..., count);
   } else if constexpr (Code == opcode::store) {
     store_strided(address_in<T, Move>(access, at.column), access.stride, in..., count);
-  } else if constexpr (Code == opcode::gather && full && Move == movement::fixed) {
-    result = gather_pack(address_in<T, Move>(access, at.column), in..., at.launch.gather(gather));
+  } else if constexpr (Code == opcode::gather && Width != width::single && (full || Move == movement::strided)) {
+    result = gather_pack<Move>(address_in<T, Move>(access, at.column), access.stride, in..., axis, count);
   } else if constexpr (Code == opcode::gather && Width != width::single) {
-    result =
-        gather_by_lane(address_in<T, Move>(access, at.column), access.stride, in..., at.launch.gather(gather), count);
+    result = gather_by_lane(address_in<T, Move>(access, at.column), access.stride, in..., axis, count);
   } else {
-    const plan::gather_axis<index_t> axis = at.launch.gather(gather);
     const index_t index = (in, ...).first();
     result = T{};
     if (index >= 0 && index < axis.length) {
       const access_pointer row{
           .base = access.base, .offset = access.offset + index * axis.stride, .stride = access.stride, .row_stride = 0};
-      execute_access<Width, opcode::load, Move, false>(result, row, at, false, 0);
+      execute_access<Width, opcode::load, Move, false>(result, row, at, false, axis);
     }
   }
 }
@@ -212,11 +212,25 @@ template <class T, class Arch> WEFT_DETAIL_INLINE void execute_check(int check, 
   }
 }
 
-// The instructions that use the tile's memory, or an accumulator.
+// A reduction across rows. Accumulators that take turns are padded to whole packs.
+template <width Width, class Reducer, bool MayTakeTurns, class T, class Arch>
+WEFT_DETAIL_INLINE void execute_accumulation([[maybe_unused]] pack<T, Arch>& held, const access_pointer& access,
+                                             const loop_position& at, pack<T, Arch> term) {
+  constexpr bool full = Width != width::partial;
+  if (Width == width::held && (!MayTakeTurns || at.tile.way_mask == 0)) {
+    held = Reducer::combine(held, term);
+    return;
+  }
+  const index_t way = (at.row - at.tile.first_row) & at.tile.way_mask;
+  T* const totals =
+      reinterpret_cast<T*>(access.base) + (at.group_start + way * way_pitch + at.segment_start + at.column);
+  store<full>(totals, Reducer::combine(load<Arch, full>(totals, at.count), term), at.count);
+}
+
+// The instructions that use the tile's memory, or a row's accumulator.
 template <width Width, opcode Code, class Op, class T, class Arch, class... In>
 WEFT_DETAIL_INLINE void execute([[maybe_unused]] pack<T, Arch>& result, const loop_position& at,
-                                [[maybe_unused]] int check, [[maybe_unused]] int scratch_row,
-                                [[maybe_unused]] int accumulator, In... in) {
+                                [[maybe_unused]] int check, [[maybe_unused]] int scratch_row, In... in) {
   constexpr bool full = Width == width::full;
   const int count = full ? lanes_of<Arch> : at.count;
   [[maybe_unused]] const index_t column = at.segment_start + at.column;
@@ -225,14 +239,9 @@ WEFT_DETAIL_INLINE void execute([[maybe_unused]] pack<T, Arch>& result, const lo
     const T* row = reinterpret_cast<const T*>(at.tile.gemm_result) + (at.row - at.tile.first_row) * at.tile.gemm_ld;
     result = load<Arch, true>(row + (column - at.tile.first_column), count);  // its rows are padded to whole packs
   } else if constexpr ((Code == opcode::reduce || Code == opcode::partial) && full) {
-    result = Op::combine(result, in...);
+    result = Op::combine(in..., result);  // a maximum looks for NaN in its first operand, which need not wait
   } else if constexpr (Code == opcode::reduce || Code == opcode::partial) {
-    result = Op::combine(result, select(first_lanes<Arch>(count), in..., identity_of<Op, T, Arch>()));
-  } else if constexpr (Code == opcode::accumulate) {
-    const index_t way = (at.row - at.tile.first_row) & at.tile.way_mask;
-    T* accumulators =
-        reinterpret_cast<T*>(at.tile.accumulators[accumulator]) + (at.group_start + way * way_pitch + column);
-    store<full>(accumulators, Op::combine(load<Arch, full>(accumulators, count), in...), count);
+    result = Op::combine(select(first_lanes<Arch>(count), in..., identity_of<Op, T, Arch>()), result);
   } else if constexpr (Code == opcode::check) {
     execute_check(check, at, count, in...);
   } else {

@@ -251,6 +251,14 @@ template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> unless_zero(pack
 #define WEFT_DETAIL_EXTREME(name, a, symbol, b) ((a)symbol(b) ? (a) : (b))
 #endif
 
+#ifdef __AVX512F__
+#define WEFT_DETAIL_EXTREME_OR_NAN(name, a, b)    \
+  bits_as<pack<T, Arch>>(_mm512_mask_##name##_ps( \
+      (a).parts[0], _mm512_cmp_ps_mask((a).parts[0], (a).parts[0], _CMP_ORD_Q), (a).parts[0], (b).parts[0]))
+#else
+#define WEFT_DETAIL_EXTREME_OR_NAN(name, a, b) (name##_or_second(a, b) | ones_where_nan(a))
+#endif
+
 #define WEFT_DETAIL_EXTREMES(function, name, symbol)                                                                   \
   template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> name##_or_second(pack<T, Arch> a, pack<T, Arch> b) { \
     using P = pack<T, Arch>;                                                                                           \
@@ -264,6 +272,8 @@ template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> unless_zero(pack
   template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> function(pack<T, Arch> a, pack<T, Arch> b) {         \
     if constexpr (std::integral<T>) {                                                                                  \
       return name##_or_second(a, b);                                                                                   \
+    } else if constexpr (std::same_as<T, float>) {                                                                     \
+      return WEFT_DETAIL_EXTREME_OR_NAN(name, a, b);                                                                   \
     } else {                                                                                                           \
       return name##_or_second(a, b) | ones_where_nan(a);                                                               \
     }                                                                                                                  \
@@ -279,6 +289,7 @@ template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> ones_where_nan(p
 WEFT_DETAIL_EXTREMES(greatest, max, >)
 WEFT_DETAIL_EXTREMES(least, min, <)
 #undef WEFT_DETAIL_EXTREMES
+#undef WEFT_DETAIL_EXTREME_OR_NAN
 #undef WEFT_DETAIL_EXTREME
 
 template <class Arch> WEFT_DETAIL_INLINE pack<bool, Arch> first_lanes(int count) {

@@ -103,9 +103,8 @@ template <class Arch> class reduction_driver : loop_driver<Arch> {
 
   void run_block(interval groups, index_t block, interval columns, int worker) const {
     const index_t count = (groups.end - groups.first - 1) * sizes_.width + columns.end - columns.first;
-    // The end of a row may be held in a register, which takes no turns.
     const bool takes_turns =
-        sizes_.across_rows && blocks_ > 1 && sizes_.width <= way_pitch && sizes_.width % lanes_of<Arch> == 0;
+        sizes_.across_rows && blocks_ > 1 && sizes_.width <= way_pitch && sizes_.width >= plan::common_pack;
     std::byte* const scratch = launch_.scratch_of(worker);
     std::byte *results[plan::max_fused_nodes], *turns[plan::max_fused_nodes];
     for (int i = 0; i < code_.accumulator_count; ++i) {

@@ -41,7 +41,7 @@ class step_builder {
              .first_size = out_.sizes.size(),
              .first_check = out_.checks.size()};
     gathers_.truncate(0);
-    has_strides_ = false;
+    has_strides_ = gathers_rows_ = false;
     if (traits_of(shape.kind).has_loops) add_loops();
   }
 
@@ -66,6 +66,7 @@ class step_builder {
     }
     if (added.move == movement::strided && walked && flow_.buffers[memory].where != storage::position)
       has_strides_ = true;
+    if (added.move == movement::contiguous && !walked) gathers_rows_ = true;
     return added;
   }
 
@@ -110,7 +111,7 @@ class step_builder {
     add_offsets();
     step_.accesses = out_.accesses.size() - step_.first_access;
     step_.ir = out_.kernels.intern({.kind = shape_.kind,
-                                    .needs = needs(),
+                                    .needs = needs(draft),
                                     .accesses = step_.loop_accesses,
                                     .row_loops = step_.row_loops,
                                     .outer_loops = step_.loops - step_.row_loops},
@@ -121,8 +122,6 @@ class step_builder {
  private:
   // Elements. A smaller range stays in the caches.
   static constexpr index_t min_streamed = index_t{1} << 19U;
-  // Without a stride or a reduction, a longer row is not worth transposing.
-  static constexpr index_t max_transposed_row = 4;
 
   struct viewed_access {
     int position;
@@ -156,7 +155,7 @@ class step_builder {
     viewed_.truncate(0);
   }
 
-  [[nodiscard]] constexpr unsigned needs() const {
+  [[nodiscard]] constexpr unsigned needs(const constexpr_vector<instruction>& draft) const {
     if (step_.loops == 0) return 0;
     const step_sizes<size> sizes(step_, out_.sizes.begin());
     unsigned all = step_.row_loops > 1 ? need::segments : 0;
@@ -164,22 +163,34 @@ class step_builder {
     if (sizes_.bound(sizes.length(0)) >= common_pack) all |= need::whole_packs;
     if (shape_.kind != step_kind::gemm) {
       const index_t count = sizes_.bound(shape_.count);
-      if (count >= min_staged_elements) all |= layout_needs(sizes);
+      if (count >= min_staged_elements) all |= layout_needs(sizes, draft);
       return count >= min_streamed ? all | need::streaming : all;
     }
     const gemm_axes<size> axes = sizes.operand_axes();
     return are_windows(axes.a_k, axes.a_m) || are_windows(axes.a_m, axes.a_k) ? all | need::windows : all;
   }
 
+  // Of short rows. Combining the lanes of one costs about as much as transposing a pack of elements.
+  [[nodiscard]] constexpr bool repays_transposing(index_t length, const constexpr_vector<instruction>& draft) const {
+    if (length <= common_pack / 2 || has_strides_ || !gathers_.empty()) return true;
+    index_t saved = 0;
+    for (const instruction& i : draft) {
+      if (i.code == opcode::reduce) saved += widest_pack;
+      if (i.level == loop_level::element && (i.code == opcode::load || i.code == opcode::store)) saved -= length;
+    }
+    return saved > 0;
+  }
+
   // A check names its position in row-major order, which blocks do not keep.
-  [[nodiscard]] constexpr unsigned layout_needs(const step_sizes<size>& sizes) const {
+  [[nodiscard]] constexpr unsigned layout_needs(const step_sizes<size>& sizes,
+                                                const constexpr_vector<instruction>& draft) const {
     const index_t length = sizes_.bound(sizes.length(0));
     const bool on_rows = shape_.kind == step_kind::rows;
     if ((!on_rows && shape_.kind != step_kind::elements) || step_.row_loops > 1 ||
         step_.loop_accesses > max_staged_accesses || out_.checks.size() > step_.first_check)
       return 0;
     if (length >= widest_pack) return has_strides_ && !on_rows ? need::staging : 0;
-    if (!gathers_.empty() || (length > max_transposed_row && !has_strides_ && !on_rows)) return 0;
+    if (gathers_rows_ || !repays_transposing(length, draft)) return 0;
     for (int loop = 1; loop < step_.loops; ++loop) {
       if (sizes_.bound(sizes.length(loop)) >= widest_pack) return need::short_rows;
     }
@@ -203,6 +214,7 @@ class step_builder {
   step step_{};
   size inner_counts_[max_loops]{};  // of each loop: the elements in one of its iterations
   bool has_strides_ = false;        // some load or store has one in the innermost loop
+  bool gathers_rows_ = false;       // some gather's table is contiguous there
   constexpr_vector<gather_axis<size>> gathers_;
   constexpr_vector<viewed_access> viewed_;  // those that may have an offset
 };

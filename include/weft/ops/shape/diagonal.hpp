@@ -19,11 +19,14 @@ template <index_t Lower, index_t Upper> struct band_part_rule : rule {
     if constexpr (shape_of<X>::rank < 2) {
       return diagnose<band_part_rule, diagnostic::rank, shape_of<X>>();
     } else {
-      constexpr index_t unlimited = std::numeric_limits<index_t>::max();
-      constexpr auto lowest = static_cast<std::uint64_t>(Lower < 0 ? -unlimited : -Lower);
-      constexpr auto highest = static_cast<std::uint64_t>(Upper < 0 ? unlimited : Upper);
-      const auto offset = diagonal_offsets<shape_of<X>>();
-      return weft::where(offset >= literal<std::int64_t, lowest>{} && offset <= literal<std::int64_t, highest>{}, x,
+      constexpr auto rows = iota_along<shape_of<X>, shape_of<X>::rank - 2>();
+      constexpr auto columns = iota_along<shape_of<X>, shape_of<X>::rank - 1>();
+      using T = std::common_type_t<dtype_of<decltype(rows)>, dtype_of<decltype(columns)>>;
+      constexpr index_t unlimited = std::numeric_limits<T>::max();
+      constexpr auto lowest = to_bits(static_cast<T>(Lower < 0 ? -unlimited : -min(Lower, unlimited)));
+      constexpr auto highest = to_bits(static_cast<T>(Upper < 0 ? unlimited : min(Upper, unlimited)));
+      const auto offset = weft::cast<T>(columns) - weft::cast<T>(rows);
+      return weft::where(offset >= constant_with_bits<T, lowest>() && offset <= constant_with_bits<T, highest>(), x,
                          zero);
     }
   }
