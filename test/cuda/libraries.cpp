@@ -140,6 +140,17 @@ TEST_CASE("convolutions and their gradients for the filter") {
   CHECK_ENGINES("tensor cores");
 }
 
+TEST_CASE("all the groups of a convolution, or of either gradient, take one call") {
+  constexpr auto x = placeholder<"x", double, 2, 13, 15, 3 * 35>;
+  constexpr auto w = placeholder<"w", double, 3, 3, 35, 3 * 47>;
+  constexpr auto y = weft::nn::conv2d<weft::same>(x, w);
+  CHECK_AGREES(on_both(std::tuple(y, weft::gradient(y * y, w), weft::gradient(y * y, x)), 1e-9,
+                       x = noise<double, 2, 13, 15, 3 * 35>(1), w = noise<double, 3, 3, 35, 3 * 47>(2)));
+  CHECK_CALLS(convolutions, 2);
+  CHECK_CALLS(filter_gradients, 1);
+  CHECK_ENGINES("tensor cores");
+}
+
 TEST_CASE("a convolution in float32 and both its gradients are rounded to TF32 only on request") {
   constexpr auto dy = placeholder<"dy", float, few, 15, 17, 64>;
   constexpr auto y = weft::nn::conv2d(image, filter);
