@@ -13,6 +13,9 @@ POLL_SECONDS = 0.05
 
 interrupted = threading.Event()  # ends all processes, as their deadlines would
 
+# Ends a process group when its own input ends, which it does even if the kit is killed.
+GUARD = "read -r _; kill -s TERM -- -$0 && sleep 2 && kill -s KILL -- -$0"
+
 
 class Process:
     """In a process group of its own, so that its children end with it."""
@@ -29,6 +32,13 @@ class Process:
                 env={**os.environ, **environment},
                 start_new_session=True,
             )
+        self.guard = subprocess.Popen(
+            ["sh", "-c", GUARD, str(self.child.pid)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
 
     def is_running(self) -> bool:
         """Waits a moment first. Stops it if its time is up."""
@@ -36,6 +46,8 @@ class Process:
             self.child.wait(POLL_SECONDS)
         if self.child.returncode is None and (time.monotonic() >= self.deadline or interrupted.is_set()):
             self.stop()
+        if self.child.returncode is not None and self.guard.returncode is None:
+            self.guard.communicate()
         return self.child.returncode is None
 
     def wait(self) -> int | None:

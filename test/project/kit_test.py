@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import select
 import shutil
 import subprocess
 import sys
@@ -138,6 +139,17 @@ class Steps(InFolder):
         with mock.patch("checks.TEST_SECONDS", 10**6):
             self.assertFalse(self.run_steps("smoke", minutes=2 / 60)[0])
         self.assertRegex(self.report, "smoke . UNFINISHED|CMake ran out of time")
+
+    def test_a_killed_run_leaves_no_process(self) -> None:
+        os.mkfifo(pipe := self.folder / "pipe")
+        script = "import pathlib, sys, process; process.Process(sys.argv[2:], pathlib.Path(sys.argv[1]), 1e99).wait()"
+        command = ["sh", "-c", 'exec >"$0"; sleep 0.2; echo started; sleep 1000', str(pipe)]
+        run = subprocess.Popen([sys.executable, "-c", script, self.folder / "log", *command], cwd=pack.ROOT / "kit")
+        with pipe.open() as output:
+            self.assertEqual(output.readline(), "started\n")
+            run.kill()
+            run.wait()
+            self.assertTrue(select.select([output], [], [], 60)[0], "its writer should have ended")
 
     def test_the_sanitizer_must_say_that_it_found_nothing(self) -> None:
         (self.folder / "compute-sanitizer").write_text('#!/bin/sh\n[ "$2" = racecheck ] || echo SUMMARY: 0 errors\n')
