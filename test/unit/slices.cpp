@@ -74,6 +74,25 @@ TEST_CASE("attention keeps the scores of only a few heads, and may overwrite its
   }
 }
 
+TEST_CASE("stencils and their gradients take a slice of the images at a time") {
+  constexpr auto x = weft::placeholder<"x", float, batch, 9, 11, 35>;
+  constexpr auto w = weft::placeholder<"w", float, 3, 3, 35, 1>;
+  constexpr auto loss =
+      weft::nn::l2_loss(weft::nn::max_pool<3, weft::strides<2>>(weft::nn::depthwise_conv2d<weft::same>(x, w)));
+  constexpr auto slopes = weft::fetch(weft::gradient(loss, x), weft::gradient(loss, w));
+  const auto filter = uniformly_filled(tensor<float, 3, 3, 35, 1>(), 2);
+  weft::session sliced({.threads = 3, .profile = true, .slice_bytes = 50'000});
+  for (const int size : {0, 1, 37}) {
+    const auto given = uniformly_filled(tensor<float, batch, 9, 11, 35>(size), 1);
+    const auto [wanted_x, wanted_w] = weft::session({.slice_bytes = 0}).run(slopes, x = given, w = filter);
+    const auto [of_x, of_w] = sliced.run(slopes, x = given, w = filter);
+    CHECK(flat(of_x) == flat(wanted_x).within(0));
+    CHECK(flat(of_w) == flat(wanted_w).within(1e-4));
+  }
+  for (const char* const step : {"slices: grouped_convolution", "slices: max_pool_gradient", "slices: grouped_filter"})
+    CHECK(sliced.profile(slopes).find(step) != std::string::npos);
+}
+
 TEST_CASE("a mean across slices divides once, and a failed check after them writes nothing") {
   constexpr auto rows = weft::dim<"rows", weft::up_to<5000>>;
   constexpr auto x = weft::placeholder<"x", float, rows, 20>;

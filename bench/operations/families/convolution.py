@@ -21,7 +21,9 @@ def convolution(
         amount = w.shape[-1] // 2 * dilation if padding is None else padding
         groups = x.shape[1] // w.shape[1]
         if x.dim() == 3:  # only images and volumes can have their channels last
-            return functional.conv2d(x.unsqueeze(2), w.unsqueeze(2), None, stride, (0, amount), dilation, groups).squeeze(2)
+            return functional.conv2d(
+                x.unsqueeze(2), w.unsqueeze(2), None, stride, (0, amount), dilation, groups
+            ).squeeze(2)
         function = functional.conv2d if x.dim() == 4 else functional.conv3d
         return function(x, w, None, stride, amount, dilation, groups)
 

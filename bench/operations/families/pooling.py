@@ -10,7 +10,9 @@ def pooling(kind: str, size: int, stride: int, padding: int = 0) -> list[Any]:
     def pool(x: Any) -> Any:
         options = {"count_include_pad": False} if kind == "avg" else {}
         if x.dim() == 3:  # only images and volumes can have their channels last
-            return getattr(functional, f"{kind}_pool2d")(x.unsqueeze(2), (1, size), stride, (0, padding), **options).squeeze(2)
+            return getattr(functional, f"{kind}_pool2d")(
+                x.unsqueeze(2), (1, size), stride, (0, padding), **options
+            ).squeeze(2)
         return getattr(functional, f"{kind}_pool{x.dim() - 2}d")(x, size, stride, padding, **options)
 
     return in_both_layouts(pool)

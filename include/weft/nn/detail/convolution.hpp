@@ -24,25 +24,23 @@ template <class Window, auto Groups = 1> struct convolution {
     constexpr auto channels = axis_of<shape_of<W>, rank + 1>();
     if constexpr (sizes::suit_stencil) {
       using formula = filtered_sum<dtype_of<X>, sizes::in, sizes::out>;
-      return computing<result_role>(
-          run_stencil<formula, Window, stencil_flow::to_windows, shape_of<X>, Result, channels, dtype_of<X>>(x, w), x,
-          w);
+      const auto y = run_stencil<formula, Window, stencil_flow::to_windows, shape_of<X>, Result, channels>(x, w);
+      return computing<result_role>(y, x, w);
     } else {
-      return computing<result_role>(
-          joined<with_axis<Result, rank + 1, channels>>(matmul_rule::build(patch_matrix<Result>(x), by_group(w))), x,
-          w);
+      const auto y = matmul_rule::build(patch_matrix<Result>(x), by_group(w));
+      return computing<result_role>(joined<with_axis<Result, rank + 1, channels>>(y), x, w);
     }
   }
 
   template <class Image, class G, class W> static constexpr auto image_gradient(G g, W w) {
     using sizes = group_sizes<shape_of<W>>;
-    if constexpr (sizes::suit_stencil) {
+    // A pack of a stencil's source would otherwise give a single channel of the image.
+    if constexpr (sizes::suit_stencil && sizes::out <= 8 * sizes::in) {
       using formula = filtered_sum<dtype_of<G>, sizes::out, sizes::in>;
       constexpr auto channels = axis_of<Image, rank + 1>();
-      return computing<image_role>(
-          run_stencil<formula, Window, stencil_flow::to_image, Image, shape_of<G>, channels, dtype_of<G>>(g,
-                                                                                                          swapped(w)),
-          g, w);
+      const auto sums =
+          run_stencil<formula, Window, stencil_flow::to_image, Image, shape_of<G>, channels>(g, swapped(w));
+      return computing<image_role>(sums, g, w);
     } else if constexpr (suits_flipping(value_of<Image>, value_of<shape_of<G>>, sizes::in, sizes::out)) {
       using back = convolution<typename Window::unpadded, Groups>;
       return back::template convolve<Image>(Window::template spread_out<Image>(g), swapped(flipped(w)));
@@ -56,8 +54,7 @@ template <class Window, auto Groups = 1> struct convolution {
     if constexpr (sizes::suit_stencil) {
       using formula = filter_gradient_sum<dtype_of<X>, sizes::in, sizes::out>;
       constexpr auto channels = axis_of<Filter, rank + 1>();
-      const auto parts =
-          run_stencil<formula, Window, stencil_flow::to_taps, shape_of<X>, shape_of<G>, channels, dtype_of<X>>(x, g);
+      const auto parts = run_stencil<formula, Window, stencil_flow::to_taps, shape_of<X>, shape_of<G>, channels>(x, g);
       return computing<filter_role>(reshape_to<Filter>(reduce_keepdims<sum_reducer, 1>(parts)), x, g);
     } else {
       const auto patches = matrix_transpose_rule::build(patch_matrix<shape_of<G>>(x));
@@ -91,10 +88,12 @@ template <class Window, auto Groups = 1> struct convolution {
     return with_gradient_override<convolution, Role>(value, a, b);
   }
 
-  // The channels of one group.
+  // The channels of one group. A stencil splits a group only into equal packs, so it takes no large odd number.
   template <class Filter> struct group_sizes {
     static constexpr extent inputs() { return value_of<Filter>.axes[rank]; }
-    static constexpr extent outputs() { return divide_exactly(value_of<Filter>.axes[rank + 1], extent_of(Groups)).value; }
+    static constexpr extent outputs() {
+      return divide_exactly(value_of<Filter>.axes[rank + 1], extent_of(Groups)).value;
+    }
     static constexpr bool is_narrow(const extent& e) {
       const index_t channels = bound_of(e);
       return is_static(e) && channels > 0 && (channels < min_gemm_channels || (channels <= 32 && channels % 4 == 0));
@@ -159,8 +158,8 @@ template <class Window, auto Groups = 1> struct convolution {
       constexpr auto channels = axis_of<shape_of<W>, rank + 1>();
       constexpr auto out = derive<symbol_kind::quotient, channels, Groups>();
       constexpr auto inputs = product<Groups, in>;
-      constexpr permutation order =
-          identity_permutation(rank) | place_axis(rank, rank + 2) | place_axis(rank + 1, rank + 1) | place_axis(rank + 2, rank);
+      constexpr permutation order = identity_permutation(rank) | place_axis(rank, rank + 2) |
+                                    place_axis(rank + 1, rank + 1) | place_axis(rank + 2, rank);
       const auto split = reshape_to<spliced<shape_of<W>, rank + 1, rank + 2, shape<Groups, out>>>(w);
       return reshape_to<spliced<shape_of<W>, rank, rank + 2, shape<out, inputs>>>(permute<order>(split));
     } else {
@@ -189,8 +188,8 @@ template <class Window, auto Groups = 1> struct convolution {
     constexpr auto batch = axis_of<Image, 0>();
     constexpr auto all_images = product<Groups, batch>;
     constexpr auto pixels = count_of<Image, 0, rank + 1>();
-    const auto images = run_stencil<formula, Window, stencil_flow::to_image, with_axis<Image, 0, all_images>,
-                                    shape_of<G>, in, dtype_of<G>>(patches);
+    const auto images =
+        run_stencil<formula, Window, stencil_flow::to_image, with_axis<Image, 0, all_images>, shape_of<G>, in>(patches);
     if constexpr (is_grouped) {
       return joined<Image>(reshape_to<shape<Groups, pixels, in>>(images));
     } else {

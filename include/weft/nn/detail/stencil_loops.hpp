@@ -70,9 +70,8 @@ template <class Group, class Formula, int Columns> class stencil_loops {
       (Group::registers - 2 - (channels<true>::shuffles ? inputs : 0)) / traits::parts;
   static constexpr int state_packs = traits::state_packs * (traits::sums_inputs ? 1 : inputs);
   static constexpr int factor_packs = traits::sums_inputs ? inputs : 1;
-  static constexpr int most_packs =
-      Group::lanes > 1 && 2 * (factor_packs + (Columns == 0 ? 6 : min(Columns, 6)) * state_packs) <= free_registers ? 2
-                                                                                                                    : 1;
+  static constexpr int wanted_registers = factor_packs + (Columns == 0 ? 6 : min(Columns, 6)) * state_packs;
+  static constexpr int most_packs = Group::lanes > 1 && 2 * wanted_registers <= free_registers ? 2 : 1;
   static constexpr int most_pixels = min(max((free_registers / most_packs - factor_packs) / state_packs, 3), 8);
   static constexpr int pixels = Columns == 0 ? most_pixels : divide_up(Columns, divide_up(Columns, most_pixels));
 
@@ -141,7 +140,8 @@ template <class Group, class Formula, int Columns> class stencil_loops {
     }
   }
 
-  // With one pack to a pixel, nothing reads the `high` values.
+  // With one pack to a pixel, nothing reads the `high` values. The folds stay in place: GCC does not inline lambdas
+  // here.
   template <int Packs, class Channels, int... P>
   WEFT_DETAIL_STEP static void combine(const Formula& formula, const pixel_run& run, prefetcher<Group>& ahead,
                                        Channels low, std::integer_sequence<int, P...>) {

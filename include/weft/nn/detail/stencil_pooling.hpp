@@ -7,15 +7,15 @@
 
 namespace weft::detail {
 
-template <class Window, class Formula, class Result, class X> constexpr auto pooled_by(X x) {
+template <class Window, class Formula, class X> constexpr auto pooled_by(X x) {
   using counts = typename Window::template result<shape_of<X>>;
   constexpr auto channels = axis_of<shape_of<X>, Window::rank + 1>();
-  return run_stencil<Formula, Window, stencil_flow::to_windows, shape_of<X>, counts, channels, Result>(x);
+  return run_stencil<Formula, Window, stencil_flow::to_windows, shape_of<X>, counts, channels>(x);
 }
 
 template <class Window, class Formula, class Image, class G> constexpr auto unpooled_by(G g, auto... more) {
   constexpr auto channels = axis_of<Image, Window::rank + 1>();
-  return run_stencil<Formula, Window, stencil_flow::to_image, Image, shape_of<G>, channels, dtype_of<G>>(g, more...);
+  return run_stencil<Formula, Window, stencil_flow::to_image, Image, shape_of<G>, channels>(g, more...);
 }
 
 // The sum of each window, and its transpose. Each is the other's gradient.
@@ -25,7 +25,7 @@ template <class Window> struct window_sums {
 
   template <class X> static constexpr auto of(X x) {
     using T = dtype_of<X>;
-    return with_gradient_override<window_sums, forward>(pooled_by<Window, reduced_sources<T, sum_reducer>, T>(x), x);
+    return with_gradient_override<window_sums, forward>(pooled_by<Window, reduced_sources<T, sum_reducer>>(x), x);
   }
 
   template <hash_t Attribute, int, class G, class X> static constexpr auto gradient(G g, auto, X) {
@@ -63,13 +63,11 @@ template <class Window> struct window_maxima {
 
   template <class X> static constexpr auto of(X x) {
     using T = dtype_of<X>;
-    return with_gradient_override<window_maxima, Window::id>(pooled_by<Window, reduced_sources<T, max_reducer>, T>(x),
-                                                             x);
+    return with_gradient_override<window_maxima, Window::id>(pooled_by<Window, reduced_sources<T, max_reducer>>(x), x);
   }
 
   template <hash_t, int, class X> static constexpr auto gradient(auto g, auto, X x) {
-    return window_winners<Window>::template rewarded<shape_of<X>>(
-        g, pooled_by<Window, winning_tap<dtype_of<X>>, std::int32_t>(x));
+    return window_winners<Window>::template rewarded<shape_of<X>>(g, pooled_by<Window, winning_tap<dtype_of<X>>>(x));
   }
 };
 

@@ -135,12 +135,12 @@ template <class Formula, class Window, stencil_flow Flow, class Result, class...
   }
 };
 
-// Only the batch and the spatial extents of Image and Windows are used. The result has Channels and the type Result.
+// Only the batch and the spatial extents of Image and Windows are used. The result has Channels.
 // With `to_taps` it is [parts to be summed, taps, inputs of a group, Channels].
-template <class Formula, class Window, stencil_flow Flow, class Image, class Windows, auto Channels, class Result,
-          class... X>
+template <class Formula, class Window, stencil_flow Flow, class Image, class Windows, auto Channels, class... X>
 constexpr auto run_stencil(X... operands) {
-  return stencil_routine<Formula, Window, Flow, Result, dtype_of<X>...>::template over<Channels>(
+  using result = std::remove_pointer_t<decltype(Formula::result)>;
+  return stencil_routine<Formula, Window, Flow, result, dtype_of<X>...>::template over<Channels>(
       Image{}, subshape<Image, 1, Window::rank + 1>{}, subshape<Windows, 1, Window::rank + 1>{}, operands...);
 }
 
