@@ -194,12 +194,16 @@ TEST_CASE("short rows give the same bits as rows that might be long") {
 
 TEST_CASE("a middle axis is summed in small groups, in turns and in strips") {
   constexpr auto x = weft::placeholder<"x", float, columns, depth, rows>;
+  constexpr auto scale = weft::placeholder<"scale", float, rows>;
   tested_session session({.threads = 2});
   for (const auto& [groups, terms, width] :
        {std::array{700, 3, 7}, {5, 2, 19}, {2, 601, 32}, {1, 300, 3}, {1, 700, 21}, {2, 2, 4109}, {3, 0, 2}}) {
     const auto input = uniformly_filled(tensor<float, columns, depth, rows>(groups, terms, width), width, 1, 2);
-    CHECK(flat(session.run(weft::reduce_sum<1>(x), x = input)) ==
-          values(plain::sum(plain::from(input), 1).items, 1e-6));
+    const values sums = flat(session.run(weft::reduce_sum<1>(x), x = input));
+    CHECK(sums == values(plain::sum(plain::from(input), 1).items, 1e-6));
+    // Rows that share an operand cannot run as one, and must still be summed in the same order.
+    const auto ones = uniformly_filled(tensor<float, rows>(width), 1, 1, 1);
+    CHECK(flat(session.run(weft::reduce_sum<1>(x * scale), x = input, scale = ones)) == sums);
   }
 }
 

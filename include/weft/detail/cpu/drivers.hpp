@@ -22,6 +22,7 @@ template <class Driver> void pack_with(const kernel::launch& launch, std::byte* 
 
 #define WEFT_DETAIL_COMMON_DRIVERS(keywords, arch)            \
   WEFT_DETAIL_DRIVER(keywords, loop_driver<arch>);            \
+  WEFT_DETAIL_DRIVER(keywords, block_driver<arch>);           \
   WEFT_DETAIL_DRIVER(keywords, reduction_driver<arch>);       \
   WEFT_DETAIL_DRIVER(keywords, gemm_driver<float, arch>);     \
   WEFT_DETAIL_DRIVER(keywords, winograd_driver<float, arch>); \

@@ -15,9 +15,19 @@ template <class T, class Arch> class real_power : elementary<T, Arch> {
   using typename base::vector;
 
  public:
-  WEFT_DETAIL_NOINLINE static vector of(vector x, vector y) {
+  // For a literal exponent, only one closed form or the call is left.
+  WEFT_DETAIL_INLINE static vector of(vector x, vector y) {
+    const T size = y[0] < 0 ? -y[0] : y[0];
+    if ((size == T(0.5) || size == 1 || size == 2) && !any(y != y[0])) return closed_form(x, y[0]);
+    return of_any(x, y);
+  }
+
+ private:
+  using wide = elementary<double, Arch>;
+  using wide_vector = typename wide::vector;
+
+  WEFT_DETAIL_NOINLINE static vector of_any(vector x, vector y) {
     if (!any((abs(y) == T(0.5)) | (abs(y) == T(1)) | (abs(y) == T(2)))) return general(x, y);
-    if (!any(y != y[0])) return closed_form(x, y[0]);
     vector result = general(x, y);
     for (const T exponent : {T(0.5), T(-0.5), T(1), T(-1), T(2), T(-2)}) {
       if (!any(y == exponent)) continue;
@@ -26,10 +36,6 @@ template <class T, class Arch> class real_power : elementary<T, Arch> {
     }
     return result;
   }
-
- private:
-  using wide = elementary<double, Arch>;
-  using wide_vector = typename wide::vector;
 
   WEFT_DETAIL_INLINE static pack<double, Arch> widened(vector x) {
     return converted<double>(bits_as<pack<T, Arch>>(x));
@@ -97,9 +103,9 @@ template <class T, class Arch> class real_power : elementary<T, Arch> {
   }
 
   // y is 1/2, 1 or 2, of either sign. Where a form rounds twice, a step of Newton's method makes up for that.
-  WEFT_DETAIL_NOINLINE static vector closed_form(vector x, T y) {
+  WEFT_DETAIL_INLINE static vector closed_form(vector x, T y) {
     if (y == 1) return x;
-    if (y == 2) return x * x;
+    if (y == 2) return product(x, x);
     if (y == -1) return T(1) / x;
     if (y == -2) {
       const vector inverse = T(1) / x, square = product(inverse, inverse);

@@ -53,12 +53,48 @@ template <class Arch> class reduction_driver : loop_driver<Arch> {
       : base(erased, launch, uniforms), sizes_(launch) {
     block_terms_ = sizes_.across_rows ? block_rows(sizes_.width) : row_block_terms;
     blocks_ = max<index_t>(divide_up(sizes_.terms, block_terms_), 1);
+    takes_turns_ = sizes_.across_rows && blocks_ > 1 && sizes_.width >= plan::common_pack && sizes_.width <= way_pitch;
+    folds_ = takes_turns_ && has_adjacent_rows();
     std::byte* partials = launch.shared_scratch;
     for (int i = 0; i < code_.accumulator_count; ++i) {
       partials_[i] = partials;
       if (blocks_ > 1 || !launch.part.first)
         partials += round_up<index_t>(blocks_ * sizes_.results() * code_.accumulators[i].element_size, 64);
     }
+  }
+
+  // Whether each access runs on from one row into the next, or never moves.
+  [[nodiscard]] bool has_adjacent_rows() const {
+    const plan::step& step = *launch_.step;
+    if (step.whole_rows || step.row_loops != 1 || step.loops != 2 || step.loop_accesses > plan::max_staged_accesses ||
+        step.first_parameter != step.first_geometry)
+      return false;
+    for (int access = 0; access < step.loop_accesses; ++access) {
+      if (launch_.strides(access)[1] != launch_.strides(access)[0] * sizes_.width) return false;
+    }
+    return true;
+  }
+
+  // Runs adjacent rows that take turns as one long row. Each accumulator gets the same terms.
+  void run_folded(kernel_tile tile) const {
+    plan::step step = *launch_.step;
+    step.first_size = 0;
+    index_t sizes[2 + 2 * plan::max_staged_accesses];
+    sizes[0] = ways * sizes_.width;
+    sizes[1] = launch_.lengths()[1] / ways;
+    for (int access = 0; access < step.loop_accesses; ++access) {
+      sizes[plan::stride_position(step, access, 0)] = launch_.strides(access)[0];
+      sizes[plan::stride_position(step, access, 1)] = launch_.strides(access)[1] * ways;
+    }
+    kernel::launch folded = launch_;
+    folded.step = &step;
+    folded.sizes = sizes;
+    tile.first_row /= ways;
+    tile.end_row /= ways;
+    tile.group_rows /= ways;
+    tile.end_column = sizes[0];
+    tile.way_mask = 0;
+    code_.body(folded, tile);
   }
 
   [[nodiscard]] bool finishes_at_once() const { return blocks_ == 1 && launch_.part.terms == 0; }
@@ -103,8 +139,7 @@ template <class Arch> class reduction_driver : loop_driver<Arch> {
 
   void run_block(interval groups, index_t block, interval columns, int worker) const {
     const index_t count = (groups.end - groups.first - 1) * sizes_.width + columns.end - columns.first;
-    const bool takes_turns =
-        sizes_.across_rows && blocks_ > 1 && sizes_.width <= way_pitch && sizes_.width >= plan::common_pack;
+    const bool takes_turns = takes_turns_ && count > 0;
     std::byte* const scratch = launch_.scratch_of(worker);
     std::byte *results[plan::max_fused_nodes], *turns[plan::max_fused_nodes];
     for (int i = 0; i < code_.accumulator_count; ++i) {
@@ -130,12 +165,17 @@ template <class Arch> class reduction_driver : loop_driver<Arch> {
                            .streaming_stores = whole_.streaming_stores,
                            .group_rows = terms.end - terms.first,
                            .way_mask = takes_turns ? ways - 1 : 0};
-    if (rows.first < rows.end && (within.first < within.end || within.end == 0)) code_.body(launch_, tile);
+    const bool folds = takes_turns && folds_ && rows.first % ways == 0 && rows.end % ways == 0;
+    if (folds) {
+      run_folded(tile);
+    } else if (rows.first < rows.end && (within.first < within.end || within.end == 0)) {
+      code_.body(launch_, tile);
+    }
     for (int i = 0; i < code_.accumulator_count; ++i) {
       const accumulator_code& accumulator = code_.accumulators[i];
       std::byte* const first = results[i] + columns.first * accumulator.element_size;
       for (index_t way = 0; way < ways && takes_turns; ++way)
-        accumulator.merge(first, turns[i] + (way * way_pitch + columns.first) * accumulator.element_size, count);
+        accumulator.merge(first, turns[i] + way * (folds ? sizes_.width : way_pitch) * accumulator.element_size, count);
       if (finishes_at_once()) accumulator.finish(first, count, sizes_.terms);
     }
   }
@@ -156,6 +196,7 @@ template <class Arch> class reduction_driver : loop_driver<Arch> {
 
   reduction_shape sizes_;
   index_t block_terms_, blocks_;
+  bool takes_turns_, folds_;
   std::byte* partials_[plan::max_fused_nodes];
 };
 

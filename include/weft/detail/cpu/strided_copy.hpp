@@ -46,8 +46,8 @@ template <int Size, class Arch> class strided_copy {
   using element = std::conditional_t<(Size > 2), std::conditional_t<Size == 8, std::int64_t, std::int32_t>,
                                      std::conditional_t<Size == 2, std::int16_t, std::int8_t>>;
 
-  // Every instruction set interleaves 16 bytes in one instruction. Wider shuffles cost the same only for words.
-  static constexpr int side = 16 / Size, wide = Size < 4 ? side : lanes_of<Arch> * 4 / Size;
+  // Every instruction set interleaves 16 bytes in one instruction. AVX-512 need not shuffle 64 narrow elements.
+  static constexpr int side = 16 / Size, wide = (Size < 4 && lanes_of<Arch> > 8 ? 32 : lanes_of<Arch> * 4) / Size;
   template <int Lanes> using vector = typename compiler_vector<element, Lanes>::type;
 
   WEFT_DETAIL_INLINE static std::byte* at(const strided_matrix& m, index_t row, index_t column) {
