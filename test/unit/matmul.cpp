@@ -32,17 +32,32 @@ TEST_CASE_TEMPLATE("products of every size around the tile's edges", T, float, d
                                       {1, 600, 17, 1},
                                       {1, 485, 1025, 3},
                                       {1, 14, 2100, 131},
-                                      {2, 100, 40, 257}}) {
+                                      {2, 100, 40, 257},
+                                      {9, 3, 3, 3},
+                                      {9, 16, 20, 1},
+                                      {9, 15, 32, 4},
+                                      {1, 1, 2100, 1},
+                                      {1, 590, 700, 1},
+                                      {3, 300, 37, 2},
+                                      {2, 2, 530, 290}}) {
     INFO(count, " x [", m, ", ", k, "] by [", k, ", ", n, "]");
     const auto left = uniformly_filled(tensor<T, batch, rows, depth>(count, m, k), 1);
     const auto right = uniformly_filled(tensor<T, batch, depth, columns>(count, k, n), 2);
     const auto offsets = uniformly_filled(tensor<T, columns>(n), 3);
     const plain::array product = plain::matmul(plain::from(left), plain::from(right));
-    const values wanted(plain::zip(product, plain::from(offsets), std::plus<>()).items,
-                        std::is_same_v<T, float> ? 1e-4 : 1e-12);
+    const double tolerance = std::is_same_v<T, float> ? 1e-4 : 1e-12;
+    const values wanted(plain::zip(product, plain::from(offsets), std::plus<>()).items, tolerance);
     CHECK(flat(session.run(weft::matmul(a, b) + bias, a = left, b = right, bias = offsets)) == wanted);
     CHECK(flat(session.run(weft::matmul(matrix_transpose(at), matrix_transpose(bt)) + bias, at = matrix_transpose(left),
                            bt = matrix_transpose(right), bias = offsets)) == wanted);
+    // With no batch and no epilogue, the sums go straight to the result.
+    if (count != 1) continue;
+    constexpr auto single = weft::placeholder<"single", T, rows, depth>;
+    constexpr auto other = weft::placeholder<"other", T, depth, columns>;
+    CHECK(flat(session.run(weft::matmul(single, other),
+                           single = weft::tensor_view<const T, rows, depth>(left.data(), m, k),
+                           other = weft::tensor_view<const T, depth, columns>(right.data(), k, n))) ==
+          values(product.items, tolerance));
   }
 }
 

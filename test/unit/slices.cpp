@@ -53,8 +53,8 @@ TEST_CASE("a training step in slices, on any number of threads") {
     CHECK(sliced == whole.within(1e-5));
     CHECK(trained(bytes, 3) == sliced);
   }
-  const auto report = [](std::int64_t bytes) {
-    return weft::session({.profile = true, .slice_bytes = bytes}).profile(weft::fetch(loss, step));
+  const auto report = [](std::int64_t bytes, int threads = 1) {
+    return weft::session({.threads = threads, .profile = true, .slice_bytes = bytes}).profile(weft::fetch(loss, step));
   };
   CHECK(report(0).find("slices") == std::string::npos);
   CHECK(arena_of(report(30'000)) < arena_of(report(0)) * 2 / 3);

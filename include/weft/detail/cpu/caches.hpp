@@ -28,8 +28,11 @@ WEFT_DETAIL_COLD inline index_t read_cache_bytes([[maybe_unused]] int level, ind
   return kibibytes > 0 ? 1024 * kibibytes : otherwise;
 }
 
+// The least among the processors of the last years.
+inline constexpr index_t small_level_2_bytes = index_t{512} << 10U;
+
 inline index_t level_2_bytes() {
-  static const index_t bytes = read_cache_bytes(2, index_t{512} << 10U);
+  static const index_t bytes = read_cache_bytes(2, small_level_2_bytes);
   return bytes;
 }
 

@@ -22,8 +22,11 @@ template <class T, class Arch, bool Static> class dot_product {
   static constexpr index_t lanes = simd_ops::lanes;
 
  public:
-  // The sum is in lane 0. Element i goes to lane i % lanes of one of four accumulators, which take turns.
-  WEFT_DETAIL_INLINE static vector of(const T* a, const T* b, index_t k) {
+  // The sum is in lane 0.
+  WEFT_DETAIL_INLINE static vector of(const T* a, const T* b, index_t k) { return halved(in_lanes(a, b, k), k); }
+
+  // Element i goes to lane i % lanes of one of four accumulators, which take turns.
+  WEFT_DETAIL_INLINE static vector in_lanes(const T* a, const T* b, index_t k) {
     vector first{}, second{}, third{}, fourth{};
     index_t at = 0;
     for (; at + 4 * lanes <= k; at += 4 * lanes) {
@@ -40,7 +43,17 @@ template <class T, class Arch, bool Static> class dot_product {
     }
     if (k > lanes) first += second;
     if (k > 2 * lanes) first += third + fourth;
-    return halved<lanes / 2>(first, k);
+    return first;
+  }
+
+  // Adds the upper half of the lanes to the lower, and so on. Those from k on hold nothing.
+  template <int Distance = lanes / 2> WEFT_DETAIL_INLINE static vector halved(vector x, [[maybe_unused]] index_t k) {
+    if constexpr (Distance == 0) {
+      return x;
+    } else {
+      if (k > Distance) x += simd_ops::template shuffled<butterfly<Distance>>(x, x);
+      return halved<Distance / 2>(x, k);
+    }
   }
 
  private:
@@ -57,16 +70,6 @@ template <class T, class Arch, bool Static> class dot_product {
       return vector_prefix<T, lanes, Arch>::load(from, count);
     } else {
       return simd_ops::load_first(from, count);
-    }
-  }
-
-  // Adds the upper half of the lanes to the lower, and so on. Those from k on hold nothing.
-  template <int Distance> WEFT_DETAIL_INLINE static vector halved(vector x, [[maybe_unused]] index_t k) {
-    if constexpr (Distance == 0) {
-      return x;
-    } else {
-      if (k > Distance) x += simd_ops::template shuffled<butterfly<Distance>>(x, x);
-      return halved<Distance / 2>(x, k);
     }
   }
 };

@@ -3,6 +3,8 @@
 
 #include <type_traits>
 #include <weft/detail/cpu/macrokernel.hpp>
+#include <weft/detail/cpu/thin_gemm.hpp>
+#include <weft/detail/cpu/tiny_gemm.hpp>
 
 namespace weft::detail::cpu_backend {
 
@@ -11,6 +13,8 @@ template <class Element, class Arch> class gemm_driver {
   using T = typename std::conditional_t<std::is_integral_v<Element>, std::make_unsigned<Element>,
                                         std::type_identity<Element>>::type;
   using layout = gemm_layout<T, Arch>;
+  using thin = thin_gemm<T, Arch>;
+  using tiny = tiny_gemm<T, Arch>;
   using simd_ops = simd<T, Arch>;
   static constexpr index_t lanes = layout::lanes, nr = layout::nr;
 
@@ -58,17 +62,39 @@ template <class Element, class Arch> class gemm_driver {
     const layout& gemm = layout_;
     layout_.find_operands(launch_);
     const index_t vectors = gemm.batch * max<index_t>(gemm.m, 4) * divide_up(gemm.n, lanes);
-    const int workers = launch_.workers_for(vectors * (gemm.k + code_.cost));
-    choose_blocks(workers);
+    const bool has_few_columns = thin::has_few_columns(gemm, launch_);
+    const int workers = launch_.workers_for(
+        vectors * ((has_few_columns ? 2 * gemm.n * divide_up(gemm.k, lanes) : gemm.k) + code_.cost));
+    if (tiny::suits(gemm, launch_)) return multiply_tiny(workers);
+    const bool is_thin = has_few_columns || thin::has_few_rows(gemm, launch_);
+    is_thin ? choose_thin_blocks(workers, has_few_columns) : choose_blocks(workers);
     const index_t pieces = gemm.batch * gemm.k_splits * n_blocks_ * m_blocks_;
     const index_t tasks = workers == 1 ? 1 : min<index_t>(pieces, 32 * index_t{workers});
     launch_.parallel_for(workers, tasks, [&](kernel::thread_pool::task_cursor& cursor) {
       macrokernel<T, Arch> block(gemm, code_, launch_, uniforms_, cursor.worker);
       do {
         const interval range = tasks == 1 ? interval{0, pieces} : split_evenly(pieces, cursor.task, tasks);
-        for (index_t piece = range.first; piece < range.end; ++piece) block.multiply(task_for(piece, pieces));
+        for (index_t piece = range.first; piece < range.end; ++piece) {
+          const gemm_task<T> task = task_for(piece, pieces);
+          is_thin ? thin::multiply(gemm, code_, launch_, uniforms_, task) : block.multiply(task);
+        }
       } while (cursor.next());
     });
+  }
+
+  void multiply_tiny(int workers) const {
+    const index_t tasks = workers == 1 ? 1 : min<index_t>(layout_.batch, 4 * index_t{workers});
+    launch_.parallel_for(workers, tasks, [&](kernel::thread_pool::task_cursor& cursor) {
+      do {
+        tiny::multiply(layout_, code_, launch_, uniforms_, split_evenly(layout_.batch, cursor.task, tasks));
+      } while (cursor.next());
+    });
+  }
+
+  // Only the long side is divided.
+  void choose_thin_blocks(index_t workers, bool is_tall) {
+    const index_t blocks = divide_up(workers == 1 ? 1 : 2 * workers, layout_.batch * layout_.k_splits);
+    (is_tall ? m_blocks_ : n_blocks_) = min(blocks, divide_up(is_tall ? layout_.m : layout_.n, nr));
   }
 
   // Chooses the numbers of blocks. Threads that share columns each pack them, so a small m is not divided if n can be.
@@ -76,7 +102,7 @@ template <class Element, class Arch> class gemm_driver {
     const layout& gemm = layout_;
     const index_t panels = divide_up(gemm.n, nr), matrices = gemm.batch * gemm.k_splits;
     const bool prefetches_b = launch_.packed != nullptr && gemm.m < layout::max_mc;
-    const index_t room = layout::block_elements / (prefetches_b ? 2 : 1);
+    const index_t room = layout::block_elements() / (prefetches_b ? 2 : 1);
     n_blocks_ = gemm.n <= layout::max_nc && panels * nr * gemm.kc <= room
                     ? 1
                     : divide_up(panels, min(layout::max_nc, room / gemm.kc) / nr);
@@ -101,7 +127,7 @@ template <class Element, class Arch> class gemm_driver {
 
   // Whether the microkernel can write the step's result itself, with no epilogue.
   [[nodiscard]] bool stores_directly() const {
-    return code_.only_stores && launch_.step->loops == 2 && layout_.n % lanes == 0;
+    return code_.only_stores && launch_.step->loops == 2 && launch_.step->row_loops == 1;
   }
 
   [[nodiscard]] gemm_task<T> task_for(index_t piece, index_t pieces) const {
@@ -129,6 +155,7 @@ template <class Element, class Arch> class gemm_driver {
       task.batch = matrix;
       if (!stores_directly()) return task;
       task.ldc = launch_.strides(0)[1];
+      task.is_padded = false;
       task.c = reinterpret_cast<T*>(launch_.base(0)) + (launch_.origins[0] + matrix * gemm.m * task.ldc);
     }
     task.c += task.rows.first * task.ldc + task.columns.first;

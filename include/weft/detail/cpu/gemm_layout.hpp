@@ -16,18 +16,34 @@ struct operand_wideners {
   void (*pack_b)(const kernel::launch&, index_t batch, interval k, interval columns, void* to);
 };
 
+// A block of one C, and the part of k that is summed into it.
+template <class T> struct gemm_task {
+  index_t batch;
+  interval rows, columns, k;
+  T* c;  // at the first row and column. If null, the sums go through scratch memory to the epilogue.
+  index_t ldc;
+  bool accumulate;
+  bool is_padded = true;  // c's rows are, to whole registers
+};
+
 template <class T, class Arch> struct gemm_layout {
   using packer = panel_packer<T, Arch>;
   using micro = microkernel<T, Arch>;
   static constexpr index_t lanes = micro::lanes, nr = packer::nr, max_kc = packer::max_kc;
-  // Of a packed block of B: half of the smallest L2 cache that comes with such registers.
-  static constexpr index_t block_elements = (lanes_of<Arch> == 16 ? 512 : 256) * index_t{1024} / sizeof(T);
   static constexpr index_t max_nc = 256;
   static constexpr index_t strip = 48;          // rows that are packed, and go through the epilogue, together
   static constexpr index_t max_mc = 8 * strip;  // rows of C that wait in scratch memory for further blocks of k
   // Split-k: a small C with a long k is summed in several parts, for the sake of threads. Each thread then also reads
   // the same rows of a layer's weights that it updates, and they need not travel between caches.
-  static constexpr index_t max_split_elements = 32'768, min_split_k = 1024, max_k_splits = 16;
+  // Splitting changes the order of a sum, so it cannot follow this machine's cache or threads. A part's C must fit a
+  // small L2 cache, beside a block of B that takes half and a strip of A. There are parts for up to 16 threads.
+  static constexpr index_t max_split_elements = small_level_2_bytes / 2 / index_t{sizeof(T)} - strip * max_kc;
+  static constexpr index_t min_split_k = 1024, max_k_splits = 16;
+
+  // Of a packed block of B: half of the L2 cache, and at least two panels.
+  static index_t block_elements() {
+    return min(max(level_2_bytes() / 2 / index_t{sizeof(T)}, 2 * max_kc * nr), 2 * max_kc * max_nc);
+  }
 
   index_t batch, m, k, n;
   index_t ldc;  // of a whole C in scratch memory, and of a whole packed B
@@ -80,7 +96,7 @@ template <class T, class Arch> struct gemm_layout {
   }
 
   // The elements of a thread's scratch memory, none of which shrinks when a size grows.
-  [[nodiscard]] index_t packed_b_elements() const { return min(block_elements, min(k, max_kc) * round_up(n, nr)); }
+  [[nodiscard]] index_t packed_b_elements() const { return min(block_elements(), min(k, max_kc) * round_up(n, nr)); }
   [[nodiscard]] index_t packed_a_elements() const {
     return a.k.inner_stride() == 1 && !widens_a ? 0 : strip * round_up<index_t>(min(k, max_kc), 16);
   }

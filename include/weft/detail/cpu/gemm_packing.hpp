@@ -17,7 +17,7 @@ template <class T, class Arch> class panel_packer {
   // The longest block of k.
   static constexpr index_t max_kc = 2048 / sizeof(T);
 
-  // The leading dimension of a panel of B: whole registers, padded with zeros.
+  // The leading dimension of a panel of B: whole registers.
   static index_t panel_ld(index_t columns) { return min(nr, round_up(columns, lanes)); }
 
   // Panels of nr columns, one after another. Each has a row for each k.
@@ -76,7 +76,7 @@ template <class T, class Arch> class panel_packer {
       const T* const row = from + k_offsets[k];
       const T* const later = from + k_offsets[min(k + 6, kc - 1)];
       for (index_t i = 0; i < whole; i += nr) {
-        __builtin_prefetch(later + i);
+        for (index_t line = 0; line < nr; line += 64 / sizeof(T)) __builtin_prefetch(later + i + line);
         (simd_ops::store(to + i * kc + k * nr + V * lanes, simd_ops::load(row + i + V * lanes)), ...);
       }
       for (index_t i = whole; i < count; i += lanes) {
@@ -91,13 +91,12 @@ template <class T, class Arch> class panel_packer {
     const index_t ld = panel_ld(count);
     for (index_t i = 0; i < count; i += lanes) {
       index_t k = 0;
-      if (count - i >= lanes) {
-        const T* const sources[lanes] = {(from + column_offsets[i + I])...};
-        for (; k + lanes <= kc; k += lanes) {
-          typename simd_ops::vector square[lanes] = {simd_ops::load(sources[I] + k)...};
-          simd_ops::transpose(square, indices);
-          (simd_ops::store(to + (k + I) * ld + i, square[I]), ...);
-        }
+      // Columns beyond the last repeat it. They reach only the padding of C.
+      const T* const sources[lanes] = {(from + column_offsets[min(i + I, count - 1)])...};
+      for (; k + lanes <= kc; k += lanes) {
+        typename simd_ops::vector square[lanes] = {simd_ops::load(sources[I] + k)...};
+        simd_ops::transpose(square, indices);
+        (simd_ops::store(to + (k + I) * ld + i, square[I]), ...);
       }
       for (; k < kc; ++k) {
         for (index_t r = i; r < i + lanes; ++r) to[k * ld + r] = r < count ? from[column_offsets[r] + k] : T{};

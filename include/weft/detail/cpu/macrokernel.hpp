@@ -2,24 +2,17 @@
 // while they cross it. Each finished strip of C goes through the kernel's epilogue while it is still in the cache.
 #pragma once
 
-#include <weft/detail/cpu/gemm_layout.hpp>
+#include <utility>
+#include <weft/detail/cpu/gemm_prefetcher.hpp>
 #include <weft/detail/cpu/kernel_interface.hpp>
 
 namespace weft::detail::cpu_backend {
-
-// A block of one C, and the part of k that is summed into it.
-template <class T> struct gemm_task {
-  index_t batch;
-  interval rows, columns, k;
-  T* c;  // at the first row and column. If null, the sums go through scratch memory to the epilogue.
-  index_t ldc;
-  bool accumulate;
-};
 
 template <class T, class Arch> class macrokernel {
   using layout = gemm_layout<T, Arch>;
   using packer = typename layout::packer;
   using micro = typename layout::micro;
+  using simd_ops = simd<T, Arch>;
   static constexpr index_t lanes = layout::lanes, nr = layout::nr;
 
  public:
@@ -33,7 +26,8 @@ template <class T, class Arch> class macrokernel {
         b_(gemm.b),
         b_buffer_(reinterpret_cast<T*>(launch.scratch_of(worker))),
         a_buffer_(b_buffer_ + gemm.packed_b_elements()),
-        c_buffer_(a_buffer_ + gemm.packed_a_elements()) {}
+        c_buffer_(a_buffer_ + gemm.packed_a_elements()),
+        prefetcher_(gemm, launch) {}
 
   WEFT_DETAIL_NOINLINE void multiply(const gemm_task<T>& task) {
     if (layout_.k > 0) {
@@ -47,9 +41,11 @@ template <class T, class Arch> class macrokernel {
     args_.a_column_major = a_.k.inner_stride() != 1;
     packs_a_ = args_.a_column_major && layout_.k > 0 && is_scattered(nc);
     const index_t strip = packs_a_ || nc <= 96 ? layout::strip : layout::strip / 2;
+    const bool prefetches = prefetcher_.has_work() && layout_.k > 0 && layout_.m > 2 && nc >= nr;
+    c_is_padded_ = task.is_padded;
     for (index_t k = task.k.first; k == task.k.first || k < task.k.end; k += layout_.kc) {
       k_block_ = {k, min(k + layout_.kc, task.k.end)};
-      if (!layout_.is_dot_products || layout_.k == 0) prepare_b(task);
+      prepare_b(task);
       end_of_runs_ = packs_a_ ? nullptr : a_.k.list_runs(runs_, k_block_);
       for (index_t row = task.rows.first, end = 0; row < task.rows.end; row = end) {
         // The last strip gets at least three rows.
@@ -57,6 +53,7 @@ template <class T, class Arch> class macrokernel {
                                                                               : min(row + strip, task.rows.end);
         T* const c = task.c != nullptr ? task.c + (row - task.rows.first) * ldc
                                        : c_buffer_ + (spans_k_blocks ? (row - task.rows.first) * ldc : 0);
+        if (prefetches) args_.prefetches = prefetcher_.for_strip(task, k_block_, {row, end});
         multiply_strip({row, end}, task.columns, c, ldc, task.accumulate || k > task.k.first);
         if (task.c != nullptr || k_block_.end < task.k.end) continue;
         const index_t rows_before = task.batch * layout_.m;
@@ -77,8 +74,11 @@ template <class T, class Arch> class macrokernel {
   // place.
   void prepare_b(const gemm_task<T>& task) {
     const index_t kc = k_block_.end - k_block_.first;
-    args_.prefetch_bytes = 0;
-    if (launch_.packed != nullptr) return use_prepacked_b(task);
+    if (launch_.packed != nullptr) {
+      first_packed_ = task.columns.first;
+      packed_b_ = reinterpret_cast<const T*>(launch_.packed) + k_block_.first * layout_.ldc + first_packed_ * kc;
+      return;
+    }
     const bool is_small = kc * b_.k.inner_stride() * index_t{sizeof(T)} <= 32 * 1024;
     const bool no_gain = b_.k.inner_stride() == nr || layout_.m <= (is_small ? 4 : 1) * micro::mr;
     const bool in_place = kc > 0 && b_.mn.is_contiguous() && b_.k.is_linear() && no_gain && launch_.wideners == nullptr;
@@ -92,32 +92,11 @@ template <class T, class Arch> class macrokernel {
     buffered_block_ = wanted;
   }
 
-  // For a B that was packed before the run. The next block is prefetched while this one is multiplied.
-  void use_prepacked_b(const gemm_task<T>& task) {
-    const auto* const prepacked = reinterpret_cast<const T*>(launch_.packed);
-    const auto block_at = [&](index_t k, index_t column) {
-      return prepacked + k * layout_.ldc + column * min(layout_.kc, layout_.k - k);
-    };
-    first_packed_ = task.columns.first;
-    packed_b_ = block_at(k_block_.first, first_packed_);
-    if (task.rows.end - task.rows.first <= 2 * micro::mr) return;
-    const bool has_next_k_block = k_block_.end < task.k.end;
-    const index_t k = has_next_k_block ? k_block_.end : task.k.first,
-                  column = has_next_k_block ? task.columns.first : task.columns.end;
-    if (column >= layout_.n || task.rows.end < layout_.m) return;
-    const index_t end = min(column + task.columns.end - task.columns.first, layout_.n);
-    args_.prefetch_address = reinterpret_cast<const char*>(block_at(k, column));
-    args_.prefetch_bytes = (block_at(k, end) - block_at(k, column)) * index_t{sizeof(T)};
-    args_.prefetch_bytes_per_tile =
-        round_up<index_t>(layout_.kc * nr * index_t{sizeof(T)} / ((task.rows.end - task.rows.first) / micro::mr), 64);
-  }
-
   void multiply_strip(interval rows, interval columns, T* c, index_t ldc, bool accumulate) {
     const index_t count = rows.end - rows.first, kc = k_block_.end - k_block_.first;
     if (layout_.widens_a && kc > 0) return multiply_narrow_strip(rows, columns, c, ldc, accumulate);
     index_t offsets[layout::strip];
     a_.mn.list_offsets(offsets, rows);
-    if (layout_.is_dot_products && kc > 0) return multiply_by_column(offsets, count, c, ldc, accumulate);
     if (packs_a_) packer::pack_a(a_buffer_, a_, k_block_, offsets, count);
     args_.ldc = ldc, args_.accumulate = accumulate;
     const T* packed_a = a_buffer_;
@@ -166,15 +145,6 @@ template <class T, class Arch> class macrokernel {
     args_.runs = args_.end_of_runs = nullptr;
   }
 
-  void multiply_by_column(const index_t* offsets, index_t rows, T* c, index_t ldc, bool accumulate) const {
-    using simd_ops = simd<T, Arch>;
-    const T *const a = a_.data + k_block_.first, *const b = b_.data + k_block_.first;
-    for (index_t row = 0; row < rows; ++row, c += ldc) {
-      const auto sum = dot_product<T, Arch, false>::of(a + offsets[row], b, k_block_.end - k_block_.first);
-      simd_ops::store(c, accumulate ? simd_ops::load(c) + sum : sum);
-    }
-  }
-
   void multiply_panels(const T* b, index_t nc, bool in_place) {
     args_.b = b;
     args_.ldb = in_place ? b_.k.inner_stride() : nr;
@@ -187,7 +157,27 @@ template <class T, class Arch> class macrokernel {
     if (nc >= nr) micro::multiply(nc / nr, micro::nr_vectors, args_);
     if (nc % nr == 0) return;
     if (!in_place) args_.ldb = packer::panel_ld(nc % nr);
+    if (nc % lanes != 0 && !c_is_padded_) return multiply_ragged_tile(nc % nr);
     micro::multiply(1, static_cast<int>(divide_up(nc % nr, lanes)), args_);
+  }
+
+  // The microkernel stores whole registers, which would reach into C's next row.
+  WEFT_DETAIL_NOINLINE void multiply_ragged_tile(index_t columns) {
+    alignas(64) T tile[micro::mr * nr];
+    T* const c = std::exchange(args_.c, +tile);
+    const index_t ldc = std::exchange(args_.ldc, nr);
+    const bool accumulate = std::exchange(args_.accumulate, false);
+    micro::multiply(1, static_cast<int>(divide_up(columns, lanes)), args_);
+    args_.ldc = ldc, args_.accumulate = accumulate;
+    for (index_t row = 0; row < args_.row_count; ++row) {
+      for (index_t at = 0; at < columns; at += lanes) {
+        const auto count = static_cast<int>(min(lanes, columns - at));
+        T* const to = c + row * ldc + at;
+        auto sums = simd_ops::load(tile + row * nr + at);
+        if (accumulate) sums += simd_ops::load_first(to, count);
+        count == lanes ? simd_ops::store(to, sums) : simd_ops::store_first(to, sums, count);
+      }
+    }
   }
 
   struct block_id {
@@ -202,10 +192,11 @@ template <class T, class Arch> class macrokernel {
   const std::uint64_t* uniforms_;
   matrix_operand<T> a_, b_;
   T *b_buffer_, *a_buffer_, *c_buffer_;  // in the worker's scratch memory
-  block_id buffered_block_{};            // what b_buffer_ holds
+  gemm_prefetcher<T, Arch> prefetcher_;
+  block_id buffered_block_{};  // what b_buffer_ holds
   index_t batch_ = 0;
   interval k_block_{};
-  bool packs_a_ = false;
+  bool packs_a_ = false, c_is_padded_ = true;
   const T* packed_b_ = nullptr;
   index_t first_packed_ = 0;
   typename micro::arguments args_{};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <utility>
+#include <weft/detail/cpu/prefetch_list.hpp>
 #include <weft/detail/cpu/registers.hpp>
 
 namespace weft::detail::cpu_backend {
@@ -28,6 +29,8 @@ template <class T, class Arch> class microkernel {
   static constexpr int nr = nr_vectors * lanes;
   // A single row takes several panels at once, to have enough independent accumulators.
   static constexpr int panels_of_one_row = 8 / nr_vectors;
+  // In a whole tile of a packed B.
+  static constexpr int k_per_prefetch = 4;
 
   // Of a row of tiles. Either each row of A is contiguous along k, or A is column-major: its rows are adjacent. The row
   // count is rounded up to an even number, and that many rows must be readable. Strides are in elements.
@@ -44,9 +47,7 @@ template <class T, class Arch> class microkernel {
     index_t ldc = 0;
     int row_count = 0;
     bool accumulate = false;  // C += AB, rather than C = AB
-    // Bytes to bring into the L2 cache meanwhile, some with each tile.
-    const char* prefetch_address = nullptr;
-    index_t prefetch_bytes = 0, prefetch_bytes_per_tile = 0;
+    prefetch_queue prefetches{};
   };
 
   // The height of the next tile. Four rows are the fewest that keep the multipliers busy.
@@ -110,7 +111,6 @@ template <class T, class Arch> class microkernel {
       const index_t lda = args.lda * element_size, ldb = args.ldb * element_size, panel_stride = args.panel_stride;
       for (; tiles > 0;
            --tiles, args.b += (Vectors + nr_vectors - 1) / nr_vectors * panel_stride, args.c += Vectors * lanes) {
-        if (args.prefetch_bytes > 0) prefetch_some(args);
         for (int row = 0; args.accumulate && row < args.row_count; ++row)
           __builtin_prefetch(args.c + row * args.ldc + (Vectors * lanes - 1), 1);
         vector accumulators[sizeof...(I)] = {(static_cast<void>(I), vector{})...};
@@ -119,14 +119,17 @@ template <class T, class Arch> class microkernel {
           index_t at = run->offset * element_size, remaining = run->length;
           if constexpr (ColumnMajorA) a[0] = bytes(args.a[0]) + at;
           if (unrolled && ldb == packed_row_bytes) {
+            prefetch_queue prefetches = args.prefetches;
             for (const char* const end = b + (remaining & ~3) * packed_row_bytes; b != end;
                  at += 4 * element_size, b += 4 * packed_row_bytes) {
               if constexpr (!ColumnMajorA) WEFT_DETAIL_ONE_INCREMENT(at);
+              prefetches.advance();
               rank_1_update<0>(accumulators, a, at, lda, b, 0);
               rank_1_update<1>(accumulators, a, at, lda, b, 0);
               rank_1_update<2>(accumulators, a, at, lda, b, 0);
               rank_1_update<3>(accumulators, a, at, lda, b, 0);
             }
+            args.prefetches.next = prefetches.next;
             remaining &= 3;
           }
           for (const index_t end = at + remaining * element_size; at != end; at += element_size, b += ldb) {
@@ -150,13 +153,6 @@ template <class T, class Arch> class microkernel {
       }
     }
   };
-
-  WEFT_DETAIL_INLINE static void prefetch_some(arguments& args) {
-    const index_t bytes = min(args.prefetch_bytes, args.prefetch_bytes_per_tile);
-    for (index_t at = 0; at < bytes; at += 64) __builtin_prefetch(args.prefetch_address + at, 0, 2);
-    args.prefetch_address += bytes;
-    args.prefetch_bytes -= bytes;
-  }
 
   template <int Rows, int Vectors, bool ColumnMajorA> using sized_as =
       sized<Rows, Vectors, ColumnMajorA, std::make_integer_sequence<int, Rows * Vectors>>;

@@ -169,14 +169,36 @@ template <class T, class Arch> struct simd {
   // Transposes a square of registers, by transposing ever smaller blocks.
   template <int Size = lanes / 2, int... I>
   WEFT_DETAIL_INLINE static void transpose(vector* rows, std::integer_sequence<int, I...> indices) {
-    const vector mixed[lanes] = {shuffled<blocks<Size, (I & Size) != 0>>(rows[I & ~Size], rows[I | Size])...};
-    ((rows[I] = mixed[I]), ...);
+    if constexpr (sizeof(T) == 4 && Size <= 2) {
+      // Interleaving twice transposes the blocks of four by four, with instructions that stay within 128 bits.
+      const vector mixed[lanes] = {
+          shuffled<interleaved<I % 2>>(rows[I / 4 * 4 + I % 4 / 2], rows[I / 4 * 4 + I % 4 / 2 + 2])...};
+      ((rows[I] = mixed[I]), ...);
+    } else {
+      const vector mixed[lanes] = {shuffled<blocks<Size, (I & Size) != 0>>(rows[I & ~Size], rows[I | Size])...};
+      ((rows[I] = mixed[I]), ...);
+    }
     if constexpr (Size > 1) transpose<Size / 2>(rows, indices);
+  }
+
+  // Lane i is the sum of the lanes of rows[i], taken by halves. Overwrites the square.
+  template <int Size = lanes / 2> WEFT_DETAIL_INLINE static vector sum_of_each(vector* rows) {
+    for (int i = 0; i < Size; ++i)
+      rows[i] = shuffled<blocks<Size, false>>(rows[i], rows[i + Size]) +
+                shuffled<blocks<Size, true>>(rows[i], rows[i + Size]);
+    if constexpr (Size > 1)
+      return sum_of_each<Size / 2>(rows);
+    else
+      return rows[0];
   }
 
  private:
   template <int Size, bool Second> struct blocks {
     template <int I> static constexpr int lane = ((I & Size) != 0 ? lanes : 0) + (I & ~Size) + (Second ? Size : 0);
+  };
+
+  template <int Half> struct interleaved {
+    template <int I> static constexpr int lane = I % 2 * lanes + I / 4 * 4 + 2 * Half + I % 4 / 2;
   };
 
   template <class Pattern, int... I>

@@ -1,6 +1,7 @@
 // Runs the tile groups of one program, tile by tile. See detail/exec/tiling.hpp.
 #pragma once
 
+#include <atomic>
 #include <weft/detail/exec/compiled_program.hpp>
 
 namespace weft::detail::cpu_backend {
@@ -17,7 +18,8 @@ class tile_group_runner final : public exec::tile_runner {
         last_tile_sizes_(length_of(program_.sizes)),
         travels_(length_of(program_.accesses)),
         tile_strides_(length_of(program_.accesses)),
-        divisions_(order.tile_groups.size()) {
+        divisions_(order.tile_groups.size()),
+        turns_(order.stages.size()) {
     const exec::step_tiler tiler(program_, nullptr);
     for (const exec::stage& member : order.stages) {
       const plan::step& s = program_.steps[member.step];
@@ -64,18 +66,7 @@ class tile_group_runner final : public exec::tile_runner {
     const index_t tiles = divisions_[group].tiles;
     const index_t dealt_out =
         copies == 1 || whole.pool == nullptr ? 0 : (tiles >= 8 * index_t{copies} ? tiles : tiles - tiles % copies);
-    if (dealt_out > 0) {
-      whole.pool->workers_for(large_job);  // so that the workers stand by in the next run
-      whole.parallel_for(copies, dealt_out, [&](kernel::thread_pool::task_cursor& thread) {
-        kernel::launch alone = whole;
-        alone.pool = nullptr;
-        alone.thread_scratch = whole.scratch_of(thread.worker);
-        alone.shared_scratch = alone.thread_scratch + context.thread_bytes;
-        do {
-          run_tile(group, thread.task, thread.worker, alone, context);
-        } while (thread.next());
-      });
-    }
+    if (dealt_out > 0) deal_out(group, dealt_out, whole, context);
     for (index_t tile = dealt_out; tile < tiles; ++tile) run_tile(group, tile, 0, whole, context);
   }
 
@@ -89,7 +80,34 @@ class tile_group_runner final : public exec::tile_runner {
     index_t units, units_per_tile, tiles;
   };
 
+  // Of a stage that sums across tiles, while threads have tiles of their own: the tile that may run it next.
+  struct alignas(64) turn {
+    std::atomic<index_t> tile;
+  };
+
   static constexpr index_t large_job = index_t{1} << 30U;
+
+  // Tiles that take turns are begun in their order, so that none waits for one that no thread has.
+  void deal_out(int group, index_t tiles, const kernel::launch& whole, const exec::tile_group_context& context) {
+    bool takes_turns = false;
+    for (int at = order_.tile_groups[group].first; at < order_.tile_groups[group].end; ++at) {
+      if (order_.stages[at].tiling.kind == exec::tiling_kind::independent) continue;
+      turns_[at].tile.store(0, std::memory_order_relaxed);
+      takes_turns = true;
+    }
+    std::atomic<index_t> begun = 0;
+    whole.pool->workers_for(large_job);  // so that the workers stand by in the next run
+    whole.parallel_for(order_.tile_groups[group].copies, tiles, [&](kernel::thread_pool::task_cursor& thread) {
+      kernel::launch alone = whole;
+      alone.pool = nullptr;
+      alone.thread_scratch = whole.scratch_of(thread.worker);
+      alone.shared_scratch = alone.thread_scratch + context.thread_bytes;
+      do {
+        const index_t tile = takes_turns ? begun.fetch_add(1, std::memory_order_relaxed) : thread.task;
+        run_tile(group, tile, thread.worker, alone, context, takes_turns);
+      } while (thread.next());
+    });
+  }
 
   static index_t terms_of(const plan::step& s, const index_t* sizes) {
     const kernel::launch l{&s, sizes};
@@ -106,7 +124,8 @@ class tile_group_runner final : public exec::tile_runner {
             .group_of = order_.group_of.begin()};
   }
 
-  void run_tile(int number, index_t tile, int worker, kernel::launch l, const exec::tile_group_context& context) {
+  void run_tile(int number, index_t tile, int worker, kernel::launch l, const exec::tile_group_context& context,
+                bool takes_turns = false) {
     const exec::tile_group& group = order_.tile_groups[number];
     const bool is_last = tile + 1 == divisions_[number].tiles;
     const index_t* const whole_sizes = l.sizes;
@@ -118,6 +137,8 @@ class tile_group_runner final : public exec::tile_runner {
       const exec::stage& member = order_.stages[at];
       const exec::tiling_kind kind = member.tiling.kind;
       const plan::step& s = *(l.step = &program_.steps[member.step]);
+      const bool has_turn = takes_turns && kind != exec::tiling_kind::independent;
+      for (int waited = 0; has_turn && turns_[at].tile.load(std::memory_order_acquire) != tile;) back_off(waited);
       const exec::stopwatch watch(context.times != nullptr && worker == 0 ? context.times + member.step : nullptr);
       l.accesses = &program_.accesses[s.first_access];
       if (kind == exec::tiling_kind::loop) {
@@ -142,6 +163,7 @@ class tile_group_runner final : public exec::tile_runner {
       }
       l.packed = kind == exec::tiling_kind::split_k ? nullptr : context.packed[member.step];
       kernels_[s.ir].run(kernels_[s.ir].code, l);
+      if (has_turn) turns_[at].tile.store(tile + 1, std::memory_order_release);
     }
   }
 
@@ -153,6 +175,7 @@ class tile_group_runner final : public exec::tile_runner {
   constexpr_vector<plan::size> travels_;                    // of each access
   constexpr_vector<index_t> tile_strides_;                  // of each access, from one tile to the next
   constexpr_vector<division> divisions_;
+  constexpr_vector<turn> turns_;       // for each stage
   constexpr_vector<index_t> origins_;  // for each thread
   int origins_per_thread_ = 0;
 };

@@ -106,6 +106,7 @@ template <class T, class Arch> class winograd {
     index_t ldc;
     index_t m, k, n;
     bool accumulate;
+    prefetch_queue* prefetches = nullptr;
   };
 
   WEFT_DETAIL_NOINLINE static void multiply(const term_gemm& gemm) {
@@ -118,6 +119,7 @@ template <class T, class Arch> class winograd {
                                    .panel_stride = gemm.panel_stride,
                                    .ldc = gemm.ldc,
                                    .accumulate = gemm.accumulate};
+    if (gemm.prefetches != nullptr) args.prefetches = *gemm.prefetches;
     for (index_t row = 0; row < gemm.m; row += args.row_count) {
       args.row_count = micro::next_height(gemm.m - row);
       for (int r = 0; r < micro::mr; ++r) args.a[r] = gemm.a + (row + min(r, args.row_count - 1)) * gemm.a_m_stride;
@@ -125,6 +127,7 @@ template <class T, class Arch> class winograd {
       if (gemm.n >= nr) micro::multiply(gemm.n / nr, micro::nr_vectors, args);
       if (gemm.n % nr != 0) micro::multiply(1, static_cast<int>(divide_up(gemm.n % nr, lanes)), args);
     }
+    if (gemm.prefetches != nullptr) *gemm.prefetches = args.prefetches;
   }
 
  private:

@@ -106,6 +106,10 @@ template <class T, class Arch> class winograd_convolution {
     method::transform_patches(grid_, layout_.a.data, patches, channels, pixels);
     for (index_t column = columns.first; column < columns.end; column += filter_block) {
       const index_t width = min(filter_block, columns.end - column);
+      prefetch_list<T> results;
+      results.restart(prefetch_list<T>::pays_for(layout_.m * layout_.n) ? layout_.m * width : 0);
+      results.add_epilogue(launch_, outputs_of(patches), {column, column + width});
+      prefetch_queue prefetches = results.queue();
       for (index_t term = 0; term < terms; ++term) {
         method::multiply({.a = pixels + term * round_up(channels, lanes),
                           .a_m_stride = stride,
@@ -117,10 +121,18 @@ template <class T, class Arch> class winograd_convolution {
                           .m = patches.end - patches.first,
                           .k = channels,
                           .n = width,
-                          .accumulate = false});
+                          .accumulate = false,
+                          .prefetches = &prefetches});
       }
       finish(patches, {column, column + width}, sums, code, uniforms);
     }
+  }
+
+  // The patches' outputs, with those between them.
+  [[nodiscard]] interval outputs_of(interval patches) const {
+    const window_grid::patch_run last = grid_.run_from(patches.end - 1, patches.end);
+    return {grid_.run_from(patches.first, patches.end).first_output,
+            last.first_output + (last.rows - 1) * grid_.width + last.columns};
   }
 
   // Turns the sums into results, and runs the epilogue on each row of them.

@@ -91,13 +91,36 @@ class tiling_planner {
       shrinks_a_history = shrinks_a_history || (search.uses[b] & use::written_by_layer) != 0;
     if (allowed == reach::loops && !shrinks_a_history) return false;
     // A thread's own tile should fit its L2 cache.
-    const index_t room = max<index_t>(search.is_sequential ? request_.slice_bytes : request_.slice_bytes / 8, 1);
-    const index_t wanted = peak / 2 < room ? 1 : divide_up(peak, room);
+    const bool is_independent = !search.is_sequential && !search.sums_across_tiles;
+    const index_t room = max<index_t>(is_independent ? request_.slice_bytes / 8 : request_.slice_bytes, 1);
+    const index_t wanted = peak / 2 < room ? 1 : easily_shared(divide_up(peak, room));
     const index_t per_tile = divide_up(units, max<index_t>(min(wanted, search.max_tiles), 1));
     const index_t tiles = divide_up(units, per_tile);
     if (tiles < 2 || 2 * search.bytes_of_accumulators(bounds_.begin()) > peak - peak / tiles) return false;
-    adopt(search, tile_buffers, per_tile, search.is_sequential || tiles < request_.threads ? 1 : request_.threads);
+    adopt(search, tile_buffers, per_tile, suits_a_tile_for_each_thread(search, tiles) ? request_.threads : 1);
     return true;
+  }
+
+  // At least so many tiles, and a number that the usual thread counts divide.
+  static index_t easily_shared(index_t tiles) { return round_up<index_t>(tiles, tiles > 4 ? 4 : 2); }
+
+  // Then a tile's temporaries never leave one core's cache. A stage that sums across tiles runs for one after another,
+  // so the threads follow each other at a distance of the longest such stage, which must be short.
+  [[nodiscard]] bool suits_a_tile_for_each_thread(const tiling_search& search, index_t tiles) const {
+    const index_t threads = request_.threads;
+    if (search.is_sequential || tiles < threads) return false;
+    constexpr index_t multiplications_per_access = 16;
+    index_t total = 0, longest = 0;
+    for (const stage& member : search.inside) {
+      const plan::step& s = program_.steps[member.step];
+      index_t accessed = s.loop_accesses;
+      for (int loop = 0; loop < s.loops; ++loop) accessed *= tiler_.bound(program_.sizes_of(s).length(loop));
+      const index_t work = (multiplications_in(s) + multiplications_per_access * accessed) / tiles;
+      total += work;
+      if (member.tiling.kind != tiling_kind::independent) longest = max(longest, work);
+    }
+    const index_t lag = (threads - 1) * longest;
+    return lag + longest <= total && 4 * lag <= tiles / threads * total;
   }
 
   WEFT_DETAIL_COLD bool try_thread_group(int next) {
@@ -105,8 +128,9 @@ class tiling_planner {
     const int threads = request_.threads;
     tiling_search search(program_, tiler_, false);
     search.grow_from(waiting_.begin() + next, waiting_.end());
-    if (search.inside.size() < 2 || search.is_sequential ||
-        multiplications_in(search.inside) < min_multiplications * threads)
+    index_t multiplications = 0;
+    for (const stage& member : search.inside) multiplications += multiplications_in(program_.steps[member.step]);
+    if (search.inside.size() < 2 || search.is_sequential || multiplications < min_multiplications * threads)
       return false;
     const index_t units = tiler_.bound(search.units), per_tile = divide_up<index_t>(units, threads);
     if (divide_up(units, per_tile) != threads) return false;
@@ -116,14 +140,10 @@ class tiling_planner {
     return true;
   }
 
-  [[nodiscard]] index_t multiplications_in(const constexpr_vector<stage>& stages) const {
-    index_t count = 0;
-    for (const stage& member : stages) {
-      if (program_.steps[member.step].kind != plan::step_kind::gemm) continue;
-      const auto [batch, m, n, k] = program_.sizes_of(program_.steps[member.step]).gemm();
-      count += tiler_.bound(batch) * tiler_.bound(m) * tiler_.bound(n) * tiler_.bound(k);
-    }
-    return count;
+  [[nodiscard]] index_t multiplications_in(const plan::step& s) const {
+    if (s.kind != plan::step_kind::gemm) return 0;
+    const auto [batch, m, n, k] = program_.sizes_of(s).gemm();
+    return tiler_.bound(batch) * tiler_.bound(m) * tiler_.bound(n) * tiler_.bound(k);
   }
 
   void adopt(tiling_search& search, const constexpr_vector<int>& tile_buffers, index_t per_tile, int copies) {

@@ -43,7 +43,8 @@ class tiling_search {
   constexpr_vector<owned<loop_tiling>> loops;  // as in execution_order
   plan::size units = plan::zero_size;
   index_t max_tiles = unlimited_tiles;
-  bool is_sequential = false;  // its tiles cannot run at the same time
+  bool sums_across_tiles = false;  // some stage must take the tiles in their order
+  bool is_sequential = false;      // its tiles cannot even overlap
 
   // `tileable` has an entry for each kernel IR, or none if no loop may join.
   tiling_search(const plan::program_tables& program, const step_tiler& tiler, bool may_reduce,
@@ -248,7 +249,8 @@ class tiling_search {
     }
     units = common;
     max_tiles = min(max_tiles, tiling.max_tiles);
-    is_sequential = is_sequential || tiling.kind != tiling_kind::independent;
+    sums_across_tiles = sums_across_tiles || tiling.kind != tiling_kind::independent;
+    is_sequential = is_sequential || tiling.kind == tiling_kind::loop;
     inside.push(candidate);
     return true;
   }
