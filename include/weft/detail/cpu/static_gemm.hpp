@@ -128,8 +128,12 @@ template <class T, class Arch, class Sizes> class static_gemm {
   }
 
   WEFT_DETAIL_INLINE static void multiply_matrix(const T* a, const T* b, T* c) {
-    for (index_t row = 0; row + mr <= shape.m; row += mr) multiply_rows<mr>(a, b, c, row);
-    if constexpr (shape.m % mr != 0) multiply_rows<shape.m % mr>(a, b, c, shape.m - shape.m % mr);
+    // Tiles differ by at most one row, since a low one would leave the multipliers idle.
+    constexpr index_t low_rows = (round_up<index_t>(shape.m, mr) - shape.m) * (mr - 1);
+    for (index_t row = 0; row < shape.m - low_rows; row += mr) multiply_rows<mr>(a, b, c, row);
+    if constexpr (low_rows > 0) {
+      for (index_t row = shape.m - low_rows; row < shape.m; row += mr - 1) multiply_rows<mr - 1>(a, b, c, row);
+    }
   }
 
   template <int Rows> WEFT_DETAIL_INLINE static void multiply_rows(const T* a, const T* b, T* c, index_t row) {
