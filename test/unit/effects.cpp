@@ -52,6 +52,41 @@ TEST_CASE("host calls run once, in order, and only in the taken branch") {
   CHECK(session.run(v) == 5);
 }
 
+TEST_CASE("what reads the value of an effect that two conds share runs only if the effect does") {
+  constexpr auto p = weft::placeholder<"p", bool>;
+  constexpr auto q = weft::placeholder<"q", bool>;
+  constexpr auto stride = weft::variable<"stride", float>(4_k);
+  constexpr auto count = weft::assign_add(v, 1_k);
+  constexpr auto rest = weft::cond(
+      count > 2_k, weft::while_loop([](auto n) { return n > 0_k; }, [=](auto n) { return n - stride; }, count),
+      stride * 10_k);
+  constexpr auto twice = weft::cond(p, rest, 0_k) + weft::cond(q, rest, 0_k);
+  tested_session session;
+  session.run(weft::global_variables_initializer(v));
+  CHECK(session.run(twice, p = false, q = false) == 0);  // reading `stride` would throw
+  session.run(weft::assign(stride, 4_k));
+  values seen;
+  for (const int bits : {1, 2, 0, 3, 3}) seen.items.push_back(session.run(twice, p = bits >= 2, q = bits % 2 == 1));
+  CHECK(seen == values{40, 3 - 4, 0, 2 * (4 - 4), 2 * (5 - 8)});
+}
+
+TEST_CASE("a gradient takes nothing from a shared effect that did not run, in a loop or outside") {
+  constexpr auto total = weft::variable<"total", float, 1, 1>(weft::ones_initializer);
+  constexpr auto weight = weft::variable<"weight", float, 1, 1>(weft::ones_initializer);
+  constexpr auto x = weft::placeholder<"x", float>;
+  // At 2 neither branch is taken, and the quotient is not finite.
+  constexpr auto term = [=](auto at) {
+    const auto shared = weft::reduce_sum(weft::matmul(weft::assign_add(total, total) / (at - 2_k), weight));
+    return weft::cond(at < 2_k, shared, 0_k) + weft::cond(at > 2_k, shared * 10_k, 0_k);
+  };
+  tested_session session;
+  session.run(weft::global_variables_initializer(total, weight));
+  values slopes;
+  for (const float at : given) slopes.items.push_back(session.run(weft::gradient(term(x), weight), x = at)(0, 0));
+  CHECK(slopes == values{-2, 0, 40});
+  CHECK(flat(session.run(weft::gradient(weft::map_fn(term, xs), weight), xs = given)) == values{-8 + 160});
+}
+
 TEST_CASE("print writes its message as text, and shortens long axes") {
   tested_session session;
   std::vector<std::string> lines;

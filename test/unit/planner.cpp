@@ -133,9 +133,31 @@ TEST_CASE("verify accepts the planner's own plans") {
   CHECK(editable_plan{}.verify() == "");
   CHECK(plan_fault(deep) == "");
   CHECK(plan_fault(normalized) == "");
-  constexpr auto shared_effect = weft::assign_add(b, b) * 2_k;
-  CHECK(plan_fault(weft::cond(flag, shared_effect, b) +
-                   weft::cond(weft::placeholder<"other", bool>, shared_effect, b)) == "");
+}
+
+TEST_CASE("the value of an effect in a branch is read only where it was written") {
+  constexpr auto other = weft::placeholder<"other", bool>;
+  constexpr auto written = weft::assign_add(b, b);
+  // Each of the two is needed under a condition on the other.
+  constexpr auto low = weft::reduce_min(weft::cumsum<0>(written));
+  constexpr auto high = weft::reduce_max(written);
+  constexpr auto inner = weft::cond(high > 1_k, low, weft::reduce_sum(x));
+  constexpr auto shared = weft::cond(flag, weft::cond(low > 0_k, high, inner), 0_k) + weft::cond(other, inner, 0_k);
+  CHECK(plan_fault(shared) == "");
+  // As a loop's body keeps it for a gradient.
+  constexpr auto residual = weft::detail::make<exec::unforced_op, float, weft::shape<256>>(written);
+  CHECK(plan_fault(fetch(residual, weft::cond(flag, written, b))) == "");
+  // And as the gradient's body is given it.
+  constexpr auto again =
+      weft::cumsum<1>(weft::detail::make<weft::detail::with_gaps_op, float, weft::shape<batch, 256>>(x));
+  editable_plan backward{
+      .tables =
+          weft::detail::program_of<decltype(weft::cond(flag, again, 0_k) + weft::cond(other, again, 0_k))>::tables()};
+  CHECK(backward.step_of(plan::step_kind::routine).guard != weft::detail::always);
+
+  editable_plan widened{.tables = weft::detail::program_of<decltype(shared)>::tables()};
+  widened.step_of(plan::step_kind::routine).guard = weft::detail::always;
+  CHECK(doctest::String(widened.verify().c_str()) == doctest::Contains("before that is filled"));
 }
 
 TEST_CASE("verify finds a reference to an entry that does not exist") {

@@ -56,20 +56,29 @@ template <class... A, class... B> constexpr auto accumulated(cotangents<A...>, c
   return cotangents<A..., B...>{};
 }
 
-// g where the branches from Inside up to Outside are taken, and zeros elsewhere.
-template <hash_t Y, int Inside, int Outside, class G> constexpr auto leave_branches(G g) {
+// g where the branches of one path, from Inside up to Outside, are taken.
+template <hash_t Y, int Inside, int Outside> constexpr auto leave_path(auto g, [[maybe_unused]] auto otherwise) {
   if constexpr (Inside == Outside) {
     return g;
   } else {
     constexpr tape_branch branch = tape_of<Y>::value.branches.items[Inside];
     constexpr hash_t predicate = branch.predicate;
     constexpr int parent = branch.parent;
-    constexpr auto zero_gradient = zeros_of<dtype_of<G>, shape_of<G>>();
     if constexpr (branch.taken) {
-      return leave_branches<Y, parent, Outside>(cond_op::build(node_with<predicate>(), g, zero_gradient));
+      return leave_path<Y, parent, Outside>(cond_op::build(node_with<predicate>(), g, otherwise), otherwise);
     } else {
-      return leave_branches<Y, parent, Outside>(cond_op::build(node_with<predicate>(), zero_gradient, g));
+      return leave_path<Y, parent, Outside>(cond_op::build(node_with<predicate>(), otherwise, g), otherwise);
     }
+  }
+}
+
+// g where any path of the list Inside is taken, and zeros elsewhere.
+template <hash_t Y, int Inside, int Outside, class G> constexpr auto leave_branches([[maybe_unused]] G g) {
+  if constexpr (Inside == never) {
+    return zeros_of<dtype_of<G>, shape_of<G>>();
+  } else {
+    constexpr int rest = tape_of<Y>::value.branches.items[Inside].otherwise;
+    return leave_path<Y, Inside, Outside>(g, leave_branches<Y, rest, Outside>(g));
   }
 }
 

@@ -92,6 +92,28 @@ class residual_search {
   bool is_straight_line_ = true;  // every node runs in every iteration, with one shape
 };
 
+// A residual that exists only in the iterations that took one of several branches. The planner keeps what reads it to
+// those, as it does for the effect that made it.
+struct with_gaps_op : passes_gradient {
+  static constexpr operation describe() {
+    return {.kind = op_kind::reshape,
+            .name = "with_gaps",
+            .options = option::keeps_sizes,
+            .traits = trait::has_gaps,
+            .differentiable = 1};
+  }
+};
+
+// Whether the residual comes from an effect, and several branches of the body share it.
+constexpr bool has_gaps(const node_info& body, const node_info& residual) {
+  if ((residual.traits & trait::keeps_to_branches) == 0 || traits_of(residual.kind).is_leaf) return false;
+  const flat_graph graph(body);
+  guard_table guards;
+  const effect_guards effects(graph, guards);
+  const int n = graph.find(residual.kind == op_kind::result ? residual.inputs[0]->id : residual.id);
+  return n != none && effects.of[n] != never && guards[effects.of[n]].otherwise != never;
+}
+
 // The rewrite that puts a parameter of the backward body in place of each residual.
 template <hash_t Root, hash_t Body, hash_t Parameters, int Carried, bool IsOverLayers> struct residual_policy
     : residual_search {
@@ -102,7 +124,12 @@ template <hash_t Root, hash_t Body, hash_t Parameters, int Carried, bool IsOverL
       : residual_search(graph, definition_of<Body>::value, definition_of<Parameters>::value, Carried, IsOverLayers) {}
 
   template <hash_t Id, int Slot> static constexpr auto replacement() {
-    return make_parameter<family, Slot>(node_with<Id>());
+    using parameter = decltype(make_parameter<family, Slot>(node_with<Id>()));
+    if constexpr (has_gaps(definition_of<Body>::value, definition_of<Id>::value)) {
+      return make<with_gaps_op, dtype_of<parameter>, shape_of<parameter>>(parameter{});
+    } else {
+      return parameter{};
+    }
   }
 
   template <int... Slot> static constexpr auto residuals(std::integer_sequence<int, Slot...>) {

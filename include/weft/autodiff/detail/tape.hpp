@@ -1,8 +1,7 @@
 // The order in which reverse mode visits a graph's edges. Plain constexpr code; backward_pass.hpp instantiates it.
 #pragma once
 
-#include <weft/detail/ir/branches.hpp>
-#include <weft/detail/ir/flatten.hpp>
+#include <weft/detail/ir/availability.hpp>
 #include <weft/detail/support/static_vector.hpp>
 
 namespace weft::detail {
@@ -12,12 +11,12 @@ inline constexpr int seed_entry = 0;
 
 // Adds one edge's contribution to the adjoint of its input. An entry's number also stands for that sum.
 struct tape_entry {
-  hash_t user = 0;           // the id of the node that the edge leads to
-  int input = 0;             // which of its inputs
-  int user_adjoint = 0;      // the entry that completed the user's adjoint
-  int previous = 0;          // the entry that holds the input's adjoint so far, or `none`
-  guard_id inside = always;  // the contribution leaves the branches from here up to `outside`
-  guard_id outside = always;
+  hash_t user = 0;            // the id of the node that the edge leads to
+  int input = 0;              // which of its inputs
+  int user_adjoint = 0;       // the entry that completed the user's adjoint
+  int previous = 0;           // the entry that holds the input's adjoint so far, or `none`
+  guard_id inside = always;   // the contribution leaves the branches from here up to `outside`
+  guard_id outside = always;  // lies on each path of `inside`, unless they are equal
 };
 
 // A `guard` that outlives the flat graph.
@@ -25,6 +24,7 @@ struct tape_branch {
   hash_t predicate = 0;
   bool taken = false;
   guard_id parent = always;
+  guard_id otherwise = never;
 };
 
 // The adjoint of a source: a node that a gradient may be taken with respect to.
@@ -66,7 +66,10 @@ class tape {
     for (int position = 0; position < guards_.size(); ++position) {
       const guard_id g{position};
       const hash_t predicate = g == always ? 0 : graph_.nodes[guards_[g].predicate].source->id;
-      branches.push({.predicate = predicate, .taken = guards_[g].taken, .parent = guards_[g].parent});
+      branches.push({.predicate = predicate,
+                     .taken = guards_[g].taken,
+                     .parent = guards_[g].parent,
+                     .otherwise = guards_[g].otherwise});
     }
   }
 
@@ -105,6 +108,16 @@ class tape {
         branch = guards_.common(branch, branch_of_edge(n, k));
       }
     }
+    if ((graph_.nodes[root].source->traits & trait::keeps_to_branches) != 0) narrow_to_written_values();
+  }
+
+  // A node's gradient reads what the node does, so it must keep to where those values exist.
+  constexpr void narrow_to_written_values() {
+    const effect_guards effects(graph_, guards_);
+    const constexpr_vector<int> sources = effects.used_too_widely(branch_);
+    if (sources.empty()) return;
+    availability values(graph_, guards_, effects, branch_, sources);
+    for (int n = 0; n < graph_.size(); ++n) branch_[n] = values.narrow(branch_[n], n);
   }
 
   [[nodiscard]] constexpr bool is_source(int n) const { return (graph_.op(n).options & option::gradient_source) != 0; }
@@ -130,6 +143,7 @@ class tape {
       if (has_cond_) {
         entry.inside = branch_of_edge(n, k);
         entry.outside = is_source(input) ? always : branch_[input];
+        if (entry.outside != entry.inside) entry.outside = guards_.common(entry.inside, entry.outside);
       }
       int& sum = adjoint(input);
       entry.previous = sum;

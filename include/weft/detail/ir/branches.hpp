@@ -58,6 +58,24 @@ class guard_table {
     return a;
   }
 
+  // Holds exactly when a and b do. It looks at b's predicates only where a holds.
+  constexpr guard_id both(guard_id a, guard_id b) {
+    if (implies(a, b)) return a;
+    if (a == always) return b;
+    guard_id result = never;
+    for (guard_id g = a; g != never; g = guards_[g].otherwise) {
+      const guard_id path = head(g);
+      if (implies(path, b)) {
+        result = either(result, path);
+        continue;
+      }
+      for (guard_id h = b; h != never; h = guards_[h].otherwise) {
+        if (!contradict(path, h)) result = either(result, extended(path, h));
+      }
+    }
+    return result != never ? result : extended(head(a), b);  // `never` would mark a node as dead
+  }
+
   // The longest single path that holds whenever a or b does.
   constexpr guard_id common(guard_id a, guard_id b) {
     guard_id result = never;
@@ -77,7 +95,24 @@ class guard_table {
     return true;
   }
 
+  // Whether b holds wherever a does.
+  [[nodiscard]] constexpr bool implies(guard_id a, guard_id b) const {
+    if (a == b || b == always) return true;
+    for (guard_id g = a; g != never; g = guards_[g].otherwise) {
+      constexpr_vector<outcome> assumed;
+      for (guard_id path = g; path != always; path = guards_[path].parent)
+        assumed.push({guards_[path].predicate, guards_[path].taken});
+      if (!contradict(g, g) && !must_hold(b, assumed)) return false;
+    }
+    return true;
+  }
+
  private:
+  struct outcome {
+    int predicate;
+    bool taken;
+  };
+
   constexpr guard_id intern(guard wanted) {
     for (int g = 1; g < guards_.size(); ++g) {
       const guard& known = guards_[g];
@@ -97,6 +132,13 @@ class guard_table {
   }
 
   constexpr guard_id head(guard_id list) { return followed_by(list, never); }
+
+  // A path, and then the first path of `list`.
+  constexpr guard_id extended(guard_id path, guard_id list) {
+    if (list == always) return path;
+    const guard last = guards_[list];
+    return enter(extended(path, last.parent), last.predicate, last.taken);
+  }
 
   // Adds a path to a list. Paths that it covers are dropped, and the two branches of one `cond` merge.
   constexpr guard_id with_path(guard_id list, guard_id path) {
@@ -137,6 +179,34 @@ class guard_table {
       if (requires_outcome(b, guards_[a].predicate, !guards_[a].taken)) return true;
     }
     return false;
+  }
+
+  // Whatever the other predicates are. It tries both outcomes of each that matters.
+  [[nodiscard]] constexpr bool must_hold(guard_id list, constexpr_vector<outcome>& assumed) const {
+    int to_try = none;
+    for (guard_id g = list; g != never; g = guards_[g].otherwise) {
+      int undecided = none;
+      bool is_possible = true;
+      for (guard_id path = g; path != always && is_possible; path = guards_[path].parent) {
+        const outcome* known = assumed.begin();
+        while (known != assumed.end() && known->predicate != guards_[path].predicate) ++known;
+        if (known == assumed.end()) {
+          undecided = guards_[path].predicate;
+        } else {
+          is_possible = known->taken == guards_[path].taken;
+        }
+      }
+      if (is_possible && undecided == none) return true;
+      if (is_possible) to_try = undecided;
+    }
+    if (to_try == none) return false;
+    for (const bool taken : {false, true}) {
+      assumed.push({to_try, taken});
+      const bool holds = must_hold(list, assumed);
+      assumed.pop();
+      if (!holds) return false;
+    }
+    return true;
   }
 
   constexpr_vector<guard> guards_;

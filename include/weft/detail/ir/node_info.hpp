@@ -25,8 +25,10 @@ inline constexpr unsigned has_pending_update = 32;  // reaches a moving statisti
 inline constexpr unsigned has_default = 64;         // reaches a placeholder with a default
 inline constexpr unsigned calls_host = 128;
 inline constexpr unsigned calls_collective = 256;  // so all ranks must run it together
+inline constexpr unsigned has_gaps = 512;          // reaches a loop's residual that only some iterations computed
 inline constexpr unsigned effects = writes | checks;
-inline constexpr unsigned impure = writes | draws | calls_host;  // running it twice is not running it once
+inline constexpr unsigned keeps_to_branches = effects | has_gaps;  // must not be evaluated unless its branch is taken
+inline constexpr unsigned impure = writes | draws | calls_host;    // running it twice is not running it once
 }  // namespace trait
 
 // Bits that vary one operation of the op kinds named. They are not inherited. The values are hashed into node ids.

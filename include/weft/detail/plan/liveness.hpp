@@ -1,8 +1,7 @@
 // Third pass: under which conditions each effect runs and each value is needed. A value that nothing needs is dead.
 #pragma once
 
-#include <weft/detail/ir/branches.hpp>
-#include <weft/detail/ir/flatten.hpp>
+#include <weft/detail/ir/availability.hpp>
 
 namespace weft::detail::plan {
 
@@ -15,16 +14,17 @@ constexpr int operands_end(const node_info& node) {
 class liveness {
  public:
   guard_table guards;
-  constexpr_vector<guard_id> effect_guard;  // of each node: exactly when its effects run
-  constexpr_vector<guard_id> value_guard;   // of each node: one path that holds whenever its value is used
+  effect_guards effects;
+  constexpr_vector<guard_id>& effect_guard = effects.of;
+  // Of each node: holds whenever its value is used, and only if the effects whose values it reads have run.
+  constexpr_vector<guard_id> value_guard;
 
   constexpr liveness(const flat_graph& graph, const constexpr_vector<int>& canonical)
-      : effect_guard(graph.size(), always),
+      : effects(graph, guards, canonical.begin()),
         value_guard(graph.size(), never),
         graph_(graph),
         canonical_(canonical.begin()) {
     const int root = graph.size() - 1;
-    trace_branches(root);
     need_inputs(root, 0, always);
     for (int n = root - 1; n >= 0; --n) {
       const op_kind kind = nodes_[n].kind;
@@ -42,6 +42,7 @@ class liveness {
         need_inputs(n, 1, effect_guard[n] == always ? always : guards.common(effect_guard[n], never));
       }
     }
+    if (guards.size() > 1) narrow_to_written_values();
   }
 
   // The guard of input k of a `cond` that runs under `outer`.
@@ -50,20 +51,14 @@ class liveness {
   }
 
  private:
-  // Narrows the guards of effects that lie in branches.
-  constexpr void trace_branches(int root) {
-    bool has_cond = false;
-    for (int n = 0; n != root && !has_cond; ++n) has_cond = nodes_[n].kind == op_kind::cond;
-    if (!has_cond) return;
-    for (int n = 0; n < root; ++n) effect_guard[n] = never;
-    for (int n = root; n >= 0; --n) {
-      const flat_node& node = nodes_[n];
-      if (effect_guard[n] == never || (node.source->traits & trait::effects) == 0) continue;
-      for (int k = (node.source->op->options & option::drops_effects) != 0 ? 1 : 0; k < node.arity; ++k) {
-        guard_id& input = effect_guard[graph_.input(n, k)];
-        input =
-            guards.either(input, node.kind == op_kind::cond && k > 0 ? branch(n, k, effect_guard[n]) : effect_guard[n]);
-      }
+  // So far each value has the one path that its uses share. A check that a value carries has got that guard too.
+  constexpr void narrow_to_written_values() {
+    const constexpr_vector<int> sources = effects.used_too_widely(value_guard);
+    if (sources.empty()) return;
+    availability values(graph_, guards, effects, value_guard, sources);
+    for (int n = 0; n < graph_.size(); ++n) {
+      guard_id& guard = nodes_[n].kind == op_kind::check ? effect_guard[n] : value_guard[n];
+      guard = values.narrow(guard, n);
     }
   }
 
@@ -87,7 +82,7 @@ class liveness {
 
   constexpr void visit_cond(int n) {
     const node_info& node = *nodes_[n].source;
-    const bool guards_effects = ((node.inputs[1]->traits | node.inputs[2]->traits) & trait::effects) != 0;
+    const bool guards_effects = ((node.inputs[1]->traits | node.inputs[2]->traits) & trait::keeps_to_branches) != 0;
     if (guards_effects && effect_guard[n] != never) need(graph_.input(n, 0), guards.common(effect_guard[n], never));
     if (value_guard[n] == never) return;
     need(graph_.input(n, 0), value_guard[n]);

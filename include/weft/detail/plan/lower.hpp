@@ -225,7 +225,9 @@ class lowering {
     const node result = flow_.nodes[value.node];
     const buffer output{.where = storage::output, .type = result.type, .index = fetch, .count = count(n)};
     const bool whole = value.view == contiguous && result.guard == always && result.count == output.count;
-    if (whole && result.kind == node_kind::allocation && flow_.buffers[result.buffer].where == storage::arena) {
+    if (live_.value_guard[n] != always) {
+      lower_guarded_fetch(n, buffer_id{flow_.buffers.push(output)});
+    } else if (whole && result.kind == node_kind::allocation && flow_.buffers[result.buffer].where == storage::arena) {
       flow_.buffers[result.buffer] = output;
       flow_.sinks.push(value.node);
     } else if (whole && is_computed(result.kind) && result.buffer == no_buffer) {
@@ -235,6 +237,17 @@ class lowering {
       build_.guard = always;
       flow_.sinks.push(build_.store(value, output.count, buffer_id{flow_.buffers.push(output)}));
     }
+  }
+
+  // A loop keeps a residual in every iteration, though its effect may run only in some. In the others it is zeros.
+  constexpr void lower_guarded_fetch(int n, buffer_id output) {
+    build_.guard = always;
+    const node_id cleared =
+        build_.store(build_.filled(copying, flow_.buffers[output].type, count(n)), count(n), output);
+    build_.guard = live_.value_guard[n];
+    const node_id stored = build_.store(values_[n], count(n), output);
+    flow_.run_after(stored, cleared);
+    flow_.sinks.push(stored);
   }
 
   const flat_graph& graph_;

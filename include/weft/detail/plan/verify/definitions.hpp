@@ -32,7 +32,7 @@ class definition_verifier {
       if (accesses[a].direction == direction::read) continue;
       verify_write(at.within("access", a), s, accesses[a].buffer);
       if (accesses[a].direction == direction::write)
-        histories_[accesses[a].buffer].writes.push_back({shared_path(s.guard), elements[a]});
+        histories_[accesses[a].buffer].writes.push_back({s.guard, elements[a]});
     }
   }
 
@@ -76,20 +76,6 @@ class definition_verifier {
       at.require(other.buffer != b || other.direction != direction::read || other.is_pointwise,
                  "it overwrites a variable that the step reads in another order");
     }
-  }
-
-  // An effect that several `cond`s share runs under a list of paths. What is computed from its value runs under the
-  // one path that they share, so it may read memory that the effect has not written; nothing uses the result then.
-  [[nodiscard]] guard_id shared_path(guard_id list) const {
-    if (program_.guards[list].otherwise == never) return list;
-    guard_id shared = program_.guards[list].parent;
-    for (guard_id g = program_.guards[list].otherwise; g != never; g = program_.guards[g].otherwise) {
-      for (guard_id other = program_.guards[g].parent; other != shared;) {
-        guard_id& later = other > shared ? other : shared;
-        later = program_.guards[later].parent;
-      }
-    }
-    return shared;
   }
 
   // The session reads a predicate only if the guard's parent holds.
