@@ -211,11 +211,12 @@ TEST_CASE("strides with dilations, at each remainder of the lengths") {
   // Down, every other row has no term. Across, a column has every third tap.
   constexpr settings window{.down = {.size = 2, .stride = 4, .dilation = 2, .before = 1, .after = 2},
                             .across = {.size = 4, .stride = 3, .dilation = 2, .before = 5, .after = 3}};
-  const auto convolve = [](auto x, auto w) { return nn::depthwise_conv2d<strides<4, 3>, dilations<2>, padding<1, 2, 5, 3>>(x, w); };
+  const auto convolve = [](auto x, auto w) {
+    return nn::depthwise_conv2d<strides<4, 3>, dilations<2>, padding<1, 2, 5, 3>>(x, w);
+  };
   for (const auto& [rows, columns] : {std::array{9, 38}, {8, 7}, {7, 3}, {6, 0}, {0, 1}}) {
     const auto image = random_tensor<2, height, long_width, 37>(1, rows, columns);
-    check_convolution(convolve, image,
-                      random_tensor<2, 4, 37, 1>(2), window, true);
+    check_convolution(convolve, image, random_tensor<2, 4, 37, 1>(2), window, true);
   }
 }
 
@@ -259,7 +260,8 @@ TEST_CASE("a transposed convolution removes its padding") {
   check_transposed([](auto x, auto w) { return nn::conv2d_transpose<8, 6, strides<2>, padding<1>>(x, w); },
                    random_tensor<2, 4, 3, 3>(1), filter, {.down = halving, .across = halving}, {8, 6});
   check_transposed([](auto x, auto w) { return nn::conv2d_transpose<strides<2>, padding<1>, weft::groups<11>>(x, w); },
-                   random_tensor<2, 5, 3, 33>(1), random_tensor<3, 3, 2, 33>(2), {.down = halving, .across = halving}, {9, 5});
+                   random_tensor<2, 5, 3, 33>(1), random_tensor<3, 3, 2, 33>(2), {.down = halving, .across = halving},
+                   {9, 5});
 }
 
 TEST_CASE("max pooling pads with minus infinity") {
@@ -307,8 +309,10 @@ TEST_CASE("the shapes of padded layers") {
   constexpr auto wide = weft::placeholder<"wide", float, 2, 8, 8, 6>;
   constexpr auto grouped = layers::conv2d<4, 3, weft::groups<2>>(name, wide, weft::zeros_initializer, weft::no_bias);
   static_assert(has_shape<shape<3, 3, 3, 4>>(std::get<0>(weft::trainable_variables(grouped))));
-  constexpr auto up = layers::conv2d_transpose<4, 3, weft::groups<2>>(name, wide, weft::zeros_initializer, weft::no_bias);
-  static_assert(has_shape<shape<2, 10, 10, 4>>(up) && has_shape<shape<3, 3, 2, 6>>(std::get<0>(weft::trainable_variables(up))));
+  constexpr auto up =
+      layers::conv2d_transpose<4, 3, weft::groups<2>>(name, wide, weft::zeros_initializer, weft::no_bias);
+  static_assert(has_shape<shape<2, 10, 10, 4>>(up) &&
+                has_shape<shape<3, 3, 2, 6>>(std::get<0>(weft::trainable_variables(up))));
 
   // A residual connection needs the very same extents.
   constexpr auto image = weft::placeholder<"image", float, 2, height, width, 3>;

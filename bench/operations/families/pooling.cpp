@@ -11,8 +11,10 @@ void operations::add_cases(case_list& cases) {
   add_both(cases, "max_3_stride_2", max_3, real<4, 112, 112, 64>);
   add_gradient(cases, "max_3_stride_2", max_3, real<4, 112, 112, 64>);
   add_both(cases, "max_3_stride_2", max_3, real<8, 99, 99, 3>);
-  add_both(cases, "max_3_stride_1", [](auto x) { return nn::max_pool<3, strides<1>, weft::same>(x); }, real<8, 28, 28, 192>);
-  add_both(cases, "max_5_stride_1", [](auto x) { return nn::max_pool<5, strides<1>, weft::same>(x); }, real<4, 20, 20, 256>);
+  add_both(
+      cases, "max_3_stride_1", [](auto x) { return nn::max_pool<3, strides<1>, weft::same>(x); }, real<8, 28, 28, 192>);
+  add_both(
+      cases, "max_5_stride_1", [](auto x) { return nn::max_pool<5, strides<1>, weft::same>(x); }, real<4, 20, 20, 256>);
   add_both(cases, "max_3_stride_2", max_3, real<16, 2001, 40>);
   add_both(cases, "max_4", [](auto x) { return nn::max_pool<4>(x); }, real<8, 64, 64, 24>);
 

@@ -22,7 +22,8 @@ constexpr auto convolution_layer(Scope prefix, X x, auto kernel_initializer, aut
     return diagnose<Name, diagnostic::window_settings, shape_of<X>>();
   } else if constexpr (!divides_into_groups(value_of<shape_of<X>>.axes[axis], options::groups) ||
                        !divides_into_groups(extent_of(Filters), options::groups)) {
-    return diagnose_groups<Name, shape_of<X>, shape<Filters>>();
+    WEFT_DETAIL_DIAGNOSE("groups: their number must be positive, and divide both the input channels and the filters",
+                         Name, shape_of<X>, shape<Filters>);
   } else {
     constexpr auto in = axis_of<shape_of<X>, axis>();
     constexpr index_t count = options::groups;
@@ -32,8 +33,8 @@ constexpr auto convolution_layer(Scope prefix, X x, auto kernel_initializer, aut
     const typename options::sizes kernel_sizes;
     if constexpr (Kind == convolution_kind::transposed) {
       constexpr auto group_outputs = derive<symbol_kind::quotient, Filters, count>();
-      const auto y =
-          call<transposed_rule<Name, options, shape<>>>(x, kernel(scope<"kernel">, kernel_sizes, shape<group_outputs, in>{}));
+      const auto y = call<transposed_rule<Name, options, shape<>>>(
+          x, kernel(scope<"kernel">, kernel_sizes, shape<group_outputs, in>{}));
       return with_bias<axis>(prefix, y, bias_initializer);
     } else if constexpr (Kind == convolution_kind::separable) {
       const auto y = call<separable_rule<Name, options>>(
@@ -43,7 +44,8 @@ constexpr auto convolution_layer(Scope prefix, X x, auto kernel_initializer, aut
     } else {
       using rule = convolution_rule<Name, options, Kind>;
       constexpr auto group_inputs = derive<symbol_kind::quotient, in, count>();
-      return with_bias<axis>(prefix, call<rule>(x, kernel(scope<"kernel">, kernel_sizes, shape<group_inputs, Filters>{})),
+      return with_bias<axis>(prefix,
+                             call<rule>(x, kernel(scope<"kernel">, kernel_sizes, shape<group_inputs, Filters>{})),
                              bias_initializer);
     }
   }
@@ -53,14 +55,14 @@ constexpr auto convolution_layer(Scope prefix, X x, auto kernel_initializer, aut
 
 namespace layers {
 
-#define WEFT_DETAIL_CONVOLUTION_LAYER(function, kind, rank, option)                                                  \
-  template <extent_argument auto Filters, detail::sized_##option auto... Options, scope_argument Scope, \
-            symbolic X, detail::initializer_argument KernelInitializer = detail::default_initializer,        \
-            detail::bias_argument BiasInitializer = detail::filled_initializer<0>>                           \
-  constexpr auto function(Scope prefix, X x, KernelInitializer kernel_initializer = {},                      \
-                          BiasInitializer bias_initializer = {}) {                                           \
-    return detail::convolution_layer<detail::function##_name, detail::convolution_kind::kind, rank, Filters, \
-                                     Options...>(prefix, x, kernel_initializer, bias_initializer);           \
+#define WEFT_DETAIL_CONVOLUTION_LAYER(function, kind, rank, option)                                                 \
+  template <extent_argument auto Filters, detail::sized_##option auto... Options, scope_argument Scope, symbolic X, \
+            detail::initializer_argument KernelInitializer = detail::default_initializer,                           \
+            detail::bias_argument BiasInitializer = detail::filled_initializer<0>>                                  \
+  constexpr auto function(Scope prefix, X x, KernelInitializer kernel_initializer = {},                             \
+                          BiasInitializer bias_initializer = {}) {                                                  \
+    return detail::convolution_layer<detail::function##_name, detail::convolution_kind::kind, rank, Filters,        \
+                                     Options...>(prefix, x, kernel_initializer, bias_initializer);                  \
   }
 
 /// As weft::layers::conv2d, with one spatial axis.
@@ -72,7 +74,8 @@ WEFT_DETAIL_CONVOLUTION_LAYER(conv1d, plain, 1, convolution_option)
 
 /// weft::nn::conv2d with a kernel and a bias of its own: `conv2d<64, 3, strides<2>, padding<1>>(scope, x)`.
 /// @tparam Filters the number of output channels
-/// @tparam Options the kernel's size as one integer, or one for each spatial axis, and the options of weft::nn::conv2d. With weft::groups it is a grouped convolution.
+/// @tparam Options the kernel's size as one integer, or one for each spatial axis, and the options of weft::nn::conv2d.
+/// With weft::groups it is a grouped convolution.
 /// @param prefix the scope of the variables `kernel`, [rows, columns, in / groups, Filters], and `bias`, [Filters]
 /// @param x [batch, height, width, in]
 /// @param kernel_initializer Glorot's uniform by default

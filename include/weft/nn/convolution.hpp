@@ -13,11 +13,6 @@ constexpr bool divides_into_groups(const extent& channels, index_t groups) {
   return groups == 1 || (groups > 1 && is_static(channels) && bound_of(channels) % groups == 0);
 }
 
-template <class Name, class... Shown> constexpr auto diagnose_groups() {
-  WEFT_DETAIL_DIAGNOSE("groups: their number must be positive, and divide static numbers of input and output channels",
-                       Name, Shown...);
-}
-
 // The checks that all convolutions share.
 template <class Name, class Options, convolution_kind Kind> struct filter_rule : Name {
   static constexpr domain accepts = domain::floating;
@@ -93,7 +88,8 @@ template <class Name, class Options, convolution_kind Kind> struct convolution_r
     } else if constexpr (!Options::has_valid_padding) {
       return diagnose_padding<Name, Options>();
     } else if constexpr (!convolution_rule::template has_valid_groups<X, W>()) {
-      return diagnose_groups<Name, shape_of<X>, shape_of<W>>();
+      WEFT_DETAIL_DIAGNOSE("groups: their number must be positive, and divide a static number of output channels", Name,
+                           shape_of<X>, shape_of<W>);
     } else {
       using window = typename convolution_rule::template window<W>;
       using image = decltype(convolution_rule::image_for(x, w));
@@ -167,7 +163,8 @@ template <class Name, class Options, class Lengths> struct transposed_rule
     } else if constexpr (!Options::has_valid_padding) {
       return diagnose_padding<Name, Options>();
     } else if constexpr (!transposed_rule::template has_valid_groups<X, W>()) {
-      return diagnose_groups<Name, shape_of<X>, shape_of<W>>();
+      WEFT_DETAIL_DIAGNOSE("groups: their number must be positive, and divide a static number of input channels", Name,
+                           shape_of<X>, shape_of<W>);
     } else if constexpr (Lengths::rank != 0 && Lengths::rank != rank) {
       return diagnose<Name, diagnostic::output_size, shape_of<X>, Lengths>();
     } else {
@@ -197,9 +194,9 @@ WEFT_DETAIL_NAME(conv2d_transpose)
 
 template <class Name, class Options> struct separable_rule : Name {
   static constexpr domain accepts = domain::floating;
-  using pointwise_options =
-      std::conditional_t<Options::channels_first, window_options<Options::rank, weft::groups<1>, channels_first_flag::set>,
-                         window_options<Options::rank, weft::groups<1>>>;
+  using pointwise_options = std::conditional_t<Options::channels_first,
+                                               window_options<Options::rank, weft::groups<1>, channels_first_flag::set>,
+                                               window_options<Options::rank, weft::groups<1>>>;
 
   template <class P> static constexpr auto build(auto x, auto depthwise, P pointwise) {
     const auto filtered = convolution_rule<Name, Options, convolution_kind::depthwise>::build(x, depthwise);
@@ -217,12 +214,12 @@ template <class Name, class Options> struct separable_rule : Name {
 
 namespace nn {
 
-#define WEFT_DETAIL_CONVOLUTION(function, rank, kind, option)                                                      \
-  template <detail::option auto... Options, tensor_operand X, tensor_operand W>                          \
-  constexpr auto function(X&& x, W&& filter) {                                                                  \
-    using rule =                                                                                                \
-        detail::convolution_rule<detail::function##_name, detail::window_options<rank, Options...>, detail::convolution_kind::kind>; \
-    return detail::call<rule>(static_cast<X&&>(x), static_cast<W&&>(filter));                                   \
+#define WEFT_DETAIL_CONVOLUTION(function, rank, kind, option)                                                \
+  template <detail::option auto... Options, tensor_operand X, tensor_operand W>                              \
+  constexpr auto function(X&& x, W&& filter) {                                                               \
+    using rule = detail::convolution_rule<detail::function##_name, detail::window_options<rank, Options...>, \
+                                          detail::convolution_kind::kind>;                                   \
+    return detail::call<rule>(static_cast<X&&>(x), static_cast<W&&>(filter));                                \
   }
 
 /// Convolves along one axis. As weft::nn::conv2d, with one spatial axis.
@@ -241,7 +238,8 @@ WEFT_DETAIL_CONVOLUTION(conv1d, 1, plain, convolution_option)
 /// @param x [batch, height, width, in]
 /// @param filter [rows, columns, in / groups, out], with static rows and columns
 /// @return [batch, windows down, windows across, out]
-/// @refuses other ranks, integers, groups that do not divide `in` and `out`, strides or dilations below 1, a window larger than the padded image
+/// @refuses other ranks, integers, groups that do not divide `in` and `out`, strides or dilations below 1, a window
+/// larger than the padded image
 /// @throws weft::error if run-time extents `in` differ
 WEFT_DETAIL_CONVOLUTION(conv2d, 2, plain, convolution_option)
 
@@ -289,7 +287,7 @@ WEFT_DETAIL_SEPARABLE_CONVOLUTION(separable_conv2d, 2)
 
 #define WEFT_DETAIL_TRANSPOSED_CONVOLUTION(function, rank)                                                            \
   template <auto... Options, tensor_operand X, tensor_operand W>                                                      \
-    requires((detail::convolution_option<decltype(Options)> || extent_argument<decltype(Options)>) && ...)                 \
+    requires((detail::convolution_option<decltype(Options)> || extent_argument<decltype(Options)>) && ...)            \
   constexpr auto function(X&& x, W&& filter) {                                                                        \
     using lengths =                                                                                                   \
         detail::spelled_shape<detail::shape_info<typename detail::extents_among<shape<>, Options...>::type>>;         \
@@ -313,8 +311,8 @@ WEFT_DETAIL_TRANSPOSED_CONVOLUTION(conv1d_transpose, 1)
 /// @param x [batch, height, width, in]
 /// @param filter [rows, columns, out / groups, in]. There is one group unless weft::groups is given.
 /// @return [batch, new height, new width, out]
-/// @refuses other ranks, integers, unequal `in`, groups that do not divide it, result extents that do not convolve to those of `x`, more padding than
-/// the result has elements
+/// @refuses other ranks, integers, unequal `in`, groups that do not divide it, result extents that do not convolve to
+/// those of `x`, more padding than the result has elements
 /// @throws weft::error if only run-time extents show one of these
 WEFT_DETAIL_TRANSPOSED_CONVOLUTION(conv2d_transpose, 2)
 #undef WEFT_DETAIL_TRANSPOSED_CONVOLUTION

@@ -20,7 +20,7 @@ template <class Group, int In, int Out, bool Whole> struct channel_pack {
     while (groups * Out % channels != 0) --channels;
     return channels;
   }();
-  static constexpr bool shuffles = groups > 1 && In * Out > 1;
+  static constexpr bool shuffles = groups > 1 && In* Out > 1;
   // How many of a group's inputs are taken at a time.
   static constexpr int inputs = groups == 1 && In % 4 == 0 ? 4 : In;
   WEFT_DETAIL_STEP static std::make_integer_sequence<int, inputs> each_input() { return {}; }

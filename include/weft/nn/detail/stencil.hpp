@@ -34,7 +34,7 @@ struct stencil_range {
 struct stencil_axis {
   stencil_range targets, terms, sources;
   index_t stride, dilation, before;
-  index_t period;  // stride / gcd(stride, dilation) if transposed, and otherwise 1
+  index_t period;  // if transposed: stride / gcd(stride, dilation)
 
   // The sources descend. So do the terms, unless the stencil is transposed.
   [[nodiscard]] WEFT_DETAIL_STEP term_run terms_of(index_t target, bool transposed) const {

@@ -17,7 +17,8 @@ enum class term_layout : std::uint8_t {
 };
 
 // A formula's state is Packs packs of T: for all inputs of a group together, or else for each.
-template <class T, term_layout Terms, int Packs = 1, int In = 1, int Out = 1, bool SumsInputs = true> struct formula_traits {
+template <class T, term_layout Terms, int Packs = 1, int In = 1, int Out = 1, bool SumsInputs = true>
+struct formula_traits {
   static constexpr term_layout terms = Terms;
   static constexpr int parts = sizeof(T) == 8 ? 2 : 1;  // the registers of a pack
   static constexpr int state_packs = Packs;
@@ -41,11 +42,12 @@ template <class T, int In, int Out> struct filtered_sum {
   WEFT_DETAIL_STEP void finish(const auto& c, const auto& sum, index_t target) const { c.store(result + target, sum); }
 
  private:
-  template <int... I> WEFT_DETAIL_STEP auto weights_of(const auto& c, index_t term, std::integer_sequence<int, I...>) const {
+  template <int... I>
+  WEFT_DETAIL_STEP auto weights_of(const auto& c, index_t term, std::integer_sequence<int, I...>) const {
     return in_registers<decltype(start(c)), sizeof...(I)>{{c.load(filter + term + c.template filter_row<I>())...}};
   }
-  template <int... I>
-  WEFT_DETAIL_STEP void add_each(const auto& c, auto& sum, const auto& weights, index_t source, std::integer_sequence<int, I...>) const {
+  template <int... I> WEFT_DETAIL_STEP void add_each(const auto& c, auto& sum, const auto& weights, index_t source,
+                                                     std::integer_sequence<int, I...>) const {
     ((sum = fma(c.template load_input<I>(sources + source), weights.items[I], sum)), ...);
   }
 };
@@ -70,11 +72,12 @@ template <class T, int In, int Out> struct filter_gradient_sum {
   template <int... I> WEFT_DETAIL_STEP static auto zeros(const auto& c, std::integer_sequence<int, I...>) {
     return in_registers<decltype(c.splat(T{})), sizeof...(I)>{{(static_cast<void>(I), c.splat(T{}))...}};
   }
-  template <int... I>
-  WEFT_DETAIL_STEP void add_each(const auto& c, auto& sums, const auto& weight, index_t source, std::integer_sequence<int, I...>) const {
+  template <int... I> WEFT_DETAIL_STEP void add_each(const auto& c, auto& sums, const auto& weight, index_t source,
+                                                     std::integer_sequence<int, I...>) const {
     ((sums.items[I] = fma(c.template load_input<I>(sources + source), weight, sums.items[I])), ...);
   }
-  template <int... I> WEFT_DETAIL_STEP void store_each(const auto& c, const auto& sums, index_t target, std::integer_sequence<int, I...>) const {
+  template <int... I> WEFT_DETAIL_STEP void store_each(const auto& c, const auto& sums, index_t target,
+                                                       std::integer_sequence<int, I...>) const {
     (c.store(result + target + c.template filter_row<I>(), sums.items[I]), ...);
   }
 };

@@ -96,8 +96,7 @@ template <class Group, class Formula, int Columns> class stencil_loops {
 
     pixel_run run;
     const index_t runs = phases * divide_up(columns, pixels * phases) * y.targets.count() * z.targets.count();
-    const index_t rows_of_terms = divide_up(y.terms.count(), y.period) * divide_up(z.terms.count(), z.period);
-    prefetcher<Group> ahead(walk, formula, blocks * runs * rows_of_terms);
+    prefetcher<Group> ahead(walk, formula, blocks * runs);
     run.source_origin = walk.source_origin, run.term_origin = walk.term_origin;
     run.source_step = (walk.transposed ? 1 : x.stride) * x.sources.pitch, run.target_step = phases * x.targets.pitch;
     for (index_t plane = z.targets.first; plane < z.targets.end; ++plane) {
@@ -128,13 +127,15 @@ template <class Group, class Formula, int Columns> class stencil_loops {
       index_t first = block * block_width;
       for (; first + block_width <= all; first += step * block_width) {
         const channels<true> low{.first = first, .count = width, .all = all, .first_input = input};
-        combine<most_packs>(formula, run, ahead, low, each_pixel);
+        ahead.step();
+        combine<most_packs>(formula, run, low, each_pixel);
       }
       if constexpr (most_packs > 1 || channels<true>::groups > 1) {
+        if (first < all) ahead.step();
         for (; first < all; first += width) {
           const int count = static_cast<int>(min<index_t>(width, all - first));
           const channels<false> rest{.first = first, .count = count, .all = all, .first_input = input};
-          combine<1>(formula, run, ahead, rest, each_pixel);
+          combine<1>(formula, run, rest, each_pixel);
         }
       }
     }
@@ -143,8 +144,8 @@ template <class Group, class Formula, int Columns> class stencil_loops {
   // With one pack to a pixel, nothing reads the `high` values. The folds stay in place: GCC does not inline lambdas
   // here.
   template <int Packs, class Channels, int... P>
-  WEFT_DETAIL_STEP static void combine(const Formula& formula, const pixel_run& run, prefetcher<Group>& ahead,
-                                       Channels low, std::integer_sequence<int, P...>) {
+  WEFT_DETAIL_STEP static void combine(const Formula& formula, const pixel_run& run, Channels low,
+                                       std::integer_sequence<int, P...>) {
     Channels high{
         .first = low.first + (Packs - 1) * width, .count = low.count, .all = low.all, .first_input = low.first_input};
     using state = decltype(formula.start(low));
@@ -154,7 +155,6 @@ template <class Group, class Formula, int Columns> class stencil_loops {
     for (term_run z = run.planes; z.count > 0; z.advance()) {
       if (!z.has_source(z.source)) continue;
       for (term_run y = run.rows; y.count > 0; y.advance()) {
-        ahead.step();
         if (!y.has_source(y.source)) continue;
         const index_t row = run.source_origin + z.source + y.source;
         term_run x = run.columns;

@@ -64,33 +64,35 @@ struct window_numbers {
           .stride = to_taps ? window.dilation : window.stride,
           .dilation = to_taps ? window.stride : window.dilation,
           .before = window.before != none ? window.before : max<index_t>(overhang, 0) / 2,
-          .period = to_image ? window.period : 1};
+          .period = window.period};
       target_pitch *= along.targets.end, term_pitch *= along.terms.end, source_pitch *= along.sources.end;
     }
     stencil_range& banded = to_taps ? result.axes[first_axis].terms : result.axes[first_axis].targets;
     banded.first = first, banded.end = min(banded.end, first + band);
-
-    // The next band's sources begin after this one's last, and are about as many.
-    const axis& window = axes[first_axis];
-    const stencil_range& sources = result.axes[first_axis].sources;
-    const index_t last = banded.end - 1, before = result.axes[first_axis].before;
-    const index_t last_source = to_image ? (last + before) / window.stride
-                                         : last * window.stride + (window.size - 1) * window.dilation - before;
-    const index_t next = image * sources.end + min(max<index_t>(last_source + 1, 0), sources.end);
-    const index_t more = to_image ? divide_up(band, window.stride) : band * window.stride;
-    result.next_sources = {.first = next, .end = min(next + more, item.other * sources.end), .pitch = sources.pitch};
-    // Phases write a row in several passes, each with gaps.
-    if (to_image && axes[2].stride > 1) {
-      const index_t length = item.extents[0], done = image * length + banded.end;
-      result.next_targets = {.first = done, .end = min(done + band, item.other * length), .pitch = banded.pitch};
-    }
-
     result.transposed = to_image;
     result.channels = item.columns;
     result.target_origin = (to_taps ? item.number : image) * target_pitch;
     result.term_origin = to_taps ? image * term_pitch : 0;
     result.source_origin = image * source_pitch;
+    if (!to_taps) look_ahead(result, item, image);
     return result;
+  }
+
+  // The next band's sources begin after this one's last, and are about as many.
+  WEFT_HOST_DEVICE void look_ahead(stencil& walk, const routine_item& item, index_t image) const {
+    const stencil_axis& along = walk.axes[first_axis];
+    const stencil_range& sources = along.sources;
+    const index_t last = along.targets.end - 1;
+    const index_t last_source = walk.transposed
+                                    ? (last + along.before) / along.stride
+                                    : last * along.stride + (along.terms.end - 1) * along.dilation - along.before;
+    const index_t next = image * sources.end + min(max<index_t>(last_source + 1, 0), sources.end);
+    const index_t more = walk.transposed ? divide_up(band, along.stride) : band * along.stride;
+    walk.next_sources = {.first = next, .end = min(next + more, item.other * sources.end), .pitch = sources.pitch};
+    // Phases write a row in several passes, each with gaps.
+    if (!walk.transposed || walk.axes[2].stride == 1) return;
+    const index_t length = item.extents[0], done = image * length + along.targets.end;
+    walk.next_targets = {.first = done, .end = min(done + band, item.other * length), .pitch = along.targets.pitch};
   }
 };
 

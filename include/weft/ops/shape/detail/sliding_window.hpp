@@ -187,7 +187,8 @@ struct sliding_window {
                     decltype(with_quantity<quantity::padded_start>(uniform_shape<rank + 2, 0>{}, image))>(x, value);
   }
 
-  // For strides of 1: puts zeros around a result's gradient, so that the `unpadded` window at each place of the Image, flipped, covers all the results that the place contributed to.
+  // For strides of 1: puts zeros around a result's gradient, so that the `unpadded` window at each place of the Image,
+  // flipped, covers all the results that the place contributed to.
   template <class Image, class G> static constexpr auto spread_out(G g) {
     using lengths = decltype(with_quantity<quantity::spread_length>(shape_of<G>{}, Image{}));
     using starts = decltype(with_quantity<quantity::spread_start>(uniform_shape<rank + 2, 0>{}, Image{}));
