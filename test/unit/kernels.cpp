@@ -46,6 +46,13 @@ TEST_CASE("exp, tanh and erf keep their stated errors") {
   CHECK(*std::max_element(erf.begin(), erf.end()) == 1);
 }
 
+TEST_CASE("roots of 0, of a square and of infinity are exact") {
+  constexpr auto x = weft::placeholder<"x", float, rows>;
+  const auto [root, power] = tested_session{}.run(weft::fetch(weft::sqrt(x), weft::pow(x, 0.5_k)), x = tensor<float, rows>{0, 49, inf});
+  CHECK(flat(root) == values{0, 7, inf});
+  CHECK(flat(power) == values{0, 7, inf}.within(std::is_same_v<tested_backend, weft::cpu> ? 0 : 1e-6));
+}
+
 TEST_CASE("gemms of every size around the edges of tiles, blocks and splits of k") {
   constexpr auto a = weft::placeholder<"a", float, rows, depth>;
   constexpr auto b = weft::placeholder<"b", float, depth, columns>;
@@ -123,9 +130,8 @@ TEST_CASE_TEMPLATE("transposed, reversed and strided rows of every length", T, s
        {std::pair{1, 1}, {37, 2}, {2, 37}, {50, 3}, {16, 15}, {33, 17}, {70, 300}, {0, 5}}) {
     const auto input = uniformly_filled(tensor<T, rows, columns>(height, width), width, 0, 100);
     const plain::array given = plain::from(input), turned = plain::transpose(given, {1, 0});
-    plain::index backwards, even;
-    for (int i = 0; i < width; ++i) backwards.push_back(width - 1 - i);
-    for (int i = 0; i < width; i += 2) even.push_back(i);
+    plain::index backwards(width), even((width + 1) / 2);
+    for (int i = 0; i < width; ++i) backwards[i] = width - 1 - i, even[i / 2] = i - i % 2;
     const auto [transposed, reversed, strided] =
         session.run(weft::fetch(matrix_transpose(x), weft::reverse<1>(x) * 1_k,
                                 weft::strided_slice<weft::whole, weft::every<2>>(x)),

@@ -51,6 +51,7 @@ template <class Arch> class block_driver {
   static constexpr int max_accesses = plan::max_staged_accesses;
   static constexpr index_t grain = plan::widest_pack;
   static constexpr index_t block_bytes = 16384;  // of all staged accesses: half of the smallest L1 cache
+  static constexpr index_t transposed_rows = 32;  // in a block, unless its rows are short
 
   static index_t staged_bytes(const block_code& code) {
     index_t bytes = 0;
@@ -102,7 +103,7 @@ template <class Arch> class block_driver {
         transposes_ = true;
       }
     }
-    const index_t rows = transposes_ ? min(length(row_loop_), min(index_t{32}, elements_ / grain)) : 1;
+    const index_t rows = transposes_ ? min(length(row_loop_), min(transposed_rows, elements_ / grain)) : 1;
     block_lengths_[0] = min(elements_ / rows / grain * grain, round_up(length(0), grain));
     block_lengths_[row_loop_] = elements_ / block_lengths_[0];
     if (block_lengths_[row_loop_] > grain) block_lengths_[row_loop_] -= block_lengths_[row_loop_] % grain;

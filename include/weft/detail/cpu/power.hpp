@@ -113,7 +113,7 @@ template <class T, class Arch> class real_power : elementary<T, Arch> {
       return abs(error) < square * T(0x1p-10) ? square + error : square;
     }
     const vector radicand = (x == T(0)) | (x == -infinity) ? abs(x) : x;
-    const vector root = bits_as<vector>(xsimd::sqrt(bits_as<xsimd::batch<T, Arch>>(radicand)));
+    const vector root = simd<T, Arch>::sqrt(radicand);
     if (y > 0) return root;
     const vector inverse = T(1) / root;
     const vector error = fma(fma(root, root, -x) * inverse, inverse * T(0.5), fma(-root, inverse, all(1)));

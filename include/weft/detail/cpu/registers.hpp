@@ -150,6 +150,13 @@ template <class T, class Arch> struct simd {
     }
   }
 
+  WEFT_DETAIL_INLINE static vector sqrt(vector x) {
+#ifdef __aarch64__
+    if constexpr (sizeof(T) == 4) return vsqrtq_f32(x);  // xsimd 8 refines an estimate, which is NaN at infinity
+#endif
+    return bits_as<vector>(xsimd::sqrt(bits_as<xsimd::batch<T, Arch>>(x)));
+  }
+
   // sum + a * b, in the accumulator's register. Given the choice, GCC moves accumulators from one register to another.
   WEFT_DETAIL_INLINE static vector add_product(vector sum, vector a, vector b) {
 #if defined(__FMA__) && defined(__OPTIMIZE__)
