@@ -91,7 +91,7 @@ TEST_CASE_TEMPLATE("a running sum is the exact one, rounded once", T, float, dou
   constexpr auto x = weft::placeholder<"x", T, batch, rows, columns>;
   tested_session session({.threads = 3});
   for (const auto [a, b, c] :
-       {std::array{1, 1, 1}, {1, 200, 1}, {19, 5, 1}, {17, 67, 1}, {2, 70, 2}, {2, 130, 3}, {1, 9, 67}}) {
+       {std::array{1, 1, 1}, {1, 200, 1}, {19, 2, 1}, {19, 5, 1}, {17, 67, 1}, {2, 70, 2}, {2, 130, 3}, {1, 9, 67}}) {
     // Integers with all of the type's digits, whose sums have more.
     constexpr int digits = std::numeric_limits<T>::digits;
     std::mt19937_64 random(1);
@@ -112,6 +112,22 @@ TEST_CASE_TEMPLATE("a running sum is the exact one, rounded once", T, float, dou
   }
 }
 
+TEST_CASE("a running product of floats comes back from far beyond a double's range") {
+  constexpr auto x = weft::placeholder<"x", float, batch, rows, columns>;
+  for (const auto [a, c] : {std::array{19, 1}, {1, 19}}) {
+    tensor<float, batch, rows, columns> fed(a, 60, c), expected(a, 60, c);
+    for (int i = 0; i < 19; ++i) {
+      for (int r = 0, exponent = 0; r < 60; ++r) {
+        const int step = (i - 9) * (r < 30 ? 14 : -14);
+        fed(i / c, r, i % c) = std::ldexp(r == 0 ? -1.5F : 1.0F, step);
+        expected(i / c, r, i % c) = std::ldexp(-1.5F, exponent += step);
+      }
+    }
+    const auto products = tested_session().run(weft::cumprod<1>(x), x = fed);
+    CHECK(std::ranges::equal(products, expected));
+  }
+}
+
 TEST_CASE("the factors, the inverse and the cofactors give the matrix back") {
   constexpr auto x = weft::placeholder<"x", double, order, order>;
   constexpr auto determinant = weft::matrix_determinant(x);
@@ -119,6 +135,7 @@ TEST_CASE("the factors, the inverse and the cofactors give the matrix back") {
   for (const int n : {1, 2, 7, 8, 9, 17, 37, on_cpu ? 100 : 3, on_cpu ? 267 : 4}) {
     CAPTURE(n);
     auto fed = uniformly_filled(tensor<double, order, order>(n, n), 1);
+    const auto [sign, logarithm] = session.run(weft::linalg::slogdet(x), x = fed);
     const auto [factored, inverse, value, cofactors] = session.run(
         weft::fetch(weft::linalg::lu(x), weft::matrix_inverse(x), determinant, weft::gradient(determinant, x)),
         x = fed);
@@ -132,6 +149,7 @@ TEST_CASE("the factors, the inverse and the cofactors give the matrix back") {
     CHECK(residual(matrix_of(fed), matrix_of(inverse), identity) < 1e-13 * n);
     const auto& slope = cofactors;
     const double scale = value;
+    CHECK(sign() * std::exp(logarithm()) == doctest::Approx(scale).epsilon(1e-12));
     const matrix relative = matrix_of(slope, [&](int i, int j) { return slope(i, j) / scale; });
     CHECK(residual(relative, matrix_of(fed), identity, true) < 1e-13 * n);
 
@@ -149,7 +167,7 @@ TEST_CASE("a small matrix has the same results in a batch as alone") {
   constexpr auto lu = weft::linalg::lu(x);
   constexpr auto all = weft::fetch(weft::matrix_inverse(x), lu.first, lu.second);
   tested_session session({.threads = 3});
-  for (const int n : {1, 3, 8}) {
+  for (const int n : {1, 3, 8, 11}) {
     auto fed = uniformly_filled(tensor<double, batch, order, order>(19, n, n), 3);
     const auto [inverses, factors, orders] = session.run(all, x = fed);
     const auto determinants = session.run(weft::matrix_determinant(x), x = fed);
@@ -188,6 +206,24 @@ TEST_CASE("Q is orthonormal and Q R is the matrix, at any scale and rank") {
       CHECK(residual(matrix_of(q), matrix_of(q), identity, true) < 1e-14);
       CHECK(residual(matrix_of(q), matrix_of(r), [&](auto i, auto j) { return fed(i, j); }) < 1e-13 * unit);
       if (m > 1 && scale == 1) CHECK(r(0, 0) * fed(0, 0) < 0);  // LAPACK's sign
+    }
+  }
+}
+
+TEST_CASE("a tall matrix of floats has the Q of its doubles, however near to dependent its columns are") {
+  constexpr auto x = weft::placeholder<"x", float, rows, columns>;
+  tested_session session;
+  for (const auto [m, n] : {std::array{128, 1}, {200, 5}, {300, 30}}) {
+    for (const float difference : {1.0F, 1e-2F, 1e-5F, 0.0F}) {
+      CAPTURE(n);
+      CAPTURE(difference);
+      auto fed = uniformly_filled(tensor<float, rows, columns>(m, n), 4);
+      for (int i = 0; i < m; ++i) {
+        if (n > 1 && difference > 0) fed(i, n - 1) = fed(i, 0) + difference * fed(i, n - 1);
+        if (difference == 0 && i > 0) fed(i, 0) = 0;  // this column needs no reflection
+      }
+      const auto [q, exact] = session.run(weft::fetch(weft::qr(x).first, weft::qr(weft::cast<double>(x)).first), x = fed);
+      CHECK(flat(q) == flat(exact).within(2e-8));
     }
   }
 }

@@ -10,6 +10,14 @@ template <class Arch> struct double_register : simd<double, Arch> {
   using base = simd<double, Arch>;
   using vector = typename base::vector;
 
+  WEFT_DETAIL_INLINE static vector abs(vector x) {
+    using word = typename pack<double, Arch>::word;
+    return reinterpret_cast<vector>(reinterpret_cast<word>(x) & (~word{} >> 1));
+  }
+
+  // Of a comparison's result.
+  WEFT_DETAIL_INLINE static bool any(auto mask) { return cpu_backend::any(bits_as<pack<bool, Arch>>(mask)); }
+
   // sum - a * b, which rounds alike wherever it is used.
   WEFT_DETAIL_INLINE static vector subtract_product(vector sum, vector a, vector b) {
 #if defined(__FMA__) && defined(__OPTIMIZE__)

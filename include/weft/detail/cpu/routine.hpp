@@ -69,6 +69,23 @@ struct routine_driver<Routine, Target, void (*)(const routine_item&, Out*, const
  private:
   static routine_item sizes_of(const kernel::launch& launch) { return routine_item::with_sizes(launch.routine()); }
 
+  static constexpr bool has_sets = requires(routine_item sizes) { Routine::takes_sets(sizes); };
+
+  static index_t items_at_once([[maybe_unused]] const routine_item& sizes) {
+    if constexpr (has_sets) {
+      if (Routine::takes_sets(sizes)) return single_thread<Target>::doubles::lanes;
+    }
+    return 1;
+  }
+
+  static void run_range(routine_item& item, index_t end, [[maybe_unused]] index_t at_once, Out* result, const In*... operands) {
+    if constexpr (has_sets) {
+      for (; at_once > 1 && item.number + at_once <= end; item.number += at_once)
+        Routine::template run_set<single_thread<Target>>(item, result, operands...);
+    }
+    for (; item.number != end; ++item.number) Routine::template run<single_thread<Target>>(item, result, operands...);
+  }
+
   // Only a tile has an origin.
   template <class T> static T* array_at(const kernel::launch& launch, int access) {
     return reinterpret_cast<T*>(launch.base(access)) + launch.origins[access];
@@ -78,16 +95,15 @@ struct routine_driver<Routine, Target, void (*)(const routine_item&, Out*, const
     const routine_item sizes = sizes_of(launch);
     if (sizes.items == 0) return;
     const int workers = sizes.items == 1 ? 1 : launch.workers_for(sizes.items * sizes.rows * sizes.columns);
-    const index_t tasks = min<index_t>(sizes.items, 4 * index_t{workers});
+    const index_t at_once = items_at_once(sizes), sets = divide_up(sizes.items, at_once);
+    const index_t tasks = min<index_t>(sets, 4 * index_t{workers});
     launch.parallel_for(workers, tasks, [&](kernel::thread_pool::task_cursor& cursor) {
       routine_item item = sizes;
       item.scratch = launch.scratch_of(cursor.worker);
       do {
-        const interval items = split_evenly(sizes.items, cursor.task, tasks);
-        for (item.number = items.first; item.number != items.end; ++item.number) {
-          Routine::template run<single_thread<Target>>(item, array_at<Out>(launch, sizeof...(In)),
-                                                       array_at<const In>(launch, K)...);
-        }
+        const interval range = split_evenly(sets, cursor.task, tasks);
+        item.number = range.first * at_once;
+        run_range(item, min(range.end * at_once, sizes.items), at_once, array_at<Out>(launch, sizeof...(In)), array_at<const In>(launch, K)...);
       } while (cursor.next());
     });
   }

@@ -15,6 +15,7 @@ struct one_double {
   WEFT_DETAIL_IN_KERNELS static double lane_numbers() { return 0; }
   WEFT_DETAIL_IN_KERNELS static double load(const double* from) { return *from; }
   WEFT_DETAIL_IN_KERNELS static void store(double* to, double x) { *to = x; }
+  WEFT_DETAIL_IN_KERNELS static double abs(double x) { return std::abs(x); }
   WEFT_DETAIL_IN_KERNELS static double subtract_product(double sum, double a, double b) { return std::fma(-a, b, sum); }
 
   template <class T> WEFT_DETAIL_IN_KERNELS static double load_converted(const T* from, int) { return *from; }

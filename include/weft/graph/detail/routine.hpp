@@ -12,6 +12,9 @@
 // - subtract_product(matrix_operands).
 // The last two begin and end at a barrier.
 //
+// If a routine gives `takes_sets(item)`, and that holds for its sizes, the CPU calls `run_set` in place of `run` for
+// `doubles::lanes` items at a time, from `item.number` on. The results must be the same.
+//
 // A routine can run in tiles if it sets `batched_operands`. Then `other` is a batch that divides the items evenly, and
 // is the outermost axis of the result and of so many leading operands. A tile has a smaller batch, and fewer items.
 #pragma once
@@ -37,9 +40,6 @@ struct routine_item {
     for (int i = 0; i < max_routine_extents; ++i) item.extents[i] = sizes.extents[i];
     return item;
   }
-
-  // A routine may take several items in the lanes of a register. The first of each full set then does the work of all.
-  [[nodiscard]] WEFT_HOST_DEVICE bool is_in_full_set(index_t lanes) const { return number < items - items % lanes; }
 
   template <class T> [[nodiscard]] WEFT_HOST_DEVICE T* scratch_as() const { return reinterpret_cast<T*>(scratch); }
 };

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <weft/ops/elementwise/floor_division.hpp>
 #include <weft/ops/linalg/lu.hpp>
 #include <weft/ops/reduction/detail/scaled_real.hpp>
 #include <weft/ops/reduction/reduce.hpp>
@@ -29,7 +28,7 @@ template <class T> struct cofactors_routine : matrix_routine<cofactors_routine<T
   }
 
   template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static void run_one(const routine_item& item, T* cofactors, const T* matrices) {
+  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* cofactors, const T* matrices) {
     if (!from_inverse<ThreadGroup>(item, cofactors, matrices)) from_rook_pivots<ThreadGroup>(item, cofactors, matrices);
   }
 
@@ -105,24 +104,31 @@ template <class T> struct cofactors_routine : matrix_routine<cofactors_routine<T
   }
 };
 
-template <class T> struct determinant_routine : matrix_routine<determinant_routine<T>, T> {
-  static constexpr const char* name = "matrix_determinant";
-  static constexpr bool takes_sets = true;
+// Self::write(results, number, determinant) gives an item's result.
+template <class Self, class T> struct pivot_product_routine : matrix_routine<Self, T> {
+  static constexpr bool takes_sets(const routine_item& item) { return item.rows <= max_small_rows; }
 
   template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static void run_one(const routine_item& item, T* determinants, const T* matrices) {
-    const double sign = determinant_routine::template factor<ThreadGroup>(item, matrices).sign();
+  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* results, const T* matrices) {
+    const double sign = Self::template factor<ThreadGroup>(item, matrices).sign();
     if (ThreadGroup::thread_index() != 0) return;
-    const auto factors = determinant_routine::template scratch_matrix<ThreadGroup>(item, 0);
-    determinants[item.number] = static_cast<T>(product_of_pivots(factors, sign).value());
+    Self::write(results, item.number, product_of_pivots(Self::template scratch_matrix<ThreadGroup>(item, 0), sign));
   }
 
-  WEFT_DETAIL_IN_KERNELS static void finish(auto& set, const routine_item& item, T* determinants) {
+  WEFT_DETAIL_IN_KERNELS static void finish(auto& set, const routine_item& item, T* results) {
     for (int lane = 0; lane < set.lanes; ++lane) {
       scaled_real product(set.sign()[lane]);
       for (int k = 0; k < item.rows; ++k) product = product * scaled_real(set.element(k, k)[lane]);
-      determinants[item.number + lane] = static_cast<T>(product.value());
+      Self::write(results, item.number + lane, product);
     }
+  }
+};
+
+template <class T> struct determinant_routine : pivot_product_routine<determinant_routine<T>, T> {
+  static constexpr const char* name = "matrix_determinant";
+
+  WEFT_DETAIL_IN_KERNELS static void write(T* results, index_t number, scaled_real determinant) {
+    results[number] = static_cast<T>(determinant.value());
   }
 
   template <int, class X> static constexpr auto gradient(auto g, auto, X x) {
@@ -141,24 +147,29 @@ struct determinant_rule : square_matrix_rule<determinant_rule> {
   }
 };
 
-// The sign of the pivots' permutation, from the number of its inversions.
-template <class X> constexpr auto permutation_sign(X x) {
-  constexpr int rank = shape_of<X>::rank;
-  const auto order = pivot_order(x);
-  const auto is_inversion =
-      insert_axis<rank - 1>(order) > insert_axis<rank - 2>(order) && diagonal_offsets<shape_of<X>>() > zero;
-  return weft::cast<dtype_of<X>>(one - weft::reduce_sum<-2, -1>(weft::cast<std::int64_t>(is_inversion)) % two * two);
-}
+// An item's result is the sign, and then the logarithm.
+template <class T> struct slogdet_routine : pivot_product_routine<slogdet_routine<T>, T> {
+  static constexpr const char* name = "slogdet";
+  static constexpr unsigned differentiable = 0;
+
+  WEFT_DETAIL_IN_KERNELS static void write(T* results, index_t number, scaled_real determinant) {
+    results[2 * number] = static_cast<T>(determinant.sign());
+    results[2 * number + 1] = static_cast<T>(determinant.log_of_magnitude());
+  }
+};
 
 template <bool Sign> struct slogdet_rule : square_matrix_rule<slogdet_rule<Sign>> {
   WEFT_DETAIL_NAMED("slogdet")
   static constexpr const char* failure = "the matrix is singular, so there is no gradient";
 
-  static constexpr auto of(auto x) {
+  template <class X> static constexpr auto of(X x) {
+    constexpr int axis = shape_of<X>::rank - 2;
+    using pairs = spliced<shape_of<X>, axis, axis + 2, shape<2>>;
+    const auto both = slogdet_routine<dtype_of<X>>::template of<dtype_of<X>, pairs>(x);
     if constexpr (Sign) {
-      return weft::reduce_prod<-1>(weft::sign(pivots_of(x))) * permutation_sign(x);
+      return slice_index<axis, 0>(both);
     } else {
-      return with_gradient_override<slogdet_rule, 0>(weft::reduce_sum<-1>(weft::log(weft::abs(pivots_of(x)))), x);
+      return with_gradient_override<slogdet_rule, 0>(slice_index<axis, 1>(both), x);
     }
   }
 

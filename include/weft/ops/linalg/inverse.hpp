@@ -14,10 +14,10 @@ namespace detail {
 // Infinities, if the matrix is singular.
 template <class T> struct inverse_routine : matrix_routine<inverse_routine<T>, T> {
   static constexpr const char* name = "matrix_inverse";
-  static constexpr bool takes_sets = true;
+  static constexpr bool takes_sets(const routine_item& item) { return item.rows <= panel_width; }
 
   template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static void run_one(const routine_item& item, T* inverses, const T* matrices) {
+  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* inverses, const T* matrices) {
     const index_t n = item.rows;
     T* const result = inverses + item.number * n * n;
     if (inverse_routine::template factor<ThreadGroup>(item, matrices).is_singular())

@@ -13,10 +13,10 @@ namespace detail {
 template <class T> struct lu_routine : matrix_routine<lu_routine<T>, T> {
   static constexpr const char* name = "lu";
   static constexpr unsigned differentiable = 0;
-  static constexpr bool takes_sets = true;
+  static constexpr bool takes_sets(const routine_item& item) { return item.rows <= max_small_rows; }
 
   template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static void run_one(const routine_item& item, T* results, const T* matrices) {
+  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* results, const T* matrices) {
     T* const result = results + item.number * (item.rows + 1) * item.rows;
     lu_routine::template factor<ThreadGroup>(item, matrices);
     const index_t* const order = lu_routine::scratch_order(item);

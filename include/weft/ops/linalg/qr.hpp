@@ -6,6 +6,7 @@
 #include <limits>
 #include <type_traits>
 #include <weft/ops/elementwise/floor_division.hpp>
+#include <weft/ops/linalg/detail/cholesky_qr.hpp>
 #include <weft/ops/linalg/detail/householder.hpp>
 #include <weft/ops/linalg/inverse.hpp>
 #include <weft/ops/reduction/statistics.hpp>
@@ -24,14 +25,21 @@ template <class T> struct orthonormal_routine : matrix_routine<orthonormal_routi
   }
 
   template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static void run_one(const routine_item& item, T* bases, const T* matrices) {
+  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* bases, const T* matrices) {
+    const index_t first = item.number * item.rows * item.columns;
+    if constexpr (std::is_same_v<T, float>) {
+      if (cholesky_qr<ThreadGroup>::suits(item.rows, item.columns) &&
+          cholesky_qr<ThreadGroup>(matrices + first, item.rows, item.columns, item.scratch_as<double>()).orthonormalize(bases + first))
+        return;
+      ThreadGroup::barrier();
+    }
     const auto a = orthonormal_routine::template scratch_matrix<ThreadGroup>(item, 0);
     const auto basis = orthonormal_routine::template scratch_matrix<ThreadGroup>(item, 1);
     const householder<ThreadGroup> reflections(a, basis[item.rows]);
-    a.load(matrices + item.number * item.rows * item.columns);
+    a.load(matrices + first);
     if constexpr (std::is_same_v<T, double>) reflections.moderate_columns();
     reflections.orthonormalize(basis);
-    basis.store(bases + item.number * item.rows * item.columns);
+    basis.store(bases + first);
   }
 
   // Whether a column, within its rounding errors, adds nothing to those before it.
@@ -76,8 +84,8 @@ template <bool Basis> struct qr_rule : rule {
 
 }  // namespace detail
 
-/// Gives the reduced QR factorization, by Householder reflections in `double` and with LAPACK's signs. It is also
-/// `linalg::qr`.
+/// Gives the reduced QR factorization of Householder's reflections, with LAPACK's signs. Q is computed in `double`. It
+/// is also `linalg::qr`.
 /// @param x [..., m, n] floating point
 /// @return the pair (Q, R). With `p = min(m, n)`, Q is [..., m, p] with orthonormal columns, and R is [..., p, n] and
 ///   upper triangular.

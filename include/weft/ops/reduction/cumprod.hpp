@@ -118,11 +118,30 @@ template <int Axis, bool Exclusive, bool Reverse> struct product_derivatives {
   }
 };
 
-struct product_accumulator {
+// A running product of floats in each lane. It is fraction * 2^(200 steps), and unless `steps` is 0, the fraction is
+// beyond a float's range on the same side as the product. So both round to the same float.
+template <class Doubles> struct float_products {
+  using vector = typename Doubles::vector;
+  vector fraction = Doubles::splat(1), steps{};
+
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE void accumulate(vector factor) {
+    const vector product = fraction * factor, magnitude = Doubles::abs(product);
+    const vector least = steps > 0 ? Doubles::splat(0x1p190) : Doubles::splat(0x1p-400);
+    const vector greatest = steps < 0 ? Doubles::splat(0x1p-190) : Doubles::splat(0x1p400);
+    fraction = product;
+    if (!Doubles::any((magnitude < least) | (magnitude > greatest))) return;  // so the next product need not wait
+    fraction = magnitude < least ? product * 0x1p200 : (magnitude > greatest ? product * 0x1p-200 : product);
+    steps = magnitude < least ? steps - 1 : (magnitude > greatest ? steps + 1 : steps);
+  }
+  [[nodiscard]] WEFT_DETAIL_IN_KERNELS vector value() const { return fraction; }
+};
+
+template <class T> struct product_accumulator {
   static constexpr const char* name = "cumprod";
+  template <class Doubles> requires std::same_as<T, float> using in_lanes = float_products<Doubles>;
   scaled_real product{1.0};
 
-  WEFT_DETAIL_IN_KERNELS void accumulate(std::floating_point auto factor) { product = product * scaled_real(factor); }
+  WEFT_DETAIL_IN_KERNELS void accumulate(T factor) { product = product * scaled_real(factor); }
   WEFT_DETAIL_IN_KERNELS void accumulate(product_accumulator other) { product = product * other.product; }
   [[nodiscard]] WEFT_DETAIL_IN_KERNELS double value() const { return product.value(); }
 
@@ -134,7 +153,7 @@ struct product_accumulator {
 struct cumprod_name : rule {
   WEFT_DETAIL_NAMED("cumprod")
   template <class T> using accumulator =
-      std::conditional_t<std::integral<T>, integer_accumulator<cumprod_name, true>, product_accumulator>;
+      std::conditional_t<std::integral<T>, integer_accumulator<cumprod_name, true>, product_accumulator<T>>;
 };
 
 }  // namespace detail

@@ -1,4 +1,4 @@
-// Gaussian elimination. All threads of a routine's group call each public member together, and it ends at a barrier.
+// Gaussian elimination. All threads of a routine's group call each function together, and it ends at a barrier.
 #pragma once
 
 #include <cmath>
@@ -6,6 +6,25 @@
 #include <weft/ops/linalg/detail/dense_matrix.hpp>
 
 namespace weft::detail {
+
+// One step with the pivot a[k][k], which updates only the columns before `end`.
+template <class ThreadGroup>
+WEFT_DETAIL_IN_KERNELS void eliminate_column(dense_matrix<ThreadGroup> a, index_t k, index_t end) {
+  using doubles = typename ThreadGroup::doubles;
+  using vector = typename doubles::vector;
+  const index_t first = k - k % doubles::lanes;
+  const double* const pivots = a[k];
+  const double pivot = pivots[k];
+  const vector offsets = a.columns_from(first, k), first_pivots = doubles::load(pivots + first);
+  for_each_in_group<ThreadGroup>(k + 1, a.rows, [=](index_t i) {
+    double* const row = a[i];
+    const vector factor = doubles::splat(row[k] / pivot), x = doubles::load(row + first);
+    const vector unchanged = offsets == 0 ? factor : x;
+    doubles::store(row + first, offsets > 0 ? doubles::subtract_product(x, factor, first_pivots) : unchanged);
+    for (index_t j = first + doubles::lanes; j < end; j += doubles::lanes)
+      doubles::store(row + j, doubles::subtract_product(doubles::load(row + j), factor, doubles::load(pivots + j)));
+  });
+}
 
 // Leaves L below the diagonal and U on and above it. A pivot that is 0 within its rounding error becomes 0, with the
 // rest of its column.
@@ -38,7 +57,7 @@ template <class ThreadGroup> class elimination {
         } else {
           if (ThreadGroup::thread_index() == 0) swap_values(order_[k], order_[row]);
           exchange_rows(k, row);
-          eliminate_column(k, end);
+          eliminate_column(a_, k, end);
         }
       }
       if (end == n) break;
@@ -65,7 +84,7 @@ template <class ThreadGroup> class elimination {
       exchange_rows(k, row);
       exchanges_ += column != k ? 1 : 0;
       for_each_in_group<ThreadGroup>(0, a.rows, [&](index_t i) { swap_values(a[i][k], a[i][column]); });
-      if (a[k][k] != 0) eliminate_column(k, a.columns);
+      if (a[k][k] != 0) eliminate_column(a_, k, a.columns);
     }
   }
 
@@ -99,22 +118,6 @@ template <class ThreadGroup> class elimination {
       const vector x = doubles::load(upper + j), y = doubles::load(lower + j);
       doubles::store(upper + j, y);
       doubles::store(lower + j, x);
-    });
-  }
-
-  // Updates only the columns before `end`.
-  WEFT_DETAIL_IN_KERNELS void eliminate_column(index_t k, index_t end) const {
-    const index_t first = k - k % matrix::lanes;
-    const double* const pivots = a_[k];
-    const double pivot = pivots[k];
-    const vector offsets = matrix::columns_from(first, k), first_pivots = doubles::load(pivots + first);
-    for_each_in_group<ThreadGroup>(k + 1, a_.rows, [=, a = a_](index_t i) {
-      double* const row = a[i];
-      const vector factor = doubles::splat(row[k] / pivot), x = doubles::load(row + first);
-      const vector unchanged = offsets == 0 ? factor : x;
-      doubles::store(row + first, offsets > 0 ? doubles::subtract_product(x, factor, first_pivots) : unchanged);
-      for (index_t j = first + matrix::lanes; j < end; j += matrix::lanes)
-        doubles::store(row + j, doubles::subtract_product(doubles::load(row + j), factor, doubles::load(pivots + j)));
     });
   }
 

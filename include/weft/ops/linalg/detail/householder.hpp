@@ -29,7 +29,7 @@ template <class ThreadGroup> class householder {
     a_.for_each_register([a = a_](index_t j) {
       vector largest{};
       for (index_t i = 0; i < a.rows; ++i) {
-        const vector x = doubles::load(a[i] + j), magnitude = x < 0 ? -x : x;
+        const vector magnitude = doubles::abs(doubles::load(a[i] + j));
         largest = magnitude > largest ? magnitude : largest;
       }
       const vector if_not_large = largest < 0x1p-200 ? doubles::splat(0x1p600) : doubles::splat(1);
@@ -49,7 +49,7 @@ template <class ThreadGroup> class householder {
       reflect_later_columns(end - half, end, half == reflection_block ? n : min(end + half, n));
     }
     basis.set_diagonal_matrix(1);
-    if (n <= panel_width) {
+    if (n <= panel_width && n * a_.rows <= 256) {  // too small to repay a block
       for (index_t k = n - 1; k >= 0; --k) {
         project(k, basis);
         reflect(k, a_[k][k], scales_[k], basis, k);
@@ -81,7 +81,7 @@ template <class ThreadGroup> class householder {
   // After `project`, applies reflection k to a panel's columns from `first` on. v begins with `head`, and `scale` is
   // 2 / v'v.
   WEFT_DETAIL_IN_KERNELS void reflect(index_t k, double head, double scale, matrix panel, index_t first) const {
-    panel.for_each_register([=, a = a_, dots = dots_](index_t j) {
+    panel.for_each_register([=, dots = dots_](index_t j) {
       const vector top = doubles::load(panel[k] + j);
       const vector dot = -doubles::subtract_product(doubles::load(dots + j), doubles::splat(head), top);
       const vector amounts = matrix::columns_from(j, first) >= 0 ? dot * scale : vector{};

@@ -7,12 +7,10 @@
 
 namespace weft::detail {
 
-// An item is one matrix, for which Self gives `run_one`. If it `takes_sets`, small matrices are factored several
-// at once, and it gives `finish(small_matrices, first item, results)`.
+// An item is one matrix. If Self takes sets, it gives `finish(small_matrices, first item, results)`.
 template <class Self, class T> struct matrix_routine : routine<Self> {
   static constexpr hash_t attribute = static_cast<hash_t>(dtype_code<T>);
   static constexpr unsigned differentiable = 1;
-  static constexpr bool takes_sets = false;
 
   // Two matrices, and an order of their rows.
   static constexpr index_t scratch_bytes(const routine_item& item) {
@@ -20,24 +18,12 @@ template <class Self, class T> struct matrix_routine : routine<Self> {
   }
 
   template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* results, const T* matrices) {
-    constexpr int lanes = ThreadGroup::doubles::lanes;
-    if constexpr (lanes > 1 && Self::takes_sets) {
-      if (item.rows <= panel_width && item.is_in_full_set(lanes)) {
-        if (item.number % lanes == 0) run_set<ThreadGroup>(item, results, matrices);
-        return;
-      }
-    }
-    Self::template run_one<ThreadGroup>(item, results, matrices);
-  }
-
-  template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static void run_set(routine_item item, T* results, const T* matrices) {
+  WEFT_DETAIL_IN_KERNELS static void run_set(routine_item item, T* results, const T* matrices) {
     small_matrices<typename ThreadGroup::doubles> set(matrices + item.number * item.rows * item.rows,
                                                       static_cast<int>(item.rows));
     if (set.factor()) return Self::finish(set, item, results);
     for (int lane = 0; lane < set.lanes; ++lane, ++item.number)
-      Self::template run_one<ThreadGroup>(item, results, matrices);
+      Self::template run<ThreadGroup>(item, results, matrices);
   }
 
   template <class Result = T, class Shape = void, class X> static constexpr auto of(X x) {

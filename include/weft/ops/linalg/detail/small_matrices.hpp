@@ -6,14 +6,16 @@
 
 namespace weft::detail {
 
-// It rounds exactly as `elimination` and dense_matrix::solve do on one panel, so a batch's size changes no result.
+inline constexpr int max_small_rows = 12;
+
+// It rounds exactly as `elimination` does, so a batch's size changes no result.
 template <class Doubles> class small_matrices {
   using vector = typename Doubles::vector;
 
  public:
   static constexpr int lanes = Doubles::lanes;
 
-  // From `lanes` row-major matrices of n rows, at most `panel_width`.
+  // From `lanes` row-major matrices of n rows.
   template <class T> WEFT_DETAIL_IN_KERNELS small_matrices(const T* from, int n) : n_(n) {
     for (int i = 0; i < n; ++i) {
       order_[i] = Doubles::splat(i);
@@ -31,9 +33,9 @@ template <class Doubles> class small_matrices {
   [[nodiscard]] WEFT_DETAIL_IN_KERNELS bool factor() {
     vector failures{};
     for (int k = 0; k < n_; ++k) {
-      vector largest = magnitude(a_[k][k]), best = Doubles::splat(k), terms{};
+      vector largest = Doubles::abs(a_[k][k]), best = Doubles::splat(k), terms{};
       for (int i = k + 1; i < n_; ++i) {
-        const vector candidate = magnitude(a_[i][k]);
+        const vector candidate = Doubles::abs(a_[i][k]);
         best = candidate > largest ? Doubles::splat(i) : best;
         largest = candidate > largest ? candidate : largest;
       }
@@ -43,7 +45,7 @@ template <class Doubles> class small_matrices {
         exchange(is_best, order_[k], order_[i]);
         for (int j = 0; j < n_; ++j) exchange(is_best, a_[k][j], a_[i][j]);
       }
-      for (int j = 0; j < k; ++j) terms += magnitude(a_[k][j] * a_[j][k]);
+      for (int j = 0; j < k; ++j) terms += Doubles::abs(a_[k][j] * a_[j][k]);
       failures = largest > terms * 0x1p-46 ? failures : Doubles::splat(1);
       for (int i = k + 1; i < n_; ++i) {
         const vector multiple = a_[i][k] /= a_[k][k];
@@ -55,6 +57,7 @@ template <class Doubles> class small_matrices {
     return count == 0;
   }
 
+  // For at most `panel_width` rows, where dense_matrix::solve rounds alike.
   WEFT_DETAIL_IN_KERNELS void invert() {
     vector x[panel_width][panel_width];
     for (int i = 0; i < n_; ++i) {
@@ -94,16 +97,14 @@ template <class Doubles> class small_matrices {
     return vector{static_cast<double>(from[Lane * stride])...};
   }
 
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static vector magnitude(vector x) { return x < 0 ? -x : x; }
-
   WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void exchange(auto where, vector& a, vector& b) {
     const vector first = a;
     a = where ? b : a;
     b = where ? first : b;
   }
 
-  vector a_[panel_width][panel_width];
-  vector order_[panel_width];
+  vector a_[max_small_rows][max_small_rows];
+  vector order_[max_small_rows];
   vector sign_ = Doubles::splat(1);
   int n_;
 };

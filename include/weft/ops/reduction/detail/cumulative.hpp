@@ -20,23 +20,31 @@ template <class Accumulator, class T, int Axis, bool Exclusive, bool Reverse> st
     return index_t{sizeof(Accumulator)} * (item.columns + 2 * max_routine_threads);
   }
 
+  template <class Doubles> static constexpr bool fills_lanes =
+      Doubles::lanes > 1 && requires { typename Accumulator::template in_lanes<Doubles>; };
+
   template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void run(const routine_item& item, T* results, const T* terms) {
-    if (item.rows == 0 || item.columns == 0) return;
-    using doubles = typename ThreadGroup::doubles;
-    if constexpr (doubles::lanes > 1 && requires { typename Accumulator::template in_lanes<doubles>; }) {
-      if (item.columns > 2) return with_columns_in_lanes<doubles>(item, results, terms);
-      const bool repays_transposing = sizeof(T) == 8 || item.rows >= 2 * doubles::lanes;
-      if (item.columns == 1 && repays_transposing && item.is_in_full_set(doubles::lanes)) {
-        if (item.number % doubles::lanes == 0) with_items_in_lanes<doubles>(item, results, terms);
-        return;
-      }
-    }
-    if (item.columns == 1 && ThreadGroup::thread_count() == 1) {
-      Accumulator total;
-      return scan_column(total, results, terms, start_of(item, 0), item.rows, Reverse ? -1 : 1);
+  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, T* results, const T* terms) {
+    if (item.columns == 0) return;
+    if constexpr (fills_lanes<typename ThreadGroup::doubles>) {
+      if (item.columns > 2) return with_columns_in_lanes<typename ThreadGroup::doubles>(item, results, terms);
     }
     in_chunks<ThreadGroup>(item, results, terms);
+  }
+
+  static constexpr bool takes_sets(const routine_item& item) { return item.columns == 1; }
+
+  template <class ThreadGroup>
+  WEFT_DETAIL_IN_KERNELS static void run_set(const routine_item& item, T* results, const T* terms) {
+    using doubles = typename ThreadGroup::doubles;
+    const index_t length = item.rows;
+    if constexpr (fills_lanes<doubles>) {
+      if (2 * length > doubles::lanes) return with_items_in_lanes<doubles>(item, results, terms);
+    }
+    for (index_t lane = 0, at = start_of(item, 0); lane < doubles::lanes; ++lane, at += length) {
+      Accumulator total;
+      scan_column(total, results, terms, at, length, Reverse ? -1 : 1);
+    }
   }
 
   template <class X> static constexpr auto apply_to(X x) {
@@ -78,7 +86,7 @@ template <class Accumulator, class T, int Axis, bool Exclusive, bool Reverse> st
 
   // With more threads than columns, each takes a chunk of a column, and starts from the totals of the chunks before it.
   template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static void in_chunks(const routine_item& item, T* results,
+  WEFT_DETAIL_IN_KERNELS static void in_chunks(const routine_item& item, T* results,
                                                                     const T* terms) {
     const index_t threads = ThreadGroup::thread_count(), columns = item.columns, step = Reverse ? -columns : columns;
     index_t chunk = 0, first_column = ThreadGroup::thread_index(), first_row = 0, end_row = item.rows;
@@ -106,7 +114,7 @@ template <class Accumulator, class T, int Axis, bool Exclusive, bool Reverse> st
   }
 
   template <class Doubles>
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static void with_columns_in_lanes(const routine_item& item, T* results,
+  WEFT_DETAIL_IN_KERNELS static void with_columns_in_lanes(const routine_item& item, T* results,
                                                                                 const T* terms) {
     using in_lanes = typename Accumulator::template in_lanes<Doubles>;
     const index_t columns = item.columns, step = Reverse ? -columns : columns;
@@ -125,7 +133,7 @@ template <class Accumulator, class T, int Axis, bool Exclusive, bool Reverse> st
 
   // A square of elements at a time is transposed, so that each item lies in one lane.
   template <class Doubles>
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static void with_items_in_lanes(const routine_item& item, T* results,
+  WEFT_DETAIL_IN_KERNELS static void with_items_in_lanes(const routine_item& item, T* results,
                                                                               const T* terms) {
     const index_t length = item.rows, first = item.number * length;
     typename Accumulator::template in_lanes<Doubles> total;

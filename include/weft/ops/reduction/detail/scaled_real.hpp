@@ -2,13 +2,16 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <numbers>
 #include <weft/core/detail/extent.hpp>
 #include <weft/detail/support/constexpr_vector.hpp>
 #include <weft/detail/support/macros.hpp>
 
 namespace weft::detail {
 
-// The value is fraction * 2^(400 exponent). No member calls a function, which would keep loops from using registers.
+// The value is fraction * 2^(400 exponent). Its arithmetic calls no function, which would keep loops from using registers.
 class scaled_real {
  public:
   scaled_real() = default;
@@ -25,6 +28,16 @@ class scaled_real {
 
   [[nodiscard]] WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE double value() const {
     return __builtin_expect(exponent_ == 0, 1) ? fraction_ : shifted(fraction_, exponent_);
+  }
+
+  // -1, 0, 1 or NaN.
+  [[nodiscard]] WEFT_DETAIL_IN_KERNELS double sign() const {
+    return std::abs(fraction_) > 0 ? std::copysign(1.0, fraction_) : std::abs(fraction_);
+  }
+
+  [[nodiscard]] WEFT_DETAIL_IN_KERNELS double log_of_magnitude() const {
+    if (is_moderate(value())) return std::log(std::abs(value()));  // where the two terms would cancel
+    return std::log(std::abs(fraction_)) + static_cast<double>(exponent_) * (400 * std::numbers::ln2);
   }
 
   WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE friend scaled_real operator*(scaled_real a, scaled_real b) {
@@ -47,7 +60,9 @@ class scaled_real {
 
  private:
   WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static bool is_moderate(double x) {
-    return std::abs(x) >= 0x1p-400 && std::abs(x) <= 0x1p400;
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &x, sizeof x);
+    return (bits >> 52U & 0x7FFU) - (1023 - 400) < 800;  // by the exponent, which takes one comparison
   }
 
   // Four steps take any fraction out of range.

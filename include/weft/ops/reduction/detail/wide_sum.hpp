@@ -1,7 +1,6 @@
 // An accumulator for routines and scatters, whose long sums would lose digits in the element type.
 #pragma once
 
-#include <cmath>
 #include <weft/detail/support/one_double.hpp>
 
 namespace weft::detail {
@@ -35,11 +34,7 @@ template <class Doubles> struct wide_sum<double, Doubles> {
 
   // Past an infinity, `error` is NaN.
   [[nodiscard]] WEFT_DETAIL_IN_KERNELS vector value() const {
-    if constexpr (Doubles::lanes == 1) {
-      return std::abs(error) > 0 ? total + error : total;
-    } else {
-      return (error < 0 ? -error : error) > 0 ? total + error : total;
-    }
+    return Doubles::abs(error) > 0 ? total + error : total;
   }
 };
 

@@ -45,15 +45,22 @@ struct random_bits_op : elementwise<random_bits_op> {
     if constexpr (Group < 5) rounds_from<Group + 1>(x, y, keys);
   }
 
-  template <class P> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static P apply(P key, P counter) {
-    using word = decltype(key.template to<std::int32_t>());
-    const word key_low = key.template to<std::int32_t>();
-    const word key_high = key.shifted_right(32).template to<std::int32_t>();
-    const word keys[] = {key_low, key_high, key_low ^ key_high ^ word(0x1BD11BDA)};
-    word x = counter.template to<std::int32_t>() + key_low;
-    word y = counter.shifted_right(32).template to<std::int32_t>() + key_high;
+  // Takes 32-bit halves, because a call passes those packs in registers, and wider ones through memory.
+  template <class Word>
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static Word encrypt(Word key_low, Word key_high, Word x, Word y, Word& high) {
+    const Word keys[] = {key_low, key_high, key_low ^ key_high ^ Word(0x1BD11BDA)};
+    x = x + key_low;
+    y = y + key_high;
     rounds_from<1>(x, y, keys);
-    return (x.template to<std::int64_t>() & P(0xFFFFFFFF)) | y.template to<std::int64_t>().shifted_left(32);
+    high = y;
+    return x;
+  }
+
+  template <class P> WEFT_DETAIL_APPLY(P key, P counter) {
+    decltype(key.template to<std::int32_t>()) high;
+    const auto low = encrypt(key.template to<std::int32_t>(), key.shifted_right(32).template to<std::int32_t>(),
+                             counter.template to<std::int32_t>(), counter.shifted_right(32).template to<std::int32_t>(), high);
+    return (low.template to<std::int64_t>() & P(0xFFFFFFFF)) | high.template to<std::int64_t>().shifted_left(32);
   }
 };
 
