@@ -6,7 +6,6 @@ import shutil
 import statistics
 import sys
 import tempfile
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from importlib.metadata import distributions
@@ -27,7 +26,7 @@ PYTHON_PEERS = {
 }
 PEER_PACKAGES = {"jax", "onnxruntime", "tensorflow", "tensorflow_cpu", "torch"}
 TURN_SECONDS = 0.06
-LONGEST_ON_ONE_THREAD = 1e-3  # a peer that takes longer than this on all threads is not tried on one
+LONGEST_ON_ONE_THREAD = 1e-3  # what takes longer than this on all threads is not tried on one
 QUALIFYING_ROUNDS, FAR_BEHIND = 2, 2.0
 LEAST_FOR_THREADS = 20e-6  # the floor of a shorter workload is that of one core
 
@@ -35,19 +34,18 @@ LEAST_FOR_THREADS = 20e-6  # the floor of a shorter workload is that of one core
 class Comparison:
     def __init__(self, build: Path, arrays: Path, rounds: int, threads: int, stack: ExitStack) -> None:
         self.arrays, self.rounds, self.threads = arrays, rounds, threads
-        self.weft = Program("weft", build / "bench/weft_bench")
-        eigen, log = build / "bench/eigen_bench", build / "peers.log"
+        weft, eigen, log = build / "bench/weft_bench", build / "bench/eigen_bench", build / "peers.log"
         log.write_text("")
-        self.eigen = [Program("Eigen", eigen)] if eigen.exists() else []
 
-        def started(count: int) -> list[PythonPeer]:
-            return [stack.enter_context(closing(PythonPeer(*peer, count, log))) for peer in PYTHON_PEERS.items()]
+        def started(count: int) -> list[Contestant]:
+            """weft comes first."""
+            group: list[Contestant] = [Program("weft", weft, count, log)]
+            group += [Program("Eigen", eigen, count, log)] if eigen.exists() else []
+            group += [PythonPeer(name, entry, count, log) for name, entry in PYTHON_PEERS.items()]
+            return [stack.enter_context(closing(contestant)) for contestant in group]
 
-        self.python, self.on_one_thread = started(threads), [] if threads == 1 else started(1)
-        self.flops, self.bytes = (
-            [max(run["rate"] for run in runs) for runs in self.weft.measure(name, 1)]
-            for name in ("fma_peak", "copy_peak")
-        )
+        self.on_all_threads, self.on_one_thread = started(threads), [] if threads == 1 else started(1)
+        self.flops, self.bytes = map(Program("weft", weft, threads, log).peak_rates, ("fma_peak", "copy_peak"))
         entries = (line.split("\t") for line in (build / ".ninja_log").read_text().splitlines()[1:])
         self.compile_seconds = {Path(entry[3]).parent.name: (int(entry[1]) - int(entry[0])) / 1000 for entry in entries}
 
@@ -60,27 +58,27 @@ class Comparison:
     def entrants(self, workload: Workload, with_peers: bool) -> list[Contestant]:
         folder = self.arrays / workload.name
         shutil.rmtree(self.arrays, ignore_errors=True)
-        self.weft.load(workload, folder)
+        weft, *peers = self.on_all_threads
+        weft.load(workload, folder)
         if not with_peers:
-            return [self.weft]
+            return [weft]
 
-        def loaded(peers: Sequence[Contestant]) -> list[Contestant]:
+        def loaded(group: list[Contestant]) -> list[Contestant]:
             """They compile side by side."""
             with ThreadPoolExecutor(self.threads) as pool:
-                return list(compress(peers, pool.map(lambda peer: peer.load(workload, folder), peers)))
+                return list(compress(group, pool.map(lambda contestant: contestant.load(workload, folder), group)))
 
-        peers = loaded([*self.python, *self.eigen])
-        times = {peer.name: min(peer.time(TURN_SECONDS)) for peer in peers if peer in self.python}
-        is_short = {name for name, seconds in times.items() if seconds < LONGEST_ON_ONE_THREAD}
-        return [self.weft, *peers, *loaded([peer for peer in self.on_one_thread if peer.name in is_short])]
+        entrants = [weft, *loaded(peers)]
+        is_short = {entrant.name for entrant in entrants if min(entrant.time(TURN_SECONDS)) < LONGEST_ON_ONE_THREAD}
+        return entrants + loaded([single for single in self.on_one_thread if single.name in is_short])
 
     def take_turns(self, entrants: list[Contestant]) -> dict[Contestant, float]:
         """The median of each one's fastest form. A peer that is far behind the best one stops early."""
         turns: dict[Contestant, list[list[float]]] = {entrant: [] for entrant in entrants}
         for number in range(self.rounds):
             if number == QUALIFYING_ROUNDS:
-                best = {peer: min(map(min, turns[peer])) for peer in entrants[1:]}
-                entrants = [self.weft, *(peer for peer in best if best[peer] < FAR_BEHIND * min(best.values()))]
+                best = {peer: min(map(min, turns[peer])) for peer in entrants if peer.name != "weft"}
+                entrants = [e for e in entrants if e not in best or best[e] < FAR_BEHIND * min(best.values())]
             for entrant in entrants:
                 turns[entrant].append(entrant.time(TURN_SECONDS))
         return {entrant: min(map(statistics.median, zip(*own, strict=True))) for entrant, own in turns.items()}

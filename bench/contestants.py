@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import statistics
 import subprocess
 import sys
 from contextlib import suppress
@@ -59,51 +58,6 @@ class Contestant:
         pass
 
 
-class Program(Contestant):
-    """A Google Benchmark program. Its forms are one thread and all."""
-
-    REPETITIONS = 5
-
-    def __init__(self, name: str, path: Path) -> None:
-        self.name, self.path, self.environment = name, path, ENVIRONMENT
-        self.names = {line.partition("/")[0] for line in self.call("--benchmark_list_tests").split()}
-
-    def call(self, *arguments: str) -> str:
-        done = subprocess.run([self.path, *arguments], env=self.environment, capture_output=True, text=True)
-        if done.returncode != 0:
-            raise BenchmarkError(f"{self.path.name} {' '.join(arguments)} failed: {done.stderr}")
-        return done.stdout
-
-    def measure(self, name: str, seconds: float) -> list[list[dict[str, Any]]]:
-        """The repetitions on one thread, and those on all."""
-        report = self.call(
-            f"--benchmark_filter=^{name}/",
-            f"--benchmark_min_time={seconds / self.REPETITIONS}",
-            f"--benchmark_repetitions={self.REPETITIONS}",
-            "--benchmark_format=json",
-        )
-        runs = [run for run in json.loads(report)["benchmarks"] if run["run_type"] == "iteration"]
-        return [list(form) for _, form in groupby(runs, key=lambda run: run["name"])]
-
-    def load(self, workload: Workload, folder: Path) -> bool:
-        self.workload, self.environment = workload, ENVIRONMENT | {"WEFT_BENCH_ARRAYS": str(folder.parent)}
-        if workload.name not in self.names:
-            return False
-        if not (folder / "result").exists():
-            self.call("export", workload.name, str(folder))
-            return True
-        exported = folder.with_name(self.name)
-        self.call("export", workload.name, str(exported))
-        if problem := disagreement(workload, folder, np.fromfile(exported / "result", np.float32)):
-            raise BenchmarkError(f"{workload.name}: {self.name} disagrees with weft: {problem}")
-        return True
-
-    def time(self, seconds: float) -> list[float]:
-        forms = self.measure(self.workload.name, seconds)
-        self.working_bytes = forms[-1][0]["working_bytes"]
-        return [statistics.median(run["real_time"] for run in runs) * 1e-6 for runs in forms]
-
-
 class Server:
     """A process that answers lines of JSON. It is stopped between its turns, or its idle threads would spin."""
 
@@ -135,6 +89,51 @@ class Server:
     def close(self) -> None:
         self.process.kill()
         self.process.wait()
+
+
+class Program(Contestant):
+    """A program with the commands of main.cpp. Like the peers in Python, it stays alive between its turns."""
+
+    def __init__(self, name: str, path: Path, threads: int, log: Path) -> None:
+        self.name, self.path, self.threads, self.log = name, path, threads, log
+        self.server: Server | None = None
+        self.names = {line.partition("/")[0] for line in self.call("--benchmark_list_tests").split()}
+
+    def call(self, *arguments: str) -> str:
+        done = subprocess.run([self.path, *arguments], env=ENVIRONMENT, capture_output=True, text=True)
+        if done.returncode != 0:
+            raise BenchmarkError(f"{self.path.name} {' '.join(arguments)} failed: {done.stderr}")
+        return done.stdout
+
+    def peak_rates(self, name: str) -> list[float]:
+        """Of a benchmark in limits.cpp, on one thread and on all."""
+        options = ("--benchmark_min_time=0.1", "--benchmark_repetitions=10", "--benchmark_format=json")
+        report = json.loads(self.call(f"--benchmark_filter=^{name}/", *options))
+        runs = (run for run in report["benchmarks"] if run["run_type"] == "iteration")
+        return [max(run["rate"] for run in form) for _, form in groupby(runs, key=lambda run: run["name"])]
+
+    def load(self, workload: Workload, folder: Path) -> bool:
+        """The first to load a workload writes the arrays that the others read."""
+        self.close()
+        if workload.name not in self.names:
+            return False
+        ENVIRONMENT["WEFT_BENCH_ARRAYS"] = str(folder.parent)
+        exported = folder.with_name(f"{self.name}_{self.threads}") if folder.exists() else folder
+        self.call("export", workload.name, str(exported))
+        if exported != folder and (problem := disagreement(workload, folder, np.fromfile(exported / "result", "f"))):
+            raise BenchmarkError(f"{workload.name}: {self.name} disagrees with weft: {problem}")
+        self.server = Server(self.name, [str(self.path), "serve", workload.name, str(self.threads)], self.log)
+        self.working_bytes = self.server.ask("load")
+        return True
+
+    def time(self, seconds: float) -> list[float]:
+        assert self.server
+        return list(self.server.ask("time", seconds))
+
+    def close(self) -> None:
+        if self.server:
+            self.server.close()
+        self.server = None
 
 
 class PythonPeer(Server, Contestant):

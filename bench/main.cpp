@@ -1,5 +1,6 @@
 // weft_bench [Google Benchmark options]
 // weft_bench export <workload> <folder>    writes its inputs, its first variables, and the result of its third run
+// weft_bench serve <workload> [threads]    answers one line with its working bytes, then takes turns for compare.py
 // weft_bench profile <workload> [threads]  prints the time of each kernel
 #include <benchmark/benchmark.h>
 #include <malloc.h>
@@ -15,6 +16,7 @@
 #include <vector>
 
 #include "export_arrays.hpp"
+#include "take_turns.hpp"
 #include "workload.hpp"
 
 namespace bench {
@@ -30,24 +32,31 @@ double allocated_bytes() {
   return static_cast<double>(heap.uordblks + heap.hblkhd);
 }
 
-// Repetitions share one session. `main` ends it, while a GPU can still be used.
+// Repetitions share one session. `main` ends it.
 std::unique_ptr<workload> timed_workload;
 
-// A program allocates all its working memory in its first run.
 void time_runs(benchmark::State& state, factory make) {
   std::unique_ptr<workload>& subject = timed_workload;
   static std::pair<factory, int> current{};
-  static double working_bytes = 0;
   if (const std::pair wanted(make, static_cast<int>(state.range(0))); wanted != current) {
     subject.reset();
     subject = make({.threads = wanted.second});
     current = wanted;
-    const double before = allocated_bytes();
     subject->run();
-    working_bytes = allocated_bytes() - before;
   }
   for ([[maybe_unused]] auto _ : state) subject->run();
-  state.counters["working_bytes"] = working_bytes;
+}
+
+// A program allocates all its working memory in its first run.
+void serve(factory make, int threads) {
+  std::string request;
+  std::getline(std::cin, request);
+  const std::unique_ptr<workload> subject = make({.threads = threads});
+  const double before = allocated_bytes();
+  subject->run();
+  const double working_bytes = allocated_bytes() - before;
+  std::cout << working_bytes << '\n' << std::flush;
+  take_turns(*subject);
 }
 
 void print_profile(factory make, int threads) {
@@ -63,10 +72,10 @@ int run_command(const std::vector<std::string>& words) {
     std::cerr << "weft_bench: there is no workload \"" << words[1] << "\"; bench/workloads.json lists them\n";
     return 2;
   }
-  if (words[0] == "profile") {
-    print_profile(entry->second, words.size() > 2 ? std::stoi(words[2]) : 0);
-  } else {
+  if (words[0] == "export") {
     export_arrays(*entry->second({}), words.size() > 2 ? words[2] : words[1]);
+  } else {
+    (words[0] == "serve" ? serve : print_profile)(entry->second, words.size() > 2 ? std::stoi(words[2]) : 0);
   }
   return 0;
 }
@@ -95,7 +104,7 @@ bool add(const char* name, factory make) {
 
 int main(int count, char** arguments) {
   const std::vector<std::string> words(arguments + 1, arguments + count);
-  if (words.size() >= 2 && (words[0] == "export" || words[0] == "profile")) return bench::run_command(words);
+  if (words.size() >= 2 && (words[0] == "export" || words[0] == "serve" || words[0] == "profile")) return bench::run_command(words);
   benchmark::Initialize(&count, arguments);
   if (benchmark::ReportUnrecognizedArguments(count, arguments)) return 2;
   benchmark::RunSpecifiedBenchmarks();

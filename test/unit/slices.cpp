@@ -60,6 +60,22 @@ TEST_CASE("a training step in slices, on any number of threads") {
   CHECK(arena_of(report(30'000)) < arena_of(report(0)) * 2 / 3);
 }
 
+TEST_CASE("threads have slices of their own, and add to the gradients in the slices' order") {
+  constexpr auto rows = weft::dim<"rows", weft::up_to<5000>>;
+  constexpr auto x = weft::placeholder<"x", float, rows, 20>;
+  constexpr auto w = weft::placeholder<"w", float, 20, 20>;
+  constexpr auto y = weft::tanh(weft::matmul(weft::tanh(weft::matmul(x, w)), w));
+  constexpr auto slope = weft::gradient(y * y, w);
+  const auto weights = uniformly_filled(tensor<float, 20, 20>(), 1);
+  weft::session alone({.threads = 1, .profile = true, .slice_bytes = 100'000});
+  weft::session together({.threads = 3, .profile = true, .slice_bytes = 100'000});
+  CHECK(arena_of(together.profile(slope)) > 2 * arena_of(alone.profile(slope)));
+  for (const int size : {5000, 1, 1700, 4999}) {
+    const auto given = uniformly_filled(tensor<float, rows, 20>(size), size);
+    CHECK(flat(together.run(slope, x = given, w = weights)) == flat(alone.run(slope, x = given, w = weights)));
+  }
+}
+
 TEST_CASE("attention keeps the scores of only a few heads, and may overwrite its input") {
   constexpr auto x = weft::placeholder<"x", float, batch, 3, 70, 8>;
   constexpr auto y = weft::nn::dot_product_attention(x, x, x);

@@ -76,7 +76,7 @@ template <class T, class Arch> class panel_packer {
       const T* const row = from + k_offsets[k];
       const T* const later = from + k_offsets[min(k + 6, kc - 1)];
       for (index_t i = 0; i < whole; i += nr) {
-        for (index_t line = 0; line < nr; line += 64 / sizeof(T)) __builtin_prefetch(later + i + line);
+        for (index_t line = 0; line < nr; line += 64 / index_t{sizeof(T)}) __builtin_prefetch(later + i + line);
         (simd_ops::store(to + i * kc + k * nr + V * lanes, simd_ops::load(row + i + V * lanes)), ...);
       }
       for (index_t i = whole; i < count; i += lanes) {

@@ -144,11 +144,12 @@ WEFT_DETAIL_INLINE pack<T, Arch> apply_widened([[maybe_unused]] int count, In...
   }
 }
 
-// The processor's own prefetching stops at the end of a page.
-inline constexpr index_t page_bytes = 4096;
+// The processor's own prefetching stops at the end of a page. Several pages also get ahead of a kernel that reads a few
+// neighbouring rows in turns, as a permutation does.
+inline constexpr index_t prefetch_distance = 3 * index_t{4096};
 
 // The instructions that use an access. If Large, a store may be non-temporal, and a load prefetches the next row or
-// page.
+// a later page.
 template <width Width, opcode Code, movement Move, bool Large, class T, class Arch, class... In>
 WEFT_DETAIL_INLINE void execute_access([[maybe_unused]] pack<T, Arch>& result, const access_pointer& access,
                                        const loop_position& at, [[maybe_unused]] bool prefetches_row,
@@ -171,7 +172,7 @@ WEFT_DETAIL_INLINE void execute_access([[maybe_unused]] pack<T, Arch>& result, c
     result = load<Arch, full>(address_in<T, Move>(access, at.column), count);
     if constexpr (Large)
       prefetch(address_in<T, Move>(access, at.column),
-               prefetches_row ? access.row_stride * index_t{sizeof(T)} : page_bytes);
+               prefetches_row ? access.row_stride * index_t{sizeof(T)} : prefetch_distance);
   } else if constexpr (Code == opcode::load && full) {
     result = load_strided<Arch>(address_in<T, Move>(access, at.column), access.stride);
   } else if constexpr (Code == opcode::load) {

@@ -80,7 +80,8 @@ template <class T, class Arch> class macrokernel {
       return;
     }
     const bool is_small = kc * b_.k.inner_stride() * index_t{sizeof(T)} <= 32 * 1024;
-    const bool no_gain = b_.k.inner_stride() == nr || layout_.m <= (is_small ? 4 : 1) * micro::mr;
+    const bool is_one_panel = b_.k.inner_stride() >= 0 && b_.k.inner_stride() <= nr;
+    const bool no_gain = is_one_panel || layout_.m <= (is_small ? 4 : 1) * micro::mr;
     const bool in_place = kc > 0 && b_.mn.is_contiguous() && b_.k.is_linear() && no_gain && launch_.wideners == nullptr;
     const index_t nc = task.columns.end - task.columns.first;
     first_packed_ = !in_place ? task.columns.first : (nc % lanes == 0 ? task.columns.end : task.columns.end - nc % nr);

@@ -72,6 +72,11 @@ template <class T, class Arch> class thin_gemm {
     (is_tall ? thin_ : wide_).data += gemm.b_batch.offset(task.batch);
   }
 
+  // Whether the wide operand does. The processor's own prefetching follows neither many short lines nor pages.
+  [[nodiscard]] bool exceeds_cache() const {
+    return layout_.batch * layout_.k * (is_tall_ ? layout_.m : layout_.n) * index_t{sizeof(T)} > level_2_bytes();
+  }
+
   // `part` is of the long side.
   WEFT_DETAIL_NOINLINE void sum_into(T* c, index_t ldc, interval part) {
     const index_t count = part.end - part.first, few = vectors_.end - vectors_.first;
@@ -97,7 +102,7 @@ template <class T, class Arch> class thin_gemm {
     const index_t count = rows.end - rows.first, length = task_.k.end - task_.k.first, kc = layout_.kc;
     const T *const matrix = wide_.data + task_.k.first, *const column = thin_.data + task_.k.first;
     const bool prefetches =
-        wide_.mn.inner_stride() == layout_.k && layout_.m * layout_.k * index_t{sizeof(T)} > level_2_bytes();
+        wide_.mn.inner_stride() == layout_.k && exceeds_cache();
     const index_t together = length <= kc ? count / lanes * lanes : 0;
     wide_.mn.list_offsets(offsets_, rows);
     vector sums[lanes];
@@ -141,16 +146,16 @@ template <class T, class Arch> class thin_gemm {
   // Two bands of lines take turns, so that neither waits for its chain of additions.
   void add_lines_along_k(vector* chains, interval part, interval k) {
     const index_t count = part.end - part.first, kc = k.end - k.first;
-    const index_t stride = wide_.mn.inner_stride(), elements = layout_.k * (is_tall_ ? layout_.m : layout_.n);
-    const bool is_in_memory = 2 * elements * index_t{sizeof(T)} > cached_bytes();
+    const index_t stride = wide_.mn.inner_stride();
+    const bool prefetches = exceeds_cache();
     wide_.mn.list_offsets(offsets_, part);
     for (index_t first = 0; first < count; first += 2 * lanes) {
-      prefetches_.restart(is_in_memory ? kc * lanes : 0);
+      prefetches_.restart(prefetches ? kc * lanes : 0);
       prefetches_.add(wide_.data, offsets_[first] + 2 * lanes * stride + k.first, kc, 2 * lanes, stride);
       prefetch_queue ahead = prefetches_.queue();
       for (index_t at = 0; at < kc; at += lanes) {
         for (index_t i = first; i < min(first + 2 * lanes, count); i += lanes) {
-          for (std::size_t bytes = 0; is_in_memory && bytes < lanes * sizeof(vector);
+          for (std::size_t bytes = 0; prefetches && bytes < lanes * sizeof(vector);
                bytes += prefetch_queue::entry_bytes)
             ahead.advance();
           add_square<true>(chains + i / lanes, at, wide_.data + k.first + at, offsets_ + i, count - i, kc - at,
