@@ -104,7 +104,8 @@ bool add(const char* name, factory make) {
 
 int main(int count, char** arguments) {
   const std::vector<std::string> words(arguments + 1, arguments + count);
-  if (words.size() >= 2 && (words[0] == "export" || words[0] == "serve" || words[0] == "profile")) return bench::run_command(words);
+  if (words.size() >= 2 && (words[0] == "export" || words[0] == "serve" || words[0] == "profile"))
+    return bench::run_command(words);
   benchmark::Initialize(&count, arguments);
   if (benchmark::ReportUnrecognizedArguments(count, arguments)) return 2;
   benchmark::RunSpecifiedBenchmarks();

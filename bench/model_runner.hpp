@@ -28,7 +28,8 @@ inline auto session_for(const settings& options) {
   const weft::session_options common{.threads = options.threads, .profile = options.profile};
 #ifdef __CUDACC__
   using precision = weft::product_precision;
-  return weft::session<backend>(common, {.products = options.rounds_to_tf32 ? precision::tensor_float32 : precision::float32});
+  return weft::session<backend>(common,
+                                {.products = options.rounds_to_tf32 ? precision::tensor_float32 : precision::float32});
 #else
   return weft::session<backend>(common);
 #endif
@@ -48,9 +49,8 @@ template <class Model, int Batch> class model_runner final : public workload {
 
   void list_arrays(const array_sink& sink) override {
     int position = 0;
-    std::apply(
-        [&](const auto&... input) { (give(sink, "input/" + std::to_string(position++), on_host(input)), ...); },
-        inputs_);
+    std::apply([&](const auto&... input) { (give(sink, "input/" + std::to_string(position++), on_host(input)), ...); },
+               inputs_);
     std::apply([&](auto... v) { list_variables(sink, {weft::name_of(v)...}, session_.run(weft::fetch(v...))); },
                weft::trainable_variables(graph()));
   }

@@ -48,7 +48,8 @@ TEST_CASE("exp, tanh and erf keep their stated errors") {
 
 TEST_CASE("roots of 0, of a square and of infinity are exact") {
   constexpr auto x = weft::placeholder<"x", float, rows>;
-  const auto [root, power] = tested_session{}.run(weft::fetch(weft::sqrt(x), weft::pow(x, 0.5_k)), x = tensor<float, rows>{0, 49, inf});
+  const auto [root, power] =
+      tested_session{}.run(weft::fetch(weft::sqrt(x), weft::pow(x, 0.5_k)), x = tensor<float, rows>{0, 49, inf});
   CHECK(flat(root) == values{0, 7, inf});
   CHECK(flat(power) == values{0, 7, inf}.within(std::is_same_v<tested_backend, weft::cpu> ? 0 : 1e-6));
 }

@@ -222,7 +222,8 @@ TEST_CASE("a tall matrix of floats has the Q of its doubles, however near to dep
         if (n > 1 && difference > 0) fed(i, n - 1) = fed(i, 0) + difference * fed(i, n - 1);
         if (difference == 0 && i > 0) fed(i, 0) = 0;  // this column needs no reflection
       }
-      const auto [q, exact] = session.run(weft::fetch(weft::qr(x).first, weft::qr(weft::cast<double>(x)).first), x = fed);
+      const auto [q, exact] =
+          session.run(weft::fetch(weft::qr(x).first, weft::qr(weft::cast<double>(x)).first), x = fed);
       CHECK(flat(q) == flat(exact).within(2e-8));
     }
   }

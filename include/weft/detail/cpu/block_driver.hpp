@@ -50,7 +50,7 @@ template <class Arch> class block_driver {
  private:
   static constexpr int max_accesses = plan::max_staged_accesses;
   static constexpr index_t grain = plan::widest_pack;
-  static constexpr index_t block_bytes = 16384;  // of all staged accesses: half of the smallest L1 cache
+  static constexpr index_t block_bytes = 16384;   // of all staged accesses: half of the smallest L1 cache
   static constexpr index_t transposed_rows = 32;  // in a block, unless its rows are short
 
   static index_t staged_bytes(const block_code& code) {

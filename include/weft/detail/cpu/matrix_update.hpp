@@ -62,7 +62,8 @@ template <class Arch> class matrix_update {
         const double* const a[] = {tiles.a + row_of(I) * tiles.a_row_stride...};
         double* const c[] = {tiles.c + row_of(I) * tiles.c_stride + I % Vectors * doubles::lanes...};
         vector sums[] = {doubles::load(c[I])...};
-        if constexpr (Vectors == 3) (prefetch(c[I], tile_rows * tiles.c_stride * index_t{sizeof(double)}), ...);  // the next tile
+        if constexpr (Vectors == 3)
+          (prefetch(c[I], tile_rows * tiles.c_stride * index_t{sizeof(double)}), ...);  // the next tile
         const double* b = tiles.b;
         for (index_t at = 0, end = tiles.k * a_step; at != end; at += a_step, b += b_stride) {
           ((sums[I] = doubles::subtract_product(sums[I], doubles::splat(a[I][at]),

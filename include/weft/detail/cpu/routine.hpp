@@ -78,7 +78,8 @@ struct routine_driver<Routine, Target, void (*)(const routine_item&, Out*, const
     return 1;
   }
 
-  static void run_range(routine_item& item, index_t end, [[maybe_unused]] index_t at_once, Out* result, const In*... operands) {
+  static void run_range(routine_item& item, index_t end, [[maybe_unused]] index_t at_once, Out* result,
+                        const In*... operands) {
     if constexpr (has_sets) {
       for (; at_once > 1 && item.number + at_once <= end; item.number += at_once)
         Routine::template run_set<single_thread<Target>>(item, result, operands...);
@@ -103,7 +104,8 @@ struct routine_driver<Routine, Target, void (*)(const routine_item&, Out*, const
       do {
         const interval range = split_evenly(sets, cursor.task, tasks);
         item.number = range.first * at_once;
-        run_range(item, min(range.end * at_once, sizes.items), at_once, array_at<Out>(launch, sizeof...(In)), array_at<const In>(launch, K)...);
+        run_range(item, min(range.end * at_once, sizes.items), at_once, array_at<Out>(launch, sizeof...(In)),
+                  array_at<const In>(launch, K)...);
       } while (cursor.next());
     });
   }

@@ -100,7 +100,8 @@ class straight_line<Arch, Program, std::integer_sequence<int, Number...>> {
     if constexpr (has_checks(S)) {
       kernel::check_failure failure;
       run_on<S>(memory, &failure, accesses{});
-      if (failure.first().check != none) fail_check(tables.checks.data() + tables.steps[S].first_check, failure.first());
+      if (failure.first().check != none)
+        fail_check(tables.checks.data() + tables.steps[S].first_check, failure.first());
     } else {
       run_on<S>(memory, nullptr, accesses{});
     }

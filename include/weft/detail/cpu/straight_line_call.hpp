@@ -15,7 +15,8 @@ class straight_line_call<Arch, Program, std::integer_sequence<int, Buffer...>> {
   static constexpr plan::program_tables tables = Program::tables();
 
  public:
-  // `feeds` are those of the placeholders with the ids Fed. Returns false, having run nothing, if a result needs staging: it could overwrite a feed that is still to be read, or be left half written.
+  // `feeds` are those of the placeholders with the ids Fed. Returns false, having run nothing, if a result needs
+  // staging: it could overwrite a feed that is still to be read, or be left half written.
   template <hash_t... Fed> WEFT_DETAIL_INLINE static bool run(std::byte* const* buffers,
                                                               [[maybe_unused]] const void* const* feeds,
                                                               [[maybe_unused]] const exec::output* outputs) {
@@ -86,7 +87,7 @@ class straight_line_call<Arch, Program, std::integer_sequence<int, Buffer...>> {
   }
 
   template <int B> WEFT_DETAIL_INLINE static bool needs_staging([[maybe_unused]] std::byte* const* ports,
-                                                                    [[maybe_unused]] const exec::output* outputs) {
+                                                                [[maybe_unused]] const exec::output* outputs) {
     if constexpr (memory<B>.where == plan::storage::output) {
       constexpr bool may_be_abandoned = precedes_a_check(B);
       return !outputs[memory<B>.index].fresh && (may_be_abandoned || (overwrites<B, Buffer>(ports) || ...));

@@ -101,8 +101,7 @@ template <class T, class Arch> class thin_gemm {
   WEFT_DETAIL_NOINLINE void add_dot_products(interval rows) {
     const index_t count = rows.end - rows.first, length = task_.k.end - task_.k.first, kc = layout_.kc;
     const T *const matrix = wide_.data + task_.k.first, *const column = thin_.data + task_.k.first;
-    const bool prefetches =
-        wide_.mn.inner_stride() == layout_.k && exceeds_cache();
+    const bool prefetches = wide_.mn.inner_stride() == layout_.k && exceeds_cache();
     const index_t together = length <= kc ? count / lanes * lanes : 0;
     wide_.mn.list_offsets(offsets_, rows);
     vector sums[lanes];

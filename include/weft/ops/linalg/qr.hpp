@@ -29,7 +29,8 @@ template <class T> struct orthonormal_routine : matrix_routine<orthonormal_routi
     const index_t first = item.number * item.rows * item.columns;
     if constexpr (std::is_same_v<T, float>) {
       if (cholesky_qr<ThreadGroup>::suits(item.rows, item.columns) &&
-          cholesky_qr<ThreadGroup>(matrices + first, item.rows, item.columns, item.scratch_as<double>()).orthonormalize(bases + first))
+          cholesky_qr<ThreadGroup>(matrices + first, item.rows, item.columns, item.scratch_as<double>())
+              .orthonormalize(bases + first))
         return;
       ThreadGroup::barrier();
     }

@@ -138,7 +138,9 @@ template <class Doubles> struct float_products {
 
 template <class T> struct product_accumulator {
   static constexpr const char* name = "cumprod";
-  template <class Doubles> requires std::same_as<T, float> using in_lanes = float_products<Doubles>;
+  template <class Doubles>
+    requires std::same_as<T, float>
+  using in_lanes = float_products<Doubles>;
   scaled_real product{1.0};
 
   WEFT_DETAIL_IN_KERNELS void accumulate(T factor) { product = product * scaled_real(factor); }

@@ -174,7 +174,8 @@ struct product_reducer : reducer<product_reducer> {
     const auto factors = merge_axes<First, Last>(x);
     const auto is_first = iota_along<shape_of<decltype(factors)>, First>() == zero;
     const auto weights = weft::where(is_first, merge_axes<First, Last>(g), zero);
-    return reshape_to<shape_of<X>>(product_accumulator<dtype_of<X>>::template gradient<First, false, true>(weights, factors));
+    return reshape_to<shape_of<X>>(
+        product_accumulator<dtype_of<X>>::template gradient<First, false, true>(weights, factors));
   }
 };
 

@@ -51,7 +51,8 @@ template <class ThreadGroup> class cholesky_qr {
     return result;
   }
 
-  // With A'A = L D L', makes -inv(R), which is -inv(L)' / sqrt(D). Returns false if the columns are too near dependence.
+  // With A'A = L D L', makes -inv(R), which is -inv(L)' / sqrt(D). Returns false if the columns are too near
+  // dependence.
   [[nodiscard]] WEFT_DETAIL_IN_KERNELS bool invert_r() const {
     const matrix& gram = square_;  // negated
     gram.set_diagonal_matrix(0);

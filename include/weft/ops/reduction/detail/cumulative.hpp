@@ -86,8 +86,7 @@ template <class Accumulator, class T, int Axis, bool Exclusive, bool Reverse> st
 
   // With more threads than columns, each takes a chunk of a column, and starts from the totals of the chunks before it.
   template <class ThreadGroup>
-  WEFT_DETAIL_IN_KERNELS static void in_chunks(const routine_item& item, T* results,
-                                                                    const T* terms) {
+  WEFT_DETAIL_IN_KERNELS static void in_chunks(const routine_item& item, T* results, const T* terms) {
     const index_t threads = ThreadGroup::thread_count(), columns = item.columns, step = Reverse ? -columns : columns;
     index_t chunk = 0, first_column = ThreadGroup::thread_index(), first_row = 0, end_row = item.rows;
     auto* const chunk_totals = item.scratch_as<Accumulator>();
@@ -114,8 +113,7 @@ template <class Accumulator, class T, int Axis, bool Exclusive, bool Reverse> st
   }
 
   template <class Doubles>
-  WEFT_DETAIL_IN_KERNELS static void with_columns_in_lanes(const routine_item& item, T* results,
-                                                                                const T* terms) {
+  WEFT_DETAIL_IN_KERNELS static void with_columns_in_lanes(const routine_item& item, T* results, const T* terms) {
     using in_lanes = typename Accumulator::template in_lanes<Doubles>;
     const index_t columns = item.columns, step = Reverse ? -columns : columns;
     auto* const totals = item.scratch_as<in_lanes>();
@@ -133,8 +131,7 @@ template <class Accumulator, class T, int Axis, bool Exclusive, bool Reverse> st
 
   // A square of elements at a time is transposed, so that each item lies in one lane.
   template <class Doubles>
-  WEFT_DETAIL_IN_KERNELS static void with_items_in_lanes(const routine_item& item, T* results,
-                                                                              const T* terms) {
+  WEFT_DETAIL_IN_KERNELS static void with_items_in_lanes(const routine_item& item, T* results, const T* terms) {
     const index_t length = item.rows, first = item.number * length;
     typename Accumulator::template in_lanes<Doubles> total;
     for (index_t done = 0; done < length; done += Doubles::lanes) {

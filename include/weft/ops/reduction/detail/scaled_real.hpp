@@ -11,7 +11,8 @@
 
 namespace weft::detail {
 
-// The value is fraction * 2^(400 exponent). Its arithmetic calls no function, which would keep loops from using registers.
+// The value is fraction * 2^(400 exponent). Its arithmetic calls no function, which would keep loops from using
+// registers.
 class scaled_real {
  public:
   scaled_real() = default;

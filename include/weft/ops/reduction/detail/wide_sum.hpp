@@ -33,9 +33,7 @@ template <class Doubles> struct wide_sum<double, Doubles> {
   }
 
   // Past an infinity, `error` is NaN.
-  [[nodiscard]] WEFT_DETAIL_IN_KERNELS vector value() const {
-    return Doubles::abs(error) > 0 ? total + error : total;
-  }
+  [[nodiscard]] WEFT_DETAIL_IN_KERNELS vector value() const { return Doubles::abs(error) > 0 ? total + error : total; }
 };
 
 }  // namespace weft::detail

@@ -46,8 +46,8 @@ struct random_bits_op : elementwise<random_bits_op> {
   }
 
   // Takes 32-bit halves, because a call passes those packs in registers, and wider ones through memory.
-  template <class Word>
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static Word encrypt(Word key_low, Word key_high, Word x, Word y, Word& high) {
+  template <class Word> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static Word encrypt(Word key_low, Word key_high,
+                                                                                        Word x, Word y, Word& high) {
     const Word keys[] = {key_low, key_high, key_low ^ key_high ^ Word(0x1BD11BDA)};
     x = x + key_low;
     y = y + key_high;
@@ -58,8 +58,9 @@ struct random_bits_op : elementwise<random_bits_op> {
 
   template <class P> WEFT_DETAIL_APPLY(P key, P counter) {
     decltype(key.template to<std::int32_t>()) high;
-    const auto low = encrypt(key.template to<std::int32_t>(), key.shifted_right(32).template to<std::int32_t>(),
-                             counter.template to<std::int32_t>(), counter.shifted_right(32).template to<std::int32_t>(), high);
+    const auto low =
+        encrypt(key.template to<std::int32_t>(), key.shifted_right(32).template to<std::int32_t>(),
+                counter.template to<std::int32_t>(), counter.shifted_right(32).template to<std::int32_t>(), high);
     return (low.template to<std::int64_t>() & P(0xFFFFFFFF)) | high.template to<std::int64_t>().shifted_left(32);
   }
 };
