@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import layers
-import operations
+import stateless
 import training
 import twin_blocks
 import twin_generative
@@ -14,11 +14,11 @@ import twin_vision
 from recording import Recording
 
 FAMILIES = [
-    operations.elementwise,
-    operations.layout,
-    operations.indexing,
-    operations.algebra,
-    operations.loops,
+    stateless.elementwise,
+    stateless.layout,
+    stateless.indexing,
+    stateless.algebra,
+    stateless.loops,
     layers.convolution,
     layers.network,
     layers.recurrent,

@@ -12,10 +12,9 @@ namespace weft::detail::cpu_backend {
 template <class Arch, class Half>
 WEFT_DETAIL_INLINE void widen_run(float* to, const Half* from, index_t stride, index_t length) {
   constexpr int lanes = lanes_of<Arch>;
-  index_t i = 0;
-  for (; stride == 1 && i + lanes <= length; i += lanes)
-    store<true>(to + i, to_float(load<Arch, true>(from + i, lanes)), lanes);
-  for (; i < length; ++i) to[i] = from[i * stride];
+  const index_t in_packs = stride == 1 ? length - length % lanes : 0;
+  for (index_t i = 0; i < in_packs; i += lanes) store<true>(to + i, to_float(load<Arch, true>(from + i, lanes)), lanes);
+  for (index_t i = in_packs; i < length; ++i) to[i] = from[i * stride];
 }
 
 template <class Half, class Arch> class operand_widener {
