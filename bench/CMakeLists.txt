@@ -84,6 +84,6 @@ if(Eigen3_FOUND AND eigen_workloads)
   target_include_directories(eigen_bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
   target_compile_definitions(eigen_bench PRIVATE NDEBUG)
   target_compile_options(eigen_bench PRIVATE $<$<NOT:$<BOOL:${WEFT_BENCH_ONLY}>>:-O3>
-                                             $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+                                             $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
   target_link_libraries(eigen_bench PRIVATE bench_main Eigen3::Eigen)
 endif()

@@ -107,7 +107,8 @@ class OnnxRuntime(Peer):
         words, places = (
             graph.add("Gather", table.weight.numpy(), name) for table, name in ((body.wte, "ids"), (body.wpe, "places"))
         )
-        norms, presents = [*(block.ln_1 for block in body.h), body.ln_f], {}
+        norms = [*(block.ln_1 for block in body.h), body.ln_f]
+        presents: dict[str, str] = {}
         normalized, x = normalized_sum(words, places, norms[0])
         for i, block in enumerate(body.h):
             (kernel, bias), heads = pair(block.attn.c_attn), block.attn.num_heads

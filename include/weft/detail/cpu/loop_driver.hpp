@@ -31,15 +31,21 @@ template <class Arch> class loop_driver {
                .first_column = 0,
                .end_column = launch.row_length()} {
     code_.prologue(launch, uniforms);
-    workers_ = launch.workers_for(whole_.end_row * divide_up<index_t>(whole_.end_column, lanes_of<Arch>) * code_.cost);
+    cost_ = whole_.end_row * divide_up<index_t>(whole_.end_column, lanes_of<Arch>) * code_.cost;
+    workers_ = launch.workers_for(cost_);
     whole_.streaming_stores = code_.may_stream && suits_streaming();
   }
 
-  [[nodiscard]] index_t max_tasks() const { return workers_ == 1 ? 1 : 8 * index_t{workers_}; }
+  // More tasks even out the threads' speeds, but each begins its streams of memory anew.
+  [[nodiscard]] index_t max_tasks() const {
+    constexpr index_t task_cost = 1 << 17;
+    return workers_ == 1 ? 1 : workers_ * min<index_t>(max<index_t>(cost_ / workers_ / task_cost, 2), 8);
+  }
 
   const loop_code& code_;
   const kernel::launch& launch_;
   kernel_tile whole_;
+  index_t cost_;  // in vector instructions
   int workers_;
 
  private:

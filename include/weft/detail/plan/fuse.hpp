@@ -46,6 +46,7 @@ class fusion {
   constexpr fusion(dataflow& flow, const size_table& sizes, const constexpr_vector<node_id>& schedule)
       : placements(flow.nodes.size(), unplaced),
         flow_(flow),
+        sizes_(sizes),
         fitter_(flow, sizes),
         latest_in_component_(flow.nodes.size(), none) {
     for (const node_id n : schedule) survey(n);
@@ -57,6 +58,7 @@ class fusion {
   static constexpr int max_sibling_tries = 3;
   static constexpr int small_upstream = 8;
   static constexpr int large_upstream = 1000;
+  static constexpr index_t large_range = index_t{1} << 16U;
 
   constexpr node_id component_of(node_id n) {
     node_id root = n;
@@ -203,7 +205,14 @@ class fusion {
          ++tries, kernel = kernels[kernel].previous_in_component) {
       if (join_as_root(n, kernel)) return true;
     }
-    return (current.kind == node_kind::check || (is_small_root(n) && kernels[front].small)) && join_as_root(n, front);
+    const bool suits = current.kind == node_kind::check ? may_take_check(kernels[front].shape, current)
+                                                        : is_small_root(n) && kernels[front].small;
+    return suits && join_as_root(n, front);
+  }
+
+  // A kernel that may fail is not tiled. That is too high a price for a large one to save a small check's launch.
+  [[nodiscard]] constexpr bool may_take_check(const kernel_shape& kernel, const node& check) const {
+    return kernel.count == check.range || sizes_.bound(kernel.count) < large_range;
   }
 
   // Unrelated nodes share a loop only if both are small, or few kernels would be alike enough to share their code.
@@ -224,6 +233,7 @@ class fusion {
   const node* const nodes_ = flow_.nodes.begin();
   const edge* const edges_ = flow_.edges.begin();
   placement* const placements_ = placements.begin();
+  const size_table& sizes_;
   kernel_fitter fitter_;
   constexpr_vector<int> latest_in_component_;  // of each root of a component: the kernel that it started last
   int first_write_ = none;                     // the earliest kernel so far that writes a variable

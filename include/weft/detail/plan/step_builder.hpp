@@ -120,8 +120,8 @@ class step_builder {
   }
 
  private:
-  // Elements. A smaller range stays in the caches.
-  static constexpr index_t min_streamed = index_t{1} << 19U;
+  // Elements, over all accesses. Fewer stay in the caches.
+  static constexpr index_t min_streamed = index_t{1} << 20U;
 
   struct viewed_access {
     int position;
@@ -164,7 +164,7 @@ class step_builder {
     if (shape_.kind != step_kind::gemm) {
       const index_t count = sizes_.bound(shape_.count);
       if (count >= min_staged_elements) all |= layout_needs(sizes, draft);
-      return count >= min_streamed ? all | need::streaming : all;
+      return count >= min_streamed / max(step_.loop_accesses, 2) ? all | need::streaming : all;
     }
     const gemm_axes<size> axes = sizes.operand_axes();
     return are_windows(axes.a_k, axes.a_m) || are_windows(axes.a_m, axes.a_k) ? all | need::windows : all;

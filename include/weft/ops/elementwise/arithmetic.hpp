@@ -123,9 +123,10 @@ struct abs_op : elementwise<abs_op> {
   template <int> static constexpr auto gradient(auto g, auto, auto x) { return chain(g, sign_op::build(x)); }
 };
 
+// Only the first operand of `greatest` and `least` is tested for NaN, which costs nothing if it is a constant.
 struct maximum_op : elementwise<maximum_op> {
   WEFT_DETAIL_NAMED_MAP("maximum")
-  WEFT_DETAIL_APPLY(auto a, auto b) { return greatest(a, b); }
+  WEFT_DETAIL_APPLY(auto a, auto b) { return greatest(b, a); }
   template <int I> static constexpr auto gradient(auto g, auto y, auto a, auto b) {
     return where_op::gradient<I + 1>(g, y, a >= b, a, b);
   }
@@ -133,7 +134,7 @@ struct maximum_op : elementwise<maximum_op> {
 
 struct minimum_op : elementwise<minimum_op> {
   WEFT_DETAIL_NAMED_MAP("minimum")
-  WEFT_DETAIL_APPLY(auto a, auto b) { return least(a, b); }
+  WEFT_DETAIL_APPLY(auto a, auto b) { return least(b, a); }
   template <int I> static constexpr auto gradient(auto g, auto y, auto a, auto b) {
     return where_op::gradient<I + 1>(g, y, a <= b, a, b);
   }
