@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdlib>
+#include <utility>
 #include <weft/detail/cpu/kernel_interface.hpp>
 #include <weft/detail/cpu/strided_copy.hpp>
 
@@ -51,7 +52,7 @@ template <class Arch> class block_driver {
   static constexpr int max_accesses = plan::max_staged_accesses;
   static constexpr index_t grain = plan::widest_pack;
   static constexpr index_t block_bytes = 16384;   // of all staged accesses: half of the smallest L1 cache
-  static constexpr index_t transposed_rows = 32;  // in a block, unless its rows are short
+  static constexpr index_t transposed_rows = 64;  // in a block, unless its rows are short
 
   static index_t staged_bytes(const block_code& code) {
     index_t bytes = 0;
@@ -140,21 +141,37 @@ template <class Arch> class block_driver {
 
   // Where a block lies.
   struct block {
+    index_t firsts[plan::max_loops];  // its first iteration of each loop
     index_t rows, columns;
     index_t origins[max_accesses];
   };
 
   void locate(index_t number, block& found) const {
-    const int accesses = launch_.step->loop_accesses;
+    for (int access = 0; access < launch_.step->loop_accesses; ++access)
+      found.origins[access] = launch_.origins[access];
+    for (index_t& first : found.firsts) first = 0;
     found.rows = 1;
     found.columns = 0;
-    for (int access = 0; access < accesses; ++access) found.origins[access] = launch_.origins[access];
-    for (int loop = 0; loop < launch_.step->loops; number /= counts_[loop++]) {
-      const index_t first = number % counts_[loop] * block_lengths_[loop];
-      if (loop == row_loop_ || loop == pack_loop_)
-        (loop == row_loop_ ? found.rows : found.columns) = min(block_lengths_[loop], length(loop) - first);
-      for (int access = 0; access < accesses; ++access) found.origins[access] += first * launch_.strides(access)[loop];
+    for (int loop = 0; loop < launch_.step->loops; number /= counts_[loop++])
+      move(found, loop, number % counts_[loop] * block_lengths_[loop]);
+  }
+
+  // To the next block. They may be so small that `locate` would take longer than their work.
+  void advance(block& at) const {
+    for (int loop = 0; loop < launch_.step->loops; ++loop) {
+      if (counts_[loop] == 1) continue;
+      const index_t next = at.firsts[loop] + block_lengths_[loop];
+      if (next < length(loop)) return move(at, loop, next);
+      move(at, loop, 0);
     }
+  }
+
+  void move(block& at, int loop, index_t first) const {
+    const index_t distance = first - std::exchange(at.firsts[loop], first);
+    if (loop == row_loop_ || loop == pack_loop_)
+      (loop == row_loop_ ? at.rows : at.columns) = min(block_lengths_[loop], length(loop) - first);
+    for (int access = 0; access < launch_.step->loop_accesses; ++access)
+      at.origins[access] += distance * launch_.strides(access)[loop];
   }
 
   [[nodiscard]] strided_matrix in_memory(const block& at, int access, index_t element_size) const {
@@ -188,8 +205,8 @@ template <class Arch> class block_driver {
       unused += 2 * elements_ * code_.accesses[access].element_size;
     }
     block at;
-    for (index_t number = numbers.first; number < numbers.end; ++number) {
-      locate(number, at);
+    locate(numbers.first, at);
+    for (index_t number = numbers.first; number < numbers.end; ++number, advance(at)) {
       if (is_direct) {
         copied.copy(in_memory(at, 1, copied.element_size), in_memory(at, 0, copied.element_size), at.rows, at.columns);
       } else {

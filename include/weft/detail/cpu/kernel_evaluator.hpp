@@ -43,9 +43,8 @@ template <class Arch, hash_t Id, bool Staged> struct kernel_evaluator {
   using fused = kernel::with_id<Id>;
   static constexpr int lanes = lanes_of<Arch>;
   // More streams than three keep memory busy by themselves, and lines that are fetched early would evict each other.
-  static constexpr bool prefetches_pages =
-      fused::sections[fused::size - 1] < 4 && !fused::segmented &&
-      kernel::instructions_with<Id, 2, opcode::load>::size() <= 3;
+  static constexpr bool prefetches_pages = fused::sections[fused::size - 1] < 4 && !fused::segmented &&
+                                           kernel::instructions_with<Id, 2, opcode::load>::size() <= 3;
   static constexpr bool has_groups = fused::kind == plan::step_kind::columns;
   // What is reduced across rows keeps the end of the row in a register. In memory, each row would wait for the last.
   static constexpr bool holds_tail = has_groups && fused::ragged && !fused::segmented;
@@ -78,8 +77,8 @@ template <class Arch, hash_t Id, bool Staged> struct kernel_evaluator {
       constexpr T value = from_bits<T>(op::value);
       result = value;
     } else if constexpr (plan::uses_access(I::code)) {
-      constexpr bool large =
-          Width == width::full && fused::large && !Staged && (I::code == opcode::store || I::prefetches || prefetches_pages);
+      constexpr bool large = Width == width::full && fused::large && !Staged &&
+                             (I::code == opcode::store || I::prefetches || prefetches_pages);
       constexpr movement move =
           Staged && I::section != 0 ? staged_movement(I::code, I::move, fused::short_rows) : I::move;
       constexpr bool indexes_lanes = I::code == opcode::gather_row && Staged && fused::short_rows && I::section != 0;

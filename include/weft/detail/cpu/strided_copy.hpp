@@ -19,16 +19,21 @@ struct strided_matrix {
   void transpose() { std::swap(row_stride, column_stride); }
 };
 
-using matrix_copy = void (*)(strided_matrix to, strided_matrix from, index_t rows, index_t columns);
+using matrix_copy = void (*)(const strided_matrix& to, const strided_matrix& from, index_t rows, index_t columns);
 
 // It writes only the elements of `to`, and reads nothing before the lowest element of `from` or after the highest.
 template <int Size, class Arch> class strided_copy {
  public:
-  static void run(strided_matrix to, strided_matrix from, index_t rows, index_t columns) {
+  static void run(const strided_matrix& target, const strided_matrix& source, index_t rows, index_t columns) {
     if (rows == 0 || columns == 0) return;
+    // Short rows of a small block. A copy of the two structures would wait for the stores that have just made them.
+    if (target.row_stride == 1 && source.row_stride == 1 && target.column_stride != 1)
+      return copy_rows(target.first, target.column_stride, source.first, source.column_stride, columns, rows * Size);
+    strided_matrix to = target, from = source;
     if (rows > 1 && to.row_stride == 1 && to.column_stride != 1) transpose_all(to, from, rows, columns);
     if (to.column_stride != 1) return copy_elements(to, from, rows, columns);
-    if (from.column_stride == 1) return copy_rows(to, from, rows, columns * Size);
+    if (from.column_stride == 1)
+      return copy_rows(to.first, to.row_stride, from.first, from.row_stride, rows, columns * Size);
     if (columns > wide) {
       if (from.column_stride == 0) return shuffle_rows<0>(to, from, rows, columns);
       if (from.column_stride == -1) return shuffle_rows<-1>(to, from, rows, columns);
@@ -90,17 +95,19 @@ template <int Size, class Arch> class strided_copy {
   }
 
   // A short row is two moves, which may overlap.
-  template <int Piece = 16> static void copy_rows(strided_matrix to, strided_matrix from, index_t rows, index_t bytes) {
+  template <int Piece = 16> static void copy_rows(std::byte* to, index_t to_stride, const std::byte* from,
+                                                  index_t from_stride, index_t rows, index_t bytes) {
+    const index_t to_step = to_stride * Size, from_step = from_stride * Size;
     if (bytes > 2 * Piece) {
       for (index_t row = 0; row < rows; ++row)
-        std::memcpy(at(to, row, 0), at(from, row, 0), static_cast<std::size_t>(bytes));
+        std::memcpy(to + row * to_step, from + row * from_step, static_cast<std::size_t>(bytes));
     } else if (bytes >= Piece) {
       for (index_t row = 0; row < rows; ++row) {
-        std::memcpy(at(to, row, 0), at(from, row, 0), Piece);
-        std::memcpy(at(to, row, 0) + (bytes - Piece), at(from, row, 0) + (bytes - Piece), Piece);
+        std::memcpy(to + row * to_step, from + row * from_step, Piece);
+        std::memcpy(to + row * to_step + (bytes - Piece), from + row * from_step + (bytes - Piece), Piece);
       }
     } else if constexpr (Piece > Size) {
-      copy_rows<Piece / 2>(to, from, rows, bytes);
+      copy_rows<Piece / 2>(to, to_stride, from, from_stride, rows, bytes);
     }
   }
 

@@ -76,12 +76,20 @@ struct norm_reducer : rule {
   WEFT_DETAIL_NAMED("norm")
   static constexpr domain accepts = domain::floating;
 
-  // Scaled by the largest element, so that the squares neither overflow nor vanish.
+  // The squares must neither overflow nor vanish. Those of a float fit a double; doubles are scaled by the largest.
+  template <int Mask, class X> static constexpr auto length_of(X x) {
+    if constexpr (std::is_same_v<dtype_of<X>, double>) {
+      const auto largest = reduce_keepdims<max_reducer, Mask>(weft::abs(x));
+      const auto scale = weft::where(weft::is_finite(largest) && largest > zero, largest, one);
+      return weft::sqrt(reduce_keepdims<sum_reducer, Mask>(weft::square(x / scale))) * scale;
+    } else {
+      const auto squares = weft::square(weft::cast<double>(x));
+      return weft::cast<dtype_of<X>>(weft::sqrt(reduce_keepdims<sum_reducer, Mask>(squares)));
+    }
+  }
+
   template <int Mask> static constexpr auto over(auto x) {
-    const auto largest = reduce_keepdims<max_reducer, Mask>(weft::abs(x));
-    const auto scale = weft::where(weft::is_finite(largest) && largest > zero, largest, one);
-    const auto length = weft::sqrt(reduce_keepdims<sum_reducer, Mask>(weft::square(x / scale))) * scale;
-    return with_gradient_override<norm_reducer, Mask>(length, x);
+    return with_gradient_override<norm_reducer, Mask>(length_of<Mask>(x), x);
   }
 
   template <hash_t, int> static constexpr auto gradient(auto g, auto y, auto x) {

@@ -39,7 +39,7 @@ template <class Accumulator, class T, int Axis, bool Exclusive, bool Reverse> st
     using doubles = typename ThreadGroup::doubles;
     const index_t length = item.rows;
     if constexpr (fills_lanes<doubles>) {
-      if (2 * length > doubles::lanes) return with_items_in_lanes<doubles>(item, results, terms);
+      if (length >= doubles::lanes) return with_items_in_lanes<doubles>(item, results, terms);
     }
     for (index_t lane = 0, at = start_of(item, 0); lane < doubles::lanes; ++lane, at += length) {
       Accumulator total;
