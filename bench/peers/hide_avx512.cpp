@@ -30,7 +30,8 @@ void answer_cpuid(int signal, siginfo_t* cause, void* context) {
   if (leaf == 7 && subleaf == 0) {
     b &= ~(bit_AVX512F | bit_AVX512DQ | bit_AVX512IFMA | bit_AVX512CD | bit_AVX512BW | bit_AVX512VL);
     c &= ~(bit_AVX512VBMI | bit_AVX512VBMI2 | bit_AVX512VNNI | bit_AVX512BITALG | bit_AVX512VPOPCNTDQ);
-    d &= ~(bit_AVX512VP2INTERSECT | bit_AVX512FP16);
+    constexpr unsigned vp2intersect = 1U << 8U;  // Clang has no name for it
+    d &= ~(vp2intersect | bit_AVX512FP16);
   }
   if (leaf == 7 && subleaf == 1) a &= ~bit_AVX512BF16;
   registers[REG_RAX] = a, registers[REG_RBX] = b, registers[REG_RCX] = c, registers[REG_RDX] = d;
