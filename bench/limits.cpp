@@ -44,7 +44,7 @@ BENCHMARK(fma_peak)->Apply(on_one_thread_and_all)->UseRealTime();
 // All threads together touch 32 MiB, as the larger workloads do.
 void copy_peak(benchmark::State& state) {
   const int count = (1 << 22) / state.threads() / unit::lanes * unit::lanes;
-  const weft::detail::memory_block block = weft::detail::allocate(2 * sizeof(float) * count);
+  const weft::detail::memory_block block = weft::detail::allocate(2 * weft::detail::index_t{sizeof(float)} * count);
   auto* const from = reinterpret_cast<float*>(block.get());
   for (int i = 0; i < 2 * count; ++i) from[i] = 1;
   for ([[maybe_unused]] auto _ : state) {

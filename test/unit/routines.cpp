@@ -48,7 +48,7 @@ double residual(const matrix& a, const matrix& b, auto c, bool transposed = fals
     for (std::size_t j = 0; j < b[0].size(); ++j) {
       double sum = -c(i, j);
       for (std::size_t k = 0; k < b.size(); ++k) sum += (transposed ? a[k][i] : a[i][k]) * b[k][j];
-      largest = std::isnan(sum) ? inf : std::max(largest, std::abs(sum));
+      largest = std::isnan(sum) ? HUGE_VAL : std::max(largest, std::abs(sum));
     }
   }
   return largest;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <utility>
+#include <weft/core/error.hpp>
 #include <weft/detail/cpu/static_step.hpp>
 #include <weft/detail/exec/failure_text.hpp>
 #include <weft/detail/exec/straight_line_code.hpp>

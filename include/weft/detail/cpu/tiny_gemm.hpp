@@ -2,6 +2,7 @@
 // and many matrices of a batch go through the epilogue together.
 #pragma once
 
+#include <utility>
 #include <weft/detail/cpu/dot_product.hpp>
 #include <weft/detail/cpu/gemm_layout.hpp>
 #include <weft/detail/cpu/kernel_interface.hpp>
@@ -33,10 +34,10 @@ template <class T, class Arch> class tiny_gemm {
       const index_t first_row = matrix * gemm.m;
       index_t rows = 0;
       for (; matrix < matrices.end && rows + gemm.m <= max_rows; ++matrix, rows += gemm.m) {
-        const T *const a = gemm.a.data + gemm.a_batch.offset(matrix), *const b =
-                                                                          gemm.b.data + gemm.b_batch.offset(matrix);
+        const T* const a = gemm.a.data + gemm.a_batch.offset(matrix);
+        const T* const b = gemm.b.data + gemm.b_batch.offset(matrix);
         gemm.is_dot_products ? multiply_by_column(gemm, a, b, c + rows)
-                             : multiply_matrices(gemm, a, b, c + rows * lanes);
+                             : multiply_matrices(gemm, a, b, c + rows * lanes, std::make_integer_sequence<int, 4>{});
       }
       for (index_t i = 0; i < plan::widest_pack; ++i) c[rows * ldc + i] = T{};  // the epilogue loads whole packs
       code.body(launch, epilogue_tile(uniforms, {first_row, first_row + rows}, {0, gemm.n}, c, ldc));
@@ -49,8 +50,9 @@ template <class T, class Arch> class tiny_gemm {
     for (index_t i = 0; i < m; ++i) c[i] = dot_product<T, Arch, false>::of(a + i * lda, b, k)[0];
   }
 
-  // Four rows at a time, of which the last may be repeated.
-  WEFT_DETAIL_INLINE static void multiply_matrices(const layout& gemm, const T* a, const T* b, T* c) {
+  // The rows R at a time, of which the last may be repeated.
+  template <int... R> WEFT_DETAIL_INLINE static void multiply_matrices(const layout& gemm, const T* a, const T* b, T* c,
+                                                                       std::integer_sequence<int, R...>) {
     const index_t lda = gemm.a.mn.inner_stride(), step = gemm.a.k.inner_stride(), m = gemm.m, k = gemm.k, n = gemm.n;
     index_t ldb = gemm.b.k.inner_stride();
     T gathered[max_gathered];
@@ -60,18 +62,14 @@ template <class T, class Arch> class tiny_gemm {
       }
       b = gathered, ldb = n;
     }
-    for (index_t i = 0; i < m; i += 4) {
-      const T* const rows[] = {a + i * lda, a + min(i + 1, m - 1) * lda, a + min(i + 2, m - 1) * lda,
-                               a + min(i + 3, m - 1) * lda};
-      vector sums[4]{};
+    for (index_t i = 0; i < m; i += index_t{sizeof...(R)}) {
+      const T* const rows[] = {(a + min(i + R, m - 1) * lda)...};
+      vector sums[sizeof...(R)]{};
       for (index_t at = 0; at < k; ++at) {
         const vector factors = simd_ops::load_first(b + at * ldb, static_cast<int>(n));
-#pragma GCC unroll 4
-        for (int r = 0; r < 4; ++r)
-          sums[r] = simd_ops::add_product(sums[r], simd_ops::splat(rows[r][at * step]), factors);
+        ((sums[R] = simd_ops::add_product(sums[R], simd_ops::splat(rows[R][at * step]), factors)), ...);
       }
-#pragma GCC unroll 4
-      for (int r = 0; r < 4; ++r) simd_ops::store(c + (i + r) * lanes, sums[r]);
+      (simd_ops::store(c + (i + R) * lanes, sums[R]), ...);
     }
   }
 };
