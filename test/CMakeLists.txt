@@ -175,7 +175,7 @@ if(TARGET simulated)
   add_dependencies(each_header_alone each_cuda_header_alone)
 
   # Never built. It tells lint.py the flags of the files that are compiled elsewhere.
-  add_library(compiled_elsewhere OBJECT EXCLUDE_FROM_ALL cuda/one_kernel.cpp cuda/smoke.cpp fuzz/target.cpp
+  add_library(compiled_elsewhere OBJECT EXCLUDE_FROM_ALL cuda/dnn_plans.cpp cuda/one_kernel.cpp cuda/smoke.cpp fuzz/target.cpp
               package/parts.cpp package/ranks.cpp package/separate.cpp package/user.cpp support/gpu_main.cpp)
   target_link_libraries(compiled_elsewhere PRIVATE simulated $<TARGET_NAME_IF_EXISTS:ranks>)
   target_compile_definitions(compiled_elsewhere PRIVATE CHAIN=gelu)

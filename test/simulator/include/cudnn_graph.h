@@ -74,6 +74,7 @@ enum cudnnBackendAttributeName_t {
   CUDNN_ATTR_ENGINE_NUMERICAL_NOTE = 1303,
   CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE = 1305,
   CUDNN_ATTR_DEVICEPROP_DEVICE_ID = 2700,
+  CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION = 2702,
 };
 
 enum cudnnBackendAttributeType_t {
@@ -89,6 +90,7 @@ enum cudnnBackendAttributeType_t {
   CUDNN_TYPE_BACKEND_DESCRIPTOR = 15,
   CUDNN_TYPE_BEHAVIOR_NOTE = 19,
   CUDNN_TYPE_INT32 = 23,
+  CUDNN_TYPE_CHAR = 24,
 };
 
 enum cudnnBackendDescriptorType_t {
