@@ -143,6 +143,7 @@ template <product Form, int Layers> struct dilated_stack {
 
   static std::vector<dilated_layer<Form>> layers_from(weight_reader& weights) {
     std::vector<dilated_layer<Form>> all;
+    all.reserve(Layers);
     for (int layer = 0; layer < Layers; ++layer) all.emplace_back(weights, 1 << layer);
     return all;
   }
