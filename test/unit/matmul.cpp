@@ -1,4 +1,5 @@
 // Matrix products against a plain float64 loop.
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -58,6 +59,24 @@ TEST_CASE_TEMPLATE("products of every size around the tile's edges", T, float, d
                            single = weft::tensor_view<const T, rows, depth>(left.data(), m, k),
                            other = weft::tensor_view<const T, depth, columns>(right.data(), k, n))) ==
           values(product.items, tolerance));
+  }
+}
+
+TEST_CASE("a few rows by a matrix that exceeds the cache are summed as they are among many") {
+  constexpr int k = 301, most = 100'003;
+  constexpr auto wide = weft::dim<"wide", weft::up_to<most>>;
+  const auto n = std::min<std::int64_t>(weft::detail::cpu_backend::cached_bytes() / 2 / 4 / k + 3, most);
+  const auto many = uniformly_filled(tensor<float, batch, k>(9), 1);
+  const auto right = uniformly_filled(tensor<float, k, wide>(n), 2);
+  const auto product = [&](int m) {
+    return weft::eval(weft::matmul(weft::tensor_view<const float, batch, k>(many.data(), m), right));
+  };
+  const auto few = product(2), all = product(9);
+  CHECK(std::equal(few.data(), few.data() + few.size(), all.data()));
+  for (const std::int64_t column : {std::int64_t{0}, n / 2, n - 1}) {
+    double sum = 0;
+    for (int i = 0; i < k; ++i) sum += double{many(1, i)} * right(i, column);
+    CHECK(few(1, column) == doctest::Approx(sum).epsilon(1e-4));
   }
 }
 

@@ -18,7 +18,8 @@ template <class T, class Arch> class thin_gemm {
   using vector = typename simd_ops::vector;
   static constexpr index_t lanes = layout::lanes, max_kc = layout::max_kc;
   static constexpr index_t max_vectors = lanes / 2;
-  static constexpr index_t capacity = 2048;  // elements of C that are summed at a time
+  static constexpr index_t capacity = 2048;               // elements of C that are summed at a time
+  static constexpr index_t long_line = 1024 / sizeof(T);  // elements, which the processor's own prefetching follows
 
  public:
   // The microkernel would leave most lanes empty.
@@ -28,10 +29,11 @@ template <class T, class Arch> class thin_gemm {
                                      (gemm.a.k.is_contiguous() || gemm.a.mn.is_contiguous())));
   }
 
-  // Packing B would cost more than multiplying.
+  // Packing B would cost more than multiplying, and so would walking down its panels if they come from memory.
   static bool has_few_rows(const layout& gemm, const kernel::launch& launch) {
     return gemm.k > 0 && launch.wideners == nullptr && launch.packed == nullptr && gemm.m <= max_vectors &&
-           gemm.b.k.is_contiguous() && !gemm.b.mn.is_contiguous();
+           (gemm.b.mn.is_contiguous() ? gemm.n >= long_line && gemm.k * gemm.n * index_t{sizeof(T)} > cached_bytes() / 2
+                                      : gemm.b.k.is_contiguous());
   }
 
   WEFT_DETAIL_NOINLINE static void multiply(const layout& gemm, const loop_code& code, const kernel::launch& launch,
