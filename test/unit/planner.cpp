@@ -108,6 +108,18 @@ TEST_CASE("a chain needs two temporaries and one kernel IR, however long it is")
   CHECK(program::tables().kernel_irs.size() == 1);
 }
 
+TEST_CASE("large slots of a stack are filled four at a time, unless they are interleaved") {
+  constexpr auto kernels_of_stack = [](auto parts, auto axis) {
+    return kernel_count(std::apply([](auto... x) { return weft::stack<decltype(axis)::value>((x + 1_k)...); },
+                                   weft::unstack<0>(parts)));
+  };
+  constexpr auto large = weft::placeholder<"large", float, 8, 70'000>;
+  constexpr std::integral_constant<int, 0> first;
+  static_assert(kernels_of_stack(large, first) == 2);
+  static_assert(kernels_of_stack(large, std::integral_constant<int, 1>{}) == 1);
+  static_assert(kernels_of_stack(weft::placeholder<"small", float, 8, 700>, first) == 1);
+}
+
 TEST_CASE("the planner runs at run time too, and temporaries that are alive together never overlap") {
   constexpr auto step = weft::train::adam().minimize(weft::reduce_mean(deep * normalized));
   const plan::planner planned(

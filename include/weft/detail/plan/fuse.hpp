@@ -55,6 +55,7 @@ class fusion {
 
  private:
   static constexpr int max_roots = 8;  // more streams of memory than this outrun the prefetchers
+  static constexpr int max_slots = 4;  // each is two streams, and in all they must not outnumber the L1 cache's ways
   static constexpr int max_sibling_tries = 3;
   static constexpr int small_upstream = 8;
   static constexpr int large_upstream = 1000;
@@ -183,10 +184,20 @@ class fusion {
   }
 
   constexpr bool join_as_root(node_id n, int kernel, bool needs_uniform = false) {
-    if (kernel <= placements_[n].first_reader || kernels[kernel].roots >= max_roots || !join(n, kernel, needs_uniform))
-      return false;
+    if (kernel <= placements_[n].first_reader) return false;
+    const int roots = kernels[kernel].roots;
+    const bool is_full = roots >= max_roots || (roots >= max_slots && fills_large_slot(nodes_[n]));
+    if (is_full || !join(n, kernel, needs_uniform)) return false;
     ++kernels[kernel].roots;
     return true;
+  }
+
+  // Whether it stores one long run of a concat, which shares neither its value nor cache lines with its siblings.
+  [[nodiscard]] constexpr bool fills_large_slot(const node& root) const {
+    return root.kind == node_kind::store && root.effect == none && sizes_.bound(root.range) >= large_range &&
+           placements_[edges_[root.first_edge].node].first_reader == none &&
+           !flow_.views.has_boundaries(root.store_view) &&
+           flow_.views.stride_at(root.store_view, unit_size) == unit_size;
   }
 
   // Horizontal fusion, with a kernel that does not read the node.
