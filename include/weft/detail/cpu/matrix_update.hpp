@@ -3,6 +3,7 @@
 #pragma once
 
 #include <utility>
+#include <weft/detail/cpu/caches.hpp>
 #include <weft/detail/cpu/double_register.hpp>
 #include <weft/graph/detail/routine.hpp>
 
@@ -40,7 +41,7 @@ template <class Arch> class matrix_update {
   // A panel of B stays in the L1 cache, and a block of A in the L2.
   static constexpr index_t block_terms = 96, block_rows = 256;
 
-  static constexpr index_t cached_elements = 1 << 16;
+  static constexpr index_t cached_elements = small_level_2_bytes / index_t{sizeof(double)};
   static constexpr index_t panel_bytes = 3 * sizeof(vector);
 
   // The processor cannot follow so many rows by itself.
