@@ -103,7 +103,7 @@ set(optimized_tests tensorflow/convolution tensorflow/elementwise unit/ordering)
 list(TRANSFORM tensorflow_tests PREPEND tensorflow/ OUTPUT_VARIABLE names)
 foreach(name IN LISTS names ITEMS deep/shapes unit/structural_gradients unit/elementwise_gradients unit/semantics unit/metrics
                                   unit/effects unit/updates unit/loops unit/draws unit/ordering unit/planner unit/padding
-                                  unit/routines)
+                                  unit/routines unit/attention)
   if(name IN_LIST optimized_tests)
     weft_add_shared_test(${name} tuned ${name}.cpp)
   else()
@@ -112,7 +112,7 @@ foreach(name IN LISTS names ITEMS deep/shapes unit/structural_gradients unit/ele
 endforeach()
 
 foreach(name random_graphs elementwise layout reductions tensors matmul kernels winograd random training half forks
-             thread_pool huge)
+             thread_pool huge narrow_weights)
   weft_add_shared_test(unit/${name} tuned unit/${name}.cpp)
 endforeach()
 foreach(name straight_line steady_state slices tiled_repeat)

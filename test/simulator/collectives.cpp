@@ -104,6 +104,7 @@ template <class Visit> auto with_type(ncclDataType_t type, Visit visit) {
   if (type == ncclInt32) return visit(std::int32_t{});
   if (type == ncclInt64) return visit(std::int64_t{});
   if (type == ncclFloat32) return visit(float{});
+  if (type == ncclInt8) return visit(std::int8_t{});
   return type == ncclFloat64 ? visit(double{}) : visit(std::uint8_t{});
 }
 

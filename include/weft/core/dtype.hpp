@@ -14,7 +14,7 @@ namespace detail {
 
 // `nothing` is the type of a node that only has effects. The numbers are hashed into node ids, which name random draws,
 // so a new type goes at the end.
-enum class dtype : std::uint8_t { float32, float64, int32, int64, uint8, boolean, float16, bfloat16, nothing };
+enum class dtype : std::uint8_t { float32, float64, int32, int64, uint8, boolean, float16, bfloat16, nothing, int8 };
 
 // MP11 can work on it, but is not included here: a file that only calls a weft::function is spared parsing it.
 template <class... T> struct type_list {
@@ -22,7 +22,7 @@ template <class... T> struct type_list {
 };
 
 // The C++ type of each dtype, at its number.
-using cpp_types = type_list<float, double, std::int32_t, std::int64_t, std::uint8_t, bool, float16, bfloat16, void>;
+using cpp_types = type_list<float, double, std::int32_t, std::int64_t, std::uint8_t, bool, float16, bfloat16, void, std::int8_t>;
 
 struct dtype_traits {
   dtype kind;
@@ -50,6 +50,7 @@ inline constexpr dtype_traits dtypes[] = {
     {.kind = dtype::bfloat16, .name = "bfloat16", .size = 2, .is_floating = true, .is_half = true, .is_signed = true,
      .mantissa_bits = 7},
     {.kind = dtype::nothing,  .name = "effect"},
+    {.kind = dtype::int8,     .name = "int8",     .size = 1, .is_integer = true, .is_signed = true},
 };
 // clang-format on
 static_assert(has_a_row_for_each(dtypes, static_cast<dtype>(cpp_types::size - 1)));
@@ -108,7 +109,7 @@ template <class T> WEFT_HOST_DEVICE constexpr T from_bits(std::uint64_t bits) {
 }  // namespace detail
 
 /// The types that a tensor can hold: `float`, `double`, `float16`, `bfloat16`, `std::int32_t`, `std::int64_t`,
-/// `std::uint8_t` and `bool`.
+/// `std::int8_t`, `std::uint8_t` and `bool`.
 template <class T>
 concept element = detail::dtype_code<T> != detail::dtype::nothing;
 

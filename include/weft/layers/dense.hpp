@@ -4,12 +4,21 @@
 
 #include <weft/layers/layer.hpp>
 #include <weft/ops/indexing/gather.hpp>
-#include <weft/ops/linalg/matmul.hpp>
+#include <weft/ops/quantized/variable.hpp>
 
 namespace weft {
 namespace detail {
 
 WEFT_DETAIL_NAME(dense)
+
+// A kernel as an operand of matmul beside T.
+template <class T, class Kernel> constexpr auto as_kernel_for(Kernel kernel) {
+  if constexpr (is_node<Kernel>) {
+    return cast_op<T>::build(kernel);
+  } else {
+    return kernel;
+  }
+}
 
 struct flatten_rule : rule {
   WEFT_DETAIL_NAMED("flatten")
@@ -43,15 +52,17 @@ namespace layers {
 
 /// `x * kernel + bias`, as a matrix product on the last axis.
 /// @tparam Units the number of outputs
+/// @tparam Stored how the kernel is stored: a real type, `quantized<8>` or `quantized<4>`. By default as `x` is.
 /// @param prefix the scope of the variables `kernel`, [in, Units], and `bias`, [Units]
 /// @param x [..., in]
 /// @param kernel_initializer Glorot's uniform by default
 /// @param bias_initializer zeros by default; or weft::no_bias
 /// @return [..., Units]
 /// @refuses integers, a scalar, a run-time `in`
-template <extent_argument auto Units, scope_argument Scope, symbolic X,
+template <extent_argument auto Units, class Stored = void, scope_argument Scope, symbolic X,
           detail::initializer_argument KernelInitializer = detail::default_initializer,
           detail::bias_argument BiasInitializer = detail::filled_initializer<0>>
+  requires std::is_void_v<Stored> || weight_type<Stored>
 constexpr auto dense(Scope prefix, X x, KernelInitializer kernel_initializer = {},
                      BiasInitializer bias_initializer = {}) {
   using input_shape = shape_of<X>;
@@ -59,7 +70,8 @@ constexpr auto dense(Scope prefix, X x, KernelInitializer kernel_initializer = {
     return detail::invalid{};
   } else {
     constexpr auto inputs = detail::axis_of<input_shape, input_shape::rank - 1>();
-    const auto kernel = get_variable<dtype_of<X>, inputs, Units>(prefix / scope<"kernel">, kernel_initializer);
+    using stored = std::conditional_t<std::is_void_v<Stored>, dtype_of<X>, Stored>;
+    const auto kernel = detail::as_kernel_for<dtype_of<X>>(get_variable<stored, inputs, Units>(prefix / scope<"kernel">, kernel_initializer));
     const auto flat = detail::with_bias(prefix, weft::matmul(detail::merge_axes<0, input_shape::rank - 1>(x), kernel),
                                         bias_initializer);
     if constexpr (detail::any_invalid<decltype(flat)>) {

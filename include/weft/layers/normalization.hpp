@@ -11,6 +11,7 @@ namespace weft {
 namespace detail {
 
 WEFT_DETAIL_NAME(layer_norm)
+WEFT_DETAIL_NAME(rms_norm)
 WEFT_DETAIL_NAME(group_norm)
 
 struct weight_norm_name : rule {
@@ -152,6 +153,24 @@ constexpr auto layer_norm(Scope prefix, X x, Epsilon epsilon = {}) {
   } else {
     return narrow<dtype_of<X>>(standardized_in<collapsed<shape_of<X>, other_axes, true>, stored_shape, mean_over<mask>>(
         prefix, widen(x), epsilon));
+  }
+}
+
+/// Divides each example by the root of its mean square over the last axis, and then scales each channel.
+/// @param prefix the scope of the variable `gamma`, [channels]
+/// @param x real, [..., channels]
+/// @param epsilon added to the mean square; 1e-6 by default
+/// @return the shape of `x`
+/// @refuses a scalar, a number of channels that is not static
+template <scope_argument Scope, symbolic X, symbolic Epsilon = detail::real_literal<detail::to_bits(1e-6)>>
+constexpr auto rms_norm(Scope prefix, X x, Epsilon epsilon = {}) {
+  using namespace detail;
+  if constexpr (!suits_layer<rms_norm_name, X, 1>()) {
+    return invalid{};
+  } else {
+    constexpr int rank = shape_of<X>::rank;
+    const auto gamma = variable_in<widened<dtype_of<X>>>(prefix / scope<"gamma">, subshape<shape_of<X>, rank - 1, rank>{}, ones_initializer);
+    return narrow<dtype_of<X>>(widen(x) * weft::rsqrt(weft::reduce_mean<keepdims, -1>(weft::square(widen(x))) + epsilon) * gamma);
   }
 }
 

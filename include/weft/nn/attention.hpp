@@ -2,35 +2,12 @@
 /// Attention without variables, its masks, and the sinusoidal position signal.
 #pragma once
 
-#include <weft/nn/softmax.hpp>
-#include <weft/ops/linalg/matmul.hpp>
-#include <weft/ops/shape/diagonal.hpp>
+#include <weft/nn/detail/attention_graph.hpp>
+#include <weft/ops/control/group.hpp>
 #include <weft/ops/shape/window.hpp>
 
 namespace weft {
 namespace detail {
-
-// Newton's method, for x >= 1.
-constexpr double square_root(double x) {
-  double root = x;
-  while ((root + x / root) / 2 < root) root = (root + x / root) / 2;
-  return root;
-}
-
-template <class Q, class K> constexpr auto attention_logits(Q queries, K keys) {
-  constexpr auto depth = axis_of<shape_of<Q>, shape_of<Q>::rank - 1>();
-  const auto dot_products = matmul_rule::build(queries, matrix_transpose_rule::build(keys));
-  if constexpr (is_static(extent_of(depth)) && !is_exactly(extent_of(depth), 0)) {
-    // A literal, because a computed scalar that layers share would tie their kernels together.
-    constexpr std::uint64_t bits = to_bits(1 / square_root(static_cast<double>(bound_of(extent_of(depth)))));
-    return dot_products * real_literal<bits>{};
-  } else {
-    return dot_products * weft::rsqrt(extent_as<dtype_of<Q>, depth>());
-  }
-}
-
-constexpr auto attention_weights(auto logits) { return nn::softmax(logits); }
-constexpr auto attention_weights(auto logits, auto keep) { return nn::masked_softmax(logits, keep); }
 
 template <class Q, class K, class V> constexpr diagnostic attention_diagnostic() {
   constexpr shape_value q = value_of<shape_of<Q>>, k = value_of<shape_of<K>>, v = value_of<shape_of<V>>;
@@ -46,21 +23,124 @@ template <class Q, class K, class V> constexpr diagnostic attention_diagnostic()
   }
 }
 
-struct attention_rule : rule {
-  WEFT_DETAIL_NAMED("dot_product_attention")
+template <class T>
+concept mask_argument = symbolic<T> || std::same_as<T, no_mask_flag>;
+
+// The base of the rules that take queries, keys, values and perhaps a mask.
+template <class Rule> struct attention_rule_base : rule {
   static constexpr domain accepts = domain::floating;
   static constexpr int auxiliary = 3;
   static constexpr domain auxiliary_accepts = domain::boolean;
 
-  template <class Q, class K, class V> static constexpr auto build(Q queries, K keys, V values, auto... keep) {
+  template <class Dropout, class Q, class K, class V, class Keep = no_mask_flag>
+  static constexpr auto attend(Q, K, V, Keep keep = {}) {
     constexpr diagnostic problem = attention_diagnostic<Q, K, V>();
     if constexpr (problem != diagnostic::ok) {
-      return diagnose<attention_rule, problem, shape_of<Q>, shape_of<K>, shape_of<V>>();
+      return diagnose<Rule, problem, shape_of<Q>, shape_of<K>, shape_of<V>>();
+    } else if constexpr (!masks<Keep, typename attention_call<Rule, Q, K, V>::scores>()) {
+      return diagnose<Rule, diagnostic::broadcast, typename attention_call<Rule, Q, K, V>::scores, shape_of<Keep>>();
     } else {
-      return weft::matmul(attention_weights(attention_logits(queries, keys), keep...), values);
+      return attention_call<Rule, Q, K, V>::build(keep, Dropout{});
+    }
+  }
+
+  template <class Keep, class Scores> static constexpr bool masks() {
+    if constexpr (std::is_same_v<Keep, no_mask_flag>) {
+      return true;
+    } else {
+      return broadcasts_to(value_of<shape_of<Keep>>, value_of<Scores>);
     }
   }
 };
+
+struct dot_product_attention_name : attention_rule_base<dot_product_attention_name> {
+  WEFT_DETAIL_NAMED("dot_product_attention")
+};
+
+template <class Dropout = no_dropout> struct attention_rule : dot_product_attention_name {
+  static constexpr auto build(auto... operands) { return attend<Dropout>(operands...); }
+};
+
+struct grouped_attention_name : attention_rule_base<grouped_attention_name> {
+  WEFT_DETAIL_NAMED("grouped_query_attention")
+};
+
+template <class Dropout = no_dropout> struct grouped_attention_rule : grouped_attention_name {
+  template <class Q, class K, class V, class... Keep> static constexpr auto build(Q queries, K keys, V values, Keep... keep) {
+    constexpr int rank = shape_of<Q>::rank;
+    if constexpr (rank < 3 || shape_of<K>::rank != rank || shape_of<V>::rank != rank) {
+      return diagnose<grouped_attention_name, diagnostic::rank, shape_of<Q>, shape_of<K>, shape_of<V>>();
+    } else if constexpr (!divides_heads(heads_of<K>(), heads_of<Q>()) || !(heads_of<K>() == heads_of<V>())) {
+      WEFT_DETAIL_DIAGNOSE(
+          "grouped_query_attention: keys and values need one static number of heads, which divides that of the queries",
+          shape_of<Q>, shape_of<K>, shape_of<V>);
+    } else if constexpr (!(broadcasts_to({.rank = 1, .axes = {heads_of<Keep>()}}, {.rank = 1, .axes = {heads_of<Q>()}}) && ...)) {
+      return diagnose<grouped_attention_name, diagnostic::broadcast, shape_of<Q>, shape_of<Keep>...>();
+    } else {
+      constexpr auto groups = axis_of<shape_of<K>, rank - 3>();
+      using result = decltype(attend<Dropout>(in_groups<groups>(queries), insert_axis<rank - 2>(keys),
+                                              insert_axis<rank - 2>(values), in_groups<groups>(keep)...));
+      if constexpr (any_invalid<result>) {
+        return invalid{};
+      } else {
+        return reshape_to<spliced<shape_of<result>, rank - 3, rank - 1, subshape<shape_of<Q>, rank - 3, rank - 2>>>(result{});
+      }
+    }
+  }
+
+ private:
+  template <class X> static constexpr extent heads_of() {
+    return shape_of<X>::rank < 3 ? extent{} : unnamed(value_of<shape_of<X>>.axes[max(shape_of<X>::rank - 3, 0)]);
+  }
+
+  static constexpr bool divides_heads(const extent& groups, const extent& heads) {
+    return is_static(groups) && is_static(heads) && bound_of(groups) > 0 && bound_of(heads) % bound_of(groups) == 0;
+  }
+
+  // The heads as [Groups, heads of a group].
+  template <auto Groups, class X> static constexpr auto in_groups(X x) {
+    constexpr int axis = shape_of<X>::rank - 3;
+    if constexpr (axis < 0 || (is_exactly(heads_of<X>(), 1) && axis == 0 && std::is_same_v<dtype_of<X>, bool>)) {
+      return x;
+    } else if constexpr (is_exactly(heads_of<X>(), 1)) {
+      return insert_axis<axis>(x);
+    } else {
+      constexpr index_t members = bound_of(heads_of<X>()) / bound_of(extent_of(Groups));
+      constexpr auto group = product<members>;
+      return reshape_to<spliced<shape_of<X>, axis, axis + 1, shape<Groups, group>>>(x);
+    }
+  }
+};
+
+// Calls an attention rule with the dropout that a rate and a mode ask for.
+template <template <class> class Rule, class Scope, class Q, class K, class Keep, class Rate, class Mode>
+constexpr auto attend_with_dropout(Scope prefix, Q queries, K keys, auto values, [[maybe_unused]] Keep keep, Rate rate, Mode mode) {
+  const auto attend = [=]<class Dropout>(Dropout) {
+    if constexpr (std::is_same_v<Keep, no_mask_flag>) {
+      return call<Rule<Dropout>>(queries, keys, values);
+    } else {
+      return call<Rule<Dropout>>(queries, keys, values, keep);
+    }
+  };
+  if constexpr (any_invalid<Q, K, Rate, Mode>) {
+    return invalid{};
+  } else if constexpr (!is_mode<Mode>()) {
+    WEFT_DETAIL_DIAGNOSE("dropout: needs a mode: training, inference or a bool scalar", Mode);
+  } else {
+    using T = std::conditional_t<std::is_same_v<dtype_of<Q>, double>, double, float>;
+    using checked = decltype(call<dropout_rate_rule>(typed<T>(zero), rate));
+    using none_dropped = decltype(typed<T>(zero));
+    if constexpr (any_invalid<checked>) {
+      return invalid{};
+    } else if constexpr (std::is_same_v<checked, none_dropped> || std::is_same_v<Mode, fixed_mode<false>>) {
+      return attend(no_dropout{});
+    } else {
+      using name = decltype(name_for_input(prefix, make_effect<group_op>(as_node(queries), as_node(keys))));
+      using in_mode = decltype(by_mode(mode, [] { return checked{}; }, [] { return none_dropped{}; }));
+      return attend(attention_dropout<name, in_mode, Mode>{});
+    }
+  }
+}
 
 template <index_t Block> struct local_attention_rule : rule {
   WEFT_DETAIL_NAMED("local_attention")
@@ -90,7 +170,7 @@ template <index_t Block> struct local_attention_rule : rule {
     // A query sees no later key, and the first block has only padding before it.
     const auto keep =
         diagonal_offsets<scores>() <= size && (iota_along<scores, 0>() > zero || iota_along<scores, 2>() >= size);
-    using attended = decltype(attention_rule::build(query_blocks, with_previous<blocks>(of_length<length>(keys)),
+    using attended = decltype(attention_rule<>::build(query_blocks, with_previous<blocks>(of_length<length>(keys)),
                                                     with_previous<blocks>(of_length<length>(values)), keep));
     constexpr int first = shape_of<attended>::rank - 3;
     return slice_axis<first, 0, length>(merge_axes<first, first + 2>(attended{}));
@@ -139,9 +219,15 @@ struct timing_signal_rule : rule {
 
 }  // namespace detail
 
+/// In place of a mask: every query sees every key.
+inline constexpr detail::no_mask_flag no_mask{};
+
 namespace nn {
 
 /// `softmax(queries * transpose(keys) / sqrt(depth)) * values`. The leading axes broadcast.
+///
+/// It and its gradient hold only a block of the scores at a time. What weft::nn::causal_mask hides is skipped, also if
+/// that is joined to another mask by `&&`.
 /// @param queries [..., queries, depth]
 /// @param keys [..., keys, depth]
 /// @param values [..., keys, value depth]
@@ -152,7 +238,34 @@ namespace nn {
 template <tensor_operand Q, tensor_operand K, tensor_operand V, tensor_operand... Keep>
   requires(sizeof...(Keep) <= 1)
 constexpr auto dot_product_attention(const Q& queries, const K& keys, const V& values, const Keep&... keep) {
-  return detail::call<detail::attention_rule>(queries, keys, values, keep...);
+  return detail::call<detail::attention_rule<>>(queries, keys, values, keep...);
+}
+
+/// weft::nn::dot_product_attention with dropout of the softmax's weights.
+/// @param prefix a scope. With the queries and keys it names the draw.
+/// @param queries,keys,values as without dropout
+/// @param keep a mask, or weft::no_mask
+/// @param rate,mode as for weft::nn::dropout
+/// @return [..., queries, value depth]
+/// @refuses what both functions do
+template <scope_argument Scope, symbolic Q, symbolic K, symbolic V, detail::mask_argument Keep, symbolic Rate,
+          class Mode = detail::no_mode>
+constexpr auto dot_product_attention(Scope prefix, Q queries, K keys, V values, Keep keep, Rate rate, Mode mode = {}) {
+  return detail::attend_with_dropout<detail::attention_rule>(prefix, queries, keys, values, keep, rate, mode);
+}
+
+/// weft::nn::dot_product_attention in which neighbouring heads of queries share one head of keys and values.
+/// @param queries [..., heads, queries, depth]
+/// @param keys [..., key heads, keys, depth]
+/// @param values [..., key heads, keys, value depth]
+/// @param keep optional and bool; broadcasts to [..., heads, queries, keys]
+/// @return [..., heads, queries, value depth]
+/// @refuses unequal ranks, numbers of heads that are not static or do not divide, and what
+///   weft::nn::dot_product_attention does
+template <tensor_operand Q, tensor_operand K, tensor_operand V, tensor_operand... Keep>
+  requires(sizeof...(Keep) <= 1)
+constexpr auto grouped_query_attention(const Q& queries, const K& keys, const V& values, const Keep&... keep) {
+  return detail::call<detail::grouped_attention_rule<>>(queries, keys, values, keep...);
 }
 
 /// Causal attention in blocks. Each position sees those up to itself in its own block, and the whole block before, so
@@ -173,8 +286,7 @@ constexpr auto local_attention(const Q& queries, const K& keys, const V& values)
 /// @tparam Queries,Keys static or run-time extents
 /// @return bool, [Queries, Keys]
 template <extent_argument auto Queries, extent_argument auto Keys = Queries> constexpr auto causal_mask() {
-  const auto past_keys = detail::extent_as<std::int64_t, Keys>() - detail::extent_as<std::int64_t, Queries>();
-  return detail::diagonal_offsets<decltype(detail::declared_shape<Queries, Keys>())>() <= past_keys;
+  return detail::causal_mask_of(detail::declared_shape<Queries, Keys>());
 }
 
 /// The Transformer's position signal: sines and then cosines of the position, at time scales from 1 to 10000.

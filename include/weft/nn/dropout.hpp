@@ -10,7 +10,8 @@
 namespace weft {
 namespace detail {
 
-template <class Name, index_t... SharedAxes> struct dropout_rule : rule {
+// The rate itself, which is checked. The first operand only supplies the element type.
+struct dropout_rate_rule : rule {
   WEFT_DETAIL_NAMED("dropout")
   static constexpr domain accepts = domain::floating;
   static constexpr const char* failure = "the rate {} is outside [0, 1)";
@@ -24,12 +25,24 @@ template <class Name, index_t... SharedAxes> struct dropout_rule : rule {
     }
   }
 
+  template <class Rate> static constexpr auto build(auto, Rate rate) {
+    if constexpr (!may_be_valid_rate<Rate>()) {
+      WEFT_DETAIL_DIAGNOSE("dropout: the rate must be a scalar in [0, 1)", shape_of<Rate>);
+    } else if constexpr (info_of<Rate>.kind == op_kind::constant) {
+      return rate;
+    } else {
+      return with_effects(rate, check<dropout_rate_rule>(rate >= zero && rate < one, rate, rate));
+    }
+  }
+};
+
+template <class Name, index_t... SharedAxes> struct dropout_rule : dropout_rate_rule {
   template <class X, class Rate> static constexpr auto build(X x, Rate rate) {
     constexpr int shared_mask = axis_mask({SharedAxes...}, shape_of<X>::rank);
     if constexpr (shared_mask == none) {
       return diagnose<dropout_rule, diagnostic::axis, shape_of<X>>();
     } else if constexpr (!may_be_valid_rate<Rate>()) {
-      WEFT_DETAIL_DIAGNOSE("dropout: the rate must be a scalar in [0, 1)", shape_of<Rate>);
+      return dropout_rate_rule::build(x, rate);
     } else if constexpr (std::is_same_v<Rate, decltype(typed<dtype_of<X>>(zero))>) {
       return x;
     } else {

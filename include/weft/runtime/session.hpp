@@ -110,7 +110,10 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
   /// From now on, a run that could write a global variable throws, and matrix products pack their weights only once.
   void freeze() {
     detail::exec::session_state& state = engine().idle_state("freeze");
-    if (state.read_only == nullptr) state.globals->frozen = true;  // a fork's parent may go on writing
+    if (state.read_only == nullptr) {  // a fork's parent may go on writing
+      const detail::exec::variable_store::access_lock turn(state.has_forks ? state.globals.get() : nullptr, true);
+      state.globals->frozen = true;
+    }
     state.read_only = "this session is frozen";
   }
 

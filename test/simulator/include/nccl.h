@@ -14,7 +14,7 @@ enum ncclResult_t {
   ncclInProgress = 7,
 };
 
-enum ncclDataType_t { ncclUint8 = 1, ncclInt32 = 2, ncclInt64 = 4, ncclFloat32 = 7, ncclFloat64 = 8 };
+enum ncclDataType_t { ncclInt8 = 0, ncclUint8 = 1, ncclInt32 = 2, ncclInt64 = 4, ncclFloat32 = 7, ncclFloat64 = 8 };
 enum ncclRedOp_t { ncclSum = 0, ncclMax = 2, ncclMin = 3 };
 
 struct ncclUniqueId {

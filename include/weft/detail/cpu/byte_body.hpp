@@ -1,4 +1,4 @@
-// The loops of an element-wise kernel whose elements are all bytes. It takes a register of them at a time, where a pack
+// The loops of an element-wise kernel whose elements are all unsigned bytes. It takes a register of them at a time, where a pack
 // would take a quarter.
 #pragma once
 
@@ -10,10 +10,12 @@
 
 namespace weft::detail::cpu_backend {
 
+template <class T> inline constexpr bool is_unsigned_byte = sizeof(T) == 1 && std::is_unsigned_v<T>;
+
 template <class I, class... In> constexpr bool runs_on_bytes(mp::mp_list<In...>) {
   if constexpr (I::section == 0) {
     return true;
-  } else if constexpr (sizeof(typename I::value_type) > 1 || ((sizeof(typename In::value_type) > 1) || ...)) {
+  } else if constexpr (!is_unsigned_byte<typename I::value_type> || (!is_unsigned_byte<typename In::value_type> || ...)) {
     return false;
   } else if constexpr (I::code == opcode::map) {
     return I::op::cheap;
@@ -76,7 +78,7 @@ template <class Arch, hash_t Id> class byte_body {
   template <int U> WEFT_DETAIL_INLINE static void restore([[maybe_unused]] kernel_state& state,
                                                           [[maybe_unused]] const std::uint64_t* uniforms) {
     using T = typename nth<U>::value_type;
-    if constexpr (sizeof(T) == 1 && nth<U>::code != opcode::store) {
+    if constexpr (is_unsigned_byte<T> && nth<U>::code != opcode::store) {
       ir_register<typename nth<U>::result, Arch> uniform;
       evaluator::template restore<U>(uniform, uniforms);
       state.registers[U] = bits_as<bytes>(byte_pack<T, Arch>(uniform.value.first()));

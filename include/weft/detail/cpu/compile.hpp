@@ -25,7 +25,7 @@ template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integ
     return {.code = nullptr, .run = &driver::run, .need = &driver::need};
   } else if constexpr (fused::kind == plan::step_kind::routine) {
     using op = typename kernel::nth<Id, 0>::op;
-    using driver = routine_driver<op, Target, decltype(&op::template run<single_thread<Target>>)>;
+    using driver = routine_driver<op, single_thread<Target>, decltype(&op::template run<single_thread<Target>>)>;
     return {.code = nullptr, .run = &driver::run, .need = &driver::need};
   } else if constexpr (fused::kind == plan::step_kind::gemm) {
     using types = kernel::gemm_types<Id>;
@@ -38,7 +38,7 @@ template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integ
     return {.code = &loop_body<arch, Id>::code,
             .run = &run_with<driver>,
             .need = &need_of<driver>,
-            .pack = &pack_with<direct>};
+            .pack = fused::windowed && half_precision<T> ? nullptr : &pack_with<direct>};
   } else if constexpr (fused::staged || fused::short_rows) {
     using driver = block_driver<arch>;
     return {.code = &block_body<arch, Id>::code, .run = &run_with<driver>, .need = &need_of<driver>};

@@ -4,6 +4,7 @@
 #include <weft/detail/cpu/block_driver.hpp>
 #include <weft/detail/cpu/gemm_driver.hpp>
 #include <weft/detail/cpu/loop_driver.hpp>
+#include <weft/detail/cpu/panel_product.hpp>
 #include <weft/detail/cpu/reduction_driver.hpp>
 #include <weft/detail/cpu/winograd_driver.hpp>
 
@@ -14,7 +15,7 @@ template <class Driver> void run_with(const void* code, const kernel::launch& la
 template <class Driver> kernel::workspace need_of(const void* code, const kernel::launch& launch) {
   return Driver::need(code, launch);
 }
-template <class Driver> void pack_with(const kernel::launch& launch, std::byte* to) { Driver::pack(launch, to); }
+template <class Driver> kernel::panel_layout pack_with(const kernel::launch& launch, std::byte* to) { return Driver::pack(launch, to); }
 
 #define WEFT_DETAIL_DRIVER(keywords, ...)                                  \
   keywords void run_with<__VA_ARGS__>(const void*, const kernel::launch&); \
@@ -26,7 +27,8 @@ template <class Driver> void pack_with(const kernel::launch& launch, std::byte* 
   WEFT_DETAIL_DRIVER(keywords, reduction_driver<arch>);       \
   WEFT_DETAIL_DRIVER(keywords, gemm_driver<float, arch>);     \
   WEFT_DETAIL_DRIVER(keywords, winograd_driver<float, arch>); \
-  keywords void pack_with<gemm_driver<float, arch>>(const kernel::launch&, std::byte*)
+  keywords void multiply_panel<float, arch>(const panel_product<float>&); \
+  keywords kernel::panel_layout pack_with<gemm_driver<float, arch>>(const kernel::launch&, std::byte*)
 
 // The instruction sets of cmake/weft-compiled.cmake. A file that is built for another compiles its own drivers.
 #if defined(WEFT_SEPARATE_COMPILATION) && defined(__x86_64__) && defined(__LP64__)

@@ -45,13 +45,14 @@ template <class Element, class Arch> class gemm_driver {
   }
 
   // Packs all of B, one block of k after another.
-  WEFT_DETAIL_COLD static void pack(const kernel::launch& launch, std::byte* to) {
+  WEFT_DETAIL_COLD static kernel::panel_layout pack(const kernel::launch& launch, std::byte* to) {
     layout gemm(launch);
     gemm.find_operands(launch);
     for (index_t k = 0; k < gemm.k; k += gemm.kc) {
       layout::pack_b(launch, 0, reinterpret_cast<T*>(to) + k * gemm.ldc, gemm.b, {k, min(gemm.k, k + gemm.kc)},
                      {0, gemm.n});
     }
+    return {.k = gemm.k, .n = gemm.n, .kc = gemm.kc, .panel = nr, .ragged_unit = lanes, .columns = gemm.ldc};
   }
 
  private:
@@ -66,7 +67,9 @@ template <class Element, class Arch> class gemm_driver {
     const int workers = launch_.workers_for(
         vectors * ((has_few_columns ? 2 * gemm.n * divide_up(gemm.k, lanes) : gemm.k) + code_.cost));
     if (tiny::suits(gemm, launch_)) return multiply_tiny(workers);
-    const bool is_thin = has_few_columns || thin::has_few_rows(gemm, launch_);
+    const bool is_narrow_and_thin = gemm.has_few_narrow_rows(launch_);
+    const bool is_thin = has_few_columns || is_narrow_and_thin || thin::has_few_rows(gemm, launch_);
+    if (is_narrow_and_thin) column_unit_ = layout::narrow_panel;
     is_thin ? choose_thin_blocks(workers, has_few_columns) : choose_blocks(workers);
     const index_t pieces = gemm.batch * gemm.k_splits * n_blocks_ * m_blocks_;
     const index_t tasks = workers == 1 ? 1 : min<index_t>(pieces, 32 * index_t{workers});
@@ -76,7 +79,11 @@ template <class Element, class Arch> class gemm_driver {
         const interval range = tasks == 1 ? interval{0, pieces} : split_evenly(pieces, cursor.task, tasks);
         for (index_t piece = range.first; piece < range.end; ++piece) {
           const gemm_task<T> task = task_for(piece, pieces);
-          is_thin ? thin::multiply(gemm, code_, launch_, uniforms_, task) : block.multiply(task);
+          if (!is_narrow_and_thin) {
+            is_thin ? thin::multiply(gemm, code_, launch_, uniforms_, task) : block.multiply(task);
+          } else if constexpr (std::is_same_v<T, float>) {
+            launch_.wideners->multiply_few_rows(code_, launch_, uniforms_, task);
+          }
         }
       } while (cursor.next());
     });
@@ -94,7 +101,7 @@ template <class Element, class Arch> class gemm_driver {
   // Only the long side is divided.
   void choose_thin_blocks(index_t workers, bool is_tall) {
     const index_t blocks = divide_up(workers == 1 ? 1 : 2 * workers, layout_.batch * layout_.k_splits);
-    (is_tall ? m_blocks_ : n_blocks_) = min(blocks, divide_up(is_tall ? layout_.m : layout_.n, nr));
+    (is_tall ? m_blocks_ : n_blocks_) = min(blocks, divide_up(is_tall ? layout_.m : layout_.n, column_unit_));
   }
 
   // Chooses the numbers of blocks. Threads that share columns each pack them, so a small m is not divided if n can be.
@@ -114,7 +121,7 @@ template <class Element, class Arch> class gemm_driver {
     if (gemm.m < 96 * workers_per_matrix && gemm.m < gemm.n)
       n_blocks_ = min(panels, round_up(n_blocks_, workers_per_matrix));
     const index_t column_blocks = matrices * n_blocks_;
-    if (spans_k_blocks && launch_.packed == nullptr) {
+    if ((spans_k_blocks && launch_.packed == nullptr) || (launch_.wideners != nullptr && launch_.packed != nullptr)) {
       if (column_blocks * m_blocks_ % workers != 0 && column_blocks * m_blocks_ < 4 * workers)
         m_blocks_ = round_up(m_blocks_, divide_up(workers, column_blocks));
       while (column_blocks * m_blocks_ < 4 * workers && gemm.m >= 256 * m_blocks_) m_blocks_ *= 2;
@@ -142,7 +149,7 @@ template <class Element, class Arch> class gemm_driver {
     index_t matrix = piece;
     if (pieces > gemm.batch * gemm.k_splits) {
       task.rows = split_evenly(gemm.m, piece % m_blocks_, m_blocks_, layout::micro::mr);
-      task.columns = split_evenly(gemm.n, piece / m_blocks_ % n_blocks_, n_blocks_, nr);
+      task.columns = split_evenly(gemm.n, piece / m_blocks_ % n_blocks_, n_blocks_, column_unit_);
       matrix = piece / (m_blocks_ * n_blocks_);
     }
     if (gemm.k_splits > 1) {
@@ -196,6 +203,7 @@ template <class Element, class Arch> class gemm_driver {
   const std::uint64_t* uniforms_;
   layout layout_;
   index_t n_blocks_ = 1, m_blocks_ = 1;
+  index_t column_unit_ = nr;  // a block of columns begins at a multiple of it
 };
 
 }  // namespace weft::detail::cpu_backend

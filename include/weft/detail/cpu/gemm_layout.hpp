@@ -4,17 +4,9 @@
 
 #include <weft/detail/cpu/dot_product.hpp>
 #include <weft/detail/cpu/gemm_packing.hpp>
-#include <weft/detail/kernel/launch.hpp>
+#include <weft/detail/cpu/kernel_interface.hpp>
 
 namespace weft::detail::cpu_backend {
-
-// Read blocks of the operands that are half floats, which nothing else may touch. See narrow_gemm.hpp.
-struct operand_wideners {
-  // Null if A is not narrow. Gives rows that are `ld` apart if A's inner stride along k is 1, and else such columns.
-  void (*widen_a)(const kernel::launch&, index_t batch, interval k, interval rows, void* to, index_t ld);
-  // Gives what panel_packer::pack_b would.
-  void (*pack_b)(const kernel::launch&, index_t batch, interval k, interval columns, void* to);
-};
 
 // A block of one C, and the part of k that is summed into it.
 template <class T> struct gemm_task {
@@ -24,6 +16,16 @@ template <class T> struct gemm_task {
   index_t ldc;
   bool accumulate;
   bool is_padded = true;  // c's rows are, to whole registers
+};
+
+// Read blocks of the operands that are half floats, which nothing else may touch. See narrow_gemm.hpp.
+struct operand_wideners {
+  // Null if A is not narrow. Gives rows that are `ld` apart if A's inner stride along k is 1, and else such columns.
+  void (*widen_a)(const kernel::launch&, index_t batch, interval k, interval rows, void* to, index_t ld);
+  // Gives what panel_packer::pack_b would.
+  void (*pack_b)(const kernel::launch&, index_t batch, interval k, interval columns, void* to);
+  // Does a whole task, if gemm_layout::has_few_narrow_rows.
+  void (*multiply_few_rows)(const loop_code&, const kernel::launch&, const std::uint64_t* uniforms, const gemm_task<float>&);
 };
 
 template <class T, class Arch> struct gemm_layout {
@@ -39,6 +41,8 @@ template <class T, class Arch> struct gemm_layout {
   // small L2 cache, beside a block of B that takes half and a strip of A. There are parts for up to 16 threads.
   static constexpr index_t max_split_elements = small_level_2_bytes / 2 / index_t{sizeof(T)} - strip * max_kc;
   static constexpr index_t min_split_k = 1024, max_k_splits = 16;
+  // Half floats are packed as they are, in panels that run through all of k. A row of one fills a cache line.
+  static constexpr index_t narrow_panel = max<index_t>(nr, 32), max_narrow_rows = 6;
 
   // Of a packed block of B: half of the L2 cache, and at least two panels.
   static index_t block_elements() {
@@ -75,6 +79,12 @@ template <class T, class Arch> struct gemm_layout {
     index_t splits = k_length > max_kc ? 2 : 1;
     while (splits < max_k_splits && k_length >= 2 * splits * min_split_k) splits *= 2;
     return splits;
+  }
+
+  // See narrow_thin_gemm.hpp.
+  [[nodiscard]] bool has_few_narrow_rows(const kernel::launch& launch) const {
+    return launch.wideners != nullptr && k > 0 && m <= max_narrow_rows &&
+           (launch.packed != nullptr || (b.mn.is_contiguous() ? b.k.is_linear() : b.k.is_contiguous()));
   }
 
   // A and B are the two accesses after the epilogue's.

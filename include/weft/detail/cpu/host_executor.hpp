@@ -91,6 +91,8 @@ class host_executor final : public exec::executor {
     if (tile_runner_) tile_runner_->resize(symbols_.begin(), sizes_.begin());
   }
 
+  [[nodiscard]] bool reads_only_packed(int step) const override { return packer_ && packer_->replaces_operand(step); }
+
   [[noreturn]] WEFT_DETAIL_COLD void fail_check(int check, const kernel::check_failure::finding& found) {
     lockstep_ ? lockstep_->abandon() : variables_.undo_for(check);
     fail(program_.checks[check].operation, exec::failure_text(program_.checks[check], found));
@@ -123,7 +125,7 @@ class host_executor final : public exec::executor {
   void pack_operands(const kernel::launch& l) {
     constexpr index_t min_iterations = 4;  // that repay a copy
     if (globals_.frozen && (in_loop_ || !weights_found_)) {
-      if (!weights_found_) packer_->find_weights(l, variables_, globals_, in_loop_);
+      if (!weights_found_) packer_->find_weights(l, *this, variables_, globals_, in_loop_);
       packer_->pack_weights(l, globals_, packed_.begin());
       weights_found_ = true;
     }

@@ -31,9 +31,9 @@ WEFT_DETAIL_INLINE void store_strided(T* to, index_t stride, pack<T, Arch> x, in
 }
 
 // The address may lie outside every object.
-WEFT_DETAIL_INLINE void prefetch(const void* base, index_t bytes) {
+template <int Locality = 3> WEFT_DETAIL_INLINE void prefetch(const void* base, index_t bytes) {
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + static_cast<std::uintptr_t>(bytes);
-  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Locality);  // NOLINT(performance-no-int-to-ptr)
 }
 
 // If Full, count is the number of lanes.
@@ -43,7 +43,7 @@ WEFT_DETAIL_INLINE pack<T, Arch> load(const T* from, [[maybe_unused]] int count)
 
   if constexpr (sizeof(T) == 1 && Full) {
     const auto bytes = narrow_lanes<1, Arch>::load(from);
-    return bits_as<P>(std::same_as<T, bool> ? bytes > 0 : bytes);
+    return bits_as<P>(std::same_as<T, bool> ? bytes > 0 : (std::is_signed_v<T> ? P::wrapped(bytes) : bytes));
   } else if constexpr (sizeof(T) == 2 && Full) {
     return bits_as<P>(narrow_lanes<2, Arch>::load(from));
   } else if constexpr (sizeof(T) < 4) {
@@ -56,11 +56,30 @@ WEFT_DETAIL_INLINE pack<T, Arch> load(const T* from, [[maybe_unused]] int count)
   }
 }
 
+// As `load`, but half floats become floats.
+template <class Arch, bool Full, class T>
+WEFT_DETAIL_INLINE pack<widened<T>, Arch> load_widened(const T* from, int count) {
+#ifdef __F16C__
+  if constexpr (Full && std::same_as<T, float16> && lanes_of<Arch> == 8)
+    return bits_as<pack<float, Arch>>(_mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+#endif
+#if defined(__AVX512F__)
+  if constexpr (Full && std::same_as<T, float16>) {
+    return bits_as<pack<float, Arch>>(
+        _mm512_maskz_cvtph_ps(0xFFFF, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from))));
+  }
+#elif defined(__aarch64__)
+  if constexpr (Full && std::same_as<T, float16>)
+    return bits_as<pack<float, Arch>>(vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(&from->bits))));
+#endif
+  return widen_pack(load<Arch, Full>(from, count));
+}
+
 template <bool Full, class T, class Arch>
 WEFT_DETAIL_INLINE void store(T* to, pack<T, Arch> x, [[maybe_unused]] int count) {
   using P = pack<T, Arch>;
   if constexpr (sizeof(T) == 1 && Full) {
-    narrow_lanes<1, Arch>::store(to, std::same_as<T, bool> ? x.parts[0] & 1 : x.parts[0]);
+    narrow_lanes<1, Arch>::store(to, std::same_as<T, std::uint8_t> ? x.parts[0] : x.parts[0] & (std::is_signed_v<T> ? 255 : 1));
   } else if constexpr (sizeof(T) == 2 && Full) {
     narrow_lanes<2, Arch>::store(to, x.parts[0]);
   } else if constexpr (sizeof(T) < 4) {

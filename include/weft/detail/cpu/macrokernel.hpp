@@ -74,7 +74,7 @@ template <class T, class Arch> class macrokernel {
   // place.
   void prepare_b(const gemm_task<T>& task) {
     const index_t kc = k_block_.end - k_block_.first;
-    if (launch_.packed != nullptr) {
+    if (launch_.packed != nullptr && launch_.wideners == nullptr) {
       first_packed_ = task.columns.first;
       packed_b_ = reinterpret_cast<const T*>(launch_.packed) + k_block_.first * layout_.ldc + first_packed_ * kc;
       return;

@@ -1,47 +1,66 @@
-// A gemm whose operands are half floats. They are widened a block at a time, on their way into the buffers that the
-// microkernel reads, so the driver is that of float.
+// A gemm whose operands are half floats. With many rows they are widened a block at a time, on their way into the
+// buffers that the microkernel reads, so the driver is that of float.
 #pragma once
 
 #include <type_traits>
 #include <utility>
 #include <weft/detail/cpu/drivers.hpp>
-#include <weft/detail/cpu/load_store.hpp>
+#include <weft/detail/cpu/narrow_thin_gemm.hpp>
 
 namespace weft::detail::cpu_backend {
-
-template <class Arch, class Half>
-WEFT_DETAIL_INLINE void widen_run(float* to, const Half* from, index_t stride, index_t length) {
-  constexpr int lanes = lanes_of<Arch>;
-  const index_t in_packs = stride == 1 ? length - length % lanes : 0;
-  for (index_t i = 0; i < in_packs; i += lanes) store<true>(to + i, to_float(load<Arch, true>(from + i, lanes)), lanes);
-  for (index_t i = in_packs; i < length; ++i) to[i] = from[i * stride];
-}
 
 template <class Half, class Arch> class operand_widener {
   using packer = panel_packer<float, Arch>;
   static constexpr index_t nr = packer::nr, halves_in_line = 32, rows_ahead = 12;
+  static constexpr index_t narrow_panel = gemm_layout<float, Arch>::narrow_panel;
 
  public:
   // See operand_wideners.
   static void widen_a(const kernel::launch& launch, index_t batch, interval k, interval rows, void* to, index_t ld) {
     const plan::gemm_axes<index_t> axes = launch.operand_axes();
-    const matrix_operand<Half> a{.data = matrix(launch, 0, {axes.a_batch}, batch), .k = {axes.a_k}, .mn = {axes.a_m}};
+    const matrix_operand<Half> a{.data = gemm_matrix<Half>(launch, 0, {axes.a_batch}, batch), .k = {axes.a_k}, .mn = {axes.a_m}};
     widen(static_cast<float*>(to), ld, a, k, rows);
   }
 
   static void pack_b(const kernel::launch& launch, index_t batch, interval k, interval columns, void* to) {
     const plan::gemm_axes<index_t> axes = launch.operand_axes();
-    const matrix_operand<Half> b{.data = matrix(launch, 1, {axes.b_batch}, batch), .k = {axes.b_k}, .mn = {axes.b_n}};
+    const matrix_operand<Half> b{.data = gemm_matrix<Half>(launch, 1, {axes.b_batch}, batch), .k = {axes.b_k}, .mn = {axes.b_n}};
     auto* panel = static_cast<float*>(to);
+    if (launch.packed != nullptr)
+      return widen_panels(panel, reinterpret_cast<const Half*>(launch.packed), launch.gemm().k, k, columns);
     if (b.mn.is_contiguous()) return pack_rows(panel, b, k, columns);
     for (index_t column = columns.first; column < columns.end; column += nr, panel += nr * (k.end - k.first))
       pack_in_pieces(panel, b, k, {column, min(column + nr, columns.end)});
   }
 
+  // All of B, which stays narrow.
+  static kernel::panel_layout pack(const kernel::launch& launch, std::byte* memory) {
+    const plan::gemm_axes<index_t> axes = launch.operand_axes();
+    const matrix_operand<Half> b{.data = gemm_matrix<Half>(launch, 1, {axes.b_batch}, 0), .k = {axes.b_k}, .mn = {axes.b_n}};
+    const index_t k = launch.gemm().k, n = launch.gemm().n;
+    auto* to = reinterpret_cast<Half*>(memory);
+    for (index_t first = 0; first < n; first += narrow_panel) {
+      const index_t count = min(narrow_panel, n - first);
+      index_t offsets[narrow_panel];
+      b.mn.list_offsets(offsets, {first, first + count});
+      for (index_t line = 0; line < k; ++line) {
+        const Half* const row = b.data + b.k.offset(line);
+        for (index_t i = 0; i < narrow_panel; ++i) *to++ = i < count ? row[offsets[i]] : Half::from_bits(0);
+      }
+    }
+    return {.k = k, .n = n, .kc = k, .panel = narrow_panel, .ragged_unit = narrow_panel, .columns = round_up(n, narrow_panel)};
+  }
+
  private:
-  static const Half* matrix(const kernel::launch& launch, int operand, strided_axis batches, index_t batch) {
-    const int access = launch.step->loop_accesses + operand;
-    return reinterpret_cast<const Half*>(launch.base(access)) + (launch.origins[access] + batches.offset(batch));
+  static void widen_panels(float* to, const Half* packed, index_t all_k, interval k, interval columns) {
+    for (index_t column = columns.first; column < columns.end; column += nr) {
+      const index_t ld = packer::panel_ld(columns.end - column);
+      const Half* from = packed + (column / narrow_panel * all_k + k.first) * narrow_panel + column % narrow_panel;
+      for (index_t line = k.first; line < k.end; ++line, from += narrow_panel, to += ld) {
+        prefetch(from, 1024);
+        ld == nr ? widen_run<Arch>(to, from, 1, nr) : widen_run<Arch>(to, from, 1, ld);
+      }
+    }
   }
 
   // Row by row, which is the order that memory is fastest in.
@@ -106,12 +125,12 @@ template <class Left, class Half, class Arch> class narrow_gemm_driver {
   static kernel::workspace need(const void* code, const kernel::launch& launch) {
     return need_of<wide>(code, widening(launch));
   }
-  static void pack(const kernel::launch& launch, std::byte* to) { pack_with<wide>(widening(launch), to); }
+  static kernel::panel_layout pack(const kernel::launch& launch, std::byte* to) { return widener::pack(launch, to); }
 
  private:
   static kernel::launch widening(kernel::launch launch) {
     static constexpr operand_wideners wideners{.widen_a = std::is_same_v<Left, Half> ? &widener::widen_a : nullptr,
-                                               .pack_b = &widener::pack_b};
+                                               .pack_b = &widener::pack_b, .multiply_few_rows = &narrow_thin_gemm<Left, Half, Arch>::multiply};
     launch.wideners = &wideners;
     return launch;
   }

@@ -2,8 +2,7 @@
 // same through a loop.
 #pragma once
 
-#include <weft/detail/exec/compiled_program.hpp>
-#include <weft/detail/exec/program_variables.hpp>
+#include <weft/detail/exec/executor.hpp>
 #include <weft/detail/support/owned.hpp>
 
 namespace weft::detail::cpu_backend {
@@ -13,8 +12,25 @@ class operand_packer final : public exec::packed_operands {
   WEFT_DETAIL_COLD operand_packer(const exec::compiled_program& program, const exec::execution_order& order)
       : compiled_(program), program_(program.tables), kernels_(program.kernels), order_(order) {}
 
+  // Other drivers than the macrokernel's read B itself.
+  [[nodiscard]] WEFT_DETAIL_COLD bool replaces_operand(int number) const override {
+    const plan::buffer* const source = b_operand(number);
+    const plan::step& s = program_.steps[number];
+    if (source == nullptr || !has_static_layout(s) || (program_.kernel_irs[s.ir].needs & plan::need::windows) != 0)
+      return false;
+    for (const exec::stage& member : order_.stages) {
+      if (member.step == number && member.tiling.kind == exec::tiling_kind::split_k) return false;
+    }
+    const plan::gemm_axes<plan::size> axes = program_.sizes_of(s).operand_axes();
+    if (axes.b_k.modes != 1 || axes.b_n.modes != 1) return false;
+    const index_t k = axes.b_k.length(0).factor, n = axes.b_n.length(0).factor;
+    const index_t k_stride = axes.b_k.stride(0).factor, n_stride = axes.b_n.stride(0).factor;
+    return ((k_stride == n && n_stride == 1) || (k_stride == 1 && n_stride == k)) && n > plan::widest_pack &&
+           k * n * size_of(source->type) >= min_replaced_bytes;
+  }
+
   // A loop's operand is a weight if it lies in a variable: the whole of one, or a row of a stack.
-  WEFT_DETAIL_COLD void find_weights(kernel::launch l, const exec::program_variables& variables,
+  WEFT_DETAIL_COLD void find_weights(kernel::launch l, const exec::executor& owner, const exec::program_variables& variables,
                                      exec::variable_store& store, bool in_loop) override {
     const index_t* const origins = l.origins;
     const auto lock = store.exclusive();
@@ -29,10 +45,12 @@ class operand_packer final : public exec::packed_operands {
         store.variables.for_each(
             [&](hash_t, exec::stored_variable& v) { holder = offset_in(v, l) != none ? &v : holder; });
       }
-      hash_t layout = 0;
-      if (holder == nullptr || holder->declared.local || !holder->initialized || !has_static_layout(l, layout))
+      if (holder == nullptr || holder->declared.local || !holder->initialized || !has_static_layout(*l.step)) continue;
+      // As are embeddings that are also a last layer's weights.
+      if (packed_bytes(l, *source) > max_doubled_bytes && replaces_operand(number) &&
+          owner.reads_as_stored(l.accesses[l.step->loop_accesses + 1].buffer))
         continue;
-      weights_.push({number, holder, layout});
+      weights_.push({number, holder, layout_key(l)});
       for (fixed_operand& fixed : fixed_) fixed.is_weight = fixed.is_weight || fixed.step == number;
     }
   }
@@ -46,7 +64,7 @@ class operand_packer final : public exec::packed_operands {
       if (offset == none) continue;
       const hash_t key = mix(w.layout, static_cast<hash_t>(offset));
       const std::byte*& known = known_.obtain(mix(key, static_cast<hash_t>(w.step)));
-      if (known == nullptr) known = shared_copy(l, store, w, key);
+      if (known == nullptr) known = shared_copy(l, store, w, offset);
       packed[w.step] = known;
     }
   }
@@ -75,6 +93,9 @@ class operand_packer final : public exec::packed_operands {
   }
 
  private:
+  // A smaller weight has few whole pages to give back. A larger one that must stay as it is stored is read in place.
+  static constexpr index_t min_replaced_bytes = index_t{32} << 10U, max_doubled_bytes = index_t{4} << 20U;
+
   struct fixed_operand {
     int step;
     std::byte* copy;
@@ -94,23 +115,40 @@ class operand_packer final : public exec::packed_operands {
     return offset < static_cast<std::uintptr_t>(v.bytes) ? static_cast<index_t>(offset) : none;
   }
 
-  // Forks and other programs share the copies.
+  // Forks and other programs share the copies. `offset` is that of B's buffer in the variable.
   WEFT_DETAIL_COLD const std::byte* shared_copy(const kernel::launch& l, exec::variable_store& store, const weight& w,
-                                                hash_t key) const {
+                                                index_t offset) const {
     const auto lock = store.exclusive();
-    memory_block& copy = w.holder->packed.obtain(key);
-    if (!copy) {
-      copy = allocate(packed_bytes(l, *b_operand(w.step)));
-      kernels_[l.step->ir].pack(l, copy.get());
+    exec::packed_copies& copies = w.holder->packed;
+    const std::byte*& copy = copies.matrices.obtain(mix(w.layout, static_cast<hash_t>(offset)));
+    if (copy != nullptr) return copy;
+    const plan::buffer& source = *b_operand(w.step);
+    const index_t element = size_of(source.type), bytes = packed_bytes(l, source);
+    const index_t whole = w.holder->bytes - offset;
+    const index_t layer_bytes = source.count.symbols == 0 ? min(source.count.factor * element, whole) : whole;
+    memory_block& block = copies.blocks.obtain(hash({w.layout, static_cast<hash_t>(layer_bytes), static_cast<hash_t>(offset % layer_bytes)}));
+    if (!block) block = allocate(w.holder->bytes / layer_bytes * bytes);
+    std::byte* const packed = block.get() + offset / layer_bytes * bytes;
+
+    const int access = l.step->loop_accesses + 1;
+    const exec::packed_copies::holder stored(copies, l.base(access), layer_bytes);
+    const kernel::panel_layout layout = kernels_[l.step->ir].pack(l, packed);
+    if (replaces_operand(w.step)) {
+      copies.replace({.stored = l.base(access) + l.origins[access] * element,
+                      .packed = packed,
+                      .layout = layout,
+                      .k_stride = l.operand_axes().b_k.stride(0),
+                      .n_stride = l.operand_axes().b_n.stride(0),
+                      .element_bytes = element});
     }
-    return copy.get();
+    return copy = packed;
   }
 
   // Null unless the step is a gemm with a batch of 1, whose B is there whole.
   [[nodiscard]] const plan::buffer* b_operand(int number) const {
     const plan::step& s = program_.steps[number];
     if (s.kind != plan::step_kind::gemm || program_.sizes_of(s).gemm().batch != plan::unit_size) return nullptr;
-    if (compiled_.static_step(number) != nullptr) return nullptr;  // it reads B in place
+    if (compiled_.static_step(number) != nullptr || kernels_[s.ir].pack == nullptr) return nullptr;  // it reads B in place
     const int buffer = program_.accesses[s.first_access + s.loop_accesses + 1].buffer;
     return order_.group_of[buffer] == none ? &program_.buffers[buffer] : nullptr;
   }
@@ -122,26 +160,32 @@ class operand_packer final : public exec::packed_operands {
   }
 
   static index_t packed_bytes(const kernel::launch& l, const plan::buffer& source) {
-    return l.gemm().k * kernel::leading_dimension(l.gemm().n) * size_of(widened_type(source.type));
+    const index_t n = l.gemm().n;
+    return l.gemm().k * (is_half(source.type) ? round_up(n, kernel::max_panel_columns) : kernel::leading_dimension(n)) * size_of(source.type);
   }
 
-  // If so, `key` names the layout and the back end's form.
-  bool has_static_layout(const kernel::launch& l, hash_t& key) const {
-    const plan::gemm_axes<plan::size> axes = program_.sizes_of(*l.step).operand_axes();
-    const plan::access& b = l.accesses[l.step->loop_accesses + 1];
-    key = mix(reinterpret_cast<std::uintptr_t>(kernels_[l.step->ir].pack),
-              static_cast<hash_t>(l.origins[l.step->loop_accesses + 1]));
+  [[nodiscard]] bool has_static_layout(const plan::step& s) const {
+    const plan::gemm_axes<plan::size> axes = program_.sizes_of(s).operand_axes();
+    const plan::access& b = program_.accesses[s.first_access + s.loop_accesses + 1];
     std::uint64_t symbols = 0;
     for (const plan::operand_axis<plan::size>& axis : {axes.b_n, axes.b_k}) {
-      key = mix(key, static_cast<hash_t>(axis.modes));
-      for (int mode = 0; mode < axis.modes; ++mode) {
-        const plan::size length = axis.length(mode), stride = axis.stride(mode);
-        key = hash({key, static_cast<hash_t>(length.factor), static_cast<hash_t>(stride.factor)});
-        symbols |= length.symbols | stride.symbols;
-      }
+      for (int mode = 0; mode < axis.modes; ++mode) symbols |= axis.length(mode).symbols | axis.stride(mode).symbols;
     }
     for (const plan::size& term : program_.sizes.part(b.first_offset, b.offsets)) symbols |= term.symbols;
     return symbols == 0;
+  }
+
+  // Names B's layout and the back end's form.
+  [[nodiscard]] hash_t layout_key(const kernel::launch& l) const {
+    const plan::gemm_axes<index_t> axes = l.operand_axes();
+    hash_t key = mix(reinterpret_cast<std::uintptr_t>(kernels_[l.step->ir].pack),
+                     static_cast<hash_t>(l.origins[l.step->loop_accesses + 1]));
+    for (const plan::operand_axis<index_t>& axis : {axes.b_n, axes.b_k}) {
+      key = mix(key, static_cast<hash_t>(axis.modes));
+      for (int mode = 0; mode < axis.modes; ++mode)
+        key = hash({key, static_cast<hash_t>(axis.length(mode)), static_cast<hash_t>(axis.stride(mode))});
+    }
+    return key;
   }
 
   const exec::compiled_program& compiled_;

@@ -76,6 +76,13 @@ template <class T, class Arch> struct pack {
     }
   }
 
+  // A byte wraps around within its 32-bit lane.
+  WEFT_DETAIL_INLINE static part wrapped(part x) {
+    if constexpr (std::same_as<T, std::uint8_t>) x &= 255;
+    if constexpr (std::same_as<T, std::int8_t>) x = reinterpret_cast<part>(reinterpret_cast<word>(x) << 24) >> 24;
+    return x;
+  }
+
   // Lane i is make(i) for i < count, and 0 beyond.
   template <class Make> WEFT_DETAIL_INLINE static pack from_lanes(int count, Make make) {
     lane elements[lanes]{};
@@ -144,15 +151,9 @@ template <class T, class Arch> struct pack {
 #undef WEFT_DETAIL_COMPARISON
 
  private:
-  // A uint8 wraps around within its 32-bit lane.
-  WEFT_DETAIL_INLINE static part wrapped(part x) {
-    if constexpr (std::same_as<T, std::uint8_t>) x &= 255;
-    return x;
-  }
   WEFT_DETAIL_INLINE static part rounded(part x) {
     if constexpr (std::floating_point<T>) WEFT_DETAIL_ROUND(x);
-    if constexpr (std::same_as<T, std::uint8_t>) x &= 255;
-    return x;
+    return wrapped(x);
   }
   // From the masks of a comparison's one or two registers.
   WEFT_DETAIL_INLINE static pack<bool, Arch> from_masks(mask low, [[maybe_unused]] mask high);
@@ -219,8 +220,8 @@ template <class T, class Arch> template <class To> WEFT_DETAIL_INLINE pack<To, A
     return *this != pack(T{});
   } else if constexpr (std::same_as<T, bool>) {
     return select(*this, result(1), result(0));
-  } else if constexpr (std::same_as<To, std::uint8_t>) {
-    return bits_as<result>(to<std::int32_t>()) & result(255);
+  } else if constexpr (sizeof(To) == 1) {
+    return bits_as<result>(result::wrapped(to<std::int32_t>().parts[0]));
   } else if constexpr (std::floating_point<T> && std::integral<To>) {
 #if defined(__SSE2__) && !defined(__AVX512DQ__)
     if constexpr (sizeof(To) == 8) {  // which only 32-bit lanes have an instruction for

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <utility>
+#include <weft/detail/cuda/integer_dots.hpp>
 #include <weft/detail/cuda/loop_nest.hpp>
 #include <weft/detail/cuda/scalar_pack.hpp>
+#include <weft/detail/kernel/routine_arguments.hpp>
 #include <weft/detail/support/one_double.hpp>
-#include <weft/graph/detail/routine.hpp>
 
 namespace weft::detail::cuda_backend {
 
@@ -23,7 +24,41 @@ struct thread_block {
   template <bool Full, class T> WEFT_DETAIL_DEVICE static pack_of<T> load(const T* from, int) { return *from; }
   template <bool Full, class T> WEFT_DETAIL_DEVICE static void store(T* to, pack_of<T> x, int) { *to = x.value; }
 
+  template <bool Full, class T> WEFT_DETAIL_DEVICE static pack_of<widened<T>> load_widened(const T* from, int) {
+    return pack_of<T>(*from).template to<widened<T>>();
+  }
+
+  WEFT_DETAIL_DEVICE static pack_of<float> sum_of_each(pack_of<float>* square) { return *square; }
+  template <class Reducer, class T> WEFT_DETAIL_DEVICE static T reduce(pack_of<T> x) { return x.value; }
+  template <class T> WEFT_DETAIL_DEVICE static void transpose(pack_of<T>*) {}
+  WEFT_DETAIL_DEVICE static void prefetch(const void*, index_t) {}
+
   using doubles = one_double;
+  using integers = integer_dots;
+
+  template <class T> static constexpr index_t panel_width = 64;
+
+  // A thread has four rows, and four columns that lie so far apart that neighbouring threads read neighbours.
+  template <class T> WEFT_DETAIL_DEVICE static void multiply(const panel_product<T>& of) {
+    constexpr index_t width = panel_width<T>, side = 4, spacing = width / side;
+    for (index_t tile = thread_index(); tile < divide_up(of.m, index_t{side}) * spacing; tile += thread_count()) {
+      const index_t top = tile / spacing * side, left = tile % spacing;
+      T sums[side * side] = {};
+      for (index_t k = 0; k < of.k && left < of.n; ++k) {
+        WEFT_DETAIL_UNROLL
+        for (index_t e = 0; e < side * side; ++e) {
+          const index_t i = min(top + e / side, of.m - 1), j = min(left + e % side * spacing, of.n - 1);
+          sums[e] = std::fma(of.a[i * of.a_row_stride + k * of.a_column_stride], of.b[k * width + j], sums[e]);
+        }
+      }
+      WEFT_DETAIL_UNROLL
+      for (index_t e = 0; e < side * side; ++e) {
+        const index_t i = top + e / side, j = left + e % side * spacing;
+        if (i < of.m && j < of.n) of.c[i * width + j] = of.accumulates ? of.c[i * width + j] + sums[e] : sums[e];
+      }
+    }
+    barrier();
+  }
 
   WEFT_DETAIL_DEVICE static void subtract_product(const matrix_operands& of) {
     for (index_t element = thread_index(); element < of.m * of.n; element += thread_count()) {
@@ -57,46 +92,64 @@ struct thread_block {
   }
 };
 
-struct routine_arguments {
+// A routine's result and operands, as a kernel's argument.
+template <class... Arrays> struct routine_arrays {
+  static routine_arrays at(const kernel::launch&, int, int) { return {}; }
+  template <class Routine>
+  WEFT_DETAIL_DEVICE void run(const routine_item& item, const auto&... arrays) const {
+    Routine::template run<thread_block>(item, arrays...);
+  }
+};
+
+template <class First, class... Rest> struct routine_arrays<First, Rest...> {
+  First first;
+  routine_arrays<Rest...> rest;
+
+  static routine_arrays at(const kernel::launch& launch, int access, int next) {
+    return {kernel::routine_argument<First>::at(launch, access), routine_arrays<Rest...>::at(launch, next, next + 1)};
+  }
+  template <class Routine>
+  WEFT_DETAIL_DEVICE void run(const routine_item& item, const auto&... earlier) const {
+    rest.template run<Routine>(item, earlier..., first);
+  }
+};
+
+template <class Arrays> struct routine_arguments {
   error_guard guard;
   routine_item sizes;
   index_t scratch_bytes;  // of each block
-  void* result;
-  const void* operands[plan::max_arity];
+  Arrays arrays;
 };
 
-template <class Routine, class Out, class... In, std::size_t... K>
-WEFT_DETAIL_DEVICE void run_routine_block(const routine_arguments& arguments, std::index_sequence<K...>) {
+template <class Routine, class Arrays>
+WEFT_DETAIL_DEVICE void run_routine_block(const routine_arguments<Arrays>& arguments) {
   if (arguments.guard.is_stopped()) return;
   routine_item item = arguments.sizes;
   item.scratch += block_index() * arguments.scratch_bytes;
   for (item.number = block_index(); item.items > item.number; item.number += block_count()) {
-    Routine::template run<thread_block>(item, static_cast<Out*>(arguments.result),
-                                        static_cast<const In*>(arguments.operands[K])...);
+    arguments.arrays.template run<Routine>(item);
     thread_block::barrier();  // before the next item takes the scratch memory
   }
 }
 
-template <class Routine, class Out, class... In>
-WEFT_DETAIL_KERNEL routine_kernel(WEFT_DETAIL_ARGUMENTS routine_arguments arguments) {
-  WEFT_DETAIL_ON_DEVICE(run_routine_block<Routine, Out, In...>(arguments, std::index_sequence_for<In...>{});)
+template <class Routine, class Arrays>
+WEFT_DETAIL_KERNEL routine_kernel(WEFT_DETAIL_ARGUMENTS routine_arguments<Arrays> arguments) {
+  WEFT_DETAIL_ON_DEVICE(run_routine_block<Routine>(arguments);)
 }
 
 template <class Routine, class Signature> struct routine_driver;
 
 template <class Routine, class Out, class... In>
-struct routine_driver<Routine, void (*)(const routine_item&, Out*, const In*...)> {
+struct routine_driver<Routine, void (*)(const routine_item&, Out, In...)> {
   static void run(const void*, const kernel::launch& launch) {
-    routine_arguments arguments{.guard = launch.device->next_guard(),
-                                .sizes = sizes_of(launch),
-                                .scratch_bytes = block_bytes(launch),
-                                .result = launch.base(sizeof...(In)),
-                                .operands = {}};
+    routine_arguments<routine_arrays<Out, In...>> arguments{.guard = launch.device->next_guard(),
+                                        .sizes = sizes_of(launch),
+                                        .scratch_bytes = block_bytes(launch),
+                                        .arrays = routine_arrays<Out, In...>::at(launch, sizeof...(In), 0)};
     if (arguments.sizes.items == 0) return;
     arguments.sizes.scratch = launch.shared_scratch;
-    for (int k = 0; k < static_cast<int>(sizeof...(In)); ++k) arguments.operands[k] = launch.base(k);
-    const index_t work = arguments.sizes.rows * max<index_t>(arguments.sizes.columns, 1);
-    launch.device->launch_kernel(&routine_kernel<Routine, Out, In...>,
+    const index_t work = Routine::item_cost(arguments.sizes);
+    launch.device->launch_kernel(&routine_kernel<Routine, routine_arrays<Out, In...>>,
                                  {.blocks = need(nullptr, launch).shared / arguments.scratch_bytes,
                                   .threads = launch_config::for_threads(work / 2).threads},
                                  arguments);

@@ -58,7 +58,7 @@ template <class T> struct scalar_pack {
       return float_to_half<To>(static_cast<float>(value));
     } else if constexpr (std::same_as<To, bool>) {
       return value != T{};
-    } else if constexpr (std::same_as<To, std::uint8_t>) {
+    } else if constexpr (sizeof(To) == 1) {
       return static_cast<To>(to<std::int32_t>().value);
     } else if constexpr (std::floating_point<T> && std::integral<To>) {
       // As on the CPU, a value that does not fit gives the lowest.
@@ -136,6 +136,10 @@ template <class T> WEFT_DETAIL_DEVICE scalar_pack<T> greatest(scalar_pack<T> a, 
 }
 template <class T> WEFT_DETAIL_DEVICE scalar_pack<T> least(scalar_pack<T> a, scalar_pack<T> b) {
   return a.value < b.value || a.value != a.value ? a : b;
+}
+
+template <class T> WEFT_DETAIL_DEVICE scalar_pack<T> max_or_second(scalar_pack<T> a, scalar_pack<T> b) {
+  return a.value > b.value ? a : b;
 }
 
 template <class T> WEFT_DETAIL_DEVICE scalar_pack<T> abs(scalar_pack<T> x) {

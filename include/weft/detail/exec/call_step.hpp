@@ -60,6 +60,9 @@ class call_step {
   // Empty unless it is a collective or holds one.
   [[nodiscard]] virtual lockstep_code lockstep_needs() const { return {}; }
 
+  // See executor::reads_as_stored.
+  [[nodiscard]] virtual bool reads_as_stored(int /*access*/) const { return true; }
+
   // For the programs inside a loop.
   [[nodiscard]] virtual const executor* body() const { return nullptr; }
   virtual void check_constraints(const extent_values&) const {}

@@ -48,7 +48,9 @@ class packed_operands {
  public:
   virtual ~packed_operands() = default;
 
-  virtual void find_weights(kernel::launch, const program_variables&, variable_store&, bool in_loop) = 0;
+  // Whether the step's B, if it is a frozen weight, is read only from a copy that can replace it.
+  [[nodiscard]] virtual bool replaces_operand(int step) const = 0;
+  virtual void find_weights(kernel::launch, const executor&, const program_variables&, variable_store&, bool in_loop) = 0;
   virtual void pack_weights(kernel::launch, variable_store&, const std::byte** packed) = 0;
   virtual void expect_fixed(hash_t placeholder, const index_t* bounds) = 0;
   virtual void pack_fixed(kernel::launch, bool worthwhile, const std::byte** packed) const = 0;

@@ -64,6 +64,7 @@ class engine {
     owned<executor> runner;
     kernel::thread_pool pool;
     constexpr_vector<draw_counter*> counters;
+    bool holds_variables = false;
 
     prepared(const compiled_program& code, session_state& state, int threads)
         : program(code),

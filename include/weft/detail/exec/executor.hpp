@@ -76,6 +76,36 @@ class executor {
     }
   }
 
+  // Before the first run in a frozen session: keeps those variables that it does not only read from packed copies.
+  WEFT_DETAIL_COLD void hold_variables(variable_store& globals) const {
+    const auto lock = globals.exclusive();
+    for (int b = 0; b < buffers_.size(); ++b) {
+      if (program_.buffers[b].where != plan::storage::variable || !reads_as_stored(b)) continue;
+      const stored_variable& variable = variables_.stored(program_.buffers[b].index);
+      variable.packed.hold(variable.memory.get(), variable.bytes);
+    }
+  }
+
+  // Whether, in a frozen session, some step reads a weight in this buffer, and not a packed copy of it.
+  [[nodiscard]] WEFT_DETAIL_COLD bool reads_as_stored(int buffer) const {
+    for (int number = 0; number < calls_.size(); ++number) {
+      const plan::step& s = program_.steps[number];
+      for (int a = 0; a < s.accesses; ++a) {
+        if (program_.accesses[s.first_access + a].buffer != buffer) continue;
+        if (calls_[number] ? calls_[number]->reads_as_stored(a) : a != s.loop_accesses + 1 || !reads_only_packed(number))
+          return true;
+      }
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool reads_feed_as_stored(hash_t placeholder) const {
+    for (const int b : feeds_) {
+      if (program_.placeholders[program_.buffers[b].index].id == placeholder && reads_as_stored(b)) return true;
+    }
+    return false;
+  }
+
   // Whether the host must wait for values in the middle of a run.
   [[nodiscard]] virtual bool needs_host() const { return true; }
   [[nodiscard]] steady_code steady() const { return steady_; }
@@ -128,6 +158,8 @@ class executor {
   }
 
   virtual void after_resize() {}
+  // Whether the step is a gemm that needs only a packed copy of a frozen B.
+  [[nodiscard]] virtual bool reads_only_packed(int /*step*/) const { return false; }
 
   void begin_run(const extent_values& extents, draw_place place) {
     if (lockstep_) lockstep_->begin();

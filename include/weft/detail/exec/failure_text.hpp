@@ -29,6 +29,7 @@ inline std::uint64_t bits_at(dtype type, const void* array, index_t position) {
     std::memcpy(&value, static_cast<const std::byte*>(array) + position * size_of(type), sizeof value);
     return to_bits(value);
   };
+  if (type == dtype::int8) return element(std::int8_t{});
   if (size_of(type) == 1) return element(std::uint8_t{});
   if (size_of(type) == 2) return element(std::uint16_t{});
   if (size_of(type) == 8) return element(std::uint64_t{});

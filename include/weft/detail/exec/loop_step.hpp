@@ -48,6 +48,7 @@ class loop_step final : public call_step {
     const auto site = static_cast<draw_place>(last_operand);
     pool_ = l.pool;
     body_->begin_loop(limit);
+    if (test_) test_->begin_loop(0);
     index_t count = 0;
     for (; count < limit; ++count) {
       if (steady_ && count > 0 && body_->steady().run != nullptr) {
@@ -72,6 +73,11 @@ class loop_step final : public call_step {
     lockstep_code both = body_->lockstep_needs();
     if (test_) both.join(test_->lockstep_needs());
     return both;
+  }
+
+  [[nodiscard]] bool reads_as_stored(int k) const override {
+    return k < loop_.carried || k >= inputs_.size() || body_->reads_feed_as_stored(inputs_[k].id) ||
+           (test_ && test_->reads_feed_as_stored(inputs_[k].id));
   }
 
   [[nodiscard]] const executor* body() const override { return &*body_; }

@@ -40,6 +40,13 @@ class memory_space {
     return device_ != nullptr ? device_->allocate(bytes) : detail::allocate(bytes);
   }
 
+  [[nodiscard]] WEFT_DETAIL_COLD memory_block allocate_zeros(index_t bytes) const {
+    if (device_ == nullptr) return detail::allocate_zeros(bytes);
+    memory_block block = device_->allocate(bytes);
+    device_->clear(block.get(), bytes);
+    return block;
+  }
+
   WEFT_DETAIL_NOINLINE void copy(void* to, const void* from, index_t bytes) const {
     if (bytes == 0) return;
     if (device_ != nullptr) return device_->copy(to, from, bytes);

@@ -94,8 +94,11 @@ class step_tiler {
   // anything else would take the first or the last tile out of bounds.
   [[nodiscard]] WEFT_DETAIL_COLD plan::size travel(const plan::step& s, const step_tiling& tiling, int access) const {
     if (s.kind == plan::step_kind::routine) {
-      const bool is_batched = access < s.batched_operands || access == s.accesses - 1;
-      return is_batched ? program_.buffers[program_.accesses[s.first_access + access].buffer].count : plan::zero_size;
+      if (access < s.strided_operands)
+        return program_.sizes_of(s).routine().other * program_.sizes_of(s).operand_strides(access)[0];
+      const plan::access& array = program_.accesses[s.first_access + access];
+      const bool is_batched = access < s.batched_operands || array.direction == plan::direction::write;
+      return is_batched ? program_.buffers[array.buffer].count : plan::zero_size;
     }
     if (access >= s.loop_accesses) {
       return tiling.operand_travels[access - s.loop_accesses];

@@ -9,6 +9,7 @@
 #include <utility>
 #include <weft/detail/exec/extent_values.hpp>
 #include <weft/detail/exec/memory_space.hpp>
+#include <weft/detail/exec/packed_copies.hpp>
 #include <weft/detail/exec/variable_layers.hpp>
 #include <weft/detail/plan/tables.hpp>
 #include <weft/detail/support/directory.hpp>
@@ -41,14 +42,14 @@ struct stored_variable {
   index_t bytes;
   memory_block memory;
   bool initialized;
-  directory<memory_block> packed;  // its packed copies for gemms, once it is frozen
+  mutable packed_copies packed;  // once it is frozen. Whoever reads `memory` then must hold it.
 
   stored_variable(const plan::variable_entry& entry, memory_space space, const owned<pending_values>& waiting)
       : declared(entry),
         bytes(bytes_for(entry)),
         memory(waiting ? waiting->claim(entry, space) : memory_block()),
-        initialized(memory || bytes == 0) {
-    if (!memory) memory = space.allocate(bytes);
+        initialized(memory || bytes == 0 || entry.starts_as_zeros) {
+    if (!memory) memory = entry.starts_as_zeros ? space.allocate_zeros(bytes) : space.allocate(bytes);
   }
 
   // Takes the memory, which has its value.

@@ -54,6 +54,9 @@ inline constexpr unsigned carries_check =
     131072;                                      // alias: its second input, a check, runs wherever the value is needed
 inline constexpr unsigned cannot_fail = 262144;  // call: a loop with effects, none of which can fail
 inline constexpr unsigned in_place = 524288;     // call: a loop that reads each row of an operand before it writes that
+inline constexpr unsigned strided = 1048576;     // routine: reads views of its operands in place
+inline constexpr unsigned multiplies = 2097152;  // routine: costs as much as a gemm, so is not worth computing again
+inline constexpr unsigned starts_as_zeros = 4194304;  // an initializer: its variable has that value without being run
 }  // namespace option
 
 // What a float32 node is computed from. Literals that have met no tensor are float32 only provisionally: a later cast
@@ -96,6 +99,7 @@ struct operation {
   int sequence_step = 0;          // effect_token: from 1 in a sequence
   int value_operands = 0;         // call, loop: how many of its inputs it reads
   int batched_operands = 0;       // routine: see graph/detail/routine.hpp
+  int result = 0;                 // routine: which of its results the node is
   int ranks = 0;                  // a collective: how many it sends among
   std::uint64_t bits = 0;         // to_bits of a constant's value, or of a reduction's identity
   std::uint64_t permutation = 0;  // transpose
@@ -109,6 +113,7 @@ struct operation {
   const shape_value* strides = nullptr;      // interior_pad
   made_of source = made_of::exact_literals;  // constant
   dtype saved_as = dtype::nothing;           // an initializer: the type of its variable in checkpoints, if that differs
+  const shape_value* quantizes = nullptr;    // an initializer: the shape of the matrix whose blocks it gives
   const node_info* subject = nullptr;        // random_key: the node that it is named after
   bool converts = false;                     // map: is a cast
 };

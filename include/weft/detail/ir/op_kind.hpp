@@ -43,6 +43,11 @@ enum class op_kind : std::uint8_t {
 // How many sizes a routine may have beyond its usual four.
 inline constexpr int max_routine_extents = 6;
 
+inline constexpr int max_routine_results = 3;
+
+// The rank of the operands of a routine with option::strided.
+inline constexpr int strided_rank = 5;
+
 struct op_kind_traits {
   op_kind kind;
   bool is_leaf = false;       // has a value, and no input but a token

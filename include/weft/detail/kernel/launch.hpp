@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <weft/detail/kernel/panel_layout.hpp>
 #include <weft/detail/kernel/thread_pool.hpp>
 #include <weft/detail/plan/step_sizes.hpp>
 
@@ -132,8 +133,9 @@ struct compiled {
   void (*run)(const void* code, const launch&);
   // Reads only the step and the sizes, and never asks for less when they grow.
   workspace (*need)(const void* code, const launch&);
-  // A gemm with a batch of 1: copies the right operand to k * leading_dimension(n) elements.
-  void (*pack)(const launch&, std::byte* to) = nullptr;
+  // A gemm with a batch of 1: copies the right operand, in its own element type, to k rows of
+  // leading_dimension(n) elements; or for half floats, of n rounded up to max_panel_columns at most.
+  panel_layout (*pack)(const launch&, std::byte* to) = nullptr;
 };
 
 }  // namespace weft::detail::kernel

@@ -130,6 +130,8 @@ struct dataflow {
   constexpr_vector<gather_axis<size>> gathers;
   constexpr_vector<scatter_shape<size>> scatters;
   constexpr_vector<routine_shape<size>> routines;  // also of collectives, which are calls
+  constexpr_vector<int> first_routine_stride;      // of each of them
+  constexpr_vector<size> routine_strides;          // of strided operands, from the outermost axis on
 
   // The roots of the schedule.
   constexpr_vector<node_id> checks;

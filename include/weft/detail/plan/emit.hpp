@@ -54,8 +54,10 @@ class emitter {
     const node& first = nodes_[flow_.lists[kernel.members].node];
     if (first.kind == node_kind::scatter) {
       emit_scatter(first);
-    } else if (stands_alone(first.kind)) {
-      emit_routine_or_call(first);
+    } else if (first.kind == node_kind::routine) {
+      emit_routine(first);
+    } else if (first.kind == node_kind::call) {
+      emit_call(first);
     } else {
       emit_loop_body(kernel.members);
     }
@@ -75,12 +77,30 @@ class emitter {
     step_.add_access(scatter.buffer, direction::update);
   }
 
-  constexpr void emit_routine_or_call(const node& call) {
+  constexpr void emit_operands(const node& call) {
     const operation& op = *call.op;
     draft_.push({.code = opcode::routine, .type = call.type, .name = op.name, .tag = op.tag, .ranks = op.ranks});
     step_.end_loops();
     if (call.geometry != none) step_.add_routine(flow_.routines[call.geometry], op.batched_operands);
-    for (int k = 0; k < call.arity; ++k) step_.add_access(input_of(call, k).buffer, direction::read);
+    for (int k = 0; k < call.arity; ++k)
+      step_.add_access(input_of(call, k).buffer, direction::read, edges_[call.first_edge + k].view);
+  }
+
+  constexpr void emit_routine(const node& routine) {
+    emit_operands(routine);
+    if ((routine.op->options & option::strided) != 0)
+      step_.add_strides(flow_.routine_strides.begin() + flow_.first_routine_stride[routine.geometry], routine.arity);
+    for (int number = 0; number < max_routine_results; ++number) {
+      for (int list = routine.results; list != none; list = flow_.lists[list].next) {
+        const node& result = nodes_[flow_.lists[list].node];
+        if (result.op->result == number) step_.add_routine_result(result.buffer, number);
+      }
+    }
+  }
+
+  constexpr void emit_call(const node& call) {
+    const operation& op = *call.op;
+    emit_operands(call);
     for (int list = call.results; list != none; list = flow_.lists[list].next) {
       const node& result = nodes_[flow_.lists[list].node];
       step_.add_access(result.buffer, direction::write);

@@ -89,6 +89,12 @@ class lowering {
   }
 
  private:
+  // A routine that has room for more results, and the first node that asked for it.
+  struct shared_step {
+    int node;
+    node_id step;
+  };
+
   [[nodiscard]] constexpr size count(int n) const { return sizes_.count(shape_[n]); }
 
   constexpr edge lower_leaf(int n) {
@@ -197,8 +203,7 @@ class lowering {
       case op_kind::routine: {
         if ((op.options & option::async_done) != 0)
           return build_.arrival(lowered_.operand(n, 0).value, lowered_.operand(n, 1).value);
-        const node_kind kind = (op.traits & trait::calls_collective) != 0 ? node_kind::call : node_kind::routine;
-        return build_.result_of(build_.on_arrays(kind, op, lowered_.operands(n)), op, info.type, count(n));
+        return build_.result_of(step_for_routine(n), op, info.type, count(n));
       }
       case op_kind::result: {
         const node_id loop = lowered_.effects[graph_.input(n, 0)];
@@ -208,6 +213,23 @@ class lowering {
       default:  // concat
         return build_.concat(op.axis, info.type, shape_[n], lowered_.operands(n));
     }
+  }
+
+  // Nodes that are different results of one routine, on the same operands, share a step.
+  constexpr node_id step_for_routine(int n) {
+    const operation& op = graph_.op(n);
+    for (int i = 0; op.key != 0 && i < sharing_.size(); ++i) {
+      const int other = sharing_[i].node;
+      bool is_same = graph_.op(other).key == op.key && graph_.op(other).result != op.result &&
+                     live_.value_guard[other] == live_.value_guard[n];
+      for (int k = 0; is_same && k < nodes_[n].arity; ++k)
+        is_same = canonical_[graph_.input(other, k)] == canonical_[graph_.input(n, k)];
+      if (is_same) return sharing_[i].step;
+    }
+    const node_kind kind = (op.traits & trait::calls_collective) != 0 ? node_kind::call : node_kind::routine;
+    const node_id added = build_.on_arrays(kind, op, lowered_.operands(n));
+    if (op.key != 0) sharing_.push({n, added});
+    return added;
   }
 
   constexpr edge lower_cond(int n, dtype type) {
@@ -265,6 +287,7 @@ class lowering {
   edge* const values_ = lowered_.values.begin();
   constexpr_vector<bool> reordered_;  // of each node: pushdown has already applied its reader's index maps
   bool* const is_reordered_ = reordered_.begin();
+  constexpr_vector<shared_step> sharing_;
   constexpr_vector<narrow_form> narrow_forms_;
   constexpr_vector<edge> narrow_values_;  // of the nodes whose narrow form is read
   const bool has_halves_ = !narrow_forms_.empty();

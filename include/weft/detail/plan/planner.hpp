@@ -36,15 +36,7 @@ class planner {
     emitter(flow, sizes, fusion(flow, sizes, schedule), order, out).run();
 
     for (const binding& bound : flow.bindings) taken.push(bound.dim);
-    for (const variable_history& history : order.variables) {
-      const variable_info& info = *history.info;
-      variables.push({.name = info.name,
-                      .id = info.id,
-                      .type = info.type,
-                      .shape = info.shape,
-                      .local = info.local,
-                      .saved_as = info.initializer->op->saved_as});
-    }
+    for (const variable_history& history : order.variables) variables.push(variable_entry::of(*history.info));
     // A run also needs the extents that only an empty result or a constraint mentions.
     for (int k = 0; k < fetches.arity; ++k) sizes.intern(*fetches.inputs[k]->shape, fetches.inputs[k]->shape_id);
     for (const constraint& c : flow.constraints) sizes.of(c.left), sizes.of(c.right);

@@ -139,8 +139,13 @@ class primitive_builder : public builder {
   // A routine or a call. result_of adds its results.
   constexpr node_id on_arrays(node_kind kind, const operation& op, const constexpr_vector<shaped_edge>& operands) {
     constexpr_vector<edge> inputs;
+    const bool is_strided = op.kind == op_kind::routine && (op.to_apply->options & option::strided) != 0;
     for (const shaped_edge& x : operands) {
-      inputs.push(x.value.node == no_node ? allocate(dtype::uint8, zero_size) : dense(x.value, sizes_.count(x.shape)));
+      if (x.value.node == no_node) {
+        inputs.push(allocate(dtype::uint8, zero_size));
+      } else {
+        inputs.push(is_strided ? with_a_stride_for_each_axis(x) : dense(x.value, sizes_.count(x.shape)));
+      }
     }
     node added{.kind = kind, .type = dtype::uint8, .op = &op, .count = zero_size, .range = zero_size, .guard = guard};
     if (op.kind == op_kind::routine) {
@@ -152,6 +157,8 @@ class primitive_builder : public builder {
                                 .other = sizes_.of(axes[3])};
       for (int i = 4; i < op.sizes->rank; ++i) shape.extents[i - 4] = sizes_.of(axes[i]);
       added.geometry = flow_.routines.push(shape);
+      flow_.first_routine_stride.push(flow_.routine_strides.size());
+      for (int k = 0; is_strided && k < inputs.size(); ++k) add_strides(inputs[k], operands[k]);
     }
     return flow_.add(added, inputs.begin(), inputs.size());
   }
@@ -187,6 +194,29 @@ class primitive_builder : public builder {
     const bool usable = from.view == contiguous || from.view == repeated ||
                         split(flow_.views.modes(from.view, count), lengths, 3).possible;
     return usable ? addressable(from, count) : copy(from, count);
+  }
+
+  [[nodiscard]] constexpr split_modes modes_of_axes(view_id view, shape_id shape) const {
+    size lengths[strided_rank];
+    for (int a = 0; a < strided_rank; ++a) lengths[a] = sizes_.axis(shape, strided_rank - 1 - a);
+    return split(flow_.views.modes(view, sizes_.count(shape)), lengths, strided_rank);
+  }
+
+  // Rows of reals must be contiguous too.
+  constexpr edge with_a_stride_for_each_axis(shaped_edge x) {
+    const split_modes axes = modes_of_axes(x.value.view, x.shape);
+    bool usable = axes.possible;
+    for (int a = 0; a < strided_rank; ++a) usable = usable && axes.ends[a + 1] <= axes.ends[a] + 1;
+    if (usable && axes.ends[1] == 1 && is_floating(flow_.nodes[x.value.node].type))
+      usable = axes.modes.items[0].stride == unit_size;
+    return usable ? addressable(x.value, sizes_.count(x.shape)) : copy(x.value, sizes_.count(x.shape));
+  }
+
+  // `input` is what with_a_stride_for_each_axis has made of x.
+  constexpr void add_strides(edge input, shaped_edge x) {
+    const split_modes axes = x.value.node == no_node ? split_modes{} : modes_of_axes(input.view, x.shape);
+    for (int a = strided_rank - 1; a >= 0; --a)
+      flow_.routine_strides.push(axes.ends[a + 1] > axes.ends[a] ? axes.modes.items[axes.ends[a]].stride : zero_size);
   }
 
   // The indices, broadcast to the shape of a gather's result.

@@ -98,6 +98,17 @@ class step_builder {
     step_.batched_operands = batched_operands;
   }
 
+  // After the routine's shape.
+  constexpr void add_strides(const size* strides, int operands) {
+    out_.sizes.append(strides, operands * strided_rank);
+    step_.strided_operands = operands;
+  }
+
+  constexpr void add_routine_result(buffer_id memory, int number) {
+    add_access(memory, direction::write);
+    step_.results |= 1U << static_cast<unsigned>(number);
+  }
+
   // A gemm's operand [batch, rows, columns], after its shape.
   constexpr void add_matrices(buffer_id memory, view_id view, size batch, size rows, size columns) {
     add_access(memory, direction::read, view);

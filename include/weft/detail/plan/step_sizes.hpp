@@ -85,7 +85,7 @@ constexpr bool holds_sizes_of(const step& s, int gathers, const size* table, int
     return false;
   const bool has_four = s.kind == step_kind::gemm || s.kind == step_kind::scatter || s.kind == step_kind::routine;
   index_t end = index_t{s.first_geometry} + (has_four ? 4 : (s.kind == step_kind::columns ? 2 : 0));
-  if (s.kind == step_kind::routine) end += max_routine_extents;
+  if (s.kind == step_kind::routine) end += max_routine_extents + s.strided_operands * strided_rank;
   for (int axis = 0; s.kind == step_kind::gemm && axis < 6; ++axis) {
     if (end >= count || table[end].symbols != 0 || table[end].factor < 0 || table[end].factor > count) return false;
     end += 1 + 2 * table[end].factor;
@@ -126,6 +126,10 @@ template <class Size> class step_sizes {
     auto shape = leading<routine_shape<Size>>();
     for (int i = 0; i < max_routine_extents; ++i) shape.extents[i] = table_[step_->first_geometry + 4 + i];
     return shape;
+  }
+  // Of a strided operand of a routine, from the outermost axis on.
+  [[nodiscard]] constexpr const Size* operand_strides(int operand) const {
+    return table_ + (step_->first_geometry + 4 + max_routine_extents + operand * strided_rank);
   }
   [[nodiscard]] constexpr column_shape<Size> columns() const {
     return {.groups = table_[step_->first_geometry], .terms = table_[step_->first_geometry + 1]};

@@ -37,7 +37,21 @@ struct variable_entry {
   dtype type;
   const shape_value* shape;
   bool local;
-  dtype saved_as;  // `nothing` unless it differs
+  dtype saved_as;                          // `nothing` unless it differs
+  const shape_value* quantizes = nullptr;  // the shape of the matrix, if a layer holds the blocks of one
+  bool starts_as_zeros = false;            // and so needs no initializer
+
+  static constexpr variable_entry of(const variable_info& info) {
+    const operation& initializer = *info.initializer->op;
+    return {.name = info.name,
+            .id = info.id,
+            .type = info.type,
+            .shape = info.shape,
+            .local = info.local,
+            .saved_as = initializer.saved_as,
+            .quantizes = initializer.quantizes,
+            .starts_as_zeros = (initializer.options & option::starts_as_zeros) != 0};
+  }
 };
 
 // A node that draws random numbers.
@@ -106,6 +120,8 @@ struct step {
   int first_geometry = 0;   // the shape that its kind has
   int first_check = 0;
   int batched_operands = 0;  // of a routine that can run in tiles
+  int strided_operands = 0;  // of a routine: all or none
+  unsigned results = 0;      // of a routine: a bit for each that is wanted. Their accesses follow the operands'.
 };
 
 }  // namespace weft::detail::plan

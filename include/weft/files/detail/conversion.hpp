@@ -75,8 +75,9 @@ inline std::string range_problem(const foreign_array& array, dtype wanted) {
                                ? array.type.bytes <= to.bytes
                                : to.kind == number_kind::signed_integer && array.type.bytes < to.bytes;
   if (!to.is_integer() || always_fits) return {};
-  const std::int64_t highest = to.bytes == 1 ? UINT8_MAX : to.bytes == 4 ? INT32_MAX : INT64_MAX;
-  const std::int64_t lowest = to.bytes == 1 ? 0 : -highest - 1;
+  const bool is_signed = to.kind == number_kind::signed_integer;
+  const std::int64_t highest = is_signed ? INT64_MAX >> (64 - 8 * to.bytes) : UINT8_MAX;
+  const std::int64_t lowest = is_signed ? -highest - 1 : 0;
   std::string problem;
   for_each_run(array, [&](index_t, const char* run, index_t length) {
     with_number_type(array.type, [&]<class From>(From) {

@@ -9,8 +9,14 @@
 //   there are several lanes, `shuffled` and `prefetch`;
 // - `doubles`, which works on a single register of them;
 // - sort(items, spare, count), which is stable, and returns whichever array then holds the `keyed` items;
-// - subtract_product(matrix_operands).
-// The last two begin and end at a barrier.
+// - subtract_product(matrix_operands), and multiply(panel_product) for panels of `panel_width<T>` columns;
+// - load_widened for half floats, and sum_of_each and transpose for a square of `lanes` packs;
+// - `integers`, with dot products within the lanes of a pack of int32: see detail/cpu/integer_dots.hpp.
+// The sort and the two products begin and end at a barrier.
+//
+// A routine with several results takes `routine_results`. Each is a node of its own, and the planner gives those with
+// the same operands one step. With option::strided, a routine takes `strided_array`s, and the planner copies no view
+// that has one stride for each axis.
 //
 // If a routine gives `takes_sets(item)`, and that holds for its sizes, the CPU calls `run_set` in place of `run` for
 // `doubles::lanes` items at a time, from `item.number` on. The results must be the same.
@@ -44,6 +50,17 @@ struct routine_item {
   template <class T> [[nodiscard]] WEFT_HOST_DEVICE T* scratch_as() const { return reinterpret_cast<T*>(scratch); }
 };
 
+// Null where a result is not wanted.
+template <class T> struct routine_results {
+  T* arrays[max_routine_results];
+};
+
+// Of a real type, its last stride is 1 unless that axis has one element.
+template <class T> struct strided_array {
+  const T* data;
+  index_t strides[strided_rank];
+};
+
 inline constexpr index_t max_routine_threads = 256;
 
 // What a group sorts. Positions must rise at the start.
@@ -61,6 +78,17 @@ struct matrix_operands {
   index_t b_stride;
   double* c;
   index_t c_stride;
+};
+
+// Of C = A B or C += A B, for [m, k] and [k, n]. The rows of B and C are a panel wide, and n is a number of whole packs
+// within that. One of A's strides is 1; if it is that between rows, an even number of them must be readable.
+template <class T> struct panel_product {
+  index_t m, n, k;
+  const T* a;
+  index_t a_row_stride, a_column_stride;
+  const T* b;
+  T* c;
+  bool accumulates;
 };
 
 // Shares visit(i) for i in [first, end) among the threads of the group, and ends at a barrier.
@@ -111,26 +139,41 @@ template <class T> WEFT_DETAIL_IN_KERNELS void swap_values(T& a, T& b) {
 template <class Derived> struct routine : rule {
   static constexpr unsigned differentiable = 0;
   static constexpr int batched_operands = 0;
+  static constexpr int results = 1;
+  static constexpr unsigned options = 0;
   static constexpr operation describe() {
     return {.kind = op_kind::routine,
             .name = Derived::name,
             .tag = hash({hash_text("routine"), hash_text(Derived::name), Derived::attribute}),
+            .options = Derived::options,
             .batched_operands = Derived::batched_operands};
   }
   static constexpr index_t scratch_bytes(const routine_item&) { return 0; }
+  // Roughly in vector instructions.
+  static constexpr index_t item_cost(const routine_item& item) { return item.rows * max<index_t>(item.columns, 1); }
 };
 
-template <class Routine, class Sizes> struct routine_op {
+template <class Routine, class Sizes, int Result = 0> struct routine_op {
   static constexpr operation describe() {
+    const hash_t call = mix(described<Routine>::info.tag, shape_info<Sizes>::id);
     return {.kind = op_kind::routine,
             .name = Routine::name,
-            .tag = mix(described<Routine>::info.tag, shape_info<Sizes>::id),
+            .tag = Result == 0 ? call : mix(call, Result),
+            .options = described<Routine>::info.options & option::multiplies,
             .traits = described<Routine>::info.traits,
             .differentiable = Routine::differentiable,
+            .result = Result,
+            .key = Routine::results > 1 ? call : 0,
             .to_apply = &described<Routine>::info,
             .sizes = &shape_info<Sizes>::value};
   }
-  template <int I> static constexpr auto gradient(auto... x) { return Routine::template gradient<I>(x...); }
+  template <int I> static constexpr auto gradient(auto... x) {
+    if constexpr (Routine::results > 1) {
+      return Routine::template gradient<Result, I>(x...);
+    } else {
+      return Routine::template gradient<I>(x...);
+    }
+  }
 };
 
 template <class Routine, class T, class Shape, auto Items, auto Rows, auto Columns = 1, auto Other = 1, auto... Extents>

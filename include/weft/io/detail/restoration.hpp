@@ -144,15 +144,15 @@ class restoration {
                        .name = source.name,
                        .label = label + (order == identity ? " " : ", transposed, "),
                        .order = order});
-    foreign_array header = array->second.header;
+    array_in_memory header{array->second.header, {}};
     fit(header, copies_.back());
     if (source.name == name) unmapped_names_.insert(source.name);
   }
 
-  // Permutes and slices the value for its target. If it does not fit, that is noted as a problem.
-  bool fit(foreign_array& value, const pending_copy& copy) {
-    value = value.permuted(copy.order);
-    const std::string problem = options_.fit(value, copy.to->layers.entry());
+  // Permutes, slices or quantizes the value for its target. If it does not fit, that is noted as a problem.
+  bool fit(array_in_memory& array, const pending_copy& copy) {
+    array.value = array.value.permuted(copy.order);
+    const std::string problem = options_.fit(array.value, copy.to->layers.entry(), array.memory);
     if (!problem.empty()) problems_.push_back(copy.label + problem);
     return problem.empty();
   }
@@ -167,7 +167,7 @@ class restoration {
   // A variable without a value has nothing to lose, so its new one goes straight to where it will stay.
   void read(pending_copy& copy) {
     array_in_memory array = contents_.read(copy.name);
-    if (!fit(array.value, copy)) return;
+    if (!fit(array, copy)) return;
     target& to = *copy.to;
     if (!to.has_value()) {
       memory_block& memory = to.stored != nullptr ? to.stored->memory : to.memory;

@@ -55,13 +55,7 @@ template <class... V> std::vector<plan::variable_entry> entries_for(mp::mp_list<
       WEFT_DETAIL_REPORT("restore: the list must hold variables; use weft::variables(graph)", V...)
     } else {
       for (const variable_info* info : std::initializer_list<const variable_info*>{&declaration_of<V>::info...}) {
-        if (!info->local)
-          entries.push_back({.name = info->name,
-                             .id = info->id,
-                             .type = info->type,
-                             .shape = info->shape,
-                             .local = false,
-                             .saved_as = info->initializer->op->saved_as});
+        if (!info->local) entries.push_back(plan::variable_entry::of(*info));
       }
     }
   }

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 #include <weft/detail/exec/variable_store.hpp>
-#include <weft/files/detail/array_in_file.hpp>
+#include <weft/io/detail/quantizing.hpp>
 
 namespace weft::detail {
 
@@ -44,8 +44,10 @@ struct restore_options {
   int rank = none;  // in a mesh; `none` outside one
   io::rounding narrowing = io::rounding::refused;
 
-  // Narrows a whole value to the rank's slice. Gives why the variable cannot take it, or an empty string.
-  [[nodiscard]] std::string fit(foreign_array& value, const plan::variable_entry& variable) const {
+  // Narrows a whole value to the rank's slice, or quantizes it into `memory`. Gives why the variable cannot take it, or
+  // an empty string.
+  [[nodiscard]] std::string fit(foreign_array& value, const plan::variable_entry& variable, memory_block& memory) const {
+    if (variable.quantizes != nullptr && value.type.is_real()) return quantize_for(variable, value, memory);
     const bool is_master = variable.saved_as != dtype::nothing && value.type == foreign_type_of(variable.saved_as);
     const expected_array expected{
         .type = variable.type, .shape = variable.shape, .rounding = is_master ? io::rounded : narrowing};
@@ -83,7 +85,7 @@ class waiting_arrays final : public exec::pending_values {
       if (const auto entry = by_name.find(layers.name(i)); entry != by_name.end()) first_present = &entry->second;
     }
     if (first_present == nullptr) return {};
-    std::vector<foreign_array> values;
+    std::vector<array_in_memory> values;  // with memory only if they have been quantized
     for (index_t i = 0; i < layers.count(); ++i) {
       const std::string name = layers.name(i);
       const auto entry = by_name.find(name);
@@ -91,12 +93,15 @@ class waiting_arrays final : public exec::pending_values {
         origin{"restore", first_present->file}.fail(in_quotes(name) +
                                                     " is missing, and the other layers of its `repeat` are not");
       const waiting_array& waiting = entry->second;
-      const std::string problem = waiting.options.fit(values.emplace_back(waiting.array.value), layers.entry());
+      values.push_back({waiting.array.value, {}});
+      const std::string problem = waiting.options.fit(values.back().value, layers.entry(), values.back().memory);
       if (!problem.empty()) origin{"restore", waiting.file}.fail(in_quotes(name) + ' ' + problem);
     }
     memory_block memory;
-    for (index_t i = 0; i < layers.count(); ++i)
-      fill_layer(memory, layers, i, values[i], by_name.at(layers.name(i)).array.memory, space);
+    for (index_t i = 0; i < layers.count(); ++i) {
+      memory_block& source = values[i].memory ? values[i].memory : by_name.at(layers.name(i)).array.memory;
+      fill_layer(memory, layers, i, values[i].value, source, space);
+    }
     for (index_t i = 0; i < layers.count(); ++i) by_name.erase(layers.name(i));
     return memory;
   }

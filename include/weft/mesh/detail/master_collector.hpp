@@ -80,6 +80,7 @@ class master_collector {
 
   [[nodiscard]] memory_block on_host(const exec::stored_variable& stored) const {
     memory_block copy = allocate(stored.bytes);
+    const exec::packed_copies::holder unpacked(stored.packed, stored.memory.get(), stored.bytes);
     state_.space().copy(copy.get(), stored.memory.get(), stored.bytes);
     state_.space().synchronize();
     return copy;

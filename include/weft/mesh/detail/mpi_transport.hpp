@@ -33,6 +33,7 @@ class mpi_transport {
     const dtype_traits& traits = traits_of(type);
     if (traits.is_half) return MPI_UINT16_T;
     if (traits.is_floating) return type == dtype::float64 ? MPI_DOUBLE : MPI_FLOAT;
+    if (type == dtype::int8) return MPI_INT8_T;
     if (traits.is_signed) return type == dtype::int64 ? MPI_INT64_T : MPI_INT32_T;
     return MPI_UINT8_T;
   }

@@ -69,6 +69,7 @@ class nccl_communicator {
   static ncclDataType_t type_for(dtype type) {
     const dtype_traits& traits = traits_of(type);
     if (traits.is_floating) return type == dtype::float64 ? ncclFloat64 : ncclFloat32;
+    if (type == dtype::int8) return ncclInt8;
     if (traits.is_signed) return type == dtype::int64 ? ncclInt64 : ncclInt32;
     return ncclUint8;
   }

@@ -75,7 +75,7 @@ struct divide_op : elementwise<divide_op> {
   // True division, as in TensorFlow: integers become reals.
   template <class A> static constexpr auto build(A a, auto b) {
     using T = dtype_of<A>;
-    using real = std::conditional_t<std::is_same_v<T, float> || std::is_same_v<T, std::uint8_t>, float, double>;
+    using real = std::conditional_t<std::is_same_v<T, float> || sizeof(T) == 1, float, double>;
     return elementwise::build(cast_op<real>::build(a), cast_op<real>::build(b));
   }
 
@@ -193,7 +193,7 @@ WEFT_DETAIL_BINARY(multiply, multiply_op)
 
 /// Gives `a / b` by true division. A divisor of 0 gives an infinity or NaN, for integers too; see also floordiv().
 /// @param a,b numbers of one element type, whose shapes broadcast
-/// @return the operands' type for floating-point ones, `float` for `uint8`, and `double` for `int32` and `int64`
+/// @return the operands' type for floating-point ones, `float` for `int8` and `uint8`, and `double` for `int32` and `int64`
 /// @refuses `bool`
 WEFT_DETAIL_BINARY(divide, divide_op)
 

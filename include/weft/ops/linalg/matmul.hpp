@@ -13,7 +13,12 @@ struct contract_op {
   static constexpr operation describe() { return {.kind = op_kind::contract, .name = "matmul", .differentiable = 3}; }
 
   template <class Shape, class A> static constexpr auto into(A a, auto b) {
-    return make<contract_op, dtype_of<A>, Shape>(a, b);
+    if constexpr (std::is_same_v<dtype_of<A>, std::int8_t>) {  // which wraps around to the same sums
+      using wide = cast_op<std::int32_t>;
+      return cast_op<std::int8_t>::build(make<contract_op, std::int32_t, Shape>(wide::build(a), wide::build(b)));
+    } else {
+      return make<contract_op, dtype_of<A>, Shape>(a, b);
+    }
   }
 
   template <int I, class A, class B> static constexpr auto gradient(auto g, auto, A a, B b) {

@@ -39,7 +39,9 @@ template <class Declaration> struct layerwise_initializer {
 template <class Dependency, class Declaration> constexpr auto initialization() {
   constexpr auto value = node_with<Declaration::initializer>();
   constexpr unsigned traits = Declaration::info.initializer->traits;
-  if constexpr (is_stack(Declaration::info) && (traits & (trait::needs_session | trait::draws)) != 0) {
+  if constexpr ((Declaration::info.initializer->op->options & option::starts_as_zeros) != 0) {
+    return weft::no_op();
+  } else if constexpr (is_stack(Declaration::info) && (traits & (trait::needs_session | trait::draws)) != 0) {
     using loop = decltype(substitute(layerwise_initializer<Declaration>::write(), start_token, initializer_token));
     using others = mp::mp_remove<decltype(select_variables<Dependency>(loop{})), Declaration>;
     return decltype(substitute(loop{}, start_token,

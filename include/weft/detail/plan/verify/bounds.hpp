@@ -92,7 +92,8 @@ class bounds_verifier {
     std::vector<index_t> elements;
     for (int a = 0; a < step_.accesses; ++a) {
       const index_t count = sample_.count(accesses_[a].buffer);
-      if (traits_of(step_.kind).takes_whole_arrays) touched[a].add_loop(count, 1);
+      if (traits_of(step_.kind).takes_whole_arrays && a >= step_.strided_operands) touched[a].add_loop(count, 1);
+      if (a < step_.strided_operands) touched[a].elements = 0;  // only the routine knows their lengths
       const footprint& f = touched[a];
       at_.within("access", a)
           .require(f.elements == 0 || (f.lowest >= 0 && f.highest < count),

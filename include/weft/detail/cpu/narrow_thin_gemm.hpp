@@ -1,0 +1,198 @@
+// A gemm of a few rows by half floats, as in decoding. It waits for memory, so B is read where it lies, packed or not,
+// and widened in registers. Sums have the same order as in the microkernel.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+#include <weft/detail/cpu/gemm_layout.hpp>
+#include <weft/detail/cpu/kernel_interface.hpp>
+#include <weft/detail/cpu/load_store.hpp>
+
+namespace weft::detail::cpu_backend {
+
+template <class Arch, class Half>
+WEFT_DETAIL_INLINE void widen_run(float* to, const Half* from, index_t stride, index_t length) {
+  constexpr int lanes = lanes_of<Arch>;
+  const index_t in_packs = stride == 1 ? length - length % lanes : 0;
+  for (index_t i = 0; i < in_packs; i += lanes) store<true>(to + i, load_widened<Arch, true>(from + i, lanes), lanes);
+  for (index_t i = in_packs; i < length; ++i) to[i] = from[i * stride];
+}
+
+// The first element of A (operand 0) or of B, in one batch.
+template <class T> const T* gemm_matrix(const kernel::launch& launch, int operand, strided_axis batches, index_t batch) {
+  const int access = launch.step->loop_accesses + operand;
+  return reinterpret_cast<const T*>(launch.base(access)) + (launch.origins[access] + batches.offset(batch));
+}
+
+// Left is Half or float.
+template <class Left, class Half, class Arch> class narrow_thin_gemm {
+  using layout = gemm_layout<float, Arch>;
+  using simd_ops = simd<float, Arch>;
+  using vector = typename simd_ops::vector;
+  static constexpr index_t lanes = layout::lanes, max_rows = layout::max_narrow_rows, panel = layout::narrow_panel;
+  static constexpr index_t max_columns = 1024;  // that are summed at a time
+  static constexpr int tile_vectors = 4;
+
+ public:
+  // See operand_wideners.
+  static void multiply(const loop_code& code, const kernel::launch& launch, const std::uint64_t* uniforms,
+                       const gemm_task<float>& task) {
+    const layout gemm(launch);
+    narrow_thin_gemm product(gemm, launch, task);
+    const index_t group = launch.packed != nullptr ? panel : (gemm.b.mn.is_contiguous() ? max_columns : 4 * lanes);
+    for (index_t first = task.columns.first; first < task.columns.end; first += group) {
+      const interval columns{first, min(first + group, task.columns.end)};
+      const index_t count = columns.end - first, before = task.batch * gemm.m;
+      float* const c = task.c == nullptr ? nullptr : task.c + (first - task.columns.first);
+      product.sum(columns, task.accumulate ? c : nullptr);
+      for (index_t row = 0; c != nullptr && row < gemm.m; ++row)
+        __builtin_memcpy(c + row * task.ldc, product.totals_[row], static_cast<std::size_t>(count) * sizeof(float));
+      if (c == nullptr)
+        code.body(launch, epilogue_tile(uniforms, {before, before + gemm.m}, columns, product.totals_[0], max_columns));
+    }
+  }
+
+ private:
+  narrow_thin_gemm(const layout& gemm, const kernel::launch& launch, const gemm_task<float>& task)
+      : gemm_(gemm),
+        task_(task),
+        a_(gemm_matrix<Left>(launch, 0, gemm.a_batch, task.batch)),
+        b_(gemm_matrix<Half>(launch, 1, gemm.b_batch, task.batch)),
+        packed_(reinterpret_cast<const Half*>(launch.packed)) {}
+
+  // Into totals_, which start from `earlier` unless that is null.
+  void sum(interval columns, const float* earlier) {
+    const index_t count = columns.end - columns.first, padded = round_up(count, plan::widest_pack);
+    for (index_t row = 0; row < gemm_.m; ++row) {
+      for (index_t i = 0; i < padded; i += lanes) simd_ops::store(totals_[row] + i, simd_ops::splat(-0.0F));
+      for (index_t i = 0; earlier != nullptr && i < count; ++i) totals_[row][i] = earlier[row * task_.ldc + i];
+    }
+    for (index_t first = task_.k.first; first < task_.k.end; first += gemm_.kc) {
+      const interval k{first, min(first + gemm_.kc, task_.k.end)};
+      for (index_t row = 0; row < gemm_.m; ++row) {
+        find_factors(row, k);
+        for (index_t i = 0; i < padded; i += lanes) simd_ops::store(chains_[row] + i, vector{});
+      }
+      add_block(columns, k);
+      for (index_t row = 0; row < gemm_.m; ++row) {
+        for (index_t i = 0; i < count; i += lanes)
+          simd_ops::store(totals_[row] + i, simd_ops::load(totals_[row] + i) + simd_ops::load(chains_[row] + i));
+      }
+    }
+  }
+
+  void find_factors(index_t row, interval k) {
+    const Left* const line = a_ + gemm_.a.mn.offset(row);
+    factors_[row] = widened_[row];
+    if (!gemm_.a.k.is_contiguous()) {
+      for (index_t i = k.first; i < k.end; ++i) widened_[row][i - k.first] = line[gemm_.a.k.offset(i)];
+    } else if constexpr (std::is_same_v<Left, float>) {
+      factors_[row] = line + k.first;
+    } else {
+      widen_run<Arch>(widened_[row], line + k.first, 1, k.end - k.first);
+    }
+  }
+
+  // A packed panel is one run of memory. In place, a few rows of B are read side by side.
+  void add_block(interval columns, interval k) {
+    const index_t count = columns.end - columns.first, kc = k.end - k.first;
+    if (packed_ == nullptr && !gemm_.b.mn.is_contiguous()) return add_lines_along_k(columns, k);
+    const index_t stride = packed_ != nullptr ? panel : gemm_.b.k.inner_stride(), chunk = packed_ != nullptr ? 128 : 8;
+    const Half* const b = (packed_ != nullptr ? packed_ + columns.first * gemm_.k : b_ + columns.first) + k.first * stride;
+    const index_t ahead = packed_ != nullptr ? 4096 : chunk * stride * index_t{sizeof(Half)};
+    const index_t whole = packed_ != nullptr ? panel : count - count % (tile_vectors * lanes);
+    for (index_t at = 0; at < kc; at += chunk) {
+      const index_t terms = min(chunk, kc - at);
+      for (index_t column = 0; column < whole; column += tile_vectors * lanes) {
+        for (index_t row = 0; row < gemm_.m; row += 3) {
+          const tile part{b + (at * stride + column), stride, ahead, at, terms, row, column};
+          if (gemm_.m - row == 1) add_tile(part, std::make_integer_sequence<int, tile_vectors>{});
+          if (gemm_.m - row == 2) add_tile(part, std::make_integer_sequence<int, 2 * tile_vectors>{});
+          if (gemm_.m - row >= 3) add_tile(part, std::make_integer_sequence<int, 3 * tile_vectors>{});
+        }
+      }
+      for (index_t column = whole; column < count; column += lanes) {
+        for (index_t i = at; i < at + terms; ++i) {
+          const Half* const from = b + (i * stride + column);
+          add_term(column, i, count - column >= lanes ? load(from) : load_widened<Arch, false>(from, static_cast<int>(count - column)).parts[0]);
+        }
+      }
+    }
+  }
+
+  struct tile {
+    const Half* b;
+    index_t stride, ahead;  // of its rows; and in bytes, to what is prefetched
+    index_t first, terms;   // within the block of k
+    index_t row, column;    // of the chains
+  };
+
+  WEFT_DETAIL_INLINE static vector load(const Half* from) { return load_widened<Arch, true>(from, lanes).parts[0]; }
+
+  // Chain I is of row I / tile_vectors.
+  template <int... I> WEFT_DETAIL_INLINE void add_tile(const tile& part, std::integer_sequence<int, I...>) {
+    float* const chains[] = {(chains_[part.row + I / tile_vectors] + part.column + I % tile_vectors * lanes)...};
+    const float* const factors[] = {(factors_[part.row + I / tile_vectors] + part.first)...};
+    vector sums[] = {simd_ops::load(chains[I])...};
+    for (index_t k = 0; k < part.terms; ++k) {
+      const Half* const b = part.b + k * part.stride;
+      for (index_t at = 0; at < tile_vectors * lanes; at += 32) prefetch<2>(b + at, part.ahead);
+      ((sums[I] = simd_ops::add_product(sums[I], simd_ops::splat(factors[I][k]), load(b + I % tile_vectors * lanes))), ...);
+    }
+    (simd_ops::store(chains[I], sums[I]), ...);
+  }
+
+  WEFT_DETAIL_INLINE void add_term(index_t column, index_t k, vector b) {
+    for (index_t row = 0; row < gemm_.m; ++row) {
+      float* const chain = chains_[row] + column;
+      simd_ops::store(chain, simd_ops::add_product(simd_ops::load(chain), simd_ops::splat(factors_[row][k]), b));
+    }
+  }
+
+  // The bands of columns take turns, so that none waits for its chain of additions.
+  WEFT_DETAIL_NOINLINE void add_lines_along_k(interval columns, interval k) {
+    const index_t count = columns.end - columns.first, kc = k.end - k.first, padded = round_up(count, lanes);
+    const index_t ahead = 4 * lanes * gemm_.b.mn.inner_stride() * index_t{sizeof(Half)};
+    const Half* lines[4 * lanes];
+    for (index_t i = 0; i < padded; ++i) lines[i] = b_ + (gemm_.b.mn.offset(columns.first + min(i, count - 1)) + k.first);
+    index_t at = 0;
+    for (; at + 2 * lanes <= kc; at += 2 * lanes) {
+      for (index_t column = 0; column < count; column += lanes)
+        add_square(lines + column, column, at, ahead, std::make_integer_sequence<int, lanes>{});
+    }
+    for (; at < kc; ++at) {
+      for (index_t column = 0; column < count; column += lanes)
+        add_term(column, at, to_float(pack<Half, Arch>::from_lanes(lanes, [&](int i) { return lines[column + i][at]; })).parts[0]);
+    }
+  }
+
+  // Transposes pairs of half floats, which takes half as many shuffles as floats would.
+  template <int... I> WEFT_DETAIL_INLINE void add_square(const Half* const* lines, index_t column, index_t at, index_t ahead,
+                                                         std::integer_sequence<int, I...> each_lane) {
+    using words = pack<std::int32_t, Arch>;
+    if (at % 32 == 0) (prefetch<2>(lines[I] + at, ahead), ...);
+    vector square[lanes];
+    (__builtin_memcpy(square + I, lines[I] + at, sizeof(vector)), ...);
+    simd_ops::transpose(square, each_lane);
+    const auto widened = [](words bits) { return to_float(bits_as<pack<Half, Arch>>(bits)).parts[0]; };
+    for (index_t row = 0; row < gemm_.m; ++row) {
+      const float* const factors = factors_[row] + at;
+      vector chain = simd_ops::load(chains_[row] + column);
+      ((chain = simd_ops::add_product(chain, simd_ops::splat(factors[2 * I]), widened(bits_as<words>(square[I]) & 0xFFFF)),
+        chain = simd_ops::add_product(chain, simd_ops::splat(factors[2 * I + 1]), widened(bits_as<words>(square[I]).shifted_right(16)))),
+       ...);
+      simd_ops::store(chains_[row] + column, chain);
+    }
+  }
+
+  const layout& gemm_;
+  const gemm_task<float>& task_;
+  const Left* a_;
+  const Half *b_, *packed_;
+  const float* factors_[max_rows];  // each row of A, from the start of the block of k
+  alignas(64) float widened_[max_rows][layout::max_kc];
+  alignas(64) float chains_[max_rows][max_columns];  // the sums over this block of k
+  alignas(64) float totals_[max_rows][max_columns];
+};
+
+}  // namespace weft::detail::cpu_backend

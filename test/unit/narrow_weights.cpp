@@ -1,0 +1,128 @@
+// Products with weights of 16, 8 and 4 bits, against plain float64 loops. test/targets builds this for each
+// instruction set.
+#include <cstdint>
+
+#include "support/plain.hpp"
+#include "support/values.hpp"
+
+using namespace weft::literals;
+using weft::tensor;
+
+namespace {
+
+constexpr auto rows = weft::dim<"rows", weft::up_to<200>>;
+constexpr bool on_cpu = std::is_same_v<tested_backend, weft::cpu>;
+
+plain::array with_batch(plain::array x) {
+  x.shape.insert(x.shape.begin(), 1);
+  return x;
+}
+
+plain::array product(const auto& a, const auto& b) {
+  return plain::matmul(with_batch(plain::from(a)), with_batch(plain::from(b)));
+}
+
+// Each 32 elements of a row to the nearest of so many steps on each side of 0.
+tensor<double, rows, 75> rounded_in_groups(const tensor<float, rows, 75>& x, float steps) {
+  tensor<double, rows, 75> rounded(x.extent(0));
+  for (int i = 0; i < x.extent(0); ++i) {
+    for (int j = 0; j < 75; ++j) {
+      float largest = 1e-30F;
+      for (int other = j / 32 * 32; other < std::min(j / 32 * 32 + 32, 75); ++other) largest = std::max(largest, std::abs(x(i, other)));
+      const volatile float scaled = x(i, j) * (steps / largest);
+      rounded(i, j) = std::nearbyint(scaled) * double{largest} / steps;
+    }
+  }
+  return rounded;
+}
+
+}  // namespace
+
+TEST_CASE_TEMPLATE("a quantized matrix is near its floats, and multiplies as its elements do", Stored, weft::quantized<8>, weft::quantized<4>) {
+  constexpr int bits = Stored::bits;
+  constexpr auto floats = weft::placeholder<"floats", float, 75, 53>;
+  constexpr auto x = weft::placeholder<"x", float, rows, 75>;
+  constexpr auto w = weft::variable<"w", Stored, 75, 53>(floats);
+  constexpr auto y = weft::matmul(x, w);
+  auto original = uniformly_filled(tensor<float, 75, 53>(), 1);
+  for (int i = 0; i < 75; ++i) original(i, 0) = 0, original(i, 1) *= 1e-20F, original(i, 2) = i % 2 == 0 ? 1 : -1, original(i, 3) = 1;
+  tested_session session;
+  session.run(weft::global_variables_initializer(y), floats = original);
+  const auto elements = session.run(weft::dequantize(w));
+
+  const double step = 1.0 / ((1 << (bits - 1)) - 1);
+  double squared_error = 0;
+  for (std::size_t i = 0; i < elements.size(); ++i) squared_error += std::pow(elements.data()[i] - original.data()[i], 2);
+  CHECK(std::sqrt(squared_error / 75 / 53) < step / std::sqrt(12));  // which is that of plain rounding
+  CHECK(flat(elements) == flat(original).within(1.5 * step));
+  CHECK(elements(5, 0) == 0);
+  CHECK(std::abs(elements(5, 1) - original(5, 1)) < 1.5e-20 * step);
+
+  for (const int m : {0, 1, 2, 3, 5, 70}) {
+    CAPTURE(m);
+    auto input = uniformly_filled(tensor<float, rows, 75>(m), 2, -3, 3);
+    for (int j = 0; j < 75 && m > 2; ++j) input(1, j) = 0, input(2, j) = -3;  // the least and the greatest sums
+    const auto [got, gradient] = session.run(weft::fetch(y, weft::gradient(weft::reduce_sum(weft::square(y)) * 0.5_k, x)), x = input);
+    CHECK(flat(got) == values(product(rounded_in_groups(input, bits == 8 ? 32767 : 127), elements).items, 1e-5));
+    CHECK(flat(gradient) == values(plain::matmul(with_batch(plain::from(got)), plain::transpose(with_batch(plain::from(elements)), {0, 2, 1})).items, 1e-4));
+    if (m != 2) continue;
+    input(0, 40) = not_a_number, input(1, 74) = inf;
+    const auto spoiled = std::get<0>(session.run(weft::fetch(y, weft::gradient(weft::reduce_sum(weft::square(y)) * 0.5_k, x)), x = input));
+    CHECK(std::none_of(spoiled.begin(), spoiled.end(), [](float sum) { return std::isfinite(sum); }));
+  }
+
+  constexpr auto ids = weft::placeholder<"ids", std::int32_t, 2>;
+  CHECK(flat(session.run(weft::dequantize(w, ids), ids = tensor<std::int32_t, 2>{52, 17})) ==
+        values(plain::transpose(plain::take(plain::from(elements), 1, {52, 17}), {1, 0}).items));
+  CHECK_FAILS(session.run(weft::dequantize(w, ids), ids = tensor<std::int32_t, 2>{0, 53}), "column 53 is outside [0, 53)");
+}
+
+TEST_CASE_TEMPLATE("half floats multiply as their floats do: for any number of rows, in place and packed", Half, weft::float16, weft::bfloat16) {
+  constexpr int k = on_cpu ? 601 : 20, n = on_cpu ? 301 : 20;
+  constexpr auto x = weft::placeholder<"x", float, rows, k>;
+  constexpr auto w = weft::variable<"w", Half, k, n>();
+  constexpr auto transposed = weft::variable<"transposed", Half, n, k>(weft::transpose(w));
+  constexpr auto y = weft::fetch(weft::matmul(x, weft::cast<float>(w)), weft::matmul(x, weft::transpose(weft::cast<float>(transposed))) + 1_k);
+  tested_session session;
+  session.run(weft::global_variables_initializer(transposed));
+  const auto before = session.run(w);
+  const auto all = uniformly_filled(tensor<float, rows, k>(13), 1);
+  const auto many = std::get<0>(session.run(y, x = all));
+  CHECK(flat(many) == values(product(all, before).items, 1e-5));
+  for (const bool frozen : {false, true}) {
+    if (frozen) session.freeze();
+    for (const int m : {1, 2, 5, 6, 13}) {
+      CAPTURE(m);
+      const auto [plain_order, other_order] = session.run(y, x = uniformly_filled(tensor<float, rows, k>(m), 1));
+      const values wanted(std::vector<double>(many.data(), many.data() + m * n), on_cpu ? 0 : 1e-5);
+      CHECK(flat(plain_order) == wanted);
+      CHECK(values(plain::map(plain::from(other_order), [](double sum) { return sum - 1; }).items, 1e-6) == wanted);
+    }
+  }
+  // Their packed copies have replaced them by now.
+  const auto [first, second] = session.run(weft::fetch(w, transposed));
+  CHECK(flat(first) == flat(before));
+  CHECK(flat(second) == values(plain::transpose(plain::from(before), {1, 0}).items));
+}
+
+TEST_CASE("int8 wraps around, keeps its sign, and converts") {
+  constexpr auto x = weft::placeholder<"x", std::int8_t, rows>;
+  tensor<std::int8_t, rows> numbers(37);
+  for (int i = 0; i < 37; ++i) numbers(i) = static_cast<std::int8_t>(7 * i - 128);
+  const auto [sum, quotient, shifted, least, real, back, dot] = tested_session().run(
+      weft::fetch(x * x + x - 100_k, weft::floordiv(weft::abs(x), -3_k), weft::bitwise::right_shift(x, 2_k), weft::reduce_min(x),
+                  x / 2_k, weft::cast<std::int8_t>(weft::cast<float>(x) * 3_k), weft::matmul(weft::expand_dims<0>(x), weft::expand_dims<1>(x))),
+      x = numbers);
+  const auto wanted = [&](auto f) {
+    return values(plain::map(plain::from(numbers), [&](double i) { return f(static_cast<int>(i)); }).items);
+  };
+  const auto wrapped = [](int i) { return (i % 256 + 384) % 256 - 128; };
+  CHECK(flat(sum) == wanted([&](int i) { return wrapped(i * i + i - 100); }));
+  CHECK(flat(quotient) == wanted([&](int i) { return std::floor(wrapped(std::abs(i)) / -3.0); }));
+  CHECK(flat(shifted) == wanted([](int i) { return std::floor(i / 4.0); }));
+  CHECK(flat(least) == values{-128});
+  CHECK(flat(real) == wanted([](int i) { return i / 2.0; }));
+  CHECK(flat(back) == wanted([&](int i) { return wrapped(3 * i); }));
+  CHECK(dot(0, 0) == wrapped(std::inner_product(numbers.begin(), numbers.end(), numbers.begin(), 0)));
+  CHECK_FAILS(tested_session().run(weft::gather(weft::range<200>(), x), x = numbers), "index -128");
+}
