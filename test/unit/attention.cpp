@@ -175,7 +175,7 @@ TEST_CASE("rotary embeddings turn pairs of channels, and rms_norm scales rows") 
   tested_session session;
   session.run(weft::global_variables_initializer(normalized));
   const auto [turned, scaled] = session.run(weft::fetch(nn::rotary_embedding(x, angles), normalized),
-                                            x = tensor<float, 2, 5>{1, 2, 3, 4, 5, 1, 2, 3, 4, 5});
+                                            x = tensor<float, 2, 5>{{1, 2, 3, 4, 5}, {1, 2, 3, 4, 5}});
   CHECK(flat(turned) == values{1, 2, 3, 4, 5, std::cos(3) - 3 * std::sin(3), 2 * std::cos(0.3) - 4 * std::sin(0.3),
                                3 * std::cos(3) + std::sin(3), 4 * std::cos(0.3) + 2 * std::sin(0.3), 5}.within(1e-6));
   CHECK(flat(scaled) == values{0.25, 0.5, 0.75, 1, 1.25, 0.25, 0.5, 0.75, 1, 1.25}.within(1e-6));

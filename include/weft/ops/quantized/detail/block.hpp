@@ -33,13 +33,8 @@ template <int Bits> struct quantized_block {
   // The element of greatest magnitude gets about the lowest code, whose magnitude is the greatest. With 4 bits it pays
   // to try scales around that one, for the least squared error. The loops over columns are for the vectorizer.
   WEFT_HOST_DEVICE WEFT_DETAIL_NOINLINE void assign(const block_values& values) {
-    columns extreme{}, least_error{};
-    for (const auto& row : values.at) {
-      for (int j = 0; j < quantized_panel; ++j) {
-        const bool is_greater = __builtin_fabsf(row[j]) > __builtin_fabsf(extreme.of[j]);
-        extreme.of[j] = is_greater || row[j] != row[j] ? row[j] : extreme.of[j];
-      }
-    }
+    const columns extreme = extremes_of(values);
+    columns least_error{};
     for (int attempt = 0; attempt < (Bits == 4 ? 9 : 1); ++attempt) {
       const float lowest = 1 - zero - 0.1875F * static_cast<float>(attempt);
       columns scale;
@@ -61,13 +56,27 @@ template <int Bits> struct quantized_block {
     return static_cast<unsigned>((row % codes_in_half * 2 + row / codes_in_half % 2) * Bits);
   }
 
+  // Magnitudes compare as their bits do, and then NaN is the greatest.
+  WEFT_HOST_DEVICE static columns extremes_of(const block_values& values) {
+    std::uint32_t greatest[quantized_panel] = {};  // with the sign moved to the end
+    for (const auto& row : values.at) {
+      for (int j = 0; j < quantized_panel; ++j) {
+        const auto bits = __builtin_bit_cast(std::uint32_t, row[j]);
+        greatest[j] = max(greatest[j], bits << 1U | bits >> 31U);
+      }
+    }
+    columns extreme;
+    for (int j = 0; j < quantized_panel; ++j) extreme.of[j] = __builtin_bit_cast(float, greatest[j] >> 1U | greatest[j] << 31U);
+    return extreme;
+  }
+
   // 0 where it would overflow.
   WEFT_HOST_DEVICE static float inverse_of(float scale) { return __builtin_fabsf(scale) > 0x1p-126F ? 1 / scale : 0; }
 
-  // The nearest code. NaN gives the lowest.
+  // The nearest code. The addition leaves it in the low bits, and unlike a conversion is defined for NaN.
   WEFT_HOST_DEVICE WEFT_DETAIL_INLINE static int code_for(float steps) {
-    const float shifted = steps + (zero + 0.5F), above = shifted > 0 ? shifted : 0;
-    return static_cast<int>(above < 2 * zero - 1 ? above : 2 * zero - 1);
+    const auto code = static_cast<std::int32_t>(__builtin_bit_cast(std::uint32_t, steps + (0x1.8p23F + zero)) - 0x4B400000U);
+    return min(max(code, 0), 2 * zero - 1);
   }
 
   WEFT_HOST_DEVICE static columns squared_errors(const block_values& values, const columns& scale) {
@@ -101,7 +110,8 @@ template <int Bits> WEFT_HOST_DEVICE void quantize_block(quantized_block<Bits>& 
                                                          index_t stride, index_t first_row, index_t rows, index_t columns) {
   block_values values{};
   for (index_t i = 0; i < quantized_group && first_row + i < rows; ++i) {
-    for (index_t j = 0; j < quantized_panel && j < columns; ++j) values.at[i][j] = matrix[(first_row + i) * stride + j];
+    const float* const row = matrix + (first_row + i) * stride;
+    for (index_t j = 0, end = min<index_t>(columns, quantized_panel); j < end; ++j) values.at[i][j] = row[j];
   }
   block.assign(values);
 }
