@@ -32,7 +32,7 @@ install_packages() {
 
 # For weft::io, weft::data, weft::summary, weft::tokenizers and weft::dlpack.
 part_packages=(zlib1g-dev libzip-dev nlohmann-json3-dev libprotozero-dev libkissfft-dev libjpeg-dev libpng-dev
-  libgif-dev libwebp-dev libutf8proc-dev libdlpack-dev)
+  libgif-dev libwebp-dev libonig-dev libutf8proc-dev libdlpack-dev)
 
 # For weft::mesh, beside those.
 mesh_packages=(libopenmpi-dev openmpi-bin)
