@@ -106,6 +106,19 @@ void byte_pairs(std::string_view bytes) {
   if (known.decode(known.encode(bytes)) != bytes) std::abort();
 }
 
+// The input is the file, and its start the text.
+void tokenizer_json(std::string_view bytes) {
+  const auto tokenizer = weft::tokenizers::tokenizer::parse(bytes);
+  const std::string text = "  It's <s>é\u0323 東京[MASK] 🙂12\n" + std::string(bytes.substr(0, 64));
+  const auto ids = tokenizer.with_template(tokenizer.encode(text));
+  weft::tokenizers::decode_stream stream(tokenizer);
+  std::string streamed;
+  for (const std::int32_t id : ids) streamed += stream.step(id);
+  for (const std::string& decoded : {tokenizer.decode(ids), streamed + stream.finish()}) {
+    if (detail::valid_utf8_bytes(decoded) != decoded.size()) std::abort();
+  }
+}
+
 }  // namespace
 
 const std::map<std::string, parser>& parsers() {
@@ -124,6 +137,7 @@ const std::map<std::string, parser>& parsers() {
       {"wav", {&wav, "fixtures/*.wav"}},
       {"word_piece", {&word_piece, "fixtures/vocab.txt"}},
       {"byte_pairs", {&byte_pairs, "fixtures/pairs/*"}},
+      {"tokenizer_json", {&tokenizer_json, "tokenizers/*.tokenizer.json"}},
   };
   return all;
 }
