@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,8 +20,11 @@ inline int combining_class(utf8proc_int32_t c) { return utf8proc_get_property(c)
 inline void append_in_form(std::vector<utf8proc_int32_t>& codes, normal_form form, std::string& text) {
   for (auto run = codes.begin(); run != codes.end();) {
     const auto end = std::find_if(run, codes.end(), [](auto c) { return combining_class(c) == 0; });
-    if (end - run > 1)
-      std::stable_sort(run, end, [](auto a, auto b) { return combining_class(a) < combining_class(b); });
+    if (end - run > 1) {
+      std::list<utf8proc_int32_t> marks(run, end);  // Clang warns of libstdc++ 12's std::stable_sort
+      marks.sort([](auto a, auto b) { return combining_class(a) < combining_class(b); });
+      std::copy(marks.begin(), marks.end(), run);
+    }
     run = end == codes.end() ? end : end + 1;
   }
   if (form.composed) {

@@ -1,6 +1,7 @@
 // Regular expressions, through Oniguruma, in whose dialect a tokenizer.json writes them.
 #pragma once
 
+/// @cond
 // Its short names would collide with ICU's and with those of <regex.h>.
 #ifndef ONIG_ESCAPE_UCHAR_COLLISION
 #define ONIG_ESCAPE_UCHAR_COLLISION
@@ -13,6 +14,7 @@
 #include <oniguruma.h>
 #undef re_pattern_buffer
 #undef re_registers
+/// @endcond
 
 #include <climits>
 #include <memory>
