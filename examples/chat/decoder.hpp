@@ -15,27 +15,33 @@
 namespace llama {
 
 // A run reads `length` new tokens, after `past` that are in the cache. Together they are `all`.
-template <class Size, class Cached> struct with_cache {
+template <class Size, class Weights> struct with_cache {
+  using cached = std::conditional_t<std::is_same_v<Weights, float>, float, weft::float16>;
   static constexpr int longest_part = 256;
   static constexpr auto length = weft::dim<"length", weft::up_to<longest_part>>;
   static constexpr auto all = weft::dim<"all", weft::up_to<Size::context>>;
   static constexpr auto past = weft::placeholder<"past", std::int32_t>;
   static constexpr auto places = past + weft::range<length>();
 
-  static constexpr auto seen(auto prefix, auto rows) { return layers::cache<all, Cached>(prefix, rows, past); }
+  static constexpr auto seen(auto prefix, auto rows) { return layers::cache<all, cached>(prefix, rows, past); }
   static constexpr auto adapted(auto, auto, auto y) { return y; }
 };
 
-template <class Size, class Weights, class Backend = weft::cpu> class decoder {
-  using use = with_cache<Size, std::conditional_t<std::is_same_v<Weights, float>, float, weft::float16>>;
-  using graph = model<Size, Weights, use>;
-  static constexpr auto ids = weft::placeholder<"ids", std::int32_t, use::length>;
-  static constexpr auto last = weft::dynamic_slice<0, 1>(graph::states(ids), weft::extent_value(use::length) - 1_k);
+enum class saved_by : std::uint8_t { transformers, weft };
+
+template <class Size, class Weights, class Use = with_cache<Size, Weights>, class Backend = weft::cpu> class decoder {
+  using graph = model<Size, Weights, Use>;
+  static constexpr auto ids = weft::placeholder<"ids", std::int32_t, Use::length>;
+  static constexpr auto last = weft::dynamic_slice<0, 1>(graph::states(ids), weft::extent_value(Use::length) - 1_k);
   static constexpr auto next_logits = weft::squeeze<0>(graph::logits(last));
 
  public:
-  explicit decoder(const std::filesystem::path& folder, const weft::session_options& options = {}) : session_(options) {
-    restore(session_, next_logits, folder);
+  decoder(const std::filesystem::path& weights, saved_by writer) {
+    if (writer == saved_by::weft) {
+      weft::io::restore(session_, weft::variables(next_logits), weights);
+    } else {
+      weft::io::restore(session_, weft::variables(next_logits), weights, published_array, weft::io::rounded);
+    }
     session_.freeze();
   }
 
@@ -51,9 +57,9 @@ template <class Size, class Weights, class Backend = weft::cpu> class decoder {
                                " tokens, and the model's context is " + std::to_string(Size::context));
     }
     while (!tokens.empty()) {
-      const auto part = tokens.first(std::min<std::size_t>(tokens.size(), use::longest_part));
-      session_.run(weft::into(logits_, next_logits), ids = weft::view_of<use::length>(part),
-                   use::past = static_cast<std::int32_t>(length_));
+      const auto part = tokens.first(std::min<std::size_t>(tokens.size(), Use::longest_part));
+      session_.run(weft::into(logits_, next_logits), ids = weft::view_of<Use::length>(part),
+                   Use::past = static_cast<std::int32_t>(length_));
       length_ += part.size();
       tokens = tokens.subspan(part.size());
     }

@@ -1,4 +1,4 @@
-// A decoder of the Llama family (Touvron and others, 2023). Size is a config.json as a type: see config.cmake.
+// A decoder of the Llama family (Touvron and others, 2023). Size is a config.json as a type: see sizes.py.
 #pragma once
 
 #include <cstdint>
