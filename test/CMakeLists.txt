@@ -201,6 +201,7 @@ endforeach()
 find_package(Python3 3.10 QUIET)
 if(Python3_FOUND)
   add_test(NAME project/kit COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/project/kit_test.py)
+  add_test(NAME project/chat COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/project/chat_test.py)
 endif()
 
 # The simulator's headers stand for CUDA's.

@@ -64,7 +64,7 @@ template <class Size, class Weights, class Use> struct model {
   // [length, words]
   static constexpr auto logits(auto states) {
     const auto x = normalized(scope<"model/norm">, states);
-    if constexpr (!Size::tied) {
+    if constexpr (!Size::tied_words) {
       return layers::dense<Size::words, word_weights>(scope<"lm_head">, x, weft::zeros_initializer, weft::no_bias);
     } else if constexpr (weft::element<Weights>) {
       return weft::matmul(x, weft::transpose(weft::cast<float>(embeddings())));

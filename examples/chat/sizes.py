@@ -80,7 +80,7 @@ def sizes_of(config: Any) -> dict[str, int | float | bool]:
         "heads": heads,
         "key_heads": key_heads,
         "depth": depth,
-        "tied": bool(config.get("tie_word_embeddings")),
+        "tied_words": bool(config.get("tie_word_embeddings")),
         "biased_heads": has_biases or kind == "qwen2",
         "biased_output": has_biases,
         "biased_mlp": kind == "llama" and bool(config.get("mlp_bias")),

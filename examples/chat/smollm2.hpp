@@ -10,7 +10,7 @@ struct model_sizes {
   static constexpr int heads = 9;
   static constexpr int key_heads = 3;
   static constexpr int depth = 64;
-  static constexpr bool tied = true;
+  static constexpr bool tied_words = true;
   static constexpr bool biased_heads = false;
   static constexpr bool biased_output = false;
   static constexpr bool biased_mlp = false;

@@ -407,6 +407,22 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::nn::dot_product_attention(m, t, t);
 #elif defined(case_attention_heads)  // weft: multi_head_attention: the number of heads must divide
   weft::layers::multi_head_attention<2>(scope<"a">, steps, steps);
+#elif defined(case_attention_key_heads)  // weft: multi_head_attention: the number of key heads must divide
+  weft::layers::multi_head_attention<3, 2>(scope<"a">, steps, steps);
+#elif defined(case_attention_groups)  // weft: grouped_query_attention: keys and values need one static number of heads
+  weft::nn::grouped_query_attention(steps, placeholder<"k", float, 3, 4, 3>, placeholder<"k", float, 3, 4, 3>);
+#elif defined(case_attention_mask)  // weft: dot_product_attention: shapes must broadcast
+  weft::nn::dot_product_attention(m, m, m, weft::nn::causal_mask<3>());
+#elif defined(case_rotary_angles)  // weft: rotary_embedding: needs two channels for each angle
+  weft::nn::rotary_embedding(m, m);
+#elif defined(case_cache_extent)  // weft: cache: the extent must be a dim with up_to
+  weft::layers::cache<8>(scope<"a">, m, 0_k);
+#elif defined(case_cache_past)  // weft: cache: the number of past positions must be an integer scalar
+  weft::layers::cache<batch>(scope<"a">, m, v);
+#elif defined(case_quantized_inner)  // weft: matmul: the left operand needs as many columns | shape<2, 3>
+  weft::matmul(m, weft::quantize<8>(m));
+#elif defined(case_quantized_doubles)  // weft: matmul: a quantized matrix cannot multiply doubles
+  weft::matmul(weft::cast<double>(m), weft::quantize<4>(t));
 #elif defined(case_rnn_rank)  // weft: dynamic_rnn: an operand has the wrong rank
   weft::nn::dynamic_rnn(weft::layers::lstm_cell<2>(scope<"a">), m);
 #elif defined(case_rnn_lengths)  // weft: dynamic_rnn: needs one integer length

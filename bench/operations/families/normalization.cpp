@@ -1,4 +1,4 @@
-// Softmax, losses, normalizations and attention.
+// Softmax, losses and normalizations.
 #include "family.hpp"
 
 void operations::add_cases(case_list& cases) {
@@ -23,8 +23,4 @@ void operations::add_cases(case_list& cases) {
   add(cases, "batch_norm", batch_norm, real<16, 100, 100, 3>, real<3>, real<3>);
   constexpr auto group_norm = [](auto x) { return weft::layers::group_norm<32>(weft::scope<"norm">, x); };
   add_both(cases, "group_norm", group_norm, real<4, 32, 32, 128>);
-
-  constexpr auto attention = [](auto q, auto k, auto v) { return nn::dot_product_attention(q, k, v); };
-  add_both(cases, "attention", attention, real<2, 8, 200, 64>, real<2, 8, 200, 64>, real<2, 8, 200, 64>);
-  add(cases, "attention", attention, real<1, 12, 1, 64>, real<1, 12, 1000, 64>, real<1, 12, 1000, 64>);
 }

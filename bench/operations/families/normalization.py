@@ -23,8 +23,4 @@ FORMS: Forms = {
     "layer_norm": lambda x, gamma, beta: functional.layer_norm(x, gamma.shape, gamma, beta, 1e-6),
     "batch_norm": in_both_layouts(lambda x, *affine: functional.batch_norm(x, None, None, *affine, True, eps=1e-3)),
     "group_norm": in_both_layouts(lambda x, gamma, beta: functional.group_norm(x, 32, gamma, beta)),
-    "attention": [
-        functional.scaled_dot_product_attention,
-        lambda q, k, v: (q * q.shape[-1] ** -0.5 @ k.mT).softmax(-1) @ v,
-    ],
 }
