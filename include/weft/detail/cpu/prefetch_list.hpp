@@ -16,9 +16,9 @@ struct prefetch_queue {
 
   WEFT_DETAIL_INLINE void advance() {
     if (next == end) return;
-    const auto* const address = reinterpret_cast<const char*>(*next++);  // NOLINT(performance-no-int-to-ptr)
-    __builtin_prefetch(address, 0, 2);
-    __builtin_prefetch(address + 64, 0, 2);
+    const std::uintptr_t address = *next++;
+    __builtin_prefetch(reinterpret_cast<const char*>(address), 0, 2);       // NOLINT(performance-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const char*>(address + 64), 0, 2);  // NOLINT(performance-no-int-to-ptr)
   }
 };
 
