@@ -115,6 +115,7 @@ foreach(name random_graphs elementwise layout reductions tensors matmul kernels 
              thread_pool huge narrow_weights)
   weft_add_shared_test(unit/${name} tuned unit/${name}.cpp)
 endforeach()
+weft_add_shared_test(unit/extents quick unit/extents.cpp support/allocations.cpp)
 foreach(name straight_line steady_state slices tiled_repeat)
   weft_add_shared_test(unit/${name} tuned unit/${name}.cpp support/allocations.cpp)
 endforeach()

@@ -135,3 +135,18 @@ TEST_CASE("another thread may wait for the whole GPU, which breaks captures") {
   is_done = true;
   other.join();
 }
+
+TEST_CASE("a graph is not replayed after a loop's memory has grown") {
+  constexpr auto length = weft::dim<"length">;
+  constexpr auto steps = placeholder<"steps", float, 3, length>;
+  constexpr auto last = weft::reduce_sum(weft::scan([](auto state, auto row) { return state + weft::cumsum<0>(row); },
+                                                    steps, weft::zeros<float, length>()));
+  constexpr auto room = placeholder<"room", float, 100'000>;
+  tested_session session;
+  session.run(weft::cumsum<0>(weft::cumsum<0>(room)), room = tensor<float, 100'000>());  // so the arena never moves
+  tensor<float, 3, length> ones(600);
+  ones = 1.0F;
+  device_tensor<float, 3, length> given(ones);
+  for (const int n : {2, 2, 2, 600, 2, 2, 2})
+    CHECK(session.run(last, steps = device_view<float, 3, length>(given.data(), n)) == 3 * n * (n + 1));
+}

@@ -313,7 +313,7 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::boolean_mask(m, m);
 #elif defined(case_where_type)  // weft: where: needs the element type bool
   weft::where(m);
-#elif defined(case_take_extent)  // weft: take: the extent must be a dim with up_to
+#elif defined(case_take_extent)  // weft: take: the extent must be a run-time dim
   weft::take<0, 2>(m, 1_k);
 #elif defined(case_take_count)  // weft: take: the count must be a scalar
   weft::take<0, batch>(m, ids);

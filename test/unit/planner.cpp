@@ -100,11 +100,16 @@ void check_rejects(const char* words, auto damage) {
   CHECK(doctest::String(damaged.verify().c_str()) == doctest::Contains(words));
 }
 
+exec::arena_layout arena_at_bounds(const plan::program_tables& tables) {
+  return exec::place_in_arena(tables, exec::size_class::nominal(tables).capacities(tables).begin(),
+                              exec::execution_order(tables));
+}
+
 }  // namespace
 
 TEST_CASE("a chain needs two temporaries and one kernel IR, however long it is") {
   using program = weft::detail::program_of<decltype(deep)>;
-  CHECK(exec::place_in_arena(program::tables(), exec::execution_order(program::tables())).bytes == 2 * 64 * 256 * 4);
+  CHECK(arena_at_bounds(program::tables()).bytes == 2 * 64 * 256 * 4);
   CHECK(program::tables().kernel_irs.size() == 1);
 }
 
@@ -127,7 +132,7 @@ TEST_CASE("the planner runs at run time too, and temporaries that are alive toge
   CHECK(planned.out.steps.size() == kernel_count(step));
 
   const auto tables = weft::detail::program_of<decltype(step)>::tables();
-  const auto arena = exec::place_in_arena(tables, exec::execution_order(tables));
+  const auto arena = arena_at_bounds(tables);
   const auto is_temporary = [&](int i) { return tables.buffers[i].where == plan::storage::arena; };
   int pairs = 0;
   for (int i = 0; i < arena.buffers.size(); ++i) {

@@ -50,13 +50,13 @@ struct trainer {
 
 }  // namespace
 
-TEST_CASE("no allocation after the first run, at any batch size") {
+TEST_CASE("no allocation at a size that rounds up to the same power of two as an earlier one") {
   for (const int threads : {1, 2}) {
     const long at_start = allocations_so_far();
     trainer t(threads);
-    t.train(200);
+    for (const int size : {1, 37, 200}) t.train(size);
     const long before = allocations_so_far();
-    for (const int size : {200, 37, 1, 200}) t.train(size);
+    for (const int size : {200, 37, 1, 64, 129}) t.train(size);
     const long after = allocations_so_far();
     CHECK(before > at_start);
     CHECK(after == before);
@@ -69,15 +69,18 @@ TEST_CASE("a function takes the same steps, and allocates nothing either") {
       t.session, weft::fetch(loss, step, logits), tokens, labels);
   tensor<float> value;
   tensor<float, batch, 7> scores;
+  const auto train_on_37 = [&] {
+    train.into(value, tensor_view<float, batch, 7>(t.scores.data(), 37))(
+        tensor_view<const std::int32_t, batch, 5>(t.x.data(), 37),
+        tensor_view<const std::int32_t, batch>(t.y.data(), 37));
+  };
+  train_on_37();
   train.into(value, scores)(t.x, t.y);
   const long before = allocations_so_far();
   train.into(value, scores)(t.x, t.y);
-  train.into(value, tensor_view<float, batch, 7>(t.scores.data(), 37))(
-      tensor_view<const std::int32_t, batch, 5>(t.x.data(), 37),
-      tensor_view<const std::int32_t, batch>(t.y.data(), 37));
+  train_on_37();
   CHECK(allocations_so_far() == before);
-  direct.train(200);
-  direct.train(200);
+  for (const int size : {37, 200, 200}) direct.train(size);
   CHECK(direct.train(37) == value());
   CHECK(direct.state() == t.state());
 }
@@ -116,7 +119,7 @@ TEST_CASE("convolutions, loops and take allocate nothing either, on any number o
   const auto trained = [&](int threads) {
     weft::session session({.threads = threads});
     session.run(weft::global_variables_initializer(descend));
-    session.run(descend, tokens = x, count = 200);
+    for (const int size : {37, 200}) session.run(descend, tokens = x, count = size);
     const long before = allocations_so_far();
     for (const int size : {37, 200}) session.run(descend, tokens = x, count = size);
     const long after = allocations_so_far();

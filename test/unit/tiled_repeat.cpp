@@ -24,12 +24,12 @@ values trained(auto loss, auto step, std::int64_t slice_bytes, int threads) {
   weft::session session({.threads = threads, .slice_bytes = slice_bytes});
   session.run(weft::global_variables_initializer(step));
   values all;
-  for (const int size : {37, 1, 20, 0, 36}) {
+  for (const int size : {37, 1, 20, 0, 36, 17}) {
     const auto given = uniformly_filled(tensor<float, batch, 24, 40>(size), size);
     const long before = allocations_so_far();
     const float value = std::get<0>(session.run(weft::fetch(loss, step), x = given));
     const long after = allocations_so_far();
-    if (size != 37) CHECK(after == before);
+    if (all.items.size() >= 4) CHECK(after == before);  // each size class has been seen
     all.items.push_back(value);
   }
   const auto append = [&](const auto& t) { all.items.insert(all.items.end(), t.begin(), t.end()); };

@@ -39,7 +39,15 @@ template <index_t Size, class Name> struct fixed_dim {
 template <index_t Bound, class Name> struct bounded_dim {
   enum class is : std::uint8_t { dim };
   static constexpr symbol info{
-      .id = hash({2, Bound, Name::id}), .kind = symbol_kind::bounded, .name = Name::chars, .bound = Bound};
+      .id = hash({2, Bound, Name::id}), .kind = symbol_kind::run_time, .name = Name::chars, .bound = Bound};
+  static_assert(sizeof(registry::define<info.id, is>) > 0);
+  friend constexpr extent extent_of(is) { return {.factor = 1, .degree = 1, .symbols = {&info}}; }
+};
+
+template <class Name> struct unbounded_dim {
+  enum class is : std::uint8_t { dim };
+  static constexpr symbol info{
+      .id = hash({2, no_bound, Name::id}), .kind = symbol_kind::run_time, .name = Name::chars, .bound = no_bound};
   static_assert(sizeof(registry::define<info.id, is>) > 0);
   friend constexpr extent extent_of(is) { return {.factor = 1, .degree = 1, .symbols = {&info}}; }
 };
@@ -130,7 +138,9 @@ template <symbol_kind Kind, auto Left, auto Right> constexpr auto derive() {
 
 template <auto Size, class Name> constexpr auto make_dim(Name) {
   constexpr auto size = static_cast<index_t>(Size);
-  if constexpr (std::same_as<decltype(Size), upper_bound>) {
+  if constexpr (std::same_as<decltype(Size), upper_bound> && size >= no_bound) {
+    return unbounded_dim<Name>::is::dim;
+  } else if constexpr (std::same_as<decltype(Size), upper_bound>) {
     static_assert(size > 0, "weft: dim: a bound must be positive");
     return bounded_dim<size, Name>::is::dim;
   } else {
@@ -145,17 +155,17 @@ template <auto Size, class Name> constexpr auto make_dim(Name) {
 template <class T>
 concept extent_argument = (std::integral<T> && !std::same_as<T, bool>) || detail::symbolic_extent<T>;
 
-/// Makes a `dim` a run-time extent.
+/// Gives a run-time `dim` a bound. Every run checks it, and memory follows the actual size all the same.
 /// @tparam Bound the largest size that it may have in a run
 template <std::int64_t Bound> inline constexpr detail::upper_bound up_to{Bound};
 
 /// A named extent.
-/// `dim<"heads", 12>` is a named integer: it equals a plain 12, but never another name. `dim<"batch", up_to<128>>` is
-/// known only at run time, from the feeds or a `take`.
+/// `dim<"heads", 12>` is a named integer: it equals a plain 12, but never another name. `dim<"length">` and
+/// `dim<"batch", up_to<128>>` are known only at run time, from the feeds or a `take`.
 /// @tparam Name a string literal
-/// @tparam Size an integer, or `up_to<Bound>`
+/// @tparam Size an integer, `up_to<Bound>`, or nothing
 /// @refuses a negative size, a bound that is not positive
-template <detail::name Name, auto Size>
+template <detail::name Name, auto Size = up_to<detail::no_bound>>
   requires std::integral<decltype(Size)> || std::same_as<decltype(Size), detail::upper_bound>
 inline constexpr auto dim = detail::make_dim<Size>(detail::spell<Name>());
 

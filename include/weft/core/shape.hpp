@@ -62,10 +62,10 @@ constexpr bool has_negative_axis(const shape_value& dims) {
   return false;
 }
 
-// Whether the largest size that the bounds allow could be addressed, with room for eight-byte elements.
+// Whether it could be addressed with each run-time extent at 1, with room for eight-byte elements. Runs check the rest.
 constexpr bool is_addressable(const shape_value& dims) {
-  index_t headroom = index_t{1} << 59U;
-  for (int axis = 0; axis < dims.rank; ++axis) headroom /= max<index_t>(bound_of(dims.axes[axis]), 1);
+  index_t headroom = no_bound;
+  for (int axis = 0; axis < dims.rank; ++axis) headroom /= max<index_t>(unnamed(dims.axes[axis]).factor, 1);
   return headroom > 0;
 }
 

@@ -164,41 +164,42 @@ template <class T> class dataset {
   }
 
   /// Stacks consecutive elements along a new first axis. The last batch may be short.
-  /// @tparam Batch the new axis's extent, a `dim` with `up_to`
-  /// @param size the number of elements in a batch
+  /// @tparam Batch the new axis's extent, a run-time `dim`
+  /// @param size the number of elements in a batch: by default the bound of `Batch`, if it has one
   /// @return A tensor [...] becomes [Batch, ...], and a number [Batch]. The parts of a tuple or a pair are stacked one
   ///   by one, and anything else goes into a `std::vector`.
   /// @refuses a static extent
   /// @throws weft::error if `size` is outside [1, bound], or during a pass if a batch's tensors differ in shape
-  template <extent_argument auto Batch> [[nodiscard]] auto batch(std::int64_t size = detail::bound_for<Batch>) const {
+  template <extent_argument auto Batch>
+  [[nodiscard]] auto batch(std::int64_t size = detail::default_batch_size<Batch>()) const {
     return batches<Batch, true>(size, remainder::kept, false);
   }
 
   /// Stacks consecutive elements along a new first axis, whose extent may be static.
   /// @tparam Batch the new axis's extent
   /// @param last `drop_remainder` leaves out a last batch that is short
-  /// @param size the number of elements in a batch
+  /// @param size the number of elements in a batch: by default the bound of `Batch`, if it has one
   /// @throws weft::error as the other form does, and if `size` is not the static extent
   template <extent_argument auto Batch>
-  [[nodiscard]] auto batch(remainder last, std::int64_t size = detail::bound_for<Batch>) const {
+  [[nodiscard]] auto batch(remainder last, std::int64_t size = detail::default_batch_size<Batch>()) const {
     return batches<Batch, false>(size, last, false);
   }
 
   /// As `batch`, with zeros after each tensor that is smaller than its batch's largest along some axis.
-  /// @tparam Batch the new axis's extent, a `dim` with `up_to`
-  /// @param size the number of elements in a batch
+  /// @tparam Batch the new axis's extent, a run-time `dim`
+  /// @param size the number of elements in a batch: by default the bound of `Batch`, if it has one
   /// @refuses a static extent
   template <extent_argument auto Batch>
-  [[nodiscard]] auto padded_batch(std::int64_t size = detail::bound_for<Batch>) const {
+  [[nodiscard]] auto padded_batch(std::int64_t size = detail::default_batch_size<Batch>()) const {
     return batches<Batch, true>(size, remainder::kept, true);
   }
 
   /// As `padded_batch`, for an extent that may be static.
   /// @tparam Batch the new axis's extent
   /// @param last `drop_remainder` leaves out a last batch that is short
-  /// @param size the number of elements in a batch
+  /// @param size the number of elements in a batch: by default the bound of `Batch`, if it has one
   template <extent_argument auto Batch>
-  [[nodiscard]] auto padded_batch(remainder last, std::int64_t size = detail::bound_for<Batch>) const {
+  [[nodiscard]] auto padded_batch(remainder last, std::int64_t size = detail::default_batch_size<Batch>()) const {
     return batches<Batch, false>(size, last, true);
   }
 
@@ -253,7 +254,7 @@ template <class T> class dataset {
   [[nodiscard]] auto batches(std::int64_t size, remainder last, bool pads) const {
     constexpr bool is_fixed = detail::static_extents<Batch>;
     if constexpr (is_fixed && MayBeShort) {
-      WEFT_DETAIL_REPORT("batch: the last batch may be short; use a dim with up_to, or pass data::drop_remainder",
+      WEFT_DETAIL_REPORT("batch: the last batch may be short; use a run-time dim, or pass data::drop_remainder",
                          shape<Batch>)
     }
     constexpr detail::index_t bound = detail::bound_for<Batch>;

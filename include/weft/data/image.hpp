@@ -16,7 +16,7 @@ namespace weft::data {
 /// @param bytes a JPEG, PNG, GIF, BMP or WebP
 /// @param name where they came from, for errors
 /// @return [Height, Width, Channels], of `std::uint8_t`
-/// @refuses `Channels` outside [1, 4]
+/// @refuses `Channels` outside [1, 4], a `dim` without a bound
 /// @throws weft::error if the image is corrupt or does not fit the extents
 template <extent_argument auto Height, extent_argument auto Width, int Channels = 3, detail::byte_range Bytes>
 auto decode_image(const Bytes& bytes, std::string name = {}) {
@@ -28,7 +28,7 @@ auto decode_image(const Bytes& bytes, std::string name = {}) {
 /// @tparam Channels 1 to 4, to which the image is converted
 /// @param path a JPEG, PNG, GIF, BMP or WebP
 /// @return [Height, Width, Channels], of `std::uint8_t`
-/// @refuses `Channels` outside [1, 4]
+/// @refuses `Channels` outside [1, 4], a `dim` without a bound
 /// @throws weft::error if the image is corrupt or does not fit the extents
 template <extent_argument auto Height, extent_argument auto Width, int Channels = 3>
 auto load_image(const std::filesystem::path& path) {
@@ -44,7 +44,7 @@ auto load_image(const std::filesystem::path& path) {
 /// @param bytes a JPEG, PNG, GIF, BMP or WebP
 /// @param name where they came from, for errors
 /// @return [Height, Width, Channels], of `T`
-/// @refuses `Channels` outside [1, 4]
+/// @refuses `Channels` outside [1, 4], a `dim` without a bound
 /// @throws weft::error if the image is corrupt or does not fit the extents or the channels, or a sample does not fit in
 ///   `T`
 template <detail::sample_element T, extent_argument auto Height, extent_argument auto Width, int Channels = 1,
@@ -60,7 +60,7 @@ auto decode_raw_image(const Bytes& bytes, std::string name = {}) {
 /// @tparam Channels those of the file, with or without its alpha
 /// @param path a JPEG, PNG, GIF, BMP or WebP
 /// @return [Height, Width, Channels], of `T`
-/// @refuses `Channels` outside [1, 4]
+/// @refuses `Channels` outside [1, 4], a `dim` without a bound
 /// @throws weft::error if the image is corrupt or does not fit the extents or the channels, or a sample does not fit in
 ///   `T`
 template <detail::sample_element T, extent_argument auto Height, extent_argument auto Width, int Channels = 1>

@@ -29,7 +29,7 @@ template <class T, class Name, auto... E> constexpr auto make_placeholder(Name, 
 /// @tparam Name a string literal, which errors show
 /// @tparam T the element type
 /// @tparam Extents the shape; none for a scalar
-/// @refuses a negative extent, a rank above 12, bounds that allow more than 2^59 elements
+/// @refuses a negative extent, a rank above 12, static extents that make more than 2^59 elements
 template <detail::name Name, element T, extent_argument auto... Extents> inline constexpr auto placeholder =
     detail::make_placeholder<T>(detail::spell<Name>(), detail::declared_shape<Extents...>());
 

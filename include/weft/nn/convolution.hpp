@@ -119,7 +119,8 @@ template <class Name, class Options, class Lengths> struct transposed_rule
 
   template <class Window> static constexpr bool padding_exceeds_result(const shape_value& input) {
     for (int axis = 0; axis < rank && Lengths::rank == 0; ++axis) {
-      if (bound_of(input.axes[axis + 1]) * Window::stride(axis) + extra_length<Window>(axis) < 0) return true;
+      if (capped_product(bound_of(input.axes[axis + 1]), Window::stride(axis)) + extra_length<Window>(axis) < 0)
+        return true;
     }
     return false;
   }

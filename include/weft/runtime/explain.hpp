@@ -90,7 +90,8 @@ template <detail::inspectable F> constexpr int kernel_count([[maybe_unused]] con
   }
 }
 
-/// Lists a program's kernels, with run-time extents at their bounds. The text is for people, and may change.
+/// Lists a program's kernels, with each run-time extent at its bound, or at 1,024 if it has none. The text is for
+/// people, and may change.
 /// @param fetches what a session could run, or a concrete expression
 /// @return the size of the arena, and a line for each kernel with its operations, bytes and flops
 template <detail::inspectable F> std::string explain([[maybe_unused]] const F& fetches) {

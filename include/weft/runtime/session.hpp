@@ -60,7 +60,7 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
   session& operator=(session&&) noexcept = default;
   ~session() = default;
 
-  /// Computes the fetches, with their effects. Only a program's first run allocates anything but its results.
+  /// Computes the fetches, with their effects. A run at sizes that it has seen allocates nothing but its results.
   /// @param fetches a symbolic expression, weft::into, or tuples and pairs of these; see weft::fetch
   /// @param feeds each `placeholder = value`, with a tensor, a view, a concrete expression, or a number for a scalar
   /// @return a weft::tensor for a tensor, weft::done for `into` or an effect without a value, and a tuple or pair for a
@@ -138,8 +138,8 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
     engine().idle_state("print_to").printer = std::move(printer);
   }
 
-  /// weft::explain, with the mean time of each kernel in this session's runs. The kernels of a loop's body are
-  /// indented.
+  /// weft::explain, at the sizes of the latest run, with the mean time of each kernel in this session's runs. The
+  /// kernels of a loop's body are indented.
   /// @param fetches those of the runs
   /// @throws weft::error if the session was made without `.profile = true`
   template <class Target = typename traits::native, fetch_argument Fetch>

@@ -13,9 +13,19 @@ using index_t = std::int64_t;
 // The most symbols in one extent.
 inline constexpr int max_degree = 6;
 
+// No tensor has so many elements. So this stands for no bound, and arithmetic on extents stops at it.
+inline constexpr index_t no_bound = index_t{1} << 59U;
+
+// a * b, within [-no_bound, no_bound]. b is not negative.
+constexpr index_t capped_product(index_t a, index_t b) {
+  constexpr index_t small = index_t{1} << 29U;
+  if ((a < small && a > -small && b < small) || b == 0) return a * b;
+  return a > no_bound / b ? no_bound : a < -no_bound / b ? -no_bound : a * b;
+}
+
 enum class symbol_kind : std::uint8_t {
   fixed,     // dim<"heads", 12>
-  bounded,   // dim<"batch", up_to<128>>
+  run_time,  // dim<"length">, or dim<"batch", up_to<128>>
   sum,       // the rest are derived from two other extents
   excess,    // max(left - right, 0)
   minimum,   // min(left, right)
@@ -35,7 +45,7 @@ struct symbol {
   hash_t id;
   symbol_kind kind;
   const char* name;
-  index_t bound;           // its greatest value, which is the value of a fixed one
+  index_t bound;           // its greatest value, which is the value of a fixed one; or no_bound
   extent left{}, right{};  // the operands of a derived one
   // A fixed one may be one of the equal parts of a dimension. Rank r of a mesh has the part r / stride % parts.
   int parts = 1, stride = 1;
@@ -51,7 +61,7 @@ constexpr bool operator==(const extent& a, const extent& b) { return a.degree ==
 
 constexpr index_t bound_of(const extent& e) {
   index_t bound = e.factor;
-  for (int i = 0; i < e.degree; ++i) bound *= e.symbols[i]->bound;
+  for (int i = 0; i < e.degree; ++i) bound = capped_product(bound, e.symbols[i]->bound);
   return bound;
 }
 
@@ -158,7 +168,7 @@ constexpr extent more_exact(const extent& a, const extent& b) {
 constexpr index_t apply_derivation(symbol_kind kind, index_t left, index_t right) {
   switch (kind) {
     case symbol_kind::sum:
-      return left + right;
+      return min(left + right, no_bound);
     case symbol_kind::excess:
       return max<index_t>(left - right, 0);
     case symbol_kind::minimum:
@@ -170,7 +180,7 @@ constexpr index_t apply_derivation(symbol_kind kind, index_t left, index_t right
 
 constexpr index_t derived_bound(symbol_kind kind, const extent& left, const extent& right) {
   const bool shrinks = kind == symbol_kind::excess || kind == symbol_kind::quotient;
-  if (shrinks && !is_static(right)) return bound_of(left);
+  if (shrinks && (!is_static(right) || bound_of(left) == no_bound)) return bound_of(left);
   return apply_derivation(kind, bound_of(left), bound_of(right));
 }
 

@@ -11,7 +11,7 @@ WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE message& operator<<(message& to, const ex
   for (int i = 0; i < e.degree; ++i) {
     const symbol& s = *e.symbols[i];
     if (has_factor || i > 0) to << "*";
-    if (s.kind <= symbol_kind::bounded) {
+    if (s.kind <= symbol_kind::run_time) {
       to << s.name;
     } else if (s.kind == symbol_kind::minimum) {
       to << "min(" << s.left << ", " << s.right << ")";

@@ -27,6 +27,8 @@ template <class X, index_t Length, index_t Step> constexpr auto frame_extent() {
   constexpr index_t max_frames = frames_in(bound_of(value_of<shape_of<X>>.axes[0]), Length, Step);
   if constexpr (is_static(value_of<shape_of<X>>.axes[0]) || max_frames == 0) {
     return max_frames;
+  } else if constexpr (bound_for<axis_of<shape_of<X>, 0>()> == no_bound) {
+    return dim<"frames">;
   } else {
     return dim<"frames", up_to<max_frames>>;
   }

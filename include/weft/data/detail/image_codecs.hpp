@@ -65,8 +65,13 @@ template <class Image> Image allocate_checked_image(const upright_view& upright,
   return uninitialized_with<Image>(sizes);
 }
 
+// A few bytes of a file can claim any size, and only a bound keeps a decoder from allocating it.
+template <auto... Extents> inline constexpr bool have_bounds = ((bound_for<Extents> != no_bound) && ...);
+
 template <auto Height, auto Width, int Channels> auto decode_any_image(std::string_view bytes, const origin& from) {
   static_assert(Channels >= 1 && Channels <= 4, "weft: decode_image: there must be 1 to 4 channels");
+  static_assert(have_bounds<Height, Width>,
+                "weft: decode_image: the height and the width need bounds; use dims with up_to");
   return with_decoder(bytes, from, [&](auto&& decoder) {
     const upright_view upright(decoder.header());
     auto image = allocate_checked_image<tensor<std::uint8_t, Height, Width, Channels>>(upright, Channels, from);
@@ -83,6 +88,8 @@ concept sample_element = element<T> && (std::same_as<T, std::uint8_t> || sizeof(
 template <class T, auto Height, auto Width, int Channels>
 auto decode_any_raw_image(std::string_view bytes, const origin& from) {
   static_assert(Channels >= 1 && Channels <= 4, "weft: decode_raw_image: there must be 1 to 4 channels");
+  static_assert(have_bounds<Height, Width>,
+                "weft: decode_raw_image: the height and the width need bounds; use dims with up_to");
   return with_decoder(bytes, from, [&](auto&& decoder) {
     const image_header& header = decoder.header();
     const upright_view upright(header);

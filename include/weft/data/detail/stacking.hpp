@@ -12,6 +12,11 @@
 
 namespace weft::detail {
 
+template <auto Batch> constexpr auto default_batch_size() {
+  static_assert(bound_for<Batch> != no_bound, "weft: batch: pass the size, since the extent has no bound");
+  return bound_for<Batch>;
+}
+
 // Copies an array to the origin of a larger row-major one.
 inline void copy_into_corner(const foreign_array& item, char* to, const size_list& sizes) {
   const size_list strides = foreign_array{item.type, sizes}.row_major_strides();

@@ -10,12 +10,13 @@ namespace weft::detail::cpu_backend {
 
 owned<exec::executor> make_host_executor(const exec::compiled_program&, const exec::executor_context&);
 owned<exec::executor> make_straight_line_executor(const exec::compiled_program&, const exec::executor_context&);
-owned<exec::packed_operands> make_operand_packer(const exec::compiled_program&, const exec::execution_order&);
+owned<exec::packed_operands> make_operand_packer(const exec::compiled_program&);
 owned<exec::tile_runner> make_tile_group_runner(const exec::compiled_program&, const exec::execution_order&,
                                                 const exec::arena_layout&, int threads);
 exec::arena_layout tile_program(const plan::program_tables&, const exec::tiling_request&, exec::execution_order&);
 exec::arena_layout tile_loop_body(const plan::program_tables&, const exec::tiling_request&, exec::execution_order&);
-owned<exec::loop_tiling> tile_loop(const exec::loop_signature&, const constexpr_vector<bool>& comes_in_tiles);
+owned<exec::loop_tiling> tile_loop(const exec::loop_signature&, const exec::size_class&,
+                                   const constexpr_vector<bool>& comes_in_tiles);
 
 // Templates, so that only the programs that need them compile them.
 template <class = void> inline constexpr exec::tiling_code program_tiling{&tile_program, &make_tile_group_runner};

@@ -20,9 +20,8 @@ WEFT_DETAIL_SEPARABLE owned<exec::executor> make_straight_line_executor(const ex
   return owned<exec::executor>(new straight_line_executor(program, context));
 }
 
-WEFT_DETAIL_SEPARABLE owned<exec::packed_operands> make_operand_packer(const exec::compiled_program& program,
-                                                                       const exec::execution_order& order) {
-  return owned<exec::packed_operands>(new operand_packer(program, order));
+WEFT_DETAIL_SEPARABLE owned<exec::packed_operands> make_operand_packer(const exec::compiled_program& program) {
+  return owned<exec::packed_operands>(new operand_packer(program));
 }
 
 WEFT_DETAIL_SEPARABLE owned<exec::tile_runner> make_tile_group_runner(const exec::compiled_program& program,
@@ -44,8 +43,9 @@ WEFT_DETAIL_SEPARABLE exec::arena_layout tile_loop_body(const plan::program_tabl
 }
 
 WEFT_DETAIL_SEPARABLE owned<exec::loop_tiling> tile_loop(const exec::loop_signature& loop,
+                                                         const exec::size_class& sizes,
                                                          const constexpr_vector<bool>& comes_in_tiles) {
-  return exec::loop_tiler(loop, comes_in_tiles).run();
+  return exec::loop_tiler(loop, sizes, comes_in_tiles).run();
 }
 
 }  // namespace weft::detail::cpu_backend

@@ -9,15 +9,13 @@ namespace weft::detail::cpu_backend {
 class host_executor final : public exec::executor {
  public:
   WEFT_DETAIL_COLD host_executor(const exec::compiled_program& program, const exec::executor_context& context)
-      : exec::executor(program, context, &lay_out),
+      : exec::executor(program, context),
         compiled_(program),
         globals_(*context.state.globals),
+        slice_bytes_(context.state.options.slice_bytes),
+        threads_(context.threads),
         packed_(length_of(program_.steps)) {
-    if (!order_.tile_groups.empty())
-      tile_runner_ = program.tiling->make_runner(program, order_, arena_, context.threads);
-    if (program.make_packer != nullptr) packer_ = program.make_packer(program, order_);
-    after_resize();
-    reserve_memory(context.threads);
+    if (program.make_packer != nullptr) packer_ = program.make_packer(program);
   }
 
   void run(list_view<exec::input> inputs, exec::extent_values& extents, list_view<exec::output> outputs,
@@ -25,29 +23,29 @@ class host_executor final : public exec::executor {
     begin_run(extents, place);
     bind_host_feeds(inputs);
     const bool stages = bind_host_outputs(outputs);
-    if (arena_.layer_stride != 0) bind_layer();
+    layer_offset_ = 0;
+    if (layout_->arena.layer_stride != 0) bind_layer();
 
     kernel::check_failure failure;
-    std::byte* const shared = bound_arena_ + arena_.bytes;
     kernel::launch l{.step = nullptr,
                      .sizes = sizes_.begin(),
                      .origins = origins_.begin(),
                      .buffers = buffers_.begin(),
-                     .shared_scratch = shared,
-                     .thread_scratch = shared + scratch_.shared,
-                     .thread_scratch_bytes = scratch_.per_thread,
                      .pool = pool,
                      .failure = &failure};
+    locate_scratch(l);
     if (packer_) pack_operands(l);
-    for (const exec::stage* next = order_.stages.begin(); next != order_.stages.end(); ++next) {
-      if (next->tile_group != none) {
-        if (!run_tile_group(next->tile_group, l, extents)) break;
-        next = &order_.stages[order_.tile_groups[next->tile_group].end - 1];
+    reached_ = 0;
+    for (int at = 0; at < layout_->order.stages.size(); ++at) {
+      const exec::stage& next = layout_->order.stages[at];
+      if (next.tile_group != none) {
+        if (!run_tile_group(next.tile_group, l, extents)) break;
+        at = layout_->order.tile_groups[next.tile_group].end - 1;
       } else {
-        const int guard = program_.steps[next->step].guard;
+        const int guard = program_.steps[next.step].guard;
         const bool runs = guard == always || holds(guard);
-        if (lockstep_) lockstep_->reach(next->step, runs);
-        runs ? run_step(*next, l, extents) : skip(next->step, extents);
+        if (lockstep_) reach(next.step, runs);
+        runs ? run_step(next, l, extents) : skip(next.step, extents);
       }
     }
     if (lockstep_) lockstep_->end();
@@ -55,40 +53,52 @@ class host_executor final : public exec::executor {
     if (stages) deliver(outputs);
   }
 
-  void select_tile(index_t tile, index_t layer) override { only_tile_ = tile, layer_ = layer; }
-
   void expect_fixed(hash_t placeholder) override {
-    if (packer_ && !binds_extents()) packer_->expect_fixed(placeholder, sizes_.begin());
+    if (packer_ && !binds_extents()) packer_->expect_fixed(placeholder);
   }
   void begin_loop(index_t max_iterations) override { coming_iterations_ = max_iterations, in_loop_ = true; }
 
  private:
-  WEFT_DETAIL_COLD static exec::arena_layout lay_out(const exec::compiled_program& program,
-                                                     const exec::executor_context& context,
-                                                     exec::execution_order& order) {
-    if (program.tiling == nullptr) return exec::place_in_arena(program.tables, order);
-    constexpr_vector<exec::tileable_loop> loops(length_of(program.kernels));
+  WEFT_DETAIL_COLD void lay_out(exec::program_layout& layout, const exec::size_class& sizes) const override {
+    layout.arena = compiled_.tiling == nullptr ? exec::place_in_arena(program_, layout.capacities.begin(), layout.order)
+                                               : plan_tiles(sizes, layout.order);
+    if (!layout.order.tile_groups.empty())
+      layout.tiles = compiled_.tiling->make_runner(compiled_, layout.order, layout.arena, threads_);
+    add_scratch(layout);
+  }
+
+  WEFT_DETAIL_COLD exec::arena_layout plan_tiles(const exec::size_class& sizes, exec::execution_order& order) const {
+    constexpr_vector<exec::tileable_loop> loops(length_of(kernels_));
     for (int ir = 0; ir < loops.size(); ++ir) {
-      if (program.tables.kernel_irs[ir].kind == plan::step_kind::call)
-        loops[ir] = static_cast<const exec::call_code*>(program.kernels[ir].code)->tileable;
+      if (program_.kernel_irs[ir].kind == plan::step_kind::call)
+        loops[ir] = static_cast<const exec::call_code*>(kernels_[ir].code)->tileable;
     }
-    const exec::tiling_request request{.slice_bytes = context.state.options.slice_bytes,
-                                       .threads = context.threads,
+    const exec::tiling_request request{.sizes = sizes,
+                                       .slice_bytes = slice_bytes_,
+                                       .threads = threads_,
                                        .loops = {loops.begin(), loops.end()},
-                                       .outer = context.outer_tiling};
-    return program.tiling->plan(program.tables, request, order);
+                                       .outer = outer_tiling_};
+    return compiled_.tiling->plan(program_, request, order);
+  }
+
+  // Ranks with other sizes may have another order, so all report the steps in the program's own. Only steps that always
+  // run and cannot fail are ever reordered.
+  void reach(int step, bool runs) {
+    for (; reached_ <= step; ++reached_) lockstep_->reach(reached_, runs || reached_ < step);
   }
 
   // With one tile nothing waits for another, so all layers use the same memory, which is then in the cache.
   void bind_layer() {
-    layer_offset_ = tile_runner_->tiles_in(0) > 1 ? layer_ * arena_.layer_stride : 0;
+    layer_offset_ = layout_->tiles->tiles_in(0) > 1 ? layer_ * layout_->arena.layer_stride : 0;
     for (int b = 0; b < buffers_.size(); ++b) {
-      if (arena_.buffers[b].per_layer) buffers_[b] = bound_arena_ + layer_offset_ + arena_.buffers[b].offset;
+      if (layout_->arena.buffers[b].per_layer)
+        buffers_[b] = bound_arena_ + layer_offset_ + layout_->arena.buffers[b].offset;
     }
   }
 
   void after_resize() override {
-    if (tile_runner_) tile_runner_->resize(symbols_.begin(), sizes_.begin());
+    if (layout_->tiles) layout_->tiles->resize(symbols_.begin(), sizes_.begin());
+    if (packer_) packer_->set_order(layout_->order);
   }
 
   [[nodiscard]] bool reads_only_packed(int step) const override { return packer_ && packer_->replaces_operand(step); }
@@ -98,23 +108,25 @@ class host_executor final : public exec::executor {
     fail(program_.checks[check].operation, exec::failure_text(program_.checks[check], found));
   }
 
-  void reserve_memory(int threads) {
+  WEFT_DETAIL_COLD void add_scratch(exec::program_layout& layout) const {
+    const constexpr_vector<index_t> sizes = layout.largest_sizes(program_);
+    if (layout.tiles) layout.tiles->resize(layout.capacities.begin(), sizes.begin());
     index_t shared_in_threads = 0;
-    for (const exec::stage& current : order_.stages) {
+    for (const exec::stage& current : layout.order.stages) {
       const plan::step& s = program_.steps[current.step];
       if (s.kind == plan::step_kind::call || current.tiling.kind == exec::tiling_kind::epilogue) continue;
       const kernel::compiled& code = kernel_of(current.step);
       const kernel::workspace need =
-          code.need(code.code, current.tile_group == none ? kernel::launch{&s, sizes_.begin()}
-                                                          : tile_runner_->largest_launch(current, sizes_.begin()));
+          code.need(code.code, current.tile_group == none ? kernel::launch{&s, sizes.begin()}
+                                                          : layout.tiles->largest_launch(current, sizes.begin()));
       const index_t shared = round_up(need.shared, exec::buffer_alignment);
-      scratch_.shared = max(scratch_.shared, shared);
-      thread_bytes_ = max(thread_bytes_, round_up(need.per_thread, exec::buffer_alignment));
-      if (current.tile_group != none && order_.tile_groups[current.tile_group].copies > 1)
+      layout.scratch.shared = max(layout.scratch.shared, shared);
+      layout.thread_bytes = max(layout.thread_bytes, round_up(need.per_thread, exec::buffer_alignment));
+      if (current.tile_group != none && layout.order.tile_groups[current.tile_group].copies > 1)
         shared_in_threads = max(shared_in_threads, shared);
     }
-    scratch_.per_thread = thread_bytes_ + shared_in_threads;
-    memory_.reserve(arena_.bytes + scratch_.shared + threads * scratch_.per_thread);
+    layout.scratch.per_thread = layout.thread_bytes + shared_in_threads;
+    layout.bytes = layout.arena.bytes + layout.scratch.shared + capped_product(layout.scratch.per_thread, threads_);
   }
 
   [[nodiscard]] const kernel::compiled& kernel_of(int step) const {
@@ -135,10 +147,11 @@ class host_executor final : public exec::executor {
 
   // Returns whether it has had its last tile. No step of a group can fail, and only a loop writes variables.
   WEFT_DETAIL_NOINLINE bool run_tile_group(int group, const kernel::launch& l, exec::extent_values& extents) {
-    const bool finishes = only_tile_ == none || only_tile_ + 1 == tile_runner_->tiles_in(group);
-    for (int at = order_.tile_groups[group].first; at < order_.tile_groups[group].end; ++at) {
-      const exec::stage& member = order_.stages[at];
-      if (lockstep_) lockstep_->reach(member.step, true);
+    const exec::execution_order& order = layout_->order;
+    const bool finishes = outer_tiling_ == nullptr || only_tile_ + 1 == layout_->tiles->tiles_in(group);
+    for (int at = order.tile_groups[group].first; at < order.tile_groups[group].end; ++at) {
+      const exec::stage& member = order.stages[at];
+      if (lockstep_) reach(member.step, true);
       variables_.require_values_for(program_.steps[member.step], member.tiling.kind);
       draws_.after_step(program_.steps[member.step]);
       times_[member.step].runs += finishes && member.tiling.kind != exec::tiling_kind::split_k ? 1 : 0;
@@ -146,11 +159,12 @@ class host_executor final : public exec::executor {
     const exec::tile_group_context context{.origins = origins_.begin(),
                                            .packed = packed_.begin(),
                                            .accumulators = bound_arena_ + layer_offset_,
-                                           .thread_bytes = thread_bytes_,
+                                           .thread_bytes = layout_->thread_bytes,
                                            .times = profiles_ ? times_.begin() : nullptr,
                                            .calls = calls_.begin(),
                                            .extents = &extents};
-    only_tile_ == none ? tile_runner_->run(group, l, context) : tile_runner_->run_one(group, only_tile_, l, context);
+    outer_tiling_ == nullptr ? layout_->tiles->run(group, l, context)
+                             : layout_->tiles->run_one(group, only_tile_, l, context);
     return finishes;
   }
 
@@ -161,7 +175,7 @@ class host_executor final : public exec::executor {
     l.packed = packed_[current.step];
     l.part.sums = current.accumulator == none
                       ? nullptr
-                      : bound_arena_ + layer_offset_ + arena_.buffers[current.accumulator].offset;
+                      : bound_arena_ + layer_offset_ + layout_->arena.buffers[current.accumulator].offset;
     const kernel::compiled& code = kernel_of(current.step);
     {
       const exec::stopwatch watch(profiles_ ? &times_[current.step] : nullptr);
@@ -175,13 +189,13 @@ class host_executor final : public exec::executor {
 
   const exec::compiled_program& compiled_;
   exec::variable_store& globals_;
-  kernel::workspace scratch_;
+  index_t slice_bytes_;
+  int threads_;
   constexpr_vector<const std::byte*> packed_;  // for each step
-  owned<exec::tile_runner> tile_runner_;
   owned<exec::packed_operands> packer_;
-  index_t thread_bytes_ = 0;
   index_t coming_iterations_ = 0;
-  index_t only_tile_ = none, layer_ = 0, layer_offset_ = 0;  // see select_tile
+  index_t layer_offset_ = 0;  // see bind_layer
+  int reached_ = 0;           // the steps that lockstep_ has been told of
   bool in_loop_ = false;
   bool weights_found_ = false;
 };

@@ -2,6 +2,7 @@
 // same through a loop.
 #pragma once
 
+#include <utility>
 #include <weft/detail/exec/executor.hpp>
 #include <weft/detail/support/owned.hpp>
 
@@ -9,8 +10,14 @@ namespace weft::detail::cpu_backend {
 
 class operand_packer final : public exec::packed_operands {
  public:
-  WEFT_DETAIL_COLD operand_packer(const exec::compiled_program& program, const exec::execution_order& order)
-      : compiled_(program), program_(program.tables), kernels_(program.kernels), order_(order) {}
+  WEFT_DETAIL_COLD explicit operand_packer(const exec::compiled_program& program)
+      : compiled_(program), program_(program.tables), kernels_(program.kernels) {}
+
+  void set_order(const exec::execution_order& order) override {
+    if (std::exchange(order_, &order) == &order || weights_.empty()) return;
+    const auto lock = store_->exclusive();
+    hold_tiled_weights();
+  }
 
   // Other drivers than the macrokernel's read B itself.
   [[nodiscard]] WEFT_DETAIL_COLD bool replaces_operand(int number) const override {
@@ -18,9 +25,6 @@ class operand_packer final : public exec::packed_operands {
     const plan::step& s = program_.steps[number];
     if (source == nullptr || !has_static_layout(s) || (program_.kernel_irs[s.ir].needs & plan::need::windows) != 0)
       return false;
-    for (const exec::stage& member : order_.stages) {
-      if (member.step == number && member.tiling.kind == exec::tiling_kind::split_k) return false;
-    }
     const plan::gemm_axes<plan::size> axes = program_.sizes_of(s).operand_axes();
     if (axes.b_k.modes != 1 || axes.b_n.modes != 1) return false;
     const index_t k = axes.b_k.length(0).factor, n = axes.b_n.length(0).factor;
@@ -53,6 +57,8 @@ class operand_packer final : public exec::packed_operands {
       weights_.push({number, holder, layout_key(l)});
       for (fixed_operand& fixed : fixed_) fixed.is_weight = fixed.is_weight || fixed.step == number;
     }
+    store_ = &store;
+    hold_tiled_weights();
   }
 
   void pack_weights(kernel::launch l, exec::variable_store& store, const std::byte** packed) override {
@@ -61,7 +67,7 @@ class operand_packer final : public exec::packed_operands {
       select_step(l, w.step, origins);
       const index_t offset = offset_in(*w.holder, l);  // a carried value may only start as a variable
       packed[w.step] = nullptr;
-      if (offset == none) continue;
+      if (offset == none || !has_whole_b(l)) continue;
       const hash_t key = mix(w.layout, static_cast<hash_t>(offset));
       const std::byte*& known = known_.obtain(mix(key, static_cast<hash_t>(w.step)));
       if (known == nullptr) known = shared_copy(l, store, w, offset);
@@ -69,26 +75,25 @@ class operand_packer final : public exec::packed_operands {
     }
   }
 
-  WEFT_DETAIL_COLD void expect_fixed(hash_t placeholder, const index_t* bounds) override {
+  WEFT_DETAIL_COLD void expect_fixed(hash_t placeholder) override {
     for (int number = 0; number < length_of(program_.steps); ++number) {
       const plan::buffer* const source = b_operand(number);
       if (source == nullptr || source->where != plan::storage::feed ||
           program_.placeholders[source->index].id != placeholder)
         continue;
-      memory_block& copy = copies_.obtain(static_cast<hash_t>(number));
-      copy = allocate(packed_bytes({&program_.steps[number], bounds}, *source));
-      fixed_.push({number, copy.get(), false});
+      fixed_.push({number, &copies_.obtain(static_cast<hash_t>(number)), false});
     }
   }
 
-  void pack_fixed(kernel::launch l, bool worthwhile, const std::byte** packed) const override {
+  void pack_fixed(kernel::launch l, bool worthwhile, const std::byte** packed) override {
     const index_t* const origins = l.origins;
     for (const fixed_operand& fixed : fixed_) {
       if (fixed.is_weight) continue;
       select_step(l, fixed.step, origins);
-      const bool packs = worthwhile && l.gemm().n > 0;
-      if (packs) kernels_[l.step->ir].pack(l, fixed.copy);
-      packed[fixed.step] = packs ? fixed.copy : nullptr;
+      if (has_whole_b(l)) fixed.copy->reserve(packed_bytes(l, *b_operand(fixed.step)));
+      const bool packs = worthwhile && l.gemm().n > 0 && has_whole_b(l);
+      if (packs) kernels_[l.step->ir].pack(l, fixed.copy->data());
+      packed[fixed.step] = packs ? fixed.copy->data() : nullptr;
     }
   }
 
@@ -98,7 +103,7 @@ class operand_packer final : public exec::packed_operands {
 
   struct fixed_operand {
     int step;
-    std::byte* copy;
+    exec::scratch_memory* copy;
     bool is_weight;
   };
 
@@ -106,7 +111,19 @@ class operand_packer final : public exec::packed_operands {
     int step;
     exec::stored_variable* holder;
     hash_t layout;
+    bool is_held = false;
   };
+
+  // A gemm that takes its B in tiles reads the variable itself, and whether one does depends on the run's sizes.
+  WEFT_DETAIL_COLD void hold_tiled_weights() {
+    for (weight& w : weights_) {
+      const plan::step& s = program_.steps[w.step];
+      bool is_tiled = order_->group_of[program_.accesses[s.first_access + s.loop_accesses + 1].buffer] != none;
+      for (const exec::stage& member : order_->stages)
+        is_tiled = is_tiled || (member.step == w.step && member.tiling.kind == exec::tiling_kind::split_k);
+      if (is_tiled && !std::exchange(w.is_held, true)) w.holder->packed.hold(w.holder->memory.get(), w.holder->bytes);
+    }
+  }
 
   // Of the launch's B, or `none`.
   static index_t offset_in(const exec::stored_variable& v, const kernel::launch& l) {
@@ -144,13 +161,16 @@ class operand_packer final : public exec::packed_operands {
     return copy = packed;
   }
 
-  // Null unless the step is a gemm with a batch of 1, whose B is there whole.
+  // Null unless the step is a gemm with a batch of 1.
   [[nodiscard]] const plan::buffer* b_operand(int number) const {
     const plan::step& s = program_.steps[number];
     if (s.kind != plan::step_kind::gemm || program_.sizes_of(s).gemm().batch != plan::unit_size) return nullptr;
     if (compiled_.static_step(number) != nullptr || kernels_[s.ir].pack == nullptr) return nullptr;  // it reads B in place
-    const int buffer = program_.accesses[s.first_access + s.loop_accesses + 1].buffer;
-    return order_.group_of[buffer] == none ? &program_.buffers[buffer] : nullptr;
+    return &program_.buffers[program_.accesses[s.first_access + s.loop_accesses + 1].buffer];
+  }
+
+  [[nodiscard]] bool has_whole_b(const kernel::launch& l) const {
+    return order_->group_of[l.accesses[l.step->loop_accesses + 1].buffer] == none;
   }
 
   void select_step(kernel::launch& l, int number, const index_t* origins) const {
@@ -191,8 +211,9 @@ class operand_packer final : public exec::packed_operands {
   const exec::compiled_program& compiled_;
   plan::program_tables program_;
   list_view<kernel::compiled> kernels_;
-  const exec::execution_order& order_;
-  directory<memory_block> copies_;
+  const exec::execution_order* order_ = nullptr;
+  exec::variable_store* store_ = nullptr;  // once there are weights
+  directory<exec::scratch_memory> copies_;
   constexpr_vector<fixed_operand> fixed_;
   constexpr_vector<weight> weights_;
   directory<const std::byte*> known_;  // the shared copies, to be found without the store's lock

@@ -15,11 +15,9 @@ struct own_arena {
 class straight_line_executor final : own_arena, exec::step_observer, public exec::executor {
  public:
   WEFT_DETAIL_COLD straight_line_executor(const exec::compiled_program& program, const exec::executor_context& context)
-      : exec::executor(program, {.state = context.state, .memory = temporaries, .threads = 1}, &lay_out),
+      : exec::executor(program, {.state = context.state, .memory = temporaries, .threads = 1}),
         code_(program.straight_line),
-        ports_(exec::port_count(program_)) {
-    temporaries.reserve(arena_.bytes);
-  }
+        ports_(exec::port_count(program_)) {}
 
   void run(list_view<exec::input> inputs, exec::extent_values& extents, list_view<exec::output> outputs,
            kernel::thread_pool*, exec::draw_place place) override {
@@ -39,9 +37,9 @@ class straight_line_executor final : own_arena, exec::step_observer, public exec
   void begin_loop(index_t) override {}
 
  private:
-  WEFT_DETAIL_COLD static exec::arena_layout lay_out(const exec::compiled_program& program,
-                                                     const exec::executor_context&, exec::execution_order& order) {
-    return exec::place_in_arena(program.tables, order);
+  WEFT_DETAIL_COLD void lay_out(exec::program_layout& layout, const exec::size_class&) const override {
+    layout.arena = exec::place_in_arena(program_, layout.capacities.begin(), layout.order);
+    layout.bytes = layout.arena.bytes;
   }
 
   void bind_port(int buffer) { ports_[exec::port_of(program_, program_.buffers[buffer])] = buffers_[buffer]; }

@@ -36,7 +36,10 @@ class tile_group_runner final : public exec::tile_runner {
     for (int i = 0; i < tile_sizes_.size(); ++i) tile_sizes_[i] = last_tile_sizes_[i] = sizes[i];
     for (int number = 0; number < order_.tile_groups.size(); ++number) {
       const exec::tile_group& group = order_.tile_groups[number];
-      const index_t units = evaluate(group.units, symbols), per_tile = min(units, group.units_per_tile);
+      const index_t units = evaluate(group.units, symbols);
+      const index_t share =
+          group.purpose == exec::tiling_purpose::threads ? divide_up<index_t>(units, group.copies) : units;
+      const index_t per_tile = min(share, group.units_per_tile);
       const index_t tiles = units == 0 ? 1 : divide_up(units, per_tile);
       divisions_[number] = {.units = units, .units_per_tile = per_tile, .tiles = tiles};
       for (int at = group.first; at < group.end && units > 0; ++at) {
@@ -114,14 +117,15 @@ class tile_group_runner final : public exec::tile_runner {
     return s.kind == plan::step_kind::columns ? l.columns().terms : l.row_length();
   }
 
-  [[nodiscard]] exec::tile_position position_of(int group, index_t tile) const {
+  [[nodiscard]] exec::tile_position position_of(int group, index_t tile, int step) const {
     const auto [units, per_tile, tiles] = divisions_[group];
     return {.index = tile,
             .is_last = tile + 1 == tiles,
             .first_unit = tile * per_tile,
             .units = min(per_tile, units - tile * per_tile),
             .all_units = units,
-            .group_of = order_.group_of.begin()};
+            .group_of = order_.group_of.begin(),
+            .tiling = &*order_.loops[step]};
   }
 
   void run_tile(int number, index_t tile, int worker, kernel::launch l, const exec::tile_group_context& context,
@@ -142,7 +146,7 @@ class tile_group_runner final : public exec::tile_runner {
       const exec::stopwatch watch(context.times != nullptr && worker == 0 ? context.times + member.step : nullptr);
       l.accesses = &program_.accesses[s.first_access];
       if (kind == exec::tiling_kind::loop) {
-        context.calls[member.step]->select_tile(position_of(number, tile));
+        context.calls[member.step]->select_tile(position_of(number, tile, member.step));
         context.calls[member.step]->run(l, *context.extents);
         continue;
       }

@@ -13,8 +13,9 @@ inline constexpr index_t max_attention_blocks = 512;
 
 class attention_search {
  public:
-  constexpr explicit attention_search(const plan::program_tables& program)
-      : program_(program), bounds_(exec::symbol_bounds(program)) {}
+  constexpr explicit attention_search(const plan::program_tables& program) : program_(program) {
+    for (const symbol* s : program.symbols) bounds_.push(s->bound);
+  }
 
   // The first step of each fused attention.
   [[nodiscard]] constexpr constexpr_vector<int> find_all() const {
@@ -28,7 +29,8 @@ class attention_search {
   }
 
   // Makes each a tile group, in which the two values that pass from step to step have room for one tile in each block.
-  [[nodiscard]] exec::arena_layout lay_out(list_view<int> firsts, exec::execution_order& order) const {
+  [[nodiscard]] exec::arena_layout lay_out(list_view<int> firsts, const index_t* capacities,
+                                           exec::execution_order& order) const {
     for (const int first : firsts) {
       const int tile_group = order.tile_groups.push({.first = first,
                                                      .end = first + attention_steps,
@@ -38,13 +40,14 @@ class attention_search {
                                                      .purpose = exec::tiling_purpose::memory});
       for (int number = first; number < first + attention_steps; ++number) order.stages[number].tile_group = tile_group;
     }
-    constexpr_vector<exec::lifetime> lifetimes = exec::find_lifetimes(program_, order);
+    constexpr_vector<exec::lifetime> lifetimes = exec::find_lifetimes(program_, capacities, order);
     for (const int first : firsts) {
       const plan::step& step = program_.steps[first];
       const plan::gemm_shape<plan::size> scores = gemm_of(step);
-      const index_t rows = bound(scores.m);
-      const index_t blocks = min(bound(scores.batch) * divide_up<index_t>(rows, tile_side), max_attention_blocks);
-      const index_t elements = blocks * min<index_t>(rows, tile_side) * bound(scores.n);
+      const index_t rows = evaluate(scores.m, capacities);
+      const index_t blocks =
+          min(evaluate(scores.batch, capacities) * divide_up<index_t>(rows, tile_side), max_attention_blocks);
+      const index_t elements = blocks * min<index_t>(rows, tile_side) * evaluate(scores.n, capacities);
       for (const int passed : {only_written(step), only_written(program_.steps[first + 1])})
         lifetimes[passed].bytes = round_up(elements * size_of(program_.buffers[passed].type), exec::buffer_alignment);
     }
@@ -58,7 +61,7 @@ class attention_search {
   static constexpr index_t max_stored_scores = index_t{1} << 29U;
   static constexpr int max_accesses = 64;  // loop_position::shifted has a bit for each
 
-  [[nodiscard]] constexpr index_t bound(plan::size length) const { return evaluate(length, bounds_.begin()); }
+  [[nodiscard]] constexpr index_t bound(plan::size length) const { return evaluate_capped(length, bounds_.begin()); }
   [[nodiscard]] constexpr plan::gemm_shape<plan::size> gemm_of(const plan::step& step) const {
     return program_.sizes_of(step).gemm();
   }
@@ -96,7 +99,7 @@ class attention_search {
   [[nodiscard]] constexpr bool suits_tensor_cores(const plan::step& step) const {
     if (!is_half(program_.buffers[accesses(step)[step.loop_accesses].buffer].type)) return false;
     const plan::gemm_shape<plan::size> gemm = gemm_of(step);
-    const index_t scores = bound(gemm.batch) * bound(gemm.m) * bound(gemm.n);
+    const index_t scores = capped_product(capped_product(bound(gemm.batch), bound(gemm.m)), bound(gemm.n));
     return scores <= max_stored_scores && scores * bound(gemm.k) >= min_library_work;
   }
 

@@ -17,20 +17,12 @@ class device_executor final : public exec::executor {
   }
 
   WEFT_DETAIL_COLD device_executor(const exec::compiled_program& program, const exec::executor_context& context)
-      : exec::executor(program, context, &lay_out),
+      : exec::executor(program, context),
         attentions_(program.fused_attentions),
         cuda_(static_cast<cuda_memory&>(*space_.device())),
         is_outermost_(&context.memory == &context.state.arena),
         feed_copies_(feeds_.size()) {
-    index_t scratch_bytes = 0;
-    for (const exec::stage& current : order_.stages) {
-      const plan::step& s = program_.steps[current.step];
-      has_branches_ = has_branches_ || s.guard != always;
-      const kernel::compiled& code = kernels_[s.ir];
-      if (s.kind == plan::step_kind::call || (s.kind == plan::step_kind::gemm && current.tile_group != none)) continue;
-      scratch_bytes = max(scratch_bytes, code.need(code.code, {&s, sizes_.begin()}).shared);
-    }
-    memory_.reserve(arena_.bytes + scratch_bytes, space_);
+    for (const plan::step& s : program_.steps) has_branches_ = has_branches_ || s.guard != always;
     move_scalars();
   }
 
@@ -40,6 +32,7 @@ class device_executor final : public exec::executor {
     hash_t signature = mix(extents.digest(), reinterpret_cast<std::uintptr_t>(bound_arena_));
     bind_inputs(inputs, signature);
     bind_outputs(outputs, signature);
+    signature = mix(signature, cuda_.moves);  // a loop has memory of its own
     send_scalars();
     const auto steps = [&] { run_steps(extents); };
     if (!is_outermost_ || !cuda_.device.options().graphs || program_.steps.empty() || needs_host()) {
@@ -63,11 +56,19 @@ class device_executor final : public exec::executor {
   }
 
  private:
-  static exec::arena_layout lay_out(const exec::compiled_program& program, const exec::executor_context&,
-                                    exec::execution_order& order) {
+  WEFT_DETAIL_COLD void lay_out(exec::program_layout& layout, const exec::size_class&) const override {
     constexpr_vector<int> first_steps;
-    for (const exec::fused_attention_code& attention : program.fused_attentions) first_steps.push(attention.first_step);
-    return attention_search(program.tables).lay_out({first_steps.begin(), first_steps.end()}, order);
+    for (const exec::fused_attention_code& attention : attentions_) first_steps.push(attention.first_step);
+    layout.arena = attention_search(program_).lay_out({first_steps.begin(), first_steps.end()},
+                                                      layout.capacities.begin(), layout.order);
+    const constexpr_vector<index_t> sizes = layout.largest_sizes(program_);
+    for (const exec::stage& current : layout.order.stages) {
+      const plan::step& s = program_.steps[current.step];
+      const kernel::compiled& code = kernels_[s.ir];
+      if (s.kind == plan::step_kind::call || (s.kind == plan::step_kind::gemm && current.tile_group != none)) continue;
+      layout.scratch.shared = max(layout.scratch.shared, code.need(code.code, {&s, sizes.begin()}).shared);
+    }
+    layout.bytes = layout.arena.bytes + layout.scratch.shared;
   }
 
   // The host's own records, of variables and of times, must not run ahead of the device.
@@ -107,7 +108,7 @@ class device_executor final : public exec::executor {
       const exec::input& feed = input_for(b, inputs, at);
       buffers_[b] = static_cast<std::byte*>(const_cast<void*>(feed.data));
       if (!feed.in_session) {
-        feed_copies_[i].reserve(arena_.buffers[b].bytes, space_);
+        feed_copies_[i].reserve(layout_->arena.buffers[b].bytes, space_);
         buffers_[b] = feed_copies_[i].data();
         space_.copy(buffers_[b], feed.data, range_of(b).bytes);
       } else if (is_outermost_ && range_of(b).bytes > 0) {
@@ -129,7 +130,8 @@ class device_executor final : public exec::executor {
   }
 
   void run_steps(exec::extent_values& extents) {
-    kernel::launch l{nullptr, sizes_.begin(), nullptr, nullptr, buffers_.begin(), bound_arena_ + arena_.bytes};
+    kernel::launch l{nullptr, sizes_.begin(), nullptr, nullptr, buffers_.begin()};
+    locate_scratch(l);
     l.device = &cuda_.device;
     const bool stepwise = goes_stepwise();
     if (stepwise) space_.synchronize();
@@ -138,7 +140,7 @@ class device_executor final : public exec::executor {
     for (int number = 0; number < length_of(program_.steps); ++number) {
       const plan::step& s = program_.steps[number];
       if (std::exchange(known_guard, s.guard) != s.guard) is_taken = holds(s.guard);
-      const int tile_group = order_.stages[number].tile_group;
+      const int tile_group = layout_->order.stages[number].tile_group;
       for (int i = 0; lockstep_ && i < (tile_group == none ? 1 : attention_steps); ++i)
         lockstep_->reach(number + i, is_taken);
       if (is_taken)

@@ -1,5 +1,5 @@
 // Places a program's temporaries in one block, so that those whose lifetimes do not meet share memory. The session
-// calls this once for each program, at run time, where it costs microseconds and not compile time.
+// calls this once for each program and size class, at run time, where it costs microseconds and not compile time.
 #pragma once
 
 #include <utility>
@@ -14,6 +14,7 @@ struct lifetime {
   index_t bytes = 0;
   index_t offset = 0;
   bool per_layer = false;
+  int phase = 0;  // see phase_at
 };
 
 struct arena_layout {
@@ -22,11 +23,13 @@ struct arena_layout {
   index_t layer_stride = 0;  // in the body of a tiled loop: from one layer's `per_layer` entries to the next one's
 };
 
-// Sizes are taken at the bounds of the run-time extents.
-constexpr constexpr_vector<index_t> symbol_bounds(const plan::program_tables& program) {
-  constexpr_vector<index_t> bounds;
-  for (const symbol* s : program.symbols) bounds.push(s->bound);
-  return bounds;
+// A `take` changes the layout in the middle of a run. What exists by then must stay where it is, so the place of a
+// buffer may not depend on those that begin after a later call.
+inline int phase_at(const plan::program_tables& program, const execution_order& order, int stage_number) {
+  int calls = 0;
+  for (int at = 0; !program.taken.empty() && at < stage_number; ++at)
+    calls += program.steps[order.stages[at].step].kind == plan::step_kind::call ? 1 : 0;
+  return calls;
 }
 
 // For a gemm with a batch of 1.
@@ -38,11 +41,11 @@ inline index_t accumulator_bytes(const plan::program_tables& program, const plan
 
 // What a tile group shares with other stages lives through all of it.
 WEFT_DETAIL_COLD inline constexpr_vector<lifetime> find_lifetimes(const plan::program_tables& program,
+                                                                  const index_t* capacities,
                                                                   const execution_order& order) {
-  const constexpr_vector<index_t> bounds = symbol_bounds(program);
   constexpr_vector<lifetime> lives;
   for (const plan::buffer& b : program.buffers)
-    lives.push({.bytes = round_up(evaluate(b.count, bounds.begin()) * size_of(b.type), buffer_alignment)});
+    lives.push({.bytes = round_up(evaluate(b.count, capacities) * size_of(b.type), buffer_alignment)});
   for (int at = 0; at < order.stages.size(); ++at) {
     const stage& current = order.stages[at];
     const auto touch = [&](int buffer) {
@@ -55,13 +58,18 @@ WEFT_DETAIL_COLD inline constexpr_vector<lifetime> find_lifetimes(const plan::pr
       for (int path = g; path != always; path = program.guards[path].parent) touch(program.guards[path].predicate);
     }
   }
+  for (lifetime& life : lives) life.phase = phase_at(program, order, life.first);
   return lives;
 }
 
-// Largest first, each at the lowest offset that is free for its whole life. Returns the bytes that they take together.
+// Within a phase the largest first, each at the lowest offset that is free for its whole life. Returns the bytes that
+// they take together.
 WEFT_DETAIL_COLD inline index_t place(constexpr_vector<lifetime>& lives, constexpr_vector<int>& entries) {
+  const auto precedes = [](const lifetime& a, const lifetime& b) {
+    return a.phase != b.phase ? a.phase < b.phase : a.bytes > b.bytes;
+  };
   for (int i = 1; i < entries.size(); ++i) {
-    for (int at = i; at > 0 && lives[entries[at]].bytes > lives[entries[at - 1]].bytes; --at)
+    for (int at = i; at > 0 && precedes(lives[entries[at]], lives[entries[at - 1]]); --at)
       std::swap(entries[at], entries[at - 1]);
   }
   index_t bytes = 0;
@@ -95,8 +103,9 @@ WEFT_DETAIL_COLD inline arena_layout place_temporaries(const plan::program_table
 }
 
 // For an order without tile groups.
-inline arena_layout place_in_arena(const plan::program_tables& program, const execution_order& order) {
-  return place_temporaries(program, find_lifetimes(program, order));
+inline arena_layout place_in_arena(const plan::program_tables& program, const index_t* capacities,
+                                   const execution_order& order) {
+  return place_temporaries(program, find_lifetimes(program, capacities, order));
 }
 
 }  // namespace weft::detail::exec

@@ -40,6 +40,7 @@ struct tile_position {
   bool is_last;
   index_t first_unit, units, all_units;
   const int* group_of;  // see execution_order
+  const loop_tiling* tiling;
 };
 
 class call_step {
@@ -51,6 +52,9 @@ class call_step {
 
   // The launch's accesses are the operands, then the results.
   virtual void run(const kernel::launch& l, extent_values& extents) = 0;
+  // Gets the memory for runs in the size class, so that none fails halfway for want of it. `tiling` is null unless the
+  // step is a loop in a tile group.
+  virtual void reserve(const extent_values&, const loop_tiling* /*tiling*/) {}
   // Only for a loop in a tile group: says which tile the next run is for.
   virtual void select_tile(const tile_position&) {}
   // Whether it runs the user's code, which may want the threads for itself.
@@ -72,10 +76,8 @@ class call_step {
 // What kernel::compiled::code points to for such a step.
 struct call_code {
   owned<call_step> (*make)(session_state&, int threads);
-  bool binds;  // an extent
-  // Only for a `repeat`:
-  tileable_loop tileable{};
-  owned<call_step> (*make_tiled)(session_state&, int threads, const loop_tiling&) = nullptr;
+  bool binds;                // an extent
+  tileable_loop tileable{};  // only for a `repeat`
 };
 
 }  // namespace weft::detail::exec

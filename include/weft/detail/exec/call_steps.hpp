@@ -7,8 +7,7 @@
 
 namespace weft::detail::exec {
 
-// `tiling` is null unless the loop is in a tile group.
-owned<call_step> make_loop_step(const loop_code&, session_state&, int threads, const loop_tiling* tiling);
+owned<call_step> make_loop_step(const loop_code&, session_state&, int threads);
 owned<call_step> make_bind_step(const symbol& dim, session_state&);
 owned<call_step> make_host_step(call_kind, const char* text, list_view<array_info> declared, session_state&);
 

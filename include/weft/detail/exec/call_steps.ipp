@@ -6,9 +6,8 @@
 
 namespace weft::detail::exec {
 
-WEFT_DETAIL_SEPARABLE owned<call_step> make_loop_step(const loop_code& code, session_state& state, int threads,
-                                                      const loop_tiling* tiling) {
-  return owned<call_step>(new loop_step(code, state, threads, tiling));
+WEFT_DETAIL_SEPARABLE owned<call_step> make_loop_step(const loop_code& code, session_state& state, int threads) {
+  return owned<call_step>(new loop_step(code, state, threads));
 }
 
 WEFT_DETAIL_SEPARABLE owned<call_step> make_bind_step(const symbol& dim, session_state& state) {

@@ -42,20 +42,11 @@ template <class Target, class Planned> struct compiled_loop {
 
   static constexpr loop_code loop{.signature = &Planned::signature, .body = address(Planned::body()), .test = test()};
 
-  static owned<call_step> make(session_state& state, int threads) {
-    return make_loop_step(loop, state, threads, nullptr);
-  }
-
-  static owned<call_step> make_tiled(session_state& state, int threads, const loop_tiling& tiling) {
-    return make_loop_step(loop, state, threads, &tiling);
-  }
+  static owned<call_step> make(session_state& state, int threads) { return make_loop_step(loop, state, threads); }
 
   static constexpr call_code describe() {
     if constexpr (Planned::is_tileable()) {
-      return {.make = &make,
-              .binds = false,
-              .tileable = back_end<Target>::tileable(&Planned::signature),
-              .make_tiled = &make_tiled};
+      return {.make = &make, .binds = false, .tileable = back_end<Target>::tileable(&Planned::signature)};
     } else {
       return {.make = &make, .binds = false};
     }

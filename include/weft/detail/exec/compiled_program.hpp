@@ -52,8 +52,10 @@ class packed_operands {
   [[nodiscard]] virtual bool replaces_operand(int step) const = 0;
   virtual void find_weights(kernel::launch, const executor&, const program_variables&, variable_store&, bool in_loop) = 0;
   virtual void pack_weights(kernel::launch, variable_store&, const std::byte** packed) = 0;
-  virtual void expect_fixed(hash_t placeholder, const index_t* bounds) = 0;
-  virtual void pack_fixed(kernel::launch, bool worthwhile, const std::byte** packed) const = 0;
+  virtual void expect_fixed(hash_t placeholder) = 0;
+  virtual void pack_fixed(kernel::launch, bool worthwhile, const std::byte** packed) = 0;
+  // That of the runs to come.
+  virtual void set_order(const execution_order&) = 0;
 };
 
 // One kernel for three steps. See detail/cuda/attention_search.hpp.
@@ -66,7 +68,6 @@ struct executor_context {
   session_state& state;
   scratch_memory& memory;  // for the arena
   int threads;
-  const loop_tiling* outer_tiling = nullptr;  // for the body of a loop in a tile group
 };
 
 struct compiled_program {
@@ -75,8 +76,8 @@ struct compiled_program {
   owned<executor> (*make_executor)(const compiled_program&, const executor_context&);
   int (*available_threads)();
   kernel::thread_starter start_threads = nullptr;
-  const tiling_code* tiling = nullptr;  // null if all temporaries are small
-  owned<packed_operands> (*make_packer)(const compiled_program&, const execution_order&) = nullptr;  // for gemms
+  const tiling_code* tiling = nullptr;                                       // null if all temporaries are small
+  owned<packed_operands> (*make_packer)(const compiled_program&) = nullptr;  // for gemms
   list_view<fused_attention_code> fused_attentions{};
   // A small program on the CPU has one of these, and `kernels` has only what they leave out.
   straight_line_code straight_line = nullptr;

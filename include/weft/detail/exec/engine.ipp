@@ -42,7 +42,9 @@ WEFT_DETAIL_SEPARABLE void engine::attach(owned<device_memory> device) {
 
 WEFT_DETAIL_SEPARABLE const executor& engine::executor_for(const compiled_program& program) {
   const memory_space::device_guard visit(state_.space());
-  return *prepared_for(program).runner;
+  executor& runner = *prepared_for(program).runner;
+  runner.assume_nominal_sizes();
+  return runner;
 }
 
 WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void engine::fork_draws(session_state& parent) {

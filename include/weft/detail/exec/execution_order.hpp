@@ -1,4 +1,5 @@
-// The order in which a session runs a program's steps. It is made at run time, where it costs no compile time.
+// The order in which a session runs a program's steps, for one size class. It is made at run time, where it costs no
+// compile time.
 #pragma once
 
 #include <weft/detail/exec/loop_signature.hpp>
@@ -43,6 +44,7 @@ struct loop_tiling {
   constexpr_vector<availability> arrays;  // for each of the loop's operands, then each of its results
   index_t layers = 0;
   index_t accumulator_bytes = 0;  // of all that waits for the last tile, in all layers
+  index_t peak_bytes = 0;         // of the tile buffers, untiled
   index_t max_tiles = 0;
   plan::size units = plan::zero_size;
   index_t units_per_tile = 0;
@@ -50,6 +52,7 @@ struct loop_tiling {
 
 // What the session asks of the tiling.
 struct tiling_request {
+  const size_class& sizes;
   index_t slice_bytes = 0;  // see session_options
   int threads = 1;
   list_view<tileable_loop> loops{};    // for each kernel IR, or empty

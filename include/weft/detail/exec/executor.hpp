@@ -2,10 +2,8 @@
 #pragma once
 
 #include <string>
-#include <weft/detail/exec/aliasing.hpp>
-#include <weft/detail/exec/arena.hpp>
-#include <weft/detail/exec/compiled_program.hpp>
 #include <weft/detail/exec/draw_keys.hpp>
+#include <weft/detail/exec/program_layout.hpp>
 #include <weft/detail/exec/program_variables.hpp>
 #include <weft/detail/support/list_view.hpp>
 
@@ -41,8 +39,23 @@ class executor {
   // In a loop's body: the placeholder has one value in all iterations.
   virtual void expect_fixed(hash_t) {}
   virtual void begin_loop(index_t max_iterations) = 0;
-  // In the body of a loop in a tile group: what the next run is for.
-  virtual void select_tile(index_t /*tile*/, index_t /*layer*/) {}
+  // Null unless the loop is in a tile group. Then each run is for one tile of one layer.
+  void select_tiling(const loop_tiling* outer) { outer_tiling_ = outer; }
+  void select_tile(index_t tile, index_t layer) { only_tile_ = tile, layer_ = layer; }
+
+  // Takes the layout for these extents, and the memory that it needs.
+  void reserve(const extent_values& extents) {
+    if (!is_sized_for(extents)) select_layout(size_class(extents));
+    memory_.reserve(layout_->bytes, space_);
+    if (!layout_->has_reserved_calls) reserve_calls(extents, none);
+  }
+
+  // Gives a profile a layout and sizes to show, if no run has.
+  WEFT_DETAIL_COLD void assume_nominal_sizes() {
+    if (layout_ != nullptr) return;
+    select_layout(size_class::nominal(program_));
+    for (int i = 0; i < symbols_.size(); ++i) symbols_[i] = layout_->capacities[i];
+  }
 
   // For the next run. A `take` then fails on a destination of the wrong size, before the writes that follow it.
   void expect_destinations(destination_check check) { check_destinations_ = check; }
@@ -117,10 +130,10 @@ class executor {
     return calls_[step] && calls_[step]->lockstep_needs().make != nullptr;
   }
 
-  // For a profile.
+  // For a profile. The layout and the symbols are those of the latest run.
   [[nodiscard]] const plan::program_tables& tables() const { return program_; }
-  [[nodiscard]] const execution_order& order() const { return order_; }
-  [[nodiscard]] index_t arena_bytes() const { return arena_.bytes; }
+  [[nodiscard]] const program_layout* current_layout() const { return layout_; }
+  [[nodiscard]] const index_t* symbols() const { return symbols_.begin(); }
   [[nodiscard]] const step_time& time_of(int step) const { return times_[step]; }
   [[nodiscard]] const executor* body_of(int step) const { return calls_[step] ? calls_[step]->body() : nullptr; }
 
@@ -130,44 +143,46 @@ class executor {
     scratch_memory staging;
   };
 
-  // Also arranges the order.
-  using arena_planner = arena_layout (*)(const compiled_program&, const executor_context&, execution_order&);
-
-  WEFT_DETAIL_COLD executor(const compiled_program& program, const executor_context& context, arena_planner lay_out)
+  WEFT_DETAIL_COLD executor(const compiled_program& program, const executor_context& context)
       : program_(program.tables),
         kernels_(program.kernels),
         space_(context.state.space()),
         memory_(context.memory),
         profiles_(context.state.options.profile),
-        order_(program_),
-        arena_(lay_out(program, context, order_)),
-        aliases_(program_, order_),
         variables_(program_, context.state),
         draws_(program_, context.state),
-        symbols_(symbol_bounds(program_)),
+        symbols_(length_of(program_.symbols)),
         sizes_(length_of(program_.sizes)),
         origins_(length_of(program_.accesses)),
         buffers_(length_of(program_.buffers)),
         results_(length_of(program_.buffers)),
         calls_(length_of(program_.steps)),
         times_(length_of(program_.steps)) {
-    evaluate_sizes();
     make_calls(context.state, context.threads);
     bind_buffers();
     if (lockstep_code_.make != nullptr) lockstep_ = lockstep_code_.make(*this, variables_, context.state);
   }
 
+  // Arranges the order, and fills in the arena, the tiles, the scratch memory and the bytes.
+  virtual void lay_out(program_layout&, const size_class&) const = 0;
   virtual void after_resize() {}
   // Whether the step is a gemm that needs only a packed copy of a frozen B.
   [[nodiscard]] virtual bool reads_only_packed(int /*step*/) const { return false; }
 
   void begin_run(const extent_values& extents, draw_place place) {
     if (lockstep_) lockstep_->begin();
-    resize(extents);
+    reserve(extents);
+    if (!is_sized_for(extents)) resize(extents);
     variables_.begin_run();
     if (variables_.has_layers()) bind_variables();
     draws_.begin_run(place);
-    if (memory_.data() != bound_arena_) bind_arena();
+    if (memory_.data() != bound_arena_ || layout_ != bound_layout_) bind_arena(none);
+  }
+
+  void locate_scratch(kernel::launch& l) const {
+    l.shared_scratch = bound_arena_ + layout_->arena.bytes;
+    l.thread_scratch = l.shared_scratch + layout_->scratch.shared;
+    l.thread_scratch_bytes = layout_->scratch.per_thread;
   }
 
   // The `take` of an extent that is still unknown lay in a branch that was not taken.
@@ -192,14 +207,14 @@ class executor {
   [[nodiscard]] bool overwrites_a_feed(int buffer) const {
     const memory_range to = range_of(buffer);
     for (const int feed : feeds_) {
-      if (!aliases_.may_overwrite(buffer, to, feed, range_of(feed))) return true;
+      if (!layout_->aliases->may_overwrite(buffer, to, feed, range_of(feed))) return true;
     }
     return false;
   }
 
   // `deliver` will copy it.
   WEFT_DETAIL_NOINLINE void use_staging(result& r) {
-    r.staging.reserve(arena_.buffers[r.buffer].bytes, space_);
+    r.staging.reserve(layout_->arena.buffers[r.buffer].bytes, space_);
     buffers_[r.buffer] = r.staging.data();
   }
 
@@ -216,7 +231,7 @@ class executor {
       if (!outputs.empty()) {
         const output& destination = outputs[program_.buffers[r.buffer].index];
         buffers_[r.buffer] = static_cast<std::byte*>(destination.data);
-        if (destination.fresh || (!aliases_.precedes_a_check(r.buffer) && !overwrites_a_feed(r.buffer)) ||
+        if (destination.fresh || (!layout_->aliases->precedes_a_check(r.buffer) && !overwrites_a_feed(r.buffer)) ||
             range_of(r.buffer).bytes == 0)
           continue;
         stages = true;
@@ -240,14 +255,16 @@ class executor {
     l.origins = origins_.begin() + s.first_access;
   }
 
-  void run_call(int number, const kernel::launch& l, extent_values& extents) {
+  // A `take` may change the layout, but not its stages so far.
+  void run_call(int number, kernel::launch& l, extent_values& extents) {
     try {
       calls_[number]->run(l, extents);
       if (!program_.undos.empty()) space_.synchronize();
       if (!code_of_call(number).binds) return;
       check_constraints(extents);
       check_destinations(number, extents);
-      resize(extents);
+      follow_take(number, extents);
+      locate_scratch(l);
     } catch (...) {
       variables_.undo_for(l.step->first_check);
       throw;
@@ -271,9 +288,9 @@ class executor {
   scratch_memory& memory_;
   bool profiles_;
   bool has_calls_ = false, calls_host_ = false;
-  execution_order order_;
-  arena_layout arena_;
-  alias_analysis aliases_;
+  program_layout* layout_ = nullptr;
+  const loop_tiling* outer_tiling_ = nullptr;
+  index_t only_tile_ = 0, layer_ = 0;  // only with outer_tiling_
   program_variables variables_;
   draw_keys draws_;
   std::byte* bound_arena_ = nullptr;
@@ -306,6 +323,57 @@ class executor {
     fail(c.operation, c.message + (": " + shown(c.left, left)) + " against " + shown(c.right, right));
   }
 
+  // Whether the layout and the sizes are still those for these extents, as in most runs and iterations.
+  [[nodiscard]] bool is_sized_for(const extent_values& extents) const {
+    const list_view<extent_values::binding> given = extents.bindings();
+    bool same = layout_ != nullptr && layout_ == sized_layout_ && layout_->outer_tiling == outer_tiling_ &&
+                length_of(given) == sized_extents_.size();
+    for (int i = 0; same && i < sized_extents_.size(); ++i)
+      same = given[i].dim == sized_extents_[i].dim && given[i].value == sized_extents_[i].value;
+    return same;
+  }
+
+  WEFT_DETAIL_NOINLINE void select_layout(const size_class& sizes) {
+    const bool is_static = symbols_.empty() && !has_calls_;
+    const hash_t key = (is_static ? 0 : sizes.key()) + reinterpret_cast<std::uintptr_t>(outer_tiling_);
+    const owned<program_layout>* known = layouts_.find(key);
+    if (known == nullptr || !*known) known = &(layouts_.obtain(key) = make_layout(sizes));
+    layout_ = &**known;
+  }
+
+  [[nodiscard]] WEFT_DETAIL_COLD owned<program_layout> make_layout(const size_class& sizes) const {
+    owned<program_layout> made(new program_layout(program_, sizes, outer_tiling_));
+    lay_out(*made, sizes);
+    made->aliases = owned(new alias_analysis(program_, made->order));
+    return made;
+  }
+
+  // Those after a step.
+  WEFT_DETAIL_COLD void reserve_calls(const extent_values& extents, int after) {
+    for (int number = after + 1; number < calls_.size(); ++number) {
+      const owned<loop_tiling>& tiling = layout_->order.loops[number];
+      if (calls_[number]) calls_[number]->reserve(extents, tiling ? &*tiling : nullptr);
+    }
+    layout_->has_reserved_calls = true;
+  }
+
+  // What the run has computed stays where it is, even if the rest needs a new block.
+  WEFT_DETAIL_NOINLINE void follow_take(int number, const extent_values& extents) {
+    const program_layout* const before = layout_;
+    select_layout(size_class(extents));
+    if (layout_ != before) {
+      int at = 0;
+      while (layout_->order.stages[at].step != number) ++at;
+      memory_.reserve_beside(layout_->bytes, space_);
+      bind_arena(at);
+      for (result& r : results_) {
+        if (buffers_[r.buffer] == r.staging.data() && layout_->arena.buffers[r.buffer].first > at) use_staging(r);
+      }
+      if (!layout_->has_reserved_calls) reserve_calls(extents, number);
+    }
+    resize(extents);
+  }
+
   WEFT_DETAIL_NOINLINE void evaluate_sizes() {
     for (int i = 0; i < sizes_.size(); ++i) sizes_[i] = evaluate(program_.sizes[i], symbols_.begin());
     for (int a = 0; a < origins_.size(); ++a) {
@@ -316,7 +384,9 @@ class executor {
   }
 
   WEFT_DETAIL_NOINLINE void resize(const extent_values& extents) {
-    bool changed = false;
+    sized_extents_.truncate(0);
+    sized_extents_.append(extents.bindings().data(), extents.count());
+    bool changed = std::exchange(sized_layout_, layout_) != layout_;
     for (int i = 0; i < symbols_.size(); ++i) {
       const index_t value = max<index_t>(extents.of(*program_.symbols[i]), 0);
       changed = std::exchange(symbols_[i], value) != value || changed;
@@ -330,8 +400,7 @@ class executor {
     for (int number = 0; number < calls_.size(); ++number) {
       if (program_.steps[number].kind != plan::step_kind::call) continue;
       const call_code& code = code_of_call(number);
-      const owned<loop_tiling>& tiling = order_.loops[number];
-      calls_[number] = tiling ? code.make_tiled(state, threads, *tiling) : code.make(state, threads);
+      calls_[number] = code.make(state, threads);
       if (code.binds) last_take_ = number;
       has_calls_ = true;
       calls_host_ = calls_host_ || calls_[number]->calls_host();
@@ -359,13 +428,20 @@ class executor {
     }
   }
 
-  void bind_arena() {
+  // The buffers that begin after a stage, or all of them.
+  WEFT_DETAIL_NOINLINE void bind_arena(int after) {
     bound_arena_ = memory_.data();
+    bound_layout_ = after == none ? layout_ : nullptr;
     for (int b = 0; b < buffers_.size(); ++b) {
-      if (program_.buffers[b].where == plan::storage::arena) buffers_[b] = bound_arena_ + arena_.buffers[b].offset;
+      const lifetime& life = layout_->arena.buffers[b];
+      if (program_.buffers[b].where == plan::storage::arena && (after == none || life.first > after))
+        buffers_[b] = bound_arena_ + life.offset;
     }
   }
 
+  directory<owned<program_layout>> layouts_;                                // by size class and outer tiling
+  constexpr_vector<extent_values::binding> sized_extents_;                  // that symbols_ are for
+  const program_layout *bound_layout_ = nullptr, *sized_layout_ = nullptr;  // that buffers_ and sizes_ are for
   destination_check check_destinations_;
   int last_take_ = none;
 };

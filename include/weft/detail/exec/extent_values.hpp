@@ -53,6 +53,11 @@ constexpr const char* unbound_name(const symbol& s, std::initializer_list<const 
 
 class extent_values {
  public:
+  struct binding {
+    const symbol* dim;
+    index_t value;
+  };
+
   static constexpr index_t unknown = -1;
 
   explicit extent_values(list_view<input> inputs) {
@@ -67,12 +72,14 @@ class extent_values {
 
   void bind(const symbol& s, index_t value) {
     if (count_ == capacity) fail("run", "there are more than 255 different run-time extents");
-    known_[count_++] = {s.id, value};
+    known_[count_++] = {&s, value};
   }
+
+  [[nodiscard]] list_view<binding> bindings() const { return {known_, known_ + count_}; }
 
   [[nodiscard]] hash_t digest() const {
     hash_t all = 0;
-    for (int i = 0; i < count_; ++i) all = mix(mix(all, known_[i].id), static_cast<hash_t>(known_[i].value));
+    for (int i = 0; i < count_; ++i) all = mix(mix(all, known_[i].dim->id), static_cast<hash_t>(known_[i].value));
     return all;
   }
 
@@ -81,11 +88,6 @@ class extent_values {
   void keep_first(int count) { count_ = count; }
 
  private:
-  struct binding {
-    hash_t id;
-    index_t value;
-  };
-
   static constexpr int capacity = 255;
 
   [[noreturn]] static void refuse(const input& feed, int axis, const char* rule, index_t number);

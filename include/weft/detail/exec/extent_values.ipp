@@ -23,9 +23,9 @@ WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void extent_values::solve_all(list_vi
 WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE index_t extent_values::of(const symbol& s) const {
   if (s.kind == symbol_kind::fixed) return s.bound;
   for (int i = 0; i < count_; ++i) {
-    if (known_[i].id == s.id) return known_[i].value;
+    if (known_[i].dim->id == s.id) return known_[i].value;
   }
-  if (s.kind == symbol_kind::bounded) return unknown;
+  if (s.kind == symbol_kind::run_time) return unknown;
   const index_t left = of(s.left);
   const index_t right = of(s.right);
   return left == unknown || right == unknown ? unknown : apply_derivation(s.kind, left, right);
@@ -36,7 +36,7 @@ WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE index_t extent_values::of(const exten
   for (int i = 0; i < e.degree; ++i) {
     const index_t factor = of(*e.symbols[i]);
     if (factor == unknown) return unknown;
-    value *= factor;
+    value = capped_product(value, factor);
   }
   return value;
 }
@@ -53,7 +53,7 @@ WEFT_DETAIL_SEPARABLE void extent_values::solve(const input& feed, int axis, boo
   const int solvable = solvable_symbol(declared);
   if (solvable == none) return;
   const symbol& s = *declared.symbols[solvable];
-  if ((s.kind != symbol_kind::bounded) != derived || of(s) != unknown) return;
+  if ((s.kind != symbol_kind::run_time) != derived || of(s) != unknown) return;
   const index_t factor = unnamed(declared).factor;
   if (feed.sizes[axis] > bound_of(declared)) refuse(feed, axis, "is at most ", bound_of(declared));
   if (factor > 0 && feed.sizes[axis] % factor != 0) refuse(feed, axis, "is a multiple of ", factor);

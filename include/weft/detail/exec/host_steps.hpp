@@ -73,7 +73,7 @@ class host_step final : public call_step {
       for (int axis = 0; axis < shape->rank; ++axis)
         arrays_[k].sizes[axis] = max<index_t>(extents.of(shape->axes[axis]), 0);
     }
-    if (state_.device) fetch_operands();
+    if (state_.device) fetch_operands(size_class(extents));
     if (kind_ == call_kind::print) return print();
     const host_function* const found = state_.functions.find(hash_text(text_));
     if (found == nullptr)
@@ -94,10 +94,10 @@ class host_step final : public call_step {
   }
 
   // Puts memory of the host in the place of a device's.
-  void fetch_operands() {
+  void fetch_operands(const size_class& sizes) {
     for (int k = 0; k < arrays_.size(); ++k) {
       if (arrays_[k].type == dtype::nothing) continue;
-      copies_[k].reserve(bound_of(declared_[k].shape->count()) * size_of(arrays_[k].type));
+      copies_[k].reserve(sizes.capacity_of(declared_[k].shape->count()) * size_of(arrays_[k].type));
       if (k + 1 < arrays_.size()) state_.space().copy(copies_[k].data(), arrays_[k].data, bytes_of(arrays_[k]));
       arrays_[k].data = copies_[k].data();
     }

@@ -1,6 +1,7 @@
 // What a loop takes and gives, whichever back end runs its body. See ops/control/detail/loop_op.hpp.
 #pragma once
 
+#include <weft/detail/exec/size_class.hpp>
 #include <weft/detail/plan/program.hpp>
 #include <weft/detail/support/list_view.hpp>
 #include <weft/detail/support/owned.hpp>
@@ -42,7 +43,8 @@ struct loop_signature {
 // A function, so that only programs with a `repeat` compile it. See loop_tiling.hpp.
 struct tileable_loop {
   const loop_signature* signature = nullptr;
-  owned<loop_tiling> (*tile)(const loop_signature&, const constexpr_vector<bool>& comes_in_tiles) = nullptr;
+  owned<loop_tiling> (*tile)(const loop_signature&, const size_class&,
+                             const constexpr_vector<bool>& comes_in_tiles) = nullptr;
 };
 
 }  // namespace weft::detail::exec

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits>
+#include <utility>
 #include <weft/detail/exec/executor.hpp>
 #include <weft/detail/exec/steady_iterations.hpp>
 
@@ -9,12 +10,10 @@ namespace weft::detail::exec {
 
 class loop_step final : public call_step {
  public:
-  // `tiling` is null unless the loop is in a tile group.
-  loop_step(const loop_code& code, session_state& state, int threads, const loop_tiling* tiling)
+  loop_step(const loop_code& code, session_state& state, int threads)
       : loop_(*code.signature),
-        tiling_(tiling),
         space_(state.space()),
-        body_(make_body(*code.body, {state, memory_, threads, tiling})),
+        body_(make_body(*code.body, {state, memory_, threads})),
         inputs_(length_of(loop_.operands)),
         outputs_(loop_.carried + length_of(loop_.results) + 1),
         carried_(loop_.carried),
@@ -26,18 +25,30 @@ class loop_step final : public call_step {
     for (output& fetch : outputs_) fetch.in_session = true;
     for (int k = loop_.carried + loop_.scanned; k < inputs_.size(); ++k) body_->expect_fixed(inputs_[k].id);
     for (int k = 0; k < loop_.carried; ++k) {
-      bool needed = k < loop_.essential;
+      bool& needed = carried_[k].is_needed = k < loop_.essential;
       for (const loop_result& result : loop_.results)
         needed = needed || (result.kind == result_kind::last && result.carried == k);
-      const index_t bytes = bound_of(loop_.operands[k].shape->count()) * size_of(loop_.operands[k].type);
-      if (needed) carried_[k] = {space_.allocate(bytes), space_.allocate(bytes)};
+    }
+  }
+
+  WEFT_DETAIL_COLD void reserve(const extent_values& extents, const loop_tiling* tiling) override {
+    body_->select_tiling(tiling);
+    body_->reserve(extents);
+    if (test_) test_->reserve(extents);
+    for (int k = 0; k < loop_.carried; ++k) {
+      const loop_operand& state = loop_.operands[k];
+      carried_[k].reserve(capped_product(size_class(extents).capacity_of(state.shape->count()), size_of(state.type)),
+                          space_);
     }
   }
 
   void select_tile(const tile_position& tile) override { tile_ = tile; }
 
   void run(const kernel::launch& l, extent_values& extents) override {
+    tiling_ = std::exchange(tile_.tiling, nullptr);
+    body_->select_tiling(tiling_);
     locate_arrays(l, extents);
+    for (int k = 0; k < loop_.carried; ++k) carried_[k].reserve(arrays_[k].bytes, space_);  // after a failure to grow
     const int operands = inputs_.size();
     for (int k = 0; k < operands; ++k) inputs_[k].data = arrays_[k].data;
 
@@ -95,7 +106,12 @@ class loop_step final : public call_step {
  private:
   // An iteration writes `next`, and reads `previous`.
   struct double_buffer {
-    memory_block next, previous;
+    scratch_memory next, previous;
+    bool is_needed = false;
+
+    void reserve(index_t bytes, memory_space space) {
+      if (is_needed) next.reserve(bytes, space), previous.reserve(bytes, space);
+    }
   };
 
   // An operand or a result in this run.
@@ -150,7 +166,7 @@ class loop_step final : public call_step {
 
   void iterate(extent_values& extents, index_t row, draw_place place) {
     row_ = row;
-    for (int k = 0; k < loop_.carried; ++k) outputs_[k].data = carried_[k].next.get();
+    for (int k = 0; k < loop_.carried; ++k) outputs_[k].data = carried_[k].next.data();
     for (int k = loop_.carried; loop_.is_scanned(k); ++k)
       inputs_[k].data = arrays_[k].data + row * arrays_[k].row_stride;
     for (int r = 0; r < length_of(loop_.results); ++r) {
@@ -162,7 +178,7 @@ class loop_step final : public call_step {
     run_once(*body_, extents, {outputs_.begin(), outputs_.end()}, place);
     for (int k = 0; k < loop_.carried; ++k) {
       inputs_[k].data = outputs_[k].data;
-      carried_[k].next.swap(carried_[k].previous);
+      std::swap(carried_[k].next, carried_[k].previous);
     }
   }
 
@@ -178,15 +194,15 @@ class loop_step final : public call_step {
     steady_->run(body_->steady(), iterations, [&](int source) -> walk {
       const int k = source < operands ? source : source - operands;
       if (k < loop_.carried) {
-        const std::byte *const previous = carried_[k].previous.get(), *const next = carried_[k].next.get();
+        const std::byte *const previous = carried_[k].previous.data(), *const next = carried_[k].next.data();
         return source < operands ? walk{previous, next, 0} : walk{next, previous, 0};
       }
       if (source >= operands) return rows_of(arrays_[source - loop_.carried]);
       return loop_.is_scanned(k) ? rows_of(arrays_[k]) : walk{arrays_[k].data, arrays_[k].data, 0};
     });
     for (int k = 0; iterations % 2 == 1 && k < loop_.carried; ++k) {
-      carried_[k].next.swap(carried_[k].previous);
-      inputs_[k].data = carried_[k].previous.get();
+      std::swap(carried_[k].next, carried_[k].previous);
+      inputs_[k].data = carried_[k].previous.data();
     }
   }
 
@@ -208,7 +224,7 @@ class loop_step final : public call_step {
   }
 
   const loop_signature& loop_;
-  const loop_tiling* tiling_;
+  const loop_tiling* tiling_ = nullptr;  // in this run, if the loop is in a tile group
   memory_space space_;
   scratch_memory memory_;  // the program around the loop is using the session's
   index_t row_ = 0;

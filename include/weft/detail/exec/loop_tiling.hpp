@@ -9,11 +9,11 @@ namespace weft::detail::exec {
 
 class loop_tiler {
  public:
-  loop_tiler(const loop_signature& loop, const constexpr_vector<bool>& comes_in_tiles)
+  loop_tiler(const loop_signature& loop, const size_class& sizes, const constexpr_vector<bool>& comes_in_tiles)
       : loop_(loop),
         body_(loop.body()),
-        bounds_(symbol_bounds(body_)),
-        tiler_(body_, bounds_.begin()),
+        capacities_(sizes.capacities(body_)),
+        tiler_(body_, capacities_.begin()),
         feeds_(length_of(loop.operands), none),
         outputs_(loop.carried + length_of(loop.results), none) {
     for (const bool tiled : comes_in_tiles) operand_uses_.push(tiled ? use::written_in_tiles : 0U);
@@ -75,7 +75,7 @@ class loop_tiler {
   // Null if a stage needs the whole of what is there only in tiles.
   WEFT_DETAIL_COLD owned<loop_tiling> checked(const tiling_search& search) const {
     owned<loop_tiling> tiling(new loop_tiling);
-    search.find_tile_buffers(count_accesses(body_), tiling->tile_buffers);
+    tiling->peak_bytes = search.find_tile_buffers(count_accesses(body_), tiling->tile_buffers);
     constexpr_vector<bool> holds_a_tile(length_of(body_.buffers));
     for (const int b : tiling->tile_buffers) holds_a_tile[b] = true;
 
@@ -97,7 +97,7 @@ class loop_tiler {
                                                                  : availability::whole);
     }
 
-    index_t waiting_bytes = search.bytes_of_accumulators(bounds_.begin());
+    index_t waiting_bytes = search.bytes_of_accumulators(capacities_.begin());
     for (int b = 0; b < holds_a_tile.size(); ++b) {
       if ((search.uses[b] & use::written_inside) == 0) continue;
       if ((search.uses[b] & use::written_before) != 0) return {};  // each tile would wipe out the one before
@@ -115,7 +115,7 @@ class loop_tiler {
 
   const loop_signature& loop_;
   plan::program_tables body_;
-  constexpr_vector<index_t> bounds_;
+  constexpr_vector<index_t> capacities_;
   step_tiler tiler_;
   constexpr_vector<int> feeds_, outputs_;  // the body's buffer for each operand and each fetch, or `none`
   constexpr_vector<unsigned> operand_uses_;

@@ -1,6 +1,7 @@
 // Where a session keeps its arrays: in the host's memory, or on a device that works while the host goes on.
 #pragma once
 
+#include <cstdint>
 #include <cstring>
 #include <utility>
 #include <weft/core/detail/memory.hpp>
@@ -26,6 +27,9 @@ class device_memory {
   virtual void store(void* to, index_t value) = 0;
   // Waits for the device, and throws if a check has failed there.
   virtual void synchronize() = 0;
+
+  // Counts the times that scratch memory has moved, which a record of launches would not notice.
+  std::uint64_t moves = 0;
 };
 
 class memory_space {
@@ -99,14 +103,36 @@ class scratch_memory {
   [[nodiscard]] std::byte* data() const { return block_.get(); }
 
   void reserve(index_t bytes, memory_space space = {}) {
-    if (block_ && bytes <= bytes_) return;
+    if (outgrown_ || !holds(bytes)) replace(bytes, space);
+  }
+
+  // The same, but what `data` gave so far stays valid until the next `reserve`.
+  void reserve_beside(index_t bytes, memory_space space) {
+    if (holds(bytes)) return;
+    owned<scratch_memory> old(new scratch_memory(std::move(*this)));
+    outgrown_ = std::move(old);
+    allocate(bytes, space);
+  }
+
+ private:
+  [[nodiscard]] bool holds(index_t bytes) const { return block_ && bytes <= bytes_; }
+
+  // The old memory goes first, since a GPU may have no room for both.
+  WEFT_DETAIL_COLD void replace(index_t bytes, memory_space space) {
+    outgrown_ = {};
+    if (!holds(bytes)) allocate(bytes, space);
+  }
+
+  WEFT_DETAIL_COLD void allocate(index_t bytes, memory_space space) {
+    if (space.device() != nullptr && bytes_ != none) ++space.device()->moves;
+    block_.reset();
     block_ = space.allocate(bytes);
     bytes_ = bytes;
   }
 
- private:
   memory_block block_;
-  index_t bytes_ = 0;
+  index_t bytes_ = none;
+  owned<scratch_memory> outgrown_;
 };
 
 }  // namespace weft::detail::exec

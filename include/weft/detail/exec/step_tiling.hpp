@@ -38,14 +38,15 @@ constexpr plan::size common_divisor(plan::size a, plan::size b) {
 
 class step_tiler {
  public:
-  // With `workers`, there is one tile for each of so many threads, and no sum may change its order.
-  step_tiler(const plan::program_tables& program, const index_t* bounds, int workers = 0)
-      : program_(program), bounds_(bounds), workers_(workers) {}
+  // `capacities` are those of a size class. With `workers`, there is one tile for each of so many threads, and no sum
+  // may change its order.
+  step_tiler(const plan::program_tables& program, const index_t* capacities, int workers = 0)
+      : program_(program), capacities_(capacities), workers_(workers) {}
 
   [[nodiscard]] index_t min_tiles() const { return workers_ > 0 ? workers_ : 3; }
-  [[nodiscard]] index_t bound(plan::size s) const { return evaluate(s, bounds_); }
+  [[nodiscard]] index_t capacity(plan::size s) const { return evaluate(s, capacities_); }
   [[nodiscard]] index_t bytes_of(int buffer) const {
-    return bound(program_.buffers[buffer].count) * size_of(program_.buffers[buffer].type);
+    return capacity(program_.buffers[buffer].count) * size_of(program_.buffers[buffer].type);
   }
 
   [[nodiscard]] WEFT_DETAIL_COLD step_tiling along_outermost(const plan::step& s) const {
@@ -76,7 +77,7 @@ class step_tiler {
     if (gemm.batch != plan::unit_size) return {};
     const plan::gemm_axes<plan::size> axes = program_.sizes_of(s).operand_axes();
     const step_tiling tiling{.kind = tiling_kind::split_k,
-                             .max_tiles = bound(gemm.k) / min_tile_length(gemm.m * gemm.n)};
+                             .max_tiles = capacity(gemm.k) / min_tile_length(gemm.m * gemm.n)};
     return with_operands(tiling, gemm_positions(s).k, axes.a_k, axes.b_k);
   }
 
@@ -113,8 +114,8 @@ class step_tiler {
  private:
   // Each tile of a gemm goes over one whole matrix again, so it must have enough other work.
   [[nodiscard]] index_t min_tile_length(plan::size matrix) const {
-    if (workers_ > 0 && bound(matrix) <= index_t{1} << 18U) return 8;
-    return bound(matrix) <= 4096 ? 48 : 256;
+    if (workers_ > 0 && capacity(matrix) <= index_t{1} << 18U) return 8;
+    return capacity(matrix) <= 4096 ? 48 : 256;
   }
 
   void scale(step_tiling& tiling, int at) const {
@@ -144,7 +145,7 @@ class step_tiler {
     scale(tiling, length);
     if (gemm.batch != plan::unit_size)
       return with_operands(tiling, gemm_positions(s).batch, axes.a_batch, axes.b_batch);
-    tiling.max_tiles = bound(gemm.m) / min_tile_length(gemm.k * gemm.n);
+    tiling.max_tiles = capacity(gemm.m) / min_tile_length(gemm.k * gemm.n);
     return with_operands(tiling, gemm_positions(s).m, axes.a_m, {});
   }
 
@@ -161,7 +162,7 @@ class step_tiler {
   }
 
   const plan::program_tables& program_;
-  const index_t* bounds_;
+  const index_t* capacities_;
   int workers_;
 };
 

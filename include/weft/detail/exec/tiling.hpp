@@ -1,6 +1,6 @@
 // Finds the runs of steps whose temporaries are large, and has them take a tile of the outermost axis at a time. So
 // attention's scores stay in the cache, and a training step's memory hardly grows with its batch. What is tiled depends
-// on the bounds of the shapes alone, so results do not depend on the number of threads. In a loop's body, steps that
+// on the size class alone, so results do not depend on the number of threads. In a loop's body, steps that
 // sum nothing over that axis are also cut into one tile for each thread.
 #pragma once
 
@@ -11,26 +11,34 @@ namespace weft::detail::exec {
 
 class tiling_planner {
  public:
-  tiling_planner(const plan::program_tables& program, tiling_purpose purpose, const tiling_request& request,
-                 execution_order& order)
+  tiling_planner(const plan::program_tables& program, const tiling_request& request, execution_order& order,
+                 bool is_body)
       : program_(program),
-        purpose_(purpose),
         request_(request),
         order_(order),
-        bounds_(symbol_bounds(program)),
-        tiler_(program, bounds_.begin(), purpose == tiling_purpose::threads ? request.threads : 0),
+        shares_rows_(is_body && request.threads > 1),
+        capacities_(request.sizes.capacities(program)),
+        tiler_(program, capacities_.begin()),
         accesses_(count_accesses(program)) {
     for (int b = 0; b < accesses_.size(); ++b) accesses_[b] += program.buffers[b].where == plan::storage::arena ? 0 : 1;
     for (const tileable_loop& loop : request.loops) {
-      const bool suits =
-          loop.tile != nullptr && purpose == tiling_purpose::memory && is_straight_line(loop.signature->body());
+      const bool suits = loop.tile != nullptr && is_straight_line(loop.signature->body());
       loops_.push(suits ? loop : tileable_loop{});
       has_loops_ = has_loops_ || suits;
     }
   }
 
-  // No step moves past one that may fail or may not run.
-  WEFT_DETAIL_COLD void run() {
+  WEFT_DETAIL_COLD arena_layout run() {
+    if (request_.slice_bytes > 0 && program_.undos.empty()) arrange();
+    return place_with_tiles(program_, capacities_.begin(), order_);
+  }
+
+ private:
+  // What a group may hold, from the most to the least.
+  enum class reach : std::uint8_t { loops, reductions, independent_tiles };
+
+  // No step moves past one that may fail or may not run. So the order up to a `take` does not depend on its count.
+  WEFT_DETAIL_COLD void arrange() {
     order_.stages.truncate(0);
     for (int number = 0; number < length_of(program_.steps); ++number) {
       const plan::step& s = program_.steps[number];
@@ -46,13 +54,18 @@ class tiling_planner {
     arrange_waiting();
   }
 
- private:
-  // What a group may hold, from the most to the least.
-  enum class reach : std::uint8_t { loops, reductions, independent_tiles };
-
   WEFT_DETAIL_COLD void arrange_waiting() {
+    const int first = order_.stages.size(), groups = order_.tile_groups.size();
+    group_waiting(tiling_purpose::memory);
+    if (!shares_rows_ || order_.tile_groups.size() > groups) return;
+    waiting_.append(order_.stages.begin() + first, order_.stages.size() - first);
+    order_.stages.truncate(first);
+    group_waiting(tiling_purpose::threads);
+  }
+
+  WEFT_DETAIL_COLD void group_waiting(tiling_purpose purpose) {
     for (int next = 0; next < waiting_.size();) {
-      if (try_group(next)) {
+      if (purpose == tiling_purpose::threads ? try_thread_group(next) : try_memory_group(next)) {
         next = 0;
       } else {
         order_.stages.push(waiting_[next++]);
@@ -62,8 +75,7 @@ class tiling_planner {
   }
 
   // On success, `waiting_` holds what comes after the group.
-  bool try_group(int next) {
-    if (purpose_ == tiling_purpose::threads) return try_thread_group(next);
+  bool try_memory_group(int next) {
     if (!writes_large_temporary(waiting_[next].step)) return false;
     return (has_loops_ && try_memory_group(next, reach::loops)) || try_memory_group(next, reach::reductions) ||
            try_memory_group(next, reach::independent_tiles);
@@ -80,11 +92,11 @@ class tiling_planner {
 
   WEFT_DETAIL_COLD bool try_memory_group(int next, reach allowed) {
     tiling_search search(program_, tiler_, allowed != reach::independent_tiles,
-                         {loops_.begin(), allowed == reach::loops ? loops_.end() : loops_.begin()});
+                         {loops_.begin(), allowed == reach::loops ? loops_.end() : loops_.begin()}, &request_.sizes);
     search.grow_from(waiting_.begin() + next, waiting_.end());
     if (search.inside.size() < 2) return false;
     constexpr_vector<int> tile_buffers;
-    const index_t peak = search.find_tile_buffers(accesses_, tile_buffers), units = tiler_.bound(search.units);
+    const index_t peak = search.find_tile_buffers(accesses_, tile_buffers), units = tiler_.capacity(search.units);
     // Without a history to shrink, a loop does better to tile its own body, which threads can share.
     bool shrinks_a_history = false;
     for (const int b : tile_buffers)
@@ -96,8 +108,9 @@ class tiling_planner {
     const index_t wanted = peak / 2 < room ? 1 : easily_shared(divide_up(peak, room));
     const index_t per_tile = divide_up(units, max<index_t>(min(wanted, search.max_tiles), 1));
     const index_t tiles = divide_up(units, per_tile);
-    if (tiles < 2 || 2 * search.bytes_of_accumulators(bounds_.begin()) > peak - peak / tiles) return false;
-    adopt(search, tile_buffers, per_tile, suits_a_tile_for_each_thread(search, tiles) ? request_.threads : 1);
+    if (tiles < 2 || 2 * search.bytes_of_accumulators(capacities_.begin()) > peak - peak / tiles) return false;
+    adopt(search, tiling_purpose::memory, tile_buffers, per_tile,
+          suits_a_tile_for_each_thread(search, tiles) ? request_.threads : 1);
     return true;
   }
 
@@ -114,7 +127,7 @@ class tiling_planner {
     for (const stage& member : search.inside) {
       const plan::step& s = program_.steps[member.step];
       index_t accessed = s.loop_accesses;
-      for (int loop = 0; loop < s.loops; ++loop) accessed *= tiler_.bound(program_.sizes_of(s).length(loop));
+      for (int loop = 0; loop < s.loops; ++loop) accessed *= tiler_.capacity(program_.sizes_of(s).length(loop));
       const index_t work = (multiplications_in(s) + multiplications_per_access * accessed) / tiles;
       total += work;
       if (member.tiling.kind != tiling_kind::independent) longest = max(longest, work);
@@ -126,30 +139,32 @@ class tiling_planner {
   WEFT_DETAIL_COLD bool try_thread_group(int next) {
     constexpr index_t min_multiplications = index_t{1} << 17U;  // for each thread, to repay waking it
     const int threads = request_.threads;
-    tiling_search search(program_, tiler_, false);
+    const step_tiler tiler(program_, capacities_.begin(), threads);
+    tiling_search search(program_, tiler, false);
     search.grow_from(waiting_.begin() + next, waiting_.end());
     index_t multiplications = 0;
     for (const stage& member : search.inside) multiplications += multiplications_in(program_.steps[member.step]);
     if (search.inside.size() < 2 || search.is_sequential || multiplications < min_multiplications * threads)
       return false;
-    const index_t units = tiler_.bound(search.units), per_tile = divide_up<index_t>(units, threads);
+    const index_t units = tiler_.capacity(search.units), per_tile = divide_up<index_t>(units, threads);
     if (divide_up(units, per_tile) != threads) return false;
     constexpr_vector<int> tile_buffers;
     search.find_tile_buffers(accesses_, tile_buffers);
-    adopt(search, tile_buffers, per_tile, threads);
+    adopt(search, tiling_purpose::threads, tile_buffers, per_tile, threads);
     return true;
   }
 
   [[nodiscard]] index_t multiplications_in(const plan::step& s) const {
     if (s.kind != plan::step_kind::gemm) return 0;
     const auto [batch, m, n, k] = program_.sizes_of(s).gemm();
-    return tiler_.bound(batch) * tiler_.bound(m) * tiler_.bound(n) * tiler_.bound(k);
+    return tiler_.capacity(batch) * tiler_.capacity(m) * tiler_.capacity(n) * tiler_.capacity(k);
   }
 
-  void adopt(tiling_search& search, const constexpr_vector<int>& tile_buffers, index_t per_tile, int copies) {
+  void adopt(tiling_search& search, tiling_purpose purpose, const constexpr_vector<int>& tile_buffers, index_t per_tile,
+             int copies) {
     order_.stages.append(search.before.begin(), search.before.size());
     order_.add_group(search.inside, tile_buffers,
-                     {.units = search.units, .units_per_tile = per_tile, .copies = copies, .purpose = purpose_});
+                     {.units = search.units, .units_per_tile = per_tile, .copies = copies, .purpose = purpose});
     for (const stage& member : search.inside) {
       if (member.tiling.kind != tiling_kind::loop) continue;
       loop_tiling& body = *(order_.loops[member.step] = std::move(search.loops[member.step]));
@@ -161,10 +176,10 @@ class tiling_planner {
   }
 
   const plan::program_tables& program_;
-  tiling_purpose purpose_;
   const tiling_request& request_;
   execution_order& order_;
-  constexpr_vector<index_t> bounds_;
+  bool shares_rows_;  // among threads, where nothing is tiled for the sake of memory
+  constexpr_vector<index_t> capacities_;
   step_tiler tiler_;
   constexpr_vector<int> accesses_;  // of each buffer. One that is no temporary has one more, its owner's.
   constexpr_vector<tileable_loop> loops_;
@@ -174,9 +189,7 @@ class tiling_planner {
 
 WEFT_DETAIL_COLD inline arena_layout plan_tiling(const plan::program_tables& program, const tiling_request& request,
                                                  execution_order& order) {
-  if (request.slice_bytes > 0 && program.undos.empty())
-    tiling_planner(program, tiling_purpose::memory, request, order).run();
-  return place_with_tiles(program, order);
+  return tiling_planner(program, request, order, false).run();
 }
 
 WEFT_DETAIL_COLD inline arena_layout plan_body_tiling(const plan::program_tables& body, const tiling_request& request,
@@ -187,14 +200,9 @@ WEFT_DETAIL_COLD inline arena_layout plan_body_tiling(const plan::program_tables
     order.add_group(outer->inside, outer->tile_buffers,
                     {.units = outer->units, .units_per_tile = outer->units_per_tile});
     order.stages.append(outer->after.begin(), outer->after.size());
-    return place_with_tiles(body, order, outer->layers);
+    return place_with_tiles(body, request.sizes.capacities(body).begin(), order, outer->layers);
   }
-  if (request.slice_bytes > 0 && body.undos.empty()) {
-    tiling_planner(body, tiling_purpose::memory, request, order).run();
-    if (order.tile_groups.empty() && request.threads > 1)
-      tiling_planner(body, tiling_purpose::threads, request, order).run();
-  }
-  return place_with_tiles(body, order);
+  return tiling_planner(body, request, order, true).run();
 }
 
 }  // namespace weft::detail::exec

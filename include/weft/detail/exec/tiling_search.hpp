@@ -46,15 +46,16 @@ class tiling_search {
   bool sums_across_tiles = false;  // some stage must take the tiles in their order
   bool is_sequential = false;      // its tiles cannot even overlap
 
-  // `tileable` has an entry for each kernel IR, or none if no loop may join.
+  // `tileable` has an entry for each kernel IR, or none if no loop may join. Only loops need `sizes`.
   tiling_search(const plan::program_tables& program, const step_tiler& tiler, bool may_reduce,
-                list_view<tileable_loop> tileable = {})
+                list_view<tileable_loop> tileable = {}, const size_class* sizes = nullptr)
       : uses(length_of(program.buffers)),
         loops(length_of(program.steps)),
         program_(program),
         tiler_(tiler),
         may_reduce_(may_reduce),
         tileable_(tileable),
+        sizes_(sizes),
         layers_(length_of(program.buffers)) {}
 
   WEFT_DETAIL_COLD void grow_from(const stage* first, const stage* end) {
@@ -90,15 +91,19 @@ class tiling_search {
     }
     index_t alive = 0, peak = 0;
     for (const index_t bytes : change) peak = max(peak, alive += bytes);
+    // A body that recomputes its activations needs more for those than for all its histories.
+    for (const stage& member : inside) {
+      if (member.tiling.kind == tiling_kind::loop) peak = max(peak, loops[member.step]->peak_bytes);
+    }
     return peak;
   }
 
   // Of the sums that tiling makes wait in memory.
-  [[nodiscard]] index_t bytes_of_accumulators(const index_t* bounds) const {
+  [[nodiscard]] index_t bytes_of_accumulators(const index_t* capacities) const {
     index_t bytes = 0;
     for (const stage& member : inside) {
       if (member.tiling.kind == tiling_kind::split_k)
-        bytes += accumulator_bytes(program_, program_.steps[member.step], bounds);
+        bytes += accumulator_bytes(program_, program_.steps[member.step], capacities);
       if (member.tiling.kind == tiling_kind::loop) bytes += loops[member.step]->accumulator_bytes;
     }
     return bytes;
@@ -213,7 +218,7 @@ class tiling_search {
       if (k < loop.carried && tiler_.bytes_of(buffer_of(s, k)) > tiler_.bytes_of(buffer_of(s, largest))) largest = k;
     }
     if (is_first && loop.carried > 0) comes_in_tiles[largest] = true;
-    owned<loop_tiling>& body = loops[number] = tileable_[s.ir].tile(loop, comes_in_tiles);
+    owned<loop_tiling>& body = loops[number] = tileable_[s.ir].tile(loop, *sizes_, comes_in_tiles);
     if (!body) return false;
     const step_tiling tiling{.kind = tiling_kind::loop,
                              .units = translated(body->units, loop.body(), program_),
@@ -231,7 +236,7 @@ class tiling_search {
         tiling.max_tiles < tiler_.min_tiles() || (tiling.kind != tiling_kind::independent && !may_reduce_))
       return false;
     const plan::size common = inside.empty() ? tiling.units : common_divisor(units, tiling.units);
-    if (tiler_.bound(common) < 2) return false;
+    if (tiler_.capacity(common) < 2) return false;
     const plan::step& s = program_.steps[candidate.step];
     const access_range range(s, tiling.kind);
     bool shares_tiles = is_first;
@@ -266,7 +271,7 @@ class tiling_search {
         tiled.tiling = tiler_.along_outermost(program_.steps[producer.step]);
       const bool suits = tiled.tiling.kind == tiling_kind::independent && tiled.tiling.units != plan::zero_size &&
                          divides(units, tiled.tiling.units) &&
-                         tiled.tiling.max_tiles >= min(max_tiles, tiler_.bound(units));
+                         tiled.tiling.max_tiles >= min(max_tiles, tiler_.capacity(units));
       const bool is_free = !conflicts(producer, use::read_before, use::written_before);
       if (is_free && !conflicts(producer, use::read_inside | use::fetched, use::written_inside)) {
         after.push(producer);
@@ -301,6 +306,7 @@ class tiling_search {
   const step_tiler& tiler_;
   bool may_reduce_;
   list_view<tileable_loop> tileable_;
+  const size_class* sizes_;
   constexpr_vector<index_t> layers_;  // of each buffer that is written by layer
 };
 

@@ -64,8 +64,17 @@ class binding_order {
     return mentions(shape.items) || mentions(shape.rows) || mentions(shape.columns) || mentions(shape.other);
   }
 
+  // What it writes to has no place until the extent is known, even if it writes only a static part of a concat.
+  [[nodiscard]] constexpr bool memory_mentions(const node& n) const {
+    for (int list = n.results; list != none; list = flow_.lists[list].next) {
+      if (mentions(flow_.nodes[flow_.lists[list].node].count)) return true;
+    }
+    return n.buffer != no_buffer && mentions(flow_.buffers[n.buffer].count);
+  }
+
   [[nodiscard]] constexpr bool node_mentions(const node& n) const {
     if (mentions(n.count) || mentions(n.range) || view_mentions(n.store_view) || geometry_mentions(n)) return true;
+    if (memory_mentions(n)) return true;
     for (int k = 0; k < n.arity; ++k) {
       const edge input = flow_.edges[n.first_edge + k];
       const node& producer = flow_.nodes[input.node];

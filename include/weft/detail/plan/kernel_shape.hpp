@@ -10,6 +10,8 @@ namespace weft::detail::plan {
 inline constexpr index_t max_row_length = index_t{1} << 17U;
 // A kernel with one row has only that to share among threads and tiles.
 inline constexpr index_t max_single_row_length = index_t{1} << 15U;
+// With so many rows to share, a row that turns out longer than it was likely to be costs little.
+inline constexpr index_t many_rows = 4;
 inline constexpr int max_fused_nodes = 96;
 
 struct kernel_shape {
@@ -43,8 +45,8 @@ class kernel_fitter {
   // Whether its result is ready within the kernel, after one pass over a row.
   [[nodiscard]] constexpr bool is_row_reduction(const node& n) const {
     const reduction_shape& shape = flow_.reductions[n.geometry];
-    return shape.inner == unit_size &&
-           sizes_.bound(shape.length) <= (shape.outer == unit_size ? max_single_row_length : max_row_length);
+    return shape.inner == unit_size && (shape.outer == unit_size ? sizes_.bound(shape.length) <= max_single_row_length
+                                                                 : are_short(shape.outer, shape.length));
   }
 
   // A kernel of one node.
@@ -92,6 +94,11 @@ class kernel_fitter {
   }
 
  private:
+  [[nodiscard]] constexpr bool are_short(size rows, size length) const {
+    return sizes_.bound(length) <= max_row_length ||
+           (sizes_.bound(rows) >= many_rows && sizes_.likely(length) <= max_row_length);
+  }
+
   // For a node that changes the kernel's kind, rows or loops.
   constexpr bool reshape_for(kernel_shape& kernel, const candidate& joining) {
     const node_kind kind = joining.node->kind;
@@ -137,8 +144,8 @@ class kernel_fitter {
     const size length = kernel.count / n.range;
     const bool worthwhile = kernel.row_length == length || joining.row_hint == length ||
                             (n.kind == node_kind::check && n.range != unit_size);
-    return length != zero_size && worthwhile && sizes_.bound(length) <= max_row_length &&
-           work_on_rows(kernel, length) && add_boundaries(boundaries, n, length);
+    return length != zero_size && worthwhile && are_short(n.range, length) && work_on_rows(kernel, length) &&
+           add_boundaries(boundaries, n, length);
   }
 
   constexpr bool place_reduction(kernel_shape& kernel, boundary_set& boundaries, const candidate& joining) const {

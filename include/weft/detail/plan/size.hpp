@@ -56,6 +56,12 @@ constexpr index_t evaluate(size s, const index_t* symbol_values) {
   return s.factor;
 }
 
+// The same for values that may be too large: see capped_product.
+constexpr index_t evaluate_capped(size s, const index_t* symbol_values) {
+  for (; s.symbols != 0; s.symbols >>= 8U) s.factor = capped_product(s.factor, symbol_values[(s.symbols & 255U) - 1]);
+  return s.factor;
+}
+
 // Converts a program's extents and shapes, each once.
 class size_table {
  public:
@@ -92,9 +98,20 @@ class size_table {
   }
 
   // Its value when each run-time extent is at its bound.
-  [[nodiscard]] constexpr index_t bound(size s) const { return s.symbols == 0 ? s.factor : evaluate(s, &bounds_[0]); }
+  [[nodiscard]] constexpr index_t bound(size s) const {
+    return s.symbols == 0 ? s.factor : evaluate_capped(s, &bounds_[0]);
+  }
+
+  // A guess at its value. A large bound says little, and most axes whose length varies are short.
+  [[nodiscard]] constexpr index_t likely(size s) const {
+    for (; s.symbols != 0; s.symbols >>= 8U)
+      s.factor = capped_product(s.factor, min(bounds_[static_cast<int>(s.symbols & 255U) - 1], likely_extent));
+    return s.factor;
+  }
 
  private:
+  static constexpr index_t likely_extent = 256;
+
   struct sized_shape {
     int rank;
     int first_axis;
@@ -107,7 +124,7 @@ class size_table {
       symbols.push(&s);
       bounds_.push(s.bound);
       const int known_names = names_.size();
-      if (s.kind == symbol_kind::bounded && names_.insert(hash_text(s.name)) < known_names) {
+      if (s.kind == symbol_kind::run_time && names_.insert(hash_text(s.name)) < known_names) {
         diagnostic_.report(plan_error::dim_redeclared, s.name);
       }
     }

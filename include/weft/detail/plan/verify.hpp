@@ -2,7 +2,7 @@
 // planner, so weft.hpp does not include it.
 #pragma once
 
-#include <limits>
+#include <algorithm>
 #include <string>
 #include <weft/detail/plan/verify/bounds.hpp>
 #include <weft/detail/plan/verify/definitions.hpp>
@@ -12,12 +12,15 @@
 namespace weft::detail::plan {
 
 // Returns a message that names the first fault, or an empty one. Memory is checked with the run-time extents at their
-// bounds and at a few small values, leaving out any choice that the program's constraints reject.
+// bounds, if they have any, and at a few small values, leaving out any choice that the program's constraints reject.
 inline std::string verify(const program_tables& program) {
   try {
     reference_verifier(program).run();
     for (int s = 0; s < length_of(program.steps); ++s) instruction_verifier(program, s).run();
-    for (const index_t limit : {std::numeric_limits<index_t>::max(), index_t{2}, index_t{1}, index_t{0}}) {
+    const bool has_bounds = std::none_of(program.symbols.begin(), program.symbols.end(),
+                                         [](const symbol* s) { return s->bound == no_bound; });
+    const index_t largest = has_bounds ? no_bound : 100;
+    for (const index_t limit : {largest, index_t{2}, index_t{1}, index_t{0}}) {
       const sample_sizes sample(program, limit);
       if (!sample.meet_constraints()) continue;
       definition_verifier definitions(program, sample);

@@ -19,7 +19,13 @@ template <class T> class constexpr_vector {
   }
   constexpr_vector(const constexpr_vector&) = delete;
   constexpr_vector& operator=(const constexpr_vector&) = delete;
-  constexpr_vector& operator=(constexpr_vector&&) = delete;
+  constexpr constexpr_vector& operator=(constexpr_vector&& other) noexcept {
+    T* const old = items_;
+    items_ = other.items_, size_ = other.size_, capacity_ = other.capacity_;
+    other.items_ = old;  // for it to free
+    other.size_ = other.capacity_ = 0;
+    return *this;
+  }
   constexpr constexpr_vector(constexpr_vector&& other) noexcept
       : items_(other.items_), size_(other.size_), capacity_(other.capacity_) {
     other.items_ = nullptr;

@@ -175,8 +175,10 @@ template <class Window, auto Groups = 1> struct convolution {
       if (Window::stride(axis) > 1) return false;
     }
     const index_t taps = Window::taps_from(0);
-    const index_t pixels = bound_of(image.count(1, rank + 1)), windows = bound_of(result.count(1, rank + 1));
-    const bool patches_are_large = windows * taps * in > 8 * pixels * max(in, out);
+    const auto pixels = static_cast<double>(bound_of(image.count(1, rank + 1)));  // bounds may be huge
+    const auto windows = static_cast<double>(bound_of(result.count(1, rank + 1)));
+    const bool patches_are_large =
+        windows * static_cast<double>(taps * in) > pixels * static_cast<double>(8 * max(in, out));
     return taps == 1 || patches_are_large || (in >= min_gemm_channels && 2 * pixels <= 3 * windows);
   }
 

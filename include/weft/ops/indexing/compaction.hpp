@@ -170,7 +170,7 @@ constexpr auto dynamic_partition(const X& x, const Ids& parts) {
 
 /// Cuts the values of a pair (values, count) to size: `take<0, Dim>(boolean_mask(x, mask))`.
 /// @tparam Axis the axis that is counted
-/// @tparam Dim its new extent, a `dim` with `up_to`
+/// @tparam Dim its new extent, a run-time `dim`
 /// @param counted the pair
 template <std::int64_t Axis, extent_argument auto Dim, tensor_operand X, tensor_operand Count>
 constexpr auto take(const std::pair<X, Count>& counted) {

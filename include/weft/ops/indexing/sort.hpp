@@ -11,22 +11,25 @@
 namespace weft {
 namespace detail {
 
+inline constexpr index_t max_sorted_length = std::numeric_limits<std::int32_t>::max();
+
+// If only the run can tell, sorted_prefix has it check.
+constexpr bool has_int32_positions(const extent& axis) { return unnamed(axis).factor <= max_sorted_length; }
+
 // The first Count of the sorted last axis: the elements if Values is true, and else their positions.
-template <auto Count, bool Descending, bool Values, class X> constexpr auto sorted_prefix(X x) {
+template <class Rule, auto Count, bool Descending, bool Values, class X> constexpr auto sorted_prefix(X x) {
   constexpr int last = shape_of<X>::rank - 1;
   constexpr auto rows = count_of<shape_of<X>, 0, last>();
   constexpr auto length = axis_of<shape_of<X>, last>();
+  constexpr auto admitted = derive<symbol_kind::minimum, length, max_sorted_length>();
+  const auto checked = conform<Rule, with_axis<shape_of<X>, last, admitted>>(x);
   const auto positions = run_routine<argsort_routine<dtype_of<X>, Descending>, std::int32_t,
-                                     with_axis<shape_of<X>, last, Count>, rows, length, Count>(x);
+                                     with_axis<shape_of<X>, last, Count>, rows, length, Count>(checked);
   if constexpr (Values) {
     return gather_in_batches(x, positions);
   } else {
     return positions;
   }
-}
-
-constexpr bool has_int32_positions(const extent& axis) {
-  return bound_of(axis) <= std::numeric_limits<std::int32_t>::max();
 }
 
 template <index_t K, bool Values> struct top_k_rule : rule {
@@ -42,7 +45,7 @@ template <index_t K, bool Values> struct top_k_rule : rule {
       WEFT_DETAIL_DIAGNOSE("top_k: the last axis needs at least k elements, and fewer than 2^31", shape_of<X>, axes<K>);
     } else {
       constexpr auto count = product<K>;
-      return sorted_prefix<count, true, Values>(at_least<top_k_rule, last, K>(x));
+      return sorted_prefix<top_k_rule, count, true, Values>(at_least<top_k_rule, last, K>(x));
     }
   }
 };
@@ -62,7 +65,7 @@ template <index_t Axis, bool Descending, bool Values> struct sort_rule : rule {
       constexpr auto length = axis_of<shape_of<X>, axis>();
       constexpr permutation order = axis_last(axis, rank);
       constexpr permutation undo = inverse_permutation(order, rank);
-      return permute<undo>(sorted_prefix<length, Descending, Values>(permute<order>(x)));
+      return permute<undo>(sorted_prefix<sort_rule, length, Descending, Values>(permute<order>(x)));
     }
   }
 };

@@ -71,7 +71,7 @@ template <auto Extent> struct extent_value_op {
   }
 };
 
-// int32, or int64 if the extent's bound needs it.
+// int32 if the extent's bound allows it, and otherwise int64.
 template <auto Extent> using index_type =
     std::conditional_t<bound_of(extent_of(Extent)) <= std::numeric_limits<std::int32_t>::max(), std::int32_t,
                        std::int64_t>;
@@ -144,7 +144,7 @@ WEFT_DETAIL_UNARY(ones_like, filled_like_rule<1>)
 
 /// Gives 0, 1, ..., `Length - 1`.
 /// @tparam Length a static or run-time extent
-/// @tparam T the element type: by default `int32`, or `int64` if the bound of `Length` needs it
+/// @tparam T the element type: by default `int32`, or `int64` unless `Length` is bounded below 2^31
 /// @return [Length]
 template <extent_argument auto Length, element T = detail::index_type<Length>> constexpr auto range() {
   using vector_shape = decltype(detail::declared_shape<Length>());
@@ -167,7 +167,7 @@ constexpr auto range() {
 
 /// Gives the number of elements.
 /// @param x any tensor; its values are not used
-/// @return an `int32` scalar, or `int64` if the bounds of the extents need it
+/// @return an `int32` scalar, or `int64` unless the extents bound it below 2^31
 template <tensor_operand X> constexpr auto size(X&& x) {
   return detail::call<detail::size_rule>(WEFT_DETAIL_FORWARD(x));
 }
@@ -181,7 +181,7 @@ template <tensor_operand X> constexpr auto rank([[maybe_unused]] const X& x) {
 
 /// Gives the value of an extent as a tensor.
 /// @param dimension a `dim`, or arithmetic on them
-/// @return an `int32` scalar, or `int64` if the bound needs it
+/// @return an `int32` scalar, or `int64` unless the extent is bounded below 2^31
 template <detail::symbolic_extent Extent> constexpr auto extent_value([[maybe_unused]] Extent dimension) {
   constexpr Extent extent{};
   return detail::extent_as<detail::index_type<extent>, extent>();

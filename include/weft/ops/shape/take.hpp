@@ -35,8 +35,8 @@ template <index_t Axis, auto Dim> struct take_rule : rule {
     constexpr extent dim = extent_of(Dim);
     if constexpr (axis == none) {
       return diagnose<take_rule, diagnostic::axis, shape_of<X>>();
-    } else if constexpr (dim.degree != 1 || dim.factor != 1 || dim.symbols[0]->kind != symbol_kind::bounded) {
-      WEFT_DETAIL_DIAGNOSE("take: the extent must be a dim with up_to", shape<Dim>);
+    } else if constexpr (dim.degree != 1 || dim.factor != 1 || dim.symbols[0]->kind != symbol_kind::run_time) {
+      WEFT_DETAIL_DIAGNOSE("take: the extent must be a run-time dim, such as dim<\"kept\">", shape<Dim>);
     } else if constexpr (shape_of<Count>::rank != 0) {
       WEFT_DETAIL_DIAGNOSE("take: the count must be a scalar", shape_of<Count>);
     } else {
@@ -54,7 +54,7 @@ template <index_t Axis, auto Dim> struct take_rule : rule {
 
 /// Keeps the first `count` elements of an axis: Python's `x[:count]`. What follows costs only what was taken.
 /// @tparam Axis the axis
-/// @tparam Dim its new extent, a `dim` with `up_to`. It has one value in a run, or in an iteration of the loop whose
+/// @tparam Dim its new extent, a run-time `dim`. It has one value in a run, or in an iteration of the loop whose
 ///   body takes it.
 /// @param x a rank of 1 or more
 /// @param count an integer scalar

@@ -10,18 +10,15 @@ namespace weft::detail {
 
 class program_report {
  public:
-  program_report(const plan::program_tables& program, const exec::execution_order& order, index_t arena_bytes,
-                 const exec::executor* timed = nullptr)
-      : program_(program),
-        bounds_(exec::symbol_bounds(program)),
-        order_(order),
-        arena_bytes_(arena_bytes),
-        timed_(timed) {
-    for (const plan::size& size : program.sizes) sizes_.push(evaluate(size, bounds_.begin()));
+  program_report(const plan::program_tables& program, const index_t* symbols, const exec::execution_order& order,
+                 index_t arena_bytes, const exec::executor* timed = nullptr)
+      : program_(program), symbols_(symbols), order_(order), arena_bytes_(arena_bytes), timed_(timed) {
+    for (const plan::size& size : program.sizes) sizes_.push(evaluate(size, symbols_));
   }
 
   explicit program_report(const exec::executor& timed)
-      : program_report(timed.tables(), timed.order(), timed.arena_bytes(), &timed) {}
+      : program_report(timed.tables(), timed.symbols(), timed.current_layout()->order,
+                       timed.current_layout()->arena.bytes, &timed) {}
 
   [[nodiscard]] std::string text(const std::string& indent = {}, list_view<explained_loop> loops = {}) const {
     std::string lines = indent + std::to_string(program_.steps.size()) +
@@ -44,7 +41,7 @@ class program_report {
  private:
   using opcode = plan::opcode;
 
-  [[nodiscard]] kernel::launch at_bounds(const plan::step& step) const { return {&step, sizes_.begin()}; }
+  [[nodiscard]] kernel::launch launch_of(const plan::step& step) const { return {&step, sizes_.begin()}; }
 
   [[nodiscard]] list_view<plan::instruction> instructions_of(const plan::step& step) const {
     return program_.instructions.part(program_.kernel_irs[step.ir].first, program_.kernel_irs[step.ir].count);
@@ -60,7 +57,7 @@ class program_report {
   }
 
   [[nodiscard]] std::string range_of(const plan::step& step) const {
-    const kernel::launch launch = at_bounds(step);
+    const kernel::launch launch = launch_of(step);
     switch (step.kind) {
       case plan::step_kind::gemm: {
         const auto gemm = launch.gemm();
@@ -92,7 +89,7 @@ class program_report {
     for (const exec::stage& stage : order_.stages) {
       if (stage.step != step_number || stage.tile_group == none) continue;
       const exec::tile_group& tiled = order_.tile_groups[stage.tile_group];
-      const index_t tiles = divide_up(evaluate(tiled.units, bounds_.begin()), tiled.units_per_tile);
+      const index_t tiles = divide_up(evaluate(tiled.units, symbols_), tiled.units_per_tile);
       return " in " + std::to_string(tiles) + " slices";
     }
     return "";
@@ -120,12 +117,12 @@ class program_report {
 
   // Of a collective: those that one rank gives to it.
   [[nodiscard]] index_t bytes_of(const plan::step& step) const {
-    const kernel::launch launch = at_bounds(step);
+    const kernel::launch launch = launch_of(step);
     index_t bytes = 0;
     for (int a = 0; a < (ranks_of(step) != 0 ? 1 : step.accesses); ++a) {
       const plan::access& access = program_.accesses[step.first_access + a];
       const plan::buffer& buffer = program_.buffers[access.buffer];
-      index_t touched = evaluate(buffer.count, bounds_.begin());
+      index_t touched = evaluate(buffer.count, symbols_);
       if (a < step.loop_accesses) touched = min(touched, launch.rows() * launch.row_length());
       if (access.direction == plan::direction::update) touched = 2 * scattered_elements(launch);
       if (buffer.where != plan::storage::position) bytes += touched * size_of(buffer.type);
@@ -135,7 +132,7 @@ class program_report {
 
   // Each element-wise operation and each term of a reduction counts as one. Routines and loops are not counted.
   [[nodiscard]] index_t flops_of(const plan::step& step) const {
-    const kernel::launch launch = at_bounds(step);
+    const kernel::launch launch = launch_of(step);
     if (step.kind == plan::step_kind::scatter) return scattered_elements(launch);
     if (!traits_of(step.kind).has_loops) return 0;
     index_t flops = 0;
@@ -150,7 +147,8 @@ class program_report {
   }
 
   plan::program_tables program_;
-  constexpr_vector<index_t> bounds_, sizes_;
+  const index_t* symbols_;
+  constexpr_vector<index_t> sizes_;
   const exec::execution_order& order_;
   index_t arena_bytes_;
   const exec::executor* timed_;
@@ -160,10 +158,14 @@ WEFT_DETAIL_SEPARABLE std::string plan_text(const plan::program_tables& program,
                                             const std::string& indent, list_view<explained_loop> loops) {
   constexpr_vector<exec::tileable_loop> tileable;
   for (const explained_loop& loop : loops) tileable.push(loop.tileable);
-  const exec::tiling_request request{.slice_bytes = may_tile ? session_options{}.slice_bytes : 0,
+  const auto sizes = exec::size_class::nominal(program);
+  const constexpr_vector<index_t> symbols = sizes.capacities(program);
+  const exec::tiling_request request{.sizes = sizes,
+                                     .slice_bytes = may_tile ? session_options{}.slice_bytes : 0,
                                      .loops = {tileable.begin(), tileable.end()}};
   exec::execution_order order(program);
-  return program_report(program, order, exec::plan_tiling(program, request, order).bytes).text(indent, loops);
+  return program_report(program, symbols.begin(), order, exec::plan_tiling(program, request, order).bytes)
+      .text(indent, loops);
 }
 
 WEFT_DETAIL_SEPARABLE std::string profile_text(const exec::executor& timed) { return program_report(timed).text(); }

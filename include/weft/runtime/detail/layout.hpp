@@ -12,12 +12,16 @@ namespace weft::detail {
   const extent& declared = shape.axes[axis];
   message cause;
   cause << "axis " << axis << " of " << shape << " cannot have the size " << size;
-  if (!is_static(declared)) cause << "; its bound is " << bound_of(declared);
+  if (!is_static(declared) && bound_of(declared) != no_bound) cause << "; its bound is " << bound_of(declared);
   fail("tensor", cause);
 }
 
 [[noreturn]] WEFT_DETAIL_COLD inline void fail_on_index(int axis, index_t index, index_t size) {
   fail("tensor", message() << "index " << index << " is outside [0, " << size << ") on axis " << axis);
+}
+
+[[noreturn]] WEFT_DETAIL_COLD inline void fail_on_count(const shape_value& shape) {
+  fail("tensor", message() << "the sizes of " << shape << " make 2^59 elements or more");
 }
 
 // A row-major layout of the given Shape. It stores only the sizes of the run-time axes.
@@ -56,12 +60,14 @@ template <class Shape> class layout {
     for (int axis = 0; axis < rank; ++axis) {
       if (axis_table[axis].slot != none) set(axis, sizes[axis_table[axis].slot]);
     }
+    require_addressable();
   }
 
   // From size_of_axis(axis) for every axis.
   template <class Sizes> static layout from_axes(const Sizes& size_of_axis) {
     layout result;
     for (int axis = 0; axis < rank; ++axis) result.set(axis, size_of_axis(axis));
+    result.require_addressable();
     return result;
   }
 
@@ -104,6 +110,15 @@ template <class Shape> class layout {
   [[nodiscard]] bool same_as(const layout& other) const { return sizes_ == other.sizes_; }
 
  private:
+  void require_addressable() const {
+    if constexpr (run_time_axes > 0 && max_elements == no_bound) {
+      index_t element_count = 1;
+      for (int axis = 0; axis < rank; ++axis)
+        element_count = capped_product(element_count, max<index_t>((*this)[axis], 1));
+      if (element_count == no_bound) fail_on_count(value_of<Shape>);
+    }
+  }
+
   void set(int axis, index_t size) {
     if (!admits(axis, size)) fail_on_size(value_of<Shape>, axis, size);
     if constexpr (run_time_axes > 0) {

@@ -46,7 +46,7 @@ class sample_sizes {
     if (s.kind == symbol_kind::fixed) return s.bound;
     const auto is_this = [&](const symbol* other) { return other->id == s.id; };
     if (std::any_of(program_.taken.begin(), program_.taken.end(), is_this)) return 0;
-    if (s.kind == symbol_kind::bounded) return min(s.bound, limit_);
+    if (s.kind == symbol_kind::run_time) return min(s.bound, limit_);
     return apply_derivation(s.kind, value_of_extent(s.left), value_of_extent(s.right));
   }
 
