@@ -78,6 +78,17 @@ constexpr auto deep = weft::repeat<48>(weft::scope<"deep">, features, residual);
 // [repeat]
 static_assert(std::tuple_size_v<decltype(weft::variables(weft::scope<"deep">, deep))> == 2);
 
+// [recompute]
+constexpr auto wide_block = [](auto prefix, auto h) {
+  const auto wide = weft::nn::gelu(weft::layers::dense<1024>(prefix / weft::scope<"up">, h));
+  return h + weft::layers::dense<64>(prefix / weft::scope<"down">, wide);
+};
+constexpr auto tokens = weft::placeholder<"tokens", float, 512, 64>;
+constexpr auto lean = weft::repeat<24>(weft::scope<"lean">, tokens,
+                                       [](auto prefix, auto h) { return weft::recompute(wide_block, prefix, h); });
+// [recompute]
+static_assert(std::tuple_size_v<decltype(weft::variables(lean))> == 4);
+
 void loops() {
   // [loops]
   const auto forget = [](auto state, auto row) { return state * 0.5_k + row; };

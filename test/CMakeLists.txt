@@ -103,7 +103,7 @@ set(optimized_tests tensorflow/convolution tensorflow/elementwise unit/ordering)
 list(TRANSFORM tensorflow_tests PREPEND tensorflow/ OUTPUT_VARIABLE names)
 foreach(name IN LISTS names ITEMS deep/shapes unit/structural_gradients unit/elementwise_gradients unit/semantics unit/metrics
                                   unit/effects unit/updates unit/loops unit/draws unit/ordering unit/planner unit/padding
-                                  unit/routines unit/attention)
+                                  unit/routines unit/attention unit/recompute)
   if(name IN_LIST optimized_tests)
     weft_add_shared_test(${name} tuned ${name}.cpp)
   else()

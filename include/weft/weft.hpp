@@ -111,6 +111,7 @@
 #include <weft/autodiff/detail/backward_pass.hpp>
 #include <weft/autodiff/gradient.hpp>
 #include <weft/autodiff/detail/loop_gradient.hpp>
+#include <weft/autodiff/recompute.hpp>
 #include <weft/detail/plan/program.hpp>
 #include <weft/runtime/tensor.hpp>
 #include <weft/runtime/fetch.hpp>

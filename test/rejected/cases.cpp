@@ -501,6 +501,8 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::custom_gradient([](auto x) { return weft::reduce_sum(x); }, [](auto g, auto, auto) { return g; })(m);
 #elif defined(case_custom_gradient_capture)  // weft: custom_gradient: the gradient may use only its parameters
   weft::custom_gradient([](auto x) { return x; }, [](auto g, auto, auto) { return g * v; })(m);
+#elif defined(case_recompute_result)  // weft: recompute: the block must return a symbolic tensor
+  weft::recompute([](auto) { return 1.0F; }, m);
 #elif defined(case_orthogonal_rank)  // weft: variable: this initializer needs a floating-point matrix
   weft::variable<"w", float, 3>(weft::orthogonal_initializer);
 #elif defined(case_multinomial_rank)  // weft: random::categorical: an operand has the wrong rank

@@ -2,6 +2,7 @@
 /// Dropout, whose mask is named by its scope and its input.
 #pragma once
 
+#include <weft/graph/detail/plain_id.hpp>
 #include <weft/graph/scope.hpp>
 #include <weft/nn/mode.hpp>
 #include <weft/ops/control/detail/check.hpp>
@@ -63,8 +64,8 @@ template <class Name, hash_t Subject> struct name_with_subject : Name {
 
 // The name of a draw that belongs to a scope and an input.
 template <class Scope, class X> constexpr auto name_for_input(Scope, X) {
-  constexpr auto high = static_cast<unsigned>(X::id >> 32U), low = static_cast<unsigned>(X::id);
-  constexpr hash_t id = X::id;
+  constexpr hash_t id = X::id, number = plain_id(info_of<X>);
+  constexpr auto high = static_cast<unsigned>(number >> 32U), low = static_cast<unsigned>(number);
   using name = decltype(join_path(join_path(typename Scope::text_type{}, spell_number<high>()), spell_number<low>()));
   return name_with_subject<name, id>{};
 }

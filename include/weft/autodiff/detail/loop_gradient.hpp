@@ -18,6 +18,12 @@ template <int Count> struct seeded_op {
   }
 };
 
+template <class... X> constexpr auto seeded(mp::mp_list<X...>) {
+  return make<seeded_op<sizeof...(X) / 2>, float, shape<>>(X{}...);
+}
+
+template <class X> using is_floating_node = mp::mp_bool<floating_element<dtype_of<X>>>;
+
 // The zeros for an operand of a `repeat` that no gradient reaches. An optimizer leaves such a variable alone.
 struct unreached_op {
   static constexpr operation describe() { return {.kind = op_kind::alias, .name = "unreached"}; }
@@ -151,10 +157,11 @@ template <class Y, class X> constexpr bool reaches() {
   }
 }
 
-// transpose(a) * b, for matrices. Summed over the iterations, it is one product of all their rows.
+// transpose(a) * b, for matrices. Summed over the iterations, it is one product of all their rows. That
+// keeps a and b of every iteration, which `recompute` asks not to.
 constexpr bool is_product_of_rows(const node_info& node) {
-  return node.kind == op_kind::contract && node.shape->rank == 2 && node.inputs[0]->kind == op_kind::transpose &&
-         node.inputs[0]->op->permutation != identity_permutation(2);
+  return (node.traits & trait::recomputes) == 0 && node.kind == op_kind::contract && node.shape->rank == 2 &&
+         node.inputs[0]->kind == op_kind::transpose && node.inputs[0]->op->permutation != identity_permutation(2);
 }
 
 template <class A, class B> constexpr auto product_of_rows(A a, B b) {
@@ -199,7 +206,6 @@ template <class Loop, class Cotangents> struct loop_reversal {
   using sources = mp::mp_append<parameters, body_reads>;
   static constexpr int first_fixed = op::carried + op::scanned;
 
-  template <class X> using is_floating_node = mp::mp_bool<floating_element<dtype_of<X>>>;
   template <class Entry> using is_history = mp::mp_bool<Entry::key::kind == result_kind::history>;
   template <class Entry> using stacked_node = decltype(node_with<Entry::key::key>());
   template <class Entry> using gradient_in = typename Entry::node;
@@ -219,10 +225,6 @@ template <class Loop, class Cotangents> struct loop_reversal {
     template <class X> using right_factor = decltype(input_of<1>(gradient<X>{}));
     template <class X, class Sum> using added = decltype(add_op::build(Sum{}, widen(gradient<X>{})));
   };
-
-  template <class... X> static constexpr auto seeded(mp::mp_list<X...>) {
-    return make<seeded_op<sizeof...(X) / 2>, float, shape<>>(X{}...);
-  }
 
   template <class Op, class... X> static constexpr auto loop_on(mp::mp_list<X...>) {
     return make_effect<Op>(weft::no_op(), X{}...);

@@ -26,6 +26,7 @@ inline constexpr unsigned has_default = 64;         // reaches a placeholder wit
 inline constexpr unsigned calls_host = 128;
 inline constexpr unsigned calls_collective = 256;  // so all ranks must run it together
 inline constexpr unsigned has_gaps = 512;          // reaches a loop's residual that only some iterations computed
+inline constexpr unsigned recomputes = 1024;       // reaches a node that `recompute` has added
 inline constexpr unsigned effects = writes | checks;
 inline constexpr unsigned keeps_to_branches = effects | has_gaps;  // must not be evaluated unless its branch is taken
 inline constexpr unsigned impure = writes | draws | calls_host;    // running it twice is not running it once
@@ -57,6 +58,8 @@ inline constexpr unsigned in_place = 524288;     // call: a loop that reads each
 inline constexpr unsigned strided = 1048576;     // routine: reads views of its operands in place
 inline constexpr unsigned multiplies = 2097152;  // routine: costs as much as a gemm, so is not worth computing again
 inline constexpr unsigned starts_as_zeros = 4194304;  // an initializer: its variable has that value without being run
+inline constexpr unsigned barrier =
+    8388608;  // routine: copies input 0, after those other inputs that are needed anyway
 }  // namespace option
 
 // What a float32 node is computed from. Literals that have met no tensor are float32 only provisionally: a later cast

@@ -5,8 +5,9 @@
 
 namespace weft::detail::plan {
 
-// A loop's inputs after its operands are only there for gradients.
+// A loop's inputs after its operands are only there for gradients, and a barrier's only for order.
 constexpr int operands_end(const node_info& node) {
+  if (node.kind == op_kind::routine && (node.op->options & option::barrier) != 0) return 1;
   return node.kind == op_kind::call || node.kind == op_kind::loop ? 1 + node.op->value_operands : node.arity;
 }
 

@@ -201,6 +201,7 @@ class lowering {
       case op_kind::interior_pad:
         return build_.interior_pad(op, info.type, shape_[n], lowered_.operand(n, 0));
       case op_kind::routine: {
+        if ((op.options & option::barrier) != 0) return lowered_.copy_after_inputs(n);
         if ((op.options & option::async_done) != 0)
           return build_.arrival(lowered_.operand(n, 0).value, lowered_.operand(n, 1).value);
         return build_.result_of(step_for_routine(n), op, info.type, count(n));

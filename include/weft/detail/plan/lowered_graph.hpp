@@ -49,6 +49,16 @@ class lowered_graph {
     return all;
   }
 
+  // For option::barrier.
+  constexpr edge copy_after_inputs(int n) {
+    const edge copied = build.copy(operand(n, 0).value, sizes.count(shapes_[n]));
+    for (int k = 1; k < nodes_[n].arity; ++k) {
+      const node_id earlier = operand(n, k).value.node;
+      if (earlier != no_node && earlier != operand(n, 0).value.node) flow.run_after(copied.node, earlier);
+    }
+    return copied;
+  }
+
   // The variable after so many of its writes.
   constexpr edge read_version(int variable, int version) {
     node_id& known = version_node(variable, version);

@@ -17,6 +17,7 @@ enum class action : std::uint8_t {
   keep,            // with all its ancestors
   rebuild,         // on its rewritten inputs
   rebuild_values,  // without the inputs that only carry order
+  bypass,          // becomes its first input
   replace,
   replace_with_effects,  // a read: the replacement, with the effects of its token
   drop,                  // becomes an effect that does nothing
@@ -63,7 +64,7 @@ inline constexpr int dropped_entry = 0;
 constexpr bool is_replaced(action kind) { return kind == action::replace || kind == action::replace_with_effects; }
 
 constexpr bool follows_input(const flat_node& node, action kind, int k) {
-  if (kind == action::replace_with_effects) return k == 0;
+  if (kind == action::replace_with_effects || kind == action::bypass) return k == 0;
   if (kind != action::rebuild_values) return kind == action::rebuild;
   if (node.kind == op_kind::alias || node.kind == op_kind::depend)
     return k == 0 || is_differentiable(node.source->op->differentiable, k) ||
@@ -90,7 +91,8 @@ template <class Policy> constexpr constexpr_vector<rewrite_entry> plan_rewrite(c
   for (int n = 0, slot = 0; n <= root; ++n) {
     const flat_node& node = graph.nodes[n];
     const action kind = actions[n];
-    if (kind == action::unreached || kind == action::drop) continue;
+    if (kind == action::bypass) entry_of[n] = entry_of[graph.input(n, 0)];
+    if (kind == action::unreached || kind == action::drop || kind == action::bypass) continue;
     const int edges = kind == action::keep || kind == action::replace ? 0 : node.arity;
     for (int k = 0; k < edges; ++k) {
       const int input = follows_input(node, kind, k) ? entry_of[graph.input(n, k)] : dropped_entry;

@@ -18,6 +18,12 @@ template <class Name> struct random_key_op {
                    .traits = trait::draws,
                    .label = Name::chars};
     if constexpr (requires { Name::subject; }) info.subject = &definition_of<Name::subject>::value;
+    // Its name is then that of another subject too: see plain_id.hpp.
+    if (info.subject != nullptr && (info.subject->traits & trait::recomputes) != 0) {
+      info.key = info.tag;
+      info.tag = mix(info.tag, info.subject->id);
+      info.traits |= trait::recomputes;
+    }
     return info;
   }
 };
