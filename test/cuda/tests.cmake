@@ -1,7 +1,7 @@
 # The tests that run on session<weft::cuda>, in the simulator and on a GPU. The slowest to compile come first.
 list(TRANSFORM tensorflow_tests PREPEND tensorflow/ OUTPUT_VARIABLE gpu_tests)
 foreach(name random_graphs structural_gradients elementwise_gradients semantics metrics effects updates loops draws layout ordering
-             reductions routines matmul random training half forks padding attention narrow_weights)
+             reductions routines matmul random training half forks padding attention narrow_weights recompute)
   list(APPEND gpu_tests unit/${name})
 endforeach()
 list(APPEND gpu_tests cuda/kernels cuda/libraries cuda/sessions files/checkpoints)

@@ -69,7 +69,7 @@ constexpr auto cache([[maybe_unused]] Scope path, X rows, Past past) {
     return invalid{};
   } else if constexpr (!is_static(value_of<subshape<shape_of<X>, 0, shape_of<X>::rank - 2>>)) {
     return diagnose<cache_name, diagnostic::needs_static, shape_of<X>>();
-  } else if constexpr (seen.degree != 1 || seen.factor != 1 || seen.symbols[0]->kind != symbol_kind::bounded) {
+  } else if constexpr (seen.degree != 1 || seen.factor != 1 || seen.symbols[0]->kind != symbol_kind::run_time || bound_of(seen) == no_bound) {
     WEFT_DETAIL_DIAGNOSE("cache: the extent must be a dim with up_to", shape<Seen>);
   } else if constexpr (shape_of<Past>::rank != 0 || !(is_literal<Past> || std::is_integral_v<dtype_of<Past>>)) {
     WEFT_DETAIL_DIAGNOSE("cache: the number of past positions must be an integer scalar", Past);

@@ -40,7 +40,7 @@ template <class Name, index_t TopK> struct sample_token_rule : rule {
 
   template <auto Count, class X> static constexpr auto draw(X logits, auto temperature, auto top_p) {
     constexpr int last = shape_of<X>::rank - 1;
-    const auto tokens = sorted_prefix<Count, true, false>(logits);
+    const auto tokens = sorted_prefix<sample_token_rule, Count, true, false>(logits);
     const auto best = gather_in_batches(logits, tokens);
     const auto scaled = (best - slice_axis<last, 0, 1>(best)) / temperature;
     const auto is_first = iota_along<shape_of<decltype(best)>, last>() == zero;

@@ -37,8 +37,10 @@ inline void advise([[maybe_unused]] std::byte* memory, [[maybe_unused]] index_t 
   const index_t page = ::sysconf(_SC_PAGESIZE);
   const auto skipped = static_cast<index_t>((0 - reinterpret_cast<std::uintptr_t>(memory)) % static_cast<std::uintptr_t>(page));
   if (bytes < skipped + page) return;
-  ::madvise(memory + skipped, static_cast<std::size_t>((bytes - skipped) / page * page),
-            advice == page_advice::huge ? MADV_HUGEPAGE : (advice == page_advice::small ? MADV_NOHUGEPAGE : MADV_DONTNEED));
+  const auto whole = static_cast<std::size_t>((bytes - skipped) / page * page);
+  // The system would fill discarded pages again, to make a huge one of them and a neighbour.
+  ::madvise(memory + skipped, whole, advice == page_advice::huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  if (advice == page_advice::discarded) ::madvise(memory + skipped, whole, MADV_DONTNEED);
 #endif
 }
 
