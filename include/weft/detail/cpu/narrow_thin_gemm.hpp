@@ -39,7 +39,7 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
                        const gemm_task<float>& task) {
     const layout gemm(launch);
     narrow_thin_gemm product(gemm, launch, task);
-    const index_t group = launch.packed != nullptr ? panel : (gemm.b.mn.is_contiguous() ? max_columns : 4 * lanes);
+    const index_t group = launch.packed != nullptr ? 3 * panel : (gemm.b.mn.is_contiguous() ? max_columns : 4 * lanes);
     for (index_t first = task.columns.first; first < task.columns.end; first += group) {
       const interval columns{first, min(first + group, task.columns.end)};
       const index_t count = columns.end - first, before = task.batch * gemm.m;
@@ -62,7 +62,7 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
 
   // Into totals_, which start from `earlier` unless that is null.
   void sum(interval columns, const float* earlier) {
-    const index_t count = columns.end - columns.first, padded = round_up(count, plan::widest_pack);
+    const index_t count = columns.end - columns.first, padded = round_up(count, panel);
     for (index_t row = 0; row < gemm_.m; ++row) {
       for (index_t i = 0; i < padded; i += lanes) simd_ops::store(totals_[row] + i, simd_ops::splat(-0.0F));
       for (index_t i = 0; earlier != nullptr && i < count; ++i) totals_[row][i] = earlier[row * task_.ldc + i];
@@ -83,29 +83,31 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
 
   void find_factors(index_t row, interval k) {
     const Left* const line = a_ + gemm_.a.mn.offset(row);
-    factors_[row] = widened_[row];
-    if (!gemm_.a.k.is_contiguous()) {
-      for (index_t i = k.first; i < k.end; ++i) widened_[row][i - k.first] = line[gemm_.a.k.offset(i)];
-    } else if constexpr (std::is_same_v<Left, float>) {
+    if constexpr (std::is_same_v<Left, float>) {
       factors_[row] = line + k.first;
-    } else {
-      widen_run<Arch>(widened_[row], line + k.first, 1, k.end - k.first);
+      if (gemm_.a.k.is_contiguous()) return;
     }
+    k_run runs[layout::max_kc];
+    float* to = widened_[row];
+    for (const k_run *run = runs, *const end = gemm_.a.k.list_runs(runs, k); run != end; to += run++->length)
+      widen_run<Arch>(to, line + run->offset, gemm_.a.k.inner_stride(), run->length);
+    factors_[row] = widened_[row];
   }
 
-  // A packed panel is one run of memory. In place, a few rows of B are read side by side.
+  // A few panels, or in place a few rows, are read side by side. A processor fetches several such streams a third
+  // faster than one, and faster by itself than with prefetches.
   void add_block(interval columns, interval k) {
     const index_t count = columns.end - columns.first, kc = k.end - k.first;
     if (packed_ == nullptr && !gemm_.b.mn.is_contiguous()) return add_lines_along_k(columns, k);
-    const index_t stride = packed_ != nullptr ? panel : gemm_.b.k.inner_stride(), chunk = packed_ != nullptr ? 128 : 8;
+    const index_t stride = packed_ != nullptr ? panel : gemm_.b.k.inner_stride(), chunk = 8;
     const Half* const b = (packed_ != nullptr ? packed_ + columns.first * gemm_.k : b_ + columns.first) + k.first * stride;
-    const index_t ahead = packed_ != nullptr ? 4096 : chunk * stride * index_t{sizeof(Half)};
-    const index_t whole = packed_ != nullptr ? panel : count - count % (tile_vectors * lanes);
+    const index_t panel_stride = packed_ != nullptr ? panel * gemm_.k : panel;
+    const index_t whole = packed_ != nullptr ? count : count - count % (tile_vectors * lanes);
     for (index_t at = 0; at < kc; at += chunk) {
       const index_t terms = min(chunk, kc - at);
       for (index_t column = 0; column < whole; column += tile_vectors * lanes) {
         for (index_t row = 0; row < gemm_.m; row += 3) {
-          const tile part{b + (at * stride + column), stride, ahead, at, terms, row, column};
+          const tile part{b + (at * stride + column / panel * panel_stride + column % panel), stride, at, terms, row, column};
           if (gemm_.m - row == 1) add_tile(part, std::make_integer_sequence<int, tile_vectors>{});
           if (gemm_.m - row == 2) add_tile(part, std::make_integer_sequence<int, 2 * tile_vectors>{});
           if (gemm_.m - row >= 3) add_tile(part, std::make_integer_sequence<int, 3 * tile_vectors>{});
@@ -122,7 +124,7 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
 
   struct tile {
     const Half* b;
-    index_t stride, ahead;  // of its rows; and in bytes, to what is prefetched
+    index_t stride;  // of its rows
     index_t first, terms;   // within the block of k
     index_t row, column;    // of the chains
   };
@@ -136,7 +138,6 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
     vector sums[] = {simd_ops::load(chains[I])...};
     for (index_t k = 0; k < part.terms; ++k) {
       const Half* const b = part.b + k * part.stride;
-      for (index_t at = 0; at < tile_vectors * lanes; at += 32) prefetch<2>(b + at, part.ahead);
       ((sums[I] = simd_ops::add_product(sums[I], simd_ops::splat(factors[I][k]), load(b + I % tile_vectors * lanes))), ...);
     }
     (simd_ops::store(chains[I], sums[I]), ...);
@@ -152,13 +153,14 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
   // The bands of columns take turns, so that none waits for its chain of additions.
   WEFT_DETAIL_NOINLINE void add_lines_along_k(interval columns, interval k) {
     const index_t count = columns.end - columns.first, kc = k.end - k.first, padded = round_up(count, lanes);
-    const index_t ahead = 4 * lanes * gemm_.b.mn.inner_stride() * index_t{sizeof(Half)};
     const Half* lines[4 * lanes];
     for (index_t i = 0; i < padded; ++i) lines[i] = b_ + (gemm_.b.mn.offset(columns.first + min(i, count - 1)) + k.first);
     index_t at = 0;
     for (; at + 2 * lanes <= kc; at += 2 * lanes) {
-      for (index_t column = 0; column < count; column += lanes)
-        add_square(lines + column, column, at, ahead, std::make_integer_sequence<int, lanes>{});
+      for (index_t column = 0; column < count; column += lanes) {
+        prefetch_next_band(lines[column], k.first + at, k.first);
+        add_square(lines + column, column, at, std::make_integer_sequence<int, lanes>{});
+      }
     }
     for (; at < kc; ++at) {
       for (index_t column = 0; column < count; column += lanes)
@@ -166,11 +168,16 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
     }
   }
 
+  // No processor follows so many short lines. The lines of the next columns, as one stream for each band.
+  WEFT_DETAIL_INLINE void prefetch_next_band(const Half* line, index_t done, index_t skipped) const {
+    const index_t ahead = 4 * lanes * gemm_.b.mn.inner_stride() + done * lanes - skipped;
+    for (index_t i = 0; i < 2 * lanes * lanes; i += 32) prefetch(line, (ahead + i) * index_t{sizeof(Half)});
+  }
+
   // Transposes pairs of half floats, which takes half as many shuffles as floats would.
-  template <int... I> WEFT_DETAIL_INLINE void add_square(const Half* const* lines, index_t column, index_t at, index_t ahead,
+  template <int... I> WEFT_DETAIL_INLINE void add_square(const Half* const* lines, index_t column, index_t at,
                                                          std::integer_sequence<int, I...> each_lane) {
     using words = pack<std::int32_t, Arch>;
-    if (at % 32 == 0) (prefetch<2>(lines[I] + at, ahead), ...);
     vector square[lanes];
     (__builtin_memcpy(square + I, lines[I] + at, sizeof(vector)), ...);
     simd_ops::transpose(square, each_lane);

@@ -65,107 +65,113 @@ template <int Bits> struct round_rows_routine : routine<round_rows_routine<Bits>
   }
 };
 
-// Keeps Rows by two packs of sums in registers, through all groups.
-template <class ThreadGroup, int Bits, int Rows, class = std::make_integer_sequence<int, 2 * Rows>> struct product_tile;
+// Of [height, groups] by two panels of the matrix.
+template <int Bits> struct tile_operands {
+  float* result;  // at the first row
+  const rounded_group<Bits>* rows;
+  const quantized_block<Bits>* matrix;
+  index_t height, groups, columns;
+  index_t firsts[2];  // the first column of each panel. The second may lie beyond the matrix.
+};
 
-template <class ThreadGroup, int Bits, int Rows, int... I>
-struct product_tile<ThreadGroup, Bits, Rows, std::integer_sequence<int, I...>> {
+// Keeps Rows by Packs sums in registers, through all groups. Its packs run through one panel, and on into the other.
+template <class ThreadGroup, int Bits, int Rows, int Packs, class = std::make_integer_sequence<int, Rows * Packs>,
+          class = std::make_integer_sequence<int, Packs>>
+struct product_tile;
+
+template <class ThreadGroup, int Bits, int Rows, int Packs, int... I, int... P>
+struct product_tile<ThreadGroup, Bits, Rows, Packs, std::integer_sequence<int, I...>, std::integer_sequence<int, P...>> {
   using block = quantized_block<Bits>;
   using floats = typename ThreadGroup::template pack_of<float>;
   using words = typename ThreadGroup::template pack_of<std::int32_t>;
   using integers = typename ThreadGroup::integers;
-  static constexpr int lanes = ThreadGroup::lanes;
+  static constexpr int lanes = ThreadGroup::lanes, width = Packs * lanes, panel = quantized_panel;
+  static_assert(panel % width == 0 || width == 2 * panel);
 
-  // `rows` and `result` are at the tile's first row, and `height` of them exist.
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static void run(float* result, const rounded_group<Bits>* rows, index_t height,
-                                         const block* matrix, index_t groups, index_t column, index_t columns, bool is_first) {
-    const index_t second = column + lanes < columns ? column + lanes : column;
-    const block* const panels[] = {matrix + column / quantized_panel * groups, matrix + second / quantized_panel * groups};
-    const index_t places[] = {column % quantized_panel, second % quantized_panel};
+  // From the place `left` among the two panels' columns on.
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static void run(const tile_operands<Bits>& of, index_t top, index_t left) {
+    const index_t groups = of.groups, place = width < panel ? left % panel : 0;
+    const index_t firsts[] = {left < panel ? of.firsts[0] : of.firsts[1], of.firsts[1]};
+    if (firsts[0] >= of.columns) return;
+    const block* const panels[] = {of.matrix + firsts[0] / panel * groups, of.matrix + min(firsts[1], of.columns - 1) / panel * groups};
     floats totals[] = {(static_cast<void>(I), floats(0))...};
     for (index_t group = 0; group < groups; ++group) {
-      if (is_first) prefetch_after(panels[0] + group, panels[1] + group);
-      const rounded_group<Bits>* const x[] = {(rows + min<index_t>(I / 2, height - 1) * groups + group)...};
+      const rounded_group<Bits>* const x[] = {(of.rows + min(top + I / Packs, of.height - 1) * groups + group)...};
+      const std::int32_t* const codes[] = {(panels[P * lanes / panel][group].codes[0] + place + P * lanes % panel)...};
       words sums[] = {words(Bits == 4 ? 0 : x[I]->offset)...};
-      add_words(sums, x, panels[0][group].codes[0] + places[0], panels[1][group].codes[0] + places[1],
-                std::make_integer_sequence<int, block::words>{});
+      add_words(sums, x, codes, std::make_integer_sequence<int, block::words>{});
       if constexpr (Bits == 4) ((sums[I] = integers::add_partial(words(x[I]->offset), sums[I])), ...);
-      const floats scales[] = {ThreadGroup::template load_widened<true>(panels[0][group].scales + places[0], lanes),
-                               ThreadGroup::template load_widened<true>(panels[1][group].scales + places[1], lanes)};
-      ((totals[I] = fma(sums[I].template to<float>(), scales[I % 2] * floats(x[I]->scale), totals[I])), ...);
+      const floats scales[] = {ThreadGroup::template load_widened<true>(panels[P * lanes / panel][group].scales + place + P * lanes % panel, lanes)...};
+      ((totals[I] = fma(sums[I].template to<float>(), scales[I % Packs] * floats(x[I]->scale), totals[I])), ...);
     }
-    (store(result, I / 2, height, column + I % 2 * lanes, columns, totals[I]), ...);
+    (store(of, top + I / Packs, firsts[I % Packs * lanes / panel] + place + I % Packs * lanes % panel, totals[I]), ...);
   }
 
  private:
   template <int... W> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void add_words(
-      words* sums, const rounded_group<Bits>* const* x, const std::int32_t* first, const std::int32_t* second,
-      std::integer_sequence<int, W...>) {
-    ((add_half<W, 0>(sums, x, first, second), add_half<W, 1>(sums, x, first, second)), ...);
+      words* sums, const rounded_group<Bits>* const* x, const std::int32_t* const* codes, std::integer_sequence<int, W...>) {
+    (add_word<W>(sums, x, codes), ...);
   }
 
-  template <int Word, int Half> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void add_half(
-      words* sums, const rounded_group<Bits>* const* x, const std::int32_t* first, const std::int32_t* second) {
-    const words codes[] = {codes_at<Half>(first + Word * quantized_panel), codes_at<Half>(second + Word * quantized_panel)};
+  template <int Word> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void add_word(
+      words* sums, const rounded_group<Bits>* const* x, const std::int32_t* const* codes) {
+    const words both[] = {ThreadGroup::template load<true>(codes[P] + Word * panel, lanes)...};
+    const words mask = std::int32_t{block::mask};
+    ((sums[I] = add_half(sums[I], both[I % Packs] & mask, x[I]->words[2 * Word])), ...);
+    ((sums[I] = add_half(sums[I], both[I % Packs].shifted_right(Bits) & mask, x[I]->words[2 * Word + 1])), ...);
+  }
+
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static words add_half(words sum, words codes, std::int32_t factors) {
     if constexpr (Bits == 4) {
-      ((sums[I] = integers::add_quads(sums[I], codes[I % 2], words(x[I]->words[2 * Word + Half]))), ...);
+      return integers::add_quads(sum, codes, factors);
     } else {
-      ((sums[I] = integers::add_pairs(sums[I], codes[I % 2], words(x[I]->words[2 * Word + Half]))), ...);
+      return integers::add_pairs(sum, codes, factors);
     }
   }
 
-  template <int Half> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static words codes_at(const std::int32_t* at) {
-    return ThreadGroup::template load<true>(at, lanes).shifted_right(Half * Bits) & words(std::int32_t{block::mask});
-  }
-
-  // The first tile of a panel takes it from memory. A processor's own prefetching stops at each page.
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void prefetch_after(const block* first, const block* second) {
-    constexpr index_t distance = 4096, line = 64;
-    for (index_t at = distance; at < distance + index_t{sizeof(block)}; at += line) {
-      ThreadGroup::prefetch(first, at);
-      if constexpr (lanes == quantized_panel) ThreadGroup::prefetch(second, at);
-    }
-  }
-
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void store(float* result, index_t row, index_t height, index_t column,
-                                                              index_t columns, floats total) {
-    if (row >= height || column >= columns) return;
-    float* const to = result + row * columns + column;
-    column + lanes <= columns ? ThreadGroup::template store<true>(to, total, lanes)
-                              : ThreadGroup::template store<false>(to, total, static_cast<int>(columns - column));
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void store(const tile_operands<Bits>& of, index_t row, index_t column, floats total) {
+    if (row >= of.height || column >= of.columns) return;
+    float* const to = of.result + row * of.columns + column;
+    column + lanes <= of.columns ? ThreadGroup::template store<true>(to, total, lanes)
+                                 : ThreadGroup::template store<false>(to, total, static_cast<int>(of.columns - column));
   }
 };
 
-// Of [item.rows, item.other] by [item.other, item.columns]. An item is a block of the result, whose rows stay in the
-// cache for the next item.
+// Of [item.rows, item.other] by [item.other, item.columns]. An item is a block of rows, which stay in the cache for the
+// next item, by a panel from each half of the matrix. A single row waits for memory, and a processor fetches those two
+// streams a third faster than one.
 template <int Bits> struct quantized_product_routine : routine<quantized_product_routine<Bits>> {
   static constexpr const char* name = "quantized_matmul";
   static constexpr hash_t attribute = Bits;
   static constexpr unsigned options = option::multiplies;
   static constexpr index_t item_rows = 64, item_columns = 2 * quantized_panel;
 
-  // One row alone waits for memory as long as four take.
   static constexpr index_t item_cost(const routine_item& item) {
     return min(max<index_t>(item.rows, 4), index_t{item_rows}) * item.other * item_columns / 16;
   }
 
   template <class ThreadGroup> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, float* result,
                                                                       const std::int32_t* rows, const std::uint8_t* matrix) {
-    constexpr index_t tile_rows = 4, tile_columns = 2 * ThreadGroup::lanes;
     const index_t groups = divide_up<index_t>(item.other, quantized_group), across = divide_up<index_t>(item.columns, item_columns);
-    const index_t top = item.number / across * item_rows, left = item.number % across * item_columns;
-    const index_t tall = divide_up<index_t>(min<index_t>(item.rows - top, item_rows), tile_rows);
-    const index_t wide = divide_up<index_t>(min<index_t>(item.columns - left, item_columns), tile_columns);
-    const auto* const blocks = reinterpret_cast<const quantized_block<Bits>*>(matrix);
-    for_each_in_group<ThreadGroup>(0, tall * wide, [&](index_t tile) {
-      const index_t row = top + tile % tall * tile_rows, column = left + tile / tall * tile_columns, height = item.rows - row;
-      const auto multiply = [&](auto kernel) {
-        kernel.run(result + row * item.columns, reinterpret_cast<const rounded_group<Bits>*>(rows) + row * groups, height,
-                   blocks, groups, column, item.columns, row == top);
-      };
-      if (height == 1) return multiply(product_tile<ThreadGroup, Bits, 1>{});
-      height == 2 ? multiply(product_tile<ThreadGroup, Bits, 2>{}) : multiply(product_tile<ThreadGroup, Bits, tile_rows>{});
-    });
+    const index_t top = item.number / across * item_rows, left = item.number % across * quantized_panel;
+    const tile_operands<Bits> operands{result + top * item.columns,
+                                       reinterpret_cast<const rounded_group<Bits>*>(rows) + top * groups,
+                                       reinterpret_cast<const quantized_block<Bits>*>(matrix),
+                                       min<index_t>(item.rows - top, item_rows),
+                                       groups,
+                                       item.columns,
+                                       {left, left + across * quantized_panel}};
+    constexpr int lanes = ThreadGroup::lanes, both_panels = lanes == 1 ? 1 : item_columns / lanes;
+    if (operands.height == 1) return in_tiles<ThreadGroup, 1, both_panels>(operands);
+    operands.height == 2 ? in_tiles<ThreadGroup, 2, min(both_panels, 4)>(operands) : in_tiles<ThreadGroup, 4, 2>(operands);
+  }
+
+ private:
+  template <class ThreadGroup, int Rows, int Packs> WEFT_DETAIL_IN_KERNELS static void in_tiles(const tile_operands<Bits>& operands) {
+    using tile = product_tile<ThreadGroup, Bits, Rows, Packs>;
+    constexpr index_t wide = item_columns / tile::width;
+    for_each_in_group<ThreadGroup>(0, divide_up<index_t>(operands.height, Rows) * wide,
+                                   [&](index_t number) { tile::run(operands, number / wide * Rows, number % wide * tile::width); });
   }
 };
 
