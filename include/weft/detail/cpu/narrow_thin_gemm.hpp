@@ -31,7 +31,7 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
   using vector = typename simd_ops::vector;
   static constexpr index_t lanes = layout::lanes, max_rows = layout::max_narrow_rows, panel = layout::narrow_panel;
   static constexpr index_t max_columns = 1024;  // that are summed at a time
-  static constexpr int tile_vectors = 4;
+  static constexpr int tile_vectors = 4, side_by_side = 3;
 
  public:
   // See operand_wideners.
@@ -39,7 +39,7 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
                        const gemm_task<float>& task) {
     const layout gemm(launch);
     narrow_thin_gemm product(gemm, launch, task);
-    const index_t group = launch.packed != nullptr ? 3 * panel : (gemm.b.mn.is_contiguous() ? max_columns : 4 * lanes);
+    const index_t group = launch.packed != nullptr ? side_by_side * panel : (gemm.b.mn.is_contiguous() ? max_columns : tile_vectors * lanes);
     for (index_t first = task.columns.first; first < task.columns.end; first += group) {
       const interval columns{first, min(first + group, task.columns.end)};
       const index_t count = columns.end - first, before = task.batch * gemm.m;
@@ -94,27 +94,27 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
     factors_[row] = widened_[row];
   }
 
-  // A few panels, or in place a few rows, are read side by side. A processor fetches several such streams a third
-  // faster than one, and faster by itself than with prefetches.
+  // A few panels, or in place a few rows, are read side by side: a processor fetches several streams a third faster
+  // than one.
   void add_block(interval columns, interval k) {
     const index_t count = columns.end - columns.first, kc = k.end - k.first;
-    if (packed_ == nullptr && !gemm_.b.mn.is_contiguous()) return add_lines_along_k(columns, k);
-    const index_t stride = packed_ != nullptr ? panel : gemm_.b.k.inner_stride(), chunk = 8;
-    const Half* const b = (packed_ != nullptr ? packed_ + columns.first * gemm_.k : b_ + columns.first) + k.first * stride;
-    const index_t panel_stride = packed_ != nullptr ? panel * gemm_.k : panel;
-    const index_t whole = packed_ != nullptr ? count : count - count % (tile_vectors * lanes);
+    const bool is_packed = packed_ != nullptr;
+    if (!is_packed && !gemm_.b.mn.is_contiguous()) return add_lines_along_k(columns, k);
+    const index_t stride = is_packed ? panel : gemm_.b.k.inner_stride(), panel_stride = is_packed ? panel * gemm_.k : panel;
+    const Half* const b = (is_packed ? packed_ + columns.first * gemm_.k : b_ + columns.first) + k.first * stride;
+    const index_t whole = is_packed ? round_up(count, panel) : count - count % panel;
+    const index_t chunk = is_packed && gemm_.m == 1 ? kc : 8;
     for (index_t at = 0; at < kc; at += chunk) {
-      const index_t terms = min(chunk, kc - at);
-      for (index_t column = 0; column < whole; column += tile_vectors * lanes) {
-        for (index_t row = 0; row < gemm_.m; row += 3) {
-          const tile part{b + (at * stride + column / panel * panel_stride + column % panel), stride, at, terms, row, column};
-          if (gemm_.m - row == 1) add_tile(part, std::make_integer_sequence<int, tile_vectors>{});
-          if (gemm_.m - row == 2) add_tile(part, std::make_integer_sequence<int, 2 * tile_vectors>{});
-          if (gemm_.m - row >= 3) add_tile(part, std::make_integer_sequence<int, 3 * tile_vectors>{});
+      tile part{.b = nullptr, .stride = stride, .panel_stride = panel_stride, .first = at, .terms = min(chunk, kc - at)};
+      for (index_t first = 0, panels = 0; first < whole; first += panels * panel) {
+        panels = gemm_.m == 1 ? min<index_t>(side_by_side, (whole - first) / panel) : 1;
+        for (part.column = first; part.column < first + panel; part.column += tile_vectors * lanes) {
+          part.b = b + (at * stride + first / panel * panel_stride + (part.column - first));
+          for (part.row = 0; part.row < gemm_.m; part.row += 3) add_some_tile(part, gemm_.m - part.row, panels);
         }
       }
       for (index_t column = whole; column < count; column += lanes) {
-        for (index_t i = at; i < at + terms; ++i) {
+        for (index_t i = at; i < at + part.terms; ++i) {
           const Half* const from = b + (i * stride + column);
           add_term(column, i, count - column >= lanes ? load(from) : load_widened<Arch, false>(from, static_cast<int>(count - column)).parts[0]);
         }
@@ -124,21 +124,33 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
 
   struct tile {
     const Half* b;
-    index_t stride;  // of its rows
-    index_t first, terms;   // within the block of k
-    index_t row, column;    // of the chains
+    index_t stride, panel_stride;  // of B
+    index_t first, terms;          // within the block of k
+    index_t row = 0, column = 0;   // of the chains
   };
 
   WEFT_DETAIL_INLINE static vector load(const Half* from) { return load_widened<Arch, true>(from, lanes).parts[0]; }
 
-  // Chain I is of row I / tile_vectors.
-  template <int... I> WEFT_DETAIL_INLINE void add_tile(const tile& part, std::integer_sequence<int, I...>) {
-    float* const chains[] = {(chains_[part.row + I / tile_vectors] + part.column + I % tile_vectors * lanes)...};
-    const float* const factors[] = {(factors_[part.row + I / tile_vectors] + part.first)...};
+  // Of up to three rows, or of one row in up to three panels.
+  WEFT_DETAIL_INLINE void add_some_tile(const tile& part, index_t rows, index_t panels) {
+    constexpr std::make_integer_sequence<int, 2 * tile_vectors> two;
+    constexpr std::make_integer_sequence<int, 3 * tile_vectors> three;
+    if (rows > 1) return rows == 2 ? add_tile<true>(part, two) : add_tile<true>(part, three);
+    if (panels > 1) return panels == 2 ? add_tile<false>(part, two) : add_tile<false>(part, three);
+    add_tile<true>(part, std::make_integer_sequence<int, tile_vectors>{});
+  }
+
+  // Chain I is of row I / tile_vectors, or else of that panel.
+  template <bool OfRows, int... I> WEFT_DETAIL_INLINE void add_tile(const tile& part, std::integer_sequence<int, I...>) {
+    constexpr index_t rows = OfRows ? 1 : 0, panels = 1 - rows, ahead = 640;
+    float* const chains[] = {(chains_[part.row + I / tile_vectors * rows] + part.column + I / tile_vectors * panels * panel + I % tile_vectors * lanes)...};
+    const float* const factors[] = {(factors_[part.row + I / tile_vectors * rows] + part.first)...};
     vector sums[] = {simd_ops::load(chains[I])...};
-    for (index_t k = 0; k < part.terms; ++k) {
-      const Half* const b = part.b + k * part.stride;
-      ((sums[I] = simd_ops::add_product(sums[I], simd_ops::splat(factors[I][k]), load(b + I % tile_vectors * lanes))), ...);
+    const index_t stride = part.stride, panel_stride = part.panel_stride * panels;
+    for (index_t k = 0, terms = part.terms; k < terms; ++k) {
+      const Half* const b[] = {(part.b + k * stride + I / tile_vectors * panel_stride + I % tile_vectors * lanes)...};
+      ((I % tile_vectors * lanes % 32 == 0 && (I < tile_vectors || !OfRows) ? prefetch(b[I], ahead) : void()), ...);
+      ((sums[I] = simd_ops::add_product(sums[I], simd_ops::splat(factors[I][k]), load(b[I]))), ...);
     }
     (simd_ops::store(chains[I], sums[I]), ...);
   }
@@ -150,17 +162,20 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
     }
   }
 
-  // The bands of columns take turns, so that none waits for its chain of additions.
+  // For a B whose columns are contiguous. It is transposed in squares of pairs, which takes half the shuffles of floats.
   WEFT_DETAIL_NOINLINE void add_lines_along_k(interval columns, interval k) {
-    const index_t count = columns.end - columns.first, kc = k.end - k.first, padded = round_up(count, lanes);
-    const Half* lines[4 * lanes];
-    for (index_t i = 0; i < padded; ++i) lines[i] = b_ + (gemm_.b.mn.offset(columns.first + min(i, count - 1)) + k.first);
+    const index_t count = columns.end - columns.first, kc = k.end - k.first;
+    const Half* lines[tile_vectors * lanes];
+    for (index_t i = 0; i < tile_vectors * lanes; ++i) lines[i] = b_ + (gemm_.b.mn.offset(columns.first + min(i, count - 1)) + k.first);
     index_t at = 0;
     for (; at + 2 * lanes <= kc; at += 2 * lanes) {
-      for (index_t column = 0; column < count; column += lanes) {
-        prefetch_next_band(lines[column], k.first + at, k.first);
-        add_square(lines + column, column, at, std::make_integer_sequence<int, lanes>{});
+      vector squares[tile_vectors][lanes];
+      for (index_t band = 0; band < tile_vectors; ++band) {
+        prefetch_next_band(lines[band * lanes], k.first + at, k.first);
+        transpose_pairs(squares[band], lines + band * lanes, at, std::make_integer_sequence<int, lanes>{});
       }
+      for (index_t row = 0; row < gemm_.m; ++row)
+        add_squares(chains_[row], factors_[row] + at, squares, std::make_integer_sequence<int, tile_vectors>{});
     }
     for (; at < kc; ++at) {
       for (index_t column = 0; column < count; column += lanes)
@@ -168,28 +183,32 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
     }
   }
 
-  // No processor follows so many short lines. The lines of the next columns, as one stream for each band.
+  // No processor follows so many short lines. These are the lines of the next columns, as one stream for each band.
   WEFT_DETAIL_INLINE void prefetch_next_band(const Half* line, index_t done, index_t skipped) const {
-    const index_t ahead = 4 * lanes * gemm_.b.mn.inner_stride() + done * lanes - skipped;
+    const index_t ahead = tile_vectors * lanes * gemm_.b.mn.inner_stride() + done * lanes - skipped;
     for (index_t i = 0; i < 2 * lanes * lanes; i += 32) prefetch(line, (ahead + i) * index_t{sizeof(Half)});
   }
 
-  // Transposes pairs of half floats, which takes half as many shuffles as floats would.
-  template <int... I> WEFT_DETAIL_INLINE void add_square(const Half* const* lines, index_t column, index_t at,
-                                                         std::integer_sequence<int, I...> each_lane) {
-    using words = pack<std::int32_t, Arch>;
+  template <int... I> WEFT_DETAIL_INLINE static void transpose_pairs(vector* to, const Half* const* lines, index_t at,
+                                                                     std::integer_sequence<int, I...> each_lane) {
     vector square[lanes];
     (__builtin_memcpy(square + I, lines[I] + at, sizeof(vector)), ...);
     simd_ops::transpose(square, each_lane);
+    ((to[I] = square[I]), ...);
+  }
+
+  // The bands take turns, so that none waits for its chain of additions.
+  template <int... Band> WEFT_DETAIL_INLINE static void add_squares(float* chains, const float* factors, const vector (*squares)[lanes],
+                                                                    std::integer_sequence<int, Band...>) {
+    using words = pack<std::int32_t, Arch>;
     const auto widened = [](words bits) { return to_float(bits_as<pack<Half, Arch>>(bits)).parts[0]; };
-    for (index_t row = 0; row < gemm_.m; ++row) {
-      const float* const factors = factors_[row] + at;
-      vector chain = simd_ops::load(chains_[row] + column);
-      ((chain = simd_ops::add_product(chain, simd_ops::splat(factors[2 * I]), widened(bits_as<words>(square[I]) & 0xFFFF)),
-        chain = simd_ops::add_product(chain, simd_ops::splat(factors[2 * I + 1]), widened(bits_as<words>(square[I]).shifted_right(16)))),
-       ...);
-      simd_ops::store(chains_[row] + column, chain);
+    vector sums[] = {simd_ops::load(chains + Band * lanes)...};
+    for (index_t i = 0; i < lanes; ++i) {
+      const vector even = simd_ops::splat(factors[2 * i]), odd = simd_ops::splat(factors[2 * i + 1]);
+      ((sums[Band] = simd_ops::add_product(sums[Band], even, widened(bits_as<words>(squares[Band][i]) & 0xFFFF))), ...);
+      ((sums[Band] = simd_ops::add_product(sums[Band], odd, widened(bits_as<words>(squares[Band][i]).shifted_right(16)))), ...);
     }
+    (simd_ops::store(chains + Band * lanes, sums[Band]), ...);
   }
 
   const layout& gemm_;

@@ -55,9 +55,9 @@ template <class Target, dot_instructions Dots = native_dots> struct single_threa
     for (int i = 0; i < lanes * parts; ++i) square[i % lanes].parts[i / lanes] = blocks[i % lanes / side][i / lanes][i % side];
   }
 
-  // Into the second-level cache. The address may lie outside every object.
-  WEFT_DETAIL_INLINE static void prefetch(const void* array, index_t bytes) {
-    cpu_backend::prefetch<2>(array, bytes);
+  // Into the second-level cache, or the first. The address may lie outside every object.
+  template <bool ToFirstLevel = false> WEFT_DETAIL_INLINE static void prefetch(const void* array, index_t bytes) {
+    cpu_backend::prefetch<ToFirstLevel ? 3 : 2>(array, bytes);
   }
 
   // Lane I of the result is lane Pattern::lane<I> of x.

@@ -31,7 +31,7 @@ struct thread_block {
   WEFT_DETAIL_DEVICE static pack_of<float> sum_of_each(pack_of<float>* square) { return *square; }
   template <class Reducer, class T> WEFT_DETAIL_DEVICE static T reduce(pack_of<T> x) { return x.value; }
   template <class T> WEFT_DETAIL_DEVICE static void transpose(pack_of<T>*) {}
-  WEFT_DETAIL_DEVICE static void prefetch(const void*, index_t) {}
+  template <bool ToFirstLevel = false> WEFT_DETAIL_DEVICE static void prefetch(const void*, index_t) {}
 
   using doubles = one_double;
   using integers = integer_dots;

@@ -98,6 +98,7 @@ struct product_tile<ThreadGroup, Bits, Rows, Packs, std::integer_sequence<int, I
     for (index_t group = 0; group < groups; ++group) {
       const rounded_group<Bits>* const x[] = {(of.rows + min(top + I / Packs, of.height - 1) * groups + group)...};
       const std::int32_t* const codes[] = {(panels[P * lanes / panel][group].codes[0] + place + P * lanes % panel)...};
+      if constexpr (Rows <= 2) prefetch_after(panels[0] + group), prefetch_after(panels[width > panel ? 1 : 0] + group);
       words sums[] = {words(Bits == 4 ? 0 : x[I]->offset)...};
       add_words(sums, x, codes, std::make_integer_sequence<int, block::words>{});
       if constexpr (Bits == 4) ((sums[I] = integers::add_partial(words(x[I]->offset), sums[I])), ...);
@@ -108,6 +109,11 @@ struct product_tile<ThreadGroup, Bits, Rows, Packs, std::integer_sequence<int, I
   }
 
  private:
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void prefetch_after(const block* here) {
+    constexpr index_t ahead = 1024, line = 64;
+    for (index_t at = 0; at < index_t{sizeof(block)}; at += line) ThreadGroup::template prefetch<true>(here, ahead + at);
+  }
+
   template <int... W> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void add_words(
       words* sums, const rounded_group<Bits>* const* x, const std::int32_t* const* codes, std::integer_sequence<int, W...>) {
     (add_word<W>(sums, x, codes), ...);
