@@ -23,7 +23,12 @@ PROMPT, DECODED, COMPARED = 1500, 64, 256
 def texts() -> list[str]:
     """Prose of two kinds, and code."""
     root = Path(__file__).parents[2]
-    return [topics["execmodel"], topics["objects"], (root / "LICENSE").read_text(), Path(statistics.__file__).read_text()[4000:]]
+    return [
+        topics["execmodel"],
+        topics["objects"],
+        (root / "LICENSE").read_text(),
+        Path(statistics.__file__).read_text()[4000:],
+    ]
 
 
 def divergence(server: Server, samples: list[list[int]], exact: torch.Tensor) -> float:
@@ -50,14 +55,19 @@ def peak_megabytes(server: Server) -> float:
     return float(int(status[status.index("VmHWM:") + 1]) * 1024 - server.ask("interpreter_bytes")) / 2**20
 
 
-def compare(servers: list[Server], ids: list[int], samples: list[list[int]], exact: torch.Tensor, rounds: int) -> list[str]:
+def compare(
+    servers: list[Server], ids: list[int], samples: list[list[int]], exact: torch.Tensor, rounds: int
+) -> list[str]:
     """The first is weft. The peer gets the best of its forms in each column."""
     divergences = [divergence(server, samples, exact) for server in servers]
     turns = [[rates(server, ids) for server in servers] for _ in range(rounds)]
     ours, *theirs = np.median(turns, axis=0)
     memory = [peak_megabytes(server) for server in servers]
     pairs = [*zip(ours, np.max(theirs, axis=0), strict=True), (memory[0], min(memory[1:]))]
-    return [*(f"{a:.0f} / {b:.0f} = {a / b:.2f}" for a, b in pairs), f"{divergences[0]:.1e} / {min(divergences[1:]):.1e}"]
+    return [
+        *(f"{a:.0f} / {b:.0f} = {a / b:.2f}" for a, b in pairs),
+        f"{divergences[0]:.1e} / {min(divergences[1:]):.1e}",
+    ]
 
 
 def main() -> None:
@@ -65,7 +75,9 @@ def main() -> None:
     for name in ("build", "model"):
         parser.add_argument(name, type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--weights", nargs="+", choices=PEER_TYPES, default=list(PEER_TYPES), help="which widths")
-    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 100), metavar="N", help="how many turns each gets")
+    parser.add_argument(
+        "--rounds", type=int, default=3, choices=range(1, 100), metavar="N", help="how many turns each gets"
+    )
     parser.add_argument("--threads", type=int, default=2, help="how many each may use")
     arguments = parser.parse_args()
     build, model = arguments.build.resolve(), arguments.model.resolve()
@@ -81,7 +93,16 @@ def main() -> None:
     exact = torch.cat([reference(torch.tensor([sample])).logits[0] for sample in samples]).double().log_softmax(-1)
 
     print("Each cell is weft / llama.cpp.\n")
-    print(report.heading("Weights", "Decode, tokens/s", f"Prompt of {PROMPT:,}, tokens/s", "Decode after it", "Peak MiB", "KL divergence"))
+    print(
+        report.heading(
+            "Weights",
+            "Decode, tokens/s",
+            f"Prompt of {PROMPT:,}, tokens/s",
+            "Decode after it",
+            "Peak MiB",
+            "KL divergence",
+        )
+    )
     for weights in arguments.weights:
         file = peer.file_for(model, PEER_TYPES[weights])
         commands = [[str(build / f"examples/chat/weft_llm_{weights}"), str(model)]]

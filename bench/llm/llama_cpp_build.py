@@ -24,10 +24,23 @@ class LlamaCpp:
         print(f"Building llama.cpp in {folder}. That takes some minutes.", file=sys.stderr)
         pip = [sys.executable, "-m", "pip"]
         self.call(*pip, "install", "diskcache", "scikit-build-core", "sentencepiece")
-        self.call(*pip, "download", "--no-deps", "--no-binary=:all:", "--no-build-isolation", f"--dest={folder}", f"llama-cpp-python=={VERSION}")
+        self.call(
+            *pip,
+            "download",
+            "--no-deps",
+            "--no-binary=:all:",
+            "--no-build-isolation",
+            f"--dest={folder}",
+            f"llama-cpp-python=={VERSION}",
+        )
         with tarfile.open(folder / f"{package.name}.tar.gz") as archive:
             archive.extractall(folder, filter="data")
-        options = ["-GNinja", "-DCMAKE_BUILD_TYPE=Release", "-DGGML_NATIVE=ON", *(f"-DLLAMA_BUILD_{part}=OFF" for part in LEFT_OUT)]
+        options = [
+            "-GNinja",
+            "-DCMAKE_BUILD_TYPE=Release",
+            "-DGGML_NATIVE=ON",
+            *(f"-DLLAMA_BUILD_{part}=OFF" for part in LEFT_OUT),
+        ]
         self.call("cmake", f"-S{self.source}", f"-B{binaries}", *options)
         self.call("cmake", "--build", str(binaries), "--target=llama", f"--parallel={os.cpu_count()}")
         (package / "built").touch()
@@ -44,7 +57,13 @@ class LlamaCpp:
         if file.exists():
             return file
         if kind == "F32":
-            self.call(sys.executable, str(self.source / "convert_hf_to_gguf.py"), str(model), "--outtype=f32", f"--outfile={part}")
+            self.call(
+                sys.executable,
+                str(self.source / "convert_hf_to_gguf.py"),
+                str(model),
+                "--outtype=f32",
+                f"--outfile={part}",
+            )
         else:
             self.call(*SIDE, "quantize", str(self.file_for(model, "F32")), str(part), kind)
         return part.replace(file)

@@ -33,7 +33,13 @@ def serve(file: str, attention: str) -> None:
     interpreter_bytes, threads = resident_bytes(), int(os.environ["OMP_NUM_THREADS"])
     # Without mmap, weights that it repacks are resident only once.
     model: Any = llama_cpp.Llama(
-        file, n_ctx=CONTEXT, n_threads=threads, n_threads_batch=threads, flash_attn=attention == "flash", use_mmap=False, verbose=False
+        file,
+        n_ctx=CONTEXT,
+        n_threads=threads,
+        n_threads_batch=threads,
+        flash_attn=attention == "flash",
+        use_mmap=False,
+        verbose=False,
     )
     for line in sys.stdin:
         command, *arguments = json.loads(line)
@@ -46,7 +52,9 @@ def serve(file: str, attention: str) -> None:
             model.eval(part)
             if command == "logits":
                 with open(path[0], "ab") as logits:
-                    np.ctypeslib.as_array(llama_cpp.llama_get_logits_ith(model.ctx, -1), [model.n_vocab()]).tofile(logits)
+                    np.ctypeslib.as_array(llama_cpp.llama_get_logits_ith(model.ctx, -1), [model.n_vocab()]).tofile(
+                        logits
+                    )
         print(time.perf_counter() - start, flush=True)
 
 

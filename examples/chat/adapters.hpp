@@ -17,7 +17,8 @@ namespace llama {
 template <class Use> struct with_adapters : Use {
   static constexpr auto adapted(auto prefix, auto x, auto y) {
     const auto few = layers::dense<8>(prefix / scope<"lora_in">, x, weft::glorot_uniform_initializer, weft::no_bias);
-    return y + layers::dense<weft::dim_of<decltype(y), 1>>(prefix / scope<"lora_out">, few, weft::zeros_initializer, weft::no_bias);
+    return y + layers::dense<weft::dim_of<decltype(y), 1>>(prefix / scope<"lora_out">, few, weft::zeros_initializer,
+                                                           weft::no_bias);
   }
 };
 // [adapters]
@@ -51,7 +52,8 @@ template <class Size, class Weights> class tuner {
 
   // One step towards predicting each token but the first from those before it. Gives the loss before the step.
   float learn(std::span<const std::int32_t> tokens, float learning_rate) {
-    return std::get<0>(session_.run(weft::fetch(loss, step), ids = weft::view_of<use::length>(tokens.first(tokens.size() - 1)),
+    return std::get<0>(session_.run(weft::fetch(loss, step),
+                                    ids = weft::view_of<use::length>(tokens.first(tokens.size() - 1)),
                                     next_ids = weft::view_of<use::length>(tokens.subspan(1)), rate = learning_rate))();
   }
 

@@ -16,7 +16,8 @@
 namespace {
 
 using cache = llama::with_cache<model_sizes, llama::WEIGHTS>;
-using decoder = llama::decoder<model_sizes, llama::WEIGHTS, std::conditional_t<TUNED, llama::with_adapters<cache>, cache>>;
+using decoder =
+    llama::decoder<model_sizes, llama::WEIGHTS, std::conditional_t<TUNED, llama::with_adapters<cache>, cache>>;
 
 // [sampling]
 constexpr auto words = weft::dim<"words", weft::up_to<model_sizes::words>>;
@@ -72,10 +73,14 @@ class chat {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc < 5 || argc > 7) throw std::runtime_error("usage: chat folder tuned-file temperature top-p ['question' [tokens]]");
+  if (argc < 5 || argc > 7)
+    throw std::runtime_error("usage: chat folder tuned-file temperature top-p ['question' [tokens]]");
   const auto heat = number_in<float>(argv[3], 0, 1000, "the temperature must be from 0 to 1000");
-  const auto mass = number_in<float>(argv[4], std::numeric_limits<float>::min(), 1, "top-p must be above 0 and at most 1");
-  const int most_tokens = argc < 7 ? 512 : number_in(argv[6], 1, std::numeric_limits<int>::max(), "the number of tokens must be a positive integer");
+  const auto mass =
+      number_in<float>(argv[4], std::numeric_limits<float>::min(), 1, "top-p must be above 0 and at most 1");
+  const int most_tokens = argc < 7 ? 512
+                                   : number_in(argv[6], 1, std::numeric_limits<int>::max(),
+                                               "the number of tokens must be a positive integer");
   chat talk(argv[1], argv[2], heat, mass);
   if (argc > 5) return talk.answer(argv[5], most_tokens), 0;
 

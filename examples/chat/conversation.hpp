@@ -28,19 +28,22 @@ class conversation_format {
       }
     }
     const nlohmann::json in_config = member(folder / "tokenizer_config.json", "chat_template");
-    const std::string source = contents_of(folder / "chat_template.jinja") + (in_config.is_null() ? "" : in_config.dump());
+    const std::string source =
+        contents_of(folder / "chat_template.jinja") + (in_config.is_null() ? "" : in_config.dump());
     if (source.empty()) return;
     marks_ = &marks_in(source);
     if (const auto end = tokenizer.find(marks_->end_of_turn)) ends_.insert(*end);
     std::smatch system;
-    if (std::regex_search(source, system, std::regex(R"(<\|im_start\|>system(?:\\+n|\n)([^<{'\\]{1,500})<\|im_end\|>)")))
+    if (std::regex_search(source, system,
+                          std::regex(R"(<\|im_start\|>system(?:\\+n|\n)([^<{'\\]{1,500})<\|im_end\|>)")))
       opening_ = "<|im_start|>system\n" + system.str(1) + "<|im_end|>\n";
   }
 
   // All that comes between the model's last words and its next answer. A model without a template continues the text.
   [[nodiscard]] ids turn(std::string_view text, bool is_first) const {
     if (marks_ == nullptr) return is_first ? tokenizer_.with_template(plain(text)) : plain(text);
-    ids all = tokenizer_.encode((is_first ? marks_->start + opening_ : std::string(marks_->end_of_turn) + marks_->gap) + marks_->user);
+    ids all = tokenizer_.encode((is_first ? marks_->start + opening_ : std::string(marks_->end_of_turn) + marks_->gap) +
+                                marks_->user);
     for (const ids& part : {plain(marks_->before_text + std::string(text)), tokenizer_.encode(marks_->answer)})
       all.insert(all.end(), part.begin(), part.end());
     return all;
@@ -80,7 +83,9 @@ class conversation_format {
   }
 
   // The user's words cannot end a turn.
-  [[nodiscard]] ids plain(std::string_view text) const { return tokenizer_.encode(text, {.split_special_tokens = true}); }
+  [[nodiscard]] ids plain(std::string_view text) const {
+    return tokenizer_.encode(text, {.split_special_tokens = true});
+  }
 
   weft::tokenizers::tokenizer tokenizer_;
   const marks* marks_ = nullptr;

@@ -32,8 +32,11 @@ std::vector<std::int32_t> tokens_in(const std::filesystem::path& file, const wef
 int main(int argc, char** argv) try {
   if (argc != 4 && argc != 5) throw std::runtime_error("usage: fine_tune folder tuned-file text-file [steps]");
   const std::filesystem::path folder = argv[1], tuned = argv[2];
-  const int steps = argc < 5 ? 40 : number_in(argv[4], 1, std::numeric_limits<int>::max(), "the number of steps must be a positive integer");
-  if (std::filesystem::exists(tuned)) throw std::runtime_error(tuned.string() + ": it exists; remove it, or name another file with --tuned");
+  const int steps = argc < 5 ? 40
+                             : number_in(argv[4], 1, std::numeric_limits<int>::max(),
+                                         "the number of steps must be a positive integer");
+  if (std::filesystem::exists(tuned))
+    throw std::runtime_error(tuned.string() + ": it exists; remove it, or name another file with --tuned");
   if (!std::filesystem::is_directory(std::filesystem::absolute(tuned).parent_path()))
     throw std::runtime_error(tuned.string() + ": its folder does not exist");
   const std::vector<std::int32_t> tokens = tokens_in(argv[3], weft::tokenizers::tokenizer(folder / "tokenizer.json"));
@@ -44,7 +47,8 @@ int main(int argc, char** argv) try {
   std::uniform_int_distribution<std::size_t> start(0, tokens.size() - window);
   for (int step = 0; step < steps; ++step) {
     const float rate = 2e-3F * static_cast<float>(steps - step) / static_cast<float>(steps);
-    std::printf("step %d/%d loss %.4f\n", step + 1, steps, model.learn(std::span(tokens).subspan(start(random), window), rate));
+    std::printf("step %d/%d loss %.4f\n", step + 1, steps,
+                model.learn(std::span(tokens).subspan(start(random), window), rate));
     std::fflush(stdout);
   }
   model.save(tuned);

@@ -84,7 +84,8 @@ template <class Size, class Weights, class Use> struct model {
     if constexpr (weft::element<Weights>) {
       return weft::variable<"model/embed_tokens/weight", Weights, Size::words, Size::width>(weft::zeros_initializer);
     } else {
-      return weft::variable<"model/embed_tokens/kernel", word_weights, Size::width, Size::words>(weft::zeros_initializer);
+      return weft::variable<"model/embed_tokens/kernel", word_weights, Size::width, Size::words>(
+          weft::zeros_initializer);
     }
   }
 

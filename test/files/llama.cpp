@@ -14,7 +14,8 @@ namespace {
 
 // What sizes.py makes of the two config.json: see test/project/chat_test.py.
 struct tied {
-  static constexpr int words = 37, context = 12, layers = 2, width = 24, inner = 40, heads = 4, key_heads = 2, depth = 8;
+  static constexpr int words = 37, context = 12, layers = 2, width = 24, inner = 40, heads = 4, key_heads = 2,
+                       depth = 8;
   static constexpr bool tied_words = true, biased_heads = false, biased_output = false, biased_mlp = false;
   static constexpr double epsilon = 1e-6, rope_base = 10000, rope_factor = 1, rope_context = 0;
   static constexpr double rope_few_turns = 1, rope_many_turns = 4;
@@ -43,7 +44,8 @@ void check_logits(auto& model, const char* name, double tolerance) {
 }  // namespace
 
 TEST_CASE("a Llama gives the same logits however its cache was filled") {
-  llama::decoder<biased, llama::f32, llama::with_cache<biased, llama::f32>, tested_backend> model(folder_of("biased"), llama::saved_by::transformers);
+  llama::decoder<biased, llama::f32, llama::with_cache<biased, llama::f32>, tested_backend> model(
+      folder_of("biased"), llama::saved_by::transformers);
   check_logits(model, "biased", 1e-5);
   CHECK_THROWS_WITH(model.read(std::span(text).first(4)), "the text has 13 tokens, and the model's context is 12");
   CHECK(model.length() == 9);
@@ -62,7 +64,8 @@ TEST_CASE("adapters lower a quantized Llama's loss, and its checkpoint decodes a
   CHECK(last < 0.8 * first);
 
   using decoder = llama::decoder<tied, llama::int8, llama::with_adapters<llama::with_cache<tied, llama::int8>>>;
-  decoder untrained(scratch / "first.safetensors", llama::saved_by::weft), trained(scratch / "last.safetensors", llama::saved_by::weft);
+  decoder untrained(scratch / "first.safetensors", llama::saved_by::weft),
+      trained(scratch / "last.safetensors", llama::saved_by::weft);
   check_logits(untrained, "tied", 0.05);
   double loss = 0;
   for (std::size_t i = 0; i + 1 < text.size(); ++i) {
@@ -78,9 +81,16 @@ TEST_CASE("a chat's turns have the template's marks, and a user's words stay tex
   const scratch_folder scratch;
   nlohmann::json vocabulary{{"\n", 0}};
   for (char c = ' '; c <= '~'; ++c) vocabulary[std::string{c}] = c - ' ' + 1;
-  nlohmann::json file{{"model", {{"type", "BPE"}, {"vocab", vocabulary}, {"merges", nlohmann::json::array()}}}, {"decoder", {{"type", "Fuse"}}}};
+  nlohmann::json file{{"model", {{"type", "BPE"}, {"vocab", vocabulary}, {"merges", nlohmann::json::array()}}},
+                      {"decoder", {{"type", "Fuse"}}}};
   for (const char* mark : {"<|im_start|>", "<|im_end|>"})
-    file["added_tokens"].push_back({{"id", 0}, {"content", mark}, {"special", true}, {"normalized", false}, {"lstrip", false}, {"rstrip", false}, {"single_word", false}});
+    file["added_tokens"].push_back({{"id", 0},
+                                    {"content", mark},
+                                    {"special", true},
+                                    {"normalized", false},
+                                    {"lstrip", false},
+                                    {"rstrip", false},
+                                    {"single_word", false}});
   const auto tokenizer = weft::tokenizers::tokenizer::parse(file.dump());
   const std::int32_t end = tokenizer.id("<|im_end|>");
   scratch.write("config.json", R"({"eos_token_id": [7, 9]})");
@@ -104,16 +114,21 @@ TEST_CASE("a quantized variable takes floats from a file, and is saved as it is"
   constexpr auto floats = weft::placeholder<"floats", float, 40, 18>;
   constexpr auto w = weft::variable<"w", weft::quantized<4>, 40, 18>(floats);
   auto original = uniformly_filled(weft::tensor<float, 40, 18>(), 1);
-  io::save_safetensors(scratch / "floats.safetensors", {{"w", original}, {"transposed", weft::transpose(original)}, {"small", weft::tensor<float, 40, 17>()}});
+  io::save_safetensors(
+      scratch / "floats.safetensors",
+      {{"w", original}, {"transposed", weft::transpose(original)}, {"small", weft::tensor<float, 40, 17>()}});
   tested_session initialized, listed, waiting, again;
   initialized.run(weft::global_variables_initializer(w.blocks), floats = original);
   const values wanted = flat(initialized.run(weft::dequantize(w)));
-  io::restore(listed, w.blocks, scratch / "floats.safetensors", [](const std::string&) { return io::source{"transposed", true}; });
+  io::restore(listed, w.blocks, scratch / "floats.safetensors",
+              [](const std::string&) { return io::source{"transposed", true}; });
   io::restore(waiting, scratch / "floats.safetensors");
   io::save(listed, scratch / "blocks.safetensors");
-  CHECK(io::list_safetensors(scratch / "blocks.safetensors") == std::vector<io::array_info>{{"w", "uint8", {2, 2, 288}}});
+  CHECK(io::list_safetensors(scratch / "blocks.safetensors") ==
+        std::vector<io::array_info>{{"w", "uint8", {2, 2, 288}}});
   io::restore(again, scratch / "blocks.safetensors");
-  for (tested_session* session : {&listed, &waiting, &again}) CHECK(flat(session->run(weft::dequantize(w))) == wanted.within(1e-2));
+  for (tested_session* session : {&listed, &waiting, &again})
+    CHECK(flat(session->run(weft::dequantize(w))) == wanted.within(1e-2));
 
   // The format, as docs/files.md gives it, for the element [37, 17].
   const auto bytes = io::load_safetensors<std::uint8_t, 2, 2, 288>(scratch / "blocks.safetensors", "w");
@@ -140,7 +155,8 @@ TEST_CASE("frozen weights that only their packed copies hold can be saved, read,
   session.run(weft::global_variables_initializer(y));
   io::save(session, scratch / "before.safetensors");
   const auto input = uniformly_filled(weft::tensor<float, rows, 531>(2), 1);
-  const values of_y = flat(session.run(y, x = input)), of_back = flat(session.run(back, x = input)), weights = flat(session.run(stack));
+  const values of_y = flat(session.run(y, x = input)), of_back = flat(session.run(back, x = input)),
+               weights = flat(session.run(stack));
   session.freeze();
   for (int round = 0; round < 2; ++round) {
     CHECK(flat(session.run(y, x = input)) == of_y);

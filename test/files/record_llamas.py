@@ -10,12 +10,22 @@ import transformers
 
 FOLDER = Path(__file__).with_name("llamas")
 IDS = [5, 1, 30, 7, 7, 22, 0, 13, 36]
-SIZES = {"vocab_size": 37, "hidden_size": 24, "intermediate_size": 40, "num_hidden_layers": 2, "max_position_embeddings": 12}
+SIZES = {
+    "vocab_size": 37,
+    "hidden_size": 24,
+    "intermediate_size": 40,
+    "num_hidden_layers": 2,
+    "max_position_embeddings": 12,
+}
 HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 8}
 SLOWED = {"factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 64}
 MODELS: dict[str, dict[str, Any]] = {
     "tied": {"tie_word_embeddings": True},
-    "biased": {"attention_bias": True, "mlp_bias": True, "rope_parameters": {"rope_type": "llama3", "rope_theta": 100.0} | SLOWED},
+    "biased": {
+        "attention_bias": True,
+        "mlp_bias": True,
+        "rope_parameters": {"rope_type": "llama3", "rope_theta": 100.0} | SLOWED,
+    },
 }
 
 

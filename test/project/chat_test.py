@@ -30,7 +30,9 @@ class Sizes(WithFolder):
         (self.folder / "config.json").write_bytes(config)
         header = self.folder / "sizes.hpp"
         header.unlink(missing_ok=True)
-        done = subprocess.run([sys.executable, ROOT / "examples/chat/sizes.py", self.folder, header], capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, ROOT / "examples/chat/sizes.py", self.folder, header], capture_output=True, text=True
+        )
         self.assertEqual(header.exists(), done.returncode == 0)
         self.assertNotIn("Traceback", done.stderr)
         return header.read_text() if header.exists() else done.stderr
@@ -79,7 +81,9 @@ class Hub(BaseHTTPRequestHandler):
         start = 0 if fault == "no ranges" else int(self.headers.get("Range", "bytes=0-")[6:-1])
         self.starts.append(start)
         self.answer(start)
-        self.wfile.write({"cut": WEIGHTS[start : start + 1000], "wrong": WEIGHTS[start:][::-1]}.get(fault, WEIGHTS[start:]))
+        self.wfile.write(
+            {"cut": WEIGHTS[start : start + 1000], "wrong": WEIGHTS[start:][::-1]}.get(fault, WEIGHTS[start:])
+        )
 
     def log_message(self, *_: Any) -> None:
         pass
@@ -91,7 +95,11 @@ class Downloads(WithFolder):
         Hub.faults, Hub.starts = list(faults), []
         with HTTPServer(("127.0.0.1", 0), Hub) as server:
             threading.Thread(target=server.serve_forever, args=[0.01]).start()
-            settings = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "XDG_CACHE_HOME": str(self.folder), "no_proxy": "*"}
+            settings = {
+                "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
+                "XDG_CACHE_HOME": str(self.folder),
+                "no_proxy": "*",
+            }
             script = "set -euo pipefail; source examples/pretrained/download.sh; folder=$(download_model a/b weights)"
             done = subprocess.run(["bash", "-c", script], cwd=ROOT, env=os.environ | settings, capture_output=True)
             server.shutdown()

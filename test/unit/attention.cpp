@@ -42,10 +42,12 @@ struct operands {
   void check(tested_session& session, auto y, auto factor, const auto&... feeds) const {
     const auto loss = weft::reduce_sum(y * g);
     const auto [got_y, dq, dk, dv] =
-        session.run(weft::fetch(y, weft::gradient(loss, q), weft::transpose<0, 2, 1, 3>(weft::gradient(loss, k)), weft::gradient(loss, v)),
+        session.run(weft::fetch(y, weft::gradient(loss, q), weft::transpose<0, 2, 1, 3>(weft::gradient(loss, k)),
+                                weft::gradient(loss, v)),
                     q = of_q, k = of_k, v = of_v, g = of_g, feeds...);
-    const plain::attended wanted = plain::attention(
-        plain::from(of_q), plain::transpose(plain::from(of_k), {0, 2, 1, 3}), plain::from(of_v), plain::from(of_g), factor);
+    const plain::attended wanted =
+        plain::attention(plain::from(of_q), plain::transpose(plain::from(of_k), {0, 2, 1, 3}), plain::from(of_v),
+                         plain::from(of_g), factor);
     CHECK(flat(got_y) == values(wanted.y, 2e-5));
     CHECK(flat(dq) == values(wanted.dq, 2e-5));
     CHECK(flat(dk) == values(wanted.dk, 2e-5));
@@ -53,22 +55,32 @@ struct operands {
   }
 };
 
-constexpr auto attend(auto... keep) { return nn::grouped_query_attention(q, weft::transpose<0, 2, 1, 3>(k), v, keep...); }
+constexpr auto attend(auto... keep) {
+  return nn::grouped_query_attention(q, weft::transpose<0, 2, 1, 3>(k), v, keep...);
+}
 
 }  // namespace
 
 TEST_CASE("attention and its gradients, with a causal mask and one of padding") {
   constexpr auto present = weft::placeholder<"present", bool, batch, 1, 1, keys>;
   tested_session session;
-  for (const std::array<int, 5> n : {std::array{2, 5, 5, 3, 2}, {1, 1, 131, 16, 48}, {1, 2, 9, 32, 16}, {1, 7, 3, 5, 17}, {2, 0, 4, 2, 2},
-        {1, 3, 0, 2, 2}, {1, 70, 135, 9, 8}, {1, 131, 131, 65, 33}, {1, 20, 1600, 4, 3}}) {
+  for (const std::array<int, 5> n : {std::array{2, 5, 5, 3, 2},
+                                     {1, 1, 131, 16, 48},
+                                     {1, 2, 9, 32, 16},
+                                     {1, 7, 3, 5, 17},
+                                     {2, 0, 4, 2, 2},
+                                     {1, 3, 0, 2, 2},
+                                     {1, 70, 135, 9, 8},
+                                     {1, 131, 131, 65, 33},
+                                     {1, 20, 1600, 4, 3}}) {
     if (!on_cpu && n[1] * n[2] > 10000) continue;
     CAPTURE(values(std::vector<double>(n.begin(), n.end())));
     const auto mask = uniformly_filled(tensor<float, batch, 1, 1, keys>(n[0], n[2]), 5);
     const auto is_present = weft::eval(mask > -0.5F);
     operands(n).check(
         session, attend(nn::causal_mask<queries, keys>() && present),
-        [&](auto b, auto, auto i, auto j) { return j <= i + n[2] - n[1] && is_present(b, 0, 0, j) ? 1 : -1; }, present = is_present);
+        [&](auto b, auto, auto i, auto j) { return j <= i + n[2] - n[1] && is_present(b, 0, 0, j) ? 1 : -1; },
+        present = is_present);
   }
 }
 
@@ -79,7 +91,8 @@ TEST_CASE("attention takes any mask, and a query that sees nothing gives zeros")
     auto mask = weft::eval(uniformly_filled(tensor<float, 4, keys, queries>(n[2], n[1]), 5) > 0.2F);
     for (int j = 0; j < n[2]; ++j) mask(1, j, 0) = false;
     operands(n).check(
-        session, attend(weft::matrix_transpose(visible)), [&](auto, auto h, auto i, auto j) { return mask(h, j, i) ? 1 : -1; }, visible = mask);
+        session, attend(weft::matrix_transpose(visible)),
+        [&](auto, auto h, auto i, auto j) { return mask(h, j, i) ? 1 : -1; }, visible = mask);
   }
 }
 
@@ -100,7 +113,8 @@ TEST_CASE("attention's gradients drop the weights that it dropped") {
         session.run(weft::fetch(y, weft::gradient(loss, a), weft::gradient(loss, b), weft::gradient(loss, x)), a = of_a,
                     b = of_b, x = identity, training = trains);
     const plain::array dropped = plain::from(weights);
-    const plain::attended wanted = plain::attention(plain::from(of_a), plain::from(of_b), plain::from(identity), dropped,
+    const plain::attended wanted = plain::attention(
+        plain::from(of_a), plain::from(of_b), plain::from(identity), dropped,
         [&](auto n, auto h, auto i, auto j) { return dropped.at({n, h, i, j}) == 0 ? 0 : (trains ? 1 / 0.75 : 1); });
     CHECK(flat(weights) == values(wanted.y, 1e-6));
     CHECK(flat(da) == values(wanted.dq, 1e-6));
@@ -139,7 +153,8 @@ TEST_CASE("attention's second derivative drops the same weights") {
 TEST_CASE("no temporary of attention or its gradient has a score for each pair") {
   constexpr auto x = weft::placeholder<"x", float, 1, 12000, 16>;
   constexpr auto present = weft::placeholder<"present", bool, 1, 1, 12000>;
-  constexpr auto y = weft::layers::multi_head_attention<4, 2>(scope<"a">, x, x, present && nn::causal_mask<12000>(), 0.1_k, weft::training);
+  constexpr auto y = weft::layers::multi_head_attention<4, 2>(scope<"a">, x, x, present && nn::causal_mask<12000>(),
+                                                              0.1_k, weft::training);
   const std::string plan = weft::explain(weft::gradient(weft::reduce_sum(y), x));
   CHECK(std::stoll(plan.substr(plan.find("arena of ") + 9)) < 12000 * 16 * 4 * 16);
 }
@@ -151,7 +166,9 @@ TEST_CASE("decoding through a cache equals attending to the whole text") {
   constexpr auto cached = weft::layers::cache<seen, weft::float16>(scope<"cache">, x, past);
   constexpr auto y = nn::dot_product_attention(x, cached, cached, nn::causal_mask<queries, seen>());
   plain::array text = plain::from(uniformly_filled(tensor<weft::float16, 1, 3, 12, 16>(), 1));
-  const plain::array whole{text.shape, plain::attention(text, text, text, text, [](auto, auto, auto i, auto j) { return j <= i ? 1 : -1; }).y};
+  const plain::array whole{text.shape, plain::attention(text, text, text, text, [](auto, auto, auto i, auto j) {
+                                         return j <= i ? 1 : -1;
+                                       }).y};
   tested_session session;
   const auto check_part = [&](const plain::index& places) {
     tensor<float, 3, queries, 16> part(std::ssize(places));
@@ -177,7 +194,8 @@ TEST_CASE("rotary embeddings turn pairs of channels, and rms_norm scales rows") 
   const auto [turned, scaled] = session.run(weft::fetch(nn::rotary_embedding(x, angles), normalized),
                                             x = tensor<float, 2, 5>{{1, 2, 3, 4, 5}, {1, 2, 3, 4, 5}});
   CHECK(flat(turned) == values{1, 2, 3, 4, 5, std::cos(3) - 3 * std::sin(3), 2 * std::cos(0.3) - 4 * std::sin(0.3),
-                               3 * std::cos(3) + std::sin(3), 4 * std::cos(0.3) + 2 * std::sin(0.3), 5}.within(1e-6));
+                               3 * std::cos(3) + std::sin(3), 4 * std::cos(0.3) + 2 * std::sin(0.3), 5}
+                            .within(1e-6));
   CHECK(flat(scaled) == values{0.25, 0.5, 0.75, 1, 1.25, 0.25, 0.5, 0.75, 1, 1.25}.within(1e-6));
 }
 
@@ -186,11 +204,13 @@ TEST_CASE("a token is drawn among the likeliest") {
   constexpr auto temperature = weft::placeholder<"temperature", float>;
   constexpr auto top_p = weft::placeholder<"top_p", float>;
   constexpr auto logits = weft::log(weft::constant_tensor<float, 5>(0.1_k, 0.4_k, 0.05_k, 0.25_k, 0.2_k));
-  constexpr auto token = weft::random::sample_token<"token", 4>(weft::broadcast_to<draws, 5>(logits), temperature, top_p);
+  constexpr auto token =
+      weft::random::sample_token<"token", 4>(weft::broadcast_to<draws, 5>(logits), temperature, top_p);
   tested_session session;
   const auto shares = [&](float heat, float mass) {
     std::vector<double> counts(5);
-    for (const std::int32_t drawn : session.run(token, temperature = heat, top_p = mass)) counts.at(drawn) += 1.0 / draws;
+    for (const std::int32_t drawn : session.run(token, temperature = heat, top_p = mass))
+      counts.at(drawn) += 1.0 / draws;
     return values(counts, 2 / std::sqrt(draws));
   };
   const values all = shares(1, 1), nucleus = shares(1, 0.66F);

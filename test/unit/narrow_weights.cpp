@@ -28,7 +28,8 @@ tensor<double, rows, 75> rounded_in_groups(const tensor<float, rows, 75>& x, flo
   for (int i = 0; i < x.extent(0); ++i) {
     for (int j = 0; j < 75; ++j) {
       float largest = 1e-30F;
-      for (int other = j / 32 * 32; other < std::min(j / 32 * 32 + 32, 75); ++other) largest = std::max(largest, std::abs(x(i, other)));
+      for (int other = j / 32 * 32; other < std::min(j / 32 * 32 + 32, 75); ++other)
+        largest = std::max(largest, std::abs(x(i, other)));
       const volatile float scaled = x(i, j) * (steps / largest);
       rounded(i, j) = std::nearbyint(scaled) * double{largest} / steps;
     }
@@ -38,21 +39,24 @@ tensor<double, rows, 75> rounded_in_groups(const tensor<float, rows, 75>& x, flo
 
 }  // namespace
 
-TEST_CASE_TEMPLATE("a quantized matrix is near its floats, and multiplies as its elements do", Stored, weft::quantized<8>, weft::quantized<4>) {
+TEST_CASE_TEMPLATE("a quantized matrix is near its floats, and multiplies as its elements do", Stored,
+                   weft::quantized<8>, weft::quantized<4>) {
   constexpr int bits = Stored::bits;
   constexpr auto floats = weft::placeholder<"floats", float, 75, 53>;
   constexpr auto x = weft::placeholder<"x", float, rows, 75>;
   constexpr auto w = weft::variable<"w", Stored, 75, 53>(floats);
   constexpr auto y = weft::matmul(x, w);
   auto original = uniformly_filled(tensor<float, 75, 53>(), 1);
-  for (int i = 0; i < 75; ++i) original(i, 0) = 0, original(i, 1) *= 1e-20F, original(i, 2) = i % 2 == 0 ? 1 : -1, original(i, 3) = 1;
+  for (int i = 0; i < 75; ++i)
+    original(i, 0) = 0, original(i, 1) *= 1e-20F, original(i, 2) = i % 2 == 0 ? 1 : -1, original(i, 3) = 1;
   tested_session session;
   session.run(weft::global_variables_initializer(y), floats = original);
   const auto elements = session.run(weft::dequantize(w));
 
   const double step = 1.0 / ((1 << (bits - 1)) - 1);
   double squared_error = 0;
-  for (std::size_t i = 0; i < elements.size(); ++i) squared_error += std::pow(elements.data()[i] - original.data()[i], 2);
+  for (std::size_t i = 0; i < elements.size(); ++i)
+    squared_error += std::pow(elements.data()[i] - original.data()[i], 2);
   CHECK(std::sqrt(squared_error / 75 / 53) < step / std::sqrt(12));  // which is that of plain rounding
   CHECK(flat(elements) == flat(original).within(1.5 * step));
   CHECK(elements(5, 0) == 0);
@@ -62,27 +66,35 @@ TEST_CASE_TEMPLATE("a quantized matrix is near its floats, and multiplies as its
     CAPTURE(m);
     auto input = uniformly_filled(tensor<float, rows, 75>(m), 2, -3, 3);
     for (int j = 0; j < 75 && m > 2; ++j) input(1, j) = 0, input(2, j) = -3;  // the least and the greatest sums
-    const auto [got, gradient] = session.run(weft::fetch(y, weft::gradient(weft::reduce_sum(weft::square(y)) * 0.5_k, x)), x = input);
+    const auto [got, gradient] =
+        session.run(weft::fetch(y, weft::gradient(weft::reduce_sum(weft::square(y)) * 0.5_k, x)), x = input);
     CHECK(flat(got) == values(product(rounded_in_groups(input, bits == 8 ? 32767 : 127), elements).items, 1e-5));
-    CHECK(flat(gradient) == values(plain::matmul(with_batch(plain::from(got)), plain::transpose(with_batch(plain::from(elements)), {0, 2, 1})).items, 1e-4));
+    CHECK(flat(gradient) == values(plain::matmul(with_batch(plain::from(got)),
+                                                 plain::transpose(with_batch(plain::from(elements)), {0, 2, 1}))
+                                       .items,
+                                   1e-4));
     if (m != 2) continue;
     input(0, 40) = not_a_number, input(1, 74) = inf;
-    const auto spoiled = std::get<0>(session.run(weft::fetch(y, weft::gradient(weft::reduce_sum(weft::square(y)) * 0.5_k, x)), x = input));
+    const auto spoiled = std::get<0>(
+        session.run(weft::fetch(y, weft::gradient(weft::reduce_sum(weft::square(y)) * 0.5_k, x)), x = input));
     CHECK(std::none_of(spoiled.begin(), spoiled.end(), [](float sum) { return std::isfinite(sum); }));
   }
 
   constexpr auto ids = weft::placeholder<"ids", std::int32_t, 2>;
   CHECK(flat(session.run(weft::dequantize(w, ids), ids = tensor<std::int32_t, 2>{52, 17})) ==
         values(plain::transpose(plain::take(plain::from(elements), 1, {52, 17}), {1, 0}).items));
-  CHECK_FAILS(session.run(weft::dequantize(w, ids), ids = tensor<std::int32_t, 2>{0, 53}), "column 53 is outside [0, 53)");
+  CHECK_FAILS(session.run(weft::dequantize(w, ids), ids = tensor<std::int32_t, 2>{0, 53}),
+              "column 53 is outside [0, 53)");
 }
 
-TEST_CASE_TEMPLATE("half floats multiply as their floats do: for any number of rows, in place and packed", Half, weft::float16, weft::bfloat16) {
+TEST_CASE_TEMPLATE("half floats multiply as their floats do: for any number of rows, in place and packed", Half,
+                   weft::float16, weft::bfloat16) {
   constexpr int k = on_cpu ? 601 : 20, n = on_cpu ? 301 : 20;
   constexpr auto x = weft::placeholder<"x", float, rows, k>;
   constexpr auto w = weft::variable<"w", Half, k, n>();
   constexpr auto transposed = weft::variable<"transposed", Half, n, k>(weft::transpose(w));
-  constexpr auto y = weft::fetch(weft::matmul(x, weft::cast<float>(w)), weft::matmul(x, weft::transpose(weft::cast<float>(transposed))) + 1_k);
+  constexpr auto y = weft::fetch(weft::matmul(x, weft::cast<float>(w)),
+                                 weft::matmul(x, weft::transpose(weft::cast<float>(transposed))) + 1_k);
   tested_session session;
   session.run(weft::global_variables_initializer(transposed));
   const auto before = session.run(w);
@@ -105,13 +117,35 @@ TEST_CASE_TEMPLATE("half floats multiply as their floats do: for any number of r
   CHECK(flat(second) == values(plain::transpose(plain::from(before), {1, 0}).items));
 }
 
+TEST_CASE_TEMPLATE("large embeddings are looked up, and multiplied in place", T, float, weft::bfloat16) {
+  constexpr int words = on_cpu ? 20'011 : 21, width = 107;
+  constexpr auto ids = weft::placeholder<"ids", std::int32_t, rows>;
+  constexpr auto given = weft::placeholder<"given", T, words, width>;
+  constexpr auto table = weft::variable<"table", T, words, width>(given);
+  constexpr auto y =
+      weft::matmul(weft::cast<float>(weft::gather(table, ids)), weft::transpose(weft::cast<float>(table)));
+  const auto embeddings = uniformly_filled(tensor<T, words, width>(), 1);
+  const plain::array all = plain::from(embeddings);
+  tested_session session;
+  session.run(weft::global_variables_initializer(y), given = embeddings);
+  session.freeze();
+  const auto got = session.run(y, ids = tensor<std::int32_t, rows>{7, words - 1});
+  std::vector<double> wanted;
+  for (const int id : {7, words - 1}) {
+    for (auto row = all.items.begin(); row != all.items.end(); row += width)
+      wanted.push_back(std::inner_product(row, row + width, all.items.begin() + std::ptrdiff_t{id} * width, 0.0));
+  }
+  CHECK(flat(got) == values(wanted, 1e-5));
+}
+
 TEST_CASE("int8 wraps around, keeps its sign, and converts") {
   constexpr auto x = weft::placeholder<"x", std::int8_t, rows>;
   tensor<std::int8_t, rows> numbers(37);
   for (int i = 0; i < 37; ++i) numbers(i) = static_cast<std::int8_t>(7 * i - 128);
   const auto [sum, quotient, shifted, least, real, back, dot] = tested_session().run(
-      weft::fetch(x * x + x - 100_k, weft::floordiv(weft::abs(x), -3_k), weft::bitwise::right_shift(x, 2_k), weft::reduce_min(x),
-                  x / 2_k, weft::cast<std::int8_t>(weft::cast<float>(x) * 3_k), weft::matmul(weft::expand_dims<0>(x), weft::expand_dims<1>(x))),
+      weft::fetch(x * x + x - 100_k, weft::floordiv(weft::abs(x), -3_k), weft::bitwise::right_shift(x, 2_k),
+                  weft::reduce_min(x), x / 2_k, weft::cast<std::int8_t>(weft::cast<float>(x) * 3_k),
+                  weft::matmul(weft::expand_dims<0>(x), weft::expand_dims<1>(x))),
       x = numbers);
   const auto wanted = [&](auto f) {
     return values(plain::map(plain::from(numbers), [&](double i) { return f(static_cast<int>(i)); }).items);

@@ -22,7 +22,8 @@ template <class... T> struct type_list {
 };
 
 // The C++ type of each dtype, at its number.
-using cpp_types = type_list<float, double, std::int32_t, std::int64_t, std::uint8_t, bool, float16, bfloat16, void, std::int8_t>;
+using cpp_types =
+    type_list<float, double, std::int32_t, std::int64_t, std::uint8_t, bool, float16, bfloat16, void, std::int8_t>;
 
 struct dtype_traits {
   dtype kind;

@@ -45,8 +45,8 @@ namespace layers {
 /// @param mode needed if there is a rate
 /// @return [batch, queries, depth]
 /// @refuses other ranks, unequal batches or element types, a depth that is not static or that Heads does not divide
-template <extent_argument auto Heads, extent_argument auto KeyHeads = Heads, scope_argument Scope, symbolic Q, symbolic M,
-          detail::mask_argument Keep = detail::no_mask_flag, symbolic Rate = detail::zero_literal,
+template <extent_argument auto Heads, extent_argument auto KeyHeads = Heads, scope_argument Scope, symbolic Q,
+          symbolic M, detail::mask_argument Keep = detail::no_mask_flag, symbolic Rate = detail::zero_literal,
           class Mode = std::conditional_t<std::is_same_v<Rate, detail::zero_literal>, detail::fixed_mode<false>,
                                           detail::no_mode>>
 constexpr auto multi_head_attention(Scope prefix, Q queries, M memory, Keep keep = {}, Rate rate = {}, Mode mode = {}) {
@@ -63,8 +63,10 @@ constexpr auto multi_head_attention(Scope prefix, Q queries, M memory, Keep keep
   } else if constexpr (!is_static(extent_of(Heads)) ||
                        !divide_exactly(value_of<shape_of<Q>>.axes[2], extent_of(Heads)).exists) {
     WEFT_DETAIL_DIAGNOSE("multi_head_attention: the number of heads must divide the depth", shape_of<Q>, shape<Heads>);
-  } else if constexpr (!is_static(extent_of(KeyHeads)) || !divide_exactly(extent_of(Heads), extent_of(KeyHeads)).exists) {
-    WEFT_DETAIL_DIAGNOSE("multi_head_attention: the number of key heads must divide the number of heads", shape<Heads, KeyHeads>);
+  } else if constexpr (!is_static(extent_of(KeyHeads)) ||
+                       !divide_exactly(extent_of(Heads), extent_of(KeyHeads)).exists) {
+    WEFT_DETAIL_DIAGNOSE("multi_head_attention: the number of key heads must divide the number of heads",
+                         shape<Heads, KeyHeads>);
   } else {
     constexpr auto width = axis_of<shape_of<Q>, 2>();
     constexpr auto heads = product<Heads>;

@@ -31,14 +31,15 @@ template <auto Seen, class Stored, class Name, class X> constexpr auto cached_ro
   constexpr auto depth = axis_of<shape_of<X>, time + 1>();
   constexpr auto all_rows = product<heads, capacity>;
   using stored_shape = shape<all_rows, depth>;
-  constexpr hash_t zeros = decltype(make<starts_as_zeros_op, Stored, stored_shape>(zeros_of<Stored, stored_shape>()))::id;
+  constexpr hash_t zeros =
+      decltype(make<starts_as_zeros_op, Stored, stored_shape>(zeros_of<Stored, stored_shape>()))::id;
   const auto variable = read_at<declaration<Name, Stored, stored_shape, zeros, false, true>>(start_token);
 
   const auto places = past + weft::range<length, std::int64_t>();
   const auto starts = insert_axis<1>(weft::range<heads, std::int64_t>() * extent_as<std::int64_t, capacity>());
   const auto indices = with_effects(starts + places, check_indices<cache_name, capacity>(places));
-  const auto written = scatter_update_rule::write(variable, indices,
-                                                  reshape_to<shape<heads, length, depth>>(cast_op<Stored>::build(rows)));
+  const auto written = scatter_update_rule::write(
+      variable, indices, reshape_to<shape<heads, length, depth>>(cast_op<Stored>::build(rows)));
   return cast_op<dtype_of<X>>::build(take_rule<time, Seen>::build(
       reshape_to<with_axis<shape_of<X>, time, capacity>>(written), past + extent_as<std::int64_t, length>()));
 }
@@ -69,7 +70,8 @@ constexpr auto cache([[maybe_unused]] Scope path, X rows, Past past) {
     return invalid{};
   } else if constexpr (!is_static(value_of<subshape<shape_of<X>, 0, shape_of<X>::rank - 2>>)) {
     return diagnose<cache_name, diagnostic::needs_static, shape_of<X>>();
-  } else if constexpr (seen.degree != 1 || seen.factor != 1 || seen.symbols[0]->kind != symbol_kind::run_time || bound_of(seen) == no_bound) {
+  } else if constexpr (seen.degree != 1 || seen.factor != 1 || seen.symbols[0]->kind != symbol_kind::run_time ||
+                       bound_of(seen) == no_bound) {
     WEFT_DETAIL_DIAGNOSE("cache: the extent must be a dim with up_to", shape<Seen>);
   } else if constexpr (shape_of<Past>::rank != 0 || !(is_literal<Past> || std::is_integral_v<dtype_of<Past>>)) {
     WEFT_DETAIL_DIAGNOSE("cache: the number of past positions must be an integer scalar", Past);

@@ -71,7 +71,8 @@ constexpr auto dense(Scope prefix, X x, KernelInitializer kernel_initializer = {
   } else {
     constexpr auto inputs = detail::axis_of<input_shape, input_shape::rank - 1>();
     using stored = std::conditional_t<std::is_void_v<Stored>, dtype_of<X>, Stored>;
-    const auto kernel = detail::as_kernel_for<dtype_of<X>>(get_variable<stored, inputs, Units>(prefix / scope<"kernel">, kernel_initializer));
+    const auto kernel = detail::as_kernel_for<dtype_of<X>>(
+        get_variable<stored, inputs, Units>(prefix / scope<"kernel">, kernel_initializer));
     const auto flat = detail::with_bias(prefix, weft::matmul(detail::merge_axes<0, input_shape::rank - 1>(x), kernel),
                                         bias_initializer);
     if constexpr (detail::any_invalid<decltype(flat)>) {

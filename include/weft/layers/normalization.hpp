@@ -169,8 +169,10 @@ constexpr auto rms_norm(Scope prefix, X x, Epsilon epsilon = {}) {
     return invalid{};
   } else {
     constexpr int rank = shape_of<X>::rank;
-    const auto gamma = variable_in<widened<dtype_of<X>>>(prefix / scope<"gamma">, subshape<shape_of<X>, rank - 1, rank>{}, ones_initializer);
-    return narrow<dtype_of<X>>(widen(x) * weft::rsqrt(weft::reduce_mean<keepdims, -1>(weft::square(widen(x))) + epsilon) * gamma);
+    const auto gamma = variable_in<widened<dtype_of<X>>>(prefix / scope<"gamma">,
+                                                         subshape<shape_of<X>, rank - 1, rank>{}, ones_initializer);
+    return narrow<dtype_of<X>>(widen(x) *
+                               weft::rsqrt(weft::reduce_mean<keepdims, -1>(weft::square(widen(x))) + epsilon) * gamma);
   }
 }
 

@@ -66,7 +66,8 @@ struct grouped_attention_name : attention_rule_base<grouped_attention_name> {
 };
 
 template <class Dropout = no_dropout> struct grouped_attention_rule : grouped_attention_name {
-  template <class Q, class K, class V, class... Keep> static constexpr auto build(Q queries, K keys, V values, Keep... keep) {
+  template <class Q, class K, class V, class... Keep>
+  static constexpr auto build(Q queries, K keys, V values, Keep... keep) {
     constexpr int rank = shape_of<Q>::rank;
     if constexpr (rank < 3 || shape_of<K>::rank != rank || shape_of<V>::rank != rank) {
       return diagnose<grouped_attention_name, diagnostic::rank, shape_of<Q>, shape_of<K>, shape_of<V>>();
@@ -74,7 +75,9 @@ template <class Dropout = no_dropout> struct grouped_attention_rule : grouped_at
       WEFT_DETAIL_DIAGNOSE(
           "grouped_query_attention: keys and values need one static number of heads, which divides that of the queries",
           shape_of<Q>, shape_of<K>, shape_of<V>);
-    } else if constexpr (!(broadcasts_to({.rank = 1, .axes = {heads_of<Keep>()}}, {.rank = 1, .axes = {heads_of<Q>()}}) && ...)) {
+    } else if constexpr (!(broadcasts_to({.rank = 1, .axes = {heads_of<Keep>()}},
+                                         {.rank = 1, .axes = {heads_of<Q>()}}) &&
+                           ...)) {
       return diagnose<grouped_attention_name, diagnostic::broadcast, shape_of<Q>, shape_of<Keep>...>();
     } else {
       constexpr auto groups = axis_of<shape_of<K>, rank - 3>();
@@ -83,7 +86,8 @@ template <class Dropout = no_dropout> struct grouped_attention_rule : grouped_at
       if constexpr (any_invalid<result>) {
         return invalid{};
       } else {
-        return reshape_to<spliced<shape_of<result>, rank - 3, rank - 1, subshape<shape_of<Q>, rank - 3, rank - 2>>>(result{});
+        return reshape_to<spliced<shape_of<result>, rank - 3, rank - 1, subshape<shape_of<Q>, rank - 3, rank - 2>>>(
+            result{});
       }
     }
   }
@@ -114,7 +118,8 @@ template <class Dropout = no_dropout> struct grouped_attention_rule : grouped_at
 
 // Calls an attention rule with the dropout that a rate and a mode ask for.
 template <template <class> class Rule, class Scope, class Q, class K, class Keep, class Rate, class Mode>
-constexpr auto attend_with_dropout(Scope prefix, Q queries, K keys, auto values, [[maybe_unused]] Keep keep, Rate rate, Mode mode) {
+constexpr auto attend_with_dropout(Scope prefix, Q queries, K keys, auto values, [[maybe_unused]] Keep keep, Rate rate,
+                                   Mode mode) {
   const auto attend = [=]<class Dropout>(Dropout) {
     if constexpr (std::is_same_v<Keep, no_mask_flag>) {
       return call<Rule<Dropout>>(queries, keys, values);
@@ -171,7 +176,7 @@ template <index_t Block> struct local_attention_rule : rule {
     const auto keep =
         diagonal_offsets<scores>() <= size && (iota_along<scores, 0>() > zero || iota_along<scores, 2>() >= size);
     using attended = decltype(attention_rule<>::build(query_blocks, with_previous<blocks>(of_length<length>(keys)),
-                                                    with_previous<blocks>(of_length<length>(values)), keep));
+                                                      with_previous<blocks>(of_length<length>(values)), keep));
     constexpr int first = shape_of<attended>::rank - 3;
     return slice_axis<first, 0, length>(merge_axes<first, first + 2>(attended{}));
   }

@@ -19,7 +19,8 @@ struct rotary_rule : rule {
     constexpr int last = shape_of<X>::rank - 1, last_angle = shape_of<Angles>::rank - 1;
     if constexpr (last < 0 || last_angle < 0) {
       return diagnose<rotary_rule, diagnostic::rank, shape_of<X>, shape_of<Angles>>();
-    } else if constexpr (!is_static(value_of<shape_of<X>>.axes[last]) || !is_static(value_of<shape_of<Angles>>.axes[last_angle])) {
+    } else if constexpr (!is_static(value_of<shape_of<X>>.axes[last]) ||
+                         !is_static(value_of<shape_of<Angles>>.axes[last_angle])) {
       return diagnose<rotary_rule, diagnostic::needs_static, shape_of<X>, shape_of<Angles>>();
     } else {
       constexpr index_t pairs = bound_of(value_of<shape_of<Angles>>.axes[last_angle]);
@@ -53,13 +54,15 @@ namespace nn {
 template <std::int64_t Depth, symbolic Base>
   requires(Depth > 0 && Depth % 2 == 0)
 constexpr auto rotary_frequencies(Base base) {
-  return weft::cast<float>(weft::pow(weft::cast<double>(base), weft::range<Depth / 2, double>() * constant<-2.0 / Depth>));
+  return weft::cast<float>(
+      weft::pow(weft::cast<double>(base), weft::range<Depth / 2, double>() * constant<-2.0 / Depth>));
 }
 
 /// Turns pairs of channels. With n angles, channel i pairs with channel n + i, as in the transformers library's Llama.
 /// Channels from 2 n on stay as they are.
 /// @param x real, [..., depth]
-/// @param angles [..., n], which broadcast to `x` but for the last axis: the positions times weft::nn::rotary_frequencies
+/// @param angles [..., n], which broadcast to `x` but for the last axis: the positions times
+/// weft::nn::rotary_frequencies
 /// @return the shape of `x`
 /// @refuses a run-time last axis, more than `depth / 2` angles, other axes that do not broadcast
 template <tensor_operand X, tensor_operand Angles> constexpr auto rotary_embedding(X&& x, Angles&& angles) {

@@ -15,7 +15,8 @@ template <class Name, index_t TopK> struct sample_token_rule : rule {
   static constexpr domain accepts = domain::floating;
   static constexpr const char* failure = "the temperature {} is negative, or top_p {} is outside (0, 1]";
 
-  template <class X, class Temperature, class TopP> static constexpr auto build(X logits, Temperature temperature, TopP top_p) {
+  template <class X, class Temperature, class TopP>
+  static constexpr auto build(X logits, Temperature temperature, TopP top_p) {
     constexpr int last = shape_of<X>::rank - 1;
     if constexpr (last < 0 || shape_of<Temperature>::rank != 0 || shape_of<TopP>::rank != 0) {
       return diagnose<sample_token_rule, diagnostic::rank, shape_of<X>, shape_of<Temperature>, shape_of<TopP>>();
@@ -45,7 +46,8 @@ template <class Name, index_t TopK> struct sample_token_rule : rule {
     const auto scaled = (best - slice_axis<last, 0, 1>(best)) / temperature;
     const auto is_first = iota_along<shape_of<decltype(best)>, last>() == zero;
     const auto is_likely = weft::cumsum<last, exclusive>(nn::softmax(scaled)) < top_p && temperature > zero;
-    const auto allowed = weft::where(is_first, zero, weft::where(is_likely, scaled, identity_constant<max_reducer, dtype_of<X>>()));
+    const auto allowed =
+        weft::where(is_first, zero, weft::where(is_likely, scaled, identity_constant<max_reducer, dtype_of<X>>()));
     const auto place = categorical_rule<Name, shape<>>::build(allowed);
     return remove_axis<last>(gather_in_batches(tokens, insert_axis<last>(place)));
   }

@@ -85,7 +85,8 @@ class residual_search {
 
   [[nodiscard]] constexpr bool is_residual(int n, const node_info& node) const {
     if (node.kind == op_kind::placeholder) return carried_.find(node.id) != none;
-    if (node.kind == op_kind::contract || (node.op->options & option::multiplies) != 0) return is_straight_line_ && n < forward_size_;
+    if (node.kind == op_kind::contract || (node.op->options & option::multiplies) != 0)
+      return is_straight_line_ && n < forward_size_;
     if (n < forward_size_ && is_layer_residual_[n]) return true;
     if (node.kind != op_kind::result) return traits_of(node.kind).takes_token;
     return node.inputs[0]->kind == op_kind::call || (node.inputs[0]->op->options & option::impure) != 0;

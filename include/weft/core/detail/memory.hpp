@@ -32,10 +32,12 @@ enum class page_advice : std::uint8_t {
 };
 
 // A hint about the whole pages within a range.
-inline void advise([[maybe_unused]] std::byte* memory, [[maybe_unused]] index_t bytes, [[maybe_unused]] page_advice advice) {
+inline void advise([[maybe_unused]] std::byte* memory, [[maybe_unused]] index_t bytes,
+                   [[maybe_unused]] page_advice advice) {
 #ifdef __linux__
   const index_t page = ::sysconf(_SC_PAGESIZE);
-  const auto skipped = static_cast<index_t>((0 - reinterpret_cast<std::uintptr_t>(memory)) % static_cast<std::uintptr_t>(page));
+  const auto skipped =
+      static_cast<index_t>((0 - reinterpret_cast<std::uintptr_t>(memory)) % static_cast<std::uintptr_t>(page));
   if (bytes < skipped + page) return;
   const auto whole = static_cast<std::size_t>((bytes - skipped) / page * page);
   // The system would fill discarded pages again, to make a huge one of them and a neighbour.

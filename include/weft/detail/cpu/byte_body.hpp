@@ -1,5 +1,5 @@
-// The loops of an element-wise kernel whose elements are all unsigned bytes. It takes a register of them at a time, where a pack
-// would take a quarter.
+// The loops of an element-wise kernel whose elements are all unsigned bytes. It takes a register of them at a time,
+// where a pack would take a quarter.
 #pragma once
 
 #include <cstring>
@@ -15,7 +15,8 @@ template <class T> inline constexpr bool is_unsigned_byte = sizeof(T) == 1 && st
 template <class I, class... In> constexpr bool runs_on_bytes(mp::mp_list<In...>) {
   if constexpr (I::section == 0) {
     return true;
-  } else if constexpr (!is_unsigned_byte<typename I::value_type> || (!is_unsigned_byte<typename In::value_type> || ...)) {
+  } else if constexpr (!is_unsigned_byte<typename I::value_type> ||
+                       (!is_unsigned_byte<typename In::value_type> || ...)) {
     return false;
   } else if constexpr (I::code == opcode::map) {
     return I::op::cheap;

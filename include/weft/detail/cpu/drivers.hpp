@@ -15,18 +15,20 @@ template <class Driver> void run_with(const void* code, const kernel::launch& la
 template <class Driver> kernel::workspace need_of(const void* code, const kernel::launch& launch) {
   return Driver::need(code, launch);
 }
-template <class Driver> kernel::panel_layout pack_with(const kernel::launch& launch, std::byte* to) { return Driver::pack(launch, to); }
+template <class Driver> kernel::panel_layout pack_with(const kernel::launch& launch, std::byte* to) {
+  return Driver::pack(launch, to);
+}
 
 #define WEFT_DETAIL_DRIVER(keywords, ...)                                  \
   keywords void run_with<__VA_ARGS__>(const void*, const kernel::launch&); \
   keywords kernel::workspace need_of<__VA_ARGS__>(const void*, const kernel::launch&)
 
-#define WEFT_DETAIL_COMMON_DRIVERS(keywords, arch)            \
-  WEFT_DETAIL_DRIVER(keywords, loop_driver<arch>);            \
-  WEFT_DETAIL_DRIVER(keywords, block_driver<arch>);           \
-  WEFT_DETAIL_DRIVER(keywords, reduction_driver<arch>);       \
-  WEFT_DETAIL_DRIVER(keywords, gemm_driver<float, arch>);     \
-  WEFT_DETAIL_DRIVER(keywords, winograd_driver<float, arch>); \
+#define WEFT_DETAIL_COMMON_DRIVERS(keywords, arch)                        \
+  WEFT_DETAIL_DRIVER(keywords, loop_driver<arch>);                        \
+  WEFT_DETAIL_DRIVER(keywords, block_driver<arch>);                       \
+  WEFT_DETAIL_DRIVER(keywords, reduction_driver<arch>);                   \
+  WEFT_DETAIL_DRIVER(keywords, gemm_driver<float, arch>);                 \
+  WEFT_DETAIL_DRIVER(keywords, winograd_driver<float, arch>);             \
   keywords void multiply_panel<float, arch>(const panel_product<float>&); \
   keywords kernel::panel_layout pack_with<gemm_driver<float, arch>>(const kernel::launch&, std::byte*)
 

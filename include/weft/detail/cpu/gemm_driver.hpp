@@ -3,6 +3,7 @@
 
 #include <type_traits>
 #include <weft/detail/cpu/macrokernel.hpp>
+#include <weft/detail/cpu/streamed_dots.hpp>
 #include <weft/detail/cpu/thin_gemm.hpp>
 #include <weft/detail/cpu/tiny_gemm.hpp>
 
@@ -79,14 +80,19 @@ template <class Element, class Arch> class gemm_driver {
         const interval range = tasks == 1 ? interval{0, pieces} : split_evenly(pieces, cursor.task, tasks);
         for (index_t piece = range.first; piece < range.end; ++piece) {
           const gemm_task<T> task = task_for(piece, pieces);
-          if (!is_narrow_and_thin) {
-            is_thin ? thin::multiply(gemm, code_, launch_, uniforms_, task) : block.multiply(task);
-          } else if constexpr (std::is_same_v<T, float>) {
-            launch_.wideners->multiply_few_rows(code_, launch_, uniforms_, task);
-          }
+          is_thin ? multiply_thin(task, has_few_columns) : block.multiply(task);
         }
       } while (cursor.next());
     });
+  }
+
+  void multiply_thin(const gemm_task<T>& task, [[maybe_unused]] bool is_tall) const {
+    if constexpr (std::is_same_v<T, float>) {
+      using dots = streamed_dots<float, float, Arch>;
+      if (launch_.wideners != nullptr) return launch_.wideners->multiply_few_rows(code_, launch_, uniforms_, task);
+      if (!is_tall && dots::suits(layout_, launch_)) return dots::multiply(layout_, code_, launch_, uniforms_, task);
+    }
+    thin::multiply(layout_, code_, launch_, uniforms_, task);
   }
 
   void multiply_tiny(int workers) const {

@@ -25,7 +25,8 @@ struct operand_wideners {
   // Gives what panel_packer::pack_b would.
   void (*pack_b)(const kernel::launch&, index_t batch, interval k, interval columns, void* to);
   // Does a whole task, if gemm_layout::has_few_narrow_rows.
-  void (*multiply_few_rows)(const loop_code&, const kernel::launch&, const std::uint64_t* uniforms, const gemm_task<float>&);
+  void (*multiply_few_rows)(const loop_code&, const kernel::launch&, const std::uint64_t* uniforms,
+                            const gemm_task<float>&);
 };
 
 template <class T, class Arch> struct gemm_layout {

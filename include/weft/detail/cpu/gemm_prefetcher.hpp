@@ -67,7 +67,8 @@ template <class T, class Arch> class gemm_prefetcher {
     if (launch_.packed != nullptr && launch_.wideners != nullptr) {
       constexpr index_t panel = layout::narrow_panel, row = panel / 2;  // which is as long as so many floats
       const interval panels = share({first / panel, divide_up(end, panel)});
-      list_.add(launch_.packed, (panels.first * layout_.k + k.first) * row, kc * row, panels.end - panels.first, layout_.k * row);
+      list_.add(launch_.packed, (panels.first * layout_.k + k.first) * row, kc * row, panels.end - panels.first,
+                layout_.k * row);
     } else if (launch_.packed != nullptr) {
       const interval part = share({first * kc, end * kc});
       list_.add(launch_.packed, k.first * layout_.ldc + part.first, part.end - part.first, 1, 0);

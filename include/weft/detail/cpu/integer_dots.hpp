@@ -41,7 +41,8 @@ template <class Arch, dot_instructions = native_dots> struct integer_dots {
   // sum + a0 b0 + a1 b1, for the two int16 of each lane.
   WEFT_DETAIL_INLINE static words add_pairs(words sum, words a, words b) {
 #if defined(WEFT_DETAIL_VNNI)
-    return settled(WEFT_DETAIL_VNNI(dpwssd, WEFT_DETAIL_REGISTER(sum), WEFT_DETAIL_REGISTER(a), WEFT_DETAIL_REGISTER(b)));
+    return settled(
+        WEFT_DETAIL_VNNI(dpwssd, WEFT_DETAIL_REGISTER(sum), WEFT_DETAIL_REGISTER(a), WEFT_DETAIL_REGISTER(b)));
 #elif defined(WEFT_DETAIL_X86)
     return settled(sum + bits_as<words>(WEFT_DETAIL_X86(madd_epi16, WEFT_DETAIL_REGISTER(a), WEFT_DETAIL_REGISTER(b))));
 #elif defined(__aarch64__)

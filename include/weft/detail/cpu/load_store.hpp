@@ -79,7 +79,8 @@ template <bool Full, class T, class Arch>
 WEFT_DETAIL_INLINE void store(T* to, pack<T, Arch> x, [[maybe_unused]] int count) {
   using P = pack<T, Arch>;
   if constexpr (sizeof(T) == 1 && Full) {
-    narrow_lanes<1, Arch>::store(to, std::same_as<T, std::uint8_t> ? x.parts[0] : x.parts[0] & (std::is_signed_v<T> ? 255 : 1));
+    narrow_lanes<1, Arch>::store(
+        to, std::same_as<T, std::uint8_t> ? x.parts[0] : x.parts[0] & (std::is_signed_v<T> ? 255 : 1));
   } else if constexpr (sizeof(T) == 2 && Full) {
     narrow_lanes<2, Arch>::store(to, x.parts[0]);
   } else if constexpr (sizeof(T) < 4) {

@@ -18,13 +18,15 @@ template <class Half, class Arch> class operand_widener {
   // See operand_wideners.
   static void widen_a(const kernel::launch& launch, index_t batch, interval k, interval rows, void* to, index_t ld) {
     const plan::gemm_axes<index_t> axes = launch.operand_axes();
-    const matrix_operand<Half> a{.data = gemm_matrix<Half>(launch, 0, {axes.a_batch}, batch), .k = {axes.a_k}, .mn = {axes.a_m}};
+    const matrix_operand<Half> a{
+        .data = gemm_matrix<Half>(launch, 0, {axes.a_batch}, batch), .k = {axes.a_k}, .mn = {axes.a_m}};
     widen(static_cast<float*>(to), ld, a, k, rows);
   }
 
   static void pack_b(const kernel::launch& launch, index_t batch, interval k, interval columns, void* to) {
     const plan::gemm_axes<index_t> axes = launch.operand_axes();
-    const matrix_operand<Half> b{.data = gemm_matrix<Half>(launch, 1, {axes.b_batch}, batch), .k = {axes.b_k}, .mn = {axes.b_n}};
+    const matrix_operand<Half> b{
+        .data = gemm_matrix<Half>(launch, 1, {axes.b_batch}, batch), .k = {axes.b_k}, .mn = {axes.b_n}};
     auto* panel = static_cast<float*>(to);
     if (launch.packed != nullptr)
       return widen_panels(panel, reinterpret_cast<const Half*>(launch.packed), launch.gemm().k, k, columns);
@@ -36,7 +38,8 @@ template <class Half, class Arch> class operand_widener {
   // All of B, which stays narrow.
   static kernel::panel_layout pack(const kernel::launch& launch, std::byte* memory) {
     const plan::gemm_axes<index_t> axes = launch.operand_axes();
-    const matrix_operand<Half> b{.data = gemm_matrix<Half>(launch, 1, {axes.b_batch}, 0), .k = {axes.b_k}, .mn = {axes.b_n}};
+    const matrix_operand<Half> b{
+        .data = gemm_matrix<Half>(launch, 1, {axes.b_batch}, 0), .k = {axes.b_k}, .mn = {axes.b_n}};
     const index_t k = launch.gemm().k, n = launch.gemm().n;
     auto* to = reinterpret_cast<Half*>(memory);
     for (index_t first = 0; first < n; first += narrow_panel) {
@@ -48,7 +51,12 @@ template <class Half, class Arch> class operand_widener {
         for (index_t i = 0; i < narrow_panel; ++i) *to++ = i < count ? row[offsets[i]] : Half::from_bits(0);
       }
     }
-    return {.k = k, .n = n, .kc = k, .panel = narrow_panel, .ragged_unit = narrow_panel, .columns = round_up(n, narrow_panel)};
+    return {.k = k,
+            .n = n,
+            .kc = k,
+            .panel = narrow_panel,
+            .ragged_unit = narrow_panel,
+            .columns = round_up(n, narrow_panel)};
   }
 
  private:
@@ -130,7 +138,8 @@ template <class Left, class Half, class Arch> class narrow_gemm_driver {
  private:
   static kernel::launch widening(kernel::launch launch) {
     static constexpr operand_wideners wideners{.widen_a = std::is_same_v<Left, Half> ? &widener::widen_a : nullptr,
-                                               .pack_b = &widener::pack_b, .multiply_few_rows = &narrow_thin_gemm<Left, Half, Arch>::multiply};
+                                               .pack_b = &widener::pack_b,
+                                               .multiply_few_rows = &narrow_thin_gemm<Left, Half, Arch>::multiply};
     launch.wideners = &wideners;
     return launch;
   }

@@ -4,9 +4,7 @@
 
 #include <type_traits>
 #include <utility>
-#include <weft/detail/cpu/gemm_layout.hpp>
-#include <weft/detail/cpu/kernel_interface.hpp>
-#include <weft/detail/cpu/load_store.hpp>
+#include <weft/detail/cpu/streamed_dots.hpp>
 
 namespace weft::detail::cpu_backend {
 
@@ -16,12 +14,6 @@ WEFT_DETAIL_INLINE void widen_run(float* to, const Half* from, index_t stride, i
   const index_t in_packs = stride == 1 ? length - length % lanes : 0;
   for (index_t i = 0; i < in_packs; i += lanes) store<true>(to + i, load_widened<Arch, true>(from + i, lanes), lanes);
   for (index_t i = in_packs; i < length; ++i) to[i] = from[i * stride];
-}
-
-// The first element of A (operand 0) or of B, in one batch.
-template <class T> const T* gemm_matrix(const kernel::launch& launch, int operand, strided_axis batches, index_t batch) {
-  const int access = launch.step->loop_accesses + operand;
-  return reinterpret_cast<const T*>(launch.base(access)) + (launch.origins[access] + batches.offset(batch));
 }
 
 // Left is Half or float.
@@ -38,8 +30,11 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
   static void multiply(const loop_code& code, const kernel::launch& launch, const std::uint64_t* uniforms,
                        const gemm_task<float>& task) {
     const layout gemm(launch);
+    using dots = streamed_dots<Left, Half, Arch>;
+    if (dots::suits(gemm, launch)) return dots::multiply(gemm, code, launch, uniforms, task);
     narrow_thin_gemm product(gemm, launch, task);
-    const index_t group = launch.packed != nullptr ? side_by_side * panel : (gemm.b.mn.is_contiguous() ? max_columns : tile_vectors * lanes);
+    const index_t group = launch.packed != nullptr ? side_by_side * panel
+                                                   : (gemm.b.mn.is_contiguous() ? max_columns : tile_vectors * lanes);
     for (index_t first = task.columns.first; first < task.columns.end; first += group) {
       const interval columns{first, min(first + group, task.columns.end)};
       const index_t count = columns.end - first, before = task.batch * gemm.m;
@@ -100,12 +95,18 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
     const index_t count = columns.end - columns.first, kc = k.end - k.first;
     const bool is_packed = packed_ != nullptr;
     if (!is_packed && !gemm_.b.mn.is_contiguous()) return add_lines_along_k(columns, k);
-    const index_t stride = is_packed ? panel : gemm_.b.k.inner_stride(), panel_stride = is_packed ? panel * gemm_.k : panel;
+    const index_t stride = is_packed ? panel : gemm_.b.k.inner_stride(),
+                  panel_stride = is_packed ? panel * gemm_.k : panel;
     const Half* const b = (is_packed ? packed_ + columns.first * gemm_.k : b_ + columns.first) + k.first * stride;
     const index_t whole = is_packed ? round_up(count, panel) : count - count % panel;
     const index_t chunk = is_packed && gemm_.m == 1 ? kc : 8;
     for (index_t at = 0; at < kc; at += chunk) {
-      tile part{.b = nullptr, .stride = stride, .panel_stride = panel_stride, .first = at, .terms = min(chunk, kc - at)};
+      tile part{.b = nullptr,
+                .stride = stride,
+                .panel_stride = panel_stride,
+                .ahead = is_packed ? 640 : chunk * stride * index_t{sizeof(Half)},
+                .first = at,
+                .terms = min(chunk, kc - at)};
       for (index_t first = 0, panels = 0; first < whole; first += panels * panel) {
         panels = gemm_.m == 1 ? min<index_t>(side_by_side, (whole - first) / panel) : 1;
         for (part.column = first; part.column < first + panel; part.column += tile_vectors * lanes) {
@@ -116,7 +117,10 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
       for (index_t column = whole; column < count; column += lanes) {
         for (index_t i = at; i < at + part.terms; ++i) {
           const Half* const from = b + (i * stride + column);
-          add_term(column, i, count - column >= lanes ? load(from) : load_widened<Arch, false>(from, static_cast<int>(count - column)).parts[0]);
+          add_term(column, i,
+                   count - column >= lanes
+                       ? load(from)
+                       : load_widened<Arch, false>(from, static_cast<int>(count - column)).parts[0]);
         }
       }
     }
@@ -125,6 +129,7 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
   struct tile {
     const Half* b;
     index_t stride, panel_stride;  // of B
+    index_t ahead;                 // bytes, to what is prefetched
     index_t first, terms;          // within the block of k
     index_t row = 0, column = 0;   // of the chains
   };
@@ -141,12 +146,14 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
   }
 
   // Chain I is of row I / tile_vectors, or else of that panel.
-  template <bool OfRows, int... I> WEFT_DETAIL_INLINE void add_tile(const tile& part, std::integer_sequence<int, I...>) {
-    constexpr index_t rows = OfRows ? 1 : 0, panels = 1 - rows, ahead = 640;
-    float* const chains[] = {(chains_[part.row + I / tile_vectors * rows] + part.column + I / tile_vectors * panels * panel + I % tile_vectors * lanes)...};
+  template <bool OfRows, int... I>
+  WEFT_DETAIL_INLINE void add_tile(const tile& part, std::integer_sequence<int, I...>) {
+    constexpr index_t rows = OfRows ? 1 : 0, panels = 1 - rows;
+    float* const chains[] = {(chains_[part.row + I / tile_vectors * rows] + part.column +
+                              I / tile_vectors * panels * panel + I % tile_vectors * lanes)...};
     const float* const factors[] = {(factors_[part.row + I / tile_vectors * rows] + part.first)...};
     vector sums[] = {simd_ops::load(chains[I])...};
-    const index_t stride = part.stride, panel_stride = part.panel_stride * panels;
+    const index_t stride = part.stride, panel_stride = part.panel_stride * panels, ahead = part.ahead;
     for (index_t k = 0, terms = part.terms; k < terms; ++k) {
       const Half* const b[] = {(part.b + k * stride + I / tile_vectors * panel_stride + I % tile_vectors * lanes)...};
       ((I % tile_vectors * lanes % 32 == 0 && (I < tile_vectors || !OfRows) ? prefetch(b[I], ahead) : void()), ...);
@@ -162,11 +169,13 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
     }
   }
 
-  // For a B whose columns are contiguous. It is transposed in squares of pairs, which takes half the shuffles of floats.
+  // For a B whose columns are contiguous. It is transposed in squares of pairs, which takes half the shuffles of
+  // floats.
   WEFT_DETAIL_NOINLINE void add_lines_along_k(interval columns, interval k) {
     const index_t count = columns.end - columns.first, kc = k.end - k.first;
     const Half* lines[tile_vectors * lanes];
-    for (index_t i = 0; i < tile_vectors * lanes; ++i) lines[i] = b_ + (gemm_.b.mn.offset(columns.first + min(i, count - 1)) + k.first);
+    for (index_t i = 0; i < tile_vectors * lanes; ++i)
+      lines[i] = b_ + (gemm_.b.mn.offset(columns.first + min(i, count - 1)) + k.first);
     index_t at = 0;
     for (; at + 2 * lanes <= kc; at += 2 * lanes) {
       vector squares[tile_vectors][lanes];
@@ -179,7 +188,8 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
     }
     for (; at < kc; ++at) {
       for (index_t column = 0; column < count; column += lanes)
-        add_term(column, at, to_float(pack<Half, Arch>::from_lanes(lanes, [&](int i) { return lines[column + i][at]; })).parts[0]);
+        add_term(column, at,
+                 to_float(pack<Half, Arch>::from_lanes(lanes, [&](int i) { return lines[column + i][at]; })).parts[0]);
     }
   }
 
@@ -198,7 +208,8 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
   }
 
   // The bands take turns, so that none waits for its chain of additions.
-  template <int... Band> WEFT_DETAIL_INLINE static void add_squares(float* chains, const float* factors, const vector (*squares)[lanes],
+  template <int... Band> WEFT_DETAIL_INLINE static void add_squares(float* chains, const float* factors,
+                                                                    const vector (*squares)[lanes],
                                                                     std::integer_sequence<int, Band...>) {
     using words = pack<std::int32_t, Arch>;
     const auto widened = [](words bits) { return to_float(bits_as<pack<Half, Arch>>(bits)).parts[0]; };
@@ -206,7 +217,9 @@ template <class Left, class Half, class Arch> class narrow_thin_gemm {
     for (index_t i = 0; i < lanes; ++i) {
       const vector even = simd_ops::splat(factors[2 * i]), odd = simd_ops::splat(factors[2 * i + 1]);
       ((sums[Band] = simd_ops::add_product(sums[Band], even, widened(bits_as<words>(squares[Band][i]) & 0xFFFF))), ...);
-      ((sums[Band] = simd_ops::add_product(sums[Band], odd, widened(bits_as<words>(squares[Band][i]).shifted_right(16)))), ...);
+      ((sums[Band] =
+            simd_ops::add_product(sums[Band], odd, widened(bits_as<words>(squares[Band][i]).shifted_right(16)))),
+       ...);
     }
     (simd_ops::store(chains + Band * lanes, sums[Band]), ...);
   }

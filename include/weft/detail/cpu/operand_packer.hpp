@@ -34,8 +34,9 @@ class operand_packer final : public exec::packed_operands {
   }
 
   // A loop's operand is a weight if it lies in a variable: the whole of one, or a row of a stack.
-  WEFT_DETAIL_COLD void find_weights(kernel::launch l, const exec::executor& owner, const exec::program_variables& variables,
-                                     exec::variable_store& store, bool in_loop) override {
+  WEFT_DETAIL_COLD void find_weights(kernel::launch l, const exec::executor& owner,
+                                     const exec::program_variables& variables, exec::variable_store& store,
+                                     bool in_loop) override {
     const index_t* const origins = l.origins;
     const auto lock = store.exclusive();
     weights_.truncate(0);
@@ -50,8 +51,8 @@ class operand_packer final : public exec::packed_operands {
             [&](hash_t, exec::stored_variable& v) { holder = offset_in(v, l) != none ? &v : holder; });
       }
       if (holder == nullptr || holder->declared.local || !holder->initialized || !has_static_layout(*l.step)) continue;
-      // As are embeddings that are also a last layer's weights.
-      if (packed_bytes(l, *source) > max_doubled_bytes && replaces_operand(number) &&
+      // A large one that must stay as it is stored is read in place, as are embeddings that a last layer shares.
+      if (l.gemm().k * l.gemm().n > kernel::min_streamed_weights && replaces_operand(number) &&
           owner.reads_as_stored(l.accesses[l.step->loop_accesses + 1].buffer))
         continue;
       weights_.push({number, holder, layout_key(l)});
@@ -98,8 +99,8 @@ class operand_packer final : public exec::packed_operands {
   }
 
  private:
-  // A smaller weight has few whole pages to give back. A larger one that must stay as it is stored is read in place.
-  static constexpr index_t min_replaced_bytes = index_t{32} << 10U, max_doubled_bytes = index_t{4} << 20U;
+  // A smaller weight has few whole pages to give back.
+  static constexpr index_t min_replaced_bytes = index_t{32} << 10U;
 
   struct fixed_operand {
     int step;
@@ -143,7 +144,8 @@ class operand_packer final : public exec::packed_operands {
     const index_t element = size_of(source.type), bytes = packed_bytes(l, source);
     const index_t whole = w.holder->bytes - offset;
     const index_t layer_bytes = source.count.symbols == 0 ? min(source.count.factor * element, whole) : whole;
-    memory_block& block = copies.blocks.obtain(hash({w.layout, static_cast<hash_t>(layer_bytes), static_cast<hash_t>(offset % layer_bytes)}));
+    memory_block& block = copies.blocks.obtain(
+        hash({w.layout, static_cast<hash_t>(layer_bytes), static_cast<hash_t>(offset % layer_bytes)}));
     if (!block) block = allocate(w.holder->bytes / layer_bytes * bytes);
     std::byte* const packed = block.get() + offset / layer_bytes * bytes;
 
@@ -165,7 +167,8 @@ class operand_packer final : public exec::packed_operands {
   [[nodiscard]] const plan::buffer* b_operand(int number) const {
     const plan::step& s = program_.steps[number];
     if (s.kind != plan::step_kind::gemm || program_.sizes_of(s).gemm().batch != plan::unit_size) return nullptr;
-    if (compiled_.static_step(number) != nullptr || kernels_[s.ir].pack == nullptr) return nullptr;  // it reads B in place
+    if (compiled_.static_step(number) != nullptr || kernels_[s.ir].pack == nullptr)
+      return nullptr;  // it reads B in place
     return &program_.buffers[program_.accesses[s.first_access + s.loop_accesses + 1].buffer];
   }
 
@@ -181,7 +184,8 @@ class operand_packer final : public exec::packed_operands {
 
   static index_t packed_bytes(const kernel::launch& l, const plan::buffer& source) {
     const index_t n = l.gemm().n;
-    return l.gemm().k * (is_half(source.type) ? round_up(n, kernel::max_panel_columns) : kernel::leading_dimension(n)) * size_of(source.type);
+    return l.gemm().k * (is_half(source.type) ? round_up(n, kernel::max_panel_columns) : kernel::leading_dimension(n)) *
+           size_of(source.type);
   }
 
   [[nodiscard]] bool has_static_layout(const plan::step& s) const {

@@ -19,7 +19,8 @@ template <class T, class Arch> void multiply_panel(const panel_product<T>& produ
   const auto vectors = static_cast<int>(product.n / micro::lanes);
   for (index_t row = 0; row < product.m; row += args.row_count) {
     args.row_count = micro::next_height(product.m - row);
-    for (int r = 0; r < micro::mr; ++r) args.a[r] = product.a + (row + min(r, args.row_count - 1)) * product.a_row_stride;
+    for (int r = 0; r < micro::mr; ++r)
+      args.a[r] = product.a + (row + min(r, args.row_count - 1)) * product.a_row_stride;
     args.b = product.b, args.c = product.c + row * micro::nr;
     micro::multiply(1, vectors, args);
   }

@@ -49,10 +49,12 @@ template <class Target, dot_instructions Dots = native_dots> struct single_threa
     using registers_of_t = simd<T, arch>;
     constexpr int parts = pack_of<T>::part_count, side = registers_of_t::lanes;
     typename registers_of_t::vector blocks[parts][parts][side];
-    for (int i = 0; i < lanes * parts; ++i) blocks[i / lanes][i % lanes / side][i % side] = square[i % lanes].parts[i / lanes];
+    for (int i = 0; i < lanes * parts; ++i)
+      blocks[i / lanes][i % lanes / side][i % side] = square[i % lanes].parts[i / lanes];
     for (int i = 0; i < parts * parts; ++i)
       registers_of_t::transpose(blocks[i / parts][i % parts], std::make_integer_sequence<int, side>{});
-    for (int i = 0; i < lanes * parts; ++i) square[i % lanes].parts[i / lanes] = blocks[i % lanes / side][i / lanes][i % side];
+    for (int i = 0; i < lanes * parts; ++i)
+      square[i % lanes].parts[i / lanes] = blocks[i % lanes / side][i / lanes][i % side];
   }
 
   // Into the second-level cache, or the first. The address may lie outside every object.
@@ -130,7 +132,8 @@ struct routine_driver<Routine, Group, void (*)(const routine_item&, Out, In...)>
       do {
         const interval range = split_evenly(sets, cursor.task, tasks);
         item.number = range.first * at_once;
-        run_range(item, min(range.end * at_once, sizes.items), at_once, kernel::routine_argument<Out>::at(launch, sizeof...(In)),
+        run_range(item, min(range.end * at_once, sizes.items), at_once,
+                  kernel::routine_argument<Out>::at(launch, sizeof...(In)),
                   kernel::routine_argument<In>::at(launch, K)...);
       } while (cursor.next());
     });

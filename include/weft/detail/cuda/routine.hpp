@@ -95,8 +95,7 @@ struct thread_block {
 // A routine's result and operands, as a kernel's argument.
 template <class... Arrays> struct routine_arrays {
   static routine_arrays at(const kernel::launch&, int, int) { return {}; }
-  template <class Routine>
-  WEFT_DETAIL_DEVICE void run(const routine_item& item, const auto&... arrays) const {
+  template <class Routine> WEFT_DETAIL_DEVICE void run(const routine_item& item, const auto&... arrays) const {
     Routine::template run<thread_block>(item, arrays...);
   }
 };
@@ -108,8 +107,7 @@ template <class First, class... Rest> struct routine_arrays<First, Rest...> {
   static routine_arrays at(const kernel::launch& launch, int access, int next) {
     return {kernel::routine_argument<First>::at(launch, access), routine_arrays<Rest...>::at(launch, next, next + 1)};
   }
-  template <class Routine>
-  WEFT_DETAIL_DEVICE void run(const routine_item& item, const auto&... earlier) const {
+  template <class Routine> WEFT_DETAIL_DEVICE void run(const routine_item& item, const auto&... earlier) const {
     rest.template run<Routine>(item, earlier..., first);
   }
 };
@@ -142,10 +140,11 @@ template <class Routine, class Signature> struct routine_driver;
 template <class Routine, class Out, class... In>
 struct routine_driver<Routine, void (*)(const routine_item&, Out, In...)> {
   static void run(const void*, const kernel::launch& launch) {
-    routine_arguments<routine_arrays<Out, In...>> arguments{.guard = launch.device->next_guard(),
-                                        .sizes = sizes_of(launch),
-                                        .scratch_bytes = block_bytes(launch),
-                                        .arrays = routine_arrays<Out, In...>::at(launch, sizeof...(In), 0)};
+    routine_arguments<routine_arrays<Out, In...>> arguments{
+        .guard = launch.device->next_guard(),
+        .sizes = sizes_of(launch),
+        .scratch_bytes = block_bytes(launch),
+        .arrays = routine_arrays<Out, In...>::at(launch, sizeof...(In), 0)};
     if (arguments.sizes.items == 0) return;
     arguments.sizes.scratch = launch.shared_scratch;
     const index_t work = Routine::item_cost(arguments.sizes);

@@ -50,7 +50,8 @@ class packed_operands {
 
   // Whether the step's B, if it is a frozen weight, is read only from a copy that can replace it.
   [[nodiscard]] virtual bool replaces_operand(int step) const = 0;
-  virtual void find_weights(kernel::launch, const executor&, const program_variables&, variable_store&, bool in_loop) = 0;
+  virtual void find_weights(kernel::launch, const executor&, const program_variables&, variable_store&,
+                            bool in_loop) = 0;
   virtual void pack_weights(kernel::launch, variable_store&, const std::byte** packed) = 0;
   virtual void expect_fixed(hash_t placeholder) = 0;
   virtual void pack_fixed(kernel::launch, bool worthwhile, const std::byte** packed) = 0;

@@ -105,7 +105,8 @@ class executor {
       const plan::step& s = program_.steps[number];
       for (int a = 0; a < s.accesses; ++a) {
         if (program_.accesses[s.first_access + a].buffer != buffer) continue;
-        if (calls_[number] ? calls_[number]->reads_as_stored(a) : a != s.loop_accesses + 1 || !reads_only_packed(number))
+        if (calls_[number] ? calls_[number]->reads_as_stored(a)
+                           : a != s.loop_accesses + 1 || !reads_only_packed(number))
           return true;
       }
     }

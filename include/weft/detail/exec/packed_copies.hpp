@@ -23,14 +23,15 @@ class packed_copies {
     [[nodiscard]] index_t bytes() const { return layout.k * layout.n * element_bytes; }
   };
 
-  directory<memory_block> blocks;       // each with room for all layers of a stack, so that it gets huge pages
+  directory<memory_block> blocks;        // each with room for all layers of a stack, so that it gets huge pages
   directory<const std::byte*> matrices;  // those that have been packed
 
   // The range has its values from now until `let_go`.
   WEFT_DETAIL_COLD void hold(const std::byte* first, index_t bytes) {
     ++holders_;
     for (replacement& matrix : replacements_) {
-      if (matrix.is_discarded && matrix.stored < first + bytes && first < matrix.stored + matrix.bytes()) unpack(matrix);
+      if (matrix.is_discarded && matrix.stored < first + bytes && first < matrix.stored + matrix.bytes())
+        unpack(matrix);
     }
   }
 
@@ -48,7 +49,9 @@ class packed_copies {
   // Holds a range for as long as it lives.
   class holder {
    public:
-    holder(packed_copies& copies, const std::byte* first, index_t bytes) : copies_(copies) { copies.hold(first, bytes); }
+    holder(packed_copies& copies, const std::byte* first, index_t bytes) : copies_(copies) {
+      copies.hold(first, bytes);
+    }
     holder(const holder&) = delete;
     holder& operator=(const holder&) = delete;
     ~holder() { copies_.let_go(); }
@@ -65,7 +68,8 @@ class packed_copies {
       for (index_t k = 0; k < layout.k; ++k) {
         const std::byte* from = matrix.packed + layout.row_of_panel(k, first) * size;
         for (index_t n = first; n < min(first + layout.panel, layout.n); ++n, from += size)
-          std::memcpy(matrix.stored + (k * matrix.k_stride + n * matrix.n_stride) * size, from, static_cast<std::size_t>(size));
+          std::memcpy(matrix.stored + (k * matrix.k_stride + n * matrix.n_stride) * size, from,
+                      static_cast<std::size_t>(size));
       }
     }
     matrix.is_discarded = false;

@@ -9,6 +9,9 @@ namespace weft::detail::kernel {
 // No panel is wider, or rounds its columns up further.
 inline constexpr index_t max_panel_columns = 64;
 
+// A right operand of more elements comes from memory, and is not worth a second copy.
+inline constexpr index_t min_streamed_weights = index_t{1} << 21U;
+
 // A matrix [k, n], as one block of `kc` rows after another. A block is one panel of columns after another, each
 // row-major. The last panel's columns are rounded up to a multiple of `ragged_unit`, and a block's to `columns`.
 struct panel_layout {

@@ -5,7 +5,8 @@
 // optionally `scratch_bytes` and `gradient<I>`. All threads of a group call `run` together: one thread on the CPU, and
 // a block on a GPU. The group gives:
 // - thread_index(), thread_count() and barrier();
-// - packs of `lanes` elements (one on a GPU), with load, store and about how many `registers` hold them, and `prefetch`;
+// - packs of `lanes` elements (one on a GPU), with load, store and about how many `registers` hold them, and
+// `prefetch`;
 //   and where there are several lanes, `shuffled`;
 // - `doubles`, which works on a single register of them;
 // - sort(items, spare, count), which is stable, and returns whichever array then holds the `keyed` items;

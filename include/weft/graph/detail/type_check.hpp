@@ -111,7 +111,8 @@ template <class Exact, std::uint64_t Bits> constexpr operand_facts facts(literal
 
 // The type that two plain numbers share if they meet no tensor, as in where(mask, 1, 0.5).
 constexpr dtype common_scalar_type(dtype a, dtype b) {
-  for (const dtype type : {dtype::float32, dtype::float64, dtype::int32, dtype::int64, dtype::int8, dtype::uint8, dtype::boolean}) {
+  for (const dtype type :
+       {dtype::float32, dtype::float64, dtype::int32, dtype::int64, dtype::int8, dtype::uint8, dtype::boolean}) {
     if (a == type || b == type) return type;
   }
   return dtype::nothing;

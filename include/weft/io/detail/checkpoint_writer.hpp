@@ -94,7 +94,8 @@ class checkpoint_writer {
   checksum write_variable(const std::string& name, foreign_array array) {
     const exec::stored_variable* const stored = state_.globals->holder_of(name.c_str());
     if (stored == nullptr) return write(array, state_.space());
-    const exec::packed_copies::holder unpacked(stored->packed, reinterpret_cast<const std::byte*>(array.data), static_cast<index_t>(array.bytes()));
+    const exec::packed_copies::holder unpacked(stored->packed, reinterpret_cast<const std::byte*>(array.data),
+                                               static_cast<index_t>(array.bytes()));
     if (!has_master(stored->declared)) return write(array, state_.space());
     const memory_block master = masters_(*stored);
     array.data = reinterpret_cast<const char*>(master.get());

@@ -46,7 +46,8 @@ struct restore_options {
 
   // Narrows a whole value to the rank's slice, or quantizes it into `memory`. Gives why the variable cannot take it, or
   // an empty string.
-  [[nodiscard]] std::string fit(foreign_array& value, const plan::variable_entry& variable, memory_block& memory) const {
+  [[nodiscard]] std::string fit(foreign_array& value, const plan::variable_entry& variable,
+                                memory_block& memory) const {
     if (variable.quantizes != nullptr && value.type.is_real()) return quantize_for(variable, value, memory);
     const bool is_master = variable.saved_as != dtype::nothing && value.type == foreign_type_of(variable.saved_as);
     const expected_array expected{

@@ -34,9 +34,9 @@ template <class T> struct backward_scratch {
 // Of one head.
 template <class T> struct attention_gradients {
   strided_array<T> of_output;
-  strided_array<T> statistics;     // see attention_outputs
-  strided_array<T> projections;    // each row's output times its gradient
-  T *queries, *keys, *values;  // the results, or null
+  strided_array<T> statistics;   // see attention_outputs
+  strided_array<T> projections;  // each row's output times its gradient
+  T *queries, *keys, *values;    // the results, or null
 };
 
 template <class Group, class T, class Stored> class attention_backward {
@@ -45,8 +45,8 @@ template <class Group, class T, class Stored> class attention_backward {
   static constexpr index_t lanes = staging::lanes, panel = staging::panel, all_stride = staged_stride(backward_keys);
 
  public:
-  WEFT_DETAIL_IN_KERNELS attention_backward(const attention_head<T, Stored>& head, const attention_gradients<T>& gradients,
-                                            const backward_scratch<T>& scratch)
+  WEFT_DETAIL_IN_KERNELS attention_backward(const attention_head<T, Stored>& head,
+                                            const attention_gradients<T>& gradients, const backward_scratch<T>& scratch)
       : head_(head), gradients_(gradients), in_(scratch) {}
 
   WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE void run(attention_block keys) const {
@@ -56,8 +56,8 @@ template <class Group, class T, class Stored> class attention_backward {
       const attention_block rows = attention_block{0, head_.rows()}.part(first, backward_rows);
       const attention_block seen = keys.part(0, head_.visible_keys(rows.end() - 1) - keys.first);
       staging::copy_rows(
-          in_.queries, staged_stride(head_.depth), [&](index_t i) { return head_.row_of(head_.q, first + i); }, rows.count,
-          head_.depth, head_.scale());
+          in_.queries, staged_stride(head_.depth), [&](index_t i) { return head_.row_of(head_.q, first + i); },
+          rows.count, head_.depth, head_.scale());
       staging::copy_rows(
           in_.output_gradients, staged_stride(head_.value_depth),
           [&](index_t i) { return head_.row_of(gradients_.of_output, first + i); }, rows.count, head_.value_depth);
@@ -101,12 +101,14 @@ template <class Group, class T, class Stored> class attention_backward {
     const index_t q_stride = staged_stride(depth), g_stride = staged_stride(value_depth);
     const T *const q = in_.queries + skipped * q_stride, *const g = in_.output_gradients + skipped * g_stride;
 
-    Group::multiply(panel_product<T>{rows.count, width, depth, q, q_stride, 1, in_.keys + at * depth, in_.weights, false});
+    Group::multiply(
+        panel_product<T>{rows.count, width, depth, q, q_stride, 1, in_.keys + at * depth, in_.weights, false});
     Group::multiply(panel_product<T>{rows.count, width, value_depth, g, g_stride, 1, in_.values + at * value_depth,
                                      in_.score_gradients, false});
     head_.template hide<Group>(in_.weights, rows, panel, keys, 1);
     T* const all = in_.all_score_gradients + skipped * all_stride + at;
-    head_.rate > 0 ? differentiate_softmax<true>(rows, at, width, all) : differentiate_softmax<false>(rows, at, width, all);
+    head_.rate > 0 ? differentiate_softmax<true>(rows, at, width, all)
+                   : differentiate_softmax<false>(rows, at, width, all);
     if (gradients_.values != nullptr) {
       Group::multiply(panel_product<T>{value_depth, width, rows.count, g, 1, g_stride, in_.weights,
                                        in_.value_gradients + at * value_depth, true});
@@ -150,7 +152,8 @@ template <class Group, class T, class Stored> class attention_backward {
       for_each_in_group<Group>(0, rows.count, [&](index_t i) {
         T* const to = gradients_.queries + head_.place_of(rows.first + i) * depth + d;
         for (index_t j = 0; j < width; j += lanes)
-          staging::store(to + j, staging::load(to + j, width - j) + staging::load(in_.weights + i * panel + j), width - j);
+          staging::store(to + j, staging::load(to + j, width - j) + staging::load(in_.weights + i * panel + j),
+                         width - j);
       });
     }
   }

@@ -69,7 +69,8 @@ template <bool Causal, class Q, class K, class V, class G, class... Optional> st
       return through_softmax(dropped(by_transpose(G{}, u)));
     } else {
       const auto w = on_score_gradients<Result>(u);
-      return through_softmax(w * centered(probability_gradients()) - row_sums(w * probabilities()) * probability_gradients());
+      return through_softmax(w * centered(probability_gradients()) -
+                             row_sums(w * probabilities()) * probability_gradients());
     }
   }
 

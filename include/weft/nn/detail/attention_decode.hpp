@@ -50,8 +50,8 @@ template <class Group, class Stored> class attention_decode {
   }
 
   // R are the rows.
-  template <int... R>
-  WEFT_DETAIL_IN_KERNELS static void attend(const head_type& head, const forward_scratch<float>& in, attention_block keys) {
+  template <int... R> WEFT_DETAIL_IN_KERNELS static void attend(const head_type& head, const forward_scratch<float>& in,
+                                                                attention_block keys) {
     constexpr int rows = sizeof...(R), packs = rows < 4 || Group::registers > 16 ? 4 : 2;
     for_each_in_group<Group>(0, divide_up(keys.count, index_t{lanes}),
                              [&](index_t p) { score<R...>(head, in, p * lanes, keys.part(p * lanes, lanes)); });
@@ -82,7 +82,8 @@ template <class Group, class Stored> class attention_decode {
     (staging::store(in.scores + R * block + at, Group::sum_of_each(squares[R])), ...);
   }
 
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static void exponentiate(const head_type& head, const forward_scratch<float>& in,
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static void exponentiate(const head_type& head,
+                                                                       const forward_scratch<float>& in,
                                                                        attention_block keys) {
     head.template hide<Group>(in.scores, {0, head.rows()}, block, keys, 1);
     for_each_in_group<Group>(0, head.rows(), [&](index_t i) {
@@ -105,9 +106,10 @@ template <class Group, class Stored> class attention_decode {
   }
 
   // Sum I is of row I / Packs. Packs beyond the depth repeat the last.
-  template <int Packs, int... I>
-  WEFT_DETAIL_IN_KERNELS static void add_values(const head_type& head, const forward_scratch<float>& in,
-                                                attention_block keys, index_t column, std::integer_sequence<int, I...>) {
+  template <int Packs, int... I> WEFT_DETAIL_IN_KERNELS static void add_values(const head_type& head,
+                                                                               const forward_scratch<float>& in,
+                                                                               attention_block keys, index_t column,
+                                                                               std::integer_sequence<int, I...>) {
     const index_t width = head.value_depth;
     const index_t columns[] = {min(column + I % Packs * lanes, width - lanes)...};
     pack sums[] = {staging::load(in.outputs + I / Packs * width + columns[I])...};

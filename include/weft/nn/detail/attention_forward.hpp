@@ -38,10 +38,12 @@ template <class Group, class T, class Stored> class attention_forward {
   static constexpr index_t lanes = staging::lanes, panel = staging::panel;
 
  public:
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static void run(const attention_head<T, Stored>& head, attention_block rows,
-                                                              const forward_scratch<T>& in, attention_outputs<T> out) {
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static void run(const attention_head<T, Stored>& head,
+                                                              attention_block rows, const forward_scratch<T>& in,
+                                                              attention_outputs<T> out) {
     staging::rows_to_panels(
-        in.queries, [&](index_t i) { return head.row_of(head.q, rows.first + i); }, rows.count, head.depth, head.scale());
+        in.queries, [&](index_t i) { return head.row_of(head.q, rows.first + i); }, rows.count, head.depth,
+        head.scale());
     staging::fill(in.outputs, round_up(rows.count, index_t{panel}) * head.value_depth, 0);
     staging::fill(in.maxima, rows.count, lowest_score<T>);
     staging::fill(in.sums, rows.count, 0);

@@ -21,7 +21,8 @@ template <class X> constexpr auto stored_form(X x) {
 template <bool Causal> struct attention_primitive {
   static constexpr const char* name = "attention";
 
-  template <class Q, class K, class V, class... Optional> static constexpr auto of(Q q, K k, V v, Optional... optional) {
+  template <class Q, class K, class V, class... Optional>
+  static constexpr auto of(Q q, K k, V v, Optional... optional) {
     using op = attention_routine<Causal, dtype_of<Q>, dtype_of<K>, dtype_of<Optional>...>;
     constexpr auto rows = count_of<shape_of<Q>, 2, 4>();
     constexpr auto blocks = extent_divided_up<rows, forward_rows>();
@@ -40,8 +41,9 @@ template <bool Causal> struct attention_primitive {
     constexpr auto parts = parts_for<shape_of<K>>();
     using sizes = decltype(sizes_for<parts, Q, V>());
     using all_parts = spliced<shape_of<Q>, 2, 2, shape<parts>>;
-    const auto result = make<routine_op<op, sizes, I>, T, mp::mp_at_c<mp::mp_list<all_parts, shape_of<K>, shape_of<V>>, I>>(
-        q, k, v, g, statistics, reduce_keepdims<sum_reducer, 16>(g * y), optional...);
+    const auto result =
+        make<routine_op<op, sizes, I>, T, mp::mp_at_c<mp::mp_list<all_parts, shape_of<K>, shape_of<V>>, I>>(
+            q, k, v, g, statistics, reduce_keepdims<sum_reducer, 16>(g * y), optional...);
     if constexpr (I == 0) {
       return reshape_to<shape_of<Q>>(reduce_keepdims<sum_reducer, 4>(result));
     } else {
@@ -55,7 +57,8 @@ template <bool Causal> struct attention_primitive {
     return sizes_of_axes<Items>(shape_of<Q>{}, shape_of<V>{});
   }
 
-  template <auto Items, auto Outer, auto Heads, auto Group, auto Queries, auto Depth, auto A, auto B, auto C, auto Keys, auto ValueDepth>
+  template <auto Items, auto Outer, auto Heads, auto Group, auto Queries, auto Depth, auto A, auto B, auto C, auto Keys,
+            auto ValueDepth>
   static constexpr auto sizes_of_axes(shape<Outer, Heads, Group, Queries, Depth>, shape<A, B, C, Keys, ValueDepth>) {
     constexpr auto items = product<Outer, Heads, Items>;
     return spelled_shape<shape_info<shape<items, Queries, Keys, Outer, Heads, Group, Depth, ValueDepth, Items>>>{};
@@ -88,7 +91,8 @@ constexpr bool is_shared_by_group(const shape_value& operand) {
 // Rule names the failure of a run-time extent. The operands' shapes are known to fit.
 template <class Rule, class Q, class K, class V> struct attention_call {
   template <class X> using batch_of = matmul_rule::batch_of<shape_of<X>>;
-  template <class X, int FromEnd> using axis = subshape<shape_of<X>, shape_of<X>::rank - FromEnd, shape_of<X>::rank - FromEnd + 1>;
+  template <class X, int FromEnd> using axis =
+      subshape<shape_of<X>, shape_of<X>::rank - FromEnd, shape_of<X>::rank - FromEnd + 1>;
   template <class A, class B> using joined = spliced<B, 0, 0, A>;
 
   using batch = spelled_shape<broadcast_of<batch_of<Q>, batch_of<K>, batch_of<V>>>;
@@ -106,7 +110,8 @@ template <class Rule, class Q, class K, class V> struct attention_call {
     constexpr auto outer = count_of<Batch, 0, outer_end>();
     constexpr auto heads = count_of<Batch, outer_end, heads_end>();
     constexpr auto group = count_of<Batch, heads_end>();
-    return reshape_to<joined<shape<outer, heads, group>, Matrix>>(broadcast_unchecked<whole>(conform<Rule, whole, true>(x)));
+    return reshape_to<joined<shape<outer, heads, group>, Matrix>>(
+        broadcast_unchecked<whole>(conform<Rule, whole, true>(x)));
   }
 
   template <class Keep, class Dropout> static constexpr auto build(Keep keep, Dropout dropout) {
@@ -119,25 +124,30 @@ template <class Rule, class Q, class K, class V> struct attention_call {
   }
 
  private:
-  template <bool Causal> static constexpr auto with_dropout(no_dropout, auto... keep) { return attend<Causal>(keep...); }
+  template <bool Causal> static constexpr auto with_dropout(no_dropout, auto... keep) {
+    return attend<Causal>(keep...);
+  }
 
   template <bool Causal, class Name, class Rate, class Mode>
   static constexpr auto with_dropout(attention_dropout<Name, Rate, Mode>, auto... keep) {
     constexpr auto outer = count_of<batch, 0, min(heads_end, 1)>();
     using each_outer = shape<outer, 1, 1, 1, 1>;
     const auto keys = by_mode(
-        Mode{}, [] { return random_bits<Name, each_outer>(start_token); }, [] { return zeros_of<std::int64_t, each_outer>(); });
+        Mode{}, [] { return random_bits<Name, each_outer>(start_token); },
+        [] { return zeros_of<std::int64_t, each_outer>(); });
     const auto rate = reshape_to<shape<1, 1, 1, 1, 1>>(stop_gradient_op::build(cast_op<float>::build(Rate{})));
     return attend<Causal>(keep..., keys, rate) * weft::reciprocal(one - Rate{});
   }
 
   template <bool Causal> static constexpr auto attend(auto... optional) {
-    constexpr bool stays_narrow = std::is_same_v<dtype_of<decltype(stored_form(K{}))>, dtype_of<decltype(stored_form(V{}))>>;
+    constexpr bool stays_narrow =
+        std::is_same_v<dtype_of<decltype(stored_form(K{}))>, dtype_of<decltype(stored_form(V{}))>>;
     using k = std::conditional_t<stays_narrow, decltype(stored_form(K{})), K>;
     using v = std::conditional_t<stays_narrow, decltype(stored_form(V{})), V>;
-    return reshape_to<joined<batch, joined<axis<Q, 2>, axis<V, 1>>>>(attention_primitive<Causal>::of(
-        in_five_axes<batch, joined<axis<Q, 2>, axis<Q, 1>>>(Q{}), in_five_axes<key_batch, joined<axis<K, 2>, axis<Q, 1>>>(k{}),
-        in_five_axes<key_batch, joined<axis<K, 2>, axis<V, 1>>>(v{}), optional...));
+    return reshape_to<joined<batch, joined<axis<Q, 2>, axis<V, 1>>>>(
+        attention_primitive<Causal>::of(in_five_axes<batch, joined<axis<Q, 2>, axis<Q, 1>>>(Q{}),
+                                        in_five_axes<key_batch, joined<axis<K, 2>, axis<Q, 1>>>(k{}),
+                                        in_five_axes<key_batch, joined<axis<K, 2>, axis<V, 1>>>(v{}), optional...));
   }
 };
 

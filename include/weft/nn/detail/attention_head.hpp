@@ -55,7 +55,9 @@ template <class T, class Stored> struct attention_head : attention_sizes {
 
   // The optional operands, told apart by their types.
   WEFT_HOST_DEVICE void take(const strided_array<bool>& mask) { keep = own(mask); }
-  WEFT_HOST_DEVICE void take(const strided_array<std::int64_t>& keys_of_draws) { random_key = *own(keys_of_draws).data; }
+  WEFT_HOST_DEVICE void take(const strided_array<std::int64_t>& keys_of_draws) {
+    random_key = *own(keys_of_draws).data;
+  }
   WEFT_HOST_DEVICE void take(const strided_array<float>& dropout_rate) { rate = *dropout_rate.data; }
 
   template <class U> [[nodiscard]] WEFT_HOST_DEVICE strided_array<U> own(strided_array<U> all) const {
@@ -64,7 +66,8 @@ template <class T, class Stored> struct attention_head : attention_sizes {
   }
 
   template <class U> [[nodiscard]] WEFT_HOST_DEVICE const U* row_of(const strided_array<U>& array, index_t row) const {
-    return array.data + (group == 1 ? row * array.strides[3] : row % group * array.strides[2] + row / group * array.strides[3]);
+    return array.data +
+           (group == 1 ? row * array.strides[3] : row % group * array.strides[2] + row / group * array.strides[3]);
   }
   [[nodiscard]] WEFT_HOST_DEVICE const Stored* key(index_t i) const { return k.data + i * k.strides[3]; }
   [[nodiscard]] WEFT_HOST_DEVICE const Stored* value(index_t i) const { return v.data + i * v.strides[3]; }

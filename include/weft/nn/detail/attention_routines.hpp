@@ -33,32 +33,38 @@ template <bool Causal, class T, class Stored, class... Optional> struct attentio
 
   static constexpr index_t item_cost(const routine_item& item) {
     const attention_sizes sizes(item);
-    return min(max<index_t>(sizes.rows(), 8), forward_rows) * (sizes.keys + 16) * (sizes.depth + sizes.value_depth + 16) / 8;
+    return min(max<index_t>(sizes.rows(), 8), forward_rows) * (sizes.keys + 16) *
+           (sizes.depth + sizes.value_depth + 16) / 8;
   }
 
-  template <class Group>
-  WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, routine_results<T> wanted, strided_array<T> q,
-                                         strided_array<Stored> k, strided_array<Stored> v, strided_array<Optional>... optional) {
+  template <class Group> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, routine_results<T> wanted,
+                                                                strided_array<T> q, strided_array<Stored> k,
+                                                                strided_array<Stored> v,
+                                                                strided_array<Optional>... optional) {
     const index_t rows = attention_sizes(item).rows(), blocks = divide_up(rows, index_t{forward_rows});
     attention_head<T, Stored> head(item, item.number / blocks, Causal, q, k, v);
     (head.take(optional), ...);
     scratch_divider memory(item.scratch);
     const forward_scratch<T> scratch(memory, head);
-    const attention_outputs<T> outputs{attention_routine::part_of(wanted.arrays[0], head.number, rows * head.value_depth),
-                                       attention_routine::part_of(wanted.arrays[1], head.number, rows * 2)};
+    const attention_outputs<T> outputs{
+        attention_routine::part_of(wanted.arrays[0], head.number, rows * head.value_depth),
+        attention_routine::part_of(wanted.arrays[1], head.number, rows * 2)};
     if constexpr (std::is_same_v<T, float>) {
-      if (attention_decode<Group, Stored>::suits(head)) return attention_decode<Group, Stored>::run(head, scratch, outputs);
+      if (attention_decode<Group, Stored>::suits(head))
+        return attention_decode<Group, Stored>::run(head, scratch, outputs);
     }
     // Under a causal mask the last rows take longest, so they go first.
     const index_t first = (blocks - 1 - item.number % blocks) * forward_rows;
-    attention_forward<Group, T, Stored>::run(head, attention_block{0, rows}.part(first, forward_rows), scratch, outputs);
+    attention_forward<Group, T, Stored>::run(head, attention_block{0, rows}.part(first, forward_rows), scratch,
+                                             outputs);
   }
 };
 
 // The results are the gradients of the queries, the keys and the values. A head's blocks of keys are dealt out to
 // `item.extents[4]` items, each with its own part of the queries' gradient, so the order of each sum is fixed.
 template <bool Causal, class T, class Stored, class... Optional> struct attention_gradient_routine
-    : attention_routine_base<attention_gradient_routine<Causal, T, Stored, Optional...>, Causal, T, Stored, Optional...> {
+    : attention_routine_base<attention_gradient_routine<Causal, T, Stored, Optional...>, Causal, T, Stored,
+                             Optional...> {
   static constexpr const char* name = "attention_gradient";
   static constexpr int results = 3;
   static constexpr unsigned differentiable = 15;
@@ -71,7 +77,8 @@ template <bool Causal, class T, class Stored, class... Optional> struct attentio
 
   static constexpr index_t item_cost(const routine_item& item) {
     const attention_sizes sizes(item);
-    return (sizes.rows() + 16) * (sizes.keys / max<index_t>(item.extents[4], 1) + 16) * (sizes.depth + sizes.value_depth + 16) / 4;
+    return (sizes.rows() + 16) * (sizes.keys / max<index_t>(item.extents[4], 1) + 16) *
+           (sizes.depth + sizes.value_depth + 16) / 4;
   }
 
   template <class Group>
@@ -98,8 +105,8 @@ template <bool Causal, class T, class Stored, class... Optional> struct attentio
       backward.run(attention_block{0, head.keys}.part(first, backward_keys));
   }
 
-  template <int Result, int I> static constexpr auto gradient(auto u, auto, auto q, auto k, auto v, auto g, auto, auto,
-                                                              auto... optional) {
+  template <int Result, int I>
+  static constexpr auto gradient(auto u, auto, auto q, auto k, auto v, auto g, auto, auto, auto... optional) {
     return attention_curvature<Causal, Result, I>(u, q, k, v, g, optional...);
   }
 };

@@ -23,7 +23,8 @@ template <class Group, class T> struct attention_staging {
   }
 
   // These two touch up to `count` elements.
-  template <class Stored> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static pack load(const Stored* from, index_t count) {
+  template <class Stored>
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static pack load(const Stored* from, index_t count) {
     return count >= lanes ? Group::template load_widened<true>(from, lanes)
                           : Group::template load_widened<false>(from, static_cast<int>(count));
   }

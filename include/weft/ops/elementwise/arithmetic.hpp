@@ -193,7 +193,8 @@ WEFT_DETAIL_BINARY(multiply, multiply_op)
 
 /// Gives `a / b` by true division. A divisor of 0 gives an infinity or NaN, for integers too; see also floordiv().
 /// @param a,b numbers of one element type, whose shapes broadcast
-/// @return the operands' type for floating-point ones, `float` for `int8` and `uint8`, and `double` for `int32` and `int64`
+/// @return the operands' type for floating-point ones, `float` for `int8` and `uint8`, and `double` for `int32` and
+/// `int64`
 /// @refuses `bool`
 WEFT_DETAIL_BINARY(divide, divide_op)
 

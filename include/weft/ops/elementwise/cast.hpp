@@ -103,8 +103,8 @@ template <class To> struct cast_rule : cast_op<To> {
 /// Converts each element to another type.
 ///
 /// Floating point to `int32` or `int64` truncates, and gives the lowest integer for NaN and for what does not fit. A
-/// conversion to `int8` or `uint8` goes through `int32` and wraps. `bool` is `x != 0` one way, and 0 or 1 the other. Gradients
-/// pass between floating-point types.
+/// conversion to `int8` or `uint8` goes through `int32` and wraps. `bool` is `x != 0` one way, and 0 or 1 the other.
+/// Gradients pass between floating-point types.
 ///
 /// Literals, and tensors that only stack, fill, pad or choose literals, get the type `To` without passing through
 /// `float`.

@@ -105,8 +105,10 @@ template <int Bits, class Shape> struct quantized_product {
     constexpr auto k = axis_of<Shape, 0>();
     constexpr auto n = axis_of<Shape, 1>();
     using multiply = quantized_product_routine<Bits>;
-    constexpr index_t words = divide_up<index_t>(bound_of(extent_of(k)), quantized_group) * (sizeof(rounded_group<Bits>) / 4);
-    constexpr index_t item_rows = multiply::item_rows, across = divide_up(bound_of(extent_of(n)), multiply::item_columns);
+    constexpr index_t words =
+        divide_up<index_t>(bound_of(extent_of(k)), quantized_group) * (sizeof(rounded_group<Bits>) / 4);
+    constexpr index_t item_rows = multiply::item_rows,
+                      across = divide_up(bound_of(extent_of(n)), multiply::item_columns);
     constexpr auto down = extent_divided_up<m, item_rows>();
     constexpr auto items = product<down, across>;
     constexpr auto row_words = product<words>;
@@ -131,8 +133,10 @@ template <int Bits, class Shape, class Blocks> struct quantized_matmul_rule : ru
       WEFT_DETAIL_DIAGNOSE("matmul: both operands need rank 2 or more", shape_of<X>, Shape);
     } else if constexpr (!std::is_same_v<dtype_of<X>, float>) {
       WEFT_DETAIL_DIAGNOSE("matmul: a quantized matrix cannot multiply doubles; cast them to float", dtype_of<X>);
-    } else if constexpr (compare_axes(value_of<shape_of<X>>.axes[last], value_of<Shape>.axes[0]) == equality::impossible) {
-      WEFT_DETAIL_DIAGNOSE("matmul: the left operand needs as many columns as the right one has rows", shape_of<X>, Shape);
+    } else if constexpr (compare_axes(value_of<shape_of<X>>.axes[last], value_of<Shape>.axes[0]) ==
+                         equality::impossible) {
+      WEFT_DETAIL_DIAGNOSE("matmul: the left operand needs as many columns as the right one has rows", shape_of<X>,
+                           Shape);
     } else {
       const auto rows = conform<quantized_matmul_rule, spliced<shape_of<X>, last, last + 1, subshape<Shape, 0, 1>>>(x);
       return reshape_to<spliced<shape_of<X>, last, last + 1, subshape<Shape, 1, 2>>>(

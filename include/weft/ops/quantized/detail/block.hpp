@@ -66,7 +66,8 @@ template <int Bits> struct quantized_block {
       }
     }
     columns extreme;
-    for (int j = 0; j < quantized_panel; ++j) extreme.of[j] = __builtin_bit_cast(float, greatest[j] >> 1U | greatest[j] << 31U);
+    for (int j = 0; j < quantized_panel; ++j)
+      extreme.of[j] = __builtin_bit_cast(float, greatest[j] >> 1U | greatest[j] << 31U);
     return extreme;
   }
 
@@ -75,7 +76,8 @@ template <int Bits> struct quantized_block {
 
   // The nearest code. The addition leaves it in the low bits, and unlike a conversion is defined for NaN.
   WEFT_HOST_DEVICE WEFT_DETAIL_INLINE static int code_for(float steps) {
-    const auto code = static_cast<std::int32_t>(__builtin_bit_cast(std::uint32_t, steps + (0x1.8p23F + zero)) - 0x4B400000U);
+    const auto code =
+        static_cast<std::int32_t>(__builtin_bit_cast(std::uint32_t, steps + (0x1.8p23F + zero)) - 0x4B400000U);
     return min(max(code, 0), 2 * zero - 1);
   }
 
@@ -107,7 +109,8 @@ template <int Bits> struct quantized_block {
 
 // Quantizes the rows from `first_row` on, of the first columns of a row-major matrix.
 template <int Bits> WEFT_HOST_DEVICE void quantize_block(quantized_block<Bits>& block, const float* matrix,
-                                                         index_t stride, index_t first_row, index_t rows, index_t columns) {
+                                                         index_t stride, index_t first_row, index_t rows,
+                                                         index_t columns) {
   block_values values{};
   for (index_t i = 0; i < quantized_group && first_row + i < rows; ++i) {
     const float* const row = matrix + (first_row + i) * stride;

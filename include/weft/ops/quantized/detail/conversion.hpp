@@ -28,7 +28,8 @@ template <int Bits> struct dequantize_routine : routine<dequantize_routine<Bits>
   static constexpr hash_t attribute = Bits;
 
   template <class ThreadGroup> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, float* result,
-                                                                      const std::uint8_t* matrix, const std::int64_t* columns) {
+                                                                      const std::uint8_t* matrix,
+                                                                      const std::int64_t* columns) {
     const index_t groups = divide_up<index_t>(item.rows, quantized_group), column = columns[item.number];
     const bool exists = column >= 0 && column < item.other;
     const auto* const blocks = reinterpret_cast<const quantized_block<Bits>*>(matrix);
@@ -36,8 +37,9 @@ template <int Bits> struct dequantize_routine : routine<dequantize_routine<Bits>
     for_each_in_group<ThreadGroup>(0, groups, [&](index_t group) {
       const index_t first = group * quantized_group;
       for (int i = 0; i < quantized_group && first + i < item.rows; ++i) {
-        row[first + i] =
-            exists ? blocks[column / quantized_panel * groups + group].value(i, static_cast<int>(column % quantized_panel)) : 0;
+        row[first + i] = exists ? blocks[column / quantized_panel * groups + group].value(
+                                      i, static_cast<int>(column % quantized_panel))
+                                : 0;
       }
     });
   }

@@ -42,7 +42,8 @@ template <int Bits> struct round_rows_routine : routine<round_rows_routine<Bits>
 
  private:
   // An element that is not finite leaves a scale that is not.
-  template <class ThreadGroup> WEFT_DETAIL_IN_KERNELS static void round_group(rounded_group<Bits>& to, const float* from) {
+  template <class ThreadGroup>
+  WEFT_DETAIL_IN_KERNELS static void round_group(rounded_group<Bits>& to, const float* from) {
     using floats = typename ThreadGroup::template pack_of<float>;
     using words = typename ThreadGroup::template pack_of<std::int32_t>;
     using field = typename rounded_group<Bits>::field;
@@ -80,7 +81,8 @@ template <class ThreadGroup, int Bits, int Rows, int Packs, class = std::make_in
 struct product_tile;
 
 template <class ThreadGroup, int Bits, int Rows, int Packs, int... I, int... P>
-struct product_tile<ThreadGroup, Bits, Rows, Packs, std::integer_sequence<int, I...>, std::integer_sequence<int, P...>> {
+struct product_tile<ThreadGroup, Bits, Rows, Packs, std::integer_sequence<int, I...>,
+                    std::integer_sequence<int, P...>> {
   using block = quantized_block<Bits>;
   using floats = typename ThreadGroup::template pack_of<float>;
   using words = typename ThreadGroup::template pack_of<std::int32_t>;
@@ -89,11 +91,13 @@ struct product_tile<ThreadGroup, Bits, Rows, Packs, std::integer_sequence<int, I
   static_assert(panel % width == 0 || width == 2 * panel);
 
   // From the place `left` among the two panels' columns on.
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static void run(const tile_operands<Bits>& of, index_t top, index_t left) {
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_NOINLINE static void run(const tile_operands<Bits>& of, index_t top,
+                                                              index_t left) {
     const index_t groups = of.groups, place = width < panel ? left % panel : 0;
     const index_t firsts[] = {left < panel ? of.firsts[0] : of.firsts[1], of.firsts[1]};
     if (firsts[0] >= of.columns) return;
-    const block* const panels[] = {of.matrix + firsts[0] / panel * groups, of.matrix + min(firsts[1], of.columns - 1) / panel * groups};
+    const block* const panels[] = {of.matrix + firsts[0] / panel * groups,
+                                   of.matrix + min(firsts[1], of.columns - 1) / panel * groups};
     floats totals[] = {(static_cast<void>(I), floats(0))...};
     for (index_t group = 0; group < groups; ++group) {
       const rounded_group<Bits>* const x[] = {(of.rows + min(top + I / Packs, of.height - 1) * groups + group)...};
@@ -102,7 +106,8 @@ struct product_tile<ThreadGroup, Bits, Rows, Packs, std::integer_sequence<int, I
       words sums[] = {words(Bits == 4 ? 0 : x[I]->offset)...};
       add_words(sums, x, codes, std::make_integer_sequence<int, block::words>{});
       if constexpr (Bits == 4) ((sums[I] = integers::add_partial(words(x[I]->offset), sums[I])), ...);
-      const floats scales[] = {ThreadGroup::template load_widened<true>(panels[P * lanes / panel][group].scales + place + P * lanes % panel, lanes)...};
+      const floats scales[] = {ThreadGroup::template load_widened<true>(
+          panels[P * lanes / panel][group].scales + place + P * lanes % panel, lanes)...};
       ((totals[I] = fma(sums[I].template to<float>(), scales[I % Packs] * floats(x[I]->scale), totals[I])), ...);
     }
     (store(of, top + I / Packs, firsts[I % Packs * lanes / panel] + place + I % Packs * lanes % panel, totals[I]), ...);
@@ -111,16 +116,20 @@ struct product_tile<ThreadGroup, Bits, Rows, Packs, std::integer_sequence<int, I
  private:
   WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void prefetch_after(const block* here) {
     constexpr index_t ahead = 1024, line = 64;
-    for (index_t at = 0; at < index_t{sizeof(block)}; at += line) ThreadGroup::template prefetch<true>(here, ahead + at);
+    for (index_t at = 0; at < index_t{sizeof(block)}; at += line)
+      ThreadGroup::template prefetch<true>(here, ahead + at);
   }
 
-  template <int... W> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void add_words(
-      words* sums, const rounded_group<Bits>* const* x, const std::int32_t* const* codes, std::integer_sequence<int, W...>) {
+  template <int... W>
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void add_words(words* sums, const rounded_group<Bits>* const* x,
+                                                                  const std::int32_t* const* codes,
+                                                                  std::integer_sequence<int, W...>) {
     (add_word<W>(sums, x, codes), ...);
   }
 
-  template <int Word> WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void add_word(
-      words* sums, const rounded_group<Bits>* const* x, const std::int32_t* const* codes) {
+  template <int Word>
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void add_word(words* sums, const rounded_group<Bits>* const* x,
+                                                                 const std::int32_t* const* codes) {
     const words both[] = {ThreadGroup::template load<true>(codes[P] + Word * panel, lanes)...};
     const words mask = std::int32_t{block::mask};
     ((sums[I] = add_half(sums[I], both[I % Packs] & mask, x[I]->words[2 * Word])), ...);
@@ -135,7 +144,8 @@ struct product_tile<ThreadGroup, Bits, Rows, Packs, std::integer_sequence<int, I
     }
   }
 
-  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void store(const tile_operands<Bits>& of, index_t row, index_t column, floats total) {
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void store(const tile_operands<Bits>& of, index_t row,
+                                                              index_t column, floats total) {
     if (row >= of.height || column >= of.columns) return;
     float* const to = of.result + row * of.columns + column;
     column + lanes <= of.columns ? ThreadGroup::template store<true>(to, total, lanes)
@@ -157,8 +167,10 @@ template <int Bits> struct quantized_product_routine : routine<quantized_product
   }
 
   template <class ThreadGroup> WEFT_DETAIL_IN_KERNELS static void run(const routine_item& item, float* result,
-                                                                      const std::int32_t* rows, const std::uint8_t* matrix) {
-    const index_t groups = divide_up<index_t>(item.other, quantized_group), across = divide_up<index_t>(item.columns, item_columns);
+                                                                      const std::int32_t* rows,
+                                                                      const std::uint8_t* matrix) {
+    const index_t groups = divide_up<index_t>(item.other, quantized_group),
+                  across = divide_up<index_t>(item.columns, item_columns);
     const index_t top = item.number / across * item_rows, left = item.number % across * quantized_panel;
     const tile_operands<Bits> operands{result + top * item.columns,
                                        reinterpret_cast<const rounded_group<Bits>*>(rows) + top * groups,
@@ -169,15 +181,18 @@ template <int Bits> struct quantized_product_routine : routine<quantized_product
                                        {left, left + across * quantized_panel}};
     constexpr int lanes = ThreadGroup::lanes, both_panels = lanes == 1 ? 1 : item_columns / lanes;
     if (operands.height == 1) return in_tiles<ThreadGroup, 1, both_panels>(operands);
-    operands.height == 2 ? in_tiles<ThreadGroup, 2, min(both_panels, 4)>(operands) : in_tiles<ThreadGroup, 4, 2>(operands);
+    operands.height == 2 ? in_tiles<ThreadGroup, 2, min(both_panels, 4)>(operands)
+                         : in_tiles<ThreadGroup, 4, 2>(operands);
   }
 
  private:
-  template <class ThreadGroup, int Rows, int Packs> WEFT_DETAIL_IN_KERNELS static void in_tiles(const tile_operands<Bits>& operands) {
+  template <class ThreadGroup, int Rows, int Packs>
+  WEFT_DETAIL_IN_KERNELS static void in_tiles(const tile_operands<Bits>& operands) {
     using tile = product_tile<ThreadGroup, Bits, Rows, Packs>;
     constexpr index_t wide = item_columns / tile::width;
-    for_each_in_group<ThreadGroup>(0, divide_up<index_t>(operands.height, Rows) * wide,
-                                   [&](index_t number) { tile::run(operands, number / wide * Rows, number % wide * tile::width); });
+    for_each_in_group<ThreadGroup>(0, divide_up<index_t>(operands.height, Rows) * wide, [&](index_t number) {
+      tile::run(operands, number / wide * Rows, number % wide * tile::width);
+    });
   }
 };
 
