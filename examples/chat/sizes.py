@@ -37,9 +37,8 @@ def rotation(config: dict[str, Any]) -> dict[str, float]:
     rope = config | given
     kind = given.get("rope_type", given.get("type", "default"))
     if kind not in ("default", "linear", "llama3") or real(rope, "partial_rotary_factor", 1) != 1:
-        raise Unsupported(
-            f"only whole rotary embeddings of the types default, linear and llama3 are supported, not {json.dumps(given)}"
-        )
+        supported = "whole rotary embeddings of the types default, linear and llama3"
+        raise Unsupported(f"only {supported} are supported, not {json.dumps(given)}")
     by_turns = kind == "llama3"
     sizes = {
         "rope_base": real(rope, "rope_theta", 10000),

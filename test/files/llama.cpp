@@ -133,7 +133,8 @@ TEST_CASE("a quantized variable takes floats from a file, and is saved as it is"
   // The format, as docs/files.md gives it, for the element [37, 17].
   const auto bytes = io::load_safetensors<std::uint8_t, 2, 2, 288>(scratch / "blocks.safetensors", "w");
   const float scale = weft::bfloat16::from_bits(static_cast<std::uint16_t>(bytes(1, 1, 2) + 256 * bytes(1, 1, 3)));
-  CHECK(static_cast<float>(bytes(1, 1, 32 + 4 + 1) / 16 - 8) * scale == again.run(weft::dequantize(w))(37, 17));
+  const int code = bytes(1, 1, 32 + 4 + 1) / 16;
+  CHECK(static_cast<float>(code - 8) * scale == again.run(weft::dequantize(w))(37, 17));
 
   CHECK_FAILS(io::restore(listed, w.blocks, scratch / "floats.safetensors", [](const std::string&) { return "small"; }),
               "float32[40, 18] is wanted: the shapes differ");
@@ -153,16 +154,17 @@ TEST_CASE("frozen weights that only their packed copies hold can be saved, read,
   constexpr auto back = weft::matmul(x, weft::transpose(std::get<1>(weft::unstack<0>(stack))));
   tested_session session;
   session.run(weft::global_variables_initializer(y));
-  io::save(session, scratch / "before.safetensors");
   const auto input = uniformly_filled(weft::tensor<float, rows, 531>(2), 1);
   const values of_y = flat(session.run(y, x = input)), of_back = flat(session.run(back, x = input)),
                weights = flat(session.run(stack));
   session.freeze();
+  tested_session fork = session.fork();  // before the first save, as a checkpoint counts the forks
+  io::save(session, scratch / "before.safetensors");
   for (int round = 0; round < 2; ++round) {
     CHECK(flat(session.run(y, x = input)) == of_y);
     io::save(session, scratch / "after.safetensors");
     CHECK(contents_of(scratch / "after.safetensors") == contents_of(scratch / "before.safetensors"));
-    CHECK(flat(session.fork().run(back, x = input)) == of_back);
+    CHECK(flat(fork.run(back, x = input)) == of_back);
   }
   CHECK(flat(session.run(stack)) == weights);
   CHECK(flat(session.run(y, x = input)) == of_y);

@@ -43,8 +43,18 @@ class Sizes(WithFolder):
     def test_sizes(self) -> None:
         saved = (LLAMAS / "biased/config.json").read_bytes()
         header = self.write(saved)
-        for member in ("words = 37", "context = 12", "layers = 2", "width = 24", "inner = 40", " heads = 4", "key_heads = 2", "depth = 8",
-            "tied_words = false", "biased_heads = true", "biased_mlp = true", "rope_base = 100.0", "rope_factor = 8.0", "rope_context = 64.0"):  # fmt: skip
+        members = [
+            "words = 37",
+            "context = 12",
+            "layers = 2",
+            "width = 24",
+            "inner = 40",
+            " heads = 4",
+            "key_heads = 2",
+        ]
+        members += ["depth = 8", "tied_words = false", "biased_heads = true", "biased_mlp = true"]
+        members += ["rope_base = 100.0", "rope_factor = 8.0", "rope_context = 64.0"]
+        for member in members:
             self.assertIn(member + ";", header)
         self.assertEqual(self.write(b"\xef\xbb\xbf" + saved.replace(b"\n", b"\r\n")), header)
         self.assertIn("rope_base = 500.0;", self.changed(rope_parameters=None, rope_theta=500))

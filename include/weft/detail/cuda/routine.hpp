@@ -131,7 +131,7 @@ WEFT_DETAIL_DEVICE void run_routine_block(const routine_arguments<Arrays>& argum
 }
 
 template <class Routine, class Arrays>
-WEFT_DETAIL_KERNEL routine_kernel(WEFT_DETAIL_ARGUMENTS routine_arguments<Arrays> arguments) {
+WEFT_DETAIL_LONG_KERNEL routine_kernel(WEFT_DETAIL_ARGUMENTS routine_arguments<Arrays> arguments) {
   WEFT_DETAIL_ON_DEVICE(run_routine_block<Routine>(arguments);)
 }
 

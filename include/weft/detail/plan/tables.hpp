@@ -37,9 +37,9 @@ struct variable_entry {
   dtype type;
   const shape_value* shape;
   bool local;
-  dtype saved_as;                          // `nothing` unless it differs
-  const shape_value* quantizes = nullptr;  // the shape of the matrix, if a layer holds the blocks of one
-  bool starts_as_zeros = false;            // and so needs no initializer
+  dtype saved_as;                // `nothing` unless it differs
+  const shape_value* quantizes;  // the shape of the matrix, if a layer holds the blocks of one
+  bool starts_as_zeros;          // and so needs no initializer
 
   static constexpr variable_entry of(const variable_info& info) {
     const operation& initializer = *info.initializer->op;
