@@ -32,19 +32,11 @@ template <class Size> struct decoder {
     return weft::transpose<1, 0, 2>(weft::reshape<-1, Size::heads, Size::width / Size::heads>(x));
   }
 
-  // [cache]
-  static constexpr auto with_earlier(auto prefix, auto rows) {
-    const auto cache =
-        weft::get_variable<float, Size::longest, Size::width>(prefix, weft::zeros_initializer, weft::local);
-    return weft::take<0, seen>(weft::scatter_update(cache, places, rows), past + weft::extent_value(length));
-  }
-  // [cache]
-
   static constexpr auto attention(auto prefix, auto x) {
     const auto [queries, keys, values] = weft::split<1, 3>(layers::dense<3 * Size::width>(prefix / scope<"c_attn">, x));
     const auto mixed = nn::dot_product_attention(
-        in_heads(queries), in_heads(with_earlier(prefix / scope<"keys">, keys)),
-        in_heads(with_earlier(prefix / scope<"values">, values)), nn::causal_mask<length, seen>());
+        in_heads(queries), layers::cache<seen>(prefix / scope<"keys">, in_heads(keys), past),
+        layers::cache<seen>(prefix / scope<"values">, in_heads(values), past), nn::causal_mask<length, seen>());
     const auto joined = weft::reshape<-1, Size::width>(weft::transpose<1, 0, 2>(mixed));
     return layers::dense<Size::width>(prefix / scope<"c_proj">, joined);
   }
@@ -78,7 +70,6 @@ template <class Size = distilled> class next_word {
     const weight_names published(weights, "transformer.");
     weft::io::restore(session_, weft::variables(logits), weights,
                       [&](const std::string& name) { return published.of(name); });
-    session_.run(weft::local_variables_initializer(logits));
     session_.freeze();
   }
 

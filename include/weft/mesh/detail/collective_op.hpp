@@ -142,6 +142,7 @@ template <collective_kind Kind, class Group, class T, int RootOrOffset> struct c
                                         .root = is_point_to_point ? 0 : RootOrOffset,
                                         .offset = is_point_to_point ? RootOrOffset : 0};
   static constexpr unsigned differentiable = traits_of(Kind).differentiable ? 1 : 0;
+  static constexpr int results = 1;
 
   static constexpr operation describe() {
     const int ranks = Group::value.is_world() ? plan::all_ranks : Group::size;
