@@ -13,18 +13,20 @@ namespace io = weft::io;
 namespace {
 
 // What sizes.py makes of the two config.json: see test/project/chat_test.py.
-struct tied {
+struct biased {
   static constexpr int words = 37, context = 12, layers = 2, width = 24, inner = 40, heads = 4, key_heads = 2,
                        depth = 8;
-  static constexpr bool tied_words = true, biased_heads = false, biased_output = false, biased_mlp = false;
-  static constexpr double epsilon = 1e-6, rope_base = 10000, rope_factor = 1, rope_context = 0;
+  static constexpr bool tied_words = false, biased_heads = true, biased_output = true, biased_mlp = true;
+  static constexpr double epsilon = 1e-6, rope_base = 100, rope_factor = 8, rope_context = 64;
   static constexpr double rope_few_turns = 1, rope_many_turns = 4;
 };
 
-struct biased : tied {
-  static constexpr bool tied_words = false, biased_heads = true, biased_output = true, biased_mlp = true;
-  static constexpr double rope_base = 100, rope_factor = 8, rope_context = 64;
+#ifndef TEST_CUDA
+struct tied : biased {
+  static constexpr bool tied_words = true, biased_heads = false, biased_output = false, biased_mlp = false;
+  static constexpr double rope_base = 10000, rope_factor = 1, rope_context = 0;
 };
+#endif
 
 const std::vector<std::int32_t> text{5, 1, 30, 7, 7, 22, 0, 13, 36};
 
