@@ -249,17 +249,17 @@ TEST_CASE("weft's own kernel takes what a library declines") {
 }
 
 TEST_CASE("cuDNN gets the workspace that its plan asks for, and a graph keeps its own") {
-  const values expected = filtered_on_both(4).on_gpu;
+  const values expected = filtered_on_both(6).on_gpu;
   CHECK_ENGINES("plain");
   tested_session session;
   const auto run = [&](int count) { return flat(session.run(filtered, image = images(count), filter = filters())); };
   simulator::settings.dnn_workspace_bytes = 70 << 20;
   simulator::settings.largest_allocation = 100 << 20;
-  for (int again = 0; again < 2; ++again) CHECK(run(4) == expected);
+  for (int again = 0; again < 2; ++again) CHECK(run(6) == expected);
   simulator::settings.dnn_workspace_bytes = 80 << 20;
-  run(5);
+  run(5);  // in the same size class, so the arena stays where it is
   const long replays = simulator::observed.graph_launches;
-  CHECK(run(4) == expected);
+  CHECK(run(6) == expected);
   CHECK(simulator::observed.graph_launches == replays + 1);
   CHECK_ENGINES("plain");
 
