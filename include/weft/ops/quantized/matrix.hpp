@@ -37,9 +37,9 @@ template <int Bits> inline constexpr bool is_quantized<quantized<Bits>> = true;
 template <int Bits, class Shape> struct blocks_source {
   static constexpr shape_value value = [] {
     shape_value result;
-    result.push({divide_up<index_t>(bound_of(value_of<Shape>.axes[1]), quantized_panel)});
-    result.push({divide_up<index_t>(bound_of(value_of<Shape>.axes[0]), quantized_group)});
-    result.push({index_t{sizeof(quantized_block<Bits>)}});
+    result.push(extent{divide_up<index_t>(bound_of(value_of<Shape>.axes[1]), quantized_panel)});
+    result.push(extent{divide_up<index_t>(bound_of(value_of<Shape>.axes[0]), quantized_group)});
+    result.push(extent{index_t{sizeof(quantized_block<Bits>)}});
     return result;
   }();
 };
