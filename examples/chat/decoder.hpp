@@ -16,7 +16,8 @@ namespace llama {
 
 // A run reads `length` new tokens, after `past` that are in the cache. Together they are `all`.
 template <class Size, class Weights> struct with_cache {
-  using cached = std::conditional_t<std::is_same_v<Weights, float>, float, weft::float16>;
+  // Beside quantized weights, the rounding of a narrow cache does not show.
+  using cached = std::conditional_t<weft::element<Weights>, float, weft::float16>;
   static constexpr int longest_part = 256;
   static constexpr auto length = weft::dim<"length", weft::up_to<longest_part>>;
   static constexpr auto all = weft::dim<"all", weft::up_to<Size::context>>;
