@@ -57,6 +57,7 @@ class host_executor final : public exec::executor {
     if (packer_ && !binds_extents()) packer_->expect_fixed(placeholder);
   }
   void begin_loop(index_t max_iterations) override { coming_iterations_ = max_iterations, in_loop_ = true; }
+  [[nodiscard]] bool reads_only_packed(int step) const override { return packer_ && packer_->replaces_operand(step); }
 
  private:
   WEFT_DETAIL_COLD void lay_out(exec::program_layout& layout, const exec::size_class& sizes) const override {
@@ -100,8 +101,6 @@ class host_executor final : public exec::executor {
     if (layout_->tiles) layout_->tiles->resize(symbols_.begin(), sizes_.begin());
     if (packer_) packer_->set_order(layout_->order);
   }
-
-  [[nodiscard]] bool reads_only_packed(int step) const override { return packer_ && packer_->replaces_operand(step); }
 
   [[noreturn]] WEFT_DETAIL_COLD void fail_check(int check, const kernel::check_failure::finding& found) {
     lockstep_ ? lockstep_->abandon() : variables_.undo_for(check);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <utility>
-#include <weft/detail/exec/executor.hpp>
+#include <weft/detail/exec/stored_reads.hpp>
 #include <weft/detail/support/owned.hpp>
 
 namespace weft::detail::cpu_backend {
@@ -53,7 +53,7 @@ class operand_packer final : public exec::packed_operands {
       if (holder == nullptr || holder->declared.local || !holder->initialized || !has_static_layout(*l.step)) continue;
       // A large one that must stay as it is stored is read in place, as are embeddings that a last layer shares.
       if (l.gemm().k * l.gemm().n > kernel::min_streamed_weights && replaces_operand(number) &&
-          owner.reads_as_stored(l.accesses[l.step->loop_accesses + 1].buffer))
+          exec::reads_as_stored(owner, l.accesses[l.step->loop_accesses + 1].buffer))
         continue;
       weights_.push({number, holder, layout_key(l)});
       for (fixed_operand& fixed : fixed_) fixed.is_weight = fixed.is_weight || fixed.step == number;

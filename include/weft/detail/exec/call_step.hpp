@@ -64,7 +64,7 @@ class call_step {
   // Empty unless it is a collective or holds one.
   [[nodiscard]] virtual lockstep_code lockstep_needs() const { return {}; }
 
-  // See executor::reads_as_stored.
+  // See stored_reads.hpp.
   [[nodiscard]] virtual bool reads_as_stored(int /*access*/) const { return true; }
 
   // For the programs inside a loop.

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <weft/detail/exec/engine.hpp>
+#include <weft/detail/exec/stored_reads.hpp>
 #include <weft/ops/elementwise/user_operation.hpp>
 
 namespace weft::detail::exec {
@@ -84,7 +85,7 @@ WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void engine::execute(prepared& p, lis
   const running_guard mark(state_.running);
   const variable_store::access_lock turn(state_.has_forks ? state_.globals.get() : nullptr, written != nullptr);
   const memory_space::device_guard visit(state_.space());  // leaving waits for the device, before a fork takes its turn
-  if (state_.globals->frozen && !std::exchange(p.holds_variables, true)) p.runner->hold_variables(*state_.globals);
+  if (state_.globals->frozen && !std::exchange(p.holds_variables, true)) hold_variables(*p.runner, *state_.globals);
   for (draw_counter* counter : p.counters) counter->drew = false;
   auto steps = [&] { p.runner->run(inputs, extents, outputs, p.pool.size() > 1 ? &p.pool : nullptr, 0); };
   p.pool.run([](void* erased) { (*static_cast<decltype(steps)*>(erased))(); }, &steps, !p.runner->calls_host());

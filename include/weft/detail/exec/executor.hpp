@@ -1,10 +1,10 @@
-// One program in one session: its sizes, its buffers and its state, whichever back end runs the steps.
+// One program in one session: its buffers and its state, whichever back end runs the steps.
 #pragma once
 
 #include <string>
 #include <weft/detail/exec/draw_keys.hpp>
-#include <weft/detail/exec/program_layout.hpp>
 #include <weft/detail/exec/program_variables.hpp>
+#include <weft/detail/exec/sized_program.hpp>
 #include <weft/detail/support/list_view.hpp>
 
 namespace weft::detail::exec {
@@ -26,11 +26,11 @@ struct destination_check {
   }
 };
 
-class executor {
+class executor : public sized_program {
  public:
   executor(const executor&) = delete;
   executor& operator=(const executor&) = delete;
-  WEFT_DETAIL_COLD virtual ~executor() = default;
+  WEFT_DETAIL_COLD ~executor() override = default;
 
   // Without outputs, the results wait for `deliver`.
   virtual void run(list_view<input> inputs, extent_values& extents, list_view<output> outputs,
@@ -39,22 +39,13 @@ class executor {
   // In a loop's body: the placeholder has one value in all iterations.
   virtual void expect_fixed(hash_t) {}
   virtual void begin_loop(index_t max_iterations) = 0;
-  // Null unless the loop is in a tile group. Then each run is for one tile of one layer.
-  void select_tiling(const loop_tiling* outer) { outer_tiling_ = outer; }
+  // In a loop that is in a tile group, each run is for one tile of one layer.
   void select_tile(index_t tile, index_t layer) { only_tile_ = tile, layer_ = layer; }
 
   // Takes the layout for these extents, and the memory that it needs.
   void reserve(const extent_values& extents) {
     if (!is_sized_for(extents)) select_layout(size_class(extents));
-    memory_.reserve(layout_->bytes, space_);
-    if (!layout_->has_reserved_calls) reserve_calls(extents, none);
-  }
-
-  // Gives a profile a layout and sizes to show, if no run has.
-  WEFT_DETAIL_COLD void assume_nominal_sizes() {
-    if (layout_ != nullptr) return;
-    select_layout(size_class::nominal(program_));
-    for (int i = 0; i < symbols_.size(); ++i) symbols_[i] = layout_->capacities[i];
+    reserve_memory(extents);
   }
 
   // For the next run. A `take` then fails on a destination of the wrong size, before the writes that follow it.
@@ -89,37 +80,6 @@ class executor {
     }
   }
 
-  // Before the first run in a frozen session: keeps those variables that it does not only read from packed copies.
-  WEFT_DETAIL_COLD void hold_variables(variable_store& globals) const {
-    const auto lock = globals.exclusive();
-    for (int b = 0; b < buffers_.size(); ++b) {
-      if (program_.buffers[b].where != plan::storage::variable || !reads_as_stored(b)) continue;
-      const stored_variable& variable = variables_.stored(program_.buffers[b].index);
-      variable.packed.hold(variable.memory.get(), variable.bytes);
-    }
-  }
-
-  // Whether, in a frozen session, some step reads a weight in this buffer, and not a packed copy of it.
-  [[nodiscard]] WEFT_DETAIL_COLD bool reads_as_stored(int buffer) const {
-    for (int number = 0; number < calls_.size(); ++number) {
-      const plan::step& s = program_.steps[number];
-      for (int a = 0; a < s.accesses; ++a) {
-        if (program_.accesses[s.first_access + a].buffer != buffer) continue;
-        if (calls_[number] ? calls_[number]->reads_as_stored(a)
-                           : a != s.loop_accesses + 1 || !reads_only_packed(number))
-          return true;
-      }
-    }
-    return false;
-  }
-
-  [[nodiscard]] bool reads_feed_as_stored(hash_t placeholder) const {
-    for (const int b : feeds_) {
-      if (program_.placeholders[program_.buffers[b].index].id == placeholder && reads_as_stored(b)) return true;
-    }
-    return false;
-  }
-
   // Whether the host must wait for values in the middle of a run.
   [[nodiscard]] virtual bool needs_host() const { return true; }
   [[nodiscard]] steady_code steady() const { return steady_; }
@@ -131,10 +91,10 @@ class executor {
     return calls_[step] && calls_[step]->lockstep_needs().make != nullptr;
   }
 
-  // For a profile. The layout and the symbols are those of the latest run.
-  [[nodiscard]] const plan::program_tables& tables() const { return program_; }
-  [[nodiscard]] const program_layout* current_layout() const { return layout_; }
-  [[nodiscard]] const index_t* symbols() const { return symbols_.begin(); }
+  // Whether the step is a gemm that needs only a packed copy of a frozen B.
+  [[nodiscard]] virtual bool reads_only_packed(int /*step*/) const { return false; }
+  [[nodiscard]] const program_variables& variables() const { return variables_; }
+  [[nodiscard]] const call_step* call_of(int step) const { return calls_[step] ? &*calls_[step] : nullptr; }
   [[nodiscard]] const step_time& time_of(int step) const { return times_[step]; }
   [[nodiscard]] const executor* body_of(int step) const { return calls_[step] ? calls_[step]->body() : nullptr; }
 
@@ -145,16 +105,13 @@ class executor {
   };
 
   WEFT_DETAIL_COLD executor(const compiled_program& program, const executor_context& context)
-      : program_(program.tables),
+      : sized_program(program.tables),
         kernels_(program.kernels),
         space_(context.state.space()),
         memory_(context.memory),
         profiles_(context.state.options.profile),
         variables_(program_, context.state),
         draws_(program_, context.state),
-        symbols_(length_of(program_.symbols)),
-        sizes_(length_of(program_.sizes)),
-        origins_(length_of(program_.accesses)),
         buffers_(length_of(program_.buffers)),
         results_(length_of(program_.buffers)),
         calls_(length_of(program_.steps)),
@@ -164,16 +121,12 @@ class executor {
     if (lockstep_code_.make != nullptr) lockstep_ = lockstep_code_.make(*this, variables_, context.state);
   }
 
-  // Arranges the order, and fills in the arena, the tiles, the scratch memory and the bytes.
-  virtual void lay_out(program_layout&, const size_class&) const = 0;
-  virtual void after_resize() {}
-  // Whether the step is a gemm that needs only a packed copy of a frozen B.
-  [[nodiscard]] virtual bool reads_only_packed(int /*step*/) const { return false; }
-
   void begin_run(const extent_values& extents, draw_place place) {
     if (lockstep_) lockstep_->begin();
-    reserve(extents);
-    if (!is_sized_for(extents)) resize(extents);
+    const bool is_sized = is_sized_for(extents);
+    if (!is_sized) select_layout(size_class(extents));
+    reserve_memory(extents);
+    if (!is_sized) resize(extents);
     variables_.begin_run();
     if (variables_.has_layers()) bind_variables();
     draws_.begin_run(place);
@@ -283,19 +236,15 @@ class executor {
     }
   }
 
-  plan::program_tables program_;
   list_view<kernel::compiled> kernels_;
   memory_space space_;
   scratch_memory& memory_;
   bool profiles_;
-  bool has_calls_ = false, calls_host_ = false;
-  program_layout* layout_ = nullptr;
-  const loop_tiling* outer_tiling_ = nullptr;
+  bool calls_host_ = false;
   index_t only_tile_ = 0, layer_ = 0;  // only with outer_tiling_
   program_variables variables_;
   draw_keys draws_;
   std::byte* bound_arena_ = nullptr;
-  constexpr_vector<index_t> symbols_, sizes_, origins_;
   constexpr_vector<std::byte*> buffers_;
   constexpr_vector<int> feeds_;
   constexpr_vector<result> results_;
@@ -324,29 +273,9 @@ class executor {
     fail(c.operation, c.message + (": " + shown(c.left, left)) + " against " + shown(c.right, right));
   }
 
-  // Whether the layout and the sizes are still those for these extents, as in most runs and iterations.
-  [[nodiscard]] bool is_sized_for(const extent_values& extents) const {
-    const list_view<extent_values::binding> given = extents.bindings();
-    bool same = layout_ != nullptr && layout_ == sized_layout_ && layout_->outer_tiling == outer_tiling_ &&
-                length_of(given) == sized_extents_.size();
-    for (int i = 0; same && i < sized_extents_.size(); ++i)
-      same = given[i].dim == sized_extents_[i].dim && given[i].value == sized_extents_[i].value;
-    return same;
-  }
-
-  WEFT_DETAIL_NOINLINE void select_layout(const size_class& sizes) {
-    const bool is_static = symbols_.empty() && !has_calls_;
-    const hash_t key = (is_static ? 0 : sizes.key()) + reinterpret_cast<std::uintptr_t>(outer_tiling_);
-    const owned<program_layout>* known = layouts_.find(key);
-    if (known == nullptr || !*known) known = &(layouts_.obtain(key) = make_layout(sizes));
-    layout_ = &**known;
-  }
-
-  [[nodiscard]] WEFT_DETAIL_COLD owned<program_layout> make_layout(const size_class& sizes) const {
-    owned<program_layout> made(new program_layout(program_, sizes, outer_tiling_));
-    lay_out(*made, sizes);
-    made->aliases = owned(new alias_analysis(program_, made->order));
-    return made;
+  void reserve_memory(const extent_values& extents) {
+    memory_.reserve(layout_->bytes, space_);
+    if (!layout_->has_reserved_calls) reserve_calls(extents, none);
   }
 
   // Those after a step.
@@ -375,35 +304,12 @@ class executor {
     resize(extents);
   }
 
-  WEFT_DETAIL_NOINLINE void evaluate_sizes() {
-    for (int i = 0; i < sizes_.size(); ++i) sizes_[i] = evaluate(program_.sizes[i], symbols_.begin());
-    for (int a = 0; a < origins_.size(); ++a) {
-      const plan::access& access = program_.accesses[a];
-      origins_[a] = 0;
-      for (int term = 0; term < access.offsets; ++term) origins_[a] += sizes_[access.first_offset + term];
-    }
-  }
-
-  WEFT_DETAIL_NOINLINE void resize(const extent_values& extents) {
-    sized_extents_.truncate(0);
-    sized_extents_.append(extents.bindings().data(), extents.count());
-    bool changed = std::exchange(sized_layout_, layout_) != layout_;
-    for (int i = 0; i < symbols_.size(); ++i) {
-      const index_t value = max<index_t>(extents.of(*program_.symbols[i]), 0);
-      changed = std::exchange(symbols_[i], value) != value || changed;
-    }
-    if (!changed) return;
-    evaluate_sizes();
-    after_resize();
-  }
-
   void make_calls(session_state& state, int threads) {
     for (int number = 0; number < calls_.size(); ++number) {
       if (program_.steps[number].kind != plan::step_kind::call) continue;
       const call_code& code = code_of_call(number);
       calls_[number] = code.make(state, threads);
       if (code.binds) last_take_ = number;
-      has_calls_ = true;
       calls_host_ = calls_host_ || calls_[number]->calls_host();
       lockstep_code_.join(calls_[number]->lockstep_needs());
     }
@@ -440,9 +346,7 @@ class executor {
     }
   }
 
-  directory<owned<program_layout>> layouts_;                                // by size class and outer tiling
-  constexpr_vector<extent_values::binding> sized_extents_;                  // that symbols_ are for
-  const program_layout *bound_layout_ = nullptr, *sized_layout_ = nullptr;  // that buffers_ and sizes_ are for
+  const program_layout* bound_layout_ = nullptr;  // that buffers_ are for
   destination_check check_destinations_;
   int last_take_ = none;
 };

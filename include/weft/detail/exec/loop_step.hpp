@@ -3,8 +3,8 @@
 
 #include <limits>
 #include <utility>
-#include <weft/detail/exec/executor.hpp>
 #include <weft/detail/exec/steady_iterations.hpp>
+#include <weft/detail/exec/stored_reads.hpp>
 
 namespace weft::detail::exec {
 
@@ -87,8 +87,8 @@ class loop_step final : public call_step {
   }
 
   [[nodiscard]] bool reads_as_stored(int k) const override {
-    return k < loop_.carried || k >= inputs_.size() || body_->reads_feed_as_stored(inputs_[k].id) ||
-           (test_ && test_->reads_feed_as_stored(inputs_[k].id));
+    return k < loop_.carried || k >= inputs_.size() || reads_feed_as_stored(*body_, inputs_[k].id) ||
+           (test_ && reads_feed_as_stored(*test_, inputs_[k].id));
   }
 
   [[nodiscard]] const executor* body() const override { return &*body_; }
