@@ -15,11 +15,18 @@ extern "C" const char* __asan_default_options() { return "symbolize=0"; }  // NO
 
 namespace {
 
+outcome attention_primitive(int queries, int keys) {
+  using namespace attention;
+  return on_both(std::tuple(weft::nn::dot_product_attention(q, k, v)), 1e-5,
+                 q = noise<float, heads, query_dim, 6>(7, 1, queries), k = noise<float, heads, key_dim, 6>(8, 1, keys),
+                 v = noise<float, heads, key_dim, 70>(9, 1, keys));
+}
+
 bool all_agree() {
   const auto agrees = [](const outcome& both) { return both.on_gpu == both.on_cpu; };
   return agrees(replaced_row_values(100)) && agrees(replaced_row_values(600)) && agrees(row_passes(3, 300)) &&
          agrees(column_sums(100, 2)) && agrees(gemm(65, 40, 9)) && agrees(sorted(200)) &&
-         agrees(attention::of(1, 9, 130));
+         agrees(attention::of(1, 9, 100)) && agrees(attention_primitive(9, 40));
 }
 
 // In a process of its own, because garbage may also be an address.

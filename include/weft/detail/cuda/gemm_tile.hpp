@@ -1,12 +1,10 @@
-// The gemm's main loop. A block multiplies a tile of 64 by 64, each thread 4 by 4 of it, and stages 16 values of k at a
-// time in shared memory.
+// The gemm's main loop, for one tile of C.
 #pragma once
 
 #include <weft/detail/cuda/gemm_operands.hpp>
+#include <weft/detail/cuda/tile_product.hpp>
 
 namespace weft::detail::cuda_backend {
-
-inline constexpr int tile_side = 64;
 
 struct tile_position {
   index_t batch, row, column;  // of its first element
@@ -41,43 +39,31 @@ struct tile_grid {
 // A block's shared memory. It holds the staged tiles of A and B, and afterwards the tile of C.
 template <class T> class gemm_tile {
  public:
-  static constexpr int tile_k = 16;
-
   // Sums over k in [first_k, end_k). `a_shift` is added to A's offsets. All threads of a whole block call it.
   // Afterwards each may read any of C, and must pass a barrier before the next call. Types is a kernel::product_types.
   template <class Types> WEFT_DETAIL_DEVICE void multiply(const gemm_operands& gemm, index_t a_shift,
                                                           const tile_position& at, index_t first_k, index_t end_k) {
     const int thread = thread_in_block();
-    const int row = thread / (tile_side / vector_width) * vector_width;
-    const int column = thread % (tile_side / vector_width) * vector_width;
-    const bool is_active = row < at.rows && column < at.columns;
     if (thread < at.rows)
-      a_.mn_offsets[thread] = a_shift + gemm.a.offset(batch_axis, at.batch) + gemm.a.offset(mn_axis, at.row + thread);
+      a_.mn[thread] = a_shift + gemm.a.offset(batch_axis, at.batch) + gemm.a.offset(mn_axis, at.row + thread);
     if (thread < at.columns)
-      b_.mn_offsets[thread] = gemm.b.offset(batch_axis, at.batch) + gemm.b.offset(mn_axis, at.column + thread);
-    fragment<T, vector_width> accumulators[vector_width];
-    WEFT_DETAIL_UNROLL
-    for (int i = 0; i < vector_width; ++i) accumulators[i].fill(T{});
+      b_.mn[thread] = gemm.b.offset(batch_axis, at.batch) + gemm.b.offset(mn_axis, at.column + thread);
+    tile_sums<T> sums(at.rows, at.columns);
     for (index_t k = first_k; k < end_k; k += tile_k) {
       const auto k_count = static_cast<int>(min<index_t>(end_k - k, tile_k));
       if (thread < k_count) {
-        a_.k_offsets[thread] = gemm.a.offset(k_axis, k + thread);
-        b_.k_offsets[thread] = gemm.b.offset(k_axis, k + thread);
+        a_.k[thread] = gemm.a.offset(k_axis, k + thread);
+        b_.k[thread] = gemm.b.offset(k_axis, k + thread);
       }
       __syncthreads();  // the offsets are there, and the previous tiles are used up
-      a_.fetch(gemm.a, static_cast<const typename Types::left*>(gemm.a.data), at.rows, k_count);
-      b_.fetch(gemm.b, static_cast<const typename Types::right*>(gemm.b.data), at.columns, k_count);
+      fetch<typename Types::left>(staged_.a, gemm.a, a_, at.rows, k_count);
+      fetch<typename Types::right>(staged_.b, gemm.b, b_, at.columns, k_count);
       __syncthreads();  // the tiles of A and B are there
-      if (is_active && k_count == tile_k) {
-        WEFT_DETAIL_UNROLL
-        for (int step = 0; step < tile_k; ++step) rank_1_update(accumulators, step, row, column);
-      } else if (is_active) {
-        for (int step = 0; step < k_count; ++step) rank_1_update(accumulators, step, row, column);
-      }
+      sums.add(staged_, k_count);
     }
     __syncthreads();  // C takes their place
     WEFT_DETAIL_UNROLL
-    for (int i = 0; i < vector_width; ++i) store_vector(c() + (row + i) * tile_side + column, accumulators[i]);
+    for (int i = 0; i < vector_width; ++i) store_vector(c() + (sums.row + i) * tile_side + sums.column, sums.rows[i]);
     __syncthreads();  // C is there
   }
 
@@ -87,38 +73,20 @@ template <class T> class gemm_tile {
   static constexpr index_t bytes() { return max<index_t>(sizeof(gemm_tile), tile_side * tile_side * sizeof(T)); }
 
  private:
-  struct staged_tile {
-    alignas(16) T values[tile_k][tile_side + vector_width];  // the padding spreads a column over the banks
-    index_t mn_offsets[tile_side], k_offsets[tile_k];        // along m or n, and along k
-
-    // Neighbouring threads read neighbouring elements, along whichever axis has them.
-    template <class In>
-    WEFT_DETAIL_DEVICE void fetch(const batched_operand& layout, const In* data, int mn_count, int k_count) {
-      const bool along_k = layout.stride(k_axis) == 1;
-      const int padded_mn = round_up(mn_count, vector_width);
-      WEFT_DETAIL_UNROLL
-      for (int round = 0; round < tile_k * tile_side / block_threads; ++round) {
-        const int i = round * block_threads + thread_in_block();
-        const int step = along_k ? i % tile_k : i / tile_side, mn = along_k ? i / tile_k : i % tile_side;
-        if (step < k_count && mn < padded_mn)
-          values[step][mn] =
-              mn < mn_count ? scalar_pack<In>(data[mn_offsets[mn] + k_offsets[step]]).template to<T>().value : T{};
-      }
-    }
+  // Along m or n, and along k.
+  struct offsets {
+    index_t mn[tile_side], k[tile_k];
   };
 
-  WEFT_DETAIL_DEVICE void rank_1_update(fragment<T, vector_width>* accumulators, int step, int row, int column) const {
-    fragment<T, vector_width> a, b;
-    load_vector(a, a_.values[step] + row);
-    load_vector(b, b_.values[step] + column);
-    WEFT_DETAIL_UNROLL
-    for (int i = 0; i < vector_width * vector_width; ++i) {
-      scalar_pack<T>& accumulator = accumulators[i / vector_width].items[i % vector_width];
-      accumulator = fma(a.items[i / vector_width], b.items[i % vector_width], accumulator);
-    }
+  template <class In> WEFT_DETAIL_DEVICE static void fetch(staged_operand<T>& to, const batched_operand& from,
+                                                           const offsets& at, int mn_count, int k_count) {
+    const In* const data = static_cast<const In*>(from.data);
+    to.fetch(from.stride(k_axis) == 1, mn_count, k_count,
+             [&](int mn, int step) { return scalar_pack<In>(data[at.mn[mn] + at.k[step]]).template to<T>().value; });
   }
 
-  staged_tile a_, b_;
+  offsets a_, b_;
+  staged_operands<T> staged_;
 };
 
 // Calls visit(row, column), both within the tile, for this thread's share of its vectors.

@@ -1,10 +1,12 @@
 // Runs a routine on the GPU, one block to an item. See graph/detail/routine.hpp.
 #pragma once
 
+#include <type_traits>
 #include <utility>
 #include <weft/detail/cuda/integer_dots.hpp>
 #include <weft/detail/cuda/loop_nest.hpp>
 #include <weft/detail/cuda/scalar_pack.hpp>
+#include <weft/detail/cuda/tile_product.hpp>
 #include <weft/detail/kernel/routine_arguments.hpp>
 #include <weft/detail/support/one_double.hpp>
 
@@ -36,25 +38,30 @@ struct thread_block {
   using doubles = one_double;
   using integers = integer_dots;
 
-  template <class T> static constexpr index_t panel_width = 64;
+  template <class T> static constexpr index_t panel_width = tile_side;
 
-  // A thread has four rows, and four columns that lie so far apart that neighbouring threads read neighbours.
   template <class T> WEFT_DETAIL_DEVICE static void multiply(const panel_product<T>& of) {
-    constexpr index_t width = panel_width<T>, side = 4, spacing = width / side;
-    for (index_t tile = thread_index(); tile < divide_up(of.m, index_t{side}) * spacing; tile += thread_count()) {
-      const index_t top = tile / spacing * side, left = tile % spacing;
-      T sums[side * side] = {};
-      for (index_t k = 0; k < of.k && left < of.n; ++k) {
-        WEFT_DETAIL_UNROLL
-        for (index_t e = 0; e < side * side; ++e) {
-          const index_t i = min(top + e / side, of.m - 1), j = min(left + e % side * spacing, of.n - 1);
-          sums[e] = std::fma(of.a[i * of.a_row_stride + k * of.a_column_stride], of.b[k * width + j], sums[e]);
-        }
+    staged_operands<T>& staged = *shared_at<staged_operands<T>>(0);
+    const auto columns = static_cast<int>(of.n);
+    for (index_t top = 0; top < of.m; top += tile_side) {
+      const auto rows = static_cast<int>(min<index_t>(of.m - top, tile_side));
+      tile_sums<T> sums(rows, columns);
+      for (index_t k = 0; k < of.k; k += tile_k) {
+        const auto k_count = static_cast<int>(min<index_t>(of.k - k, tile_k));
+        const T *const a = of.a + top * of.a_row_stride + k * of.a_column_stride, *const b = of.b + k * tile_side;
+        staged.a.fetch(of.a_column_stride == 1, rows, k_count,
+                       [&](int i, int step) { return a[i * of.a_row_stride + step * of.a_column_stride]; });
+        staged.b.fetch(false, columns, k_count, [&](int j, int step) { return b[step * tile_side + j]; });
+        __syncthreads();  // the tiles of A and B are there
+        sums.add(staged, k_count);
+        __syncthreads();  // they are used up
       }
       WEFT_DETAIL_UNROLL
-      for (index_t e = 0; e < side * side; ++e) {
-        const index_t i = top + e / side, j = left + e % side * spacing;
-        if (i < of.m && j < of.n) of.c[i * width + j] = of.accumulates ? of.c[i * width + j] + sums[e] : sums[e];
+      for (int e = 0; e < vector_width * vector_width; ++e) {
+        const int i = sums.row + e / vector_width, j = sums.column + e % vector_width;
+        if (i >= rows || j >= columns) continue;
+        T& c = of.c[(top + i) * tile_side + j];
+        c = sums.rows[e / vector_width].items[e % vector_width].value + (of.accumulates ? c : -T{});
       }
     }
     barrier();
@@ -147,11 +154,13 @@ struct routine_driver<Routine, void (*)(const routine_item&, Out, In...)> {
         .arrays = routine_arrays<Out, In...>::at(launch, sizeof...(In), 0)};
     if (arguments.sizes.items == 0) return;
     arguments.sizes.scratch = launch.shared_scratch;
-    const index_t work = Routine::item_cost(arguments.sizes);
-    launch.device->launch_kernel(&routine_kernel<Routine, routine_arrays<Out, In...>>,
-                                 {.blocks = need(nullptr, launch).shared / arguments.scratch_bytes,
-                                  .threads = launch_config::for_threads(work / 2).threads},
-                                 arguments);
+    launch_config config{.blocks = need(nullptr, launch).shared / arguments.scratch_bytes, .threads = block_threads};
+    if constexpr (std::is_void_v<typename Routine::panel_element>) {
+      config.threads = launch_config::for_threads(Routine::item_cost(arguments.sizes) / 2).threads;
+    } else {
+      config.shared_bytes = sizeof(staged_operands<typename Routine::panel_element>);
+    }
+    launch.device->launch_kernel(&routine_kernel<Routine, routine_arrays<Out, In...>>, config, arguments);
   }
 
   static kernel::workspace need(const void*, const kernel::launch& launch) {

@@ -55,7 +55,7 @@ struct split_k {
     const tile_grid tiles(gemm);
     const index_t wanted_splits = tiles.count == 0 ? 0 : min(gemm.k / min_split_k, max_blocks / tiles.count);
     if (wanted_splits < 2) return {};
-    const index_t k_per_split = round_up<index_t>(divide_up(gemm.k, wanted_splits), gemm_tile<T>::tile_k);
+    const index_t k_per_split = round_up<index_t>(divide_up(gemm.k, wanted_splits), tile_k);
     split_k_arguments arguments{.guard = gpu.next_guard(),
                                 .operands = gemm,
                                 .tiles = tiles,

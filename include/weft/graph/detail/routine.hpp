@@ -10,7 +10,8 @@
 //   and where there are several lanes, `shuffled`;
 // - `doubles`, which works on a single register of them;
 // - sort(items, spare, count), which is stable, and returns whichever array then holds the `keyed` items;
-// - subtract_product(matrix_operands), and multiply(panel_product) for panels of `panel_width<T>` columns;
+// - subtract_product(matrix_operands), and multiply(panel_product) for panels of `panel_width<T>` columns, if the
+//   routine names that T as its `panel_element`;
 // - load_widened for half floats, and sum_of_each and transpose for a square of `lanes` packs;
 // - `integers`, with dot products within the lanes of a pack of int32: see detail/cpu/integer_dots.hpp.
 // The sort and the two products begin and end at a barrier.
@@ -138,6 +139,7 @@ template <class T> WEFT_DETAIL_IN_KERNELS void swap_values(T& a, T& b) {
 
 // The base of a routine.
 template <class Derived> struct routine : rule {
+  using panel_element = void;
   static constexpr unsigned differentiable = 0;
   static constexpr int batched_operands = 0;
   static constexpr int results = 1;

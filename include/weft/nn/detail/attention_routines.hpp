@@ -8,28 +8,32 @@
 
 namespace weft::detail {
 
-template <class Derived, bool Causal, class... Types> struct attention_routine_base : routine<Derived> {
-  static constexpr hash_t attribute = hash({Causal, static_cast<hash_t>(dtype_code<Types>)...});
+template <class Derived, class Scratch, bool Causal, class T, class... Others> struct attention_routine_base
+    : routine<Derived> {
+  using panel_element = T;
+  static constexpr hash_t attribute =
+      hash({Causal, static_cast<hash_t>(dtype_code<T>), static_cast<hash_t>(dtype_code<Others>)...});
   static constexpr unsigned options = option::strided | option::multiplies;
   static constexpr int batched_operands = 1;
 
+  static index_t scratch_bytes(const routine_item& item) {
+    scratch_divider memory(nullptr);
+    static_cast<void>(Scratch(memory, attention_sizes(item)));
+    return memory.bytes();
+  }
+
   // The address of one of the equal parts of a result.
-  template <class T> WEFT_HOST_DEVICE static T* part_of(T* result, index_t number, index_t elements) {
+  WEFT_HOST_DEVICE static T* part_of(T* result, index_t number, index_t elements) {
     return result == nullptr ? nullptr : result + number * elements;
   }
 };
 
 // The results are the outputs, and two statistics for each row. An item is a block of a head's rows.
 template <bool Causal, class T, class Stored, class... Optional> struct attention_routine
-    : attention_routine_base<attention_routine<Causal, T, Stored, Optional...>, Causal, T, Stored, Optional...> {
+    : attention_routine_base<attention_routine<Causal, T, Stored, Optional...>, forward_scratch<T>, Causal, T, Stored,
+                             Optional...> {
   static constexpr const char* name = "attention";
   static constexpr int results = 2;
-
-  static index_t scratch_bytes(const routine_item& item) {
-    scratch_divider memory(nullptr);
-    static_cast<void>(forward_scratch<T>(memory, attention_sizes(item)));
-    return memory.bytes();
-  }
 
   static constexpr index_t item_cost(const routine_item& item) {
     const attention_sizes sizes(item);
@@ -63,17 +67,11 @@ template <bool Causal, class T, class Stored, class... Optional> struct attentio
 // The results are the gradients of the queries, the keys and the values. A head's blocks of keys are dealt out to
 // `item.extents[4]` items, each with its own part of the queries' gradient, so the order of each sum is fixed.
 template <bool Causal, class T, class Stored, class... Optional> struct attention_gradient_routine
-    : attention_routine_base<attention_gradient_routine<Causal, T, Stored, Optional...>, Causal, T, Stored,
-                             Optional...> {
+    : attention_routine_base<attention_gradient_routine<Causal, T, Stored, Optional...>, backward_scratch<T>, Causal, T,
+                             Stored, Optional...> {
   static constexpr const char* name = "attention_gradient";
   static constexpr int results = 3;
   static constexpr unsigned differentiable = 15;
-
-  static index_t scratch_bytes(const routine_item& item) {
-    scratch_divider memory(nullptr);
-    static_cast<void>(backward_scratch<T>(memory, attention_sizes(item)));
-    return memory.bytes();
-  }
 
   static constexpr index_t item_cost(const routine_item& item) {
     const attention_sizes sizes(item);
