@@ -44,7 +44,7 @@ function(_weft_add_parts)
   _weft_find_dependency(utf8proc utf8proc.h utf8proc)
   _weft_find_dependency(zlib zlib.h z)
 
-  _weft_add_part(io nlohmann_json libzip zlib)
+  _weft_add_part(io nlohmann_json libzip protozero zlib)
   _weft_add_part(data protozero kissfft giflib libjpeg libpng libwebp zlib)
   _weft_add_part(summary protozero libpng zlib)
   _weft_add_part(tokenizers nlohmann_json oniguruma utf8proc)

@@ -135,10 +135,10 @@ TEST_CASE("a file that is overwritten during a restore changes nothing") {
   for (const std::string& other : {good.substr(0, good.size() - 1), good}) {
     auto session = trained(1);
     const values before = state_of(session);
-    const weft::detail::safetensors_files files(folder.write("a", good), "restore");
+    const auto saved = weft::detail::open_saved(folder.write("a", good), "restore");
     folder.write("a", other);
     CHECK_FAILS(
-        weft::detail::restoration(weft::detail::private_access::engine_of(session).idle_state("restore"), files, {})
+        weft::detail::restoration(weft::detail::private_access::engine_of(session).idle_state("restore"), *saved, {})
             .restore_under(""),
         "a: it was truncated or overwritten");
     CHECK(state_of(session) == before);
@@ -298,9 +298,8 @@ TEST_CASE("a checkpoint of format version 2 opens whole") {
 }
 
 TEST_CASE("more ranks than saved a checkpoint all get streams of their own") {
-  const weft::detail::safetensors_files files(std::filesystem::path(FILES_FOLDER) / "released/version_2.safetensors",
-                                              "restore");
+  const auto path = std::filesystem::path(FILES_FOLDER) / "released/version_2.safetensors";
   std::set<std::uint64_t> streams;
-  for (int rank = 0; rank < 6; ++rank) streams.insert(weft::detail::checkpoint_contents(files, rank).draws->stream);
+  for (int rank = 0; rank < 6; ++rank) streams.insert(weft::detail::open_saved(path, "restore", rank)->draws->stream);
   CHECK(streams.size() == 6);
 }

@@ -54,9 +54,31 @@ void shard_index(std::string_view bytes) { detail::read_shard_index(file_of(byte
 
 void checkpoint(std::string_view bytes) {
   detail::exec::session_state state;
-  const detail::safetensors_files files(file_of(bytes));
-  detail::restoration(state, files, {detail::none, weft::io::rounded}).restore_under("");
+  const detail::checkpoint_contents saved(file_of(bytes), detail::none);
+  detail::restoration(state, saved, {detail::none, weft::io::rounded}).restore_under("");
 }
+
+// The input is the index. The checksums of its blocks are passed over, or no change would reach the entries.
+void tensorflow_index(std::string_view bytes) try {
+  const std::vector<detail::table_block> blocks = detail::blocks_of_table(bytes, from);
+  const std::string prefix = bytes.find("OBJECT_GRAPH") == bytes.npos ? "sharded/model" : "objects/ckpt";
+  const auto bundle = detail::bundle_of(blocks, from, [&](const std::string& suffix) {
+    return detail::input_file(FILES_FOLDER "/tensorflow/" + prefix + suffix, "fuzz");
+  });
+  for (const auto& array : bundle->arrays) {
+    if (array.second.type.is_known()) allowing_errors([&] { convert_to_each_type(bundle->read(array.first).value); });
+  }
+} catch (const protozero::exception& problem) {
+  from.fail(problem.what());
+}
+
+void tensorflow_objects(std::string_view bytes) try {
+  detail::variable_names_in(bytes);
+} catch (const protozero::exception& problem) {
+  from.fail(problem.what());
+}
+
+void tensorflow_list(std::string_view bytes) { detail::latest_checkpoint_in(bytes, from); }
 
 void idx(std::string_view bytes) {
   allowing_errors([&] { detail::parse_idx<tensor<std::int32_t, rows>>(file_of(bytes), weft::io::rounded); });
@@ -128,6 +150,9 @@ const std::map<std::string, parser>& parsers() {
       {"safetensors", {&safetensors, "fixtures/[fk]*.safetensors"}},
       {"shard_index", {&shard_index, "fixtures/shards/*.json"}},
       {"checkpoint", {&checkpoint, "released/*.safetensors"}},
+      {"tensorflow_index", {&tensorflow_index, "tensorflow/*/*.index"}},
+      {"tensorflow_objects", {&tensorflow_objects, "tensorflow/objects/*.data-*"}},
+      {"tensorflow_list", {&tensorflow_list, "tensorflow/optimizers/checkpoint"}},
       {"idx", {&idx, "fixtures/*.idx*"}},
       {"cifar", {&read_all<detail::cifar_reader<10>>, "fixtures/cifar*"}},
       {"tfrecord", {&read_all<detail::record_reader>, "fixtures/*.tfrecord"}},

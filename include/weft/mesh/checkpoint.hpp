@@ -22,12 +22,9 @@ template <class Backend> io::metadata restore_on_all_ranks(weft::session<Backend
                                                            const std::filesystem::path& path, io::rounding narrowing,
                                                            auto restore) {
   return run_on_all_ranks("restore", [&](job& this_job) {
-    const safetensors_files files(path, "restore");
-    constexpr std::size_t compared_bytes = std::size_t{1} << 20U;  // they hold a checkpoint's checksums
-    hash_t identity = 0;
-    for (const input_file& file : files.files())
-      identity = hash({identity, std::hash<std::string>()(file.bytes_from(0, compared_bytes)), file.size()});
-    restoration restoring(private_access::engine_of(session).idle_state("restore"), files,
+    const auto saved = open_saved(path, "restore", this_job.comms.rank());
+    const hash_t identity = saved->identity();
+    restoration restoring(private_access::engine_of(session).idle_state("restore"), *saved,
                           {.rank = this_job.comms.rank(), .narrowing = narrowing}, [&] { this_job.agree(identity); });
     return restore(restoring);
   });

@@ -4,10 +4,11 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <optional>
+#include <functional>
 #include <string>
 #include <string_view>
-#include <weft/io/detail/saved_draws.hpp>
+#include <utility>
+#include <weft/io/detail/saved_variables.hpp>
 #include <weft/io/detail/shards.hpp>
 
 namespace weft::detail {
@@ -41,17 +42,13 @@ class checksum {
 };
 
 // The contents of safetensors files, which are verified if they are a checkpoint and not plain weights.
-class checkpoint_contents {
+class checkpoint_contents final : public saved_variables {
  public:
-  std::map<std::string, array_in_file> arrays;
-  io::metadata metadata;
-  std::optional<saved_draws> draws;  // the rank's, if it is a checkpoint
-  bool has_seed = false;             // version 1 has only the counts
-
-  checkpoint_contents(const safetensors_files& files, int rank)
-      : arrays(files.arrays), metadata(files.metadata), from_(files.from()) {
+  checkpoint_contents(input_file first, int rank) : files_(std::move(first)), from_(files_.from()) {
+    for (const auto& [name, array] : files_.arrays) arrays[name] = array.header;
+    metadata = files_.metadata;
     const auto is_reserved = [](const auto& note) { return note.first.starts_with(reserved_prefix); };
-    if (!files.is_sharded() && std::any_of(metadata.begin(), metadata.end(), is_reserved)) {
+    if (!files_.is_sharded() && std::any_of(metadata.begin(), metadata.end(), is_reserved)) {
       read_version();
       read_checksums();
       read_draws(rank);
@@ -59,8 +56,22 @@ class checkpoint_contents {
     std::erase_if(metadata, is_reserved);
   }
 
-  [[nodiscard]] array_in_memory read(const std::string& name) const {
-    array_in_memory array = arrays.at(name).read();
+  [[nodiscard]] const origin& from() const override { return from_; }
+
+  void require_unchanged() const override {
+    for (const input_file& file : files_.files()) file.require_unchanged();
+  }
+
+  [[nodiscard]] hash_t identity() const override {
+    constexpr std::size_t compared_bytes = std::size_t{1} << 20U;  // they hold a checkpoint's checksums
+    hash_t all = 0;
+    for (const input_file& file : files_.files())
+      all = hash({all, std::hash<std::string>()(file.bytes_from(0, compared_bytes)), file.size()});
+    return all;
+  }
+
+  [[nodiscard]] array_in_memory read(const std::string& name) const override {
+    array_in_memory array = files_.arrays.at(name).read();
     if (draws && checksum(array.value).add({array.value.data, array.value.bytes()}).text() != checksums_.at(name))
       fail_as_corrupt(in_quotes(name) + " does not match its checksum");
     return array;
@@ -100,7 +111,7 @@ class checkpoint_contents {
       fail_as_corrupt("its metadata do not match their checksum");
     for (const auto& [name, array] : arrays) {
       if (!checksums_.contains(name)) fail_as_corrupt(in_quotes(name) + " has no checksum");
-      if (!array.header.type.is_known()) fail_as_corrupt(in_quotes(name) + " has an unknown element type");
+      if (!array.type.is_known()) fail_as_corrupt(in_quotes(name) + " has an unknown element type");
     }
     if (checksums_.size() != arrays.size() + 1) fail_as_corrupt("an array that has a checksum is missing");
   }
@@ -115,6 +126,7 @@ class checkpoint_contents {
     return strings;
   }
 
+  safetensors_files files_;
   const origin& from_;
   io::metadata checksums_;
 };

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
+#include <cstring>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -10,7 +12,7 @@
 #include <utility>
 #include <vector>
 #include <weft/detail/exec/session_state.hpp>
-#include <weft/io/detail/checkpoint_format.hpp>
+#include <weft/io/detail/saved_variables.hpp>
 #include <weft/io/detail/variable_mapping.hpp>
 #include <weft/io/detail/waiting_arrays.hpp>
 
@@ -18,13 +20,12 @@ namespace weft::detail {
 
 class restoration {
  public:
-  restoration(exec::session_state& state, const safetensors_files& files, restore_options options,
+  restoration(exec::session_state& state, const saved_variables& saved, restore_options options,
               std::function<void()> before_change = {})
-      : state_(writable(state, files.from())),
+      : state_(writable(state, saved.from())),
         store_(*state.globals),
-        files_(files),
-        from_(files.from()),
-        contents_(files, options.rank),
+        from_(saved.from()),
+        contents_(saved),
         options_(options),
         before_change_(std::move(before_change)),
         turn_(state.has_forks ? &store_ : nullptr, true),
@@ -46,9 +47,8 @@ class restoration {
     bool has_any = !copies_.empty();
     for (const auto& [name, array] : contents_.arrays) {
       if (!is_under(name.c_str(), scope) || store_.holder_of(name.c_str()) != nullptr) continue;
-      const bool is_known = array.header.type.is_known();
-      waiting_array& waiting =
-          undeclared_[name] = {.array = {array.header, {}}, .file = from_.name, .options = options_};
+      const bool is_known = array.type.is_known();
+      waiting_array& waiting = undeclared_[name] = {.array = {array, {}}, .file = from_.name, .options = options_};
       if (is_known) waiting.array = contents_.read(name);
       unmapped_names_.insert(name);
       has_any = has_any || is_known;
@@ -95,7 +95,8 @@ class restoration {
   struct pending_copy {
     target* to;
     index_t layer;
-    std::string name;                 // in the file
+    io::source source;  // under its name in the file's list
+    foreign_array header;
     std::string label;                // for errors
     std::vector<int> order;           // of the array's axes
     array_in_memory value_on_host{};  // until all have been read
@@ -126,14 +127,16 @@ class restoration {
   }
 
   void plan_copy(const mapped_variable& mapped) {
-    const io::source& source = mapped.source;
+    io::source source = mapped.source;
+    source.name = contents_.resolved(source.name);
     target& to = target_for(mapped.variable);
     to.planned_layers.insert(mapped.layer);
     const std::string name = to.layers.name(mapped.layer);
     const std::string label = in_quotes(source.name) + (source.name == name ? "" : " (for " + in_quotes(name) + ')');
-    const auto array = contents_.arrays.find(source.name);
-    if (array == contents_.arrays.end()) return problems_.push_back(label + " is missing");
-    const int rank = array->second.header.rank();
+    if (!source.count && !contents_.arrays.contains(source.name)) return problems_.push_back(label + " is missing");
+    array_in_memory header{
+        source.count ? foreign_array{foreign_type_of(dtype::int64)} : contents_.arrays.at(source.name), {}};
+    const int rank = header.value.rank();
     const std::vector<int> order = order_of_axes(source, rank), identity = order_of_axes({}, rank);
     if (source.transpose && !source.axes.empty()) return problems_.push_back(label + " is given transpose and axes");
     if (!std::is_permutation(order.begin(), order.end(), identity.begin(), identity.end()))
@@ -141,12 +144,12 @@ class restoration {
 
     copies_.push_back({.to = &to,
                        .layer = mapped.layer,
-                       .name = source.name,
+                       .source = source,
+                       .header = header.value,
                        .label = label + (order == identity ? " " : ", transposed, "),
                        .order = order});
-    array_in_memory header{array->second.header, {}};
     fit(header, copies_.back());
-    if (source.name == name) unmapped_names_.insert(source.name);
+    if (source.name == name && !source.count) unmapped_names_.insert(source.name);
   }
 
   // Permutes, slices or quantizes the value for its target. If it does not fit, that is noted as a problem.
@@ -164,16 +167,22 @@ class restoration {
     from_.fail("it does not fit the variables, so none was changed:" + list);
   }
 
+  static array_in_memory array_of(std::int64_t count) {
+    array_in_memory array{{foreign_type_of(dtype::int64)}, allocate(sizeof count)};
+    array.value.data = static_cast<const char*>(std::memcpy(array.memory.get(), &count, sizeof count));
+    return array;
+  }
+
   // A variable without a value has nothing to lose, so its new one goes straight to where it will stay.
   void read(pending_copy& copy) {
-    array_in_memory array = contents_.read(copy.name);
+    array_in_memory array = copy.source.count ? array_of(*copy.source.count) : contents_.read(copy.source.name);
     if (!fit(array, copy)) return;
     target& to = *copy.to;
     if (!to.has_value()) {
       memory_block& memory = to.stored != nullptr ? to.stored->memory : to.memory;
       fill_layer(memory, to.layers, copy.layer, array.value, array.memory, state_.space());
     } else if (std::cmp_less(to.layers.offset(1),
-                             contents_.arrays.at(copy.name).header.bytes())) {  // a slice, or narrowed
+                             copy.header.bytes())) {  // a slice, or narrowed
       copy.value_on_host.memory = allocate(to.layers.offset(1));
       convert(array.value, to.variable.type, copy.value_on_host.memory.get());
       copy.value_on_host.value = {foreign_type_of(to.variable.type), array.value.sizes,
@@ -192,7 +201,7 @@ class restoration {
         largest = max(largest, staging_bytes(copy.value_on_host.value, copy.to->variable.type, state_.space()));
     }
     require_no_problems();
-    for (const input_file& file : files_.files()) file.require_unchanged();
+    contents_.require_unchanged();
     const memory_block staging = allocate(largest);
     auto& waiting = waiting_arrays::of(store_).by_name;
     const bool resumes =
@@ -214,7 +223,7 @@ class restoration {
     undeclared_.merge(waiting);
     waiting.swap(undeclared_);
     if (resumes) contents_.draws->resume(state_.draws(), state_.options, !is_everything && has_other_values());
-    return std::move(contents_.metadata);
+    return contents_.metadata;
   }
 
   // Whether the file was only one part of the session's model, such as a teacher.
@@ -228,9 +237,8 @@ class restoration {
 
   exec::session_state& state_;
   exec::variable_store& store_;
-  const safetensors_files& files_;
   const origin& from_;
-  checkpoint_contents contents_;
+  const saved_variables& contents_;
   restore_options options_;
   std::function<void()> before_change_;  // the last chance to throw
   exec::variable_store::access_lock turn_;

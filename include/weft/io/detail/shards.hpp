@@ -44,20 +44,30 @@ inline std::map<std::string, std::string> read_shard_index(const input_file& fil
   return shards;
 }
 
+// By name, without the hidden ones.
+inline std::map<std::string, std::filesystem::path> files_in(const std::filesystem::path& folder,
+                                                             const char* operation) {
+  std::map<std::string, std::filesystem::path> files;
+  std::error_code problem;
+  for (std::filesystem::directory_iterator entry(folder, problem), end; !problem && entry != end;
+       entry.increment(problem)) {
+    if (const std::string name = entry->path().filename().string(); !name.starts_with('.')) files[name] = entry->path();
+  }
+  if (problem) origin{operation, folder.string()}.fail_with_errno("listed", problem.value());
+  return files;
+}
+
 // A folder's one index, or else its one safetensors file. Any other path stands for itself.
 inline std::filesystem::path weights_at(const std::filesystem::path& path, const char* operation) {
   std::error_code problem;
   if (!std::filesystem::is_directory(path, problem)) return path;
   const origin from{operation, path.string()};
   std::map<std::string, std::filesystem::path> indexes, plain;
-  for (std::filesystem::directory_iterator entry(path, problem), end; !problem && entry != end;
-       entry.increment(problem)) {
-    const std::string name = entry->path().filename().string();
-    if (name.starts_with('.')) continue;
-    if (name.ends_with(".safetensors.index.json")) indexes[name] = entry->path();
-    if (name.ends_with(".safetensors")) plain[name] = entry->path();
+  const auto files = files_in(path, operation);
+  for (const auto& [name, file] : files) {
+    if (name.ends_with(".safetensors.index.json")) indexes[name] = file;
+    if (name.ends_with(".safetensors")) plain[name] = file;
   }
-  if (problem) from.fail_with_errno("listed", problem.value());
 
   auto candidates = indexes.empty() ? plain : indexes;
   for (const auto& [name, index] : indexes) {
