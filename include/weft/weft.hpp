@@ -14,6 +14,7 @@
 // Each header comes before those that include it, since a compile error begins with the chain of includes.
 // clang-format off
 #include <weft/core/dim.hpp>
+#include <weft/core/interpolation.hpp>
 #include <weft/core/shape.hpp>
 #include <weft/core/detail/diagnose.hpp>
 #include <weft/graph/detail/diagnostic.hpp>
@@ -49,6 +50,8 @@
 #include <weft/ops/elementwise/math.hpp>
 #include <weft/ops/elementwise/power.hpp>
 #include <weft/ops/elementwise/floor_division.hpp>
+#include <weft/ops/elementwise/truncated_division.hpp>
+#include <weft/ops/elementwise/trigonometry.hpp>
 #include <weft/ops/elementwise/bitwise.hpp>
 #include <weft/ops/control/sequence.hpp>
 #include <weft/ops/shape/take.hpp>
@@ -136,6 +139,7 @@
 #include <weft/nn/losses.hpp>
 #include <weft/nn/normalization.hpp>
 #include <weft/nn/pooling.hpp>
+#include <weft/nn/resize.hpp>
 #include <weft/nn/rnn.hpp>
 #include <weft/nn/rotary.hpp>
 #include <weft/random/distributions.hpp>

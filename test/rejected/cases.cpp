@@ -365,6 +365,12 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::layers::conv2d<4>(scope<"a">, image);
 #elif defined(case_conv_layer_rank)  // weft: separable_conv2d: an operand has the wrong rank
   weft::layers::separable_conv2d<4, 3>(scope<"a">, m);
+#elif defined(case_resize_extents)  // weft: resize: takes [batch, spatial..., channels] | shape<8>
+  weft::nn::resize<8>(image);
+#elif defined(case_interpolate_positions)  // weft: interpolate: | shape<3, 2>
+  weft::interpolate<0>(m, t);
+#elif defined(case_score_bias)  // weft: dot_product_attention: shapes must broadcast | shape<3, 2>
+  weft::nn::dot_product_attention(m, m, m, weft::nn::score_bias(t));
 #elif defined(case_pool_window)  // weft: max_pool: without padding, the window must fit
   weft::nn::max_pool<5>(image);
 #elif defined(case_pool_sizes)  // weft: avg_pool: sizes, strides and dilations

@@ -185,6 +185,17 @@ TEST_CASE("decoding through a cache equals attending to the whole text") {
   check_part({2, 3});
 }
 
+TEST_CASE("a bias is added to the scaled scores, and minus infinity hides a key") {
+  constexpr auto bias = weft::placeholder<"bias", float, 3, 2>;
+  constexpr auto two_keys = weft::constant_tensor<float, 2, 4>(1_k, 1_k, 0_k, 0_k, 0_k, 0_k, 0_k, 0_k);
+  constexpr auto y = nn::dot_product_attention(weft::ones<float, 3, 4>(), two_keys,
+                                               weft::constant_tensor<float, 2, 1>(10_k, 20_k), nn::score_bias(bias));
+  const auto [mixed, slope] = tested_session{}.run(weft::fetch(y, weft::gradient(y, bias)),
+                                                   bias = tensor<float, 3, 2>{{0, 1}, {-inf, 5}, {-inf, -inf}});
+  CHECK(flat(mixed) == values{15, 20, 0}.within(1e-6));
+  CHECK(flat(slope) == values{-2.5, 2.5, 0, 0, 0, 0}.within(1e-6));
+}
+
 TEST_CASE("rotary embeddings turn pairs of channels, and rms_norm scales rows") {
   constexpr auto x = weft::placeholder<"x", float, 2, 5>;
   constexpr auto angles = weft::constant_tensor<float, 2, 1>(0_k, 3_k) * nn::rotary_frequencies<4>(100_k);

@@ -58,6 +58,15 @@ TEST_CASE_TEMPLATE("functions are within four units in the last place", T, float
   CHECK_FUNCTION(erfc, std::erfc(x));
   CHECK_FUNCTION(sin, std::sin(x));
   CHECK_FUNCTION(cos, std::cos(x));
+  CHECK_FUNCTION(tan, std::tan(x));
+  CHECK_FUNCTION(asin, std::asin(x));
+  CHECK_FUNCTION(acos, std::acos(x));
+  CHECK_FUNCTION(atan, std::atan(x));
+  CHECK_FUNCTION(sinh, std::sinh(x));
+  CHECK_FUNCTION(cosh, std::cosh(x));
+  CHECK_FUNCTION(asinh, std::asinh(x));
+  CHECK_FUNCTION(acosh, std::acosh(x));
+  CHECK_FUNCTION(atanh, std::atanh(x));
   CHECK_FUNCTION(floor, std::floor(x));
   CHECK_FUNCTION(ceil, std::ceil(x));
   CHECK_FUNCTION(round, std::nearbyint(x));
@@ -191,3 +200,22 @@ static_assert(decltype(0.30000000000000004441_k)::value == 0.1 + 0.2 &&
 static_assert(decltype(1'000_k)::value == 1000 && decltype(0xFF_k)::value == 255 && decltype(0b11_k)::value == 3 &&
               decltype(010_k)::value == 8);
 static_assert(decltype(-(1_k - 0.25_k) / 3_k)::value == -0.25 && decltype(weft::constant<1.0 / 3>)::value == 1.0 / 3);
+
+TEST_CASE("the hard activations, and the logarithm of a probability near 1") {
+  const tensor<float, 4> x{-4, -1.5F, 1.5F, 4};
+  CHECK(flat(weft::nn::hard_sigmoid(x)) == values{0, 0.25, 0.75, 1}.within(1e-7));
+  CHECK(flat(weft::nn::hard_swish(x)) == values{0, -0.375, 1.125, 4}.within(1e-7));
+  const tensor<float, 2, 2> logits{{0, -30}, {5, 5}};
+  CHECK(flat(weft::nn::log_softmax(logits) * tensor<float, 2, 1>{{1e13F}, {1}}) ==
+        values{-1e13 * std::exp(-30), -3e14, -std::log(2), -std::log(2)}.within(1e-6));
+}
+
+TEST_CASE("truncated division is that of C++") {
+  const tensor<std::int32_t, 6> a{7, -7, 7, -7, 6, INT32_MIN}, b{2, 2, -2, -2, -3, 3};
+  CHECK(flat(weft::truncatediv(a, b)) == values{3, -3, -3, 3, -2, -715827882});
+  CHECK(flat(weft::truncatemod(a, b)) == values{1, -1, 1, -1, 0, -2});
+  CHECK_FAILS(weft::eval(weft::truncatediv(a, b - b)), "division by 0");
+  const tensor<double, 3> x{-7.5, 7.5, -1e-20};
+  CHECK(flat(weft::truncatediv(x, -2)) == values{3, -3, 0});
+  CHECK(flat(weft::truncatemod(x, 2)) == values{-1.5, 1.5, -1e-20});
+}

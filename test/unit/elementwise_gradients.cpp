@@ -30,6 +30,11 @@ TEST_CASE("functions") {
   check_derivatives(x, point,
                     weft::tanh(x) * weft::sigmoid(x) + weft::erf(x) * weft::sin(x) + weft::cos(x) * weft::erfc(x) +
                         weft::floor(x) * x);
+  constexpr auto half = x / 2_k;
+  check_derivatives(x, point,
+                    weft::tan(half) + weft::asin(half) * weft::acos(half) + weft::atan(x) * weft::sinh(x) -
+                        weft::cosh(x) + weft::asinh(x) * weft::acosh(x + 1_k) + weft::atanh(half) +
+                        weft::truncatemod(-x, 0.65_k));
   check_derivatives(x, point, weft::pow(x, row) + weft::pow(x, 3_k));
   check_derivatives(x, point,
                     weft::nn::relu(x - 1_k) + weft::nn::leaky_relu(0.5_k - x) +

@@ -174,4 +174,9 @@ inline constexpr auto dim = detail::make_dim<Size>(detail::spell<Name>());
 template <extent_argument auto... Extents> inline constexpr auto product =
     detail::spell_extent<detail::product_source<Extents...>, 0>();
 
+/// The smaller of two extents, as an extent: `min_extent<length, 512>`.
+/// @tparam A,B integers, dims, or extents computed from them
+template <extent_argument auto A, extent_argument auto B> inline constexpr auto min_extent =
+    detail::derive<detail::symbol_kind::minimum, A, B>();
+
 }  // namespace weft

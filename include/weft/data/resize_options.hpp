@@ -2,16 +2,11 @@
 /// How `data::resize` filters.
 #pragma once
 
-#include <cstdint>
+#include <weft/core/interpolation.hpp>
 
 namespace weft::data {
 
-/// The filter that gives a new pixel from the old ones around it.
-enum class interpolation : std::uint8_t {
-  bilinear,  ///< A triangle, over two pixels along each axis.
-  nearest,   ///< The nearest pixel.
-  bicubic,   ///< Keys's cubic, over four pixels along each axis.
-};
+using weft::interpolation;
 
 /// The options of `resize`.
 struct resize_options {

@@ -56,6 +56,18 @@ struct relu6_rule : rule {
   static constexpr auto build(auto x) { return weft::where(x >= constant<6>, constant<6>, relu_op::build(x)); }
 };
 
+struct hard_sigmoid_rule : rule {
+  WEFT_DETAIL_NAMED_MAP("hard_sigmoid")
+  static constexpr domain accepts = domain::floating;
+  static constexpr auto build(auto x) { return relu6_rule::build(x + constant<3>) * constant<1.0 / 6>; }
+};
+
+struct hard_swish_rule : rule {
+  WEFT_DETAIL_NAMED_MAP("hard_swish")
+  static constexpr domain accepts = domain::floating;
+  static constexpr auto build(auto x) { return x * hard_sigmoid_rule::build(x); }
+};
+
 struct elu_rule : rule {
   WEFT_DETAIL_NAMED_MAP("elu")
   static constexpr domain accepts = domain::floating;
@@ -147,6 +159,14 @@ WEFT_DETAIL_UNARY(silu, silu_rule)
 /// `min(max(x, 0), 6)`.
 /// @param x real or integer, of any shape
 WEFT_DETAIL_UNARY(relu6, relu6_rule)
+
+/// `relu6(x + 3) / 6`.
+/// @param x real, of any shape
+WEFT_DETAIL_UNARY(hard_sigmoid, hard_sigmoid_rule)
+
+/// `x * hard_sigmoid(x)`.
+/// @param x real, of any shape
+WEFT_DETAIL_UNARY(hard_swish, hard_swish_rule)
 
 /// `exp(x) - 1` below 0, and `x` elsewhere.
 /// @param x real, of any shape

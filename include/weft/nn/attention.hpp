@@ -3,6 +3,7 @@
 #pragma once
 
 #include <weft/nn/detail/attention_graph.hpp>
+#include <weft/nn/softmax.hpp>
 #include <weft/ops/control/group.hpp>
 #include <weft/ops/shape/window.hpp>
 
@@ -59,6 +60,31 @@ struct dot_product_attention_name : attention_rule_base<dot_product_attention_na
 
 template <class Dropout = no_dropout> struct attention_rule : dot_product_attention_name {
   static constexpr auto build(auto... operands) { return attend<Dropout>(operands...); }
+};
+
+template <class Bias> struct added_to_scores {};
+
+// The bias may have a gradient as large as all the scores, so this is composed.
+struct biased_attention_rule : rule {
+  WEFT_DETAIL_NAMED("dot_product_attention")
+  static constexpr domain accepts = domain::floating;
+
+  template <class Q, class K, class V, class Bias> static constexpr auto build(Q q, K k, V v, Bias bias) {
+    constexpr diagnostic problem = attention_diagnostic<Q, K, V>();
+    if constexpr (problem != diagnostic::ok) {
+      return diagnose<biased_attention_rule, problem, shape_of<Q>, shape_of<K>, shape_of<V>>();
+    } else {
+      using products = decltype(weft::matmul(q, weft::matrix_transpose(k)));
+      if constexpr (!broadcasts_to(value_of<shape_of<Bias>>, value_of<shape_of<products>>)) {
+        return diagnose<biased_attention_rule, diagnostic::broadcast, shape_of<products>, shape_of<Bias>>();
+      } else {
+        constexpr auto depth = axis_of<shape_of<Q>, shape_of<Q>::rank - 1>();
+        const auto scale = weft::rsqrt(weft::maximum(extent_as<dtype_of<Q>, depth>(), one));
+        const auto is_hidden = bias == identity_constant<max_reducer, dtype_of<Q>>();
+        return weft::matmul(nn::masked_softmax(products{} * scale + bias, !is_hidden), v);
+      }
+    }
+  }
 };
 
 struct grouped_attention_name : attention_rule_base<grouped_attention_name> {
@@ -244,6 +270,22 @@ template <tensor_operand Q, tensor_operand K, tensor_operand V, tensor_operand..
   requires(sizeof...(Keep) <= 1)
 constexpr auto dot_product_attention(const Q& queries, const K& keys, const V& values, const Keep&... keep) {
   return detail::call<detail::attention_rule<>>(queries, keys, values, keep...);
+}
+
+/// For weft::nn::dot_product_attention, in place of a mask: what is added to the scaled scores, before the softmax.
+/// @param bias of the scores' element type; broadcasts to [..., queries, keys]. Minus infinity hides a key.
+template <symbolic Bias> constexpr auto score_bias([[maybe_unused]] Bias bias) {
+  return detail::added_to_scores<Bias>{};
+}
+
+/// weft::nn::dot_product_attention with a bias, which has a gradient too. It holds all the scores of a head at once.
+/// @param queries,keys,values as without a bias
+/// @param bias from weft::nn::score_bias
+/// @return [..., queries, value depth]
+/// @refuses what that function does, and a bias that does not broadcast to the scores
+template <symbolic Q, symbolic K, symbolic V, symbolic Bias>
+constexpr auto dot_product_attention(Q queries, K keys, V values, [[maybe_unused]] detail::added_to_scores<Bias> bias) {
+  return detail::call<detail::biased_attention_rule>(queries, keys, values, Bias{});
 }
 
 /// weft::nn::dot_product_attention with dropout of the softmax's weights.

@@ -192,6 +192,7 @@ WEFT_DETAIL_NAME(separable_conv1d)
 WEFT_DETAIL_NAME(separable_conv2d)
 WEFT_DETAIL_NAME(conv1d_transpose)
 WEFT_DETAIL_NAME(conv2d_transpose)
+WEFT_DETAIL_NAME(conv3d_transpose)
 
 template <class Name, class Options> struct separable_rule : Name {
   static constexpr domain accepts = domain::floating;
@@ -316,6 +317,12 @@ WEFT_DETAIL_TRANSPOSED_CONVOLUTION(conv1d_transpose, 1)
 /// those of `x`, more padding than the result has elements
 /// @throws weft::error if only run-time extents show one of these
 WEFT_DETAIL_TRANSPOSED_CONVOLUTION(conv2d_transpose, 2)
+
+/// As weft::nn::conv2d_transpose, with three spatial axes.
+/// @param x [batch, depth, height, width, in]
+/// @param filter [planes, rows, columns, out, in]
+/// @return [batch, new extents..., out]
+WEFT_DETAIL_TRANSPOSED_CONVOLUTION(conv3d_transpose, 3)
 #undef WEFT_DETAIL_TRANSPOSED_CONVOLUTION
 
 }  // namespace nn

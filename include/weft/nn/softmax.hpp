@@ -46,9 +46,13 @@ struct softmax_formula : rule {
 struct log_softmax_formula : rule {
   WEFT_DETAIL_NAMED("log_softmax")
 
-  template <int Mask> static constexpr auto over(auto x) {
+  // The largest element's 1 stays out of the sum, or the logarithm of a probability near 1 would lose its digits.
+  template <int Mask, class X> static constexpr auto over(X x) {
     const auto z = shifted_logits<Mask>(x);
-    return with_gradient_override<log_softmax_formula, Mask>(z - weft::log(sum_of_exponentials<Mask>(z)), x);
+    const auto is_largest = weft::cast<dtype_of<X>>(z == zero);
+    const auto others = reduce_keepdims<sum_reducer, Mask>(weft::exp(z) - is_largest) +
+                        (reduce_keepdims<sum_reducer, Mask>(is_largest) - one);
+    return with_gradient_override<log_softmax_formula, Mask>(z - weft::log1p(others), x);
   }
 
   template <hash_t Mask, int> static constexpr auto gradient(auto g, auto, auto x) {

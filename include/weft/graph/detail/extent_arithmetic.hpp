@@ -69,4 +69,14 @@ constexpr auto operator*(A, B) {
   return spell_extent<product_source<a, b>, 0>();
 }
 
+// It rounds down. In a run in which b is 0 it is 0.
+template <class A, class B>
+  requires extent_terms<A, B>
+constexpr auto operator/(A, B) {
+  constexpr auto a = term_as_extent<A>();
+  constexpr auto b = term_as_extent<B>();
+  static_assert(!is_exactly(extent_of(b), 0), "weft: dim: an extent is divided by 0");
+  return derive<symbol_kind::quotient, a, b>();
+}
+
 }  // namespace weft::detail
