@@ -51,6 +51,8 @@ include(cmake/weft-compiled.cmake)
 weft_add_compiled(${PROJECT_SOURCE_DIR}/src)
 include(cmake/weft-cuda.cmake)
 include(cmake/weft-parts.cmake)
+set_property(GLOBAL PROPERTY WEFT_IMPORTER ${PROJECT_SOURCE_DIR}/importer)
+include(cmake/weft-import.cmake)
 
 if(WEFT_INSTALL)
   include(cmake/install.cmake)

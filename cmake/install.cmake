@@ -3,9 +3,11 @@ include(CMakePackageConfigHelpers)
 set(package_directory ${CMAKE_INSTALL_DATADIR}/cmake/weft)
 set(bundled_directory ${CMAKE_INSTALL_INCLUDEDIR}/weft-dependencies)
 set(source_directory ${CMAKE_INSTALL_DATADIR}/weft/src)
+set(importer_directory ${CMAKE_INSTALL_DATADIR}/weft/importer)
 
 install(DIRECTORY include/weft DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY src/ DESTINATION ${source_directory})
+install(DIRECTORY importer/ DESTINATION ${importer_directory} PATTERN __pycache__ EXCLUDE)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(TARGETS weft EXPORT weft-targets)
 install(EXPORT weft-targets NAMESPACE weft:: DESTINATION ${package_directory})
@@ -24,8 +26,9 @@ endif()
 list(REMOVE_DUPLICATES header_directories)
 
 configure_package_config_file(cmake/weft-config.cmake.in weft-config.cmake INSTALL_DESTINATION ${package_directory}
-                              PATH_VARS bundled_directory source_directory)
+                              PATH_VARS bundled_directory source_directory importer_directory)
 write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${PROJECT_BINARY_DIR}/weft-config.cmake ${PROJECT_BINARY_DIR}/weft-config-version.cmake
-              cmake/weft-compiled.cmake cmake/weft-compiler.cmake cmake/weft-cuda.cmake cmake/weft-parts.cmake
+              cmake/weft-compiled.cmake cmake/weft-compiler.cmake cmake/weft-cuda.cmake cmake/weft-import.cmake
+              cmake/weft-parts.cmake
         DESTINATION ${package_directory})

@@ -103,7 +103,7 @@ set(optimized_tests tensorflow/convolution tensorflow/elementwise unit/ordering)
 list(TRANSFORM tensorflow_tests PREPEND tensorflow/ OUTPUT_VARIABLE names)
 foreach(name IN LISTS names ITEMS deep/shapes unit/structural_gradients unit/elementwise_gradients unit/semantics unit/metrics
                                   unit/effects unit/updates unit/loops unit/draws unit/ordering unit/planner unit/padding
-                                  unit/routines unit/attention unit/recompute)
+                                  unit/routines unit/attention unit/recompute unit/resize)
   if(name IN_LIST optimized_tests)
     weft_add_shared_test(${name} tuned ${name}.cpp)
   else()
@@ -177,7 +177,9 @@ if(TARGET simulated)
 
   # Never built. It tells lint.py the flags of the files that are compiled elsewhere.
   add_library(compiled_elsewhere OBJECT EXCLUDE_FROM_ALL cuda/dnn_plans.cpp cuda/one_kernel.cpp cuda/smoke.cpp fuzz/target.cpp
-              package/parts.cpp package/ranks.cpp package/separate.cpp package/user.cpp support/gpu_main.cpp)
+              package/parts.cpp package/ranks.cpp package/separate.cpp package/user.cpp support/gpu_main.cpp
+              ../examples/transfer/main.cpp ../importer/weft_import/check/main.cpp)
+  target_include_directories(compiled_elsewhere PRIVATE ../examples/transfer/imported)
   target_link_libraries(compiled_elsewhere PRIVATE simulated $<TARGET_NAME_IF_EXISTS:ranks>)
   target_compile_definitions(compiled_elsewhere PRIVATE CHAIN=gelu)
 endif()

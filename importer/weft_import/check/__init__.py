@@ -1,0 +1,1 @@
+"""Builds imported models, runs them, and compares their results."""

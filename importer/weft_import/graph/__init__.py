@@ -1,0 +1,1 @@
+"""The weft program that a model becomes."""

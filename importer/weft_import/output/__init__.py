@@ -1,0 +1,1 @@
+"""Turns the program into a header and arrays."""
