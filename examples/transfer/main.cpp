@@ -31,14 +31,14 @@ using batch = std::pair<weft::tensor<float, clothes::batch, 1, 28, 28>, weft::te
 
 std::vector<batch> batches_of_new_classes(const std::filesystem::path& folder, const std::string& part, int count) {
   constexpr auto all = weft::dim<"all">;
-  const auto images = weft::data::load_idx<float, all, 28, 28>(folder / (part + "-images-idx3-ubyte.gz"));
-  const auto classes = weft::data::load_idx<std::int64_t, all>(folder / (part + "-labels-idx1-ubyte.gz"));
+  const auto images = weft::data::load_idx<std::uint8_t, all, 28, 28>(folder / (part + "-images-idx3-ubyte.gz"));
+  const auto classes = weft::data::load_idx<std::uint8_t, all>(folder / (part + "-labels-idx1-ubyte.gz"));
   std::vector<batch> batches(count, {batch::first_type(batch_size), batch::second_type(batch_size)});
   for (std::int64_t from = 0, to = 0; to < std::int64_t{count} * batch_size; ++from) {
     if (classes(from) < first_new_class) continue;
     auto& [x, y] = batches[to / batch_size];
     std::transform(&images(from, 0, 0), &images(from, 27, 27) + 1, &x(to % batch_size, 0, 0, 0),
-                   [](float pixel) { return pixel / 255; });
+                   [](std::uint8_t pixel) { return static_cast<float>(pixel) / 255; });
     y(to++ % batch_size) = classes(from) - first_new_class;
   }
   return batches;
