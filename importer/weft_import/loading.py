@@ -105,7 +105,9 @@ class Inputs:
             return int(axis.dim_value)
         name = axis.dim_param if axis.dim_param not in ("", "?") else place
         if name not in self._sizes:
-            identifier = self._names.identifier(name)
+            identifier = self._names.identifier(
+                place if name.startswith("unk__") else name
+            )  # tf2onnx only numbers them
             self._known_dims |= {name, identifier}
             given = self._dims.get(name, self._dims.get(identifier, ".."))
             if given.startswith(".."):

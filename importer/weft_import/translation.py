@@ -31,6 +31,8 @@ NEVER_FOLDED = {
 }
 EXPANDING = {"ConstantOfShape", "Expand", "Range", "Tile"}  # their results may be large, and need no memory in weft
 MAX_EXPANDED = 1 << 20
+# What NumPy, the evaluator or an operator raises on a node that ONNX's checker has let through.
+MISFITS = ArithmeticError, AssertionError, AttributeError, LookupError, MemoryError, RuntimeError, TypeError, ValueError
 
 
 class Problems(Unsupported):
@@ -147,7 +149,7 @@ def translate_node(proto: Any, scope: Scope, opset: int, used: set[str]) -> dict
     node = Node(proto, opset, inputs, used, lambda graph, arguments: translate_graph(graph, arguments, scope, opset))
     try:
         results = results_of(proto, node)
-    except (ArithmeticError, IndexError, KeyError, RuntimeError, TypeError, ValueError) as failure:
+    except MISFITS as failure:
         raise Unsupported(f"its operands or attributes do not fit it: {quoted(failure)}") from failure
     given = {name: x for name, x in zip(proto.output, results, strict=False) if x is not None and name in used}
     for number, name in enumerate(proto.output):

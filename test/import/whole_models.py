@@ -145,6 +145,31 @@ def whole_models() -> Iterator[Whole]:
         ["weft::while_loop", "weft::cond", "decltype("],
     )
     yield Whole(
+        "grouped",
+        """(float[batch,4,height,width] x, float[4,4,1,1] w_a_weight, float[4,1,1] w_gamma, float[4,1,1] w_beta,
+            float[4,3] w_fc_weight, float[3] w_fc_bias) => (float[batch,?,?,3] y)
+          <int64[3] groups = {0, 2, -1}, float[2] ones = {1, 1}, float[2] zeros = {0, 0}, int64[2] rows = {-1, 4},
+           int64[1] three = {3}, int64[2] starts = {-1, 1}, int64[2] ends = {-9223372036854775807, -2},
+           int64[2] axes = {2, 3}, int64[2] steps = {-2, 3}> {
+          a = Conv(x, w_a_weight) shape = Shape(a) g = Reshape(a, groups) n = InstanceNormalization(g, ones, zeros)
+          back = Reshape(n, shape) scaled = Mul(back, w_gamma) shifted = Add(scaled, w_beta)
+          part = Slice(shifted, starts, ends, axes, steps) last = Transpose<perm=[0,2,3,1]>(part)
+          matrix = Reshape(last, rows) mixed = Gemm(matrix, w_fc_weight, w_fc_bias) front = Shape<end=3>(last)
+          whole = Concat<axis=0>(front, three) y = Reshape(mixed, whole) }""",
+        ["layers::group_norm<2>"],
+        ["transpose<0, 3, 1, 2>", "get_variable", "reshape"],
+    )
+    yield Whole(
+        "counted",
+        """(float[5,3] x) => (float[4,3] y) <int64 zero = {0}, int64 one = {1}, int64 four = {4}, bool yes = {1}> {
+          first = Gather(x, zero)
+          end, total, y = Loop<body = step(int64 i, bool go, int64 t, float[3] s)
+              => (bool on, int64 next, float[3] sum, float[3] out) {
+            next = Add(t, one) on = Less(next, four) row = Gather(x, next) sum = Add(s, row) out = Tanh(sum)
+          }>(, yes, zero, first) }""",
+        ["weft::scan_with_output"],
+    )
+    yield Whole(
         "names",
         r"""(float[2] "class", float[2] "x\"); evil(); /*", float[2] "EOF", float[2] "inputs",
             float[2] "7 ../é")

@@ -34,9 +34,10 @@ class Program:
         for stem, headers in files:
             for name, header in headers.items():
                 write_if_changed(self.models / f"{name}.hpp", header)
-            lines = ['#include "runner.hpp"', *(f'#include "{name}.hpp"' for name in headers)]
+            lines = ["#include <runner.hpp>", *(f'#include "{name}.hpp"' for name in headers)]
             lines += [
-                f'static const bool has_{n} = imported::enlist("{n}", {n}::inputs, {n}::outputs);' for n in headers
+                f'static const bool has_model_{n} = weft_check::enlist("{n}", {n}::inputs, {n}::outputs);'
+                for n in headers
             ]
             wanted.add(self.models / f"{stem}.cpp")
             write_if_changed(self.models / f"{stem}.cpp", "\n".join(lines) + "\n")

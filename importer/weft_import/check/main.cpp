@@ -7,7 +7,7 @@
 
 #include "registry.hpp"
 
-double imported::median_time(const std::function<void()>& run, double seconds) {
+double weft_check::median_time(const std::function<void()>& run, double seconds) {
   std::vector<double> times;
   for (double total = 0; total < seconds || times.size() < 3; total += times.back()) {
     const auto start = std::chrono::steady_clock::now();
@@ -20,7 +20,7 @@ double imported::median_time(const std::function<void()>& run, double seconds) {
 
 int main(int count, char** arguments) try {
   if (count != 6) return 2;
-  imported::registry().at(arguments[1])({arguments[2], arguments[3], arguments[4], std::stoi(arguments[5])});
+  weft_check::registry().at(arguments[1])({arguments[2], arguments[3], arguments[4], std::stoi(arguments[5])});
   return 0;
 } catch (const std::exception& failure) {
   std::cerr << failure.what() << '\n';

@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-namespace imported {
+namespace weft_check {
 
 struct request {
   std::filesystem::path weights, inputs, outputs;
@@ -21,4 +21,4 @@ inline std::map<std::string, void (*)(const request&)>& registry() {
 // Of `run`, which is called for so many seconds, and at least three times.
 double median_time(const std::function<void()>& run, double seconds);
 
-}  // namespace imported
+}  // namespace weft_check

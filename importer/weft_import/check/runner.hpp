@@ -11,7 +11,7 @@
 
 #include "registry.hpp"
 
-namespace imported {
+namespace weft_check {
 
 template <class T, auto... Extents> auto load(const request& asked, std::size_t place, weft::shape<Extents...>) {
   return weft::io::load_safetensors<T, Extents...>(asked.inputs, std::to_string(place));
@@ -48,4 +48,4 @@ template <class Inputs, class Outputs> bool enlist(const char* name, Inputs, Out
   return true;
 }
 
-}  // namespace imported
+}  // namespace weft_check

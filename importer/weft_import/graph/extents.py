@@ -53,6 +53,9 @@ class Extent:
         def term(monomial: Monomial, count: int) -> str:
             return " * ".join([factor.code for factor in monomial] + [f"{count}_k"] * (count != 1 or not monomial))
 
+        monomial, count = self.terms[0]
+        if len(self.terms) == len(monomial) == count == 1 and monomial[0].code.startswith("("):
+            return monomial[0].code[1:-1]
         added = " + ".join(term(monomial, count) for monomial, count in self.terms if count > 0) or "0_k"
         return added + "".join(f" - {term(monomial, -count)}" for monomial, count in self.terms if count < 0)
 

@@ -226,6 +226,8 @@ def element(x: Value, axis: int, index: int) -> Value:
 
 
 def reverse(x: Value, axis: int) -> Value:
+    if x.kind == "transpose":
+        return transpose(reverse(x.operands[0], x.settings[axis]), x.settings)
     return call("reverse", f"weft::reverse<{axis}>", x.dtype, x.shape, x)
 
 

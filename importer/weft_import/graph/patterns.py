@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ def simplified(results: Sequence[Value]) -> list[Value]:
             small_integers,
         ):
             if (found := rule(x)) is not None and found.shape == x.shape:
-                readers[found] += readers[x]
+                readers[found] = max(readers[found], 1) + readers[x] - 1
                 return found
         return x
 
@@ -90,6 +91,12 @@ def plainer(x: Value) -> Value | None:
         return reshape(a, x.shape)
     if x.kind == "reshape" and a.kind == "reshape":
         return reshape(a, x.shape)
+    if x.kind == "reshape" and a.kind == "dense" and a.operands[0].kind == "reshape":  # Gemm takes only matrices
+        rows = a.operands[0].operands[0]
+        if rows.shape == (*x.shape[:-1], a.operands[0].shape[-1]) and x.shape[-1] == a.shape[-1]:
+            return replace(a, shape=x.shape, operands=(rows,))
+    if x.kind == "&&" and 1 in (a.scalar, b.scalar):
+        return b if a.scalar == 1 else a
     return None
 
 
@@ -104,6 +111,11 @@ def with_bias(x: Value, readers: Counter[Value]) -> Value | None:
             biased = layers.linear_layer(y.kind, y.settings, y.operands[0], y.shape, y.weights["kernel"], bias)
             biased.path = y.path
             return biased
+        for norm, gamma in either_way(y, "*"):
+            if norm.settings == "unweighted" and all(
+                w.is_constant and w.shape == norm.shape[-1:] for w in (gamma, bias)
+            ):
+                return replace(norm, weights={"gamma": gamma, "beta": bias}, settings=None)
     return None
 
 
@@ -174,10 +186,26 @@ def mean_of(mean: Value) -> tuple[Value, int] | None:
     return (mean.operands[0], count) if mean.settings == tuple(range(mean.rank - count, mean.rank)) else None
 
 
+def plain_variance(x: Value) -> Value:
+    """Keras 3 writes max(mean(square(d)) - square(mean(d)), 0), where d is already centred."""
+    if x.kind != "weft::maximum" or x.operands[1].scalar != 0 or x.operands[0].kind != "-":
+        return x
+    variance, correction = x.operands[0].operands
+    squares, rest = mean_of(variance), mean_of(correction.operands[0]) if correction.kind == "weft::square" else None
+    if not squares or not rest or squares[0].operands != rest[:1] or squares[1] != rest[1]:
+        return x
+    return variance if centre_of(*rest) else x
+
+
+def centre_of(y: Value, count: int) -> Value | None:
+    """For y = x - mean(x), over so many axes: that mean."""
+    return y.operands[1] if y.kind == "-" and mean_of(y.operands[1]) == (y.operands[0], count) else None
+
+
 def inverse_deviation(scale: Value) -> tuple[Value, int, float] | None:
     """For rsqrt(mean(square(y)) + epsilon): y, the number of axes, and epsilon."""
     for mean, epsilon in either_way(scale.operands[0], "+") if scale.kind == "weft::rsqrt" else []:
-        squares = mean_of(mean)
+        squares = mean_of(plain_variance(mean))
         if squares and squares[0].kind == "weft::square" and epsilon.scalar is not None:
             return squares[0].operands[0], squares[1], epsilon.scalar
     return None
@@ -196,10 +224,6 @@ def scaled_by_deviation(product: Value) -> tuple[Value, Value, Value, int, float
 
 
 def normalization(x: Value) -> Value | None:
-    def centre_of(y: Value, count: int) -> Value | None:
-        is_centred = y.kind == "-" and mean_of(y.operands[1]) == (y.operands[0], count)
-        return y.operands[1] if is_centred else None
-
     for product, offset in either_way(x, "+"):
         if not (found := scaled_by_deviation(product)):
             continue

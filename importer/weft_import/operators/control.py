@@ -3,14 +3,14 @@
 from ..errors import Unsupported, require
 from ..graph import loops
 from ..graph.arithmetic import add, apply, as_scalar, less
-from ..graph.extents import listed
+from ..graph.extents import Size, listed
 from ..graph.layout import arange, concat, element, ensure_shape, move_axis, reverse, stack
 from ..graph.loops import Values
 from ..graph.values import Value, call, constant
 from ..nodes import NeedsConstant, Node, operator, static
 from .shapes import split
 
-MAX_UNROLLED = 256
+MAX_UNROLLED, MAX_COUNTED = 256, 4096  # iterations
 
 
 @operator("If")
@@ -69,26 +69,40 @@ def loop(node: Node) -> Values:
     return unrolled(node)
 
 
+def trip_count(node: Node, first: Values) -> Size | None:
+    """If it is known before a run. tf2onnx counts in the loop's own state, so this follows the constant integers."""
+    body, limit, condition = node.subgraph("body"), node.optional(0), node.optional(1)
+    most = (node.sizes(0) or [0])[0] if limit and limit.array is not None else None
+    unknown = [loops.parameter("", x.dtype, x.shape) for x in (constant(0), *first)]
+    if condition is None or (condition.scalar and body([unknown[0], constant(True), *unknown[1:]])[0].scalar):
+        return most
+    state = first
+    for count in range(MAX_COUNTED if limit is None or isinstance(most, int) else 0):
+        if condition.scalar is None:
+            break
+        if not condition.scalar or count == most:
+            return count
+        state = [x if x.scalar is not None and not x.is_real else y for x, y in zip(state, unknown[1:], strict=False)]
+        condition, *state = body([constant(count), constant(True), *state])
+    return None
+
+
 def as_loop(node: Node) -> Values:
     body, limit, condition = node.subgraph("body"), node.optional(0), node.optional(1)
     first = [node[i] for i in range(2, len(node.inputs))]
     require(all(x.dtype for x in first), "a loop's state is no tensor")
-    trial = [loops.parameter("", x.dtype, x.shape) for x in (constant(0), *first)]
-    always = condition is None or (condition.scalar and body([trial[0], constant(True), *trial[1:]])[0].scalar)
 
     def counted_step(state: Values, rows: Values) -> tuple[Values, Values]:
         results = body([rows[0], constant(True), *state])[1:]
         return results[: len(state)], results[len(state) :]
 
-    if always and limit and limit.array is not None:
-        last, histories = loops.scan(counted_step, first, [arange((node.sizes(0) or [0])[0])])
+    if (count := trip_count(node, first)) is not None:
+        last, histories = loops.scan(counted_step, first, [arange(count)])
         return [*last, *histories]
     if any(node.wanted[len(first) :]):
-        raise (
-            NeedsConstant(limit)
-            if limit and limit.array is None
-            else Unsupported("the data decide how many outputs it stacks")
-        )
+        if limit and limit.array is None:
+            raise NeedsConstant(limit)
+        raise Unsupported("the data decide how many outputs it stacks")
 
     def holds(state: Values) -> Value:
         return apply("&&", state[1], less(state[0], as_scalar(limit))) if limit else state[1]

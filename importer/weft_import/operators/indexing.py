@@ -7,22 +7,24 @@ from ..graph.arithmetic import add, cast, equal, less, where
 from ..graph.extents import Size, limits
 from ..graph.layers import embedding
 from ..graph.layout import along, arange, broadcast_to, element, expand_dims, gather, move_axis, part, stack
-from ..graph.values import Value, call, changed, sizes
+from ..graph.values import Value, call, changed, in_order, sizes
 from ..nodes import Node, operator, static
 
-KEEPING_SIGN = ("reshape", "transpose", "slice", "broadcast", "weft::cast<std::int64_t>")
+KEEPING_SIGN = ("reshape", "transpose", "slice", "broadcast", "concat", "stack")
+
+
+def is_natural(indices: Value) -> bool:
+    def is_so(x: Value) -> bool:
+        if x.kind == "sizes":
+            return all(limits(size)[0] >= 0 for size in x.array.flat)
+        return bool((x.array >= 0).all()) if x.is_constant else x.kind in (*KEEPING_SIGN, "range", "argmax", "argmin")
+
+    return all(map(is_so, in_order([indices], lambda x: x.operands if x.kind in KEEPING_SIGN else ())))
 
 
 def wrapped(indices: Value, length: Size) -> Value:
     """In ONNX a negative index counts from the end. In weft it throws."""
-    source = indices
-    while source.kind in KEEPING_SIGN:
-        source = source.operands[0]
-    if source.kind in ("range", "argmax", "argmin", "argsort"):
-        return indices
-    if source.array is not None and all(
-        limits(n if source.kind == "sizes" else int(n))[0] >= 0 for n in source.array.flat
-    ):
+    if is_natural(indices):
         return indices
     if indices.is_constant and isinstance(length, int):
         return changed(indices, np.where(indices.array < 0, indices.array + length, indices.array))
@@ -59,7 +61,7 @@ def gather_elements(node: Node) -> Value:
 
 def whole_coordinates(table: Value, indices: Value, batch_axes: int = 0) -> Value:
     shape, count = indices.shape[:-1], static(indices.shape[-1])
-    if indices.is_constant and batch_axes == 0 and (indices.array >= 0).all():
+    if batch_axes == 0 and is_natural(indices):
         return indices
     batches = [broadcast_to(along(arange(shape[i]), i, len(shape)), shape) for i in range(batch_axes)]
     own = [cast(wrapped(element(indices, -1, i), table.shape[batch_axes + i]), "int64") for i in range(count)]

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..graph import layers
 from ..graph.arithmetic import add, apply, cast, divide, equal, multiply, reduce, subtract, where, widened
-from ..graph.layout import ensure_size, move_axis, reshape
-from ..graph.values import Value, number_code
+from ..graph.layout import ensure_size, move_axis, reshape, reshape_code
+from ..graph.values import Value, call, constant, number_code
 from ..nodes import Node, operator, static
 
 
@@ -73,8 +73,29 @@ def rms_norm(node: Node) -> Value:
     return multiply(cast(multiply(widened(x), scale), gamma.dtype), gamma)
 
 
+def pytorch_group_norm(node: Node) -> Value | None:
+    """PyTorch reshapes to [batch, groups, rest], normalizes without weights, reshapes back, and then applies them."""
+    grouped, gamma, beta = node.all
+    if node.op != "InstanceNormalization" or grouped.kind != "reshape" or not (gamma.is_constant and beta.is_constant):
+        return None
+    x, groups = grouped.operands[0], gamma.array.size
+    if x.rank < 3 or x.shape[0] != grouped.shape[0] or not isinstance(x.shape[1], int) or x.shape[1] % groups != 0:
+        return None
+    if (gamma.array != 1).any() or beta.array.any():
+        return None
+    image = move_axis(x, 1, -1)
+    weights = {name: constant(np.full(x.shape[1], fill), x.dtype) for name, fill in [("gamma", 1), ("beta", 0)]}
+    y = layers.layer(
+        "norm", f"group_norm<{groups}>", image, image.shape, weights, number_code(np.float32(epsilon_of(node)))
+    )
+    y.settings = "unweighted"
+    return call("reshape", reshape_code(x.shape, grouped.shape), x.dtype, grouped.shape, move_axis(y, -1, 1))
+
+
 @operator("InstanceNormalization", "GroupNormalization")
 def group_norm(node: Node) -> Value:
+    if y := pytorch_group_norm(node):
+        return y
     x, gamma, beta, epsilon = move_axis(node[0], 1, -1), node[1], node[2], epsilon_of(node)
     channels = static(x.shape[-1])
     groups = node.get("num_groups", channels)

@@ -145,6 +145,8 @@ def slice_axis(x: Value, axis: int, first: Size, end: Size, step: int) -> Value:
         return sliced(x, axis, "weft::" + stop, len(taken))
     if step < 0:
         return slice_axis(layout.reverse(x, axis), axis, -1 - first, -1 - end, -step)
+    first = 0 if limits(first)[1] <= -ENDLESS else first
+    end = ENDLESS if limits(end)[0] >= ENDLESS else end
     if step == 1 and (first, end) in [(0, 1), (-1, ENDLESS)]:  # the extent must be 1 before a run, to broadcast
         return part(x, axis, 0 if first == 0 else length - 1, 1)
 
@@ -171,8 +173,7 @@ def block(node: Node) -> Value:
     x, starts, ends = node[0], node.sizes(1) or [], node.sizes(2) or []
     axes, steps = node.integers(3) or range(len(starts)), node.integers(4) or [1] * len(starts)
     for axis, first, end, step in zip(axes, starts, ends, steps, strict=True):
-        is_open = isinstance(end, int) and end >= ENDLESS and not isinstance(x.shape[axis], int)
-        x = slice_axis(x, x.axis(axis), first, ENDLESS if is_open else end, step)
+        x = slice_axis(x, x.axis(axis), first, end, step)
     return x
 
 

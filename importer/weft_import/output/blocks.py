@@ -46,10 +46,16 @@ class Search:
                 depths[x] = 1 + max((depths.get(y, 0) for y in x.operands), default=0)
             if x.kind == "parameter" or (x.kind != "function" and in_loops.intersection(x.operands)):
                 in_loops.add(x)
-        # The longest way first, so that a block's values are neighbours.
-        ordered = in_order(results, lambda x: sorted(x.operands, key=lambda y: -depths.get(y, 0)))
-        self.values = [x for x in ordered if x in depths and x not in in_loops]
         self.sharers = Counter(identity(x) for x in everything)
+        # What several blocks read comes first, and then the longest way, so that a block's values are neighbours.
+        shared = [x for x in depths if self.is_read_again(x, depths)]
+        ordered = in_order([*shared, *results], lambda x: sorted(x.operands, key=lambda y: -depths.get(y, 0)))
+        self.values = [x for x in ordered if x in depths and x not in in_loops]
+
+    def is_read_again(self, x: Value, depths: dict[Value, int]) -> bool:
+        """In the same way, at another depth."""
+        reads = {(self.signature(y), depths.get(y)) for y in self.readers[x] if y}
+        return len(reads) > len({signature for signature, _ in reads})
 
     def is_own(self, x: Value) -> bool:
         return bool(x.weights) and self.sharers[identity(x)] == 1

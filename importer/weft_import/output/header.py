@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from ..graph.arithmetic import INFIX
 from ..graph.extents import listed
 from ..graph.values import Value, in_order
+from ..paths import MAX_LETTERS
 from .names import Names
 
 COLUMNS = 120
@@ -49,12 +50,12 @@ def statement(declaration: str, code: str, comment: str, indent: int) -> list[st
 
 
 def pieces_of(code: str) -> list[str]:
-    """Cut after the outermost commas that lie outside angle brackets."""
+    """Cut after the outermost commas and operators that lie outside angle brackets."""
     cuts, depth, angles = [], 0, 0
-    for token in re.finditer(r"[()]|(?<=\w)<|(?<! )>|, ", code):
+    for token in re.finditer(r"[()]|(?<=\w)<|(?<! )>|, | [-+*/] ", code):
         depth += {"(": 1, ")": -1}.get(token[0], 0)
         angles += {"<": 1, ">": -1}.get(token[0], 0)
-        if token[0] == ", " and angles == 0:
+        if token[0].endswith(" ") and angles == 0:
             cuts.append((depth, token.end()))
     ends = [end for depth, end in cuts if depth == min(cuts)[0]]
     return [code[first:end] for first, end in zip([0, *ends], [*ends, len(code)], strict=True)]
@@ -117,9 +118,14 @@ class Writer:
         path, word = x.path or (), word_for(x)
         if not (x.weights or x.kind == "blocks" or (path and word in path[-1].lower())):
             path = (*path, word)
-        endings = [path[-count:] for count in range(1 if is_local else 3, 6)]
-        candidates = ["_".join(words) for words in endings if words and not words[0][0].isdigit()]
-        return names.identifier(*candidates or ["_".join(path[-4:]) or word])
+        first = 1 if is_local else max(count for count in (1, 2, 3) if count == 1 or len("_".join(path[-count:])) <= 30)
+        endings = [path[-count:] for count in range(first, 6)]
+        candidates = [
+            "_".join(words)
+            for words in endings
+            if words and not words[0][0].isdigit() and len("_".join(words)) <= MAX_LETTERS
+        ]
+        return names.identifier(*candidates or ["_".join(path[-2:]) or word])
 
     def body(self, home: Value | None, names: Names, indent: int) -> list[str]:
         lines: list[str] = []
