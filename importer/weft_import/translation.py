@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 
 from . import operators  # noqa: F401  (it fills the table)
-from .errors import Unsupported, quoted, require
+from .errors import Refusal, Unsupported, quoted, require
 from .folding import fold_constants, fold_sizes
 from .graph.extents import product
 from .graph.values import Value, changed, constant, give_path
@@ -52,7 +52,10 @@ def names_read(proto: Any) -> Iterator[str]:
 
 
 def initializer(tensor: Any) -> Value:
-    x = constant(onnx.numpy_helper.to_array(tensor))
+    try:
+        x = constant(onnx.numpy_helper.to_array(tensor))
+    except MISFITS:
+        raise Refusal(f"its initializer {quoted(tensor.name)} is corrupt") from None
     x.path = path_of_weight(tensor.name)
     x.is_weight = x.is_real and x.rank > 0 and bool((np.abs(x.array.astype("float32")) < 1e30).all())  # and no mask
     return x

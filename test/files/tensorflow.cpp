@@ -1,4 +1,5 @@
 // TensorFlow's checkpoints. record_checkpoints.py wrote them, and says what they hold.
+#include <algorithm>
 #include <weft/io.hpp>
 
 #include "support/files.hpp"
@@ -183,4 +184,9 @@ TEST_CASE("a damaged checkpoint changes nothing") {
 
   fs::rename(scratch / "sharded/model.index", scratch / "old.ckpt");  // one table held the elements too
   CHECK_FAILS(io::list_variables(scratch / "old.ckpt"), "TensorFlow before 0.12");
+  const std::string table = contents_of(scratch / "old.ckpt");
+  weft::tensor<std::uint8_t, rows> bytes(table.size());
+  std::ranges::copy(table, bytes.begin());
+  io::save_safetensors(scratch / "new", {{"table", bytes}});
+  CHECK(io::list_variables(scratch / "new").size() == 1);
 }

@@ -94,6 +94,10 @@ class Command(unittest.TestCase):
         for contents in b"", whole[:1000], whole[:-3], b"PK\3\4" + whole, b'{"graph": 1}', os.linesep.encode():
             path.write_bytes(contents)
             self.assertRegex(self.refusal(path), "cut short|no valid ONNX model")
+        model = onnx.load(CLOTHES)
+        model.graph.initializer[0].dims[0] -= 1
+        path.write_bytes(model.SerializeToString())
+        self.assertIn("'stem.weight' is corrupt", self.refusal(path))
         path.write_text("version https://git-lfs.github.com/spec/v1\n")
         self.assertIn("git lfs pull", self.refusal(path))
         self.assertIn("cannot be read", self.refusal(self.folder / "absent.onnx"))

@@ -49,10 +49,11 @@ class tensorflow_names {
   /// @return its array, such as `dense/kernel/Adam`, or the value of Adam's `step`
   /// @throws weft::error if that step does not follow from the powers and the betas
   source operator()(const std::string& name) const {
-    if (reversed_names_.contains({name.rbegin(), name.rend()})) return {name};
+    if (has(name)) return {name};
     const std::filesystem::path parts(name);
     const std::string slot = parts.filename().string(), owner = parts.parent_path().generic_string();
     if (slot == "average") return {found(owner + "/ExponentialMovingAverage").value_or(name)};
+    if (!has(parts.parent_path().parent_path().generic_string())) return {name};  // it is no slot
 
     static const std::map<std::string, std::string> optimizers{
         {"adam", "Adam"}, {"adamw", "AdamW"}, {"adagrad", "Adagrad"}, {"momentum", "Momentum"}, {"rmsprop", "RMSProp"}};
@@ -77,6 +78,10 @@ class tensorflow_names {
     double first, second;
   };
 
+  [[nodiscard]] bool has(const std::string& name) const {
+    return reversed_names_.contains({name.rbegin(), name.rend()});
+  }
+
   // A slot that was made within a variable scope has that scope before its name.
   [[nodiscard]] std::optional<std::string> found(const std::string& name) const {
     const std::string reversed(name.rbegin(), name.rend());
@@ -85,8 +90,7 @@ class tensorflow_names {
     std::optional<std::string> only;
     for (auto scoped = first; scoped != end; ++scoped) {
       const std::string whole(scoped->rbegin(), scoped->rend());
-      const std::string variable = whole.substr(0, whole.rfind('/'));
-      if (reversed_names_.contains({variable.rbegin(), variable.rend()})) continue;  // another variable's
+      if (has(whole.substr(0, whole.rfind('/')))) continue;  // another variable's
       if (only)
         from_.fail(detail::in_quotes(name) + " is ambiguous: it could be " + detail::in_quotes(*only) + " or " +
                    detail::in_quotes(whole));

@@ -93,9 +93,11 @@ inline std::unique_ptr<saved_variables> open_saved(const std::filesystem::path& 
   const std::optional<std::string> prefix = tensorflow_prefix(path, operation);
   if (prefix && (is_file(*prefix + ".index") || !is_file(*prefix))) return open_bundle(*prefix, operation);
   input_file file(prefix ? std::filesystem::path(*prefix) : weights_at(path, operation), operation);
-  file.from().require(
-      !ends_as_table(file.bytes_from(file.size() - min(file.size(), table_footer_bytes), table_footer_bytes)),
-      "it is in the format of TensorFlow before 0.12; restore it in TensorFlow, and save it again");
+  // The last array of a safetensors file may end in any bytes.
+  const bool has_json_header = file.start().find('{') <= 8;
+  file.from().require(has_json_header || !ends_as_table(file.bytes_from(
+                                             file.size() - min(file.size(), table_footer_bytes), table_footer_bytes)),
+                      "it is in the format of TensorFlow before 0.12; restore it in TensorFlow, and save it again");
   return std::make_unique<checkpoint_contents>(std::move(file), rank);
 }
 
