@@ -13,7 +13,6 @@ import safetensors.numpy
 
 from .errors import Refusal, Unsupported, quoted
 from .graph.extents import listed
-from .graph.patterns import simplified
 from .graph.values import Array, Value, cpp_type
 from .loading import Inputs, normalized, opset_of
 from .output.blocks import with_blocks
@@ -21,6 +20,7 @@ from .output.constants import spelled_out
 from .output.header import header_of
 from .output.names import Names, is_namespace
 from .output.variables import Variables
+from .patterns.simplifying import simplified
 from .translation import Problems, initializer, translate_nodes
 
 

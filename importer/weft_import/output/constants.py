@@ -7,8 +7,8 @@ import numpy as np
 from ..graph.arithmetic import subtract
 from ..graph.extents import Size, collected, listed, terms_of
 from ..graph.layout import arange, broadcast_to, reshape, stack
-from ..graph.patterns import merged
 from ..graph.values import Value, call, constant, cpp_type, in_order, number_code, rewritten
+from ..patterns.simplifying import merged
 
 MAX_WRITTEN = 8  # elements
 

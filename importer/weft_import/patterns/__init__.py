@@ -1,0 +1,1 @@
+"""Recognizes what exporters write out in small steps."""
