@@ -80,6 +80,7 @@
 #include <weft/ops/state/variable.hpp>
 #include <weft/ops/quantized/matrix.hpp>
 #include <weft/ops/quantized/variable.hpp>
+#include <weft/ops/quantized/integer_matmul.hpp>
 #include <weft/ops/state/collections.hpp>
 #include <weft/ops/state/containers.hpp>
 #include <weft/ops/control/control_dependencies.hpp>
@@ -146,6 +147,7 @@
 #include <weft/random/sampling.hpp>
 #include <weft/layers/layer.hpp>
 #include <weft/layers/dense.hpp>
+#include <weft/layers/dynamic_quantized_dense.hpp>
 #include <weft/layers/attention.hpp>
 #include <weft/layers/attention_wrapper.hpp>
 #include <weft/layers/cache.hpp>

@@ -160,6 +160,17 @@ def whole_models() -> Iterator[Whole]:
         ["transpose<0, 3, 1, 2>", "get_variable", "reshape"],
     )
     yield Whole(
+        "quantized",
+        """(float[batch,length,5] x, float[3] w_bias) => (float[batch,length,3] y, int32[batch,length,3] z)
+          <uint8[5,3] kernel = {0, 255, 7, 9, 200, 130, 64, 1, 99, 250, 128, 3, 77, 31, 180},
+           uint8[3] zero = {128, 0, 255}, float[3] scale = {0.01, 0.02, 0.005}> {
+          codes, step, origin = DynamicQuantizeLinear(x) sums = MatMulInteger(codes, kernel, origin, zero)
+          reals = Cast<to=1>(sums) scales = Mul(step, scale) product = Mul(reals, scales) y = Add(product, w_bias)
+          z = MatMulInteger(codes, kernel) }""",
+        ["layers::dynamic_quantized_dense<3>", "weft::integer_matmul("],
+        ["no_bias"],
+    )
+    yield Whole(
         "counted",
         """(float[5,3] x) => (float[4,3] y) <int64 zero = {0}, int64 one = {1}, int64 four = {4}, bool yes = {1}> {
           first = Gather(x, zero)

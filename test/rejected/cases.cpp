@@ -429,6 +429,10 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::matmul(m, weft::quantize<8>(m));
 #elif defined(case_quantized_doubles)  // weft: matmul: a quantized matrix cannot multiply doubles
   weft::matmul(weft::cast<double>(m), weft::quantize<4>(t));
+#elif defined(case_integer_matmul_types)  // weft: integer_matmul: both operands must be uint8 or int8
+  weft::integer_matmul(m, weft::cast<std::int8_t>(t));
+#elif defined(case_integer_matmul_zero)  // weft: integer_matmul: | shape<3>
+  weft::integer_matmul(weft::cast<std::int8_t>(m), weft::cast<std::int8_t>(t), weft::zeros<int, 3>());
 #elif defined(case_rnn_rank)  // weft: dynamic_rnn: an operand has the wrong rank
   weft::nn::dynamic_rnn(weft::layers::lstm_cell<2>(scope<"a">), m);
 #elif defined(case_rnn_lengths)  // weft: dynamic_rnn: needs one integer length

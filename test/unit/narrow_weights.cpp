@@ -1,6 +1,8 @@
 // Products with weights of 16, 8 and 4 bits, against plain float64 loops. test/targets builds this for each
 // instruction set.
 #include <cstdint>
+#include <numeric>
+#include <random>
 
 #include "support/plain.hpp"
 #include "support/values.hpp"
@@ -37,7 +39,78 @@ tensor<double, rows, 75> rounded_in_groups(const tensor<float, rows, 75>& x, flo
   return rounded;
 }
 
+template <class Tensor> Tensor any_bytes(Tensor x, unsigned seed) {
+  std::mt19937 random(seed);
+  for (auto& element : x) element = static_cast<typename Tensor::value_type>(random());
+  return x;
+}
+
+template <weft::detail::name Name, class T, auto... Extents> constexpr auto named =
+    weft::variable<Name, T, Extents...>(weft::zeros_initializer, weft::untrainable);
+
 }  // namespace
+
+TEST_CASE_TEMPLATE("a product of bytes is exact", Types, std::pair<std::uint8_t, std::int8_t>,
+                   std::pair<std::int8_t, std::uint8_t>) {
+  using Left = typename Types::first_type;
+  using Right = typename Types::second_type;
+  constexpr auto columns = weft::dim<"columns">;
+  constexpr auto a = weft::placeholder<"a", Left, rows, 75>;
+  constexpr auto b = weft::placeholder<"b", Right, 75, columns>;
+  constexpr auto a_zero = weft::placeholder<"a_zero", Left, rows>;
+  constexpr auto b_zero = weft::placeholder<"b_zero", Right, columns>;
+  tested_session session;
+  for (const auto& [m, n] : {std::pair(0, 3), {1, 64}, {2, 1}, {5, 131}, {9, 16}, {199, 70}}) {
+    CAPTURE(m);
+    auto left = any_bytes(tensor<Left, rows, 75>(m), 1);
+    auto right = any_bytes(tensor<Right, 75, columns>(n), 2);
+    for (int k = 0; k < 75 && m > 1; ++k)  // which a product of pairs of bytes would saturate
+      left(1, k) = std::numeric_limits<Left>::max(), right(k, 0) = std::numeric_limits<Right>::min();
+    const auto left_zero = any_bytes(tensor<Left, rows>(m), 3);
+    const auto right_zero = any_bytes(tensor<Right, columns>(n), 4);
+    const auto [raw, centred] =
+        session.run(weft::fetch(weft::integer_matmul(a, b), weft::integer_matmul(a, b, a_zero, b_zero)), a = left,
+                    b = right, a_zero = left_zero, b_zero = right_zero);
+    int wrong = 0;
+    for (int i = 0; i < m * n; ++i) {
+      int raw_sum = 0, centred_sum = 0;
+      for (int k = 0; k < 75; ++k) {
+        raw_sum += left(i / n, k) * right(k, i % n);
+        centred_sum += (left(i / n, k) - left_zero(i / n)) * (right(k, i % n) - right_zero(i % n));
+      }
+      wrong += raw(i / n, i % n) != raw_sum || centred(i / n, i % n) != centred_sum ? 1 : 0;
+    }
+    CHECK(raw.size() == m * n);
+    CHECK(wrong == 0);
+  }
+}
+
+TEST_CASE("a dynamically quantized layer rounds its input to 256 levels, and its gradient does not") {
+  constexpr auto x = weft::placeholder<"x", float, rows, 75>;
+  constexpr auto y = weft::layers::dynamic_quantized_dense<20>(weft::scope<"layer">, x, weft::ones_initializer);
+  constexpr auto codes = weft::placeholder<"codes", std::int8_t, 75, 20>;
+  const auto kernel = any_bytes(tensor<std::int8_t, 75, 20>(), 1);
+  tested_session session;
+  session.run(weft::global_variables_initializer(y));
+  session.run(
+      weft::group(weft::assign(named<"layer/kernel", std::int8_t, 75, 20>, codes),
+                  weft::assign(named<"layer/scale", float, 20>, weft::fill<20>(0.25_k)),
+                  weft::assign(named<"layer/zero_point", std::int8_t, 20>, 3_k * weft::ones<std::int8_t, 20>())),
+      codes = kernel);
+  tensor<double, 75, 20> reals;
+  std::transform(kernel.begin(), kernel.end(), reals.begin(), [](int code) { return (code - 3) * 0.25; });
+
+  auto input = uniformly_filled(tensor<float, rows, 75>(7), 2, -1, 2);
+  input(0, 0) = -2, input(6, 74) = 255.0F / 32 - 2;
+  tensor<double, rows, 75> rounded(7);
+  std::transform(input.begin(), input.end(), rounded.begin(), [](double v) { return std::nearbyint(v * 32) / 32; });
+  auto expected = product(rounded, reals).items;
+  for (double& sum : expected) ++sum;
+  const auto [got, gradient] = session.run(weft::fetch(y, weft::gradient(weft::reduce_sum(y), x)), x = input);
+  CHECK(flat(got) == values(expected, 1e-6));
+  for (int k = 0; k < 75; ++k) CHECK(gradient(3, k) == std::accumulate(&reals(k, 0), &reals(k, 0) + 20, 0.0));
+  CHECK(flat(session.run(y, x = tensor<float, rows, 75>(1))) == values(std::vector<double>(20, 1)));
+}
 
 TEST_CASE_TEMPLATE("a quantized matrix is near its floats, and multiplies as its elements do", Stored,
                    weft::quantized<8>, weft::quantized<4>) {

@@ -59,11 +59,10 @@ def difference(ours: Array, theirs: Array) -> float:
 
 
 def tolerance_for(imported: Imported, dtype: str) -> float:
-    if "weft::round(" in imported.header and "int8_t" in imported.header:
+    header = imported.header
+    if "layers::dynamic_quantized_dense<" in header or ("weft::round(" in header and "int8_t" in header):
         return QUANTIZED_TOLERANCE
-    narrowest = max(
-        (TOLERANCES[name] for name in ("float16", "bfloat16") if f"weft::{name}" in imported.header), default=0
-    )
+    narrowest = max((TOLERANCES[name] for name in ("float16", "bfloat16") if f"weft::{name}" in header), default=0)
     return max(TOLERANCES[dtype], narrowest) if dtype in TOLERANCES else 0
 
 

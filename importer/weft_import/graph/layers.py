@@ -34,6 +34,18 @@ def dense(x: Value, kernel: Value, bias: Value | None = None) -> Value:
     return linear_layer("dense", code, ensure_size(x, -1, kernel.shape[0]), (*x.shape[:-1], units), kernel, bias)
 
 
+class DynamicQuantization:
+    """The settings of the three results of one DynamicQuantizeLinear."""
+
+
+def dynamic_quantized_dense(x: Value, weights: dict[str, Value], bias: Value | None) -> Value:
+    units = weights["kernel"].shape[1]
+    code, shape = f"dynamic_quantized_dense<{units}>", (*x.shape[:-1], units)
+    if bias is None:
+        return layer("quantized_dense", code, x, shape, weights, "weft::no_bias")
+    return layer("quantized_dense", code, x, shape, weights | {"bias": bias})
+
+
 def matmul(a: Value, b: Value) -> Value:
     """As NumPy's."""
     if b.rank == 1:

@@ -4,9 +4,9 @@ import math
 
 from ..errors import require
 from ..graph.arithmetic import add, apply, cast, clip, divide, equal, multiply, reduce, subtract, where
-from ..graph.layers import matmul
-from ..graph.layout import along, arange, gather, reshape
-from ..graph.values import Value, changed
+from ..graph.layers import DynamicQuantization, matmul
+from ..graph.layout import along, arange, ensure_size, gather, reshape
+from ..graph.values import Value, call, changed, constant
 from ..nodes import Node, operator, static
 from .windows import convolve
 
@@ -60,18 +60,19 @@ def dynamic_quantize(node: Node) -> list[Value]:
     high = apply("weft::maximum", reduce("reduce_max", x, axes, False), 0)
     scale = where(equal(high, low), 1, divide(subtract(high, low), 255))
     zero = saturated(divide(multiply(low, -1), scale), None, "uint8")
-    return [saturated(divide(x, scale), zero, "uint8"), scale, zero]
-
-
-def of_rows(x: Value | None) -> Value | None:
-    return x and along(x, 0, 2)
+    codes = saturated(divide(x, scale), zero, "uint8")
+    if codes.kind != "transpose":
+        codes.settings = scale.settings = zero.settings = DynamicQuantization()
+    return [codes, scale, zero]
 
 
 def integer_product(a: Value, a_zero: Value | None, b: Value, b_zero: Value | None) -> Value:
-    product = matmul(centred(a, of_rows(a_zero) if a.rank > 1 else a_zero, "int32"), centred(b, b_zero, "int32"))
-    if product.kind == "matmul":
-        product.settings = "bytes"
-    return product
+    zeros = [zero or constant(0, x.dtype) for x, zero in ((a, a_zero), (b, b_zero))]
+    if a.rank > 1 and b.rank == 2 and isinstance(b.shape[0], int) and all(zero.rank <= 1 for zero in zeros):
+        shape = (*a.shape[:-1], b.shape[1])
+        return call("integer_matmul", "weft::integer_matmul", "int32", shape, ensure_size(a, -1, b.shape[0]), b, *zeros)
+    a_zero = along(a_zero, 0, 2) if a_zero and a_zero.rank == 1 and a.rank > 1 else a_zero
+    return matmul(centred(a, a_zero, "int32"), centred(b, b_zero, "int32"))
 
 
 @operator("MatMulInteger")

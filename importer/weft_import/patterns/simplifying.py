@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from ..graph import layers
-from ..graph.arithmetic import apply, cast
+from ..graph.arithmetic import apply
 from ..graph.layout import moves_nothing, reshape
 from ..graph.values import Value, in_order, rewritten
 from .activations import activation, written_softmax
 from .attention import attention
 from .matching import either_way
 from .normalizations import normalization
+from .quantization import quantized_dense
 
 
 def simplified(results: Sequence[Value]) -> list[Value]:
@@ -28,7 +29,7 @@ def simplified(results: Sequence[Value]) -> list[Value]:
             written_softmax,
             normalization,
             attention,
-            small_integers,
+            quantized_dense,
         ):
             if (found := rule(x)) is not None and found.shape == x.shape:
                 readers[found] = max(readers[found], 1) + readers[x] - 1
@@ -84,17 +85,12 @@ def with_bias(x: Value, readers: Counter[Value]) -> Value | None:
             biased = layers.linear_layer(y.kind, y.settings, y.operands[0], y.shape, y.weights["kernel"], bias)
             biased.path = y.path
             return biased
+        is_open = y.kind == "quantized_dense" and "bias" not in y.weights and readers[y] == 1
+        if is_open and bias.is_constant and bias.shape == y.shape[-1:]:
+            return replace(layers.dynamic_quantized_dense(y.operands[0], y.weights, bias), path=y.path)
         for norm, gamma in either_way(y, "*"):
             if norm.settings == "unweighted" and all(
                 w.is_constant and w.shape == norm.shape[-1:] for w in (gamma, bias)
             ):
                 return replace(norm, weights={"gamma": gamma, "beta": bias}, settings=None)
     return None
-
-
-def small_integers(x: Value) -> Value | None:
-    """A quantized product that is only wanted as floats. Its weights are exact in bfloat16."""
-    if x.kind != "weft::cast<float>" or x.operands[0].kind != "matmul" or x.operands[0].settings != "bytes":
-        return None
-    a, b = x.operands[0].operands
-    return layers.dense(cast(a, "float32"), cast(b, "bfloat16")) if b.is_constant and b.rank == 2 else None

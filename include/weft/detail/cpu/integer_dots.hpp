@@ -79,6 +79,24 @@ template <class Arch, dot_instructions = native_dots> struct integer_dots {
 #endif
   }
 
+  // For whole bytes. A lane holds `bytes_in_word` fields. Those of `left` are in [lowest_left_byte, lowest_left_byte +
+  // 255], and those of `right` in [-128, 127]. x86's product of pairs of bytes would saturate, so only VNNI takes four.
+#if defined(WEFT_DETAIL_VNNI)
+  static constexpr int bytes_in_word = 4, lowest_left_byte = 0;
+#elif defined(__ARM_FEATURE_DOTPROD)
+  static constexpr int bytes_in_word = 4, lowest_left_byte = -128;
+#else
+  static constexpr int bytes_in_word = 2, lowest_left_byte = 0;
+#endif
+  WEFT_DETAIL_INLINE static words add_bytes(words sum, words left, words right) {
+    return bytes_in_word == 4 ? add_quads(sum, left, right) : add_pairs(sum, left, right);
+  }
+
+  // Each half of a lane takes the sign of its low byte.
+  WEFT_DETAIL_INLINE static words signed_low_bytes(words x) {
+    return bits_as<words>(high_byte(bits_as<halves>(x) << 8));
+  }
+
  private:
   using halves = typename compiler_vector<std::uint16_t, 2 * words::lanes>::type;
   using signed_halves = typename compiler_vector<std::int16_t, 2 * words::lanes>::type;

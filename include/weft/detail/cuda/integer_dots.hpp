@@ -24,6 +24,9 @@ struct integer_dots {
 
   WEFT_DETAIL_DEVICE static words add_partial(words sum, words partial) { return sum + partial; }
 
+  static constexpr int bytes_in_word = 4, lowest_left_byte = -128;
+  WEFT_DETAIL_DEVICE static words add_bytes(words sum, words left, words right) { return add_quads(sum, left, right); }
+
  private:
   // The Nth signed integer of so many bits.
   template <int Bits, int N> WEFT_DETAIL_DEVICE static words field(words x) {
