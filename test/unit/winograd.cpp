@@ -180,3 +180,23 @@ TEST_CASE("a frozen filter, and a pixel that is not a number spoils only its own
     }
   }
 }
+
+TEST_CASE("a frozen filter gives the same bits, whichever method its first run took") {
+  constexpr auto x = weft::placeholder<"x", float, batch, height, width, 24>;
+  constexpr auto start = weft::placeholder<"start", float, 3, 3, 24, 70>;
+  constexpr auto y = nn::conv2d<weft::same>(x, weft::variable<"w", float, 3, 3, 24, 70>(start));
+  for (const int first_side : {4, 14}) {
+    for (const bool is_masked : {false, true}) {
+      auto filter = uniformly_filled(tensor<float, 3, 3, 24, 70>(), 1);
+      if (is_masked) filter(2, 2, 23, 69) = 0;
+      tested_session frozen, plain;
+      for (tested_session* session : {&frozen, &plain})
+        session->run(weft::global_variables_initializer(y), start = filter);
+      frozen.freeze();
+      for (const int side : {first_side, 18 - first_side, first_side}) {
+        const auto image = uniformly_filled(tensor<float, batch, height, width, 24>(1, side, side), 2);
+        CHECK(flat(frozen.run(y, x = image)) == flat(plain.run(y, x = image)).within(0));
+      }
+    }
+  }
+}

@@ -35,10 +35,9 @@ template <class Target, hash_t Id> constexpr kernel::compiled compile(std::integ
     using winograd = std::conditional_t<half_precision<T>, narrow_winograd_driver<typename types::left, T, arch>,
                                         winograd_driver<T, arch>>;
     using driver = std::conditional_t<fused::windowed && floating_element<T>, winograd, direct>;
-    return {.code = &loop_body<arch, Id>::code,
-            .run = &run_with<driver>,
-            .need = &need_of<driver>,
-            .pack = fused::windowed && half_precision<T> ? nullptr : &pack_with<direct>};
+    kernel::compiled gemm{.code = &loop_body<arch, Id>::code, .run = &run_with<driver>, .need = &need_of<driver>};
+    if constexpr (!fused::windowed || !half_precision<T>) gemm.pack = &pack_with<driver>;
+    return gemm;
   } else if constexpr (fused::staged || fused::short_rows) {
     using driver = block_driver<arch>;
     return {.code = &block_body<arch, Id>::code, .run = &run_with<driver>, .need = &need_of<driver>};

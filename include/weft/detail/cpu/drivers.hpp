@@ -23,13 +23,14 @@ template <class Driver> kernel::panel_layout pack_with(const kernel::launch& lau
   keywords void run_with<__VA_ARGS__>(const void*, const kernel::launch&); \
   keywords kernel::workspace need_of<__VA_ARGS__>(const void*, const kernel::launch&)
 
-#define WEFT_DETAIL_COMMON_DRIVERS(keywords, arch)                        \
-  WEFT_DETAIL_DRIVER(keywords, loop_driver<arch>);                        \
-  WEFT_DETAIL_DRIVER(keywords, block_driver<arch>);                       \
-  WEFT_DETAIL_DRIVER(keywords, reduction_driver<arch>);                   \
-  WEFT_DETAIL_DRIVER(keywords, gemm_driver<float, arch>);                 \
-  WEFT_DETAIL_DRIVER(keywords, winograd_driver<float, arch>);             \
-  keywords void multiply_panel<float, arch>(const panel_product<float>&); \
+#define WEFT_DETAIL_COMMON_DRIVERS(keywords, arch)                                                          \
+  WEFT_DETAIL_DRIVER(keywords, loop_driver<arch>);                                                          \
+  WEFT_DETAIL_DRIVER(keywords, block_driver<arch>);                                                         \
+  WEFT_DETAIL_DRIVER(keywords, reduction_driver<arch>);                                                     \
+  WEFT_DETAIL_DRIVER(keywords, gemm_driver<float, arch>);                                                   \
+  WEFT_DETAIL_DRIVER(keywords, winograd_driver<float, arch>);                                               \
+  keywords void multiply_panel<float, arch>(const panel_product<float>&);                                   \
+  keywords kernel::panel_layout pack_with<winograd_driver<float, arch>>(const kernel::launch&, std::byte*); \
   keywords kernel::panel_layout pack_with<gemm_driver<float, arch>>(const kernel::launch&, std::byte*)
 
 // The instruction sets of cmake/weft-compiled.cmake. A file that is built for another compiles its own drivers.

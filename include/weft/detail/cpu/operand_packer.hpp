@@ -23,8 +23,7 @@ class operand_packer final : public exec::packed_operands {
   [[nodiscard]] WEFT_DETAIL_COLD bool replaces_operand(int number) const override {
     const plan::buffer* const source = b_operand(number);
     const plan::step& s = program_.steps[number];
-    if (source == nullptr || !has_static_layout(s) || (program_.kernel_irs[s.ir].needs & plan::need::windows) != 0)
-      return false;
+    if (source == nullptr || !has_static_layout(s) || has_windows(s)) return false;
     const plan::gemm_axes<plan::size> axes = program_.sizes_of(s).operand_axes();
     if (axes.b_k.modes != 1 || axes.b_n.modes != 1) return false;
     const index_t k = axes.b_k.length(0).factor, n = axes.b_n.length(0).factor;
@@ -182,8 +181,16 @@ class operand_packer final : public exec::packed_operands {
     l.origins = origins + l.step->first_access;
   }
 
-  static index_t packed_bytes(const kernel::launch& l, const plan::buffer& source) {
+  [[nodiscard]] bool has_windows(const plan::step& s) const {
+    return (program_.kernel_irs[s.ir].needs & plan::need::windows) != 0;
+  }
+
+  [[nodiscard]] index_t packed_bytes(const kernel::launch& l, const plan::buffer& source) const {
     const index_t n = l.gemm().n;
+    if (has_windows(*l.step)) {
+      return kernel::window_header_bytes +
+             divide_up<index_t>(l.gemm().k, 9) * 16 * round_up(n, kernel::max_panel_columns) * size_of(source.type);
+    }
     return l.gemm().k * (is_half(source.type) ? round_up(n, kernel::max_panel_columns) : kernel::leading_dimension(n)) *
            size_of(source.type);
   }

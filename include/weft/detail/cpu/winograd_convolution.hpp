@@ -32,9 +32,19 @@ template <class T, class Arch> class winograd_convolution {
                               9 * channel_block * nr)};
   }
 
-  // Transforms the filter. Returns false if the operands need the direct sum.
-  [[nodiscard]] bool prepare() const {
-    return guard::admits_pixels(launch_, grid_, layout_.a.data) && transform_filter();
+  // Transforms the filter, unless it is given as `pack` left it. Returns false if the operands need the direct sum.
+  [[nodiscard]] bool prepare(const T* transformed) {
+    filter_ = transformed != nullptr ? transformed : scratch_filter();
+    return guard::admits_pixels(launch_, grid_, layout_.a.data) && (transformed != nullptr || transform_filter());
+  }
+
+  // Returns false if the filter needs the direct sum.
+  [[nodiscard]] WEFT_DETAIL_COLD bool pack(T* to) const {
+    alignas(64) T taps[9 * channel_block * nr];
+    for (index_t piece = 0; piece < filter_pieces(); ++piece) {
+      if (!transform_piece(piece, taps, to)) return false;
+    }
+    return true;
   }
 
   void run(const loop_code& code, const std::uint64_t* uniforms) const {
@@ -56,27 +66,30 @@ template <class T, class Arch> class winograd_convolution {
 
  private:
   // The transformed filter is [panels, terms, channels, nr].
-  [[nodiscard]] T* filter_at(index_t column, index_t term) const {
-    return reinterpret_cast<T*>(launch_.shared_scratch) + (column * terms + term * nr) * grid_.channels;
+  [[nodiscard]] index_t place_in_filter(index_t column, index_t term) const {
+    return (column * terms + term * nr) * grid_.channels;
   }
+  [[nodiscard]] T* scratch_filter() const { return reinterpret_cast<T*>(launch_.shared_scratch); }
+  [[nodiscard]] index_t channel_blocks() const { return divide_up(grid_.channels, channel_block); }
+  [[nodiscard]] index_t filter_pieces() const { return channel_blocks() * divide_up(layout_.n, nr); }
 
   [[nodiscard]] bool transform_filter() const {
-    const index_t blocks = divide_up(grid_.channels, channel_block), pieces = blocks * divide_up(layout_.n, nr);
     const int workers = launch_.workers_for(4 * terms * grid_.channels * divide_up(layout_.n, lanes));
     std::atomic<bool> admitted = true;
-    launch_.parallel_for(workers, pieces, [&](kernel::thread_pool::task_cursor& cursor) {
+    launch_.parallel_for(workers, filter_pieces(), [&](kernel::thread_pool::task_cursor& cursor) {
+      T* const taps = reinterpret_cast<T*>(launch_.scratch_of(cursor.worker));
       do {
-        const index_t channel = cursor.task % blocks * channel_block, column = cursor.task / blocks * nr;
-        if (admitted && !transform_block({channel, min(channel + channel_block, grid_.channels)},
-                                         {column, min(column + nr, layout_.n)},
-                                         reinterpret_cast<T*>(launch_.scratch_of(cursor.worker))))
-          admitted = false;
+        if (admitted && !transform_piece(cursor.task, taps, scratch_filter())) admitted = false;
       } while (cursor.next());
     });
     return admitted;
   }
 
-  [[nodiscard]] bool transform_block(interval channels, interval columns, T* taps) const {
+  // A block of channels by a panel of columns.
+  [[nodiscard]] WEFT_DETAIL_NOINLINE bool transform_piece(index_t piece, T* taps, T* to) const {
+    const index_t channel = piece % channel_blocks() * channel_block, column = piece / channel_blocks() * nr;
+    const interval channels{channel, min(channel + channel_block, grid_.channels)};
+    const interval columns{column, min(column + nr, layout_.n)};
     const matrix_operand<T>& filter = layout_.b;
     const index_t count = channels.end - channels.first, stride = layout::packer::panel_ld(columns.end - columns.first);
     // A flipped filter is evenly spaced only within a tap, and the packer is much faster if it knows.
@@ -92,7 +105,7 @@ template <class T, class Arch> class winograd_convolution {
     const index_t term = nr * grid_.channels;
     for (index_t c = 0; c < count; ++c) {
       method::template transform_padded<typename method::filter_transform>(
-          taps + c * stride, count * stride, stride, filter_at(columns.first, 0) + (channels.first + c) * nr, 4 * term,
+          taps + c * stride, count * stride, stride, to + place_in_filter(column, 0) + (channel + c) * nr, 4 * term,
           term);
     }
     return true;
@@ -114,7 +127,7 @@ template <class T, class Arch> class winograd_convolution {
         method::multiply({.a = pixels + term * round_up(channels, lanes),
                           .a_m_stride = stride,
                           .a_k_stride = 1,
-                          .b = filter_at(column, term),
+                          .b = filter_ + place_in_filter(column, term),
                           .panel_stride = terms * channels * nr,
                           .c = sums + term * round_up(width, lanes),
                           .ldc = method::patch_stride(width),
@@ -156,6 +169,7 @@ template <class T, class Arch> class winograd_convolution {
   const layout& layout_;
   const kernel::launch& launch_;
   window_grid grid_;
+  const T* filter_ = nullptr;  // transformed
 };
 
 }  // namespace weft::detail::cpu_backend

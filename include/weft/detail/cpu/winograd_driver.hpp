@@ -1,6 +1,7 @@
 // Runs a gemm over 3 by 3 windows by Winograd's method where that is faster and accurate, and otherwise directly.
 #pragma once
 
+#include <utility>
 #include <weft/detail/cpu/gemm_driver.hpp>
 #include <weft/detail/cpu/winograd_convolution.hpp>
 #include <weft/detail/cpu/winograd_gradient.hpp>
@@ -12,14 +13,21 @@ template <class T, class Arch> class winograd_driver {
   using layout = gemm_layout<T, Arch>;
 
  public:
-  static void run(const void* erased, const kernel::launch& launch) {
+  static void run(const void* erased, const kernel::launch& given) {
+    kernel::launch launch = given;
+    const T* transformed = nullptr;
+    if (given.packed != nullptr) {
+      launch.packed += kernel::window_header_bytes;
+      if (given.packed[0] == is_transformed)
+        transformed = reinterpret_cast<const T*>(std::exchange(launch.packed, nullptr));
+    }
     const auto& code = *static_cast<const loop_code*>(erased);
     layout gemm(launch);
-    const winograd_convolution<T, Arch> convolution(gemm, launch);
+    winograd_convolution<T, Arch> convolution(gemm, launch);
     const winograd_gradient<T, Arch> gradient(gemm, launch);
     if (launch.part.sums == nullptr && convolution.is_profitable()) {
       gemm.find_operands(launch);
-      if (!convolution.prepare()) return direct::run(erased, launch);
+      if (!convolution.prepare(transformed)) return direct::run(erased, launch);
       std::uint64_t uniforms[max_uniforms];
       code.prologue(launch, uniforms);
       convolution.run(code, uniforms);
@@ -42,6 +50,21 @@ template <class T, class Arch> class winograd_driver {
     }
     return largest;
   }
+
+  // The filter in the form that this launch would read, after a byte that says which. A launch that needs the other
+  // makes it itself.
+  WEFT_DETAIL_COLD static kernel::panel_layout pack(const kernel::launch& launch, std::byte* to) {
+    layout gemm(launch);
+    gemm.find_operands(launch);
+    const winograd_convolution<T, Arch> convolution(gemm, launch);
+    std::byte* const filter = to + kernel::window_header_bytes;
+    const bool transforms = convolution.is_profitable() && convolution.pack(reinterpret_cast<T*>(filter));
+    to[0] = transforms ? is_transformed : std::byte{0};
+    return transforms ? kernel::panel_layout{} : direct::pack(launch, filter);
+  }
+
+ private:
+  static constexpr std::byte is_transformed{1};
 };
 
 }  // namespace weft::detail::cpu_backend

@@ -9,6 +9,9 @@ namespace weft::detail::kernel {
 // No panel is wider, or rounds its columns up further.
 inline constexpr index_t max_panel_columns = 64;
 
+// The packed filter of a gemm over windows follows a header, and may have 16 rows for each 9: see winograd_driver.hpp.
+inline constexpr index_t window_header_bytes = 64;
+
 // A right operand of more elements comes from memory, and is not worth a second copy.
 inline constexpr index_t min_streamed_weights = index_t{1} << 21U;
 

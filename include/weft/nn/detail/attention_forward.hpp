@@ -61,7 +61,8 @@ template <class Group, class T, class Stored> class attention_forward {
       for (index_t at = 0; at < rows.count; at += panel) {
         const attention_block some = rows.part(at, panel);
         const attention_block seen = keys.part(0, head.visible_keys(some.end() - 1) - first);
-        if (seen.count > 0) attend(head, in, at, some, seen);
+        const attention_block next = all_keys.part(first + forward_keys + at, panel);
+        if (seen.count > 0) attend(head, in, at, some, seen, next);
       }
     }
 
@@ -77,9 +78,10 @@ template <class Group, class T, class Stored> class attention_forward {
   }
 
  private:
-  // One panel of rows, which begins at the item's row `at`.
+  // One panel of rows, which begins at the item's row `at`. It prefetches a key of `next` for each row.
   WEFT_DETAIL_IN_KERNELS static void attend(const attention_head<T, Stored>& head, const forward_scratch<T>& in,
-                                            index_t at, attention_block rows, attention_block keys) {
+                                            index_t at, attention_block rows, attention_block keys,
+                                            attention_block next) {
     const index_t packs = divide_up(rows.count, index_t{lanes});
     T* const outputs = in.outputs + at * head.value_depth;
     Group::multiply(panel_product<T>{keys.count, packs * lanes, head.depth, in.keys, staged_stride(head.depth), 1,
@@ -88,6 +90,10 @@ template <class Group, class T, class Stored> class attention_forward {
     for_each_in_group<Group>(0, packs, [&](index_t p) {
       const index_t row = at + p * lanes;
       T* const scores = in.scores + p * lanes;
+      for (index_t j = p * lanes; j < min((p + 1) * lanes, next.count); ++j) {
+        prefetch_row(head.key(next.first + j), head.depth);
+        prefetch_row(head.value(next.first + j), head.value_depth);
+      }
       const pack decay = exponentiate(scores, keys.count, in.maxima + row, in.sums + row);
       for (index_t d = 0, end = keys.first == 0 ? 0 : head.value_depth; d < end; ++d)
         staging::store(outputs + d * panel + p * lanes, staging::load(outputs + d * panel + p * lanes) * decay);
@@ -95,6 +101,10 @@ template <class Group, class T, class Stored> class attention_forward {
     });
     Group::multiply(panel_product<T>{head.value_depth, packs * lanes, keys.count, in.values, 1,
                                      staged_stride(head.value_depth), in.scores, outputs, true});
+  }
+
+  WEFT_DETAIL_IN_KERNELS WEFT_DETAIL_INLINE static void prefetch_row(const Stored* row, index_t length) {
+    for (index_t at = 0; at < length * index_t{sizeof(Stored)}; at += 64) Group::prefetch(row, at);
   }
 
   // Returns the factor for what the earlier keys gave. A NaN leaves the maximum alone, and reaches the sum.
