@@ -365,7 +365,7 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::layers::conv2d<4>(scope<"a">, image);
 #elif defined(case_conv_layer_rank)  // weft: separable_conv2d: an operand has the wrong rank
   weft::layers::separable_conv2d<4, 3>(scope<"a">, m);
-#elif defined(case_resize_extents)  // weft: resize: takes [batch, spatial..., channels] | shape<8>
+#elif defined(case_resize_extents)  // weft: resize: takes | a new extent for each spatial axis | shape<8>
   weft::nn::resize<8>(image);
 #elif defined(case_interpolate_positions)  // weft: interpolate: | shape<3, 2>
   weft::interpolate<0>(m, t);
