@@ -30,7 +30,9 @@ inline std::string latest_checkpoint_in(std::string_view text, const origin& fro
   const auto next = [&] { return reader.little<char>("model_checkpoint_path"); };
   std::string path;
   for (char c = next(); c != text[quote]; c = next()) {
-    if (c == '\\' && is_octal(c = next())) {
+    const bool escaped = c == '\\';
+    if (escaped) c = next();
+    if (escaped && is_octal(c)) {
       int code = c - '0';
       for (int digits = 1; digits < 3 && !reader.rest().empty() && is_octal(reader.rest()[0]); ++digits)
         code = code * 8 + (next() - '0');
@@ -74,12 +76,13 @@ inline std::optional<std::string> prefix_in_folder(const std::filesystem::path& 
 // For the prefix itself, any of its files, or a folder.
 inline std::optional<std::string> tensorflow_prefix(const std::filesystem::path& path, const char* operation) {
   std::error_code problem;
-  const std::string whole = path.string(), suffix = path.extension().string();
+  std::string whole = path.string();
   if (is_file(whole + ".index") && !is_file(path)) return whole;
   if (std::filesystem::is_directory(path, problem)) return prefix_in_folder(path, operation);
   if (path.filename() == "saved_model.pb") return (path.parent_path() / "variables/variables").string();
   if (!is_file(path)) return std::nullopt;
-  const std::string stem = whole.substr(0, whole.size() - suffix.size());
+  const std::string suffix = path.extension().string();
+  std::string stem = whole.substr(0, whole.size() - suffix.size());
   if ((suffix == ".index" || suffix == ".meta" || suffix.starts_with(".data-")) && is_file(stem + ".index"))
     return stem;
   if (path.filename() == "checkpoint" && input_file(path, operation).start().starts_with("model_checkpoint_path"))
