@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(weft VERSION 0.1.0 DESCRIPTION "A tensor language whose graphs are types" LANGUAGES CXX)
+
+file(STRINGS include/weft/version.hpp version REGEX "^#define WEFT_VERSION_")
+list(TRANSFORM version REPLACE "^#define [A-Z_]+ ([0-9]+).*" "\\1")
+list(JOIN version . version)
+project(weft VERSION ${version} DESCRIPTION "A tensor language whose graphs are types" LANGUAGES CXX)
 
 option(WEFT_OPENMP "Use threads if OpenMP is found" ON)
 option(WEFT_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
@@ -36,6 +40,10 @@ weft_avoid_compiler_faults(weft)
 
 weft_use_core_headers(weft)
 
+# A plug-in calls its own inline functions, even if its host loads it with RTLD_GLOBAL after one with another build of weft.
+target_link_options(weft INTERFACE
+                    "$<$<AND:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>,$<PLATFORM_ID:Linux,Android,FreeBSD>>:LINKER:-Bsymbolic-functions>")
+
 if(WEFT_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
   if(OpenMP_CXX_FOUND)
@@ -49,6 +57,7 @@ endif()
 
 include(cmake/weft-compiled.cmake)
 weft_add_compiled(${PROJECT_SOURCE_DIR}/src)
+include(cmake/weft-portable.cmake)
 include(cmake/weft-cuda.cmake)
 include(cmake/weft-parts.cmake)
 set_property(GLOBAL PROPERTY WEFT_IMPORTER ${PROJECT_SOURCE_DIR}/importer)

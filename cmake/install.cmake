@@ -30,5 +30,26 @@ configure_package_config_file(cmake/weft-config.cmake.in weft-config.cmake INSTA
 write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${PROJECT_BINARY_DIR}/weft-config.cmake ${PROJECT_BINARY_DIR}/weft-config-version.cmake
               cmake/weft-compiled.cmake cmake/weft-compiler.cmake cmake/weft-cuda.cmake cmake/weft-import.cmake
-              cmake/weft-parts.cmake
+              cmake/weft-isolate.cmake cmake/weft-parts.cmake cmake/weft-portable.cmake
         DESTINATION ${package_directory})
+
+# pkg-config cannot ask which compiler will be used, so its file has the flags for the one that installed weft.
+set(pkgconfig_directory ${CMAKE_INSTALL_DATADIR}/pkgconfig)
+file(RELATIVE_PATH prefix_from_pkgconfig ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+cmake_path(APPEND pkgconfig_includedir "\${prefix}" ${CMAKE_INSTALL_INCLUDEDIR})
+set(pkgconfig_flags ${header_directories})
+list(REMOVE_ITEM pkgconfig_flags ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
+if(fetched)
+  list(APPEND pkgconfig_flags "\${includedir}/weft-dependencies")
+endif()
+list(TRANSFORM pkgconfig_flags PREPEND -I)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND pkgconfig_flags ${gcc_limits})
+elseif(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  list(APPEND pkgconfig_flags ${clang_limits})
+endif()
+_weft_flags_against_faults(against_faults)
+list(APPEND pkgconfig_flags ${against_faults})
+list(JOIN pkgconfig_flags " " pkgconfig_flags)
+configure_file(cmake/weft.pc.in weft.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/weft.pc DESTINATION ${pkgconfig_directory})

@@ -37,6 +37,9 @@ part_packages=(zlib1g-dev libzip-dev nlohmann-json3-dev libprotozero-dev libkiss
 # For weft::mesh, beside those.
 mesh_packages=(libopenmpi-dev openmpi-bin)
 
+# For examples/embedded/on_board.sh.
+cortex_m_packages=(gcc-arm-none-eabi libstdc++-arm-none-eabi-newlib libnewlib-arm-none-eabi qemu-system-arm)
+
 install_core_packages() {
   local boost=()
   # Boost's development packages conflict with each other, so one that is there is kept.
@@ -53,6 +56,12 @@ install_boost_context() {
   local version
   version=$(sed -nE 's/^#define BOOST_LIB_VERSION "([0-9]+)_([0-9]+).*/\1.\2/p' /usr/include/boost/version.hpp 2>/dev/null) || return 0
   install_packages "libboost-context$version-dev"
+}
+
+# Arguments: a new folder, and some libraries in /usr/include. A cross compiler must see those, but not the C library beside them.
+link_headers() {
+  mkdir -p "$1"
+  for library in "${@:2}"; do ln -sfn "/usr/include/$library" "$1/$library"; done
 }
 
 # One compiler for each core, but at most one for each 2 GiB of memory.

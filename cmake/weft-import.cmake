@@ -25,7 +25,9 @@ function(weft_import_onnx target model)
     WORKING_DIRECTORY "${importer}"
     DEPENDS "${model}" ${importer_files}
     VERBATIM)
-  target_sources(${target} PRIVATE "${folder}/${given_NAME}.hpp")
+  add_custom_target(${target}_import_${given_NAME} DEPENDS "${folder}/${given_NAME}.hpp")
+  _weft_headers_target(${target} headers)
+  add_dependencies(${headers} ${target}_import_${given_NAME})
   target_include_directories(${target} PRIVATE "${folder}")
   set(${given_NAME}_WEIGHTS "${folder}/${given_NAME}.safetensors" PARENT_SCOPE)
 endfunction()

@@ -8,6 +8,7 @@
 #include <weft/weft.hpp>
 // The core comes first, for the order of its headers.
 #include <weft/io/checkpoint.hpp>
+#include <weft/io/embed.hpp>
 #include <weft/io/npy.hpp>
 #include <weft/io/npz.hpp>
 #include <weft/io/restore.hpp>

@@ -13,7 +13,9 @@
 
 // Each header comes before those that include it, since a compile error begins with the chain of includes.
 // clang-format off
+#include <weft/version.hpp>
 #include <weft/core/dim.hpp>
+#include <weft/core/instruction_set.hpp>
 #include <weft/core/interpolation.hpp>
 #include <weft/core/shape.hpp>
 #include <weft/core/detail/diagnose.hpp>
@@ -129,6 +131,8 @@
 #include <weft/runtime/detail/host_function.hpp>
 #include <weft/runtime/session.hpp>
 #include <weft/runtime/detail/function_entry.hpp>
+#include <weft/runtime/static_session.hpp>
+#include <weft/runtime/weight_exchange.hpp>
 #include <weft/runtime/to_dot.hpp>
 #include <weft/runtime/view_of.hpp>
 #include <weft/nn/activations.hpp>

@@ -192,3 +192,27 @@ TEST_CASE("threads call forks of functions") {
   CHECK_FAILS(s.set.fork({.threads = 1})(0), "this session is a fork");
   CHECK_FAILS(weft::fork_together(s.reset, s.apply.fork()), "must share one session");
 }
+
+TEST_CASE("a receiver sees whole steps, in order, while the trainer goes on") {
+  constexpr auto u = weft::variable<"u", float, 300>(weft::zeros_initializer);
+  constexpr auto advance = weft::group(weft::assign_add(v, 1_k), weft::assign_add(u, 1_k));
+  constexpr int steps = 300;
+  weft::weight_exchange exchange(weft::variables(advance));
+  std::thread training([&] {
+    tested_session trainer;
+    trainer.run(weft::global_variables_initializer(advance));
+    for (int i = 0; i < steps; ++i) {
+      trainer.run(advance);
+      exchange.publish(trainer);
+    }
+  });
+  weft::session player({.threads = 1});
+  for (float latest = 0; latest < steps; std::this_thread::yield()) {
+    if (!exchange.receive(player)) continue;
+    const auto [first, second] = player.run(weft::fetch(v, u));
+    CHECK(first(0) > latest);
+    latest = first(0);
+    CHECK(std::count(first.begin(), first.end(), latest) + std::count(second.begin(), second.end(), latest) == 800);
+  }
+  training.join();
+}

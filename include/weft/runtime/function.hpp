@@ -45,7 +45,7 @@ class function<Result(Parameters...)> {
   function(Session&& session, [[maybe_unused]] const Fetch& fetches,
            [[maybe_unused]] const Placeholders&... placeholders)
       : session_(Hook::share(session)),
-        run_(Hook::template entry<Target, Fetch, Placeholders...>(std::type_identity<decltype(run_)>{})) {}
+        code_(Hook::template entry<Target, Fetch, Placeholders...>(decltype(code_){})) {}
 
   /// Whether the function has a session.
   explicit operator bool() const { return session_.shared_engine != nullptr; }
@@ -71,6 +71,22 @@ class function<Result(Parameters...)> {
   template <class... Destinations> [[nodiscard]] call_into into(Destinations&&... destinations) const {
     return {*this,
             destinations_for<Destinations...>(static_cast<typename results::tensors*>(nullptr), destinations...)};
+  }
+
+  /// Does what `session.prepare` does, for sizes up to each extent's bound.
+  /// @throws weft::error if the function is empty, or as `session.prepare` does
+  void prepare() const {
+    code_.prepare(session_.required(), static_cast<detail::argument_view<Parameters>*>(nullptr)...);
+  }
+
+  /// The same for sizes up to those of some arguments.
+  /// @param largest a tensor for each parameter. Its values are not read.
+  void prepare(const detail::part_tensor<Parameters>&... largest) const
+    requires(sizeof...(Parameters) > 0)
+  {
+    [this](const detail::argument_view<Parameters>&... views) {
+      code_.prepare(session_.required(), &views...);
+    }(largest...);
   }
 
   /// The same function on a fork of its session. Call this on the thread that uses the session.
@@ -134,20 +150,20 @@ class function<Result(Parameters...)> {
 
   void run_stored(const destination_tuple& destinations, const auto&... arrays) const {
     const auto& engine = session_.required();
-    run_(engine, destinations,
-         detail::view_as<detail::argument_view<Parameters>>(arrays, detail::private_access::of(arrays).readable())...);
+    code_.run(
+        engine, destinations,
+        detail::view_as<detail::argument_view<Parameters>>(arrays, detail::private_access::of(arrays).readable())...);
   }
 
   [[nodiscard]] function on_session(detail::shared_session session) const {
     function copy;
     copy.session_ = std::move(session);
-    copy.run_ = run_;
+    copy.code_ = code_;
     return copy;
   }
 
   detail::shared_session session_;
-  void (*run_)(const std::shared_ptr<detail::exec::engine>&, const destination_tuple&,
-               const detail::argument_view<Parameters>&...) = nullptr;
+  detail::function_code<destination_tuple, detail::argument_view<Parameters>...> code_;
 };
 
 /// Puts functions of one session on one fork of it, so that they share the fork's local variables.

@@ -12,6 +12,7 @@
 #include <weft/detail/exec/engine.hpp>
 #include <weft/graph/options.hpp>
 #include <weft/runtime/detail/feed.hpp>
+#include <weft/runtime/detail/function_signature.hpp>
 #include <weft/runtime/detail/host_function.hpp>
 #include <weft/runtime/detail/pending_fetch.hpp>
 #include <weft/runtime/explain.hpp>
@@ -98,6 +99,31 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
     }
   }
 
+  /// Does the allocating and packing of a first run ahead of time, for all sizes, and changes no variable. On the CPU
+  /// with `.threads = 1`, a later run of these fetches then allocates nothing but its results, takes no lock, and makes
+  /// no system call. Call it after `freeze`, and on each fork. Until it is frozen, a session with forks takes a lock.
+  /// @param fetches as for `run`. An expression prepares the same program as weft::into of it.
+  /// @param feeds none, for sizes up to each extent's bound. Or those of a run, with the largest sizes; their values
+  /// are not read. They are needed if a run feeds a placeholder that has a default, or one with an extent that the
+  /// graph lacks.
+  /// @refuses what `run` does
+  /// @throws weft::error if an extent has no bound and no feed, the sizes make more than 4,096 combinations of powers
+  /// of two, or the run could write a variable that it may not
+  template <class Target = typename traits::native, fetch_argument Fetch, detail::feed_argument... Feeds,
+            class Host = detail::cpu_backend::native>
+  void prepare([[maybe_unused]] const Fetch& fetches, const Feeds&... feeds) {
+    using nodes = detail::fetched_nodes<Fetch>;
+    if constexpr (sizeof...(Feeds) == 0) {
+      prepare_at_bounds<Target, nodes>(detail::placeholders_of(nodes{}));
+    } else {
+      using fed = detail::fed_placeholders<Feeds...>;
+      using program = decltype(detail::runnable_program(nodes{}, fed{}));
+      if constexpr (!detail::any_invalid<program>)
+        prepare_at_sizes(detail::exec::compiled_for<Target, program>::value, fed{},
+                         detail::fed_elements<Host>(feeds)...);
+    }
+  }
+
   /// A session for another thread. It reads this one's global variables, may outlive it, and throws if a run could
   /// write one. It has its own local variables, which have no values yet. A run that writes global variables waits for
   /// the runs of all forks, and they for it.
@@ -156,6 +182,7 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
 
  private:
   friend detail::private_access;
+  friend detail::function_hook<session>;
 
   explicit session(std::shared_ptr<detail::exec::engine> shared) : engine_(std::move(shared)) {}
 
@@ -168,6 +195,25 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
   detail::exec::engine& engine() {
     if (!engine_) detail::fail("session", "it was moved from");
     return *engine_;
+  }
+
+  template <class Target, class Nodes, class... Fed>
+  void prepare_at_bounds([[maybe_unused]] boost::mp11::mp_list<Fed...> fed) {
+    using program = decltype(detail::runnable_program(Nodes{}, fed));
+    if constexpr (!detail::any_invalid<program>) {
+      const std::array<const detail::shape_value*, sizeof...(Fed)> shapes{&detail::value_of<shape_of<Fed>>...};
+      detail::exec::extent_values largest({});
+      largest.bind_bounds(shapes);
+      engine().prepare(detail::exec::compiled_for<Target, program>::value, largest);
+    }
+  }
+
+  template <class... Placeholders, class... Elements>
+  void prepare_at_sizes(const detail::exec::compiled_program& program, boost::mp11::mp_list<Placeholders...>,
+                        const Elements&... fed) {
+    const std::array<detail::exec::input, sizeof...(Elements)> inputs{
+        detail::input_for<Placeholders>(fed.sizes, nullptr)...};
+    engine().prepare(program, detail::exec::extent_values(inputs));
   }
 
   // A small program's steady runs go past the engine, which would take longer than their work.

@@ -26,9 +26,10 @@ struct block_code {
 
 template <class Arch> class block_driver {
  public:
-  static kernel::workspace need(const void* erased, const kernel::launch&) {
-    const auto& code = *static_cast<const block_code*>(erased);
-    return {.per_thread = kept_bytes(code) + 2 * block_elements(code) * staged_bytes(code)};
+  using code_type = block_code;
+
+  static constexpr kernel::workspace need(const block_code* code, const kernel::launch&) {
+    return {.per_thread = kept_bytes(*code) + 2 * block_elements(*code) * staged_bytes(*code)};
   }
 
   static void run(const void* erased, const kernel::launch& launch) {
@@ -54,15 +55,17 @@ template <class Arch> class block_driver {
   static constexpr index_t block_bytes = 16384;   // of all staged accesses: half of the smallest L1 cache
   static constexpr index_t transposed_rows = 64;  // in a block, unless its rows are short
 
-  static index_t staged_bytes(const block_code& code) {
+  static constexpr index_t staged_bytes(const block_code& code) {
     index_t bytes = 0;
     for (const staging& access : code.accesses) bytes += access.element_size;
     return bytes;
   }
-  static index_t block_elements(const block_code& code) {
+  static constexpr index_t block_elements(const block_code& code) {
     return max(block_bytes / max<index_t>(staged_bytes(code), 1) / 64 * 64, grain * grain);
   }
-  static index_t kept_bytes(const block_code& code) { return code.loops.kept_rows * kept_row_bytes(grain * grain); }
+  static constexpr index_t kept_bytes(const block_code& code) {
+    return code.loops.kept_rows * kept_row_bytes(grain * grain);
+  }
 
   block_driver(const block_code& code, const kernel::launch& launch, const std::uint64_t* uniforms)
       : code_(code), launch_(launch), uniforms_(uniforms), elements_(block_elements(code)) {

@@ -1,7 +1,7 @@
-// The sizes of the processor's caches. They choose how memory is used, and never the order of a sum.
+// The sizes of the processor's caches.
 #pragma once
 
-#include <weft/core/detail/extent.hpp>
+#include <weft/detail/kernel/launch.hpp>
 #include <weft/detail/support/macros.hpp>
 
 #ifdef __linux__
@@ -28,19 +28,10 @@ WEFT_DETAIL_COLD inline index_t read_cache_bytes([[maybe_unused]] int level, ind
   return kibibytes > 0 ? 1024 * kibibytes : otherwise;
 }
 
-// The least among the processors of the last years.
-inline constexpr index_t small_level_2_bytes = index_t{512} << 10U;
-
-inline index_t level_2_bytes() {
-  static const index_t bytes = read_cache_bytes(2, small_level_2_bytes);
-  return bytes;
-}
-
-// How many bytes a kernel can touch and still find its results in the last-level cache, which other cores and programs
-// use too.
-inline index_t cached_bytes() {
-  static const index_t bytes = read_cache_bytes(3, index_t{32} << 20U) / 8 * 5;
-  return bytes;
+WEFT_DETAIL_LOCAL inline kernel::cache_sizes machine_caches() {
+  static const kernel::cache_sizes sizes{.level_2 = read_cache_bytes(2, kernel::cache_sizes().level_2),
+                                         .last_level = read_cache_bytes(3, index_t{32} << 20U) / 8 * 5};
+  return sizes;
 }
 
 }  // namespace weft::detail::cpu_backend

@@ -13,7 +13,11 @@ namespace weft::detail::cpu_backend {
 // Free functions, because a driver's members are inline, and compilers instantiate those in spite of `extern template`.
 template <class Driver> void run_with(const void* code, const kernel::launch& launch) { Driver::run(code, launch); }
 template <class Driver> kernel::workspace need_of(const void* code, const kernel::launch& launch) {
-  return Driver::need(code, launch);
+  if constexpr (requires { typename Driver::code_type; }) {
+    return Driver::need(static_cast<const typename Driver::code_type*>(code), launch);
+  } else {
+    return Driver::need(code, launch);
+  }
 }
 template <class Driver> kernel::panel_layout pack_with(const kernel::launch& launch, std::byte* to) {
   return Driver::pack(launch, to);

@@ -38,7 +38,7 @@ template <class Element, class Arch> class gemm_driver {
     gemm_driver(code, launch, uniforms).reduce_splits(k_splits);
   }
 
-  static kernel::workspace need(const void*, const kernel::launch& launch) {
+  static constexpr kernel::workspace need(const void*, const kernel::launch& launch) {
     const layout gemm(launch);
     return {.shared = gemm.split_k_elements() * index_t{sizeof(T)},
             .per_thread =
@@ -115,7 +115,7 @@ template <class Element, class Arch> class gemm_driver {
     const layout& gemm = layout_;
     const index_t panels = divide_up(gemm.n, nr), matrices = gemm.batch * gemm.k_splits;
     const bool prefetches_b = launch_.packed != nullptr && gemm.m < layout::max_mc;
-    const index_t room = layout::block_elements() / (prefetches_b ? 2 : 1);
+    const index_t room = gemm.block_elements() / (prefetches_b ? 2 : 1);
     n_blocks_ = gemm.n <= layout::max_nc && panels * nr * gemm.kc <= room
                     ? 1
                     : divide_up(panels, min(layout::max_nc, room / gemm.kc) / nr);

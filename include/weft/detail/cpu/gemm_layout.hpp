@@ -27,6 +27,7 @@ struct operand_wideners {
   // Does a whole task, if gemm_layout::has_few_narrow_rows.
   void (*multiply_few_rows)(const loop_code&, const kernel::launch&, const std::uint64_t* uniforms,
                             const gemm_task<float>&);
+  bool has_narrow_a;  // with a sanitizer, GCC cannot compare a function with null at compile time
 };
 
 template <class T, class Arch> struct gemm_layout {
@@ -40,32 +41,34 @@ template <class T, class Arch> struct gemm_layout {
   // the same rows of a layer's weights that it updates, and they need not travel between caches.
   // Splitting changes the order of a sum, so it cannot follow this machine's cache or threads. A part's C must fit a
   // small L2 cache, beside a block of B that takes half and a strip of A. There are parts for up to 16 threads.
-  static constexpr index_t max_split_elements = small_level_2_bytes / 2 / index_t{sizeof(T)} - strip * max_kc;
+  static constexpr index_t max_split_elements = kernel::cache_sizes().level_2 / 2 / index_t{sizeof(T)} - strip * max_kc;
   static constexpr index_t min_split_k = 1024, max_k_splits = 16;
   // Half floats are packed as they are, in panels that run through all of k. A row of one fills a cache line.
   static constexpr index_t narrow_panel = max<index_t>(nr, 32), max_narrow_rows = 6;
 
   // Of a packed block of B: half of the L2 cache, and at least two panels.
-  static index_t block_elements() {
-    return min(max(level_2_bytes() / 2 / index_t{sizeof(T)}, 2 * max_kc * nr), 2 * max_kc * max_nc);
+  [[nodiscard]] constexpr index_t block_elements() const {
+    return min(max(level_2_bytes / 2 / index_t{sizeof(T)}, 2 * max_kc * nr), 2 * max_kc * max_nc);
   }
 
   index_t batch, m, k, n;
   index_t ldc;  // of a whole C in scratch memory, and of a whole packed B
   index_t k_splits = 1;
-  index_t kc;
+  index_t kc = 0;
+  index_t level_2_bytes;
   matrix_operand<T> a{}, b{};
   strided_axis a_batch{}, b_batch{};
   bool widens_a;
   bool is_dot_products;
 
-  explicit gemm_layout(const kernel::launch& launch)
+  constexpr explicit gemm_layout(const kernel::launch& launch)
       : batch(launch.gemm().batch),
         m(launch.gemm().m),
         k(launch.gemm().k),
         n(launch.gemm().n),
         ldc(kernel::leading_dimension(n)),
-        widens_a(launch.wideners != nullptr && launch.wideners->widen_a != nullptr),
+        level_2_bytes(launch.caches.level_2),
+        widens_a(launch.wideners != nullptr && launch.wideners->has_narrow_a),
         is_dot_products(launch.wideners == nullptr && sums_in_lanes(n, launch.operand_axes())) {
     const plan::gemm_axes<index_t> axes = launch.operand_axes();
     a.k = {axes.a_k}, a.mn = {axes.a_m}, a_batch = {axes.a_batch};
@@ -76,7 +79,7 @@ template <class T, class Arch> struct gemm_layout {
       k_splits = k_splits_for(k);
   }
 
-  static index_t k_splits_for(index_t k_length) {
+  static constexpr index_t k_splits_for(index_t k_length) {
     index_t splits = k_length > max_kc ? 2 : 1;
     while (splits < max_k_splits && k_length >= 2 * splits * min_split_k) splits *= 2;
     return splits;
@@ -107,12 +110,14 @@ template <class T, class Arch> struct gemm_layout {
   }
 
   // The elements of a thread's scratch memory, none of which shrinks when a size grows.
-  [[nodiscard]] index_t packed_b_elements() const { return min(block_elements(), min(k, max_kc) * round_up(n, nr)); }
-  [[nodiscard]] index_t packed_a_elements() const {
+  [[nodiscard]] constexpr index_t packed_b_elements() const {
+    return min(block_elements(), min(k, max_kc) * round_up(n, nr));
+  }
+  [[nodiscard]] constexpr index_t packed_a_elements() const {
     return a.k.inner_stride() == 1 && !widens_a ? 0 : strip * round_up<index_t>(min(k, max_kc), 16);
   }
-  [[nodiscard]] index_t c_elements() const { return min(m, k > max_kc ? max_mc : strip) * min(ldc, max_nc); }
-  [[nodiscard]] index_t split_k_elements() const {
+  [[nodiscard]] constexpr index_t c_elements() const { return min(m, k > max_kc ? max_mc : strip) * min(ldc, max_nc); }
+  [[nodiscard]] constexpr index_t split_k_elements() const {
     return k_splits_for(k) == 1 ? 0 : k_splits_for(k) * min(m * ldc, max_split_elements);
   }
 };

@@ -16,7 +16,7 @@ template <class T, class Arch> class gemm_prefetcher {
         launch_(launch),
         fetches_a_(launch.wideners == nullptr && is_worth_fetching(gemm.m * gemm.k)),
         fetches_b_((launch.wideners == nullptr || launch.packed != nullptr) &&
-                   list::pays_for(gemm.batch * gemm.k * gemm.n)),
+                   list::pays_for(gemm.batch * gemm.k * gemm.n, launch)),
         fetches_c_(is_worth_fetching(gemm.m * gemm.n)) {}
 
   [[nodiscard]] bool has_work() const { return fetches_a_ || fetches_b_ || fetches_c_; }
@@ -49,8 +49,8 @@ template <class T, class Arch> class gemm_prefetcher {
  private:
   // Of A or C. Beside frozen weights, activations that fit the cache are in it, and the weights need the bandwidth.
   [[nodiscard]] bool is_worth_fetching(index_t elements) const {
-    return list::pays_for(layout_.batch * elements) &&
-           (launch_.packed == nullptr || elements * index_t{sizeof(T)} > level_2_bytes() / 2);
+    return list::pays_for(layout_.batch * elements, launch_) &&
+           (launch_.packed == nullptr || elements * index_t{sizeof(T)} > layout_.level_2_bytes / 2);
   }
 
   // Only if the next block fits in the cache beside this one.

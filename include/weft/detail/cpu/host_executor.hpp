@@ -1,6 +1,7 @@
 // Runs a program's steps on the host's processors.
 #pragma once
 
+#include <weft/detail/cpu/caches.hpp>
 #include <weft/detail/exec/executor.hpp>
 #include <weft/detail/exec/failure_text.hpp>
 
@@ -32,7 +33,8 @@ class host_executor final : public exec::executor {
                      .origins = origins_.begin(),
                      .buffers = buffers_.begin(),
                      .pool = pool,
-                     .failure = &failure};
+                     .failure = &failure,
+                     .caches = caches_};
     locate_scratch(l);
     if (packer_) pack_operands(l);
     reached_ = 0;
@@ -60,6 +62,29 @@ class host_executor final : public exec::executor {
   [[nodiscard]] bool reads_only_packed(int step) const override { return packer_ && packer_->replaces_operand(step); }
 
  private:
+  WEFT_DETAIL_COLD void prepare_steps(list_view<exec::input> inputs, exec::extent_values& extents) override {
+    for (const int feed : feeds_) buffers_[feed] = nullptr;
+    if (!inputs.empty()) bind_host_feeds(inputs);
+    constexpr_vector<std::byte*> weights(buffers_.size());
+    for (int b = 0; b < buffers_.size(); ++b) {
+      const plan::storage where = program_.buffers[b].where;
+      if (where == plan::storage::variable || where == plan::storage::feed) weights[b] = buffers_[b];
+    }
+    kernel::launch l{.step = nullptr,
+                     .sizes = sizes_.begin(),
+                     .origins = origins_.begin(),
+                     .buffers = weights.begin(),
+                     .caches = caches_};
+    locate_scratch(l);
+    if (packer_) pack_operands(l);
+    for (int number = 0; number < calls_.size(); ++number) {
+      if (!calls_[number]) continue;
+      const owned<exec::loop_tiling>& tiling = layout_->order.loops[number];
+      select_step(l, program_.steps[number]);
+      calls_[number]->prepare(l, extents, tiling ? &*tiling : nullptr);
+    }
+  }
+
   WEFT_DETAIL_COLD void lay_out(exec::program_layout& layout, const exec::size_class& sizes) const override {
     layout.arena = compiled_.tiling == nullptr ? exec::place_in_arena(program_, layout.capacities.begin(), layout.order)
                                                : plan_tiles(sizes, layout.order);
@@ -115,9 +140,10 @@ class host_executor final : public exec::executor {
       const plan::step& s = program_.steps[current.step];
       if (s.kind == plan::step_kind::call || current.tiling.kind == exec::tiling_kind::epilogue) continue;
       const kernel::compiled& code = kernel_of(current.step);
-      const kernel::workspace need =
-          code.need(code.code, current.tile_group == none ? kernel::launch{&s, sizes.begin()}
-                                                          : layout.tiles->largest_launch(current, sizes.begin()));
+      kernel::launch largest = current.tile_group == none ? kernel::launch{&s, sizes.begin()}
+                                                          : layout.tiles->largest_launch(current, sizes.begin());
+      largest.caches = caches_;
+      const kernel::workspace need = code.need(code.code, largest);
       const index_t shared = round_up(need.shared, exec::buffer_alignment);
       layout.scratch.shared = max(layout.scratch.shared, shared);
       layout.thread_bytes = max(layout.thread_bytes, round_up(need.per_thread, exec::buffer_alignment));
@@ -190,6 +216,7 @@ class host_executor final : public exec::executor {
   exec::variable_store& globals_;
   index_t slice_bytes_;
   int threads_;
+  kernel::cache_sizes caches_ = machine_caches();
   constexpr_vector<const std::byte*> packed_;  // for each step
   owned<exec::packed_operands> packer_;
   index_t coming_iterations_ = 0;

@@ -1,7 +1,6 @@
 // Divides a kernel whose tiles are independent among threads.
 #pragma once
 
-#include <weft/detail/cpu/caches.hpp>
 #include <weft/detail/cpu/kernel_interface.hpp>
 #include <weft/detail/cpu/registers.hpp>
 
@@ -9,8 +8,10 @@ namespace weft::detail::cpu_backend {
 
 template <class Arch> class loop_driver {
  public:
-  static kernel::workspace need(const void* erased, const kernel::launch& launch) {
-    return {.per_thread = static_cast<const loop_code*>(erased)->kept_rows * kept_row_bytes(launch.row_length())};
+  using code_type = loop_code;
+
+  static constexpr kernel::workspace need(const loop_code* code, const kernel::launch& launch) {
+    return {.per_thread = code->kept_rows * kept_row_bytes(launch.row_length())};
   }
 
   static void run(const void* erased, const kernel::launch& launch) {
@@ -68,7 +69,7 @@ template <class Arch> class loop_driver {
           return false;
       }
     }
-    return large_accesses * whole_.end_row * whole_.end_column * 4 >= cached_bytes();
+    return large_accesses * whole_.end_row * whole_.end_column * 4 >= launch.caches.last_level;
   }
 
   void run_in_pieces() const {

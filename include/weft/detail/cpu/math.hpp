@@ -15,21 +15,15 @@ template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> fma(pack<T, Arch
   WEFT_DETAIL_EACH_PART(P, P::simd_ops::fma(a.parts[part_index], b.parts[part_index], c.parts[part_index]));
 }
 
-template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> sqrt(pack<T, Arch> x) {
-  using P = pack<T, Arch>;
-  WEFT_DETAIL_EACH_PART(P, P::simd_ops::sqrt(x.parts[part_index]));
-}
-
-#define WEFT_DETAIL_FROM_XSIMD(function, xsimd_function)                                                             \
-  template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> function(pack<T, Arch> x) {                        \
-    using P = pack<T, Arch>;                                                                                         \
-    using batch = xsimd::batch<T, Arch>;                                                                             \
-    WEFT_DETAIL_EACH_PART(P, bits_as<typename P::part>(xsimd::xsimd_function(bits_as<batch>(x.parts[part_index])))); \
+#define WEFT_DETAIL_ON_REGISTERS(function)                                                    \
+  template <class T, class Arch> WEFT_DETAIL_INLINE pack<T, Arch> function(pack<T, Arch> x) { \
+    using P = pack<T, Arch>;                                                                  \
+    WEFT_DETAIL_EACH_PART(P, P::simd_ops::function(x.parts[part_index]));                     \
   }
-// These convert to integers inside, which is undefined for large arguments and NaN. Their callers keep those out.
-WEFT_DETAIL_FROM_XSIMD(unchecked_floor, floor)
-WEFT_DETAIL_FROM_XSIMD(unchecked_nearest_even, nearbyint)
-#undef WEFT_DETAIL_FROM_XSIMD
+WEFT_DETAIL_ON_REGISTERS(sqrt)
+WEFT_DETAIL_ON_REGISTERS(unchecked_floor)
+WEFT_DETAIL_ON_REGISTERS(unchecked_nearest_even)
+#undef WEFT_DETAIL_ON_REGISTERS
 
 // One copy of each long function compiles sooner, and rounds alike wherever it is called from.
 #define WEFT_DETAIL_ELEMENTARY(function, Constraint)                                               \

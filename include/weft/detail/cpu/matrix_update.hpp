@@ -41,7 +41,7 @@ template <class Arch> class matrix_update {
   // A panel of B stays in the L1 cache, and a block of A in the L2.
   static constexpr index_t block_terms = 96, block_rows = 256;
 
-  static constexpr index_t cached_elements = small_level_2_bytes / index_t{sizeof(double)};
+  static constexpr index_t cached_elements = kernel::cache_sizes().level_2 / index_t{sizeof(double)};
   static constexpr index_t panel_bytes = 3 * sizeof(vector);
 
   // The processor cannot follow so many rows by itself.

@@ -130,16 +130,19 @@ template <class Left, class Half, class Arch> class narrow_gemm_driver {
 
  public:
   static void run(const void* code, const kernel::launch& launch) { run_with<wide>(code, widening(launch)); }
-  static kernel::workspace need(const void* code, const kernel::launch& launch) {
-    return need_of<wide>(code, widening(launch));
+  static constexpr kernel::workspace need(const void* code, const kernel::launch& launch) {
+    return wide::need(code, widening(launch));
   }
   static kernel::panel_layout pack(const kernel::launch& launch, std::byte* to) { return widener::pack(launch, to); }
 
  private:
-  static kernel::launch widening(kernel::launch launch) {
-    static constexpr operand_wideners wideners{.widen_a = std::is_same_v<Left, Half> ? &widener::widen_a : nullptr,
-                                               .pack_b = &widener::pack_b,
-                                               .multiply_few_rows = &narrow_thin_gemm<Left, Half, Arch>::multiply};
+  WEFT_DETAIL_LOCAL static constexpr operand_wideners wideners{
+      .widen_a = std::is_same_v<Left, Half> ? &widener::widen_a : nullptr,
+      .pack_b = &widener::pack_b,
+      .multiply_few_rows = &narrow_thin_gemm<Left, Half, Arch>::multiply,
+      .has_narrow_a = std::is_same_v<Left, Half>};
+
+  static constexpr kernel::launch widening(kernel::launch launch) {
     launch.wideners = &wideners;
     return launch;
   }

@@ -31,8 +31,8 @@ template <class Left, class Half, class Arch> class narrow_winograd_driver {
     run_with<wide>(code, widened);
   }
 
-  static kernel::workspace need(const void* code, const kernel::launch& launch) {
-    kernel::workspace all = need_of<wide>(code, launch);
+  static constexpr kernel::workspace need(const void* code, const kernel::launch& launch) {
+    kernel::workspace all = wide::need(code, launch);
     for (int operand = first_narrow; operand < 2; ++operand) all.shared += bytes_for(offsets_of(launch, operand));
     return all;
   }
@@ -41,7 +41,7 @@ template <class Left, class Half, class Arch> class narrow_winograd_driver {
   static constexpr int first_narrow = std::is_same_v<Left, Half> ? 0 : 1;
 
   // From the operand's origin: the least of its elements' offsets, and one past the greatest.
-  static interval offsets_of(const kernel::launch& launch, int operand) {
+  static constexpr interval offsets_of(const kernel::launch& launch, int operand) {
     const plan::gemm_axes<index_t> axes = launch.operand_axes();
     const plan::operand_axis<index_t> of_both[2][3] = {{axes.a_k, axes.a_m, axes.a_batch},
                                                        {axes.b_k, axes.b_n, axes.b_batch}};
@@ -55,7 +55,7 @@ template <class Left, class Half, class Arch> class narrow_winograd_driver {
     return offsets;
   }
 
-  static index_t bytes_for(interval offsets) {
+  static constexpr index_t bytes_for(interval offsets) {
     return round_up<index_t>(offsets.end - offsets.first, 16) * index_t{sizeof(float)};
   }
 

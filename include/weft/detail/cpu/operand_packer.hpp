@@ -14,9 +14,7 @@ class operand_packer final : public exec::packed_operands {
       : compiled_(program), program_(program.tables), kernels_(program.kernels) {}
 
   void set_order(const exec::execution_order& order) override {
-    if (std::exchange(order_, &order) == &order || weights_.empty()) return;
-    const auto lock = store_->exclusive();
-    hold_tiled_weights();
+    if (std::exchange(order_, &order) != &order) hold_tiled_weights();
   }
 
   // Other drivers than the macrokernel's read B itself.
@@ -37,7 +35,7 @@ class operand_packer final : public exec::packed_operands {
                                      const exec::program_variables& variables, exec::variable_store& store,
                                      bool in_loop) override {
     const index_t* const origins = l.origins;
-    const auto lock = store.exclusive();
+    auto lock = store.exclusive();
     weights_.truncate(0);
     for (int number = 0; number < length_of(program_.steps); ++number) {
       const plan::buffer* const source = b_operand(number);
@@ -58,6 +56,7 @@ class operand_packer final : public exec::packed_operands {
       for (fixed_operand& fixed : fixed_) fixed.is_weight = fixed.is_weight || fixed.step == number;
     }
     store_ = &store;
+    lock.unlock();
     hold_tiled_weights();
   }
 
@@ -121,7 +120,9 @@ class operand_packer final : public exec::packed_operands {
       bool is_tiled = order_->group_of[program_.accesses[s.first_access + s.loop_accesses + 1].buffer] != none;
       for (const exec::stage& member : order_->stages)
         is_tiled = is_tiled || (member.step == w.step && member.tiling.kind == exec::tiling_kind::split_k);
-      if (is_tiled && !std::exchange(w.is_held, true)) w.holder->packed.hold(w.holder->memory.get(), w.holder->bytes);
+      if (!is_tiled || std::exchange(w.is_held, true)) continue;
+      const auto lock = store_->exclusive();
+      w.holder->packed.hold(w.holder->memory.get(), w.holder->bytes);
     }
   }
 

@@ -323,8 +323,12 @@ WEFT_DETAIL_INLINE pack<T, Arch> reduce_lanes(pack<T, Arch> x) {
 }
 
 template <class Arch> WEFT_DETAIL_INLINE bool any(pack<bool, Arch> mask) {
+#ifdef WEFT_DETAIL_HAS_XSIMD
   using batch = xsimd::batch<std::int32_t, Arch>;
   return xsimd::any(bits_as<batch>(mask) != batch(0));
+#else
+  return (mask.parts[0][0] | mask.parts[0][1] | mask.parts[0][2] | mask.parts[0][3]) != 0;
+#endif
 }
 
 }  // namespace weft::detail::cpu_backend

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <weft/detail/cpu/caches.hpp>
 #include <weft/detail/cpu/interval.hpp>
 #include <weft/detail/kernel/launch.hpp>
 
@@ -25,7 +24,9 @@ struct prefetch_queue {
 template <class T> class prefetch_list {
  public:
   // A smaller array is likely to be in the cache, and costs little if it is not.
-  static bool pays_for(index_t elements) { return elements * element_size >= level_2_bytes() / 16; }
+  static bool pays_for(index_t elements, const kernel::launch& launch) {
+    return elements * element_size >= launch.caches.level_2 / 16;
+  }
 
   // What comes after so many entries is left out.
   void restart(index_t max_entries) { size_ = 0, room_ = min(max_entries, capacity); }

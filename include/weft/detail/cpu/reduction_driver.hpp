@@ -12,16 +12,18 @@ template <class Arch> class reduction_driver : loop_driver<Arch> {
   using base::code_, base::launch_, base::whole_, base::workers_;
 
  public:
-  static kernel::workspace need(const void* erased, const kernel::launch& launch) {
-    const auto& code = *static_cast<const loop_code*>(erased);
+  using code_type = loop_code;
+
+  static constexpr kernel::workspace need(const loop_code* kernel_code, const kernel::launch& launch) {
+    const loop_code& code = *kernel_code;
     const reduction_shape sizes(launch);
     const index_t max_blocks = divide_up(sizes.terms, sizes.across_rows ? min_block_rows : row_block_terms) + 1;
     index_t bytes = 0;
     for (int i = 0; i < code.accumulator_count; ++i)
       bytes += round_up<index_t>(max_blocks * sizes.results() * code.accumulators[i].element_size, 64);
     return {.shared = sizes.terms <= min_block_rows && launch.part.terms == 0 ? 0 : bytes,
-            .per_thread =
-                base::need(erased, launch).per_thread + (sizes.across_rows ? code.accumulator_count * way_bytes : 0)};
+            .per_thread = base::need(kernel_code, launch).per_thread +
+                          (sizes.across_rows ? code.accumulator_count * way_bytes : 0)};
   }
 
   static void run(const void* erased, const kernel::launch& launch) {
@@ -40,13 +42,13 @@ template <class Arch> class reduction_driver : loop_driver<Arch> {
     bool across_rows;
     index_t groups, terms, width;
 
-    explicit reduction_shape(const kernel::launch& launch)
+    constexpr explicit reduction_shape(const kernel::launch& launch)
         : across_rows(launch.step->kind == plan::step_kind::columns),
           groups(across_rows ? launch.columns().groups : launch.rows()),
           terms(across_rows ? launch.columns().terms : launch.row_length()),
           width(across_rows ? launch.row_length() : 1) {}
 
-    [[nodiscard]] index_t results() const { return groups * width; }
+    [[nodiscard]] constexpr index_t results() const { return groups * width; }
   };
 
   reduction_driver(const void* erased, const kernel::launch& launch, std::uint64_t* uniforms)

@@ -3,6 +3,7 @@
 // and rounding.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
@@ -10,8 +11,6 @@
 #include <weft/detail/support/macros.hpp>
 
 namespace weft::detail::cpu_backend {
-
-template <class Arch> inline constexpr int lanes_of = static_cast<int>(xsimd::batch<float, Arch>::size);
 
 template <class T, int Lanes> struct compiler_vector {
   // NOLINTNEXTLINE(modernize-use-using): GCC drops the attribute
@@ -39,8 +38,20 @@ template <class T> using same_size_integer = std::conditional_t<sizeof(T) == 4, 
 #define WEFT_DETAIL_ROUND(vector) __asm__("" : "+v"(vector))
 #elif defined(__aarch64__)
 #define WEFT_DETAIL_ROUND(vector) __asm__("" : "+w"(vector))
+#elif !defined(WEFT_DETAIL_HAS_XSIMD)
+#define WEFT_DETAIL_ROUND(vector) __asm__("" : "+m"(vector))
 #else
 #define WEFT_DETAIL_ROUND(vector) static_cast<void>(vector)
+#endif
+
+#ifdef WEFT_DETAIL_HAS_XSIMD
+#define WEFT_DETAIL_LANEWISE(name, x) bits_as<vector>(xsimd::name(bits_as<xsimd::batch<T, Arch>>(x)))
+#else
+#define WEFT_DETAIL_LANEWISE(name, x)                       \
+  [](vector v) {                                            \
+    for (int i = 0; i < lanes; ++i) v[i] = std::name(v[i]); \
+    return v;                                               \
+  }(x)
 #endif
 
 // T has four or eight bytes. Memory needs only T's alignment.
@@ -145,7 +156,9 @@ template <class T, class Arch> struct simd {
       return vfmaq_f64(c, a, b);
 #else
     } else {
-      return a * b + c;
+      vector product = a * b;
+      WEFT_DETAIL_ROUND(product);
+      return product + c;
 #endif
     }
   }
@@ -154,8 +167,12 @@ template <class T, class Arch> struct simd {
 #ifdef __aarch64__
     if constexpr (sizeof(T) == 4) return vsqrtq_f32(x);  // xsimd 8 refines an estimate, which is NaN at infinity
 #endif
-    return bits_as<vector>(xsimd::sqrt(bits_as<xsimd::batch<T, Arch>>(x)));
+    return WEFT_DETAIL_LANEWISE(sqrt, x);
   }
+
+  // These two convert to integers inside, which is undefined for large arguments and NaN. Their callers keep those out.
+  WEFT_DETAIL_INLINE static vector unchecked_floor(vector x) { return WEFT_DETAIL_LANEWISE(floor, x); }
+  WEFT_DETAIL_INLINE static vector unchecked_nearest_even(vector x) { return WEFT_DETAIL_LANEWISE(nearbyint, x); }
 
   // sum + a * b, in the accumulator's register. Given the choice, GCC moves accumulators from one register to another.
   WEFT_DETAIL_INLINE static vector add_product(vector sum, vector a, vector b) {
@@ -218,5 +235,7 @@ template <class T, class Arch> struct simd {
 #endif
   }
 };
+
+#undef WEFT_DETAIL_LANEWISE
 
 }  // namespace weft::detail::cpu_backend

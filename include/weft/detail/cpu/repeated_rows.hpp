@@ -16,8 +16,8 @@ template <class Target> class repeated_rows {
  public:
   static constexpr index_t not_repeated = -1;  // the number of a row that is named once
 
-  static index_t max_count(index_t updates, index_t length) { return min(length, updates / 2); }
-  static index_t bytes(index_t updates, index_t length) {
+  static constexpr index_t max_count(index_t updates, index_t length) { return min(length, updates / 2); }
+  static constexpr index_t bytes(index_t updates, index_t length) {
     const index_t slots = min(length / 64, 4 * updates) + 4;  // enough for the words or for the entries
     return round_up<index_t>(max_count(updates, length) * 8 + slots * 16, 64);
   }

@@ -96,12 +96,14 @@ template <class Routine, class Group, class Out, class... In>
 struct routine_driver<Routine, Group, void (*)(const routine_item&, Out, In...)> {
   static void run(const void*, const kernel::launch& launch) { run_items(launch, std::index_sequence_for<In...>{}); }
 
-  static kernel::workspace need(const void*, const kernel::launch& launch) {
+  static constexpr kernel::workspace need(const void*, const kernel::launch& launch) {
     return {.per_thread = Routine::scratch_bytes(sizes_of(launch))};
   }
 
  private:
-  static routine_item sizes_of(const kernel::launch& launch) { return routine_item::with_sizes(launch.routine()); }
+  static constexpr routine_item sizes_of(const kernel::launch& launch) {
+    return routine_item::with_sizes(launch.routine());
+  }
 
   static constexpr bool has_sets = requires(routine_item sizes) { Routine::takes_sets(sizes); };
 

@@ -186,7 +186,7 @@ template <class Combine, class T, class Index, class Target> struct scatter_driv
     }
   }
 
-  static kernel::workspace need(const void*, const kernel::launch& launch) {
+  static constexpr kernel::workspace need(const void*, const kernel::launch& launch) {
     const auto [outer, updates, length, inner] = launch.scatter();
     return {.shared = rounds ? repeats::bytes(updates, length) +
                                    repeats::max_count(updates, length) * inner * index_t{sizeof(sum)}

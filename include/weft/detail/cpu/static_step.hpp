@@ -37,6 +37,17 @@ template <class Arch, class Program, int Number> class static_step {
     }
   }
 
+  // For a function with many steps. A call costs little beside much work, and the compiler is quicker on several
+  // functions than on one.
+  WEFT_DETAIL_INLINE static void run_or_call(std::byte* const* bases, kernel::check_failure* failure) {
+    constexpr index_t max_inlined_work = 256;
+    if constexpr (plan::work_of(step, planned::tables.sizes.data()) > max_inlined_work) {
+      call(bases, failure);
+    } else {
+      run(bases, failure);
+    }
+  }
+
   // Where an access is at the start of a row.
   template <int Access, int Loop = step.row_loops>
   WEFT_DETAIL_INLINE static index_t offset([[maybe_unused]] index_t row) {
@@ -85,6 +96,10 @@ template <class Arch, class Program, int Number> class static_step {
   WEFT_DETAIL_INLINE static void launch_with(const kernel::launch& launch, std::integer_sequence<int, A...>) {
     std::byte* const bases[] = {launch.base(A)..., nullptr};
     run(bases, launch.failure);
+  }
+
+  __attribute__((noinline, flatten)) static void call(std::byte* const* bases, kernel::check_failure* failure) {
+    run(bases, failure);
   }
 
   __attribute__((flatten)) static void launch_alone(const void*, const kernel::launch& launch) {

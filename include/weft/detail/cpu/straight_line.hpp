@@ -5,6 +5,7 @@
 #include <utility>
 #include <weft/core/error.hpp>
 #include <weft/detail/cpu/static_step.hpp>
+#include <weft/detail/exec/execution_order.hpp>
 #include <weft/detail/exec/failure_text.hpp>
 #include <weft/detail/exec/straight_line_code.hpp>
 
@@ -35,9 +36,6 @@ class straight_line<Arch, Program, std::integer_sequence<int, Number...>> {
   }
 
  private:
-  // A call costs little beside more work than this, and the compiler is quicker on several functions than on one.
-  static constexpr index_t max_inlined_work = 256;
-
   // The smallest temporaries lie on the stack, where the compiler sees that nothing else can change them.
   struct stack_layout {
     static constexpr index_t max_buffer_bytes = 1024, max_bytes = 8192;
@@ -74,31 +72,17 @@ class straight_line<Arch, Program, std::integer_sequence<int, Number...>> {
     }
   };
 
-  template <int S>
-  __attribute__((noinline, flatten)) static void call(std::byte* const* bases, kernel::check_failure* failure) {
-    static_step<Arch, Program, S>::run(bases, failure);
-  }
-
   template <int S, int... A> WEFT_DETAIL_INLINE static void run_on([[maybe_unused]] const memory_map& memory,
                                                                    kernel::check_failure* failure,
                                                                    std::integer_sequence<int, A...>) {
     constexpr plan::step step = tables.steps[S];
     std::byte* const bases[] = {memory.template base<tables.accesses[step.first_access + A].buffer>()..., nullptr};
-    if constexpr (plan::work_of(step, tables.sizes.data()) > max_inlined_work) {
-      call<S>(bases, failure);
-    } else {
-      static_step<Arch, Program, S>::run(bases, failure);
-    }
-  }
-
-  static constexpr bool has_checks(int step) {
-    const int end = step + 1 < Program::summary.steps ? tables.steps[step + 1].first_check : Program::summary.checks;
-    return tables.steps[step].first_check < end;
+    static_step<Arch, Program, S>::run_or_call(bases, failure);
   }
 
   template <int S> WEFT_DETAIL_INLINE static void run_step(const memory_map& memory, exec::step_observer* observer) {
     using accesses = std::make_integer_sequence<int, tables.steps[S].accesses>;
-    if constexpr (has_checks(S)) {
+    if constexpr (exec::may_fail(tables, S)) {
       kernel::check_failure failure;
       run_on<S>(memory, &failure, accesses{});
       if (failure.first().check != none)

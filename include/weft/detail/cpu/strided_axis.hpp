@@ -10,14 +10,14 @@ namespace weft::detail::cpu_backend {
 // Mode 0 is the innermost.
 struct strided_axis : plan::operand_axis<index_t> {
   [[nodiscard]] bool is_linear() const { return modes <= 1; }
-  [[nodiscard]] index_t inner_stride() const { return modes == 0 ? 1 : stride(0); }
+  [[nodiscard]] constexpr index_t inner_stride() const { return modes == 0 ? 1 : stride(0); }
   [[nodiscard]] bool is_contiguous() const { return is_linear() && inner_stride() == 1; }
 
   // Whether `count` neighbours cross at most one end of the innermost mode.
   [[nodiscard]] bool has_runs_of(index_t count) const { return is_linear() || length(0) >= count; }
 
   [[nodiscard]] strided_axis innermost() const { return {{.table = table, .first = first, .modes = 1}}; }
-  [[nodiscard]] strided_axis modes_from(int mode) const {
+  [[nodiscard]] constexpr strided_axis modes_from(int mode) const {
     return {{.table = table, .first = length_position(mode), .modes = modes - mode}};
   }
 

@@ -32,8 +32,9 @@ template <class T, class Arch> class thin_gemm {
   // Packing B would cost more than multiplying, and so would walking down its panels if they come from memory.
   static bool has_few_rows(const layout& gemm, const kernel::launch& launch) {
     return gemm.k > 0 && launch.wideners == nullptr && launch.packed == nullptr && gemm.m <= max_vectors &&
-           (gemm.b.mn.is_contiguous() ? gemm.n >= long_line && gemm.k * gemm.n * index_t{sizeof(T)} > cached_bytes() / 2
-                                      : gemm.b.k.is_contiguous());
+           (gemm.b.mn.is_contiguous()
+                ? gemm.n >= long_line && gemm.k * gemm.n * index_t{sizeof(T)} > launch.caches.last_level / 2
+                : gemm.b.k.is_contiguous());
   }
 
   WEFT_DETAIL_NOINLINE static void multiply(const layout& gemm, const loop_code& code, const kernel::launch& launch,
@@ -76,7 +77,7 @@ template <class T, class Arch> class thin_gemm {
 
   // Whether the wide operand does. The processor's own prefetching follows neither many short lines nor pages.
   [[nodiscard]] bool exceeds_cache() const {
-    return layout_.batch * layout_.k * (is_tall_ ? layout_.m : layout_.n) * index_t{sizeof(T)} > level_2_bytes();
+    return layout_.batch * layout_.k * (is_tall_ ? layout_.m : layout_.n) * index_t{sizeof(T)} > layout_.level_2_bytes;
   }
 
   // `part` is of the long side.

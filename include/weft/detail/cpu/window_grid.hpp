@@ -13,7 +13,7 @@ struct window_grid {
 
   // `taps` is the axis within a window: a row of three pixels' channels, then three rows. `outputs` goes from one
   // window to the next: along a row, down the rows, then through the images.
-  window_grid(const strided_axis& taps, const strided_axis& outputs, index_t output_count) {
+  constexpr window_grid(const strided_axis& taps, const strided_axis& outputs, index_t output_count) {
     if (taps.modes != 2 || outputs.modes < 2 || output_count == 0) return;
     if (taps.length(0) != 3 * outputs.stride(0) || taps.stride(0) != 1 || taps.length(1) != 3) return;
     if (taps.stride(1) != outputs.stride(1)) return;
@@ -23,9 +23,9 @@ struct window_grid {
   }
 
   // A patch gives 2 by 2 outputs.
-  [[nodiscard]] index_t patches_across() const { return (width + 1) / 2; }
-  [[nodiscard]] index_t patches_down() const { return (height + 1) / 2; }
-  [[nodiscard]] index_t patches() const { return images * patches_down() * patches_across(); }
+  [[nodiscard]] constexpr index_t patches_across() const { return (width + 1) / 2; }
+  [[nodiscard]] constexpr index_t patches_down() const { return (height + 1) / 2; }
+  [[nodiscard]] constexpr index_t patches() const { return images * patches_down() * patches_across(); }
 
   // Otherwise the transforms, and the patches that hang over an edge, cost more than is saved.
   [[nodiscard]] bool is_profitable_for(index_t filters) const {

@@ -19,7 +19,9 @@ template <class T, class Arch> class winograd {
   static constexpr index_t terms = 16;  // of a transformed patch, each with its own gemm
 
   // Elements from one transformed patch to the next. The spare line keeps patches out of each other's cache sets.
-  static index_t patch_stride(index_t channels) { return terms * round_up(channels, lanes) + 64 / index_t{sizeof(T)}; }
+  static constexpr index_t patch_stride(index_t channels) {
+    return terms * round_up(channels, lanes) + 64 / index_t{sizeof(T)};
+  }
 
   // Each transform turns `in` numbers into `out`, and is applied along both axes. These three are the paper's B^T, G
   // and A^T.

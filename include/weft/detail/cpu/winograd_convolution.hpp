@@ -18,13 +18,13 @@ template <class T, class Arch> class winograd_convolution {
   static constexpr index_t patch_block = 24, filter_block = 64, channel_block = 16;
 
  public:
-  winograd_convolution(const layout& gemm, const kernel::launch& launch)
+  constexpr winograd_convolution(const layout& gemm, const kernel::launch& launch)
       : layout_(gemm), launch_(launch), grid_(gemm.a.k, gemm.a.mn, gemm.m) {}
 
   [[nodiscard]] bool is_profitable() const { return layout_.batch == 1 && grid_.is_profitable_for(layout_.n); }
 
   // In elements.
-  [[nodiscard]] kernel::workspace need() const {
+  [[nodiscard]] constexpr kernel::workspace need() const {
     if (grid_.channels == 0) return {};
     return {.shared = max(terms * grid_.channels * round_up(layout_.n, nr), guard::need(grid_)),
             .per_thread = max(patch_block * (method::patch_stride(grid_.channels) + method::patch_stride(filter_block) +
@@ -120,7 +120,7 @@ template <class T, class Arch> class winograd_convolution {
     for (index_t column = columns.first; column < columns.end; column += filter_block) {
       const index_t width = min(filter_block, columns.end - column);
       prefetch_list<T> results;
-      results.restart(prefetch_list<T>::pays_for(layout_.m * layout_.n) ? layout_.m * width : 0);
+      results.restart(prefetch_list<T>::pays_for(layout_.m * layout_.n, launch_) ? layout_.m * width : 0);
       results.add_epilogue(launch_, outputs_of(patches), {column, column + width});
       prefetch_queue prefetches = results.queue();
       for (index_t term = 0; term < terms; ++term) {

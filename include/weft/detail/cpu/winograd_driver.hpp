@@ -40,7 +40,7 @@ template <class T, class Arch> class winograd_driver {
     }
   }
 
-  static kernel::workspace need(const void* erased, const kernel::launch& launch) {
+  static constexpr kernel::workspace need(const void* erased, const kernel::launch& launch) {
     const layout gemm(launch);
     kernel::workspace largest = direct::need(erased, launch);
     for (const kernel::workspace elements :

@@ -20,7 +20,7 @@ template <class T, class Arch> class winograd_gradient {
   static constexpr index_t min_saving = 1200;
 
  public:
-  winograd_gradient(const layout& gemm, const kernel::launch& launch)
+  constexpr winograd_gradient(const layout& gemm, const kernel::launch& launch)
       : layout_(gemm), launch_(launch), grid_(gemm.a.mn, gemm.a.k, gemm.k) {}
 
   [[nodiscard]] bool is_profitable() const {
@@ -34,7 +34,7 @@ template <class T, class Arch> class winograd_gradient {
   }
 
   // In elements. There are several splits only if there are fewer than `enough_tasks` blocks.
-  [[nodiscard]] kernel::workspace need() const {
+  [[nodiscard]] constexpr kernel::workspace need() const {
     if (grid_.channels == 0) return {};
     const index_t matrix = layout_.m * layout_.ldc, channels = min(grid_.channels, block_width);
     return {.shared = max(max(matrix, guard::need(grid_)),
@@ -67,7 +67,7 @@ template <class T, class Arch> class winograd_gradient {
   // The transformed output gradient is [panels, terms, patch_block, nr], with a spare line after each term.
   static constexpr index_t gradient_term_stride = patch_block * nr + 64 / index_t{sizeof(T)};
 
-  [[nodiscard]] index_t max_splits() const {
+  [[nodiscard]] constexpr index_t max_splits() const {
     index_t splits = 1;
     while (splits < enough_tasks && grid_.patches() >= 2 * splits * min_split_patches) splits *= 2;
     return splits;

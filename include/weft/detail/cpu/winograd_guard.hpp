@@ -19,7 +19,7 @@ template <class T, class Arch> class winograd_guard {
 
  public:
   // In elements of shared scratch memory.
-  static index_t need(const window_grid& grid) { return grid.images * (grid.height + 2); }
+  static constexpr index_t need(const window_grid& grid) { return grid.images * (grid.height + 2); }
 
   static bool admits_pixels(const kernel::launch& launch, const window_grid& grid, const T* pixels) {
     const index_t length = (grid.width + 2) * grid.channels;

@@ -1,5 +1,6 @@
 // Places a program's temporaries in one block, so that those whose lifetimes do not meet share memory. The session
 // calls this once for each program and size class, at run time, where it costs microseconds and not compile time.
+// Only a static session calls it inside the compiler.
 #pragma once
 
 #include <utility>
@@ -25,7 +26,7 @@ struct arena_layout {
 
 // A `take` changes the layout in the middle of a run. What exists by then must stay where it is, so the place of a
 // buffer may not depend on those that begin after a later call.
-inline int phase_at(const plan::program_tables& program, const execution_order& order, int stage_number) {
+constexpr int phase_at(const plan::program_tables& program, const execution_order& order, int stage_number) {
   int calls = 0;
   for (int at = 0; !program.taken.empty() && at < stage_number; ++at)
     calls += program.steps[order.stages[at].step].kind == plan::step_kind::call ? 1 : 0;
@@ -40,9 +41,9 @@ inline index_t accumulator_bytes(const plan::program_tables& program, const plan
 }
 
 // What a tile group shares with other stages lives through all of it.
-WEFT_DETAIL_COLD inline constexpr_vector<lifetime> find_lifetimes(const plan::program_tables& program,
-                                                                  const index_t* capacities,
-                                                                  const execution_order& order) {
+WEFT_DETAIL_COLD constexpr constexpr_vector<lifetime> find_lifetimes(const plan::program_tables& program,
+                                                                     const index_t* capacities,
+                                                                     const execution_order& order) {
   constexpr_vector<lifetime> lives;
   for (const plan::buffer& b : program.buffers)
     lives.push({.bytes = round_up(evaluate(b.count, capacities) * size_of(b.type), buffer_alignment)});
@@ -64,7 +65,7 @@ WEFT_DETAIL_COLD inline constexpr_vector<lifetime> find_lifetimes(const plan::pr
 
 // Within a phase the largest first, each at the lowest offset that is free for its whole life. Returns the bytes that
 // they take together.
-WEFT_DETAIL_COLD inline index_t place(constexpr_vector<lifetime>& lives, constexpr_vector<int>& entries) {
+WEFT_DETAIL_COLD constexpr index_t place(constexpr_vector<lifetime>& lives, constexpr_vector<int>& entries) {
   const auto precedes = [](const lifetime& a, const lifetime& b) {
     return a.phase != b.phase ? a.phase < b.phase : a.bytes > b.bytes;
   };
@@ -91,8 +92,8 @@ WEFT_DETAIL_COLD inline index_t place(constexpr_vector<lifetime>& lives, constex
 }
 
 // All in one block.
-WEFT_DETAIL_COLD inline arena_layout place_temporaries(const plan::program_tables& program,
-                                                       constexpr_vector<lifetime> lives) {
+WEFT_DETAIL_COLD constexpr arena_layout place_temporaries(const plan::program_tables& program,
+                                                          constexpr_vector<lifetime> lives) {
   arena_layout layout{std::move(lives)};
   constexpr_vector<int> temporaries;
   for (int b = 0; b < length_of(program.buffers); ++b) {
@@ -103,8 +104,8 @@ WEFT_DETAIL_COLD inline arena_layout place_temporaries(const plan::program_table
 }
 
 // For an order without tile groups.
-inline arena_layout place_in_arena(const plan::program_tables& program, const index_t* capacities,
-                                   const execution_order& order) {
+constexpr arena_layout place_in_arena(const plan::program_tables& program, const index_t* capacities,
+                                      const execution_order& order) {
   return place_temporaries(program, find_lifetimes(program, capacities, order));
 }
 

@@ -55,6 +55,8 @@ class call_step {
   // Gets the memory for runs in the size class, so that none fails halfway for want of it. `tiling` is null unless the
   // step is a loop in a tile group.
   virtual void reserve(const extent_values&, const loop_tiling* /*tiling*/) {}
+  // See executor::prepare. Only the operands that lie in variables have memory.
+  virtual void prepare(const kernel::launch&, extent_values&, const loop_tiling* /*tiling*/) {}
   // Only for a loop in a tile group: says which tile the next run is for.
   virtual void select_tile(const tile_position&) {}
   // Whether it runs the user's code, which may want the threads for itself.

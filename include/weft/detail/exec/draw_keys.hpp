@@ -14,6 +14,14 @@ constexpr draw_place place_within(draw_place outer, hash_t part, bool initialize
   return (mix(outer, part) & ~hash_t{3}) | 2U | (outer & 1U) | (initializer ? 1U : 0U);
 }
 
+// `name` is the hash of the entry's, and `runs` counts the earlier runs that drew under it.
+constexpr hash_t draw_key(const plan::draw_entry& entry, hash_t name, std::uint64_t seed, std::uint64_t stream,
+                          std::uint64_t runs, draw_place place) {
+  const draw_place inner = place_within(place, entry.path, entry.initializer);
+  if (entry.is_site) return inner;
+  return hash({name, seed, (inner & 1U) != 0 ? 0 : stream, runs, place == 0 ? entry.path : inner});
+}
+
 class draw_keys {
  public:
   WEFT_DETAIL_COLD draw_keys(const plan::program_tables& program, session_state& state)
@@ -34,12 +42,9 @@ class draw_keys {
 
   void begin_run(draw_place place) {
     for (int i = 0; i < draws_.size(); ++i) {
-      const plan::draw_entry& entry = program_.draws[i];
       draw& d = draws_[i];
-      const draw_place inner = place_within(place, entry.path, entry.initializer);
-      const hash_t stream = (inner & 1U) != 0 ? 0 : state_.stream;
-      d.key =
-          entry.is_site ? inner : hash({d.name, state_.seed, stream, d.counter->runs, place == 0 ? entry.path : inner});
+      d.key = draw_key(program_.draws[i], d.name, state_.seed, state_.stream,
+                       d.counter != nullptr ? d.counter->runs.load() : 0, place);
     }
   }
 

@@ -33,6 +33,9 @@ class engine {
 
   const executor& executor_for(const compiled_program& program);
 
+  // See session::prepare.
+  void prepare(const compiled_program& program, const extent_values& largest);
+
   // Those of a steady straight line, if its code may be called now in place of `run`. Otherwise null.
   [[nodiscard]] WEFT_DETAIL_INLINE std::byte* const* steady_buffers(const compiled_program& program) const {
     return state_.running ? nullptr : steady_.buffers_of(program);
@@ -45,7 +48,7 @@ class engine {
     extent_values extents(inputs);
     require_idle("run");
     const memory_space::device_guard visit(state_.space());
-    prepared& p = prepared_for(program);
+    known_program& p = find_or_add(program);
     if (p.runner->binds_extents()) {
       check(extents);
       p.runner->expect_destinations(check);
@@ -59,14 +62,14 @@ class engine {
 
  private:
   // A program that this session has run before.
-  struct prepared {
+  struct known_program {
     const compiled_program& program;
     owned<executor> runner;
     kernel::thread_pool pool;
     constexpr_vector<draw_counter*> counters;
     bool holds_variables = false;
 
-    prepared(const compiled_program& code, session_state& state, int threads)
+    known_program(const compiled_program& code, session_state& state, int threads)
         : program(code),
           runner(program.make_executor(program, {state, state.arena, threads})),
           pool(threads, program.start_threads) {
@@ -86,14 +89,16 @@ class engine {
 
   void fork_draws(session_state& parent);
   void require_idle(const char* operation) const;
-  prepared& prepared_for(const compiled_program& program);
-  prepared& prepare(const compiled_program& program);
-  [[noreturn]] void refuse_write(const char* variable) const;
-  void execute(prepared& p, list_view<input> inputs, extent_values& extents, list_view<output> outputs);
+  known_program& find_or_add(const compiled_program& program);
+  known_program& add(const compiled_program& program);
+  void require_permitted(const known_program& p) const;
+  void hold_if_frozen(known_program& p) const;
+  static void prepare_each(executor& runner, list_view<extent_values::binding> open, extent_values& extents);
+  void execute(known_program& p, list_view<input> inputs, extent_values& extents, list_view<output> outputs);
 
   steady_programs steady_;
   session_state state_;
-  directory<prepared> programs_;
+  directory<known_program> programs_;
 };
 
 }  // namespace weft::detail::exec

@@ -43,7 +43,7 @@ WEFT_DETAIL_SEPARABLE void engine::attach(owned<device_memory> device) {
 
 WEFT_DETAIL_SEPARABLE const executor& engine::executor_for(const compiled_program& program) {
   const memory_space::device_guard visit(state_.space());
-  executor& runner = *prepared_for(program).runner;
+  executor& runner = *find_or_add(program).runner;
   runner.assume_nominal_sizes();
   return runner;
 }
@@ -52,7 +52,8 @@ WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void engine::fork_draws(session_state& pa
   const auto lock = parent.draw_store->exclusive();
   state_.draw_store = &state_.locals;
   draw_state &forked = state_.draws(), &original = parent.draws();
-  forked.counters.copy_from(original.counters);
+  original.counters.for_each(
+      [&](hash_t key, const draw_counter& counter) { forked.counters.obtain(key).runs = counter.runs.load(); });
   forked.seed = state_.options.seed.value_or(original.seed);
   forked.stream =
       state_.options.stream ? *state_.options.stream : hash({hash_text("fork"), original.stream, ++original.forks});
@@ -62,30 +63,71 @@ WEFT_DETAIL_SEPARABLE void engine::require_idle(const char* operation) const {
   if (state_.running) fail(operation, "a host call cannot use the session that is running it");
 }
 
-WEFT_DETAIL_SEPARABLE engine::prepared& engine::prepared_for(const compiled_program& program) {
-  prepared* const known = programs_.find(key_of(program));
-  return known != nullptr ? *known : prepare(program);
+WEFT_DETAIL_SEPARABLE engine::known_program& engine::find_or_add(const compiled_program& program) {
+  known_program* const known = programs_.find(key_of(program));
+  return known != nullptr ? *known : add(program);
 }
 
-WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE engine::prepared& engine::prepare(const compiled_program& program) {
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE engine::known_program& engine::add(const compiled_program& program) {
   require_distinct_operations();
   const int threads = state_.options.threads > 0 ? state_.options.threads : program.available_threads();
   return programs_.obtain(key_of(program), program, state_, threads);
 }
 
-WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void engine::refuse_write(const char* variable) const {
-  fail("run", std::string("the global variable \"") + variable + "\" cannot be written: " + state_.read_only);
+WEFT_DETAIL_SEPARABLE void engine::require_permitted(const known_program& p) const {
+  const char* const written = p.runner->written_global();
+  if (written != nullptr && state_.read_only != nullptr)
+    fail("run", message() << "the global variable \"" << written << "\" cannot be written: " << state_.read_only);
 }
 
-WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void engine::execute(prepared& p, list_view<input> inputs,
+WEFT_DETAIL_SEPARABLE void engine::hold_if_frozen(known_program& p) const {
+  if (state_.globals->frozen && !std::exchange(p.holds_variables, true)) hold_variables(*p.runner, *state_.globals);
+}
+
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void engine::prepare(const compiled_program& program,
+                                                            const extent_values& largest) {
+  constexpr index_t max_classes = 4096;
+  require_idle("prepare");
+  index_t classes = 1;
+  const auto count = [&](const extent_values::binding& dim) {
+    index_t own = 0;
+    size_class::for_each_up_to(dim, [&](index_t) { ++own; });
+    classes = capped_product(classes, own);
+  };
+  for (const extent_values::binding& dim : largest.bindings()) count(dim);
+  for (const symbol* dim : program.tables.taken) count({dim, dim->bound});
+  if (classes > max_classes) {
+    fail("prepare", message() << "the extents make " << classes << " combinations of powers of two, and the most is "
+                              << max_classes << "; lower their bounds, make some static, or give smaller feeds");
+  }
+  const memory_space::device_guard visit(state_.space());
+  known_program& p = find_or_add(program);
+  require_permitted(p);
+  hold_if_frozen(p);
+  extent_values extents({});
+  prepare_each(*p.runner, largest.bindings(), extents);
+}
+
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void engine::prepare_each(executor& runner,
+                                                                 list_view<extent_values::binding> open,
+                                                                 extent_values& extents) {
+  if (open.empty()) return runner.prepare({}, extents, true);
+  size_class::for_each_up_to(open[0], [&](index_t value) {
+    extents.bind(*open[0].dim, value);
+    prepare_each(runner, open.part(1, open.size() - 1), extents);
+    extents.keep_first(extents.count() - 1);
+  });
+}
+
+WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void engine::execute(known_program& p, list_view<input> inputs,
                                                                 extent_values& extents, list_view<output> outputs) {
-  const char* const written = p.runner->written_global();
-  if (written != nullptr && state_.read_only != nullptr) refuse_write(written);
+  require_permitted(p);
   p.runner->check_constraints(extents);
   const running_guard mark(state_.running);
-  const variable_store::access_lock turn(state_.has_forks ? state_.globals.get() : nullptr, written != nullptr);
+  const variable_store::access_lock turn(state_.has_forks ? state_.globals.get() : nullptr,
+                                         p.runner->written_global() != nullptr);
   const memory_space::device_guard visit(state_.space());  // leaving waits for the device, before a fork takes its turn
-  if (state_.globals->frozen && !std::exchange(p.holds_variables, true)) hold_variables(*p.runner, *state_.globals);
+  hold_if_frozen(p);
   for (draw_counter* counter : p.counters) counter->drew = false;
   auto steps = [&] { p.runner->run(inputs, extents, outputs, p.pool.size() > 1 ? &p.pool : nullptr, 0); };
   p.pool.run([](void* erased) { (*static_cast<decltype(steps)*>(erased))(); }, &steps, !p.runner->calls_host());
@@ -93,9 +135,9 @@ WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void engine::execute(prepared& p, lis
   // With forks, runs take turns unless nobody can write.
   if (const steady_code code = p.runner->steady(); code.run != nullptr && (!state_.has_forks || state_.globals->frozen))
     steady_.add(p.program, code.buffers);
-  if (p.counters.empty()) return;
-  const auto lock = state_.draw_store->exclusive();  // a fork may be saving them
-  for (draw_counter* counter : p.counters) counter->runs += std::exchange(counter->drew, false) ? 1 : 0;
+  for (draw_counter* counter : p.counters) {
+    if (std::exchange(counter->drew, false)) counter->runs.store(counter->runs + 1, std::memory_order_relaxed);
+  }
 }
 
 }  // namespace weft::detail::exec

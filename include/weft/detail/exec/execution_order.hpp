@@ -66,7 +66,7 @@ struct execution_order {
   constexpr_vector<owned<loop_tiling>> loops;  // for each step; null unless it is a loop in a tile group
 
   // The steps in their own order.
-  WEFT_DETAIL_COLD explicit execution_order(const plan::program_tables& program)
+  WEFT_DETAIL_COLD constexpr explicit execution_order(const plan::program_tables& program)
       : group_of(length_of(program.buffers), none), loops(length_of(program.steps)) {
     for (int s = 0; s < length_of(program.steps); ++s) stages.push({s});
   }
@@ -91,14 +91,14 @@ struct access_range {
         end(kind == tiling_kind::epilogue ? s.loop_accesses : s.accesses) {}
 };
 
-inline list_view<plan::access> accesses_of(const plan::program_tables& program, const stage& part) {
+constexpr list_view<plan::access> accesses_of(const plan::program_tables& program, const stage& part) {
   const plan::step& s = program.steps[part.step];
   const access_range range(s, part.tiling.kind);
   return program.accesses.part(s.first_access + range.first, range.end - range.first);
 }
 
 // Whether the step has a check.
-inline bool may_fail(const plan::program_tables& program, int step) {
+constexpr bool may_fail(const plan::program_tables& program, int step) {
   const bool is_last = step + 1 == length_of(program.steps);
   return program.steps[step].first_check != (is_last ? length_of(program.checks) : program.steps[step + 1].first_check);
 }

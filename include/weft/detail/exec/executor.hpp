@@ -5,6 +5,7 @@
 #include <weft/detail/exec/draw_keys.hpp>
 #include <weft/detail/exec/program_variables.hpp>
 #include <weft/detail/exec/sized_program.hpp>
+#include <weft/detail/support/failure_of.hpp>
 #include <weft/detail/support/list_view.hpp>
 
 namespace weft::detail::exec {
@@ -46,6 +47,24 @@ class executor : public sized_program {
   void reserve(const extent_values& extents) {
     if (!is_sized_for(extents)) select_layout(size_class(extents));
     reserve_memory(extents);
+  }
+
+  // Allocates and packs all that runs in the size class would, whatever their `take`s give, and runs no step. An input
+  // has data only if that lies in a variable. `stages` says whether a result may need memory of the executor's own.
+  WEFT_DETAIL_COLD void prepare(list_view<input> inputs, extent_values& extents, bool stages, int first_take = 0) {
+    for (int take = first_take; take < length_of(program_.taken); ++take) {
+      const symbol& dim = *program_.taken[take];
+      if (extents.of(dim) != extent_values::unknown) continue;
+      size_class::for_each_up_to({&dim, dim.bound}, [&](index_t value) {
+        extents.bind(dim, value);
+        prepare(inputs, extents, stages, take + 1);
+        extents.keep_first(extents.count() - 1);
+      });
+    }
+    take_sizes(extents);
+    if (space_.device() == nullptr) memory_.touch();
+    for (int r = 0; stages && r < results_.size(); ++r) use_staging(results_[r]);
+    prepare_steps(inputs, extents);
   }
 
   // For the next run. A `take` then fails on a destination of the wrong size, before the writes that follow it.
@@ -123,15 +142,13 @@ class executor : public sized_program {
 
   void begin_run(const extent_values& extents, draw_place place) {
     if (lockstep_) lockstep_->begin();
-    const bool is_sized = is_sized_for(extents);
-    if (!is_sized) select_layout(size_class(extents));
-    reserve_memory(extents);
-    if (!is_sized) resize(extents);
+    take_sizes(extents);
     variables_.begin_run();
-    if (variables_.has_layers()) bind_variables();
     draws_.begin_run(place);
-    if (memory_.data() != bound_arena_ || layout_ != bound_layout_) bind_arena(none);
   }
+
+  // The back end's part of `prepare`, once the executor has the sizes.
+  virtual void prepare_steps(list_view<input>, extent_values&) {}
 
   void locate_scratch(kernel::launch& l) const {
     l.shared_scratch = bound_arena_ + layout_->arena.bytes;
@@ -211,7 +228,7 @@ class executor : public sized_program {
 
   // A `take` may change the layout, but not its stages so far.
   void run_call(int number, kernel::launch& l, extent_values& extents) {
-    try {
+    undo_on_failure(l.step->first_check, [&] {
       calls_[number]->run(l, extents);
       if (!program_.undos.empty()) space_.synchronize();
       if (!code_of_call(number).binds) return;
@@ -219,21 +236,13 @@ class executor : public sized_program {
       check_destinations(number, extents);
       follow_take(number, extents);
       locate_scratch(l);
-    } catch (...) {
-      variables_.undo_for(l.step->first_check);
-      throw;
-    }
+    });
   }
 
   // A step whose branch is not taken.
   void skip(int number, extent_values& extents) {
     if (number != last_take_) return;
-    try {
-      check_destinations(number, extents);
-    } catch (...) {
-      variables_.undo_for(program_.steps[number].first_check);
-      throw;
-    }
+    undo_on_failure(program_.steps[number].first_check, [&] { check_destinations(number, extents); });
   }
 
   list_view<kernel::compiled> kernels_;
@@ -255,6 +264,14 @@ class executor : public sized_program {
   owned<lockstep> lockstep_;
 
  private:
+  // Not in a destructor, since undoing on a GPU may throw.
+  void undo_on_failure(int check, auto work) {
+    if (const std::exception_ptr failure = failure_of(work)) {
+      variables_.undo_for(check);
+      std::rethrow_exception(failure);
+    }
+  }
+
   [[nodiscard]] const call_code& code_of_call(int number) const {
     return *static_cast<const call_code*>(kernels_[program_.steps[number].ir].code);
   }
@@ -271,6 +288,18 @@ class executor : public sized_program {
       return (e.degree == 0 ? "" : to_text(e) + " = ") + std::to_string(value);
     };
     fail(c.operation, c.message + (": " + shown(c.left, left)) + " against " + shown(c.right, right));
+  }
+
+  void take_sizes(const extent_values& extents) {
+    const bool is_sized = is_sized_for(extents);
+    if (!is_sized) select_layout(size_class(extents));
+    reserve_memory(extents);
+    if (!is_sized) resize(extents);
+    if (variables_.has_layers()) {
+      variables_.select_layers();
+      bind_variables();
+    }
+    if (memory_.data() != bound_arena_ || layout_ != bound_layout_) bind_arena(none);
   }
 
   void reserve_memory(const extent_values& extents) {

@@ -66,6 +66,9 @@ class extent_values {
     if (!are_static) solve_all(inputs);
   }
 
+  // Gives each extent that feeds of these shapes would give its bound. Throws if one has none.
+  void bind_bounds(list_view<const shape_value*> feeds);
+
   [[nodiscard]] index_t of(const symbol& s) const;
 
   [[nodiscard]] index_t of(const extent& e) const;
@@ -92,6 +95,8 @@ class extent_values {
 
   [[noreturn]] static void refuse(const input& feed, int axis, const char* rule, index_t number);
 
+  // The symbol that the size of an axis would give now, in the pass for derived or for named ones; or null.
+  [[nodiscard]] const symbol* open_symbol(const extent& axis, bool derived) const;
   void solve_all(list_view<input> inputs);
   void solve(const input& feed, int axis, bool derived);
 

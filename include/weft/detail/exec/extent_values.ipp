@@ -48,16 +48,36 @@ WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void extent_values::refuse(const input& f
                   rule + std::to_string(number));
 }
 
+WEFT_DETAIL_SEPARABLE const symbol* extent_values::open_symbol(const extent& axis, bool derived) const {
+  const int solvable = solvable_symbol(axis);
+  if (solvable == none) return nullptr;
+  const symbol* const s = axis.symbols[solvable];
+  return (s->kind != symbol_kind::run_time) == derived && of(*s) == unknown ? s : nullptr;
+}
+
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void extent_values::bind_bounds(list_view<const shape_value*> feeds) {
+  for (const bool derived : {false, true}) {
+    for (const shape_value* feed : feeds) {
+      for (int axis = 0; axis < feed->rank; ++axis) {
+        const symbol* const s = open_symbol(feed->axes[axis], derived);
+        if (s == nullptr) continue;
+        if (s->bound == no_bound)
+          fail("prepare",
+               message() << "the extent " << feed->axes[axis] << " has no bound; give feeds of the largest sizes");
+        bind(*s, s->bound);
+      }
+    }
+  }
+}
+
 WEFT_DETAIL_SEPARABLE void extent_values::solve(const input& feed, int axis, bool derived) {
   const extent& declared = feed.declared->axes[axis];
-  const int solvable = solvable_symbol(declared);
-  if (solvable == none) return;
-  const symbol& s = *declared.symbols[solvable];
-  if ((s.kind != symbol_kind::run_time) != derived || of(s) != unknown) return;
+  const symbol* const s = open_symbol(declared, derived);
+  if (s == nullptr) return;
   const index_t factor = unnamed(declared).factor;
   if (feed.sizes[axis] > bound_of(declared)) refuse(feed, axis, "is at most ", bound_of(declared));
   if (factor > 0 && feed.sizes[axis] % factor != 0) refuse(feed, axis, "is a multiple of ", factor);
-  bind(s, factor == 0 ? 0 : feed.sizes[axis] / factor);
+  bind(*s, factor == 0 ? 0 : feed.sizes[axis] / factor);
 }
 
 }  // namespace weft::detail::exec

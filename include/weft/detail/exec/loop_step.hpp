@@ -42,6 +42,25 @@ class loop_step final : public call_step {
     }
   }
 
+  // Each row of a stack of weights is packed on its own.
+  WEFT_DETAIL_COLD void prepare(const kernel::launch& l, extent_values& extents, const loop_tiling* tiling) override {
+    body_->select_tiling(tiling);
+    body_->begin_loop(1);
+    if (test_) test_->begin_loop(0);
+    for (index_t row = 0, rows = 1; row < rows; ++row) {
+      for (int k = 0; k < inputs_.size(); ++k) {
+        const loop_operand& operand = loop_.operands[k];
+        inputs_[k].data = l.base(k);
+        if (l.base(k) == nullptr || !loop_.is_scanned(k)) continue;
+        inputs_[k].data = l.base(k) + row * extents.of(operand.shape->count()) * size_of(operand.type);
+        rows = extents.of(*loop_.length);
+      }
+      row_ = row;
+      body_->prepare({inputs_.begin(), inputs_.end()}, extents, false);
+      if (test_) test_->prepare({inputs_.begin(), inputs_.end()}, extents, false);
+    }
+  }
+
   void select_tile(const tile_position& tile) override { tile_ = tile; }
 
   void run(const kernel::launch& l, extent_values& extents) override {

@@ -106,7 +106,12 @@ class scratch_memory {
     if (outgrown_ || !holds(bytes)) replace(bytes, space);
   }
 
-  // The same, but what `data` gave so far stays valid until the next `reserve`.
+  // Has the system provide the pages of the host's memory now, and not when a run first writes them.
+  WEFT_DETAIL_COLD void touch() {
+    if (!std::exchange(is_touched_, true)) std::memset(data(), 0, static_cast<std::size_t>(bytes_));
+  }
+
+  // As `reserve`, but what `data` gave so far stays valid until the next `reserve`.
   void reserve_beside(index_t bytes, memory_space space) {
     if (holds(bytes)) return;
     owned<scratch_memory> old(new scratch_memory(std::move(*this)));
@@ -128,10 +133,12 @@ class scratch_memory {
     block_.reset();
     block_ = space.allocate(bytes);
     bytes_ = bytes;
+    is_touched_ = false;
   }
 
   memory_block block_;
   index_t bytes_ = none;
+  bool is_touched_ = false;
   owned<scratch_memory> outgrown_;
 };
 

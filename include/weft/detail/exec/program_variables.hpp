@@ -14,7 +14,8 @@ class program_variables {
       : program_(program),
         space_(state.space()),
         backups_(length_of(program.undos)),
-        offsets_(length_of(program.variables)) {
+        offsets_(length_of(program.variables)),
+        assigned_(length_of(program.variables)) {
     for (const plan::variable_entry& variable : program.variables) {
       state.globals->require_compatible(variable);
       state.locals.require_compatible(variable);
@@ -55,6 +56,10 @@ class program_variables {
   void begin_run() {
     if (!initialized_) require_values();
     for (backup& saved : backups_) saved.taken = false;
+  }
+
+  // Those that the loops around the program are at.
+  void select_layers() {
     for (const layer_stride& axis : strides_) offsets_[axis.variable] = 0;
     for (const layer_stride& axis : strides_) offsets_[axis.variable] += *axis.layer * axis.bytes;
   }
@@ -110,15 +115,13 @@ class program_variables {
     index_t bytes;
   };
 
-  [[nodiscard]] index_t bytes_of(int variable) const {
-    return stored_variable::bytes_for(program_.variables[variable]);
-  }
+  [[nodiscard]] index_t bytes_of(int variable) const { return program_.variables[variable].bytes(); }
 
   // The program around the outermost loop has declared it.
   WEFT_DETAIL_COLD stored_variable& stack_of(const plan::variable_entry& variable, variable_store& store,
                                              const constexpr_vector<layer_cursor>& loops) {
     std::string name = variable.name;
-    index_t bytes = stored_variable::bytes_for(variable);
+    index_t bytes = variable.bytes();
     for (int i = loops.size() - 1; i >= 0; --i) {
       const layer_range range = range_of_layer(name.c_str(), loops[i].scope);
       if (!range) continue;
@@ -145,12 +148,13 @@ class program_variables {
     initialized_ = true;
     for (const stored_variable* variable : variables_) initialized_ = initialized_ && variable->initialized;
     if (initialized_) return;
-    constexpr_vector<bool> assigned(variables_.size());
+    for (bool& assigned : assigned_) assigned = false;
     for (const plan::step& s : program_.steps) {
       for_each_use(s, [&](int v, plan::direction use) {
-        if (use != plan::direction::write && s.guard == always && !assigned[v]) require_value(v);
+        if (use != plan::direction::write && s.guard == always && !assigned_[v]) require_value(v);
       });
-      for_each_use(s, [&](int v, plan::direction use) { assigned[v] = assigned[v] || use == plan::direction::write; });
+      for_each_use(s,
+                   [&](int v, plan::direction use) { assigned_[v] = assigned_[v] || use == plan::direction::write; });
     }
   }
 
@@ -166,6 +170,7 @@ class program_variables {
   constexpr_vector<stored_variable*> variables_;
   constexpr_vector<backup> backups_;
   constexpr_vector<index_t> offsets_;
+  constexpr_vector<bool> assigned_;  // only for require_values, which must not allocate
   constexpr_vector<layer_stride> strides_;
   const char* written_global_ = nullptr;
   bool initialized_ = false;

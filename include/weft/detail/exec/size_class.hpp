@@ -22,9 +22,15 @@ class size_class {
 
   [[nodiscard]] hash_t key() const {
     auto all = static_cast<hash_t>(nominal_);
-    for (const extent_values::binding& known : known_)
-      all = mix(all, known.dim->id + static_cast<hash_t>(rounded_up(known.value)));
+    for (const extent_values::binding& known : known_)  // a sum, since feeds come in any order
+      all += hash({known.dim->id, static_cast<hash_t>(rounded_up(known.value))});
     return all;
+  }
+
+  // Calls visit(value) with the greatest value of each class up to that of `largest`, downwards.
+  static void for_each_up_to(const extent_values::binding& largest, auto visit) {
+    for (index_t high = rounded_up(largest.value); high > 0; high /= 2) visit(min(high, largest.dim->bound));
+    visit(0);
   }
 
   // The greatest value in the class.

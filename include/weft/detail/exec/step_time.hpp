@@ -2,7 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#ifdef __unix__
 #include <ctime>
+#else
+#include <chrono>
+#endif
 
 namespace weft::detail::exec {
 
@@ -26,9 +30,13 @@ class stopwatch {
   }
 
   static std::int64_t now() {
+#ifdef __unix__
     std::timespec time{};
-    std::timespec_get(&time, TIME_UTC);
+    ::clock_gettime(CLOCK_MONOTONIC, &time);
     return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
+#else
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+#endif
   }
 
  private:

@@ -3,8 +3,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <mutex>
-#include <shared_mutex>
 #include <string>
 #include <utility>
 #include <weft/detail/exec/extent_values.hpp>
@@ -13,6 +11,7 @@
 #include <weft/detail/exec/variable_layers.hpp>
 #include <weft/detail/plan/tables.hpp>
 #include <weft/detail/support/directory.hpp>
+#include <weft/detail/support/shared_mutex.hpp>
 
 namespace weft::detail::exec {
 
@@ -26,8 +25,8 @@ class pending_values {
 };
 
 struct draw_counter {
-  std::uint64_t runs = 0;
-  bool drew = false;  // in the run that is under way
+  std::atomic<std::uint64_t> runs = 0;  // a fork may be saving it
+  bool drew = false;                    // in the run that is under way
 };
 
 // All that decides a session's next draws, and those of its next forks.
@@ -46,7 +45,7 @@ struct stored_variable {
 
   stored_variable(const plan::variable_entry& entry, memory_space space, const owned<pending_values>& waiting)
       : declared(entry),
-        bytes(bytes_for(entry)),
+        bytes(entry.bytes()),
         memory(waiting ? waiting->claim(entry, space) : memory_block()),
         initialized(memory || bytes == 0 || entry.starts_as_zeros) {
     if (!memory) memory = entry.starts_as_zeros ? space.allocate_zeros(bytes) : space.allocate(bytes);
@@ -54,11 +53,7 @@ struct stored_variable {
 
   // Takes the memory, which has its value.
   stored_variable(const plan::variable_entry& entry, memory_block& value)
-      : declared(entry), bytes(bytes_for(entry)), memory(std::move(value)), initialized(true) {}
-
-  static index_t bytes_for(const plan::variable_entry& entry) {
-    return bound_of(entry.shape->count()) * size_of(entry.type);
-  }
+      : declared(entry), bytes(entry.bytes()), memory(std::move(value)), initialized(true) {}
 };
 
 WEFT_DETAIL_COLD inline void require_same_variable(const plan::variable_entry& known,
@@ -85,7 +80,7 @@ class variable_store {
   owned<pending_values> waiting;
   draw_state draws;  // of the session that can write these variables
 
-  [[nodiscard]] std::unique_lock<std::mutex> exclusive() { return std::unique_lock(directory_); }
+  [[nodiscard]] std::unique_lock<mutex> exclusive() { return std::unique_lock(directory_); }
 
   WEFT_DETAIL_COLD void require_compatible(const plan::variable_entry& wanted) {
     const std::lock_guard lock(directory_);
@@ -128,15 +123,16 @@ class variable_store {
     return added;
   }
 
-  // Held for a run once there are forks: many runs read at a time, or one writes.
+  // Held for a run once there are forks, until the store is frozen: many runs read at a time, or one writes.
   class access_lock {
    public:
+    // A plug-in's first use of `held` on a thread allocates, so it comes last.
     access_lock(variable_store* store, bool writes)
-        : store_(store == held ? nullptr : store), writes_(writes), outer_(held) {
+        : store_(store == nullptr || store->frozen || store == held ? nullptr : store), writes_(writes) {
       if (store_ == nullptr) return;
       const std::lock_guard queue(store_->queue_);  // or readers that keep coming would starve the writer
       writes_ ? store_->values_.lock() : store_->values_.lock_shared();
-      held = store_;
+      outer_ = std::exchange(held, store_);
     }
 
     access_lock(const access_lock&) = delete;
@@ -152,13 +148,13 @@ class variable_store {
     static inline thread_local const variable_store* held = nullptr;  // a host call may run a fork
     variable_store* store_;
     bool writes_;
-    const variable_store* outer_;
+    const variable_store* outer_ = nullptr;
   };
 
  private:
   directory<const stored_variable*> stacks_;  // by the name of each layer
-  std::mutex directory_, queue_;
-  std::shared_mutex values_;
+  mutex directory_, queue_;
+  shared_mutex values_;
 };
 
 }  // namespace weft::detail::exec

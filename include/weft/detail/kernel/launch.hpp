@@ -61,6 +61,14 @@ struct partial_sum {
   const index_t* whole_sizes = nullptr;  // the untiled sizes, if a gemm's tiles must sum as the whole would
 };
 
+// They choose how memory is used, and never the order of a sum. The defaults are the least among the processors of the
+// last years.
+struct cache_sizes {
+  index_t level_2 = index_t{512} << 10U;
+  // What a kernel can touch and still find its results in the last level, which other cores and programs use too.
+  index_t last_level = index_t{20} << 20U;
+};
+
 // The arguments of one run of a kernel.
 struct launch {
   const plan::step* step;
@@ -75,6 +83,7 @@ struct launch {
   check_failure* failure = nullptr;
   const std::byte* packed = nullptr;  // a gemm's right operand, as compiled::pack left it
   partial_sum part{};
+  cache_sizes caches{};
   const cpu_backend::operand_wideners* wideners = nullptr;  // of a gemm that reads half floats
   const void* const* widened_operands = nullptr;  // or in their place: where each starts in a copy, if it has one
   // Only on a GPU:
@@ -99,32 +108,36 @@ struct launch {
   }
 
   // One for each loop, innermost first.
-  [[nodiscard]] const index_t* lengths() const { return sizes + plan::length_position(*step, 0); }
-  [[nodiscard]] const index_t* strides(int access) const { return sizes + plan::stride_position(*step, access, 0); }
+  [[nodiscard]] constexpr const index_t* lengths() const { return sizes + plan::length_position(*step, 0); }
+  [[nodiscard]] constexpr const index_t* strides(int access) const {
+    return sizes + plan::stride_position(*step, access, 0);
+  }
 
-  [[nodiscard]] plan::gemm_shape<index_t> gemm() const { return named_sizes().gemm(); }
-  [[nodiscard]] plan::gemm_axes<index_t> operand_axes() const { return named_sizes().operand_axes(); }
-  [[nodiscard]] plan::scatter_shape<index_t> scatter() const { return named_sizes().scatter(); }
-  [[nodiscard]] plan::routine_shape<index_t> routine() const { return named_sizes().routine(); }
-  [[nodiscard]] plan::column_shape<index_t> columns() const { return named_sizes().columns(); }
-  [[nodiscard]] plan::gather_axis<index_t> gather(int number) const { return named_sizes().gather(number); }
-  [[nodiscard]] plan::step_sizes<index_t> named_sizes() const { return {*step, sizes}; }
+  [[nodiscard]] constexpr plan::gemm_shape<index_t> gemm() const { return named_sizes().gemm(); }
+  [[nodiscard]] constexpr plan::gemm_axes<index_t> operand_axes() const { return named_sizes().operand_axes(); }
+  [[nodiscard]] constexpr plan::scatter_shape<index_t> scatter() const { return named_sizes().scatter(); }
+  [[nodiscard]] constexpr plan::routine_shape<index_t> routine() const { return named_sizes().routine(); }
+  [[nodiscard]] constexpr plan::column_shape<index_t> columns() const { return named_sizes().columns(); }
+  [[nodiscard]] constexpr plan::gather_axis<index_t> gather(int number) const { return named_sizes().gather(number); }
+  [[nodiscard]] constexpr plan::step_sizes<index_t> named_sizes() const { return {*step, sizes}; }
   // The gemm whose order of summation this launch must keep.
-  [[nodiscard]] plan::gemm_shape<index_t> whole_gemm() const {
+  [[nodiscard]] constexpr plan::gemm_shape<index_t> whole_gemm() const {
     return plan::step_sizes(*step, part.whole_sizes != nullptr ? part.whole_sizes : sizes).gemm();
   }
 
-  [[nodiscard]] std::byte* base(int access) const { return buffers[accesses[access].buffer]; }
-  [[nodiscard]] std::byte* scratch_of(int worker) const { return thread_scratch + worker * thread_scratch_bytes; }
+  [[nodiscard]] constexpr std::byte* base(int access) const { return buffers[accesses[access].buffer]; }
+  [[nodiscard]] constexpr std::byte* scratch_of(int worker) const {
+    return thread_scratch + worker * thread_scratch_bytes;
+  }
 
   // The iterations of the loops [first_loop, end_loop).
-  [[nodiscard]] index_t span(int first_loop, int end_loop) const {
+  [[nodiscard]] constexpr index_t span(int first_loop, int end_loop) const {
     index_t product = 1;
     for (int loop = first_loop; loop < end_loop; ++loop) product *= lengths()[loop];
     return product;
   }
-  [[nodiscard]] index_t row_length() const { return span(0, step->row_loops); }
-  [[nodiscard]] index_t rows() const { return span(step->row_loops, step->loops); }
+  [[nodiscard]] constexpr index_t row_length() const { return span(0, step->row_loops); }
+  [[nodiscard]] constexpr index_t rows() const { return span(step->row_loops, step->loops); }
 };
 
 // A kernel's entry points, which take `code` as their context.

@@ -8,6 +8,7 @@
 #include <weft/core/detail/extent.hpp>
 #include <weft/detail/support/back_off.hpp>
 #include <weft/detail/support/constexpr_vector.hpp>
+#include <weft/detail/support/failure_of.hpp>
 #include <weft/detail/support/macros.hpp>
 
 namespace weft::detail::kernel {
@@ -29,7 +30,7 @@ class thread_pool {
 
     bool next() {
       ++finished_;
-      return pool_ == nullptr ? ++task < end_ : pool_->pop_or_steal(worker, task);
+      return pool_ == nullptr ? ++task < end_ : pool_->pop_or_steal_(*pool_, worker, task);
     }
 
    private:
@@ -52,20 +53,8 @@ class thread_pool {
   }
 
   // Runs a job of fewer than 2^31 tasks, which must not throw, and waits for it.
-  WEFT_DETAIL_NOINLINE void parallel_for(int workers, index_t tasks, job work, const void* context) {
-    work_ = work;
-    context_ = context;
-    workers_.store(workers, std::memory_order_relaxed);
-    unfinished_.store(tasks, std::memory_order_relaxed);
-    for (int worker = workers - 1; worker >= 0; --worker) {
-      const auto first = static_cast<std::uint64_t>(tasks * worker / workers),
-                 end = static_cast<std::uint64_t>(tasks * (worker + 1) / workers);
-      queues_[worker].tasks.store(first | end << 32U, std::memory_order_release);
-    }
-    if (!in_region_)
-      return start_(size_, [](void* pool, int worker) { static_cast<thread_pool*>(pool)->run_tasks(worker); }, this);
-    run_tasks(0);
-    for (int waited = 0; unfinished_.load(std::memory_order_acquire) != 0;) back_off(waited);
+  void parallel_for(int workers, index_t tasks, job work, const void* context) {
+    run_job_(*this, workers, tasks, work, context);
   }
 
   // Calls steps(context) on this thread. If the previous run had several large jobs, one parallel region spans the
@@ -98,14 +87,26 @@ class thread_pool {
     std::exception_ptr failure;
   };
 
+  void run_job(int workers, index_t tasks, job work, const void* context) {
+    work_ = work;
+    context_ = context;
+    workers_.store(workers, std::memory_order_relaxed);
+    unfinished_.store(tasks, std::memory_order_relaxed);
+    for (int worker = workers - 1; worker >= 0; --worker) {
+      const auto first = static_cast<std::uint64_t>(tasks * worker / workers),
+                 end = static_cast<std::uint64_t>(tasks * (worker + 1) / workers);
+      queues_[worker].tasks.store(first | end << 32U, std::memory_order_release);
+    }
+    if (!in_region_)
+      return start_(size_, [](void* pool, int worker) { static_cast<thread_pool*>(pool)->run_tasks(worker); }, this);
+    run_tasks(0);
+    for (int waited = 0; unfinished_.load(std::memory_order_acquire) != 0;) back_off(waited);
+  }
+
   static void run_region(void* erased, int worker) {
     parallel_region& region = *static_cast<parallel_region*>(erased);
     if (worker != 0) return region.pool->spin_for_jobs(worker);
-    try {
-      region.steps(region.context);
-    } catch (...) {
-      region.failure = std::current_exception();
-    }
+    region.failure = failure_of([&] { region.steps(region.context); });
     region.pool->region_ended_.store(true, std::memory_order_release);
   }
 
@@ -142,6 +143,13 @@ class thread_pool {
     return false;
   }
 
+  // Kernels call through these, so that a program that makes no pool links no atomics and no waiting.
+  void (*run_job_)(thread_pool&, int, index_t, job, const void*) = [](thread_pool& pool, auto... arguments) {
+    pool.run_job(arguments...);
+  };
+  bool (*pop_or_steal_)(thread_pool&, int, index_t&) = [](thread_pool& pool, int worker, index_t& task) {
+    return pool.pop_or_steal(worker, task);
+  };
   int size_;
   thread_starter start_;
   constexpr_vector<work_queue> queues_;

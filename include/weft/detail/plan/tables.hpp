@@ -41,6 +41,8 @@ struct variable_entry {
   const shape_value* quantizes;  // the shape of the matrix, if a layer holds the blocks of one
   bool starts_as_zeros;          // and so needs no initializer
 
+  [[nodiscard]] constexpr index_t bytes() const { return bound_of(shape->count()) * size_of(type); }
+
   static constexpr variable_entry of(const variable_info& info) {
     const operation& initializer = *info.initializer->op;
     return {.name = info.name,

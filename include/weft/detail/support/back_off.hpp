@@ -1,10 +1,12 @@
 // Waiting for another thread without a lock.
 #pragma once
 
-#if __has_include(<sched.h>)
+#if defined(__unix__) || defined(__APPLE__)
 #include <sched.h>
 
 #include <ctime>
+#elif defined(_WIN32)
+#include <thread>
 #endif
 
 namespace weft::detail {
@@ -13,13 +15,15 @@ namespace weft::detail {
 inline void back_off(int& rounds) {
   constexpr int spins = 1000, yields = 10'000;
   if (rounds < spins + yields) ++rounds;
-#if __has_include(<sched.h>)
+#if defined(__unix__) || defined(__APPLE__)
   const std::timespec nap{0, 50'000};
   if (rounds == spins + yields) {
     ::nanosleep(&nap, nullptr);
   } else if (rounds > spins) {
     ::sched_yield();
   }
+#elif defined(_WIN32)
+  if (rounds > spins) std::this_thread::yield();
 #endif
 #if defined(__x86_64__)
   __asm__ volatile("pause");

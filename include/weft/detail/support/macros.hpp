@@ -1,5 +1,5 @@
 /// @file
-/// Macros for inlining, for code that also runs on a GPU, and for separate compilation.
+/// Macros for inlining, for code that also runs on a GPU, for linking, and for separate compilation.
 #pragma once
 
 #define WEFT_DETAIL_FORWARD(x) static_cast<decltype(x)&&>(x)
@@ -32,6 +32,19 @@
 // The tests' CUDA simulator defines this too.
 #ifdef __CUDACC__
 #define WEFT_DETAIL_HAS_CUDA
+#endif
+
+// Not on a bare-metal processor.
+#if defined(__unix__) || defined(__APPLE__) || defined(_WIN32)
+#define WEFT_DETAIL_HAS_SYSTEM
+#endif
+
+// For variables and tables of virtual functions. The dynamic loader would make one of those that two plug-ins have
+// under one name, though their builds of weft may differ.
+#if defined(__ELF__) && !defined(__CUDACC__)
+#define WEFT_DETAIL_LOCAL __attribute__((visibility("hidden")))
+#else
+#define WEFT_DETAIL_LOCAL
 #endif
 
 #define WEFT_DETAIL_NOINLINE __attribute__((noinline))

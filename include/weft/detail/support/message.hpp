@@ -1,43 +1,42 @@
-// A string builder for error messages. A file that only calls a weft::function would spend a quarter of its compile
-// time on std::string's concatenation.
+// A string builder for error messages, which needs no heap. A file that only calls a weft::function would spend a
+// quarter of its compile time on std::string's concatenation.
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
-#include <cstring>
 #include <weft/detail/support/macros.hpp>
 
 namespace weft::detail {
 
+// It ends in "..." if it is too long.
 class message {
  public:
-  message() = default;
+  message() { chars_[0] = 0; }
   message(const message&) = delete;
   message& operator=(const message&) = delete;
-  ~message() { delete[] chars_; }
 
   WEFT_DETAIL_COLD message& operator<<(const char* piece) {
-    const std::size_t length = std::strlen(piece);
-    char* const longer = new char[size_ + length + 1];
-    std::memcpy(longer, c_str(), size_);
-    std::memcpy(longer + size_, piece, length + 1);
-    delete[] chars_;
-    chars_ = longer;
-    size_ += length;
+    for (; *piece != 0 && size_ < capacity; ++piece, ++size_) chars_[size_] = size_ < capacity - 3 ? *piece : '.';
+    chars_[size_] = 0;
     return *this;
   }
 
   WEFT_DETAIL_COLD message& operator<<(std::int64_t number) {
-    char digits[24];
-    std::snprintf(digits, sizeof(digits), "%lld", static_cast<long long>(number));  // NOLINT(google-runtime-int)
-    return *this << digits;
+    if (number / 10 != 0) {
+      *this << number / 10;
+    } else if (number < 0) {
+      *this << "-";
+    }
+    const char digit[] = {static_cast<char>('0' + (number < 0 ? -(number % 10) : number % 10)), 0};
+    return *this << digit;
   }
 
-  [[nodiscard]] const char* c_str() const { return chars_ != nullptr ? chars_ : ""; }
+  [[nodiscard]] const char* c_str() const { return chars_; }
 
  private:
-  char* chars_ = nullptr;
-  std::size_t size_ = 0;
+  static constexpr int capacity = 507;
+
+  int size_ = 0;
+  char chars_[capacity + 1];
 };
 
 }  // namespace weft::detail

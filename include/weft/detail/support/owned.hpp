@@ -15,7 +15,7 @@ template <class T> class owned {
     delete std::exchange(object_, std::exchange(other.object_, nullptr));
     return *this;
   }
-  ~owned() { delete object_; }
+  constexpr ~owned() { delete object_; }
 
   explicit operator bool() const { return object_ != nullptr; }
   T& operator*() const { return *object_; }

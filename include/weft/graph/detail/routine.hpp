@@ -43,7 +43,7 @@ struct routine_item {
   std::byte* scratch = nullptr;
 
   // From a plan::routine_shape.
-  static routine_item with_sizes(const auto& sizes) {
+  static constexpr routine_item with_sizes(const auto& sizes) {
     routine_item item{.items = sizes.items, .rows = sizes.rows, .columns = sizes.columns, .other = sizes.other};
     for (int i = 0; i < max_routine_extents; ++i) item.extents[i] = sizes.extents[i];
     return item;

@@ -90,7 +90,7 @@ struct saved_draws {
     state.forks = std::max(state.forks, forks);  // or a new fork could repeat one that is still in use
     state.counters.for_each([&](hash_t key, exec::draw_counter& counter) {
       const auto count = counts.find(key);
-      counter.runs = count != counts.end() ? count->second : keeps_others ? counter.runs : 0;
+      counter.runs = count != counts.end() ? count->second : keeps_others ? counter.runs.load() : 0;
     });
   }
 };

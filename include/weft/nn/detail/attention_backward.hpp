@@ -17,7 +17,7 @@ template <class T> struct backward_scratch {
   T* all_score_gradients;                              // [rows, keys]
   std::int64_t* key_numbers;
 
-  WEFT_HOST_DEVICE backward_scratch(scratch_divider& memory, const attention_sizes& sizes)
+  WEFT_HOST_DEVICE constexpr backward_scratch(scratch_divider& memory, const attention_sizes& sizes)
       : keys(memory.take<T>(backward_keys * sizes.depth)),
         values(memory.take<T>(backward_keys * sizes.value_depth)),
         key_gradients(memory.take<T>(backward_keys * sizes.depth)),

@@ -16,7 +16,7 @@ template <class T> struct forward_scratch {
   T *maxima, *sums;      // of each row
   std::int64_t* draws;   // see attention_head::first_draw
 
-  WEFT_HOST_DEVICE forward_scratch(scratch_divider& memory, const attention_sizes& sizes)
+  WEFT_HOST_DEVICE constexpr forward_scratch(scratch_divider& memory, const attention_sizes& sizes)
       : queries(memory.take<T>(forward_rows * sizes.depth)),
         outputs(memory.take<T>(forward_rows * sizes.value_depth)),
         keys(memory.take<T>(forward_keys * staged_stride(sizes.depth))),

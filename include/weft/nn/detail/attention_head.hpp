@@ -126,15 +126,15 @@ template <class T, class Stored> struct attention_head : attention_sizes {
 // Divides a thread group's scratch memory. Without memory, it only counts.
 class scratch_divider {
  public:
-  WEFT_HOST_DEVICE explicit scratch_divider(std::byte* memory) : memory_(memory) {}
+  WEFT_HOST_DEVICE constexpr explicit scratch_divider(std::byte* memory) : memory_(memory) {}
 
-  template <class T> WEFT_HOST_DEVICE T* take(index_t count) {
+  template <class T> WEFT_HOST_DEVICE constexpr T* take(index_t count) {
     T* const part = memory_ == nullptr ? nullptr : reinterpret_cast<T*>(memory_ + bytes_);
     bytes_ += round_up<index_t>(count * index_t{sizeof(T)}, 64);
     return part;
   }
 
-  [[nodiscard]] WEFT_HOST_DEVICE index_t bytes() const { return bytes_; }
+  [[nodiscard]] WEFT_HOST_DEVICE constexpr index_t bytes() const { return bytes_; }
 
  private:
   std::byte* memory_;

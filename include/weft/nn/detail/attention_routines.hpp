@@ -16,7 +16,7 @@ template <class Derived, class Scratch, bool Causal, class T, class... Others> s
   static constexpr unsigned options = option::strided | option::multiplies;
   static constexpr int batched_operands = 1;
 
-  static index_t scratch_bytes(const routine_item& item) {
+  static constexpr index_t scratch_bytes(const routine_item& item) {
     scratch_divider memory(nullptr);
     static_cast<void>(Scratch(memory, attention_sizes(item)));
     return memory.bytes();

@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <cstring>
-#include <string>
 #include <tuple>
 #include <weft/core/error.hpp>
 #include <weft/ops/elementwise/arithmetic.hpp>
@@ -29,13 +28,20 @@ struct operation_entry {
 
 template <class Definition> inline const operation_entry entry_for{Definition::name};
 
-WEFT_DETAIL_COLD inline void require_distinct_operations() {
+// The name that two operations have, or null.
+WEFT_DETAIL_COLD inline const char* repeated_operation() {
   for (const operation_entry* a = operation_entry::head.load(); a != nullptr; a = a->next) {
     for (const operation_entry* b = a->next; b != nullptr; b = b->next) {
-      if (std::strcmp(a->name, b->name) != 0) continue;
-      fail("elementwise", std::string("two operations are named \"") + a->name +
-                              "\"; give each its own name, and define it outside unnamed namespaces");
+      if (std::strcmp(a->name, b->name) == 0) return a->name;
     }
+  }
+  return nullptr;
+}
+
+WEFT_DETAIL_COLD inline void require_distinct_operations() {
+  if (const char* const name = repeated_operation()) {
+    fail("elementwise", message() << "two operations are named \"" << name
+                                  << "\"; give each its own name, and define it outside unnamed namespaces");
   }
 }
 

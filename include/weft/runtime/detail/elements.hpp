@@ -3,7 +3,6 @@
 
 #include <array>
 #include <concepts>
-#include <string>
 #include <type_traits>
 #include <utility>
 #include <weft/core/detail/broadcast.hpp>
@@ -83,10 +82,13 @@ template <class T, class Shape, class Store> struct elements {
 
 // Throws for an integer that T cannot hold.
 template <class T, class Number> T exact_cast(Number number) {
-  if constexpr (std::integral<T> && std::integral<Number>) {
+  if constexpr (std::integral<T> && std::integral<Number> && !std::same_as<Number, bool>) {
     const auto converted = static_cast<T>(number);
     if (static_cast<Number>(converted) != number || (converted > T{}) != (number > Number{})) {
-      fail("tensor", std::to_string(number) + " does not fit the element type " + name_of(dtype_code<T>));
+      message cause;
+      if (number / 10 > 0) cause << static_cast<index_t>(number / 10);  // an unsigned one may exceed index_t
+      cause << static_cast<index_t>(number > 0 ? number % 10 : number);
+      fail("tensor", cause << " does not fit the element type " << name_of(dtype_code<T>));
     }
   }
   return static_cast<T>(number);

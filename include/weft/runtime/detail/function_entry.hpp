@@ -70,12 +70,9 @@ template <class Backend> struct function_hook<session<Backend>> {
     return {.shared_engine = private_access::shared_engine(from), .fork_engine = &fork};
   }
 
-  // The function pointer that a weft::function calls, or null after a diagnostic. The argument only brings its type.
-  template <class Target, class Fetch, class... Fed, class... Tensors, class... Views> static constexpr auto entry(
-      std::type_identity<void (*)(const engine_pointer&, const std::tuple<result_destination<Tensors>...>&,
-                                  const Views&...)>) {
-    void (*entry_point)(const engine_pointer&, const std::tuple<result_destination<Tensors>...>&, const Views&...) =
-        nullptr;
+  // What a weft::function calls, which is null after a diagnostic. The argument only brings its type.
+  template <class Target, class Fetch, class... Fed, class... Tensors, class... Views>
+  static constexpr auto entry(function_code<std::tuple<result_destination<Tensors>...>, Views...> entry_point) {
     if constexpr (!fetch_argument<Fetch> || has_destination<Fetch>) {
       WEFT_DETAIL_REPORT("function: the fetches must be symbolic, or a tuple or pair of such", Fetch)
     } else if constexpr (mp::mp_contains<mp::mp_push_back<fetched_nodes<Fetch>, Fed...>, invalid>::value) {
@@ -91,7 +88,8 @@ template <class Backend> struct function_hook<session<Backend>> {
     } else {
       using nodes = fetched_nodes<Fetch>;
       using positions = std::make_index_sequence<mp::mp_size<nodes>::value>;
-      entry_point = &runner<Target, nodes, positions, Fed...>::run;
+      entry_point = {&runner<Target, nodes, positions, Fed...>::run,
+                     &runner<Target, nodes, positions, Fed...>::prepare};
     }
     return entry_point;
   }
@@ -106,6 +104,13 @@ template <class Backend> struct function_hook<session<Backend>> {
                                                                   const Views&... arguments) {
       private_access::session_on<session<Backend>>(shared_engine)
           .template run<Target>(std::make_tuple(fetch_to<Nodes, Position>(destinations)...), (Fed{} = arguments)...);
+    }
+
+    template <class... Views> static void prepare(const engine_pointer& shared_engine, const Views*... largest) {
+      auto shared = private_access::session_on<session<Backend>>(shared_engine);
+      if ((true && ... && (largest != nullptr)))
+        return shared.template prepare<Target>(mp::mp_rename<Nodes, std::tuple>{}, (Fed{} = *largest)...);
+      shared.template prepare_at_bounds<Target, Nodes>(fed_placeholders<decltype(Fed{} = *largest)...>{});
     }
   };
 

@@ -92,6 +92,13 @@ template <class Tensor, class Argument> result_destination<Tensor> destination_f
   }
 }
 
+// The code that a function calls. Results is a tuple of result_destination.
+template <class Results, class... Views> struct function_code {
+  void (*run)(const std::shared_ptr<exec::engine>&, const Results&, const Views&...) = nullptr;
+  // The arguments are all null, or have the largest sizes.
+  void (*prepare)(const std::shared_ptr<exec::engine>&, const Views*...) = nullptr;
+};
+
 // What a function keeps of its session. The type of the back end is only in the code that `fork_engine` points at.
 struct shared_session {
   std::shared_ptr<exec::engine> shared_engine;

@@ -47,6 +47,25 @@ template <class Fetches, class... Fed> constexpr auto runnable_program(Fetches f
   }
 }
 
+template <class Program, int I> constexpr auto placeholder_at() {
+  constexpr hash_t id = Program::placeholders.items[I].id;
+  return node_with<id>();
+}
+
+template <class Program, int... I> constexpr auto placeholders_in(std::integer_sequence<int, I...>) {
+  return mp::mp_list<decltype(placeholder_at<Program, I>())...>{};
+}
+
+// Those that some fetches need, as an mp_list.
+template <class Fetches> constexpr auto placeholders_of(Fetches fetches) {
+  using program = decltype(plan::program_for(fetches));
+  if constexpr (any_invalid<program>) {
+    return mp::mp_list<invalid>{};
+  } else {
+    return placeholders_in<program>(std::make_integer_sequence<int, program::placeholders.size>{});
+  }
+}
+
 template <class Placeholder, class Shape>
 exec::input input_for(const layout<Shape>& sizes, const void* first, bool is_on_device = false) {
   using declared = shape_of<Placeholder>;

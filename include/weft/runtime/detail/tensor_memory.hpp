@@ -4,9 +4,9 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <utility>
 #include <weft/core/detail/memory.hpp>
+#include <weft/detail/support/mutex.hpp>
 
 namespace weft::detail {
 
@@ -65,12 +65,12 @@ class tensor_memory {
   std::shared_ptr<snapshot> share();
 
   void before_write() {
-    if (may_be_shared_.load(std::memory_order_acquire)) unshare(0);
+    if (const unsharer action = before_write_.load(std::memory_order_acquire)) action(*this);
   }
 
   // As before_write, but the holds of the expression being assigned need no copy. count(s) is their number on s.
   void before_assignment(const auto& count) {
-    if (!may_be_shared_.load(std::memory_order_acquire)) return;
+    if (before_write_.load(std::memory_order_acquire) == nullptr) return;
     std::unique_lock lock(mutex_);
     const long consumed = count(current_.get());
     lock.unlock();
@@ -78,12 +78,15 @@ class tensor_memory {
   }
 
  private:
+  using unsharer = void (*)(tensor_memory&);
+
   void unshare(long consumed);
 
   std::byte* first_ = nullptr;
-  std::atomic<bool> may_be_shared_ = false;
+  // Null unless the value may be shared. With a flag, a program that has only views would link a lock and an allocator.
+  std::atomic<unsharer> before_write_ = nullptr;
   index_t bytes_;
-  std::mutex mutex_;  // reading a tensor that is not const counts as a write, and threads may do so together
+  mutex mutex_;  // reading a tensor that is not const counts as a write, and threads may do so together
   std::shared_ptr<snapshot> current_ = std::make_shared<snapshot>();
 };
 

@@ -16,7 +16,7 @@ WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE tensor_memory::~tensor_memory() {}
 
 WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE std::shared_ptr<snapshot> tensor_memory::share() {
   const std::lock_guard lock(mutex_);
-  may_be_shared_.store(true, std::memory_order_relaxed);
+  before_write_.store([](tensor_memory& memory) { memory.unshare(0); }, std::memory_order_relaxed);
   return current_;
 }
 
@@ -34,7 +34,7 @@ WEFT_DETAIL_NOINLINE WEFT_DETAIL_SEPARABLE void tensor_memory::unshare(long cons
     old->is_copy_ = true;
   }
   for (int waited = 0; old->readings_ != 0;) back_off(waited);
-  may_be_shared_.store(false, std::memory_order_release);
+  before_write_.store(nullptr, std::memory_order_release);
 }
 
 }  // namespace weft::detail

@@ -78,7 +78,7 @@ template <int Bits> struct quantized_block {
   WEFT_HOST_DEVICE WEFT_DETAIL_INLINE static int code_for(float steps) {
     const auto code =
         static_cast<std::int32_t>(__builtin_bit_cast(std::uint32_t, steps + (0x1.8p23F + zero)) - 0x4B400000U);
-    return min(max(code, 0), 2 * zero - 1);
+    return min<std::int32_t>(max<std::int32_t>(code, 0), 2 * zero - 1);
   }
 
   WEFT_HOST_DEVICE static columns squared_errors(const block_values& values, const columns& scale) {

@@ -1,0 +1,12 @@
+// Watches what a piece of code asks of the C library and of the kernel.
+#pragma once
+
+#include <functional>
+#include <string>
+
+// Gives "" if `work` made no allocation, took no lock and made no system call, and otherwise what it did. It may run in
+// a child process, so its effects may be lost.
+std::string requests_of(const std::function<void()>& work);
+
+// Only with glibc and without a sanitizer. Otherwise it sees allocations alone.
+bool sees_locks_and_system_calls();
