@@ -116,6 +116,9 @@ foreach(name random_graphs elementwise layout reductions tensors matmul kernels 
   weft_add_shared_test(unit/${name} tuned unit/${name}.cpp)
 endforeach()
 weft_add_shared_test(unit/extents quick unit/extents.cpp support/allocations.cpp)
+foreach(name real_time static_session)
+  weft_add_shared_test(unit/${name} quick unit/${name}.cpp support/allocations.cpp support/system_calls.cpp)
+endforeach()
 foreach(name straight_line steady_state slices tiled_repeat)
   weft_add_shared_test(unit/${name} tuned unit/${name}.cpp support/allocations.cpp)
 endforeach()
@@ -130,14 +133,7 @@ if(WEFT_BUILD_EXAMPLES)
   include(systems/tests.cmake)
 endif()
 include(cuda/tests.cmake)
-
-add_library(link_wide STATIC link/wide.cpp)
-target_link_libraries(link_wide PRIVATE weft_program weft_native)
-add_executable(link_baseline link/baseline.cpp)
-target_link_libraries(link_baseline PRIVATE weft_program test_main link_wide)
-add_test(NAME link/two_files COMMAND link_baseline)
-weft_add_test(link/twins test_main link/first_twin.cpp link/second_twin.cpp)
-weft_keep_header_only(link_wide link_twins)
+include(link/tests.cmake)
 
 # Built only by name, as .ci/run does.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
@@ -178,7 +174,8 @@ if(TARGET simulated)
   # Never built. It tells lint.py the flags of the files that are compiled elsewhere.
   add_library(compiled_elsewhere OBJECT EXCLUDE_FROM_ALL cuda/dnn_plans.cpp cuda/one_kernel.cpp cuda/smoke.cpp fuzz/target.cpp
               package/parts.cpp package/ranks.cpp package/separate.cpp package/user.cpp support/gpu_main.cpp
-              ../examples/transfer/main.cpp ../importer/weft_import/check/main.cpp)
+              ../examples/embedded/board.cpp ../examples/embedded/train.cpp ../examples/portable/main.cpp
+              ../examples/portable/model.cpp ../examples/transfer/main.cpp ../importer/weft_import/check/main.cpp)
   target_include_directories(compiled_elsewhere PRIVATE ../examples/transfer/imported)
   target_link_libraries(compiled_elsewhere PRIVATE simulated $<TARGET_NAME_IF_EXISTS:ranks>)
   target_compile_definitions(compiled_elsewhere PRIVATE CHAIN=gelu)

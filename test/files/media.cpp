@@ -165,6 +165,19 @@ TEST_CASE("colours") {
   CHECK((std::ranges::min(distorted) >= 0 && std::ranges::max(distorted) <= 1));
 }
 
+TEST_CASE("a saved WAV file has libsndfile's format and samples") {
+  const scratch_folder folder;
+  const auto [samples, rate] = data::load_wav<rows, 2>(fixture("FLOAT.wav"));
+  data::save_wav(folder / "a.wav", samples, rate);
+  const std::string ours = contents_of(folder / "a.wav"), theirs = contents_of(fixture("FLOAT.wav"));
+  CHECK(ours.substr(20, 16) == theirs.substr(20, 16));
+  CHECK(ours.substr(ours.find("data")) == theirs.substr(theirs.find("data")));
+  CHECK(flat(data::load_wav<rows, 2>(folder / "a.wav").samples).items == flat(samples).items);
+  CHECK_FAILS(data::save_wav(folder / "a.wav", samples, 0), "the sample rate must be positive");
+  CHECK_FAILS(data::save_wav(folder / "a.wav", tensor<float, 3, 0>(), 8000), "from 1 to 16,383 channels");
+  CHECK(contents_of(folder / "a.wav") == ours);
+}
+
 TEST_CASE("every kind of WAV") {
   for (const std::string kind :
        {"PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ALAW", "ULAW", "WAVEX", "RF64"}) {

@@ -22,6 +22,10 @@ inline std::array<float, 6> elements;
 inline constexpr auto flag = placeholder<"flag", bool>;
 inline constexpr auto v = weft::variable<"counter", float>(weft::zeros_initializer);
 inline constexpr auto u = weft::variable<"other", float>(weft::zeros_initializer);
+struct one_array {
+  static constexpr weft::embedded_array arrays[] = {{"counter", "float32", {}, "\0\0\0"}};
+};
+inline constexpr weft::embedded_weights<one_array> embedded;
 
 void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<float, 2, 3>& given) {
 #if defined(case_add_shapes)  // weft: add: shapes must broadcast | shape<2, 3> | shape<3, 2>
@@ -529,5 +533,32 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::metrics::mean(scope<"a">, m, ids);
 #elif defined(case_perplexity_mask)  // weft: metrics::masked_neg_log_perplexity: needs targets_mask
   weft::metrics::masked_neg_log_perplexity(scope<"a">, ids, t);
+#elif defined(case_static_extent)  // weft: static_session: every extent must be static
+  weft::static_session fixed(rows + 1_k);
+  (void)fixed.run(weft::into(given, rows + 1_k), rows = given);
+#elif defined(case_static_loop)  // weft: static_session: cannot run a loop
+  weft::static_session fixed(weft::scan([](auto sum, auto row) { return sum + row; }, m, weft::zeros<float, 3>()));
+#elif defined(case_static_value)  // weft: static_session: a run returns a status
+  (void)weft::static_session(m + 1_k).run(m + 1_k, m = given);
+#elif defined(case_static_feed)  // weft: static_session: a feed must be a number
+  (void)weft::static_session(m + 1_k).run(weft::into(given, m + 1_k), m = given * 2);
+#elif defined(case_static_not_fed)  // weft: run: a placeholder is not fed
+  (void)weft::static_session(m + 1_k).run(weft::into(given, m + 1_k));
+#elif defined(case_static_not_listed)  // weft: static_session: it has no memory for this variable
+  (void)weft::static_session(v).run(weft::group(weft::assign(u, 1_k)));
+#elif defined(case_static_too_small)  // weft: static_session: it has too little memory
+  (void)weft::static_session(v).run(weft::into(given, m + v), m = given);
+#elif defined(case_static_redeclared)  // weft: static_session: one name is declared with two
+  weft::static_session fixed(v, weft::variable<"counter", float, 2>());
+#elif defined(case_embedded_shape)  // weft: static_session: the embedded array has another
+  weft::static_session fixed(embedded, weft::variable<"counter", float, 2>());
+#elif defined(case_embedded_missing)  // weft: static_session: the embedded weights lack
+  weft::static_session fixed(embedded, u + v);
+#elif defined(case_embedded_written)  // weft: static_session: it has no memory for this variable
+  (void)weft::static_session(embedded, v).run(weft::group(weft::assign(v, 1_k)));
+#elif defined(case_exchange_list)  // weft: weight_exchange: the list must hold variables
+  weft::weight_exchange exchange(std::tuple(v, m));
+#elif defined(case_prepare_feed)  // weft: run: a placeholder is not fed
+  session.prepare(weft::matmul(m, t), m = given);
 #endif
 }

@@ -30,7 +30,7 @@ template <hash_t Name> inline constexpr hash_t dim_name_id = mix(Name, 5) << 6U;
 template <index_t Size, class Name> struct fixed_dim {
   static_assert(sizeof(registry::define<dim_name_id<Name::id>, Name>) > 0);
   enum class is : std::uint8_t { dim };
-  static constexpr symbol info{
+  WEFT_DETAIL_LOCAL static constexpr symbol info{
       .id = hash({1, Size, Name::id}), .kind = symbol_kind::fixed, .name = Name::chars, .bound = Size};
   static_assert(sizeof(registry::define<info.id, is>) > 0);
   friend constexpr extent extent_of(is) { return {.factor = 1, .degree = 1, .symbols = {&info}}; }
@@ -38,7 +38,7 @@ template <index_t Size, class Name> struct fixed_dim {
 
 template <index_t Bound, class Name> struct bounded_dim {
   enum class is : std::uint8_t { dim };
-  static constexpr symbol info{
+  WEFT_DETAIL_LOCAL static constexpr symbol info{
       .id = hash({2, Bound, Name::id}), .kind = symbol_kind::run_time, .name = Name::chars, .bound = Bound};
   static_assert(sizeof(registry::define<info.id, is>) > 0);
   friend constexpr extent extent_of(is) { return {.factor = 1, .degree = 1, .symbols = {&info}}; }
@@ -46,7 +46,7 @@ template <index_t Bound, class Name> struct bounded_dim {
 
 template <class Name> struct unbounded_dim {
   enum class is : std::uint8_t { dim };
-  static constexpr symbol info{
+  WEFT_DETAIL_LOCAL static constexpr symbol info{
       .id = hash({2, no_bound, Name::id}), .kind = symbol_kind::run_time, .name = Name::chars, .bound = no_bound};
   static_assert(sizeof(registry::define<info.id, is>) > 0);
   friend constexpr extent extent_of(is) { return {.factor = 1, .degree = 1, .symbols = {&info}}; }
@@ -54,7 +54,7 @@ template <class Name> struct unbounded_dim {
 
 template <symbol_kind Kind, auto Left, auto Right> struct derived_dim {
   enum class is : std::uint8_t { dim };
-  static constexpr symbol info{
+  WEFT_DETAIL_LOCAL static constexpr symbol info{
       .id = hash({3, static_cast<hash_t>(Kind), id_of(extent_of(Left)), id_of(extent_of(Right))}),
       .kind = Kind,
       .name = "",

@@ -37,7 +37,7 @@ struct dtype_traits {
 };
 
 // clang-format off
-inline constexpr dtype_traits dtypes[] = {
+WEFT_DETAIL_LOCAL inline constexpr dtype_traits dtypes[] = {
     {.kind = dtype::float32,  .name = "float32",  .size = 4, .is_floating = true, .is_signed = true,
      .mantissa_bits = 23},
     {.kind = dtype::float64,  .name = "float64",  .size = 8, .is_floating = true, .is_signed = true,

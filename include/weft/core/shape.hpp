@@ -101,7 +101,7 @@ namespace detail {
 template <class Shape> struct shape_info;
 template <auto... E> struct shape_info<shape<E...>> {
   static_assert(sizeof...(E) <= max_rank, "weft: shape: the highest rank is 12");
-  static constexpr shape_value value = make_shape_value({extent_of(E)...});
+  WEFT_DETAIL_LOCAL static constexpr shape_value value = make_shape_value({extent_of(E)...});
   static constexpr hash_t id = id_of(value);
   static constexpr bool empty = ((bound_of(extent_of(E)) == 0) || ...);
   static constexpr extent at(int axis) { return value.axes[axis]; }

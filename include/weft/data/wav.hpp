@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 #include <weft/data/detail/wav_format.hpp>
+#include <weft/files/detail/atomic_file.hpp>
 #include <weft/files/detail/loading.hpp>
 
 namespace weft {
@@ -67,6 +68,24 @@ auto decode_wav(const Bytes& bytes, std::string name = {}) {
 template <extent_argument auto Samples, extent_argument auto Channels>
 auto load_wav(const std::filesystem::path& path) {
   return detail::parse_wav<Samples, Channels>(detail::input_file(path, "load_wav"));
+}
+
+/// Writes a WAV file of 32-bit floating-point samples, which loses nothing. It replaces a file all at once.
+/// @param path the file
+/// @param samples a concrete tensor of floats, [samples, channels]
+/// @param sample_rate in hertz
+/// @throws weft::error if the rate is not positive, there are no channels or more than 16,383, the file would have 4
+/// GiB or
+///   more, or it cannot be written
+template <concrete Samples>
+  requires std::same_as<dtype_of<Samples>, float> && (shape_of<Samples>::rank == 2)
+void save_wav(const std::filesystem::path& path, const Samples& samples, int sample_rate) {
+  const auto& sound = detail::in_memory(samples);
+  const detail::foreign_array array = detail::as_foreign(sound);
+  detail::atomic_file file(path, "save_wav");
+  file.append(detail::float_wav_header(array.sizes[0], array.sizes[1], sample_rate, file.to()));
+  file.append({array.data, array.bytes()});
+  file.commit();
 }
 
 }  // namespace data

@@ -15,7 +15,7 @@ namespace weft {
 namespace detail {
 
 // The calling thread's engine. That is destroyed before the globals are, so their destructors get a temporary one.
-class concrete_engine {
+class WEFT_DETAIL_LOCAL concrete_engine {
  public:
   concrete_engine() : temporary_(is_destroyed ? new exec::engine({}) : nullptr) {}
 

@@ -92,4 +92,27 @@ inline std::pair<wav_format, wav_data_chunk> wav_contents(const input_file& file
   return {*format, *samples};
 }
 
+// All that comes before the samples. A format other than PCM needs the chunk "fact".
+inline std::string float_wav_header(index_t frames, index_t channels, int sample_rate, const origin& to) {
+  constexpr index_t ieee_float = 3, width = 4, header_bytes = 58, limit = index_t{1} << 32U;
+  to.require(channels >= 1 && channels * width < 1 << 16, "a WAV file has from 1 to 16,383 channels");
+  to.require(sample_rate > 0 && sample_rate * channels * width < limit,
+             "the sample rate must be positive, and give less than 4 GiB a second");
+  const index_t bytes = frames * channels * width;
+  to.require(header_bytes + bytes < limit, "a WAV file must have less than 4 GiB");
+  std::string header;
+  const auto add = [&](std::string_view name, int field_bytes, std::initializer_list<index_t> fields) {
+    header += name;
+    for (const index_t field : fields) header += bytes_at(&field, static_cast<std::size_t>(field_bytes));
+  };
+  add("RIFF", 4, {header_bytes - 8 + bytes});
+  add("WAVEfmt ", 4, {18});
+  add("", 2, {ieee_float, channels});
+  add("", 4, {sample_rate, sample_rate * channels * width});
+  add("", 2, {channels * width, 8 * width, 0});
+  add("fact", 4, {4, frames});
+  add("data", 4, {bytes});
+  return header;
+}
+
 }  // namespace weft::detail

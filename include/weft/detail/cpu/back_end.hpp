@@ -19,8 +19,10 @@ owned<exec::loop_tiling> tile_loop(const exec::loop_signature&, const exec::size
                                    const constexpr_vector<bool>& comes_in_tiles);
 
 // Templates, so that only the programs that need them compile them.
-template <class = void> inline constexpr exec::tiling_code program_tiling{&tile_program, &make_tile_group_runner};
-template <class = void> inline constexpr exec::tiling_code loop_body_tiling{&tile_loop_body, &make_tile_group_runner};
+template <class = void>
+WEFT_DETAIL_LOCAL inline constexpr exec::tiling_code program_tiling{&tile_program, &make_tile_group_runner};
+template <class = void>
+WEFT_DETAIL_LOCAL inline constexpr exec::tiling_code loop_body_tiling{&tile_loop_body, &make_tile_group_runner};
 
 }  // namespace weft::detail::cpu_backend
 

@@ -129,7 +129,7 @@ template <class Arch, hash_t Id> class block_body {
   }
 
  public:
-  static constexpr block_code code =
+  WEFT_DETAIL_LOCAL static constexpr block_code code =
       describe(kernel::instructions_with<Id, kernel::any_section, opcode::load, opcode::store>{});
 };
 

@@ -113,7 +113,7 @@ template <class Arch, hash_t Id> class byte_body {
   }
 
  public:
-  static constexpr loop_code code = evaluator::code_with(&body);
+  WEFT_DETAIL_LOCAL static constexpr loop_code code = evaluator::code_with(&body);
 };
 
 }  // namespace weft::detail::cpu_backend

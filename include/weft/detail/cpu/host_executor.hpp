@@ -7,7 +7,7 @@
 
 namespace weft::detail::cpu_backend {
 
-class host_executor final : public exec::executor {
+class WEFT_DETAIL_LOCAL host_executor final : public exec::executor {
  public:
   WEFT_DETAIL_COLD host_executor(const exec::compiled_program& program, const exec::executor_context& context)
       : exec::executor(program, context),

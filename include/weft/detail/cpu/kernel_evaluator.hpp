@@ -34,7 +34,8 @@ constexpr movement staged_movement(opcode code, movement planned, bool across_ro
   return across_rows || planned == movement::strided ? movement::contiguous : planned;
 }
 
-template <class Arch, class... I> inline constexpr std::array<accumulator_code, sizeof...(I)> accumulators_for{
+template <class Arch, class... I>
+WEFT_DETAIL_LOCAL inline constexpr std::array<accumulator_code, sizeof...(I)> accumulators_for{
     accumulator_functions<typename I::op, typename I::value_type, Arch>::code(I::access)...};
 
 // Instructions and sections are named by number here, which keeps symbols short. If Staged, the loops are for

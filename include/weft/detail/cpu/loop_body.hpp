@@ -173,7 +173,7 @@ template <class Arch, hash_t Id, bool Staged = false> class loop_body {
     functions::template run_static<Step>(launch, tile, bases);
   }
 
-  static constexpr loop_code code = evaluator::code_with(&functions::body);
+  WEFT_DETAIL_LOCAL static constexpr loop_code code = evaluator::code_with(&functions::body);
 };
 
 }  // namespace weft::detail::cpu_backend

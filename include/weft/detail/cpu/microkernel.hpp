@@ -57,7 +57,7 @@ template <class T, class Arch> class microkernel {
 
   // Multiplies `tiles` neighbouring tiles, each `vector_count` registers wide. Both functions move args.b and args.c
   // past them.
-  static void multiply(index_t tiles, int vector_count, arguments& args) {
+  WEFT_DETAIL_LOCAL static void multiply(index_t tiles, int vector_count, arguments& args) {
     static constexpr auto table = make_table(std::make_integer_sequence<int, mr * nr_vectors>{});
     const int entry = ((args.row_count - 1) / 2 * nr_vectors + vector_count - 1) * 2 + (args.a_column_major ? 1 : 0);
     table.entries[entry](tiles, args);

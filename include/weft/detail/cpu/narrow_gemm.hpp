@@ -89,7 +89,8 @@ template <class Half, class Arch> class operand_widener {
   }
 
   // One panel, through a piece that stays in the L1 cache.
-  static void pack_in_pieces(float* panel, const matrix_operand<Half>& b, interval k, interval columns) {
+  WEFT_DETAIL_LOCAL static void pack_in_pieces(float* panel, const matrix_operand<Half>& b, interval k,
+                                               interval columns) {
     constexpr index_t side = max<index_t>(nr, halves_in_line);
     alignas(64) float piece[side * side];
     static constexpr index_t modes[] = {side, 1, side, side};

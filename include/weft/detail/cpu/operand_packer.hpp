@@ -8,7 +8,7 @@
 
 namespace weft::detail::cpu_backend {
 
-class operand_packer final : public exec::packed_operands {
+class WEFT_DETAIL_LOCAL operand_packer final : public exec::packed_operands {
  public:
   WEFT_DETAIL_COLD explicit operand_packer(const exec::compiled_program& program)
       : compiled_(program), program_(program.tables), kernels_(program.kernels) {}

@@ -94,7 +94,7 @@ template <class T, class Arch> struct simd {
 #endif
   }
 
-  WEFT_DETAIL_INLINE static vector lane_numbers() {
+  WEFT_DETAIL_LOCAL WEFT_DETAIL_INLINE static vector lane_numbers() {
     static constexpr T numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return load(numbers);
   }

@@ -80,7 +80,7 @@ template <class Arch, class Program> struct static_plan {
     }
   };
 
-  static constexpr numbers value{};
+  WEFT_DETAIL_LOCAL static constexpr numbers value{};
 };
 
 }  // namespace weft::detail::cpu_backend

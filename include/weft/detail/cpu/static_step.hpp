@@ -9,7 +9,7 @@
 
 namespace weft::detail::cpu_backend {
 
-template <class Arch, class Program, int Number> class static_step {
+template <class Arch, class Program, int Number> class WEFT_DETAIL_LOCAL static_step {
   using planned = static_plan<Arch, Program>;
 
  public:

@@ -109,7 +109,7 @@ constexpr auto compile_static_steps(std::integer_sequence<int, Number...>) {
 }
 
 // For a small program that is not one straight line. The steps that are not static have no code here.
-template <class Arch, class Program> inline constexpr auto static_steps =
+template <class Arch, class Program> WEFT_DETAIL_LOCAL inline constexpr auto static_steps =
     compile_static_steps<Arch, Program>(std::make_integer_sequence<int, Program::summary.steps>{});
 
 }  // namespace weft::detail::cpu_backend

@@ -12,7 +12,7 @@ struct own_arena {
   exec::scratch_memory temporaries;
 };
 
-class straight_line_executor final : own_arena, exec::step_observer, public exec::executor {
+class WEFT_DETAIL_LOCAL straight_line_executor final : own_arena, exec::step_observer, public exec::executor {
  public:
   WEFT_DETAIL_COLD straight_line_executor(const exec::compiled_program& program, const exec::executor_context& context)
       : exec::executor(program, {.state = context.state, .memory = temporaries, .threads = 1}),

@@ -85,7 +85,8 @@ template <class Arch, bool Specializes> struct target<Arch, true, Specializes> {
 
  private:
   // A child of fork() has only the thread that called it, and GCC's OpenMP would wait there for the others, whoever
-  // started them. Once they have been ended, both processes start new ones.
+  // started them. Once they have been ended, both processes start new ones. As one symbol for the process, this
+  // also keeps dlclose from unloading OpenMP under its threads.
 #if defined(__unix__) && !defined(__clang__)
   static inline const int ends_threads_at_fork =
       ::pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);

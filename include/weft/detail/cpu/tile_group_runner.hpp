@@ -6,7 +6,7 @@
 
 namespace weft::detail::cpu_backend {
 
-class tile_group_runner final : public exec::tile_runner {
+class WEFT_DETAIL_LOCAL tile_group_runner final : public exec::tile_runner {
  public:
   WEFT_DETAIL_COLD tile_group_runner(const exec::compiled_program& program, const exec::execution_order& order,
                                      const exec::arena_layout& arena, int threads)

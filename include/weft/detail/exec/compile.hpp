@@ -18,12 +18,13 @@ template <class Target> struct back_end;
 // For weft::cpu or weft::cuda: whether this compiler has that back end, and its `native` target.
 template <class Backend> struct session_traits;
 
-template <class Target, class Program> struct compiled_for;
+template <class Target, class Program> struct WEFT_DETAIL_LOCAL compiled_for;
 
-template <class Target, class Program, bool IsRepeat> inline constexpr compiled_program compiled_body =
+template <class Target, class Program, bool IsRepeat>
+WEFT_DETAIL_LOCAL inline constexpr compiled_program compiled_body =
     back_end<Target>::template loop_body<Program, IsRepeat>(compiled_for<Target, Program>::value);
 
-template <class Target, class Planned> struct compiled_loop {
+template <class Target, class Planned> struct WEFT_DETAIL_LOCAL compiled_loop {
   template <class Program> static constexpr const compiled_program* address(Program) {
     if constexpr (any_invalid<Program>) {
       return nullptr;
@@ -55,7 +56,7 @@ template <class Target, class Planned> struct compiled_loop {
   static constexpr call_code code = describe();
 };
 
-template <class Op> struct compiled_call {
+template <class Op> struct WEFT_DETAIL_LOCAL compiled_call {
   static owned<call_step> make(session_state& state, int) {
     if constexpr (Op::kind == call_kind::bind) {
       return make_bind_step(*Op::bound.symbols[0], state);
@@ -99,7 +100,7 @@ constexpr auto compile_each(std::integer_sequence<int, KernelIr...>) {
 }
 
 // The address of `value` names the program for one target.
-template <class Target, class Program> struct compiled_for {
+template <class Target, class Program> struct WEFT_DETAIL_LOCAL compiled_for {
   static constexpr auto kernels =
       compile_each<Target, Program>(std::make_integer_sequence<int, Program::kernel_irs.size>{});
   static constexpr compiled_program value = back_end<Target>::template program<Program>(kernels);

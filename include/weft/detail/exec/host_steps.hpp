@@ -11,7 +11,7 @@
 
 namespace weft::detail::exec {
 
-class bind_step final : public call_step {
+class WEFT_DETAIL_LOCAL bind_step final : public call_step {
  public:
   bind_step(const symbol& dim, memory_space space) : dim_(dim), space_(space) {}
 
@@ -54,7 +54,7 @@ inline void append_elements(std::string& text, const host_array& array, int axis
   text += ']';
 }
 
-class host_step final : public call_step {
+class WEFT_DETAIL_LOCAL host_step final : public call_step {
  public:
   host_step(call_kind kind, const char* text, list_view<array_info> declared, session_state& state)
       : kind_(kind),

@@ -8,7 +8,7 @@
 
 namespace weft::detail::exec {
 
-class loop_step final : public call_step {
+class WEFT_DETAIL_LOCAL loop_step final : public call_step {
  public:
   loop_step(const loop_code& code, session_state& state, int threads)
       : loop_(*code.signature),

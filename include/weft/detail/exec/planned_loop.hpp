@@ -18,7 +18,7 @@ struct unforced_op {
 };
 
 // Results are the operations of those results that the program uses.
-template <class Loop, class... Results> struct planned_loop {
+template <class Loop, class... Results> struct WEFT_DETAIL_LOCAL planned_loop {
   using op = Loop;
   static constexpr bool is_repeat = Loop::is_over_layers;
 

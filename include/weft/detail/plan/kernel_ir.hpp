@@ -27,7 +27,7 @@ struct step_kind_traits {
   bool takes_whole_arrays = false;  // its accesses are whole buffers
 };
 
-inline constexpr step_kind_traits step_kinds[] = {
+WEFT_DETAIL_LOCAL inline constexpr step_kind_traits step_kinds[] = {
     {.kind = step_kind::elements, .has_loops = true},
     {.kind = step_kind::rows, .has_loops = true},
     {.kind = step_kind::long_rows, .has_loops = true, .accumulates = true},
@@ -72,7 +72,7 @@ struct opcode_traits {
   bool is_sink = false;      // it has no value for other instructions
 };
 
-inline constexpr opcode_traits opcodes[] = {
+WEFT_DETAIL_LOCAL inline constexpr opcode_traits opcodes[] = {
     {.kind = opcode::constant, .is_reloaded = true},
     {.kind = opcode::load, .streams = true, .is_reloaded = true},
     {.kind = opcode::position, .streams = true, .is_reloaded = true},

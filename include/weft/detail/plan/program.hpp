@@ -98,7 +98,7 @@ template <hash_t Root> struct program {
   static constexpr const char* chars = summary.diagnostic.name;  // for `quoted`
   static constexpr bool is_joint = (definition_of<Root>::value.traits & trait::calls_collective) != 0;
   static constexpr int capacity = max(guessed_capacity<Root>, summary.capacity);
-  static constexpr exact_plan<Root> exact{plan_with_capacity<Root, capacity>};
+  WEFT_DETAIL_LOCAL static constexpr exact_plan<Root> exact{plan_with_capacity<Root, capacity>};
 
   // The parts that templates read.
   static constexpr auto placeholders = exact.placeholders;

@@ -14,8 +14,8 @@ struct size {
   std::uint64_t symbols;  // a byte for each run-time factor: its number from 1, the smallest in the lowest byte
 };
 
-inline constexpr size unit_size{1, 0};
-inline constexpr size zero_size{0, 0};
+WEFT_DETAIL_LOCAL inline constexpr size unit_size{1, 0};
+WEFT_DETAIL_LOCAL inline constexpr size zero_size{0, 0};
 inline constexpr int max_symbols = 255;
 
 constexpr bool operator==(size a, size b) { return a.factor == b.factor && a.symbols == b.symbols; }

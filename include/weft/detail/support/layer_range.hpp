@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <weft/detail/support/arithmetic.hpp>
+#include <weft/detail/support/macros.hpp>
 
 namespace weft::detail {
 
@@ -11,7 +12,7 @@ struct brackets {
   char opening, closing;
 };
 
-inline constexpr brackets all_layers{'{', '}'}, current_layer{'<', '>'};
+WEFT_DETAIL_LOCAL inline constexpr brackets all_layers{'{', '}'}, current_layer{'<', '>'};
 
 struct layer_range {
   int first = none, last = none;  // the positions of its brackets in the name

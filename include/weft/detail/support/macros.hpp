@@ -39,8 +39,8 @@
 #define WEFT_DETAIL_HAS_SYSTEM
 #endif
 
-// For variables and tables of virtual functions. The dynamic loader would make one of those that two plug-ins have
-// under one name, though their builds of weft may differ.
+// For variables that point to code, hold state or have a layout of weft's own, and for classes with virtual functions.
+// The dynamic loader would make one of those that two plug-ins have under one name, though their builds may differ.
 #if defined(__ELF__) && !defined(__CUDACC__)
 #define WEFT_DETAIL_LOCAL __attribute__((visibility("hidden")))
 #else

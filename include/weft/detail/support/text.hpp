@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <utility>
 #include <weft/detail/support/hash.hpp>
+#include <weft/detail/support/macros.hpp>
 
 namespace weft::detail {
 
@@ -20,7 +21,7 @@ template <std::size_t N> struct name {
 // arguments of a GPU's kernel.
 template <name Name = ""> struct text {
   static constexpr std::size_t size = sizeof(Name.chars) - 1;
-  static constexpr auto storage = Name;
+  WEFT_DETAIL_LOCAL static constexpr auto storage = Name;
   static constexpr const char* chars = storage.chars;
   static constexpr hash_t id = hash_text(chars);
 };

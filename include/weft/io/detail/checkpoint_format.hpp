@@ -42,7 +42,7 @@ class checksum {
 };
 
 // The contents of safetensors files, which are verified if they are a checkpoint and not plain weights.
-class checkpoint_contents final : public saved_variables {
+class WEFT_DETAIL_LOCAL checkpoint_contents final : public saved_variables {
  public:
   checkpoint_contents(input_file first, int rank) : files_(std::move(first)), from_(files_.from()) {
     for (const auto& [name, array] : files_.arrays) arrays[name] = array.header;

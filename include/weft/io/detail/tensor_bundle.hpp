@@ -16,7 +16,7 @@
 
 namespace weft::detail {
 
-class tensor_bundle final : public saved_variables {
+class WEFT_DETAIL_LOCAL tensor_bundle final : public saved_variables {
  public:
   using shard_opener = std::function<input_file(const std::string& suffix)>;
 

@@ -69,7 +69,7 @@ struct waiting_array {
   restore_options options;
 };
 
-class waiting_arrays final : public exec::pending_values {
+class WEFT_DETAIL_LOCAL waiting_arrays final : public exec::pending_values {
  public:
   std::map<std::string, waiting_array> by_name;
 

@@ -23,7 +23,7 @@ template <class T, class Shape> struct array_of {
 template <call_kind Kind, class Name, class Result, class... Operands> struct host_op {
   static constexpr call_kind kind = Kind;
   static constexpr const char* text = Name::chars;
-  static constexpr array_info arrays[sizeof...(Operands) + 1] = {Operands::info..., Result::info};
+  WEFT_DETAIL_LOCAL static constexpr array_info arrays[sizeof...(Operands) + 1] = {Operands::info..., Result::info};
 
   static constexpr operation describe() {
     return {.kind = op_kind::call,

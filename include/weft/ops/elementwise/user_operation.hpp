@@ -16,7 +16,7 @@ namespace detail {
 // Kernels are named by their operations' names, so two operations with one name in different files would silently
 // share one kernel. Each enters this list when the program starts.
 struct operation_entry {
-  static inline std::atomic<const operation_entry*> head{nullptr};
+  WEFT_DETAIL_LOCAL static inline std::atomic<const operation_entry*> head{nullptr};
   const char* name;
   const operation_entry* next;
 
@@ -26,7 +26,7 @@ struct operation_entry {
   }
 };
 
-template <class Definition> inline const operation_entry entry_for{Definition::name};
+template <class Definition> WEFT_DETAIL_LOCAL inline const operation_entry entry_for{Definition::name};
 
 // The name that two operations have, or null.
 WEFT_DETAIL_COLD inline const char* repeated_operation() {

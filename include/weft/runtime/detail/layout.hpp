@@ -32,7 +32,7 @@ template <class Shape> class layout {
     index_t multiple = 1;  // every size is a multiple of this
   };
 
-  static constexpr std::array<axis_info, max(Shape::rank, 1)> axis_table = [] {
+  WEFT_DETAIL_LOCAL static constexpr std::array<axis_info, max(Shape::rank, 1)> axis_table = [] {
     std::array<axis_info, max(Shape::rank, 1)> table{};
     for (int axis = 0, slots = 0; axis < Shape::rank; ++axis) {
       const extent declared = value_of<Shape>.axes[axis];
