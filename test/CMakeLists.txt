@@ -173,7 +173,7 @@ if(TARGET simulated)
 
   # Never built. It tells lint.py the flags of the files that are compiled elsewhere.
   add_library(compiled_elsewhere OBJECT EXCLUDE_FROM_ALL cuda/dnn_plans.cpp cuda/one_kernel.cpp cuda/smoke.cpp fuzz/target.cpp
-              package/parts.cpp package/ranks.cpp package/separate.cpp package/user.cpp support/gpu_main.cpp
+              package/parts.cpp package/ranks.cpp package/separate.cpp package/user.cpp ship/bare_kernels.cpp support/gpu_main.cpp
               ../examples/embedded/board.cpp ../examples/embedded/train.cpp ../examples/portable/main.cpp
               ../examples/portable/model.cpp ../examples/transfer/main.cpp ../importer/weft_import/check/main.cpp)
   target_include_directories(compiled_elsewhere PRIVATE ../examples/transfer/imported)

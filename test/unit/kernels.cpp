@@ -217,7 +217,7 @@ TEST_CASE("a middle axis is summed in small groups, in turns and in strips") {
 TEST_CASE("results that are larger than the caches, in aligned memory or not") {
   constexpr auto x = weft::placeholder<"x", float, rows, 4096>;
   const int height =
-      static_cast<int>(std::min<std::int64_t>(weft::detail::cpu_backend::cached_bytes() / 4096 / 6, 8191));
+      static_cast<int>(std::min<std::int64_t>(weft::detail::cpu_backend::machine_caches().last_level / 4096 / 6, 8191));
   tensor<float, rows, 4096> input(height), room(height + 1);
   const std::size_t count = input.size();
   float* const from = input.data();

@@ -65,7 +65,7 @@ TEST_CASE_TEMPLATE("products of every size around the tile's edges", T, float, d
 TEST_CASE("a few rows by a matrix that exceeds the cache are summed as they are among many") {
   constexpr int k = 301, most = 100'003;
   constexpr auto wide = weft::dim<"wide", weft::up_to<most>>;
-  const auto n = std::min<std::int64_t>(weft::detail::cpu_backend::cached_bytes() / 2 / 4 / k + 3, most);
+  const auto n = std::min<std::int64_t>(weft::detail::cpu_backend::machine_caches().last_level / 2 / 4 / k + 3, most);
   const auto many = uniformly_filled(tensor<float, batch, k>(9), 1);
   const auto right = uniformly_filled(tensor<float, k, wide>(n), 2);
   const auto product = [&](int m) {
