@@ -47,8 +47,8 @@ constexpr auto wet_pieces = weft::placeholder<"wet", float, pieces, piece_length
 constexpr auto rate = weft::placeholder<"rate", float>;
 constexpr auto errors = weft::slice<0, warm_up, 0, -1, -1, -1>(effect_on(dry_pieces).first - wet_pieces);
 constexpr auto loss = weft::reduce_mean(weft::square(errors));
-constexpr auto adam = weft::train::adam(rate);
-constexpr auto step = adam.apply_gradients(weft::clip_by_global_norm(adam.compute_gradients(loss), 0.1_k));
+constexpr auto step =
+    weft::train::adam(rate).apply_gradients(weft::clip_by_global_norm(weft::train::compute_gradients(loss), 0.1_k));
 
 // It leaves out the last tenth, for the test.
 weft::session<> train(recording& dry, recording& wet) {

@@ -43,7 +43,11 @@ WEFT_DETAIL_INLINE pack<T, Arch> load(const T* from, [[maybe_unused]] int count)
 
   if constexpr (sizeof(T) == 1 && Full) {
     const auto bytes = narrow_lanes<1, Arch>::load(from);
-    return bits_as<P>(std::same_as<T, bool> ? bytes > 0 : (std::is_signed_v<T> ? P::wrapped(bytes) : bytes));
+    if constexpr (std::same_as<T, bool>) {
+      return bits_as<P>(bytes > 0);
+    } else {
+      return bits_as<P>(std::is_signed_v<T> ? P::wrapped(bytes) : bytes);
+    }
   } else if constexpr (sizeof(T) == 2 && Full) {
     return bits_as<P>(narrow_lanes<2, Arch>::load(from));
   } else if constexpr (sizeof(T) < 4) {
