@@ -26,16 +26,17 @@ namespace {
 
 std::atomic<long> locks{0}, releases{0};
 
-enum request : unsigned char { allocates = 1, locks_something = 2, has_no_filter = 4 };
+enum request : unsigned char { allocates = 1, locks_something = 2 };
 
 // From here on, any system call but the last kills the process.
-bool forbid_system_calls() {
+void forbid_system_calls() {
   std::array<sock_filter, 4> rules{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
                                     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 0, 1),
                                     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
                                     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP)}};
   const sock_fprog program{rules.size(), rules.data()};
-  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
 }
 
 }  // namespace
@@ -64,7 +65,7 @@ extern "C" void free(void* memory) noexcept {
 std::string requests_of(const std::function<void()>& work) {
   const pid_t child = fork();
   if (child == 0) {
-    if (!forbid_system_calls()) _exit(has_no_filter);
+    forbid_system_calls();
     const long heap_before = allocations_so_far() + releases, locks_before = locks;
     work();
     _exit((allocations_so_far() + releases != heap_before ? allocates : 0) |
@@ -75,11 +76,10 @@ std::string requests_of(const std::function<void()>& work) {
   if (WIFSIGNALED(ending))
     return WTERMSIG(ending) == SIGSYS ? "system call" : "signal " + std::to_string(WTERMSIG(ending));
   const int found = WEXITSTATUS(ending);
-  if (found == has_no_filter) return "no seccomp";
   return std::string((found & allocates) != 0 ? "allocation " : "") + ((found & locks_something) != 0 ? "lock" : "");
 }
 
-bool sees_locks_and_system_calls() { return true; }
+bool sees_locks_and_system_calls() { return prctl(PR_GET_SECCOMP) >= 0; }
 #else
 std::string requests_of(const std::function<void()>& work) {
   const long before = allocations_so_far();

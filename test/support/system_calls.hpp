@@ -8,5 +8,5 @@
 // a child process, so its effects may be lost.
 std::string requests_of(const std::function<void()>& work);
 
-// Only with glibc and without a sanitizer. Otherwise it sees allocations alone.
+// Only with glibc and seccomp, and without a sanitizer. It always sees allocations.
 bool sees_locks_and_system_calls();

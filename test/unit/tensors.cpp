@@ -1,7 +1,9 @@
 // Tensors, views and concrete expressions.
 #include <pthread.h>
+#ifdef __unix__
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <cstdint>
 #include <cstdlib>
@@ -119,6 +121,7 @@ TEST_CASE("an expression keeps the value that its tensor had, and a view stays l
   CHECK(flat(after) == values{4, 5, 6});
 }
 
+#ifdef __unix__
 TEST_CASE("tensors work in the child of a process that has used threads") {
   REQUIRE(threaded_work() == 256);
   const pid_t child = fork();
@@ -131,6 +134,7 @@ TEST_CASE("tensors work in the child of a process that has used threads") {
   CHECK(status == 0);
   CHECK(threaded_work() == 256);
 }
+#endif
 
 TEST_CASE("assignment reads the right side first") {
   float memory[] = {1, 2, 3, 4};

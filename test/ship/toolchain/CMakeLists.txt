@@ -7,10 +7,13 @@ cmake_path(SET root NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../../..)
 add_compile_options(-Wall -Wextra -Wpedantic -Werror)
 add_subdirectory(${root} weft)
 
-add_library(support STATIC ${root}/test/support/main.cpp ${root}/test/support/recorded_case.cpp)
+set(support main.cpp recorded_case.cpp allocations.cpp system_calls.cpp)
+list(TRANSFORM support PREPEND ${root}/test/support/)
+add_library(support STATIC ${support})
 target_include_directories(support PUBLIC ${root}/test)
 target_compile_definitions(support PRIVATE "EXPECTED_FOLDER=\"${root}/test/tensorflow/expected\"")
 target_link_libraries(support PUBLIC weft::weft)
+target_compile_options(support PUBLIC $<$<CXX_COMPILER_ID:Clang>:-Wno-c2y-extensions>)  # doctest's __COUNTER__
 
 # Further arguments are flags.
 function(add_program name source library)
@@ -20,9 +23,9 @@ function(add_program name source library)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
-# Those that watch allocations, fork, or take long to build or to run are left out.
+# Those that take long to build or to run are left out.
 file(GLOB sources RELATIVE ${root} ${root}/test/unit/*.cpp ${root}/test/tensorflow/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/(extents|huge|real_time|slices|static_session|steady_state|straight_line|thread_pool|tiled_repeat)\\.")
+list(FILTER sources EXCLUDE REGEX "/(huge|slices|steady_state|straight_line|tiled_repeat)\\.")
 foreach(source IN LISTS sources)
   string(MAKE_C_IDENTIFIER ${source} name)
   add_program(${name} ${source} "support;weft_run_time")

@@ -82,7 +82,8 @@ class tiling_planner {
   }
 
   [[nodiscard]] bool writes_large_temporary(int step) const {
-    for (const plan::access& a : accesses_of(program_, {step})) {
+    const plan::step& s = program_.steps[step];
+    for (const plan::access& a : program_.accesses.part(s.first_access, s.accesses)) {
       if (a.direction != plan::direction::read && program_.buffers[a.buffer].where == plan::storage::arena &&
           tiler_.bytes_of(a.buffer) >= request_.slice_bytes / 64)
         return true;

@@ -4,6 +4,7 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <type_traits>
 #include <weft/detail/exec/extent_values.hpp>
 
 namespace weft::detail {
@@ -126,7 +127,10 @@ template <class Shape> class layout {
     }
   }
 
-  [[no_unique_address]] std::array<index_t, run_time_axes> sizes_{};
+  struct no_sizes {  // libc++'s std::array of no items is not empty
+    bool operator==(const no_sizes&) const = default;
+  };
+  [[no_unique_address]] std::conditional_t<run_time_axes == 0, no_sizes, std::array<index_t, run_time_axes>> sizes_{};
 };
 
 }  // namespace weft::detail
