@@ -105,7 +105,7 @@ template <class Fed, class Value> constexpr bool is_static_feed(mp::mp_identity<
 
 // The program of a run, or `invalid`.
 template <class Arch, class Memory, class Program, class... Feeds, class... Fetches>
-constexpr auto fitting_program(Program program, mp::mp_list<Fetches...>, mp::mp_list<Feeds...>) {
+constexpr auto fitting_program([[maybe_unused]] Program program, mp::mp_list<Fetches...>, mp::mp_list<Feeds...>) {
   if constexpr (any_invalid<Program> || !Memory::is_valid) {
     return invalid{};
   } else if constexpr (!(is_static_fetch<Fetches> && ...)) {
@@ -123,7 +123,11 @@ constexpr auto fitting_program(Program program, mp::mp_list<Fetches...>, mp::mp_
     WEFT_DETAIL_DIAGNOSE(
         "static_session: it has too little memory for this run; list these fetches where the session is made", Program);
   } else {
+#ifdef __CUDACC__
+    WEFT_DETAIL_DIAGNOSE("static_session: it is for the CPU; run it in a file that nvcc does not compile", Program);
+#else
     return program;
+#endif
   }
 }
 
