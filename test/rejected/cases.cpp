@@ -556,7 +556,7 @@ void attempt([[maybe_unused]] weft::session<>& session, [[maybe_unused]] tensor<
   weft::static_session fixed(embedded, u + v);
 #elif defined(case_embedded_written)  // weft: static_session: it has no memory for this variable
   (void)weft::static_session(embedded, v).run(weft::group(weft::assign(v, 1_k)));
-#elif defined(case_static_with_nvcc)  // weft: static_session: it is for the CPU
+#elif defined(case_with_nvcc_static)  // weft: static_session: it is for the CPU
   (void)weft::static_session(m - 1_k).run(weft::into(given, m - 1_k), m = given);
 #elif defined(case_exchange_list)  // weft: weight_exchange: the list must hold variables
   weft::weight_exchange exchange(std::tuple(v, m));

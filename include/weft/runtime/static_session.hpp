@@ -79,11 +79,13 @@ template <class Arch, class Weights, fetch_argument... Fetches> class static_ses
 };
 
 /// Deduces a session from its programs.
-template <fetch_argument... Fetches> static_session(Fetches...)
+/// @param programs as for the constructor
+template <fetch_argument... Fetches> static_session(Fetches... programs)
     -> static_session<detail::cpu_backend::native_arch, detail::no_weights, Fetches...>;
 
 /// Deduces a session from its weights and programs.
-template <class Table, fetch_argument... Fetches> static_session(embedded_weights<Table>, Fetches...)
+/// @param weights,programs as for the constructor
+template <class Table, fetch_argument... Fetches> static_session(embedded_weights<Table> weights, Fetches... programs)
     -> static_session<detail::cpu_backend::native_arch, embedded_weights<Table>, Fetches...>;
 
 }  // namespace weft
