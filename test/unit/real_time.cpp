@@ -60,6 +60,11 @@ TEST_CASE("the first run of a prepared session asks for nothing, at any size") {
     session.prepare(y);
     CHECK(requests_of_runs(session) == "");
   }
+  SUBCASE("frozen afterwards") {
+    session.prepare(y);
+    session.freeze();
+    CHECK(requests_of_runs(session) == "");
+  }
   SUBCASE("frozen, with forks") {
     session.freeze();
     auto fork = session.fork();

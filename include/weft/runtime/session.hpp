@@ -101,7 +101,7 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
 
   /// Does the allocating and packing of a first run ahead of time, for all sizes, and changes no variable. On the CPU
   /// with `.threads = 1`, a later run of these fetches then allocates nothing but its results, takes no lock, and makes
-  /// no system call. Call it after `freeze`, and on each fork. Until it is frozen, a session with forks takes a lock.
+  /// no system call. Call it on each fork too, after `freeze`. Until it is frozen, a session with forks takes a lock.
   /// @param fetches as for `run`. An expression prepares the same program as weft::into of it.
   /// @param feeds none, for sizes up to each extent's bound. Or those of a run, with the largest sizes; their values
   /// are not read. They are needed if a run feeds a placeholder that has a default, or one with an extent that the
@@ -134,14 +134,7 @@ template <detail::one_of<cpu, cuda> Backend = cpu> class session {
   }
 
   /// From now on, a run that could write a global variable throws, and matrix products pack their weights only once.
-  void freeze() {
-    detail::exec::session_state& state = engine().idle_state("freeze");
-    if (state.read_only == nullptr) {  // a fork's parent may go on writing
-      const detail::exec::variable_store::access_lock turn(state.has_forks ? state.globals.get() : nullptr, true);
-      state.globals->frozen = true;
-    }
-    state.read_only = "this session is frozen";
-  }
+  void freeze() { engine().freeze(); }
 
   /// Gives `host_call<Name>` its function. Element types and shapes are checked at each call.
   /// @tparam Name the name of the host call

@@ -36,6 +36,9 @@ class engine {
   // See session::prepare.
   void prepare(const compiled_program& program, const extent_values& largest);
 
+  // A frozen session packs its weights, so what was prepared before is prepared again.
+  void freeze();
+
   // Those of a steady straight line, if its code may be called now in place of `run`. Otherwise null.
   [[nodiscard]] WEFT_DETAIL_INLINE std::byte* const* steady_buffers(const compiled_program& program) const {
     return state_.running ? nullptr : steady_.buffers_of(program);
@@ -68,6 +71,7 @@ class engine {
     kernel::thread_pool pool;
     constexpr_vector<draw_counter*> counters;
     bool holds_variables = false;
+    constexpr_vector<extent_values::binding> prepared_sizes;  // of each call of `prepare`, each ended by a null dim
 
     known_program(const compiled_program& code, session_state& state, int threads)
         : program(code),

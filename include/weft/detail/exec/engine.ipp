@@ -106,6 +106,28 @@ WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void engine::prepare(const compiled_progr
   hold_if_frozen(p);
   extent_values extents({});
   prepare_each(*p.runner, largest.bindings(), extents);
+  p.prepared_sizes.append(largest.bindings().data(), largest.count());
+  p.prepared_sizes.push({nullptr, 0});
+}
+
+WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void engine::freeze() {
+  const bool can_write = idle_state("freeze").read_only == nullptr;
+  state_.read_only = "this session is frozen";
+  if (!can_write) return;  // a fork's parent may go on writing
+  {
+    const variable_store::access_lock turn(state_.has_forks ? state_.globals.get() : nullptr, true);
+    state_.globals->frozen = true;
+  }
+  programs_.for_each([&](hash_t, known_program& p) {
+    if (p.prepared_sizes.empty() || p.runner->written_global() != nullptr) return;
+    const memory_space::device_guard visit(state_.space());
+    hold_if_frozen(p);
+    extent_values extents({});
+    const extent_values::binding* first = p.prepared_sizes.begin();
+    for (const extent_values::binding& item : p.prepared_sizes) {
+      if (item.dim == nullptr) prepare_each(*p.runner, {std::exchange(first, &item + 1), &item}, extents);
+    }
+  });
 }
 
 WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void engine::prepare_each(executor& runner,
