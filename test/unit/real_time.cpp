@@ -101,7 +101,7 @@ TEST_CASE("a training step, prepared before its variables have values") {
 
 TEST_CASE("a loop over a length without a bound, and an extent that the run takes") {
   constexpr auto length = weft::dim<"length">;
-  constexpr auto kept = weft::dim<"kept", weft::up_to<40>>;
+  constexpr auto kept = weft::dim<"kept">;
   constexpr auto sound = weft::placeholder<"sound", float, 1, length, 2>;
   constexpr auto count = weft::placeholder<"count", std::int64_t>;
   constexpr auto states = weft::nn::dynamic_rnn(weft::layers::basic_rnn_cell<4>(scope<"cell">), sound).first;
@@ -114,6 +114,18 @@ TEST_CASE("a loop over a length without a bound, and an extent that the run take
           for (const int steps : {100, 40, 64, 1}) {
             for (const int taken : {0, 1, std::min(steps, 37)}) session.run(total, count = taken, sound = first(steps));
           }
+        }) == "");
+}
+
+TEST_CASE("a decoder's context, which is taken from a cache") {
+  constexpr auto context = weft::dim<"context">;
+  constexpr auto count = weft::placeholder<"count", std::int32_t>;
+  constexpr auto cache = weft::variable<"cache", float, 50, 8>();
+  constexpr auto total = weft::reduce_sum(weft::cumsum<0>(weft::take<0, context>(cache, count)));
+  auto session = initialized(total);
+  session.prepare(total);
+  CHECK(requests_of([&] {
+          for (int taken = 0; taken <= 50; ++taken) session.run(total, count = taken);
         }) == "");
 }
 

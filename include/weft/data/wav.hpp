@@ -74,9 +74,8 @@ auto load_wav(const std::filesystem::path& path) {
 /// @param path the file
 /// @param samples a concrete tensor of floats, [samples, channels]
 /// @param sample_rate in hertz
-/// @throws weft::error if the rate is not positive, there are no channels or more than 16,383, the file would have 4
-/// GiB or
-///   more, or it cannot be written
+/// @throws weft::error if the rate is not positive, there are no channels or more than 16,383, the file would have
+///   4 GiB or more, or it cannot be written
 template <concrete Samples>
   requires std::same_as<dtype_of<Samples>, float> && (shape_of<Samples>::rank == 2)
 void save_wav(const std::filesystem::path& path, const Samples& samples, int sample_rate) {

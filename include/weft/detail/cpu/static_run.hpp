@@ -1,5 +1,5 @@
-// One run of a static session. It does for each step what host_executor does, with every decision that it can made at
-// compile time.
+// One run of a static session. It does for each step what host_executor does, and decides at compile time
+// whatever it can.
 #pragma once
 
 #include <cstring>

@@ -95,7 +95,8 @@ WEFT_DETAIL_COLD WEFT_DETAIL_SEPARABLE void engine::prepare(const compiled_progr
     classes = capped_product(classes, own);
   };
   for (const extent_values::binding& dim : largest.bindings()) count(dim);
-  for (const symbol* dim : program.tables.taken) count({dim, dim->bound});
+  for (int take = 0; take < length_of(program.tables.taken); ++take)
+    count(size_class(largest).largest_take(program.tables, take));
   if (classes > max_classes) {
     fail("prepare", message() << "the extents make " << classes << " combinations of powers of two, and the most is "
                               << max_classes << "; lower their bounds, make some static, or give smaller feeds");

@@ -55,7 +55,7 @@ class executor : public sized_program {
     for (int take = first_take; take < length_of(program_.taken); ++take) {
       const symbol& dim = *program_.taken[take];
       if (extents.of(dim) != extent_values::unknown) continue;
-      size_class::for_each_up_to({&dim, dim.bound}, [&](index_t value) {
+      size_class::for_each_up_to(size_class(extents).largest_take(program_, take), [&](index_t value) {
         extents.bind(dim, value);
         prepare(inputs, extents, stages, take + 1);
         extents.keep_first(extents.count() - 1);

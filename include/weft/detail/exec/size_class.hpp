@@ -36,6 +36,16 @@ class size_class {
   // The greatest value in the class.
   [[nodiscard]] index_t capacity_of(const extent& e) const { return range_of(e).high; }
 
+  // The most that one of the program's `take`s can give in the class.
+  [[nodiscard]] WEFT_DETAIL_COLD extent_values::binding largest_take(const plan::program_tables& program,
+                                                                     int take) const {
+    const symbol* const dim = program.taken[take];
+    const index_t most = min(dim->bound, capacity_of(program.taken_from[take]));
+    if (most == no_bound)
+      fail("prepare", message() << "the extent " << dim->name << ", which a take gives, needs a bound");
+    return {dim, most};
+  }
+
   // Of each of the program's symbols. Throws if the program's sizes would overflow.
   [[nodiscard]] WEFT_DETAIL_COLD constexpr_vector<index_t> capacities(const plan::program_tables& program) const {
     constexpr_vector<index_t> all = unchecked_capacities(program);

@@ -112,6 +112,7 @@ class node_lists {
 struct binding {
   const symbol* dim;
   node_id node;
+  extent limit;  // of the axis that it is taken from; no_bound if that is unknown
 };
 
 struct dataflow {

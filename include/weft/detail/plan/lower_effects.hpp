@@ -26,9 +26,18 @@ class effect_lowering {
       lowered_.effects[flow_.write_lists[list].value] = call;
     if (may_fail(info)) flow_.nodes[call].effect = n;
     if ((options & option::cannot_fail) != 0) flow_.sinks.push(call);
-    if ((options & option::binds_extent) != 0) flow_.bindings.push({info.op->named_extent.symbols[0], call});
+    if ((options & option::binds_extent) != 0)
+      flow_.bindings.push({info.op->named_extent.symbols[0], call, limit_of_take(info)});
     if (info.type != dtype::nothing)
       lowered_.values[n] = build_.result_of(call, *info.op, info.type, sizes_.count(lowered_.intern_shape(info)));
+  }
+
+  // Its last input is the axis's size. In a loop's body, that may have become a parameter.
+  static constexpr extent limit_of_take(const node_info& take) {
+    const node_info* size = take.inputs[take.arity - 1];
+    while (size->kind == op_kind::alias) size = size->inputs[0];
+    if (size->kind == op_kind::extent_value) return size->op->named_extent;
+    return {.factor = size->kind == op_kind::constant ? static_cast<index_t>(size->op->bits) : no_bound};
   }
 
   constexpr void lower_write_or_check(int n) {

@@ -18,6 +18,7 @@ class planner {
   emitted_tables out;
   constexpr_vector<variable_entry> variables;
   constexpr_vector<const symbol*> taken;  // the run-time extents that the program's own `take`s bind
+  constexpr_vector<extent> taken_from;    // for each, the axis that it cannot exceed
 
   // The inputs of `fetches` are the program's results.
   constexpr explicit planner(const node_info& fetches) {
@@ -35,7 +36,7 @@ class planner {
     if (diagnostic.failed()) return;
     emitter(flow, sizes, fusion(flow, sizes, schedule), order, out).run();
 
-    for (const binding& bound : flow.bindings) taken.push(bound.dim);
+    for (const binding& bound : flow.bindings) taken.push(bound.dim), taken_from.push(bound.limit);
     for (const variable_history& history : order.variables) variables.push(variable_entry::of(*history.info));
     // A run also needs the extents that only an empty result or a constraint mentions.
     for (int k = 0; k < fetches.arity; ++k) sizes.intern(*fetches.inputs[k]->shape, fetches.inputs[k]->shape_id);

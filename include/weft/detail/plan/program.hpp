@@ -25,6 +25,7 @@ namespace weft::detail::plan {
   X(variable_entry, variables, variables, 1)               \
   X(const symbol*, symbols, sizes.symbols, 1)              \
   X(const symbol*, taken, taken, 1)                        \
+  X(extent, taken_from, taken_from, 1)                     \
   X(kernel_ir, kernel_irs, out.kernels.kernel_irs, 1)      \
   X(instruction, instructions, out.kernels.instructions, 2)
 
