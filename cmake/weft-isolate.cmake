@@ -29,6 +29,8 @@ function(read_symbols object)
   dump(shared "${object}" --syms "^[0-9a-f]+  w.....( \\.[lt]?(bss|data)|.* _ZT[IS])")
   list(FILTER shared EXCLUDE REGEX " \\.data\\.rel\\.ro[^ ]* (\\.[a-z]+ )?([^_.]|_[^Z]|_Z[^T]|_ZT[^IS])")
   list(FILTER shared EXCLUDE REGEX "\\*UND\\*|F \\.text")
+  dump(common "${object}" --syms " \\*COM\\*")  # as AddressSanitizer has
+  list(APPEND shared ${common})
   foreach(names functions hidden shared)
     list(TRANSFORM ${names} REPLACE "^.* " "")
     list(SORT ${names})
