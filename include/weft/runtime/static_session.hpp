@@ -38,7 +38,7 @@ template <class Arch, class Weights, fetch_argument... Fetches> class static_ses
   /// @param programs as above
   /// @refuses also an array of another type or shape than its variable, and a global variable that has no array and
   /// that no program writes
-  constexpr static_session([[maybe_unused]] Weights weights, [[maybe_unused]] const Fetches&... programs) {}
+  constexpr explicit static_session([[maybe_unused]] Weights weights, [[maybe_unused]] const Fetches&... programs) {}
 
   /// Chooses the random draws. Both are 0 at first.
   /// @param seed,stream as in weft::session_options
