@@ -124,9 +124,10 @@ TEST_CASE("a decoder's context, which is taken from a cache") {
   constexpr auto total = weft::reduce_sum(weft::cumsum<0>(weft::take<0, context>(cache, count)));
   auto session = initialized(total);
   session.prepare(total);
-  CHECK(requests_of([&] {
-          for (int taken = 0; taken <= 50; ++taken) session.run(total, count = taken);
-        }) == "");
+  const auto decode = [&] {
+    for (int taken = 0; taken <= 50; ++taken) session.run(total, count = taken);
+  };
+  CHECK(requests_of(decode) == "");
 }
 
 TEST_CASE("too many combinations of sizes are refused") {
