@@ -96,7 +96,7 @@ template <class T, class Arch> class real_power : elementary<T, Arch> {
 
   WEFT_DETAIL_NOINLINE static vector general(vector x, vector y) {
     const vector size =
-        ((abs(x) == T(1)) & ((x > T(0)) | (abs(y) <= infinity))) | (y == T(0)) ? all(1) : of_positive(abs(x), y);
+        (((abs(x) == T(1)) & ((x > T(0)) | (abs(y) <= infinity))) | (y == T(0))) ? all(1) : of_positive(abs(x), y);
     if (!any(bits(x) != bits(abs(x)))) return size;
     const vector result = is_integral(y) & ~is_integral(y * T(0.5)) ? base::times_sign_of(x, size) : size;
     return (x < T(0)) & (x > -infinity) & ~is_integral(y) ? all(std::numeric_limits<T>::quiet_NaN()) : result;
@@ -112,7 +112,7 @@ template <class T, class Arch> class real_power : elementary<T, Arch> {
       const vector error = fma(square * T(2), fma(-x, inverse, all(1)), fma(inverse, inverse, -square));
       return abs(error) < square * T(0x1p-10) ? square + error : square;
     }
-    const vector radicand = (x == T(0)) | (x == -infinity) ? abs(x) : x;
+    const vector radicand = ((x == T(0)) | (x == -infinity)) ? abs(x) : x;
     const vector root = simd<T, Arch>::sqrt(radicand);
     if (y > 0) return root;
     const vector inverse = T(1) / root;
